@@ -1,0 +1,23 @@
+# Compiler options that every target shares.
+option(CHANWATCH_WERROR "Treat compiler warnings as errors" OFF)
+set(CHANWATCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+# Optimised, with assertions kept and no debug information, unless a build type says otherwise.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2)
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CHANWATCH_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(CHANWATCH_SANITIZE)
+  add_compile_options(-fsanitize=${CHANWATCH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${CHANWATCH_SANITIZE})
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()

@@ -1,0 +1,9 @@
+pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+find_library(ZYDIS Zydis REQUIRED)
+
+chanwatch_library(chanwatch_collector)
+target_link_libraries(chanwatch_collector
+  PUBLIC chanwatch_report Threads::Threads Boost::boost absl::flat_hash_map absl::flat_hash_set ${ZYDIS}
+  PRIVATE PkgConfig::LIBBPF PkgConfig::LIBELF PkgConfig::XXHASH spdlog::spdlog)

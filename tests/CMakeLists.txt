@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Each folder of unit tests is one program, linked to the library of the same name.
+foreach(folder report collector static projection monitor)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(${folder}_tests ${sources})
+    set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_compile_definitions(${folder}_tests PRIVATE CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+                                                       CHANWATCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
+    target_link_libraries(${folder}_tests PRIVATE chanwatch_${folder} GTest::gmock GTest::gtest_main)
+    gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
+  endif()
+endforeach()
