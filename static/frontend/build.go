@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// A build is one way to run the go command, shared by loading and compiling so that both see the same files.
+type build struct {
+	dir         string
+	pattern     string
+	mainPackage string
+	env         []string
+	flags       []string
+	goVersion   string
+}
+
+// Of the settings that a binary records, these change which files are compiled or what code they become.
+var (
+	environmentSettings = []string{"CGO_ENABLED", "CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS",
+		"GOAMD64", "GOEXPERIMENT", "GOFIPS140"}
+	flagSettings = []string{"-tags", "-race", "-msan", "-asan", "-gcflags", "-asmflags"}
+)
+
+func configure(req request) (*build, error) {
+	b := &build{pattern: req.Pattern, mainPackage: req.MainPackage, flags: []string{"-trimpath=false", "-buildvcs=false"}}
+	if info, err := os.Stat(req.Pattern); err == nil && info.IsDir() {
+		b.dir, b.pattern = req.Pattern, "."
+	}
+	b.env = append(os.Environ(), "GOOS=linux", "GOARCH=amd64")
+	for _, name := range environmentSettings {
+		if value, ok := req.Settings[name]; ok {
+			b.env = append(b.env, name+"="+value)
+		}
+	}
+	for _, name := range flagSettings {
+		if value, ok := req.Settings[name]; ok {
+			b.flags = append(b.flags, name+"="+value)
+		}
+	}
+	if _, recorded := req.Settings["-pgo"]; req.GoVersion != "" && !recorded {
+		b.flags = append(b.flags, "-pgo=off")
+	}
+	return b, b.selectRelease(release(req.GoVersion))
+}
+
+// release drops the experiments that follow a version, as in "go1.26.1 X:nodwarf5" or "go1.26.1-X:nodwarf5".
+func release(version string) string {
+	version, _, _ = strings.Cut(strings.TrimSpace(version), " ")
+	version, _, _ = strings.Cut(version, "-X:")
+	return version
+}
+
+func (b *build) selectRelease(wanted string) error {
+	if _, err := exec.LookPath("go"); err != nil {
+		return &failure{"reading source needs the go command, which is not on PATH",
+			"install Go, or run `chanwatch infer` where Go is installed and pass its model with --model"}
+	}
+	installed, err := b.run("env", "GOVERSION")
+	if err != nil {
+		return &failure{"the go command does not work here: " + err.Error(), "make `go build` work in the source directory"}
+	}
+	b.goVersion = release(installed)
+	if wanted == "" || wanted == b.goVersion {
+		return nil
+	}
+	b.env = append(b.env, "GOTOOLCHAIN="+wanted)
+	if _, err := b.run("version"); err != nil {
+		return &failure{
+			fmt.Sprintf("the binary was built with %s, but the go command is %s and cannot switch: %v", wanted, b.goVersion, err),
+			fmt.Sprintf("put %s first on PATH", wanted)}
+	}
+	b.goVersion = wanted
+	return nil
+}
+
+// run returns what the go command printed, or an error that holds its complaint.
+func (b *build) run(args ...string) (string, error) {
+	command := exec.Command("go", args...)
+	command.Dir, command.Env = b.dir, b.env
+	var complaint bytes.Buffer
+	command.Stderr = &complaint
+	output, err := command.Output()
+	if err != nil && complaint.Len() > 0 {
+		err = errors.New(strings.TrimSpace(complaint.String()))
+	}
+	return string(output), err
+}
+
+// compile builds the program with its symbols. DWARF would only slow the link.
+func (b *build) compile(program *program, output string) error {
+	if output == "" || program.main == nil {
+		return nil
+	}
+	args := append([]string{"build", "-o", output, "-ldflags=-w -s=false"}, b.flags...)
+	target := program.main.PkgPath
+	if target == filesPackage {
+		target = b.pattern
+	}
+	if _, err := b.run(append(args, target)...); err != nil {
+		return &failure{"the program does not build:\n" + err.Error(), compileRemedy}
+	}
+	return nil
+}

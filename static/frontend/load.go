@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+)
+
+const (
+	filesPackage  = "command-line-arguments" // The go command's name for a package given as files.
+	compileRemedy = "make `go build` succeed first; build tags come from --tags, or from the binary given with --exe"
+	shownErrors   = 10
+)
+
+type program struct {
+	roots    []*packages.Package
+	main     *packages.Package // Nil for a library.
+	packages []*packages.Package
+}
+
+// locate narrows the pattern to one program without loading any source. It leaves the pattern of a library as it is.
+func locate(b *build) (string, error) {
+	listed, err := packages.Load(b.config(packages.NeedName|packages.NeedFiles), b.pattern)
+	if err != nil {
+		return "", loadFailure(b, err)
+	}
+	var mains []string
+	for _, p := range listed {
+		if p.Name == "main" {
+			mains = append(mains, p.PkgPath)
+		}
+	}
+	named := b.mainPackage != "" && b.mainPackage != filesPackage
+	switch {
+	case named && slices.Contains(mains, b.mainPackage):
+		return b.mainPackage, nil
+	case named && isMainPackage(b, b.mainPackage):
+		return b.mainPackage, nil // The user named the module, and the binary knows which program of it this is.
+	case len(mains) > 1:
+		return "", &failure{fmt.Sprintf("%s holds %d programs: %s", b.pattern, len(mains), strings.Join(mains, ", ")),
+			"name one of them, or pass its binary with --exe"}
+	case len(mains) == 1 && mains[0] != filesPackage:
+		return mains[0], nil
+	}
+	return b.pattern, nil
+}
+
+func isMainPackage(b *build, path string) bool {
+	listed, err := packages.Load(b.config(packages.NeedName|packages.NeedFiles), path)
+	return err == nil && len(listed) == 1 && listed[0].Name == "main"
+}
+
+func (b *build) config(mode packages.LoadMode) *packages.Config {
+	// Profile-guided builds make a variant of every package, which differ in code but not in source.
+	flags := append(slices.Clone(b.flags), "-pgo=off")
+	return &packages.Config{Mode: mode, Dir: b.dir, Env: b.env, BuildFlags: flags}
+}
+
+func (b *build) subject() string {
+	if b.dir != "" {
+		return b.dir
+	}
+	return b.pattern
+}
+
+func loadFailure(b *build, err error) error {
+	return &failure{fmt.Sprintf("cannot load %s: %s", b.subject(), strings.TrimSpace(err.Error())),
+		"name a directory or package pattern inside a Go module"}
+}
+
+func load(b *build) (*program, error) {
+	pattern, err := locate(b)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := packages.Load(b.config(packages.LoadAllSyntax|packages.NeedModule), pattern)
+	if err != nil {
+		return nil, loadFailure(b, err)
+	}
+	if len(roots) == 0 {
+		return nil, loadFailure(b, fmt.Errorf("no Go package is there"))
+	}
+	loaded := &program{roots: roots}
+	var complaints []string
+	packages.Visit(roots, nil, func(p *packages.Package) {
+		loaded.packages = append(loaded.packages, p)
+		for _, e := range p.Errors {
+			complaints = append(complaints, strings.TrimPrefix(e.Error(), "-: "))
+		}
+	})
+	if len(complaints) > 0 && len(roots[0].GoFiles) == 0 {
+		return nil, loadFailure(b, fmt.Errorf("%s", complaints[0]))
+	}
+	if len(complaints) > 0 {
+		shown := strings.Join(complaints[:min(len(complaints), shownErrors)], "\n")
+		return nil, &failure{fmt.Sprintf("%s does not compile:\n%s", b.subject(), shown), compileRemedy}
+	}
+	if len(roots) == 1 && roots[0].Name == "main" {
+		loaded.main = roots[0]
+	}
+	return loaded, nil
+}
+
+// An origin says how far a package is from the user: "main" for the main module, "standard" or "dependency".
+func (loaded *program) origin(p *packages.Package) string {
+	switch {
+	case slices.Contains(loaded.roots, p) || p.Module != nil && p.Module.Main:
+		return "main"
+	case p.Module == nil:
+		return "standard"
+	}
+	return "dependency"
+}
+
+// isOpaque says that a package is beyond Go's type system. chanwatch has its own account of what these do.
+func isOpaque(path string) bool {
+	switch path {
+	case "runtime", "runtime/cgo", "runtime/race", "reflect", "unsafe",
+		"internal/abi", "internal/race", "internal/reflectlite", "internal/sync":
+		return true
+	}
+	return strings.HasPrefix(path, "internal/runtime/") || strings.HasPrefix(path, "runtime/internal/")
+}
