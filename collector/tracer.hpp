@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "probes/event.h"
+
+namespace chanwatch {
+
+class Process;
+
+// Probes one process's channel operations. The kernel removes the probes if we die.
+// Events reach pop_events within about 10 ms, and faults at once. For one thread at a time.
+class Tracer {
+ public:
+  struct Options {
+    std::size_t ring_bytes = std::size_t{16} << 20;  // Rounded up to a power of two, and to a page.
+    std::uint32_t drop_one_in = 0;                   // Loses events on purpose, never faults. 0 loses none.
+  };
+
+  // Throws Error, with a remedy, if the host or the binary does not allow probes.
+  Tracer(const Process& process, const Options& options);
+  ~Tracer();
+
+  // Neither waits. A goroutine's events come in its own order, and those before a fault are queued before it is.
+  std::size_t pop_events(std::span<cw_event> events);
+  std::optional<cw_fault> pop_fault();
+
+  std::uint64_t lost() const;
+  std::uint64_t lost_faults() const;
+
+  // Removes the probes. What they wrote can still be popped; when both pops then give nothing, nothing is left.
+  void finish();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace chanwatch
