@@ -1,0 +1,3 @@
+module chanwatch/examples
+
+go 1.22
