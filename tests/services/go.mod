@@ -1,0 +1,3 @@
+module chanwatch/tests/services
+
+go 1.22
