@@ -1,0 +1,3 @@
+module chanwatch/tests/e2e
+
+go 1.24

@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+type place struct {
+	File, Function string
+	Line           int
+}
+
+type relatedPlace struct {
+	place
+	Role, Message string
+}
+
+type finding struct {
+	ID, Kind, Certainty, Proof, Operation, Message string
+
+	Site       place
+	CreatedAt  place `json:"created_at"`
+	Count      int
+	Goroutines []uint64
+	Stack      []json.RawMessage
+	Related    []relatedPlace
+	AtExit     bool `json:"at_exit"`
+}
+
+type entry struct {
+	Function          string
+	Goroutines, Steps int
+}
+
+type summary struct {
+	Schema, Findings, Goroutines, Events, Dropped, Steps int
+
+	Entries            []entry
+	StepsByFunction    map[string]int `json:"steps_by_function"`
+	Model              string
+	DifferingFunctions int `json:"differing_functions"`
+}
+
+// A report is what --json has written so far.
+type report struct {
+	findings []finding // Every line, so a finding that grew is here more than once.
+	summary  *summary
+}
+
+// parseReport ignores a last line that is still being written.
+func parseReport(t *testing.T, text string) report {
+	t.Helper()
+	var r report
+	for line := range strings.Lines(text[:strings.LastIndexByte(text, '\n')+1]) {
+		decode := func(into any) {
+			if err := json.Unmarshal([]byte(line), into); err != nil {
+				t.Fatalf("%v in the line %s", err, line)
+			}
+		}
+		var record struct{ Type string }
+		decode(&record)
+		switch {
+		case r.summary != nil:
+			t.Fatalf("a line follows the summary: %s", line)
+		case record.Type == "summary":
+			decode(&r.summary)
+		case record.Type == "finding":
+			var f finding
+			decode(&f)
+			r.findings = append(r.findings, f)
+		default:
+			t.Fatalf("a line of unknown type: %s", line)
+		}
+	}
+	return r
+}
+
+// counts says that chanwatch stands by the finding, or admits to a bug of its own.
+func (f finding) counts() bool {
+	return f.Certainty != "suspected" || f.Kind == "model-mismatch" || f.Kind == "retracted"
+}
+
+func (f finding) wantRelated(t *testing.T, role string, line int) {
+	t.Helper()
+	if !slices.ContainsFunc(f.Related, func(r relatedPlace) bool { return r.Role == role && r.Line == line }) {
+		t.Errorf("no related place %q at line %d among %+v", role, line, f.Related)
+	}
+}
+
+// A claim is a finding reduced to what a `// want:` mark states.
+type claim struct {
+	kind string
+	file string // Without its directory.
+	line int
+}
+
+func (c claim) String() string { return fmt.Sprintf("%s at %s:%d", c.kind, c.file, c.line) }
+
+func (p *program) claimAt(t *testing.T, kind, text string) claim {
+	t.Helper()
+	return claim{kind, "main.go", p.line(t, text)}
+}
+
+func (p *program) wanted(t *testing.T) (claims []claim) {
+	t.Helper()
+	for index, line := range strings.Split(p.source(t), "\n") {
+		if _, kind, marked := strings.Cut(line, "// want: "); marked {
+			claims = append(claims, claim{strings.TrimSpace(kind), "main.go", index + 1})
+		}
+	}
+	return claims
+}
+
+func (r report) claims() (claims []claim) {
+	for _, f := range r.findings {
+		c := claim{f.Kind, filepath.Base(f.Site.File), f.Site.Line}
+		if f.counts() && !slices.Contains(claims, c) {
+			claims = append(claims, c)
+		}
+	}
+	return claims
+}
+
+func (r report) wantAtMost(t *testing.T, allowed ...claim) {
+	t.Helper()
+	for _, c := range r.claims() {
+		if !slices.Contains(allowed, c) {
+			t.Errorf("surplus finding: %v", c)
+		}
+	}
+}
+
+func (r report) wantExactly(t *testing.T, wanted ...claim) {
+	t.Helper()
+	r.wantAtMost(t, wanted...)
+	for _, c := range wanted {
+		if !slices.Contains(r.claims(), c) {
+			t.Errorf("missing finding: %v", c)
+		}
+	}
+}
+
+func (r report) wantModel(t *testing.T, state string) {
+	t.Helper()
+	if s := r.summary; s.Model != state || (s.DifferingFunctions > 0) != (state == "differs") {
+		t.Errorf("the model is %q with %d differing functions, want %q", s.Model, s.DifferingFunctions, state)
+	}
+}
