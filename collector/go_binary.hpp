@@ -13,6 +13,14 @@
 
 namespace chanwatch {
 
+class ElfImage;
+class Pclntab;
+struct ModuleData;
+
+// The supported releases are Go 1.21 to 1.26.
+inline constexpr int kOldestGoMinor = 21;
+inline constexpr int kNewestGoMinor = 26;
+
 struct BuildInfo {
   std::string go_version;  // "go1.26.8"
   int go_minor = 0;        // 26
@@ -68,6 +76,11 @@ class GoBinary final : public Symbols {
 
   // `name` is such as "runtime.g". Null if the binary has no descriptor for it.
   const StructLayout* runtime_struct(std::string_view name) const;
+
+  // The tables behind the members above. Their headers are in collector/binary.
+  const ElfImage& image() const;
+  const ModuleData& module() const;
+  const Pclntab& pclntab() const;
 
  private:
   struct Parts;

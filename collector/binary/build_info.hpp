@@ -1,0 +1,11 @@
+#pragma once
+
+#include "collector/binary/elf_image.hpp"
+#include "collector/go_binary.hpp"
+
+namespace chanwatch {
+
+// What `go version -m` shows. Throws Error unless a supported release of Go built the executable.
+BuildInfo read_build_info(const ElfImage& image);
+
+}  // namespace chanwatch
