@@ -7,3 +7,4 @@ chanwatch_library(chanwatch_collector)
 target_link_libraries(chanwatch_collector
   PUBLIC chanwatch_report Threads::Threads Boost::boost absl::flat_hash_map absl::flat_hash_set ${ZYDIS}
   PRIVATE PkgConfig::LIBBPF PkgConfig::LIBELF PkgConfig::XXHASH spdlog::spdlog)
+target_link_libraries(chanwatch_collector PUBLIC chanwatch_probes)

@@ -24,7 +24,7 @@ class Child {
   void release();
   void signal(int number) const;  // Does nothing once the program has been waited for.
 
-  // The status, as waitpid gives it, once the program has ended. Not while Inspector::stop_and_look is running.
+  // The status, as waitpid gives it, once the program has ended.
   std::optional<int> wait_status();
   int wait();
 

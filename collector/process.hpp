@@ -43,7 +43,7 @@ class Process {
  private:
   pid_t pid_;
   Descriptor pidfd_;
-  Descriptor memory_;  // /proc/PID/mem, which stays tied to the address space that it was opened on.
+  Descriptor maps_;  // /proc/PID/maps, which stays tied to the address space that it was opened on.
   std::unique_ptr<const GoBinary> binary_;
   std::uint64_t load_bias_ = 0;
 };

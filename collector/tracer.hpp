@@ -17,8 +17,9 @@ class Process;
 class Tracer {
  public:
   struct Options {
-    std::size_t ring_bytes = std::size_t{16} << 20;  // Rounded up to a power of two, and to a page.
-    std::uint32_t drop_one_in = 0;                   // Loses events on purpose, never faults. 0 loses none.
+    std::size_t ring_bytes = std::size_t{8} << 20;  // Rounded up to a power of two, and to a page.
+    std::uint32_t drop_one_in = 0;                  // Loses events on purpose, never faults. 0 loses none.
+    bool multi_link = true;                         // False attaches probes one by one, as on kernels before 6.10.
   };
 
   // Throws Error, with a remedy, if the host or the binary does not allow probes.

@@ -1,0 +1,169 @@
+#include "collector/child.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <sstream>
+
+#include "collector/descriptor.hpp"
+#include "report/error.hpp"
+
+namespace chanwatch {
+namespace {
+
+sigset_t ignored_signals() noexcept {
+  sigset_t ignored;
+  sigemptyset(&ignored);
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action{};
+    if (::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) sigaddset(&ignored, number);
+  }
+  return ignored;
+}
+
+// Taken before main can change any of them.
+const sigset_t ignored_at_start = ignored_signals();
+
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(std::string(path != nullptr ? path : "/usr/local/bin:/usr/bin:/bin") + ":");
+  std::string not_executable;
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    std::string candidate = (folder.empty() ? "." : folder) + "/" + name;
+    struct stat file{};
+    if (::stat(candidate.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
+    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
+    if (not_executable.empty()) not_executable = candidate;
+  }
+  if (!not_executable.empty()) return not_executable;
+  throw Error(name + ": program not found in PATH", "give its path, such as ./" + name);
+}
+
+Error exec_error(const std::string& program, int reason) {
+  if (reason == ENOENT && ::access(program.c_str(), F_OK) == 0) {
+    return Error(program + ": its interpreter or dynamic loader is missing", "build it for this system");
+  }
+  if (reason == ENOENT) return Error(program + ": program not found", "check the path, and build the program first");
+  if (reason == EACCES) return Error(program + " is not executable", "give a built Go program with execute permission");
+  if (reason == ENOEXEC) return Error(program + " is not executable on this machine", "build it for linux/amd64");
+  errno = reason;
+  return system_error("cannot start " + program);
+}
+
+// Runs between fork and exec, so it makes only async-signal-safe calls.
+[[noreturn]] void become_program(const char* program, char* const* argv, const sigset_t& mask, int parent) {
+  char traced = 0;
+  if (::read(parent, &traced, 1) == 1) {
+    for (int number = 1; number < NSIG; ++number) {
+      ::signal(number, sigismember(&ignored_at_start, number) == 1 ? SIG_IGN : SIG_DFL);
+    }
+    ::sigprocmask(SIG_SETMASK, &mask, nullptr);
+    ::execv(program, argv);
+    const int reason = errno;
+    ::send(parent, &reason, sizeof reason, MSG_NOSIGNAL);
+  }
+  ::_exit(EXIT_FAILURE);
+}
+
+// False if the child ended instead.
+bool run_to_exec(pid_t pid) {
+  for (int status = 0;;) {
+    if (TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0)) != pid || !WIFSTOPPED(status)) return false;
+    const int event = status >> 16;
+    if (event == PTRACE_EVENT_EXEC) return true;
+    ::ptrace(PTRACE_CONT, pid, nullptr, static_cast<long>(event == 0 ? WSTOPSIG(status) : 0));
+  }
+}
+
+}  // namespace
+
+Child::Child(const std::vector<std::string>& argv, const sigset_t& signal_mask) {
+  if (argv.empty() || argv.front().empty()) throw Error("no program to run", "name it after the options");
+  const std::string program = find_program(argv.front());
+  std::vector<char*> arguments;
+  arguments.reserve(argv.size() + 1);
+  for (const std::string& argument : argv) arguments.push_back(const_cast<char*>(argument.c_str()));
+  arguments.push_back(nullptr);
+
+  // With SIGCHLD ignored, the kernel would discard the exit status.
+  if (const sigset_t ignored = ignored_signals(); sigismember(&ignored, SIGCHLD) == 1) ::signal(SIGCHLD, SIG_DFL);
+
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw exec_error(program, errno);
+  const Descriptor ours(ends[0]);
+  Descriptor theirs(ends[1]);
+
+  // Our signal handlers must not run in the child.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pid_ = ::fork();
+  if (pid_ == 0) {
+    ::close(ours.get());
+    become_program(program.c_str(), arguments.data(), signal_mask, theirs.get());
+  }
+  int reason = errno;
+  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (pid_ < 0) throw exec_error(program, reason);
+  theirs = {};
+
+  if (::ptrace(PTRACE_SEIZE, pid_, nullptr, static_cast<long>(PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL)) != 0) {
+    reason = errno;
+    signal(SIGKILL);
+    reap(0);
+    errno = reason;
+    throw system_error("cannot hold " + program + " at its start", "allow ptrace; `chanwatch doctor` says how");
+  }
+  ::send(ours.get(), "", 1, MSG_NOSIGNAL);
+  if (run_to_exec(pid_)) return;
+  if (::recv(ours.get(), &reason, sizeof reason, MSG_DONTWAIT) == sizeof reason) throw exec_error(program, reason);
+  throw Error(program + " was killed before it started");
+}
+
+Child::~Child() {
+  if (!held_) return;
+  signal(SIGKILL);
+  reap(0);
+}
+
+void Child::release() {
+  if (std::exchange(held_, false)) ::ptrace(PTRACE_DETACH, pid_, nullptr, nullptr);
+}
+
+void Child::signal(int number) const {
+  if (!status_) ::kill(pid_, number);
+}
+
+std::optional<int> Child::wait_status() { return reap(WNOHANG); }
+
+int Child::wait() {
+  if (!reap(0)) throw system_error("cannot wait for process " + std::to_string(pid_));
+  return *status_;
+}
+
+std::optional<int> Child::reap(int options) {
+  while (!status_) {
+    // Looks before it takes: a pause shows up here as a stop, and taking that would lose the signal that it holds.
+    siginfo_t change{};
+    if (TEMP_FAILURE_RETRY(::waitid(P_PID, pid_, &change, WEXITED | WNOWAIT | options)) != 0) break;
+    if (change.si_pid != 0 && change.si_code != CLD_TRAPPED) {
+      if (int status = 0; ::waitpid(pid_, &status, 0) == pid_) status_ = status;
+    } else if ((options & WNOHANG) != 0) {
+      break;
+    } else {
+      ::usleep(1000);
+    }
+  }
+  return status_;
+}
+
+}  // namespace chanwatch

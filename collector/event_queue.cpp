@@ -1,0 +1,26 @@
+#include "collector/event_queue.hpp"
+
+namespace chanwatch {
+
+EventQueue::EventQueue(std::size_t capacity, std::uint32_t drop_one_in)
+    : events_(capacity), drop_one_in_(drop_one_in) {}
+
+bool EventQueue::push(const cw_event& event) {
+  const std::uint64_t lost_before = lost();
+  cw_event counted = event;
+  counted.lost += static_cast<std::uint32_t>(lost_before);
+  if (!chosen_to_drop() && events_.push(counted)) return true;
+  lost_.store(lost_before + 1, std::memory_order_relaxed);
+  return false;
+}
+
+std::size_t EventQueue::pop(std::span<cw_event> events) { return events_.pop(events.data(), events.size()); }
+
+// Pseudo-random, since every nth event of a loop could always be the same operation.
+bool EventQueue::chosen_to_drop() {
+  if (drop_one_in_ == 0) return false;
+  random_ = random_ * 6364136223846793005 + 1442695040888963407;
+  return (random_ >> 32) % drop_one_in_ == 0;
+}
+
+}  // namespace chanwatch

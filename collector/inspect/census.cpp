@@ -1,0 +1,156 @@
+#include "collector/inspect/census.hpp"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+
+#include "collector/inspect/waits.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr std::uint64_t max_goroutines = 1 << 24;
+constexpr std::uint64_t batch_size = 512;
+constexpr std::uint64_t max_copy = 4096;  // Of a deeper stack, only the pages with return addresses are read.
+constexpr GoroutineId main_goroutine = 1;
+
+bool is_live(std::uint32_t status) {
+  status &= ~go_runtime::Scanning;
+  return status != go_runtime::Idle && status != go_runtime::Dead && status != go_runtime::DeadExtra;
+}
+
+bool is_parked(const GoroutineRecord& g) {
+  const std::uint32_t status = g.status & ~go_runtime::Scanning;
+  return status == go_runtime::Syscall || ((status == go_runtime::Waiting || status == go_runtime::Leaked) && g.m == 0);
+}
+
+bool is_runtime_frame(const UnwoundFrame& frame) {
+  return frame.function->name.starts_with("runtime") || frame.function->name.starts_with("internal/") ||
+         frame.function->assembly;
+}
+
+}  // namespace
+
+Census::Census(const Process& process)
+    : binary_(process.binary()),
+      layout_(read_runtime_layout(binary_)),
+      memory_(process),
+      unwinder_(binary_, memory_),
+      stack_bytes_(batch_size * max_copy) {}
+
+Snapshot Census::take(std::span<const StoppedThread> threads) {
+  Snapshot snapshot;
+  memory_.begin_look();
+  stack_numbers_.clear();
+  // The runtime publishes a longer list before its length, so this order never reads past the end.
+  const std::uint64_t count = memory_.word(memory_.loaded(layout_.globals.allglen));
+  const Address list = memory_.word(memory_.loaded(layout_.globals.allgptr));
+  if (count == 0 || list == 0) memory_.spoil("Go's runtime has not started yet");
+  if (count > max_goroutines) memory_.spoil("the list of goroutines is implausibly long");
+  if (!memory_.defect().empty()) return {.defect = memory_.defect()};
+
+  const Timers timers = read_timers(binary_, layout_, memory_);
+  Waits waits(layout_, memory_, timers);
+  Locator locator(layout_, memory_, unwinder_, threads);
+  snapshot.timers_pending = timers.armed || timers.moving;
+  snapshot.plugins_loaded = memory_.word(memory_.loaded(binary_.module_data()) + layout_.next_module) != 0;
+  snapshot.goroutines.reserve(count);
+  for (std::uint64_t first = 0; first < count; first += batch_size) {
+    read_batch(list + 8 * first, std::min(batch_size, count - first), locator);
+    copy_stacks();
+    for (std::size_t i = 0; i < batch_.size(); ++i) {
+      snapshot.goroutines.push_back(describe(batch_[i], copies_[i].to, waits, snapshot));
+      // A synctest bubble keeps its timers to itself.
+      snapshot.timers_pending = snapshot.timers_pending || batch_[i].in_bubble;
+    }
+  }
+  if (snapshot.goroutines.empty()) memory_.spoil("Go's runtime has not started yet");
+  snapshot.defect = memory_.defect();
+  return snapshot;
+}
+
+void Census::read_batch(Address list, std::uint64_t count, Locator& locator) {
+  batch_.clear();
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const Address g = memory_.word(list + 8 * i);
+    if (!is_live(memory_.read<std::uint32_t>(g + layout_.g.status))) continue;
+    if (memory_.word(g + layout_.g.self) == g) {
+      batch_.push_back(read_goroutine(g, locator));
+    } else {
+      memory_.spoil("the list of goroutines holds something that is not one");
+    }
+  }
+}
+
+GoroutineRecord Census::read_goroutine(Address address, Locator& locator) {
+  const auto& field = layout_.g;
+  const auto word = [&](RuntimeLayout::Offset offset) { return memory_.word(address + offset); };
+  GoroutineRecord g{
+      .address = address,
+      .id = word(field.id),
+      .status = memory_.read<std::uint32_t>(address + field.status),
+      .reason = layout_.wait_reasons[memory_.read<std::uint8_t>(address + field.wait_reason)],
+      .m = word(field.m),
+      .stack = locator.stack_of(address),
+      .top_sp = word(field.top_sp),
+      .go_pc = word(field.go_pc),
+      .start_pc = word(field.start_pc),
+      .waiting = word(field.waiting),
+      .being_woken = word(field.param) != 0 || memory_.read<std::uint32_t>(address + field.select_done) != 0,
+      .in_bubble = field.bubble && word(*field.bubble) != 0};
+  g.position = locator.locate(g);
+  if (g.position && !g.stack.contains(g.position->sp)) g.position.reset();
+  return g;
+}
+
+void Census::copy_stacks() {
+  copies_.clear();
+  std::span<std::byte> room = stack_bytes_;
+  for (const GoroutineRecord& g : batch_) {
+    const Address sp = g.position ? g.position->sp : g.stack.high;
+    const std::uint64_t size = std::min(g.stack.high - sp, max_copy);
+    copies_.push_back({.from = size != 0 ? sp : 0, .to = room.first(size)});
+    room = room.subspan(size);
+  }
+  memory_.read_all(copies_);
+}
+
+Goroutine Census::describe(const GoroutineRecord& g, std::span<const std::byte> copy, Waits& waits,
+                           Snapshot& snapshot) {
+  const Unwound& walk = unwinder_.unwind(g.position.value_or(Position{}), g.stack, copy);
+  Goroutine goroutine{.id = g.id,
+                      .created_at = g.id == main_goroutine || g.go_pc == 0 ? 0 : memory_.link_time(g.go_pc),
+                      .stack = intern(g, walk, snapshot),
+                      .system = is_system(g, walk),
+                      .parked = is_parked(g)};
+  waits.recognise(g, walk.frames, goroutine);
+  return goroutine;
+}
+
+std::uint32_t Census::intern(const GoroutineRecord& g, const Unwound& walk, Snapshot& snapshot) {
+  // Frame sizes that add up to exactly where the stack began leave no room for a frame that was skipped.
+  stack_.complete = walk.root != nullptr && walk.root->name == go_runtime::stack_base && walk.root_sp == g.top_sp;
+  stack_.frames.clear();
+  for (const UnwoundFrame& unwound : walk.frames) stack_.frames.push_back(unwound.frame);
+  if (stack_.complete && stack_.frames.size() > 1) stack_.frames.pop_back();  // The base never made a call.
+
+  std::uint64_t hash = 0;
+  for (const StackFrame& frame : stack_.frames) hash = absl::HashOf(hash, frame.pc);
+  for (;; ++hash) {
+    const auto [entry, added] = stack_numbers_.try_emplace(hash, snapshot.stacks.size());
+    if (added) snapshot.stacks.push_back(stack_);
+    if (snapshot.stacks[entry->second] == stack_) return entry->second;
+  }
+}
+
+// A goroutine of the runtime counts as the program's while it may be running the program's code.
+bool Census::is_system(const GoroutineRecord& g, const Unwound& walk) {
+  const auto [entry, added] = owners_.try_emplace(g.start_pc);
+  if (added) entry->second = owner_of(binary_, memory_.link_time(g.start_pc));
+  if (entry->second == Owner::Program) return false;
+  if (entry->second == Owner::Finalizers)
+    return is_parked(g) && g.status != go_runtime::Syscall && g.reason == WaitReason::NoFinalizers;
+  return std::ranges::all_of(walk.frames, is_runtime_frame);
+}
+
+}  // namespace chanwatch

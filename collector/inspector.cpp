@@ -1,0 +1,61 @@
+#include "collector/inspector.hpp"
+
+#include <ctime>
+
+#include "collector/inspect/census.hpp"
+
+namespace chanwatch {
+namespace {
+
+std::uint64_t monotonic_now() {
+  timespec now{};
+  ::clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
+}
+
+// Checks before and after: what was read while the process ended or called exec may be another program's memory.
+template <typename Read>
+Snapshot look_at(const Process& process, Read read) {
+  const auto absence = [&]() -> std::string {
+    if (process.exited()) return "the target has exited";
+    return process.replaced() ? "the target has started another program" : "";
+  };
+  const std::uint64_t started = monotonic_now();
+  Snapshot snapshot{.defect = absence()};
+  if (snapshot.defect.empty()) snapshot = read();
+  if (std::string gone = absence(); !gone.empty()) snapshot = {.defect = std::move(gone), .pause = snapshot.pause};
+  snapshot.started = started;
+  snapshot.finished = monotonic_now();
+  return snapshot;
+}
+
+}  // namespace
+
+struct Inspector::Parts {
+  explicit Parts(const Process& target) : process(target), census(target) {}
+
+  const Process& process;
+  Census census;
+};
+
+Inspector::Inspector(const Process& process) : parts_(std::make_unique<Parts>(process)) {}
+
+Inspector::~Inspector() = default;
+
+Snapshot Inspector::look() {
+  return look_at(parts_->process, [&] { return parts_->census.take({}); });
+}
+
+Snapshot Inspector::stop_and_look() {
+  return look_at(parts_->process, [&] {
+    Snapshot snapshot;
+    const PauseResult pause = while_paused(
+        parts_->process, [&](std::span<const StoppedThread> threads) { snapshot = parts_->census.take(threads); });
+    if (!pause.defect.empty()) snapshot.defect = pause.defect;
+    snapshot.consistent = snapshot.defect.empty();
+    snapshot.pause = pause.nanoseconds;
+    return snapshot;
+  });
+}
+
+}  // namespace chanwatch

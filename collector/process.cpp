@@ -1,0 +1,164 @@
+#include "collector/process.hpp"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "collector/inspect/procfs.hpp"
+#include "report/error.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr const char* list_remedy = "give the id of a running Go process";
+constexpr const char* permission_remedy =
+    "run as root, grant CAP_SYS_PTRACE, or start the program with `chanwatch run`";
+
+std::string describe(pid_t pid) { return "process " + std::to_string(pid); }
+
+Descriptor open_pidfd(pid_t pid) {
+  const std::string group = status_field(pid, "Tgid");
+  if (!group.empty() && group != std::to_string(pid)) {
+    throw Error(std::to_string(pid) + " is a thread of process " + group, "give the process id, " + group);
+  }
+  Descriptor pidfd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  if (pidfd) return pidfd;
+  if (errno == ESRCH || pid <= 0) throw Error("no such process: " + std::to_string(pid), list_remedy);
+  throw system_error("cannot watch " + describe(pid), "use Linux 5.15 or later, with pidfd_open allowed");
+}
+
+[[noreturn]] void refuse_unreadable(pid_t pid) {
+  const int reason = errno;
+  if (task_is_dead(pid)) throw Error(describe(pid) + " has exited", list_remedy);
+  if (reason == EACCES || reason == EPERM) throw Error("not permitted to read " + describe(pid), permission_remedy);
+  if (reason == ENOENT && status_field(pid, "VmSize").empty()) {
+    throw Error(describe(pid) + " is a kernel thread, not a Go program", list_remedy);
+  }
+  errno = reason;
+  throw system_error("cannot read " + describe(pid));
+}
+
+Descriptor open_maps(pid_t pid) { return Descriptor(::open(proc_path(pid, "maps").c_str(), O_RDONLY | O_CLOEXEC)); }
+
+bool has_content(const Descriptor& file) {
+  char first = 0;
+  return ::pread(file.get(), &first, 1, 0) == 1;
+}
+
+// Where the kernel put the first executable segment. Unlike the auxiliary vector, any user with ptrace rights sees it.
+std::uint64_t loaded_code_start(pid_t pid) {
+  constexpr int state_field = 3;
+  constexpr int start_code_field = 26;
+  std::stringstream content;
+  content << std::ifstream(proc_path(pid, "stat")).rdbuf();
+  const std::string text = content.str();
+  std::istringstream fields(text.substr(text.rfind(')') + 1));
+  std::string skipped;
+  for (int field = state_field; field < start_code_field; ++field) fields >> skipped;
+  std::uint64_t start = 0;
+  fields >> start;
+  return start;
+}
+
+std::uint64_t linked_code_start(int file) {
+  Elf64_Ehdr header{};
+  std::uint64_t start = UINT64_MAX;
+  if (::pread(file, &header, sizeof header, 0) != sizeof header) return start;
+  for (std::size_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment{};
+    if (::pread(file, &segment, sizeof segment, header.e_phoff + i * sizeof segment) != sizeof segment) break;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) start = std::min(start, segment.p_vaddr);
+  }
+  return start;
+}
+
+// The module data begins with the address of the pclntab, whose first word no relocation touches.
+void check_mapping(const Process& process) {
+  const auto word_in_file = [&](std::uint64_t address) {
+    std::uint64_t word = 0;
+    const auto bytes = process.binary().bytes_at(address, sizeof word);
+    if (bytes.size() == sizeof word) std::memcpy(&word, bytes.data(), sizeof word);
+    return word;
+  };
+  const std::uint64_t table = word_in_file(process.binary().module_data());
+  const auto loaded = process.read_word(table + process.load_bias());
+  if (!loaded && errno != EFAULT) refuse_unreadable(process.pid());
+  if (loaded != word_in_file(table) || process.replaced()) {
+    throw Error("the memory of " + describe(process.pid()) + " does not match " + process.binary().name(),
+                "if it was just starting another program, try again");
+  }
+}
+
+}  // namespace
+
+Process::Process(pid_t pid) : pid_(pid), pidfd_(open_pidfd(pid)), maps_(open_maps(pid)) {
+  if (!maps_) refuse_unreadable(pid);
+  const std::string executable = proc_path(pid, "exe");
+  std::array<char, PATH_MAX> name{};
+  if (::readlink(executable.c_str(), name.data(), name.size() - 1) < 0) refuse_unreadable(pid);
+  binary_ = std::make_unique<const GoBinary>(executable, name.data());
+  load_bias_ = loaded_code_start(pid) - linked_code_start(binary_->descriptor());
+  check_mapping(*this);
+  // While the pidfd shows it alive, the id was not reused, so all of the above was about one process.
+  if (exited()) throw Error(describe(pid) + " has exited", list_remedy);
+}
+
+bool Process::exited() const {
+  pollfd request{.fd = pidfd_.get(), .events = POLLIN};
+  return ::poll(&request, 1, 0) > 0;
+}
+
+bool Process::replaced() const {
+  if (has_content(maps_)) return false;
+  // The old address space is gone. A process that is exiting has no new one.
+  const Descriptor current = open_maps(pid_);
+  const bool has_memory = current ? has_content(current) : errno == EACCES;
+  return has_memory && !exited();
+}
+
+bool Process::read(Address from, std::span<std::byte> to) const {
+  const iovec local{to.data(), to.size()};
+  const iovec remote{reinterpret_cast<void*>(from), to.size()};
+  return ::process_vm_readv(pid_, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(to.size());
+}
+
+std::size_t Process::read(std::span<const Transfer> transfers) const {
+  std::array<iovec, IOV_MAX> local;
+  std::array<iovec, IOV_MAX> remote;
+  std::size_t failures = 0;
+  while (!transfers.empty()) {
+    const std::size_t count = std::min(transfers.size(), local.size());
+    for (std::size_t i = 0; i < count; ++i) {
+      local[i] = {transfers[i].to.data(), transfers[i].to.size()};
+      remote[i] = {reinterpret_cast<void*>(transfers[i].from), transfers[i].to.size()};
+    }
+    std::size_t copied = std::max<ssize_t>(::process_vm_readv(pid_, local.data(), count, remote.data(), count, 0), 0);
+    std::size_t done = 0;
+    for (; done < count && transfers[done].to.size() <= copied; ++done) copied -= transfers[done].to.size();
+    // The kernel gives up at the first piece that it cannot read.
+    if (done < count) {
+      std::ranges::fill(transfers[done++].to, std::byte{0});
+      ++failures;
+    }
+    transfers = transfers.subspan(done);
+  }
+  return failures;
+}
+
+std::optional<std::uint64_t> Process::read_word(Address from) const {
+  std::uint64_t word = 0;
+  if (!read(from, std::as_writable_bytes(std::span(&word, 1)))) return std::nullopt;
+  return word;
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "collector/go_binary.hpp"
+
+namespace chanwatch {
+
+// The reasons for parking that we tell apart. Their numbers change between releases.
+enum class WaitReason : std::uint8_t {
+  Other,
+  Send,
+  Receive,
+  Select,
+  NilSend,
+  NilReceive,
+  EmptySelect,
+  Lock,
+  ReadLock,
+  WriteLock,
+  WaitGroup,
+  Semaphore,  // Also WaitGroup.Wait, before Go 1.24.
+  Cond,
+  NoFinalizers,  // The goroutine that runs finalizers or cleanups has none to run.
+};
+
+// Everything that we read of Go's runtime. Fields are offsets into their struct; globals are link-time addresses.
+struct RuntimeLayout {
+  using Offset = std::uint64_t;
+
+  struct {
+    Offset stack_low, stack_high, top_sp, m, saved_sp, saved_pc, saved_bp, self, syscall_sp, syscall_pc, param, status,
+        id, parent_id, wait_reason, go_pc, start_pc, waiting, select_done;
+    std::optional<Offset> bubble;  // testing/synctest, from Go 1.24.
+  } g{};
+  struct {
+    Offset g0, signal_g, current_g, vdso_sp, vdso_pc;
+  } m{};
+  struct {
+    Offset status, m, timers_lock, timers;
+    std::uint64_t timer_stride;  // Of the heap's entries, each of which begins with a pointer to its timer.
+  } p{};
+  struct {
+    Offset g, next, previous, element, wait_link, channel;
+  } sudog{};
+  struct {
+    Offset count, capacity, element_size, closed, first_receiver, first_sender, lock;
+    std::optional<Offset> timer;  // From Go 1.23.
+  } channel{};
+  struct {
+    Offset when, function, argument;
+    std::optional<Offset> status;  // Before Go 1.23.
+  } timer{};
+  Offset next_module = 0;
+
+  struct {
+    std::uint64_t allglen, allgptr, allp, semtable;
+  } globals{};
+  std::array<WaitReason, 256> wait_reasons{};
+};
+
+// What no type descriptor gives. It is the same in every supported release.
+namespace go_runtime {
+
+enum GoroutineStatus : std::uint32_t {
+  Idle = 0,
+  Runnable = 1,
+  Running = 2,
+  Syscall = 3,
+  Waiting = 4,
+  Dead = 6,
+  Preempted = 9,
+  Leaked = 10,
+  DeadExtra = 11,
+  Scanning = 0x1000,  // A flag.
+};
+enum ProcessorStatus : std::uint32_t { ProcessorIdle = 0, ProcessorRunning = 1, ProcessorInSyscall = 2 };
+enum OldTimerStatus : std::uint32_t { TimerDeleted = 3, TimerRemoving = 4, TimerRemoved = 5 };
+
+constexpr std::uint64_t semaphore_roots = 251;
+constexpr std::uint64_t semaphore_root_size = 64;  // Its lock comes first.
+constexpr std::uint64_t semaphore_root_treap = 8;
+constexpr std::uint64_t notify_list_lock = 8;
+constexpr std::uint64_t notify_list_head = 16;
+constexpr std::uint64_t time_size = 24;  // Of time.Time.
+
+// Functions that mean something on a stack.
+constexpr std::string_view park = "runtime.gopark";
+constexpr std::string_view stack_base = "runtime.goexit";
+constexpr std::string_view main = "runtime.main";
+constexpr std::string_view cgo_callback = "runtime.cgocallback";
+constexpr std::string_view recovery = "runtime.recovery";
+constexpr std::string_view notify_list_wait = "sync.runtime_notifyListWait";
+constexpr std::string_view wait_group_wait = "sync.(*WaitGroup).Wait";
+constexpr std::string_view wait_group_acquire = "sync.runtime_Semacquire";
+// A signal handler makes it look as if the interrupted instruction had called one of these.
+constexpr std::array<std::string_view, 4> injected_calls = {"runtime.asyncPreempt", "runtime.sigpanic",
+                                                            "runtime.sigpanic0", "runtime.debugCallV2"};
+// Below one of these on the system stack, the thread's goroutine has its position saved in its g.
+constexpr std::array<std::string_view, 4> system_stack_entries = {"runtime.systemstack", "runtime.mcall",
+                                                                  "runtime.morestack", "runtime.mstart"};
+constexpr std::array<std::string_view, 2> own_timer_prefixes = {"runtime.(*scavengerState).",
+                                                                "runtime.newWakeableSleep."};
+
+}  // namespace go_runtime
+
+// Throws Error unless every part is found and has the expected shape.
+RuntimeLayout read_runtime_layout(const GoBinary& binary);
+
+// Whose code a goroutine runs, going by the function that it started in.
+enum class Owner : std::uint8_t { Program, Runtime, Finalizers };
+Owner owner_of(const GoBinary& binary, Pc start);
+
+// The text of the Go string whose header is at `address` in the file. Empty if there is none.
+std::string_view string_at(const GoBinary& binary, std::uint64_t address);
+
+[[noreturn]] void refuse_runtime(const GoBinary& binary, std::string_view problem);
+
+}  // namespace chanwatch

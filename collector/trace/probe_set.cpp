@@ -1,0 +1,154 @@
+#include "collector/trace/probe_set.hpp"
+
+#include <bpf/libbpf.h>
+#include <spdlog/spdlog.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <string>
+
+#include "collector/host.hpp"
+#include "collector/process.hpp"
+#include "report/error.hpp"
+
+namespace chanwatch {
+namespace {
+
+// BPF_TRACE_UPROBE_MULTI and its part of bpf_attr, from Linux 6.6. Debian 12's headers and libbpf are older.
+constexpr std::uint32_t uprobe_multi = 48;
+struct MultiLinkRequest {
+  std::uint32_t program = 0;
+  std::uint32_t target = 0;
+  std::uint32_t attach_type = uprobe_multi;
+  std::uint32_t link_flags = 0;
+  const char* path = nullptr;
+  const std::uint64_t* offsets = nullptr;
+  const std::uint64_t* counter_offsets = nullptr;
+  const std::uint64_t* cookies = nullptr;
+  std::uint32_t count = 0;
+  std::uint32_t flags = 0;
+  std::int32_t pid = 0;
+  std::uint32_t padding = 0;
+};
+
+Descriptor create_link(const MultiLinkRequest& request) {
+  return Descriptor(static_cast<int>(::syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request)));
+}
+
+int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
+  if (level == LIBBPF_DEBUG || !spdlog::should_log(spdlog::level::debug)) return 0;
+  std::vector<char> text(std::size_t{1} << 16);
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  spdlog::debug("{}", text.data());
+  return 0;
+}
+
+[[noreturn]] void fail(const std::string& action) {
+  const int reason = errno;
+  for (const HostCheck& check : check_probing()) {
+    if (!check.ok) throw Error(action + ": " + check.detail, check.remedy);
+  }
+  errno = reason;
+  const bool denied = reason == EPERM || reason == EACCES;
+  throw system_error(action, denied ? "run as root: this kernel asks for CAP_SYS_ADMIN" : "run `chanwatch doctor`");
+}
+
+// Names the very file that the process runs, even if it was deleted or lies in another mount namespace.
+std::string path_of(const GoBinary& binary) { return "/proc/self/fd/" + std::to_string(binary.descriptor()); }
+
+std::uint64_t offset_of(const GoBinary& binary, const ProbePoint& point) {
+  const auto offset = binary.file_offset(point.pc);
+  if (!offset) refuse_runtime(binary, std::string(point.function) + " is not in the file");
+  return *offset;
+}
+
+}  // namespace
+
+void ProbeSet::Release::operator()(bpf_object* object) const { bpf_object__close(object); }
+void ProbeSet::Release::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+ProbeSet::ProbeSet(const Process& process, const Program& program, std::span<const ProbePoint> points,
+                   bool multi_link) {
+  libbpf_set_print(log_libbpf);
+  // Once it has exited, its id may be another process's.
+  const auto require_alive = [&] {
+    if (process.exited()) throw Error("process " + std::to_string(process.pid()) + " has exited");
+  };
+  require_alive();
+  if (multi_link) load(program, true);
+  if (!multi_link || !attach_together(process, points)) {
+    require_alive();
+    load(program, false);
+    attach_singly(process, points);
+  }
+}
+
+int ProbeSet::map(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
+
+void ProbeSet::detach() {
+  multi_link_ = {};
+  single_links_.clear();
+}
+
+void ProbeSet::load(const Program& program, bool multi_link) {
+  const std::string action = "cannot load the probes";
+  bpf_object_open_opts options{.sz = sizeof options, .object_name = "chanwatch"};
+  object_.reset(bpf_object__open_mem(program.object.data(), program.object.size(), &options));
+  if (!object_) fail(action);
+  const auto named = [&](const char* name) {
+    bpf_map* found = bpf_object__find_map_by_name(object_.get(), name);
+    if (found == nullptr) fail(action);
+    return found;
+  };
+  for (const auto& [name, size] : program.rings) {
+    if (bpf_map__set_max_entries(named(name), size) != 0) fail(action);
+  }
+  if (!program.constants.empty() &&
+      bpf_map__set_initial_value(named(".rodata"), program.constants.data(), program.constants.size()) != 0) {
+    fail(action);
+  }
+  if (multi_link) {
+    bpf_program__set_expected_attach_type(bpf_object__next_program(object_.get(), nullptr),
+                                          static_cast<bpf_attach_type>(uprobe_multi));
+  }
+  if (bpf_object__load(object_.get()) != 0) fail(action);
+}
+
+bool ProbeSet::attach_together(const Process& process, std::span<const ProbePoint> points) {
+  const std::string path = path_of(process.binary());
+  std::vector<std::uint64_t> offsets;
+  std::vector<std::uint64_t> cookies;
+  for (const ProbePoint& point : points) {
+    offsets.push_back(offset_of(process.binary(), point));
+    cookies.push_back(point.cookie.bits);
+  }
+  MultiLinkRequest request{
+      .program = static_cast<std::uint32_t>(bpf_program__fd(bpf_object__next_program(object_.get(), nullptr))),
+      .path = path.c_str(),
+      .offsets = offsets.data(),
+      .cookies = cookies.data(),
+      .count = static_cast<std::uint32_t>(points.size()),
+      .pid = -1};
+  // The first kernels with these links followed one thread, not its process. They look a negative id up, and fail
+  // with ESRCH; the mended ones reject it.
+  if (create_link(request) || errno != EINVAL) return false;
+  request.pid = process.pid();
+  multi_link_ = create_link(request);
+  return static_cast<bool>(multi_link_);
+}
+
+void ProbeSet::attach_singly(const Process& process, std::span<const ProbePoint> points) {
+  const std::string path = path_of(process.binary());
+  const bpf_program* program = bpf_object__next_program(object_.get(), nullptr);
+  for (const ProbePoint& point : points) {
+    const bpf_uprobe_opts options{.sz = sizeof options, .bpf_cookie = point.cookie.bits};
+    bpf_link* link = bpf_program__attach_uprobe_opts(program, process.pid(), path.c_str(),
+                                                     offset_of(process.binary(), point), &options);
+    if (link == nullptr) fail("cannot probe " + std::string(point.function) + " in " + process.binary().name());
+    single_links_.emplace_back(link);
+  }
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Reports what a Go process does with channels. It only reads the process. */
+#include <asm/ptrace.h>
+#include <linux/bpf.h>
+
+/* After linux/bpf.h, whose types it needs. */
+#include <bpf/bpf_helpers.h>
+
+#include "probes/control.h"
+
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct cw_target target = {};
+
+/* The loader sets the size of both rings. */
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} events SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+} faults SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, struct cw_losses);
+} losses SEC(".maps");
+
+enum {
+  MAIN_GOROUTINE = 1,
+  STATUS_WAITING = 4,
+  STATUS_LEAKED = 10,
+  SELECT_CASE_BYTES = 16,
+  MAX_SELECT_SENDS = 64,
+  FAN_OUT = 64,
+};
+
+static __always_inline struct cw_losses* get_losses(void) {
+  const __u32 key = 0;
+  return bpf_map_lookup_elem(&losses, &key);
+}
+
+static __always_inline long read_word(__u64* word, __u64 address) {
+  return bpf_probe_read_user(word, sizeof(*word), (const void*)address);
+}
+
+/* 0 if it cannot be read. */
+static __always_inline __u64 word_at(__u64 address) {
+  __u64 word;
+  read_word(&word, address);
+  return word;
+}
+
+static __always_inline __u64 link_time(__u64 pc) { return pc ? pc - target.load_bias : 0; }
+
+/* The verifier allows only constant offsets into the registers, so the compiler must not merge these loads. */
+#define REGISTER_CASE(name, field)                                                                                    \
+  case name:                                                                                                          \
+    asm volatile("%0 = *(u64 *)(%1 + %2)" : "=r"(value) : "r"(regs), "i"(__builtin_offsetof(struct pt_regs, field))); \
+    break
+
+static __always_inline __u64 operand_of(const struct pt_regs* regs, union cw_cookie cookie) {
+  __u64 value = 0;
+  switch (cookie.probe.operand) {
+    REGISTER_CASE(CW_RAX, rax);
+    REGISTER_CASE(CW_RBX, rbx);
+    REGISTER_CASE(CW_RCX, rcx);
+    REGISTER_CASE(CW_RDX, rdx);
+    REGISTER_CASE(CW_RSI, rsi);
+    REGISTER_CASE(CW_RDI, rdi);
+    REGISTER_CASE(CW_R8, r8);
+    REGISTER_CASE(CW_R9, r9);
+    REGISTER_CASE(CW_R14, r14);
+    case CW_STACK:
+      value = word_at(regs->rsp + cookie.probe.slot);
+      break;
+  }
+  return value;
+}
+
+/* `return_slot` is the address of the pc to report, or 0. An event that cannot be read counts as lost. */
+static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 object) {
+  struct cw_losses* lost = get_losses();
+  if (!lost) return;
+  __u64 id = 0;
+  __u64 pc = 0;
+  struct cw_event* event = 0;
+  if (!read_word(&id, id_address) && !(return_slot && read_word(&pc, return_slot))) {
+    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
+  }
+  if (!event) {
+    __sync_fetch_and_add(&lost->events, 1);
+    return;
+  }
+  event->time = bpf_ktime_get_ns();
+  event->goroutine = id;
+  event->pc = link_time(pc);
+  event->object = object;
+  event->lost = lost->events;
+  event->kind = kind;
+  /* The reader comes by on a timer: a wake-up would cost the target more than the rest of the probe. */
+  bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+}
+
+/* This and the later functions that are not static are verified once each, rather than once for each call. */
+__noinline int report_fault(__u64 kind, __u64 g, __u64 channel, __u64 pc, __u64 frame) {
+  struct cw_losses* lost = get_losses();
+  if (!lost) return 0;
+  struct cw_fault_record* record = bpf_ringbuf_reserve(&faults, sizeof(*record), 0);
+  if (!record) {
+    __sync_fetch_and_add(&lost->faults, 1);
+    return 0;
+  }
+  struct cw_fault* fault = &record->fault;
+  record->start_pc = link_time(word_at(g + target.g_start_pc));
+  fault->time = bpf_ktime_get_ns();
+  fault->goroutine = word_at(g + target.g_id);
+  fault->channel = channel;
+  fault->created_at = fault->goroutine == MAIN_GOROUTINE ? 0 : link_time(word_at(g + target.g_go_pc));
+  fault->lost = lost->events;
+  fault->kind = kind;
+  fault->depth = 0;
+  for (int i = 0; i < CW_FAULT_FRAMES && pc; i++) {
+    fault->pcs[i] = pc - target.load_bias;
+    fault->depth = i + 1;
+    pc = word_at(frame + 8);
+    frame = word_at(frame);
+  }
+  bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+  return 0;
+}
+
+static __always_inline void report_fault_here(const struct pt_regs* regs, __u64 kind, __u64 channel) {
+  report_fault(kind, regs->r14, channel, word_at(regs->rbp + 8), word_at(regs->rbp));
+}
+
+/* The closed channel among a select's sends. With several, the one that it chose is not known. */
+static __always_inline __u64 closed_send(__u64 cases, __u64 sends) {
+  __u64 found = 0;
+  if (sends > MAX_SELECT_SENDS) return 0;
+  for (__u64 i = 0; i < sends; i++) {
+    const __u64 channel = word_at(cases + i * SELECT_CASE_BYTES);
+    if (!channel || !(__u32)word_at(channel + target.channel_closed)) continue;
+    if (found && found != channel) return 0;
+    found = channel;
+  }
+  return found;
+}
+
+__noinline int report_sleeper(__u64 g) {
+  const __u32 status = word_at(g + target.g_status);
+  if (status != STATUS_WAITING && status != STATUS_LEAKED) return 0;
+  const __u64 sudog = word_at(g + target.g_waiting);
+  const __u64 channel = sudog && !word_at(sudog + target.sudog_wait_link) ? word_at(sudog + target.sudog_channel) : 0;
+  return report_fault(CW_ALL_ASLEEP, g, channel, word_at(g + target.g_saved_pc), word_at(g + target.g_saved_bp));
+}
+
+/* Nested short loops reach 262,144 goroutines without bpf_loop, which Linux 5.15 lacks. */
+__noinline int report_sleeper_row(__u64 list, __u64 first, __u64 count) {
+  for (__u64 i = 0; i < FAN_OUT && first + i < count; i++) report_sleeper(word_at(list + (first + i) * 8));
+  return 0;
+}
+
+__noinline int report_sleeper_block(__u64 list, __u64 first, __u64 count) {
+  for (__u64 i = 0; i < FAN_OUT; i++) report_sleeper_row(list, first + i * FAN_OUT, count);
+  return 0;
+}
+
+static __always_inline void report_sleepers(void) {
+  const __u64 reach = FAN_OUT * FAN_OUT * FAN_OUT;
+  const __u64 count = word_at(target.allglen);
+  const __u64 list = word_at(target.allgptr);
+  for (__u64 i = 0; i < FAN_OUT; i++) report_sleeper_block(list, i * FAN_OUT * FAN_OUT, count);
+  struct cw_losses* lost = get_losses();
+  if (lost && count > reach) __sync_fetch_and_add(&lost->faults, count - reach);
+}
+
+SEC("uprobe")
+int on_probe(struct pt_regs* regs) {
+  const union cw_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
+  const __u64 operand = operand_of(regs, cookie);
+  const __u32 kind = cookie.probe.kind;
+  switch (cookie.probe.action) {
+    case CW_AT_OPERATION:
+      report_event(kind, regs->r14 + target.g_id, regs->rsp, operand);
+      break;
+    case CW_AT_MAKE:
+      report_event(kind, regs->r14 + target.g_id, regs->rbp + 8, operand);
+      break;
+    case CW_AT_SPAWN:
+      report_event(kind, operand + target.g_parent_id, operand + target.g_go_pc, word_at(operand + target.g_id));
+      break;
+    case CW_AT_TRANSITION:
+      report_event(kind, operand + target.g_id, 0, 0);
+      break;
+    case CW_AT_FAULT:
+      report_fault_here(regs, kind, operand);
+      break;
+    case CW_AT_SELECT_FAULT:
+      report_fault_here(regs, kind, closed_send(regs->rax, operand));
+      break;
+    case CW_AT_ALL_ASLEEP:
+      report_sleepers();
+      break;
+  }
+  return 0;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the loader tells the probes, and the records that only the loader reads. */
+#ifndef CHANWATCH_PROBES_CONTROL_H
+#define CHANWATCH_PROBES_CONTROL_H
+
+#include "probes/event.h"
+
+/* Where a probe sits, which decides what it reads. */
+enum cw_action {
+  CW_AT_OPERATION,    /* Before the frame is made. The operand is the channel. */
+  CW_AT_MAKE,         /* Inside makechan's frame. The operand is the channel. */
+  CW_AT_SPAWN,        /* The operand is the new g. */
+  CW_AT_TRANSITION,   /* The operand is the g that exits, unwinds or recovers. */
+  CW_AT_FAULT,        /* The operand is the channel. */
+  CW_AT_SELECT_FAULT, /* RAX points to the cases. The operand is the number of sends. */
+  CW_AT_ALL_ASLEEP,
+};
+
+enum cw_operand { CW_NOTHING, CW_STACK, CW_RAX, CW_RBX, CW_RCX, CW_RDX, CW_RSI, CW_RDI, CW_R8, CW_R9, CW_R14 };
+
+/* One program serves every probe, and learns from the probe's cookie what to do. */
+union cw_cookie {
+  __u64 bits;
+  struct {
+    __u8 action;  /* enum cw_action */
+    __u8 kind;    /* enum cw_event_kind or enum cw_fault_kind */
+    __u8 operand; /* enum cw_operand */
+    __u8 unused;
+    __u32 slot; /* For CW_STACK, the offset from RSP. */
+  } probe;
+};
+
+/* The target's addresses and field offsets. */
+struct cw_target {
+  __u64 load_bias;
+  __u64 allglen;
+  __u64 allgptr;
+  __u64 g_id;
+  __u64 g_parent_id;
+  __u64 g_go_pc;
+  __u64 g_start_pc;
+  __u64 g_status;
+  __u64 g_saved_pc;
+  __u64 g_saved_bp;
+  __u64 g_waiting;
+  __u64 sudog_channel;
+  __u64 sudog_wait_link;
+  __u64 channel_closed;
+};
+
+struct cw_losses {
+  __u64 events;
+  __u64 faults;
+};
+
+struct cw_fault_record {
+  struct cw_fault fault;
+  __u64 start_pc; /* Tells the runtime's own goroutines from the program's. */
+};
+
+#endif
