@@ -1,0 +1,3 @@
+module livetarget
+
+go 1.21
