@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "collector/binary/module_data.hpp"
+#include "collector/go_binary.hpp"
+
+namespace chanwatch::fingerprint {
+
+// What the symbol table of an unstripped build says about its data.
+class DataSymbols {
+ public:
+  struct Symbol {
+    std::string_view name;
+    AddressRange range;
+  };
+
+  // Throws Error if the binary is stripped.
+  explicit DataSymbols(const GoBinary& binary);
+
+  const std::vector<Symbol>& all() const { return symbols_; }  // By address. Each has a size.
+  const Symbol* symbol_at(std::uint64_t address) const;
+
+  bool is_empty_variable(std::uint64_t address) const;
+  bool is_among_types(std::uint64_t address) const { return types_.contains(address); }
+
+  // Read-only data, but for types and strings.
+  const std::vector<AddressRange>& constants() const { return constants_; }
+  bool is_constant(std::uint64_t address) const;
+
+  // Whether the garbage collector takes this word of the data section for a pointer.
+  bool is_traced(std::uint64_t address) const;
+
+ private:
+  void read_pointer_mask(bytes::Span program);
+
+  AddressRange data_;
+  AddressRange types_;
+  std::vector<AddressRange> constants_;
+  std::vector<Symbol> symbols_;
+  std::vector<std::uint64_t> empty_variables_;
+  std::vector<bool> pointer_mask_;
+};
+
+}  // namespace chanwatch::fingerprint

@@ -1,0 +1,250 @@
+#include "collector/fingerprint/function_code.hpp"
+
+#include <Zydis/Zydis.h>
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "collector/binary/pclntab.hpp"
+#include "collector/fingerprint/identity.hpp"
+
+namespace chanwatch::fingerprint {
+namespace {
+
+using Table = Pclntab::Table;
+
+// An instruction, reduced to what its digest needs.
+struct Step {
+  enum class Kind : std::uint8_t { kPlain, kBranch, kData, kThreadLocal };
+
+  Kind kind = Kind::kPlain;
+  std::uint8_t length = 0;
+  std::uint8_t displacement_at = 0;
+  bool takes_address = false;
+  bool loads_tls_offset = false;  // It may, if a thread-local access follows.
+  std::uint32_t offset = 0;
+  ZydisMnemonic mnemonic = ZYDIS_MNEMONIC_INVALID;
+  std::uint64_t target = 0;
+};
+
+Step classify(const ZydisDecodedInstruction& decoded, Pc entry, std::uint32_t offset, bytes::Span encoding) {
+  constexpr std::uint8_t kFsPrefix = 0x64;
+  constexpr std::uint8_t kMoveImmediate = 0xc7;
+  Step step{.length = decoded.length, .offset = offset, .mnemonic = decoded.mnemonic};
+  const Pc next = entry + offset + decoded.length;
+  const auto& raw = decoded.raw;
+  if (raw.imm[0].is_relative != 0) {
+    step.kind = Step::Kind::kBranch;
+    step.target = next + raw.imm[0].value.u;
+  } else if (encoding[0] == kFsPrefix) {
+    step.kind = Step::Kind::kThreadLocal;
+  } else if (raw.disp.size == 32 && raw.modrm.mod == 0 && raw.modrm.rm == 5) {
+    step.kind = Step::Kind::kData;
+    step.target = next + raw.disp.value;
+    step.displacement_at = raw.disp.offset;
+    step.takes_address = decoded.mnemonic == ZYDIS_MNEMONIC_LEA;
+  }
+  step.loads_tls_offset = decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
+                          (step.kind == Step::Kind::kData || (decoded.opcode == kMoveImmediate && raw.modrm.mod == 3));
+  return step;
+}
+
+// Hashes one function. A PIE takes one more instruction to find the current goroutine, which moves all that follows
+// and changes the padding and the size of jumps. So places in a function are numbers of steps, not offsets.
+class FunctionHasher {
+ public:
+  FunctionHasher(const GoBinary& binary, const CompiledFunction& function)
+      : binary_(binary), pclntab_(binary.pclntab()), function_(function), result_{.function = &function} {}
+
+  FunctionCode run() && {
+    hasher_.add(pclntab_.start_line(function_));
+    read_positions();
+    decode();
+    find_jump_tables();
+    auto position = positions_.begin();
+    Digest previous = 0;
+    for (const Step& step : steps_) {
+      while (position->end <= step.offset) ++position;
+      if (const Digest current = position_digest(*position); current != previous) hasher_.add(previous = current);
+      add_step(step);
+    }
+    result_.digest = hasher_.digest();
+    return std::move(result_);
+  }
+
+ private:
+  // A run of instructions with one source position.
+  struct Position {
+    std::uint64_t end = 0;
+    Digest file = 0;
+    std::int32_t line = 0;
+    std::int32_t inlined_call = 0;
+  };
+
+  // The line table also gives the function's size without its padding, which linkers fill differently.
+  void read_positions() {
+    PcRuns files = pclntab_.runs(function_, Table::kFile);
+    PcRuns lines = pclntab_.runs(function_, Table::kLine);
+    PcRuns calls = pclntab_.runs(function_, Table::kInlinedCall);
+    absl::flat_hash_map<std::int32_t, Digest> file_digests;
+    const bytes::Span all = binary_.bytes_at(function_.entry, function_.end - function_.entry);
+    for (std::uint64_t at = 0; at < all.size() && lines.seek(at) >= 0; at = positions_.back().end) {
+      const auto [file, added] = file_digests.try_emplace(files.seek(at));
+      if (added) {
+        result_.files.push_back(pclntab_.file_name(function_, file->first));
+        file->second = digest_of(base_name(result_.files.back()));
+      }
+      Position position{lines.end(), file->second, lines.value(), calls.seek(at)};
+      if (files.end() > at) position.end = std::min(position.end, files.end());
+      if (calls.end() > at) position.end = std::min(position.end, calls.end());
+      positions_.push_back(position);
+    }
+    code_ = bytes::slice(all, 0, positions_.empty() ? 0 : positions_.back().end);
+  }
+
+  // Covers the whole stack of inlined calls.
+  Digest position_digest(const Position& position) {
+    const std::array<std::uint64_t, 3> parts{position.file, static_cast<std::uint64_t>(position.line),
+                                             call_digest(position.inlined_call)};
+    return XXH3_64bits(parts.data(), sizeof parts);
+  }
+
+  Digest call_digest(std::int32_t index) {
+    constexpr int kMaxDepth = 1000;
+    if (index < 0 || depth_ > kMaxDepth) return 0;
+    if (const auto [known, added] = call_digests_.try_emplace(index); !added) return known->second;
+    const auto call = pclntab_.inlined_call(function_, index);
+    if (!call) return 0;
+    Hasher hasher;
+    hasher.add(call->function);
+    hasher.add(call->function_line);
+    const auto caller = std::ranges::upper_bound(positions_, call->call_offset, {}, &Position::end);
+    ++depth_;
+    if (caller != positions_.end()) hasher.add(position_digest(*caller));
+    --depth_;
+    return call_digests_[index] = hasher.digest();
+  }
+
+  void decode() {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    ZydisDecodedInstruction decoded;
+    for (std::uint32_t at = 0; at < code_.size();) {
+      const bytes::Span rest = code_.subspan(at);
+      if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, rest.data(), rest.size(), &decoded))) {
+        steps_.push_back({.length = 1, .offset = at++});
+        continue;
+      }
+      const Step step = classify(decoded, function_.entry, at, rest);
+      at += decoded.length;
+      if (step.mnemonic == ZYDIS_MNEMONIC_NOP) continue;
+      const bool through_register = step.kind == Step::Kind::kThreadLocal && decoded.raw.disp.size != 32;
+      if (through_register && !steps_.empty() && steps_.back().loads_tls_offset) steps_.pop_back();
+      has_indirect_jump_ |= step.mnemonic == ZYDIS_MNEMONIC_JMP && step.kind == Step::Kind::kPlain;
+      steps_.push_back(step);
+    }
+  }
+
+  bool is_inside(Pc pc) const { return pc - function_.entry < code_.size(); }
+  bool is_case(std::uint64_t slot) const {
+    const Pc pc = binary_.image().value_at(slot);
+    return is_inside(pc) && pc != function_.entry;
+  }
+
+  void find_jump_tables() {
+    if (!has_indirect_jump_) return;
+    for (const Step& step : steps_) {
+      if (step.takes_address && is_case(step.target) && jump_tables_.insert(step.target).second) {
+        result_.jump_tables.push_back(step.target);
+      }
+    }
+  }
+
+  void add_code_address(Pc pc) {
+    if (is_inside(pc)) {
+      hasher_.add(std::ranges::lower_bound(steps_, pc - function_.entry, {}, &Step::offset) - steps_.begin());
+    } else {
+      hasher_.add(code_digest(binary_, pc));
+    }
+  }
+
+  void add_data_address(const Step& step) {
+    if (binary_.module().text.contains(step.target)) {
+      add_code_address(step.target);
+    } else if (!jump_tables_.contains(step.target)) {
+      result_.operands.push_back({step.target, step.takes_address});
+    } else {
+      const auto [table, added] = hashed_tables_.try_emplace(step.target, hashed_tables_.size());
+      hasher_.add(table->second);
+      for (std::uint64_t slot = step.target; added && is_case(slot);) {
+        add_code_address(binary_.image().value_at(slot));
+        if (jump_tables_.contains(slot += 8)) break;
+      }
+    }
+  }
+
+  void add_step(const Step& step) {
+    const bytes::Span encoding = code_.subspan(step.offset, step.length);
+    switch (step.kind) {
+      case Step::Kind::kPlain:
+        hasher_.add(bytes::text(encoding));
+        break;
+      case Step::Kind::kBranch:
+        hasher_.add(step.mnemonic);
+        add_code_address(step.target);
+        break;
+      case Step::Kind::kData:
+        hasher_.add(bytes::text(encoding.first(step.displacement_at)));
+        hasher_.add(bytes::text(encoding.subspan(step.displacement_at + 4)));
+        add_data_address(step);
+        break;
+      case Step::Kind::kThreadLocal:
+        hasher_.add(step.mnemonic);
+        break;
+    }
+  }
+
+  const GoBinary& binary_;
+  const Pclntab& pclntab_;
+  const CompiledFunction& function_;
+  FunctionCode result_;
+  Hasher hasher_;
+  bytes::Span code_;
+  std::vector<Position> positions_;
+  std::vector<Step> steps_;
+  absl::flat_hash_map<std::int32_t, Digest> call_digests_;
+  absl::flat_hash_set<std::uint64_t> jump_tables_;
+  absl::flat_hash_map<std::uint64_t, std::size_t> hashed_tables_;
+  bool has_indirect_jump_ = false;
+  int depth_ = 0;
+};
+
+std::string_view directory_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+
+// The runtime also defines functions under other packages' names, such as time.Sleep.
+bool is_runtime(const FunctionCode& code, std::string_view runtime_directory) {
+  if (code.function->name.starts_with("runtime.") || code.function->name.starts_with("runtime/cgo.")) return true;
+  if (code.files.empty() || runtime_directory.empty()) return false;
+  const std::string_view directory = directory_of(code.files.front());
+  if (!directory.starts_with(runtime_directory)) return false;
+  const std::string_view below = directory.substr(runtime_directory.size());
+  return below.empty() || below == "cgo/";
+}
+
+}  // namespace
+
+std::vector<FunctionCode> read_function_code(const GoBinary& binary) {
+  const CompiledFunction* main = binary.function_named("runtime.main");
+  const auto frames = binary.frames_at(main == nullptr ? 0 : main->entry);
+  const std::string_view runtime_directory = frames.empty() ? "" : directory_of(frames.back().file);
+
+  std::vector<FunctionCode> all;
+  for (const CompiledFunction& function : binary.functions()) {
+    if (!is_go_function(binary, function)) continue;
+    FunctionCode& code = all.emplace_back(FunctionHasher(binary, function).run());
+    code.exempt = function.assembly || is_runtime(code, runtime_directory);
+  }
+  return all;
+}
+
+}  // namespace chanwatch::fingerprint

@@ -1,0 +1,3 @@
+module example.com/edits
+
+go 1.21
