@@ -12,8 +12,7 @@ struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");
 
-SEC("uprobe")
-int on_probe(struct pt_regs* regs) {
+static __always_inline int handle(struct pt_regs* regs) {
   __u64* record = bpf_ringbuf_reserve(&events, 4 * sizeof(*record), 0);
   if (!record) return 0;
   record[0] = regs->rip;
@@ -23,3 +22,10 @@ int on_probe(struct pt_regs* regs) {
   bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
   return 0;
 }
+
+/* The loader takes one of the two. Only Linux 6.0 and later run the second. */
+SEC("uprobe")
+int on_probe(struct pt_regs* regs) { return handle(regs); }
+
+SEC("uprobe.s")
+int on_probe_sleepable(struct pt_regs* regs) { return handle(regs); }

@@ -43,14 +43,16 @@ static __always_inline struct cw_losses* get_losses(void) {
   return bpf_map_lookup_elem(&losses, &key);
 }
 
-static __always_inline long read_word(__u64* word, __u64 address) {
+/* A read that may sleep is cheaper, and also succeeds while the kernel is moving the page. */
+static __always_inline long read_word(__u64* word, __u64 address, int may_sleep) {
+  if (may_sleep) return bpf_copy_from_user(word, sizeof(*word), (const void*)address);
   return bpf_probe_read_user(word, sizeof(*word), (const void*)address);
 }
 
 /* 0 if it cannot be read. */
 static __always_inline __u64 word_at(__u64 address) {
   __u64 word;
-  read_word(&word, address);
+  read_word(&word, address, 0);
   return word;
 }
 
@@ -82,13 +84,13 @@ static __always_inline __u64 operand_of(const struct pt_regs* regs, union cw_coo
 }
 
 /* `return_slot` is the address of the pc to report, or 0. An event that cannot be read counts as lost. */
-static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 object) {
+static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 object, int may_sleep) {
   struct cw_losses* lost = get_losses();
   if (!lost) return;
   __u64 id = 0;
   __u64 pc = 0;
   struct cw_event* event = 0;
-  if (!read_word(&id, id_address) && !(return_slot && read_word(&pc, return_slot))) {
+  if (!read_word(&id, id_address, may_sleep) && !(return_slot && read_word(&pc, return_slot, may_sleep))) {
     event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
   }
   if (!event) {
@@ -178,23 +180,23 @@ static __always_inline void report_sleepers(void) {
   if (lost && count > reach) __sync_fetch_and_add(&lost->faults, count - reach);
 }
 
-SEC("uprobe")
-int on_probe(struct pt_regs* regs) {
+static __always_inline int handle(struct pt_regs* regs, int may_sleep) {
   const union cw_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
   const __u64 operand = operand_of(regs, cookie);
   const __u32 kind = cookie.probe.kind;
   switch (cookie.probe.action) {
     case CW_AT_OPERATION:
-      report_event(kind, regs->r14 + target.g_id, regs->rsp, operand);
+      report_event(kind, regs->r14 + target.g_id, regs->rsp, operand, may_sleep);
       break;
     case CW_AT_MAKE:
-      report_event(kind, regs->r14 + target.g_id, regs->rbp + 8, operand);
+      report_event(kind, regs->r14 + target.g_id, regs->rbp + 8, operand, may_sleep);
       break;
     case CW_AT_SPAWN:
-      report_event(kind, operand + target.g_parent_id, operand + target.g_go_pc, word_at(operand + target.g_id));
+      report_event(kind, operand + target.g_parent_id, operand + target.g_go_pc, word_at(operand + target.g_id),
+                   may_sleep);
       break;
     case CW_AT_TRANSITION:
-      report_event(kind, operand + target.g_id, 0, 0);
+      report_event(kind, operand + target.g_id, 0, 0, may_sleep);
       break;
     case CW_AT_FAULT:
       report_fault_here(regs, kind, operand);
@@ -208,3 +210,10 @@ int on_probe(struct pt_regs* regs) {
   }
   return 0;
 }
+
+/* The loader takes one of the two. Only Linux 6.0 and later run the second. */
+SEC("uprobe")
+int on_probe(struct pt_regs* regs) { return handle(regs, 0); }
+
+SEC("uprobe.s")
+int on_probe_sleepable(struct pt_regs* regs) { return handle(regs, 1); }

@@ -8,9 +8,11 @@
 #include <cerrno>
 #include <cstdio>
 #include <string>
+#include <system_error>
 
 #include "collector/host.hpp"
 #include "collector/process.hpp"
+#include "collector/quiet_thread.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
@@ -77,43 +79,52 @@ ProbeSet::ProbeSet(const Process& process, const Program& program, std::span<con
     if (process.exited()) throw Error("process " + std::to_string(process.pid()) + " has exited");
   };
   require_alive();
-  if (multi_link) load(program, true);
-  if (!multi_link || !attach_together(process, points)) {
-    require_alive();
-    load(program, false);
-    attach_singly(process, points);
-  }
+  if (multi_link && load(program, true) && attach_together(process, points)) return;
+  require_alive();
+  if (!load(program, false)) fail("cannot load the probes");
+  attach_singly(process, points);
 }
+
+ProbeSet::~ProbeSet() { detach(); }
 
 int ProbeSet::map(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
 
 void ProbeSet::detach() {
   multi_link_ = {};
+  // The kernel waits out grace periods for each link. Side by side, some of those waits overlap.
+  std::vector<std::jthread> closers;
+  closers.reserve(single_links_.size());
+  for (auto& link : single_links_) {
+    try {
+      closers.push_back(start_quiet_thread([&link] { link.reset(); }));
+    } catch (const std::system_error&) {
+      link.reset();
+    }
+  }
+  closers.clear();
   single_links_.clear();
 }
 
-void ProbeSet::load(const Program& program, bool multi_link) {
-  const std::string action = "cannot load the probes";
-  bpf_object_open_opts options{.sz = sizeof options, .object_name = "chanwatch"};
+bool ProbeSet::load(const Program& program, bool multi_link) {
+  const bpf_object_open_opts options{.sz = sizeof options, .object_name = "chanwatch"};
   object_.reset(bpf_object__open_mem(program.object.data(), program.object.size(), &options));
-  if (!object_) fail(action);
-  const auto named = [&](const char* name) {
-    bpf_map* found = bpf_object__find_map_by_name(object_.get(), name);
-    if (found == nullptr) fail(action);
-    return found;
-  };
+  if (!object_) return false;
   for (const auto& [name, size] : program.rings) {
-    if (bpf_map__set_max_entries(named(name), size) != 0) fail(action);
+    bpf_map* ring = bpf_object__find_map_by_name(object_.get(), name);
+    if (ring == nullptr || bpf_map__set_max_entries(ring, size) != 0) return false;
   }
-  if (!program.constants.empty() &&
-      bpf_map__set_initial_value(named(".rodata"), program.constants.data(), program.constants.size()) != 0) {
-    fail(action);
+  if (!program.constants.empty()) {
+    bpf_map* constants = bpf_object__find_map_by_name(object_.get(), ".rodata");
+    if (constants == nullptr) return false;
+    if (bpf_map__set_initial_value(constants, program.constants.data(), program.constants.size()) != 0) return false;
   }
-  if (multi_link) {
-    bpf_program__set_expected_attach_type(bpf_object__next_program(object_.get(), nullptr),
-                                          static_cast<bpf_attach_type>(uprobe_multi));
-  }
-  if (bpf_object__load(object_.get()) != 0) fail(action);
+  bpf_program* plain = bpf_object__find_program_by_name(object_.get(), "on_probe");
+  bpf_program* sleepable = bpf_object__find_program_by_name(object_.get(), "on_probe_sleepable");
+  if (plain == nullptr || sleepable == nullptr) return false;
+  bpf_program__set_expected_attach_type(sleepable, static_cast<bpf_attach_type>(uprobe_multi));
+  bpf_program__set_autoload(multi_link ? plain : sleepable, false);
+  program_ = multi_link ? sleepable : plain;
+  return bpf_object__load(object_.get()) == 0;
 }
 
 bool ProbeSet::attach_together(const Process& process, std::span<const ProbePoint> points) {
@@ -124,13 +135,12 @@ bool ProbeSet::attach_together(const Process& process, std::span<const ProbePoin
     offsets.push_back(offset_of(process.binary(), point));
     cookies.push_back(point.cookie.bits);
   }
-  MultiLinkRequest request{
-      .program = static_cast<std::uint32_t>(bpf_program__fd(bpf_object__next_program(object_.get(), nullptr))),
-      .path = path.c_str(),
-      .offsets = offsets.data(),
-      .cookies = cookies.data(),
-      .count = static_cast<std::uint32_t>(points.size()),
-      .pid = -1};
+  MultiLinkRequest request{.program = static_cast<std::uint32_t>(bpf_program__fd(program_)),
+                           .path = path.c_str(),
+                           .offsets = offsets.data(),
+                           .cookies = cookies.data(),
+                           .count = static_cast<std::uint32_t>(points.size()),
+                           .pid = -1};
   // The first kernels with these links followed one thread, not its process. They look a negative id up, and fail
   // with ESRCH; the mended ones reject it.
   if (create_link(request) || errno != EINVAL) return false;
@@ -141,10 +151,9 @@ bool ProbeSet::attach_together(const Process& process, std::span<const ProbePoin
 
 void ProbeSet::attach_singly(const Process& process, std::span<const ProbePoint> points) {
   const std::string path = path_of(process.binary());
-  const bpf_program* program = bpf_object__next_program(object_.get(), nullptr);
   for (const ProbePoint& point : points) {
     const bpf_uprobe_opts options{.sz = sizeof options, .bpf_cookie = point.cookie.bits};
-    bpf_link* link = bpf_program__attach_uprobe_opts(program, process.pid(), path.c_str(),
+    bpf_link* link = bpf_program__attach_uprobe_opts(program_, process.pid(), path.c_str(),
                                                      offset_of(process.binary(), point), &options);
     if (link == nullptr) fail("cannot probe " + std::string(point.function) + " in " + process.binary().name());
     single_links_.emplace_back(link);

@@ -27,7 +27,8 @@ class Ring {
   template <typename Record, typename Visit>
   void read_until(std::uint64_t end, Visit visit) {
     auto* consumed = consumer_.at<std::uint64_t>();
-    for (std::uint64_t position = *consumed; position < end;) {
+    std::uint64_t position = *consumed;
+    while (position < end) {
       const std::size_t offset = page_ + (position & (size_ - 1));
       const std::uint32_t header = __atomic_load_n(producer_.at<std::uint32_t>(offset), __ATOMIC_ACQUIRE);
       if ((header & BPF_RINGBUF_BUSY_BIT) != 0) {
@@ -37,8 +38,10 @@ class Ring {
       if (header == sizeof(Record)) visit(*producer_.at<const Record>(offset + BPF_RINGBUF_HDR_SZ));
       const std::uint32_t length = header & ~std::uint32_t{BPF_RINGBUF_DISCARD_BIT};
       position += (BPF_RINGBUF_HDR_SZ + length + 7) / 8 * 8;
-      __atomic_store_n(consumed, position, __ATOMIC_RELEASE);
+      // Every probe hit reads this word, so each store to it costs the target a cache miss.
+      if (position - *consumed >= size_ / 16) __atomic_store_n(consumed, position, __ATOMIC_RELEASE);
     }
+    __atomic_store_n(consumed, position, __ATOMIC_RELEASE);
   }
 
  private:

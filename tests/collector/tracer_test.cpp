@@ -107,8 +107,10 @@ TEST_P(TracingOn, ReportsEachOperationOnceAtItsLine) {
 }
 
 TEST_P(TracingOn, ReportsFaultsWithTheirChannels) {
+  testing::internal::CaptureStderr();  // The race detector objects to the close under a sender.
   Traced target("faults", GetParam());
   target.run_to_exit();
+  testing::internal::GetCapturedStderr();
   using Seen = std::tuple<std::string, int, Address>;
   std::vector<Seen> seen;
   for (const cw_fault& fault : target.faults) {
