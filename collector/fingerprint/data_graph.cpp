@@ -38,36 +38,55 @@ void DataGraph::find_starts(std::span<const FunctionCode> functions) {
   std::vector<AddressRange> ranges{module.data, module.bss, module.noptrdata, module.noptrbss};
   ranges.insert(ranges.end(), symbols_.constants().begin(), symbols_.constants().end());
   for (const DataSymbols::Symbol& symbol : symbols_.all()) ranges.push_back(symbol.range);
-  for (const AddressRange& range : ranges) starts_.insert(starts_.end(), {range.begin, range.end});
+  for (const AddressRange& range : ranges) starts_.insert({range.begin, range.end});
 
+  std::vector<DataOperand> in_temporaries;
   for (const FunctionCode& code : functions) {
     for (const std::uint64_t table : code.jump_tables) add_start(table);
     for (const DataOperand& operand : code.operands) {
-      // A store to a field of a temporary must stay a part of it.
-      if (operand.takes_address || symbols_.is_constant(operand.address)) add_start(operand.address);
+      if (symbols_.is_constant(operand.address)) {
+        add_start(operand.address);
+      } else if (is_variable(binary_, operand.address) && symbols_.symbol_at(operand.address) == nullptr) {
+        in_temporaries.push_back(operand);
+      }
     }
   }
+  std::set<std::uint64_t> pointed_at;
   for (std::uint64_t word = word_above(module.data.begin); word < module.data.end; word += 8) {
-    if (is_variable_pointer(word)) add_start(binary_.image().value_at(word));
+    if (is_variable_pointer(word)) add_start(*pointed_at.insert(binary_.image().value_at(word)).first);
   }
   for (const AddressRange& range : symbols_.constants()) {
     for (std::uint64_t word = word_above(range.begin); word < range.end; word += 8) {
       if (const std::uint64_t value = binary_.image().value_at(word); symbols_.is_constant(value)) add_start(value);
     }
   }
-  std::ranges::sort(starts_);
-  starts_.erase(std::ranges::unique(starts_).begin(), starts_.end());
+
+  std::ranges::sort(in_temporaries, {}, [](const DataOperand& o) { return std::pair(o.address, !o.takes_address); });
+  for (const DataOperand& operand : in_temporaries) {
+    const AddressRange range = unnamed_range(operand.address);
+    const std::uint64_t start = pointed_at.contains(range.begin) ? start_of(operand, range) : operand.address;
+    add_start(*pointed_at.insert(start).first);
+  }
+}
+
+// An operand within the range of a temporary names either a field, which must stay a part of it, or another temporary
+// that only code names. It is a field unless there is room for two.
+std::uint64_t DataGraph::start_of(const DataOperand& operand, const AddressRange& range) const {
+  const auto [smallest, largest] = symbols_.sizes_around(operand.address);
+  const std::uint64_t offset = operand.address - range.begin;
+  if (offset < smallest || range.size() < 2 * smallest) return range.begin;
+  return operand.takes_address ? operand.address : range.begin + std::min(offset, largest);
 }
 
 void DataGraph::add_start(std::uint64_t address) {
   if (!is_variable(binary_, address) && !symbols_.is_constant(address)) return;
   const std::uint64_t word = word_below(address);
   const bool splits_pointer = symbols_.is_constant(word) && is_static_address(binary_, binary_.image().value_at(word));
-  starts_.push_back(splits_pointer ? word : address);
+  starts_.insert(splits_pointer ? word : address);
 }
 
 AddressRange DataGraph::unnamed_range(std::uint64_t address) const {
-  const auto after = std::ranges::upper_bound(starts_, address);
+  const auto after = starts_.upper_bound(address);
   return {*std::prev(after), *after};
 }
 
@@ -76,7 +95,7 @@ DataGraph::Place DataGraph::named_place(const DataSymbols::Symbol& symbol) const
   const bool writable = is_variable(binary_, address);
   if (is_foreign(symbol.name, writable)) return {};
   if (!writable) return symbols_.is_constant(address) ? Place{Kind::kConstant, symbol.range, true} : Place{};
-  if (symbol.name.starts_with("runtime.")) return {Kind::kRuntimeVariable, symbol.range, true};
+  if (is_in_package(symbol.name, "runtime")) return {Kind::kRuntimeVariable, symbol.range, true};
   const bool may_be_string = symbol.range.size() == 16 && may_start_string(binary_, binary_.image().value_at(address));
   return {may_be_string ? Kind::kStringVariable : Kind::kVariable, symbol.range, true};
 }

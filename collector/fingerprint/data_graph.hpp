@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,7 @@ class DataGraph {
   };
 
   void find_starts(std::span<const FunctionCode> functions);
+  std::uint64_t start_of(const DataOperand& operand, const AddressRange& range) const;
   void add_start(std::uint64_t address);
   Place place_of(std::uint64_t address) const;
   Place named_place(const DataSymbols::Symbol& symbol) const;
@@ -41,7 +43,7 @@ class DataGraph {
 
   const GoBinary& binary_;
   DataSymbols symbols_;
-  std::vector<std::uint64_t> starts_;  // Sorted: every address at which an object starts or ends.
+  std::set<std::uint64_t> starts_;  // Every address at which an object starts or ends.
   std::vector<Place> places_;
   absl::flat_hash_map<std::pair<Object::Kind, std::uint64_t>, std::uint32_t> indices_;
 };

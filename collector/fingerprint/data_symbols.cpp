@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "collector/fingerprint/identity.hpp"
+
 namespace chanwatch::fingerprint {
 namespace {
 
@@ -40,7 +42,7 @@ bool is_group(std::string_view name) {
 
 }  // namespace
 
-DataSymbols::DataSymbols(const GoBinary& binary) : data_(binary.module().data), types_(binary.module().types) {
+DataSymbols::DataSymbols(const GoBinary& binary) : module_(binary.module()), types_(binary.module().types) {
   std::map<std::string_view, std::uint64_t> marks;
   for (const Symbol& symbol : read_symbol_table(binary.image())) {
     const std::uint64_t address = symbol.range.begin;
@@ -48,7 +50,7 @@ DataSymbols::DataSymbols(const GoBinary& binary) : data_(binary.module().data), 
       if (!symbol.name.starts_with("type") && address > types_.begin) types_.end = std::min(types_.end, address);
       continue;
     }
-    const bool of_runtime = symbol.name.starts_with("runtime.");
+    const bool of_runtime = is_in_package(symbol.name, "runtime");
     if (of_runtime) marks[symbol.name] = address;
     if (symbol.range.size() != 0) {
       symbols_.push_back(symbol);
@@ -78,7 +80,7 @@ DataSymbols::DataSymbols(const GoBinary& binary) : data_(binary.module().data), 
 
 // Runs a GC program, whose instructions either list bits or repeat the last ones. See runtime/mbitmap.go.
 void DataSymbols::read_pointer_mask(bytes::Span program) {
-  const std::size_t words = data_.size() / 8;
+  const std::size_t words = module_.data.size() / 8;
   while (!program.empty() && program.front() != 0 && pointer_mask_.size() < words) {
     const bool repeats = (program.front() & 0x80) != 0;
     std::uint64_t bits = program.front() & 0x7f;
@@ -99,8 +101,27 @@ void DataSymbols::read_pointer_mask(bytes::Span program) {
   }
 }
 
+std::vector<DataSymbols::Symbol>::const_iterator DataSymbols::first_after(std::uint64_t address) const {
+  return std::ranges::upper_bound(symbols_, address, {}, [](const Symbol& symbol) { return symbol.range.begin; });
+}
+
+std::pair<std::uint64_t, std::uint64_t> DataSymbols::sizes_around(std::uint64_t address) const {
+  const auto after = first_after(address);
+  std::uint64_t least = 1;
+  std::uint64_t greatest = UINT64_MAX;
+  for (const AddressRange& section : {module_.data, module_.bss, module_.noptrdata, module_.noptrbss}) {
+    if (!section.contains(address)) continue;
+    if (after != symbols_.begin() && section.contains(after[-1].range.begin)) least = after[-1].range.size();
+    // A smaller symbol starts another sorted run, such as that of the FIPS module.
+    if (after != symbols_.end() && section.contains(after->range.begin) && after->range.size() >= least) {
+      greatest = after->range.size();
+    }
+  }
+  return {least, greatest};
+}
+
 const DataSymbols::Symbol* DataSymbols::symbol_at(std::uint64_t address) const {
-  const auto after = std::ranges::upper_bound(symbols_, address, {}, [](const Symbol& s) { return s.range.begin; });
+  const auto after = first_after(address);
   return after != symbols_.begin() && std::prev(after)->range.contains(address) ? &*std::prev(after) : nullptr;
 }
 
@@ -113,8 +134,8 @@ bool DataSymbols::is_constant(std::uint64_t address) const {
 }
 
 bool DataSymbols::is_traced(std::uint64_t address) const {
-  const std::uint64_t word = (address - data_.begin) / 8;
-  return data_.contains(address) && word < pointer_mask_.size() && pointer_mask_[word];
+  const std::uint64_t word = (address - module_.data.begin) / 8;
+  return module_.data.contains(address) && word < pointer_mask_.size() && pointer_mask_[word];
 }
 
 }  // namespace chanwatch::fingerprint

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "collector/binary/module_data.hpp"
@@ -23,6 +24,9 @@ class DataSymbols {
   const std::vector<Symbol>& all() const { return symbols_; }  // By address. Each has a size.
   const Symbol* symbol_at(std::uint64_t address) const;
 
+  // The least and the greatest size of an object without a symbol at `address`, since the linker sorts by size.
+  std::pair<std::uint64_t, std::uint64_t> sizes_around(std::uint64_t address) const;
+
   bool is_empty_variable(std::uint64_t address) const;
   bool is_among_types(std::uint64_t address) const { return types_.contains(address); }
 
@@ -34,9 +38,10 @@ class DataSymbols {
   bool is_traced(std::uint64_t address) const;
 
  private:
+  std::vector<Symbol>::const_iterator first_after(std::uint64_t address) const;
   void read_pointer_mask(bytes::Span program);
 
-  AddressRange data_;
+  const ModuleData& module_;
   AddressRange types_;
   std::vector<AddressRange> constants_;
   std::vector<Symbol> symbols_;

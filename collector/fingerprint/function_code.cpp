@@ -178,7 +178,8 @@ class FunctionHasher {
       hasher_.add(table->second);
       for (std::uint64_t slot = step.target; added && is_case(slot);) {
         add_code_address(binary_.image().value_at(slot));
-        if (jump_tables_.contains(slot += 8)) break;
+        slot += 8;
+        if (jump_tables_.contains(slot)) break;
       }
     }
   }
@@ -223,7 +224,7 @@ std::string_view directory_of(std::string_view path) { return path.substr(0, pat
 
 // The runtime also defines functions under other packages' names, such as time.Sleep.
 bool is_runtime(const FunctionCode& code, std::string_view runtime_directory) {
-  if (code.function->name.starts_with("runtime.") || code.function->name.starts_with("runtime/cgo.")) return true;
+  if (is_in_package(code.function->name, "runtime") || is_in_package(code.function->name, "runtime/cgo")) return true;
   if (code.files.empty() || runtime_directory.empty()) return false;
   const std::string_view directory = directory_of(code.files.front());
   if (!directory.starts_with(runtime_directory)) return false;

@@ -122,6 +122,12 @@ Digest contents_digest(const GoBinary& binary, std::uint64_t address, const Obje
 
 }  // namespace
 
+bool is_in_package(std::string_view symbol, std::string_view package) {
+  if (!symbol.starts_with(package)) return false;
+  symbol = symbol.substr(package.size(), symbol.find('[') - package.size());
+  return symbol.starts_with('.') && symbol.find('/') == std::string_view::npos;
+}
+
 bool is_go_function(const GoBinary& binary, const CompiledFunction& function) {
   return binary.pclntab().runs(function, Pclntab::Table::kLine).next();
 }

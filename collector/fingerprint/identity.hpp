@@ -7,6 +7,9 @@
 // What lies at an address, in terms that do not depend on how the binary was linked. None of it needs symbols.
 namespace chanwatch::fingerprint {
 
+// Whether a symbol belongs to a package. The symbols of the module runtime.link also start with "runtime.".
+bool is_in_package(std::string_view symbol, std::string_view package);
+
 // False for C code, which Go's linker lists without lines and an external linker does not list.
 bool is_go_function(const GoBinary& binary, const CompiledFunction& function);
 

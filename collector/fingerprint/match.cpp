@@ -3,6 +3,7 @@
 
 #include "collector/fingerprint.hpp"
 #include "collector/fingerprint/data_match.hpp"
+#include "collector/fingerprint/identity.hpp"
 
 namespace chanwatch {
 namespace fingerprint {
@@ -42,14 +43,14 @@ std::vector<Pair> pair_by_name(std::span<const FunctionCode> functions, const Fi
 
 // External linking adds runtime/cgo to a program without cgo, and with it what that package imports.
 bool only_one_links_cgo(const std::vector<Pair>& pairs) {
-  const auto is_cgo = [](const Pair& pair) { return pair.name().starts_with("runtime/cgo."); };
+  const auto is_cgo = [](const Pair& pair) { return is_in_package(pair.name(), "runtime/cgo"); };
   return std::ranges::any_of(pairs, is_cgo) &&
          std::ranges::none_of(pairs, [&](const Pair& pair) { return is_cgo(pair) && pair.complete(); });
 }
 
 bool is_imported_by_cgo(std::string_view function) {
-  return function.starts_with("sync.") || function.starts_with("sync/atomic.") || function.starts_with("type:.eq.") ||
-         function.starts_with("internal/sync.");
+  return is_in_package(function, "sync") || is_in_package(function, "sync/atomic") ||
+         function.starts_with("type:.eq.") || is_in_package(function, "internal/sync");
 }
 
 void pair_files(const Pair& pair, const Fingerprint& whole, std::size_t count, CodeMatch& match) {

@@ -110,6 +110,19 @@ TEST(Fingerprint, ComparesTheRuntimeOfAnotherRelease) {
   EXPECT_THAT(match_fingerprint(encode(changed), binary).differing, Contains("runtime.closechan"));
 }
 
+TEST(Fingerprint, DoesNotTakeAModuleForTheRuntimeByItsName) {
+  const auto build = [](const std::string& value) {
+    const auto module = test::scratch_path("module");
+    std::filesystem::create_directories(module / "api");
+    test::write_file(module / "go.mod", "module runtime.example\n");
+    test::write_file(module / "main.go", "package main\nimport \"runtime.example/api\"\nfunc main() { api.Show() }\n");
+    test::write_file(module / "api/api.go", "package api\n//go:noinline\nfunc Show() { println(" + value + ") }\n");
+    return test::build_go(module);
+  };
+  EXPECT_THAT(match_fingerprint(take_fingerprint(GoBinary(build("1"))), GoBinary(build("2"))).differing,
+              ElementsAre("runtime.example/api.Show"));
+}
+
 struct Edit {
   std::string name, from, to;
   std::vector<std::string> differing;  // At least these.
