@@ -28,7 +28,8 @@ struct Position {
 struct UnwoundFrame {
   StackFrame frame;
   const CompiledFunction* function = nullptr;
-  Address arguments = 0;  // Where its caller keeps its arguments.
+  std::string_view caller;  // The function that makes the frame's call, which may be inlined into `function`.
+  Address arguments = 0;    // Where its caller keeps its arguments.
 };
 
 struct Unwound {
@@ -51,6 +52,7 @@ class Unwinder {
  private:
   struct Rule {
     const CompiledFunction* function = nullptr;
+    std::string_view caller;
     std::uint32_t size = 0;
     bool injected = false;
     bool switches_stacks = false;

@@ -18,13 +18,13 @@ auto find_frame(std::span<const UnwoundFrame> frames, std::string_view name) {
 // Plain semaphores also serve the runtime and file descriptors.
 bool in_wait_group(std::span<const UnwoundFrame> frames) {
   const auto outer = find_frame(frames, go_runtime::wait_group_acquire);
-  return outer.size() > 1 && outer[1].function->name == go_runtime::wait_group_wait;
+  return outer.size() > 1 && outer[1].caller == go_runtime::wait_group_wait;
 }
 
 // With the scanning flag set, the collector may be moving its stack. In a synctest bubble, time is not the clock's.
 bool fully_parked(const GoroutineRecord& g, std::span<const UnwoundFrame> frames) {
   return (g.status == go_runtime::Waiting || g.status == go_runtime::Leaked) && g.m == 0 && !g.in_bubble &&
-         !frames.empty() && frames.front().function->name == go_runtime::park;
+         !frames.empty() && frames.front().caller == go_runtime::park;
 }
 
 }  // namespace

@@ -70,8 +70,8 @@ class Routine {
   std::vector<std::size_t> calls_with(std::string_view callee, std::string_view message) const {
     std::vector<std::size_t> calls = calls_to(callee);
     std::erase_if(calls, [&](std::size_t call) {
-      for (std::size_t i = call; i-- > 0 && !is_branch(i);) {
-        if (const auto target = code_[i].data_target(); target && names(*target, message)) return false;
+      for (std::size_t i = call; i > 0 && !is_branch(i - 1); --i) {
+        if (const auto target = code_[i - 1].data_target(); target && names(*target, message)) return false;
       }
       return true;
     });
@@ -205,8 +205,12 @@ std::vector<ProbePoint> find_probe_points(const GoBinary& binary, const RuntimeL
   probe_spawn(routine("runtime.newproc.func1"));
   probe_coroutine_exit(routine("runtime.coroswitch_m"));
 
-  const Routine send = routine("runtime.chansend");
-  if (probe_panics(send, send_on_closed, CW_SEND_ON_CLOSED) == 0) send.refuse("its panics");
+  // Profile-guided optimisation may copy chansend into its callers.
+  std::size_t send_panics = 0;
+  for (const char* sender : {"runtime.chansend", "runtime.chansend1", "runtime.selectnbsend", "reflect.chansend0"}) {
+    send_panics += probe_panics(routine(sender), send_on_closed, CW_SEND_ON_CLOSED);
+  }
+  if (send_panics == 0) routine("runtime.chansend").refuse("its panics");
   const Routine close = routine("runtime.closechan");
   if (close.linked() && (probe_panics(close, "close of closed channel", CW_DOUBLE_CLOSE) == 0 ||
                          probe_panics(close, "close of nil channel", CW_CLOSE_NIL) == 0)) {

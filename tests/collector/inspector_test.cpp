@@ -198,6 +198,15 @@ TEST(Inspector, KnowsTimersThatTheirChannelsPointTo) {
   expect_waits(target);
 }
 
+// A profile lets the compiler inline the runtime's hottest calls, gopark among them.
+TEST(Inspector, RecognisesWaitsInAProfileGuidedBuild) {
+  const std::string profile = scratch_path("profile");
+  run_command({live_target_program(), profile, "profile"});
+  Watched target("waits", {"guided", {.flags = {"-pgo=" + profile}}});
+  target.settle();
+  expect_waits(target);
+}
+
 TEST(Inspector, ShowsAnUnstartedGoroutineAtItsEntry) {
   const GoDebug options("asyncpreemptoff=1");
   Watched target("unstarted");

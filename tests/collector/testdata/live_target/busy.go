@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/pprof"
 	"sync"
 	"syscall"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 func init() {
 	scenes["busy"] = busy
+	scenes["profile"] = profile
 	scenes["echo"] = echo
 	scenes["exec"] = replace
 }
@@ -94,6 +96,20 @@ func grow() {
 		go group.Done()
 		group.Wait()
 		runtime.GC()
+	}
+}
+
+// profile writes a CPU profile of goroutines that block all the time, in place of any facts.
+func profile() {
+	if err := pprof.StartCPUProfile(facts); err != nil {
+		panic(err)
+	}
+	defer pprof.StopCPUProfile()
+	for i := 0; i < 1000000; i++ {
+		c := make(chan int)
+		go func() { c <- <-c }()
+		c <- i
+		<-c
 	}
 }
 
