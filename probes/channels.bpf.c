@@ -83,12 +83,12 @@ static __always_inline __u64 operand_of(const struct pt_regs* regs, union cw_coo
   return value;
 }
 
-/* `return_slot` is the address of the pc to report, or 0. An event that cannot be read counts as lost. */
-static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 object, int may_sleep) {
+/* The pc to report is at `return_slot`, or is `pc` if that is 0. An event that cannot be read counts as lost. */
+static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 pc, __u64 object,
+                                         int may_sleep) {
   struct cw_losses* lost = get_losses();
   if (!lost) return;
   __u64 id = 0;
-  __u64 pc = 0;
   struct cw_event* event = 0;
   if (!read_word(&id, id_address, may_sleep) && !(return_slot && read_word(&pc, return_slot, may_sleep))) {
     event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
@@ -186,17 +186,20 @@ static __always_inline int handle(struct pt_regs* regs, int may_sleep) {
   const __u32 kind = cookie.probe.kind;
   switch (cookie.probe.action) {
     case CW_AT_OPERATION:
-      report_event(kind, regs->r14 + target.g_id, regs->rsp, operand, may_sleep);
+      report_event(kind, regs->r14 + target.g_id, regs->rsp, 0, operand, may_sleep);
+      break;
+    case CW_AT_INNER_CALL:
+      report_event(kind, regs->r14 + target.g_id, 0, regs->rdi, operand, may_sleep);
       break;
     case CW_AT_MAKE:
-      report_event(kind, regs->r14 + target.g_id, regs->rbp + 8, operand, may_sleep);
+      report_event(kind, regs->r14 + target.g_id, regs->rbp + 8, 0, operand, may_sleep);
       break;
     case CW_AT_SPAWN:
-      report_event(kind, operand + target.g_parent_id, operand + target.g_go_pc, word_at(operand + target.g_id),
+      report_event(kind, operand + target.g_parent_id, operand + target.g_go_pc, 0, word_at(operand + target.g_id),
                    may_sleep);
       break;
     case CW_AT_TRANSITION:
-      report_event(kind, operand + target.g_id, 0, 0, may_sleep);
+      report_event(kind, operand + target.g_id, 0, 0, 0, may_sleep);
       break;
     case CW_AT_FAULT:
       report_fault_here(regs, kind, operand);

@@ -8,6 +8,7 @@
 /* Where a probe sits, which decides what it reads. */
 enum cw_action {
   CW_AT_OPERATION,    /* Before the frame is made. The operand is the channel. */
+  CW_AT_INNER_CALL,   /* The same, further on, where RDI holds the return address. */
   CW_AT_MAKE,         /* Inside makechan's frame. The operand is the channel. */
   CW_AT_SPAWN,        /* The operand is the new g. */
   CW_AT_TRANSITION,   /* The operand is the g that exits, unwinds or recovers. */

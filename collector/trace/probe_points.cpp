@@ -87,6 +87,11 @@ class Routine {
     return std::nullopt;
   }
 
+  bool loads_return_address(const X86Instruction& instruction) const {
+    const auto frame = binary_.frame_size(*function_, instruction.address);
+    return frame && instruction.decoded.mnemonic == ZYDIS_MNEMONIC_MOV && stack_slot(instruction.operands[1]) == *frame;
+  }
+
   // An argument that lives across a call is saved in the caller's frame, at the place of its position.
   Operand saved_argument(Pc pc, std::uint32_t position, ZydisRegister passed_in) const {
     const auto frame = binary_.frame_size(*function_, pc);
@@ -116,14 +121,31 @@ class Routine {
   std::vector<ProbePoint>& points_;
 };
 
+// A send hands its return address on in a register, which saves the probe one of its two reads of memory.
+bool probe_inner_call(const Routine& routine, const EntryProbe& entry, std::size_t body) {
+  const auto code = routine.code();
+  const auto channel = entry.kind == CW_SEND ? track_to_probe(code, body, ZYDIS_REGISTER_RAX) : std::nullopt;
+  for (std::size_t i = body; channel && code[i].address < channel->pc; ++i) {
+    if (!routine.loads_return_address(code[i])) continue;
+    const auto caller = track_to_probe(code, i + 1, code[i].operands[0].reg.value);
+    if (!caller || caller->operand.place != CW_RDI) continue;
+    routine.probe(channel->pc, CW_AT_INNER_CALL, entry.kind, channel->operand);
+    return true;
+  }
+  return false;
+}
+
 // The stack check may run twice, when the stack grows. The PUSH RBP after it runs once, with the arguments intact.
 void probe_entry(const Routine& routine, const EntryProbe& entry) {
   if (!routine.linked() && !entry.always_linked) return;
-  for (const X86Instruction& instruction : routine.code()) {
+  for (std::size_t i = 0; i < routine.code().size(); ++i) {
+    const X86Instruction& instruction = routine.code()[i];
     const ZydisDecodedOperand& first = instruction.operands[0];
     const ZydisMnemonic mnemonic = instruction.decoded.mnemonic;
     if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
-      routine.probe(instruction.address, entry.action, entry.kind, {entry.operand});
+      if (!probe_inner_call(routine, entry, i + 1)) {
+        routine.probe(instruction.address, entry.action, entry.kind, {entry.operand});
+      }
       return;
     }
     const bool sets_scratch = first.type == ZYDIS_OPERAND_TYPE_REGISTER && first.reg.value == ZYDIS_REGISTER_R12;

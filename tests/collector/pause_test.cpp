@@ -120,7 +120,7 @@ TEST_F(Monitor, KilledInAPauseLeavesTheTargetRunning) {
 TEST_F(Monitor, KilledAtRandomMomentsLeavesTheTargetRunningAndUnprobed) {
   LiveTarget target("echo");
   target.run_until("ready");
-  const CompiledFunction& probed = *target.process.binary().function_named("runtime.chansend1");
+  const CompiledFunction& probed = *target.process.binary().function_named("runtime.chanrecv1");
   const auto code = [&] { return target.process.read_word(probed.entry + target.process.load_bias()); };
   const auto original = code();
   std::mt19937 random(1);
