@@ -1,0 +1,2 @@
+chanwatch_library(chanwatch_monitor)
+target_link_libraries(chanwatch_monitor PUBLIC chanwatch_collector chanwatch_projection absl::node_hash_map)

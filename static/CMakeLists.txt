@@ -1,0 +1,15 @@
+chanwatch_library(chanwatch_static SCHEMA model.capnp)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+target_link_libraries(chanwatch_static
+  PUBLIC chanwatch_report absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
+  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog PkgConfig::XXHASH)
+
+find_program(GO go REQUIRED)
+file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.go frontend/go.mod frontend/go.sum)
+set(frontend ${PROJECT_BINARY_DIR}/chanwatch-frontend)
+add_custom_command(OUTPUT ${frontend}
+  COMMAND ${GO} build -trimpath -buildvcs=false -o ${frontend} .
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/frontend
+  DEPENDS ${frontend_sources}
+  COMMENT "Building the Go front end")
+add_custom_target(chanwatch_frontend ALL DEPENDS ${frontend})

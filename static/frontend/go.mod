@@ -1,6 +1,6 @@
 module chanwatch/frontend
 
-go 1.26.8
+go 1.26.0
 
 require golang.org/x/tools v0.53.0
 

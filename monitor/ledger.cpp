@@ -1,0 +1,52 @@
+#include "monitor/ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace chanwatch {
+namespace {
+
+// Stuck goroutines stay in the target, so they bound our memory. Those that panic and recover come and go for ever.
+constexpr std::size_t most_passing_goroutines = 10'000;
+
+}  // namespace
+
+void Ledger::record(Finding finding) {
+  std::vector<std::uint64_t> goroutines = std::exchange(finding.goroutines, {});
+  const bool stuck = finding.kind == Kind::PartialDeadlock || finding.kind == Kind::GlobalDeadlock;
+  const auto [known, added] = findings_.try_emplace({finding.id, finding.certainty}, Entry{finding});
+  Entry& entry = known->second;
+  std::vector<std::uint64_t>& listed = entry.finding.goroutines;
+  std::erase_if(goroutines, [&](std::uint64_t id) { return std::ranges::binary_search(listed, id); });
+  if (!added && (goroutines.empty() || (!stuck && listed.size() >= most_passing_goroutines))) {
+    return;
+  }
+  std::ranges::sort(goroutines);
+  const auto middle = listed.insert(listed.end(), goroutines.begin(), goroutines.end());
+  std::ranges::inplace_merge(listed, middle);
+  entry.finding.time = finding.time;
+  if (!std::exchange(entry.news, true)) {
+    news_.push_back(&entry);
+  }
+}
+
+std::vector<Finding> Ledger::take_news() {
+  std::vector<Finding> news;
+  for (Entry* entry : std::exchange(news_, {})) {
+    entry->news = false;
+    news.push_back(entry->finding);
+  }
+  return news;
+}
+
+void Ledger::add_counts(Summary& summary) const {
+  for (const auto& [key, entry] : findings_) {
+    if (key.second == Certainty::Proven) {
+      ++summary.findings;
+    } else if (!has(key.first, Certainty::Proven)) {
+      ++summary.suspected;
+    }
+  }
+}
+
+}  // namespace chanwatch

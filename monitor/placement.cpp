@@ -1,0 +1,251 @@
+#include "monitor/placement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+namespace chanwatch {
+namespace {
+
+using Role = CodeMap::Role;
+
+template <typename Items>
+void append(std::vector<std::uint32_t>& to, const Items& items) {
+  to.insert(to.end(), items.begin(), items.end());
+}
+
+struct Frame {
+  SourceFrame source;
+  Role role;
+  std::size_t compiled;  // Frames that were inlined into one function share this.
+};
+
+// The frames between one modelled frame and the next one inwards.
+struct Gap {
+  std::span<const Frame> frames;
+  bool innermost;
+
+  // The caller's call has done all that it will do once the inner frame returns.
+  bool is_plain_call() const {
+    return !innermost && std::ranges::all_of(frames, [](const Frame& frame) { return frame.role == Role::Wrapper; });
+  }
+};
+
+// Walks a stack from the outside in, so that each call narrows the contexts of the frame that it made.
+class Placer {
+ public:
+  Placer(const CodeMap& code, const Stack& stack) : code_(code), model_(*code.subject().model), stack_(stack) {}
+
+  Placement place(Pc created_at) && {
+    result_.exact = true;
+    const bool covered = start(created_at);
+    if (!stack_.complete) {
+      lose_track("its stack cannot be read to the end", covered);
+    } else if (read_frames()) {
+      place_frames(created_at == 0, covered);
+    }
+    result_.exact = result_.exact && result_.anywhere.empty() && result_.unknown.empty();
+    return std::move(result_);
+  }
+
+ private:
+  // Finds what the goroutine was started to do. Returns whether the model accounts for its start.
+  bool start(Pc created_at) {
+    if (created_at == 0) {
+      roots_ = {model_.main};
+      follow(roots_);
+      return true;
+    }
+    const std::vector<SourceFrame> creator = code_.frames_of(StackFrame{created_at});
+    if (creator.empty()) {
+      return false;
+    }
+    std::vector<PointId> spawns = code_.points_on_line(creator.front());
+    std::erase_if(spawns, [&](PointId id) { return model_.points[id].action != Action::Spawn; });
+    if (spawns.empty()) {
+      result_.exact = false;
+      // What the runtime starts is the model's background.
+      const Role role = code_.role(creator.front());
+      return role == Role::BuiltIn || role == Role::Helper;
+    }
+    for (const PointId spawn : spawns) {
+      append(roots_, model_.list(model_.points[spawn].targets));
+    }
+    result_.calls = spawns;
+    follow(roots_);
+    return true;
+  }
+
+  void lose_track(const std::string& why, bool covered) {
+    result_.exact = false;
+    append(result_.anywhere, roots_);
+    if (!covered) {
+      result_.unknown = why;
+    }
+  }
+
+  bool read_frames() {
+    loose_.resize(stack_.frames.size());
+    for (std::size_t index = stack_.frames.size(); index-- > 0;) {
+      const std::vector<SourceFrame> inlined = code_.frames_of(stack_.frames[index]);
+      if (inlined.empty()) {
+        result_.unknown = "it runs code that is not Go";
+        return false;
+      }
+      loose_[index] = stack_.frames[index].interrupted;
+      for (auto source = inlined.rbegin(); source != inlined.rend(); ++source) {
+        const Role role = code_.role(*source);
+        if (role == Role::Unknown) {
+          result_.unknown = fmt::format("it runs {}, which is not in the model", source->function);
+          return false;
+        }
+        // The compiler orders only calls and channel operations. Around anything else, a line number says little.
+        if (role == Role::Helper && !frames_.empty()) {
+          loose_[frames_.back().compiled] = true;
+        }
+        frames_.push_back({*source, role, index});
+      }
+    }
+    return true;
+  }
+
+  Gap gap_from(std::size_t first) const {
+    const auto rest = std::span(frames_).subspan(first);
+    const auto modelled = std::ranges::find(rest, Role::Modelled, &Frame::role);
+    return {{rest.begin(), modelled}, modelled == rest.end()};
+  }
+
+  void place_frames(bool is_main, bool covered) {
+    Gap gap = gap_from(0);
+    std::size_t next = gap.frames.size();
+    gap.frames = gap.frames.subspan(is_main && next > 0 ? 1 : 0);  // runtime.main
+    if (is_main ? !gap.frames.empty() || gap.innermost || frames_[next].source.function != "main.main"
+                : !gap.is_plain_call()) {
+      // Package initialisation, a goroutine that has not begun, or one that runs a built-in function.
+      append(result_.anywhere, roots_);
+      expected_.reset();
+      if (!covered) {
+        result_.unknown = "its go statement is not in the model";
+      }
+    }
+    while (next < frames_.size()) {
+      gap = gap_from(next + 1);
+      place_frame(frames_[next], gap);
+      next += 1 + gap.frames.size();
+    }
+    const auto called = std::ranges::find_if(gap.frames, [](const Frame& frame) {
+      return frame.role != Role::Wrapper && frame.source.function != "runtime.deferreturn";
+    });
+    result_.built_in = called == gap.frames.end() ? "" : called->source.function;
+  }
+
+  void place_frame(const Frame& frame, const Gap& gap) {
+    std::vector<RoutineId> routines = code_.routines(frame.source);
+    if (expected_) {
+      std::ranges::sort(*expected_);
+      std::vector<RoutineId> called;
+      std::ranges::set_intersection(routines, *expected_, std::back_inserter(called));
+      if (!called.empty()) {
+        routines = std::move(called);
+      } else {
+        result_.exact = result_.exact && routines.empty();
+      }
+    }
+    if (routines.empty()) {
+      expected_.reset();
+      result_.current.clear();
+      return;
+    }
+    result_.exact = result_.exact && expected_.has_value();
+    expected_.emplace();
+    result_.current.clear();
+    result_.innermost.clear();
+    bool placed = !loose_[frame.compiled] && !(gap.innermost && gap.frames.empty());
+    placed =
+        placed && std::ranges::all_of(routines, [&](RoutineId id) { return model_.site_at(id, frame.source.line); });
+    if (placed) {
+      for (const RoutineId routine : routines) {
+        place_at(*model_.site_at(routine, frame.source.line), gap);
+      }
+      append(result_.starts, result_.innermost);
+    } else {
+      append(result_.anywhere, routines);
+    }
+    if (!placed || !gap.is_plain_call()) {
+      expected_.reset();
+    }
+  }
+
+  void place_at(const Site& site, const Gap& gap) {
+    append(result_.innermost, model_.list(site.resume));
+    append(result_.defers, model_.list(site.defers));
+    std::vector<RoutineId> callees;
+    for (const PointId id : model_.list(site.points)) {
+      const Point& point = model_.points[id];
+      if (point.action == Action::Call) {
+        result_.calls.push_back(id);
+        append(callees, model_.list(point.targets));
+      } else {
+        result_.current.push_back(id);
+      }
+      // Whatever is under way may be yet to happen, or may be over.
+      if (!gap.is_plain_call()) {
+        result_.innermost.push_back(id);
+        for (const PointId next : model_.list(point.next)) {
+          result_.innermost.push_back(next);
+          append(result_.innermost, model_.list(model_.points[next].is_case ? model_.points[next].next : 0));
+        }
+      }
+    }
+    // A wrapper may have its callee inlined, and be in the middle of it.
+    if (!gap.is_plain_call() && std::ranges::any_of(gap.frames, [&](const Frame& frame) {
+          return frame.role == Role::Wrapper && loose_[frame.compiled];
+        })) {
+      append(result_.anywhere, callees);
+    }
+    follow(std::move(callees));
+  }
+
+  // Goes through the routines that have no frame, to those that the next frame may be.
+  void follow(std::vector<RoutineId> routines) {
+    if (!expected_) {
+      expected_.emplace();
+    }
+    absl::flat_hash_set<RoutineId> seen;
+    while (!routines.empty()) {
+      const RoutineId id = routines.back();
+      routines.pop_back();
+      const Routine& routine = model_.routines[id];
+      if (!routine.frameless) {
+        expected_->push_back(id);
+        continue;
+      }
+      for (PointId at = seen.insert(id).second ? routine.first : routine.end; at < routine.end; ++at) {
+        if (model_.points[at].action == Action::Call) {
+          result_.calls.push_back(at);
+          append(routines, model_.list(model_.points[at].targets));
+        } else if (acts_on_objects(model_.points[at].action)) {
+          result_.current.push_back(at);
+        }
+      }
+    }
+  }
+
+  const CodeMap& code_;
+  const Model& model_;
+  const Stack& stack_;
+  std::vector<Frame> frames_;  // Outermost first.
+  std::vector<bool> loose_;    // By compiled frame: its line does not say how far it has got.
+  std::vector<RoutineId> roots_;
+  std::optional<std::vector<RoutineId>> expected_;  // What the next modelled frame can be, if we know.
+  Placement result_;
+};
+
+}  // namespace
+
+Placement place(const CodeMap& code, const Stack& stack, Pc created_at) {
+  return Placer(code, stack).place(created_at);
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,76 @@
+#include "report/json.hpp"
+
+#include <fmt/chrono.h>
+
+#include <nlohmann/json.hpp>
+
+namespace chanwatch {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int schema = 1;
+
+Json encode(const Position& position) {
+  return {{"file", position.file}, {"line", position.line}, {"function", position.function}};
+}
+
+std::string line(const Json& record) { return record.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n'; }
+
+std::string timestamp(std::int64_t nanoseconds) {
+  const std::int64_t milliseconds = nanoseconds / 1'000'000;
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(milliseconds / 1000), milliseconds % 1000);
+}
+
+}  // namespace
+
+std::string json_line(const Finding& finding, std::int64_t wall_offset) {
+  Json record{{"type", "finding"},
+              {"id", finding.id},
+              {"kind", name_of(finding.kind)},
+              {"certainty", name_of(finding.certainty)},
+              {"proof", finding.proof},
+              {"operation", finding.operation},
+              {"site", encode(finding.site)},
+              {"created_at", finding.created_at ? encode(*finding.created_at) : Json()},
+              {"count", finding.goroutines.size()},
+              {"goroutines", finding.goroutines},
+              {"stack", Json::array()},
+              {"related", Json::array()},
+              {"message", finding.message},
+              {"time", timestamp(wall_offset + static_cast<std::int64_t>(finding.time))},
+              {"at_exit", finding.at_exit}};
+  for (const Position& frame : finding.stack) {
+    record["stack"].push_back(encode(frame));
+  }
+  for (const Related& related : finding.related) {
+    Json place{{"role", related.role}};
+    place.update(encode(related.position));
+    place["message"] = related.message;
+    record["related"].push_back(place);
+  }
+  return line(record);
+}
+
+std::string json_line(const Summary& summary) {
+  Json entries = Json::array();
+  for (const auto& [function, entry] : summary.entries) {
+    entries.push_back({{"function", function}, {"goroutines", entry.goroutines}, {"steps", entry.steps}});
+  }
+  return line({{"type", "summary"},
+               {"schema", schema},
+               {"findings", summary.findings},
+               {"suspected", summary.suspected},
+               {"goroutines", summary.goroutines},
+               {"events", summary.events},
+               {"dropped", summary.dropped},
+               {"steps", summary.steps},
+               {"pauses", summary.pauses},
+               {"max_pause_ms", summary.max_pause_ms},
+               {"model", summary.model},
+               {"differing_functions", summary.differing_functions},
+               {"entries", entries},
+               {"steps_by_function", summary.steps_by_function}});
+}
+
+}  // namespace chanwatch

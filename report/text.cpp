@@ -1,0 +1,156 @@
+#include "report/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <span>
+
+#include "report/printable.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr std::string_view alarm = "1;31";
+constexpr std::string_view caution = "1;33";
+constexpr std::string_view margin = "1;34";
+constexpr std::string_view strong = "1";
+
+constexpr std::size_t listed_goroutines = 8;
+constexpr std::size_t listed_callers = 4;
+constexpr std::size_t longest_excerpt = 140;
+constexpr std::uintmax_t largest_source = 16 << 20;
+
+// The target chooses the path, so only what looks like Go source is opened.
+std::string source_line(const Position& position) {
+  std::error_code failure;
+  if (!position.file.ends_with(".go") || position.line == 0 ||
+      std::filesystem::file_size(position.file, failure) > largest_source) {
+    return {};
+  }
+  std::ifstream file(position.file);
+  std::string text;
+  for (std::uint32_t line = 0; line < position.line; ++line) {
+    if (!std::getline(file, text)) {
+      return {};
+    }
+  }
+  text.erase(0, text.find_first_not_of(" \t"));
+  text.erase(text.find_last_not_of(" \t\r") + 1);
+  std::ranges::replace(text, '\t', ' ');
+  return printable(text.substr(0, longest_excerpt));
+}
+
+std::string headline(const Finding& finding) {
+  const std::string who = counted(finding.goroutines.size(), "goroutine");
+  const bool proven = finding.certainty == Certainty::Proven;
+  switch (finding.kind) {
+    case Kind::PartialDeadlock:
+      return who + (proven ? " will never wake" : " may never wake");
+    case Kind::GlobalDeadlock:
+      return proven ? "no goroutine will ever run again" : "no goroutine seems able to run again";
+    case Kind::SendOnClosed:
+      return who + " sent on a closed channel";
+    case Kind::DoubleClose:
+      return who + " closed a closed channel";
+    case Kind::CloseNil:
+      return who + " closed a nil channel";
+    case Kind::ModelMismatch:
+      return "the program did what its model forbids";
+    case Kind::Retracted:
+      return who + " woke after a proof of deadlock";
+  }
+  return who;
+}
+
+std::string label(const Finding& finding) {
+  switch (finding.kind) {
+    case Kind::PartialDeadlock:
+    case Kind::GlobalDeadlock:
+      return "blocked in this " + finding.operation;
+    case Kind::ModelMismatch:
+      return "seen here";
+    case Kind::Retracted:
+      return "was blocked here";
+    default:
+      return "panics here";
+  }
+}
+
+}  // namespace
+
+TextReport::TextReport(bool colour, std::filesystem::path base) : colour_(colour), base_(std::move(base)) {}
+
+std::string TextReport::paint(std::string_view style, std::string_view text) const {
+  return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string(text);
+}
+
+std::string TextReport::place(const Position& position) const {
+  const std::string prefix = (base_ / "").string();
+  const std::string file =
+      prefix.size() > 1 && position.file.starts_with(prefix) ? position.file.substr(prefix.size()) : position.file;
+  return printable(
+      fmt::format("{}:{}{}{}", file, position.line, position.function.empty() ? "" : " in ", position.function));
+}
+
+std::string TextReport::excerpt(const Position& position, std::string_view style, char mark,
+                                std::string_view label) const {
+  const std::string source = source_line(position);
+  const std::string bar = paint(margin, "      |");
+  std::string text = fmt::format("{} {}\n", paint(margin, "     -->"), place(position));
+  if (source.empty()) {
+    return text + fmt::format("{} {}\n", bar, paint(style, printable(label)));
+  }
+  const std::string underline(std::min(source.find(" //"), source.size()), mark);
+  return text + fmt::format("{} {}\n{} {}\n", paint(margin, fmt::format("{:5} |", position.line)), source, bar,
+                            paint(style, underline + " " + printable(label)));
+}
+
+std::string TextReport::describe(const Finding& finding) {
+  const std::string_view style = finding.certainty == Certainty::Proven ? alarm : caution;
+  const std::string title =
+      fmt::format("{} {}", paint(style, fmt::format("{}:", name_of(finding.kind))), paint(strong, headline(finding)));
+  std::size_t& shown = shown_[{finding.id, finding.certainty}];
+  if (shown > 0) {
+    if (finding.goroutines.size() < 2 * shown) {
+      return {};
+    }
+    shown = finding.goroutines.size();
+    return fmt::format("{} at {} [{}]\n", title, place(finding.site), finding.id);
+  }
+  shown = std::max<std::size_t>(finding.goroutines.size(), 1);
+
+  std::string text = fmt::format("\n{} ({}: {}) [{}]\n", title, name_of(finding.certainty), finding.proof, finding.id);
+  text += excerpt(finding.site, style, '^', label(finding));
+  const auto note = [&](std::string_view topic, const std::string& body) {
+    text += fmt::format("{} {} {}\n", paint(margin, "      ="), paint(strong, topic), body);
+  };
+  note("why:", printable(finding.message));
+  const auto listed = std::span(finding.goroutines).first(std::min(finding.goroutines.size(), listed_goroutines));
+  note("who:", fmt::format("goroutine{} {}{}{}", listed.size() == 1 ? "" : "s", fmt::join(listed, ", "),
+                           listed.size() < finding.goroutines.size() ? ", ..." : "",
+                           finding.created_at ? ", started at " + place(*finding.created_at) : ""));
+  auto caller = std::ranges::find(finding.stack, finding.site);
+  for (std::size_t count = 0; caller != finding.stack.end() && ++caller != finding.stack.end(); ++count) {
+    if (count == listed_callers || caller->function.starts_with("runtime.")) {
+      break;
+    }
+    note("from:", place(*caller));
+  }
+  for (const Related& related : finding.related) {
+    text += excerpt(related.position, margin, '-', related.message);
+  }
+  return text + '\n';
+}
+
+std::string TextReport::describe(const Summary& summary) const {
+  const std::string verdict =
+      summary.findings == 0 ? "no findings" : paint(alarm, counted(summary.findings, "finding"));
+  return fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
+                     summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected),
+                     counted(summary.goroutines, "goroutine"), counted(summary.events, "event"), summary.dropped,
+                     counted(summary.steps, "step"), counted(summary.pauses, "pause"),
+                     summary.pauses == 0 ? "" : fmt::format(" (longest {:.1f} ms)", summary.max_pause_ms));
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+
+#include "report/finding.hpp"
+
+namespace chanwatch {
+
+// Writes findings as compiler-style diagnostics, with the source lines where it can read them.
+class TextReport {
+ public:
+  // Files under `base` are named relative to it.
+  TextReport(bool colour, std::filesystem::path base);
+
+  // A finding that was shown before, and has grown, gets one line, and only when it has doubled.
+  std::string describe(const Finding& finding);
+  std::string describe(const Summary& summary) const;
+
+ private:
+  std::string paint(std::string_view style, std::string_view text) const;
+  std::string place(const Position& position) const;
+  std::string excerpt(const Position& position, std::string_view style, char mark, std::string_view label) const;
+
+  bool colour_;
+  std::filesystem::path base_;
+  std::map<std::pair<std::string, Certainty>, std::size_t> shown_;
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "static/alias/contexts.hpp"
+#include "static/alias/escapes.hpp"
+#include "static/model.hpp"
+
+namespace chanwatch::alias {
+
+// An operation that a call performs with no Go code that the analysis reads: close, or a method of sync.
+struct Effect {
+  Action action;
+  NodeId objects;
+  bool indirect = false;  // As Point::indirect.
+
+  bool operator==(const Effect&) const = default;
+};
+
+// All that one call, go or defer statement may run.
+struct Targets {
+  std::vector<InstanceId> callees;
+  std::vector<Effect> effects;
+  bool optional = false;  // It may run none of them.
+  bool repeats = false;   // It may run any number of them, in any order.
+};
+
+// A function in a context. The roots have no function, and one call, at value 0.
+struct Instance {
+  ir::FunctionId function = ir::none;
+  ContextId context = 0;
+  bool reached = false;
+  NodeId results = no_node;
+  std::vector<NodeId> nodes;
+  absl::flat_hash_map<ir::ValueId, Targets*> calls;
+};
+
+// Whole-program alias analysis: inclusion-based and field-sensitive, with the call graph found along the way. Every
+// answer over-approximates.
+class Analysis {
+ public:
+  enum Root : InstanceId {
+    Initializers,
+    Main,  // main.main, or all that a library exports.
+    Timers,
+    Background,
+    Foreign,     // What C and assembly can call.
+    Reflection,  // What reflect can call.
+    root_count,
+  };
+
+  explicit Analysis(const ir::Program& program);
+
+  const ir::Program& program() const { return program_; }
+  const std::deque<Instance>& instances() const { return instances_; }
+  const ConstraintGraph& graph() const { return graph_; }
+  const Heap& heap() const { return heap_; }
+  const Escapes& escapes() const { return escapes_; }
+  Layout& layout() { return layout_; }
+  NodeId node(InstanceId instance, ir::ValueId value);
+  InstanceId find_instance(ir::FunctionId function, ContextId context) const;  // no_instance unless it is reached.
+  bool is_built_in(ir::FunctionId function) const;
+  const std::string& unbounded() const { return unbounded_; }  // As Model::unbounded.
+
+ private:
+  struct Operand {
+    NodeId node = no_node;
+    ir::TypeId type = ir::none;
+  };
+  struct Call {
+    Targets* targets;
+    InstanceId caller;
+    ir::ValueId at;
+    std::vector<Operand> arguments;
+    Operand result;
+    bool conjured = false;  // Made by code that we cannot read: arguments come from the pools, results escape.
+    absl::flat_hash_set<InstanceId> bound;
+  };
+  friend class BuiltIns;
+
+  // analysis.cpp: instances and calls.
+  InstanceId instance(ir::FunctionId function, ContextId context);
+  void reach(InstanceId instance);
+  Call& add_call(Call call) { return calls_.emplace_back(std::move(call)); }
+  Call& conjured_call(Targets* targets, InstanceId caller);
+  Call& root_call(Root root) { return *root_calls_[root]; }
+  void call_function(Call& call, ir::FunctionId function, ContextId context, std::optional<Operand> receiver = {});
+  void call_value(Call& call, NodeId functions);
+  void call_method(Call& call, NodeId boxes, ir::SelectorId selector, ir::TypeId interface = ir::none);
+  void bind(Call& call, InstanceId callee, bool after_receiver);
+  void add_roots();
+  void allow_reflective_calls(bool methods);
+  void resolve_empty_calls();
+  Contexts::CallSite site(InstanceId instance, ir::ValueId at) const;
+  bool is_standard(InstanceId instance) const;
+
+  // constraints.cpp: what each instruction says.
+  void constrain(InstanceId instance, ir::ValueId id);
+  void constrain_call(InstanceId instance, ir::ValueId id);
+  void constrain_builtin(Call& call, const std::string& name);
+  void constrain_conversion(InstanceId instance, Operand to, Operand from);
+  void constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted);
+  void box(InstanceId instance, ir::ValueId id);
+  void lose_pointer(InstanceId instance, NodeId pointer);
+  NodeId make_node(InstanceId instance, ir::ValueId id);
+  NodeId global_address(std::int32_t global);
+  NodeId closure_value(ir::FunctionId function, ContextId context);
+  Operand operand(InstanceId instance, ir::ValueId id);
+
+  const ir::Program& program_;
+  Layout layout_;
+  ConstraintGraph graph_;
+  Heap heap_;
+  Escapes escapes_;
+  Contexts contexts_;
+  std::deque<Instance> instances_;
+  std::deque<Targets> targets_;
+  std::deque<Call> calls_;
+  std::vector<Call*> root_calls_;
+  std::vector<InstanceId> unconstrained_;
+  std::vector<std::pair<Call*, ir::TypeId>> dynamic_calls_;
+  absl::flat_hash_map<std::pair<ir::FunctionId, ContextId>, InstanceId> instance_ids_;
+  absl::flat_hash_map<std::pair<ir::FunctionId, ContextId>, NodeId> closures_;
+  absl::flat_hash_map<ir::TypeId, Location> shared_boxes_;
+  std::vector<NodeId> globals_;
+  NodeId panics_;
+  bool reflective_calls_ = false;
+  bool reflective_methods_ = false;
+  std::string unbounded_;
+};
+
+}  // namespace chanwatch::alias

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "static/ir_reader.hpp"
+
+namespace chanwatch {
+
+struct SourceRequest {
+  std::string pattern;  // A directory or a Go package pattern.
+  // What the binary under watch says of its own build. All may be empty.
+  std::string go_version;
+  std::string main_package;
+  std::map<std::string, std::string> settings;
+  std::filesystem::path reference;  // Where to build the program with its symbols. Empty to build nothing.
+};
+
+// Runs the Go front end, which is the program `frontend`. Throws Error if the source does not load or compile.
+ir::Program load_source(const std::filesystem::path& frontend, const SourceRequest& request, const Progress& progress);
+
+}  // namespace chanwatch

@@ -1,0 +1,104 @@
+#include "static/inference/tables.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace chanwatch::inference {
+namespace {
+
+void sort_and_deduplicate(std::vector<std::uint32_t>& items) {
+  std::ranges::sort(items);
+  items.erase(std::ranges::unique(items).begin(), items.end());
+}
+
+}  // namespace
+
+Tables::Tables(Model& model, alias::Analysis& analysis, CallGraph& calls)
+    : model_(model), analysis_(analysis), calls_(calls) {}
+
+ListId Tables::add_list(std::vector<std::uint32_t> items) {
+  if (items.empty()) {
+    return 0;
+  }
+  sort_and_deduplicate(items);
+  model_.list_items.insert(model_.list_items.end(), items.begin(), items.end());
+  model_.list_starts.push_back(static_cast<std::uint32_t>(model_.list_items.size()));
+  return static_cast<ListId>(model_.list_starts.size() - 2);
+}
+
+ListId Tables::shared_list(std::vector<std::uint32_t> items) {
+  sort_and_deduplicate(items);
+  const auto [known, added] = lists_.try_emplace(items);
+  if (added) {
+    known->second = add_list(std::move(items));
+  }
+  return known->second;
+}
+
+std::uint32_t Tables::text(const std::string& text) {
+  const auto [known, added] = texts_.try_emplace(text, model_.texts.size());
+  if (added) {
+    model_.texts.push_back(text);
+  }
+  return known->second;
+}
+
+ListId Tables::objects(alias::NodeId node) {
+  const alias::ConstraintGraph& graph = analysis_.graph();
+  const auto [known, added] = object_lists_.try_emplace(graph.representative(node));
+  if (added) {
+    alias::SparseSet locations = graph.members(node);
+    const alias::SparseSet& punned = graph.members(analysis_.escapes().punned());
+    bool is_punned = false;
+    locations.for_each([&](alias::Location location) { is_punned = is_punned || punned.contains(location); });
+    if (is_punned) {
+      locations.unite(punned);
+    }
+    std::vector<ObjectId> found;
+    locations.for_each([&](alias::Location location) { found.push_back(object(location)); });
+    known->second = shared_list(std::move(found));
+  }
+  return known->second;
+}
+
+ObjectId Tables::object(alias::Location location) {
+  const auto [known, added] = objects_.try_emplace(location, model_.objects.size());
+  if (!added) {
+    return known->second;
+  }
+  const ir::Program& program = analysis_.program();
+  const alias::HeapObject& whole = analysis_.heap().object_at(location);
+  const bool channel = whole.kind == alias::ObjectKind::Channel;
+  const alias::NodeId escaped = channel ? analysis_.escapes().channels() : analysis_.escapes().primitives();
+  Object object{.name = program.types[whole.type].name,
+                .channel = channel,
+                .escaped = analysis_.graph().members(escaped).contains(location)};
+  if (whole.global != ir::none) {
+    const ir::Global& global = program.globals[whole.global];
+    object.name = global.name;
+    object.file = global.file;
+    object.line = global.line;
+    object.single = true;
+  } else if (whole.maker != alias::no_instance) {
+    object.function = analysis_.instances()[whole.maker].function;
+    const ir::Function& function = program.functions[object.function];
+    const ir::Value& made = function.values[whole.site];
+    object.file = channel && !made.numbers.empty() ? made.numbers[0] : function.file;
+    object.line = made.line;
+    object.single = (channel || made.op == ir::Op::Alloc) && calls_.runs_at_most_once(whole.maker, whole.site);
+    if (channel && !made.texts.empty()) {
+      object.name = made.texts[0];
+    }
+    if (channel && function.values[made.operands[0]].op == ir::Op::Const) {
+      const std::string& size = function.values[made.operands[0]].texts.at(0);
+      std::from_chars(size.data(), size.data() + size.size(), object.capacity);
+    }
+  }
+  for (const alias::Layout::Part& part : analysis_.layout().parts(whole.type)) {
+    object.single = object.single && !(part.repeated && whole.first + part.offset == location);
+  }
+  model_.objects.push_back(std::move(object));
+  return known->second;
+}
+
+}  // namespace chanwatch::inference

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "static/inference/call_graph.hpp"
+
+namespace chanwatch::inference {
+
+// Fills the tables of a model that its routines share.
+class Tables {
+ public:
+  Tables(Model& model, alias::Analysis& analysis, CallGraph& calls);
+
+  ListId add_list(std::vector<std::uint32_t> items);
+  ListId shared_list(std::vector<std::uint32_t> items);
+  std::uint32_t text(const std::string& text);
+  ListId objects(alias::NodeId node);
+
+ private:
+  ObjectId object(alias::Location location);
+
+  Model& model_;
+  alias::Analysis& analysis_;
+  CallGraph& calls_;
+  absl::flat_hash_map<std::vector<std::uint32_t>, ListId> lists_;
+  absl::flat_hash_map<std::string, std::uint32_t> texts_{{"", 0}};
+  absl::flat_hash_map<alias::NodeId, ListId> object_lists_;
+  absl::flat_hash_map<alias::Location, ObjectId> objects_;
+};
+
+}  // namespace chanwatch::inference

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "static/ir.hpp"
+
+namespace chanwatch {
+
+using Progress = std::function<void(const std::string& stage)>;
+
+// Assembles a program from the front end's records.
+class IrReader {
+ public:
+  explicit IrReader(Progress progress) : progress_(std::move(progress)) {}
+
+  // Throws the Error that a record holds.
+  void read_record(std::string_view line);
+
+  bool complete() const { return complete_; }
+  ir::Program take() { return std::move(program_); }
+
+ private:
+  Progress progress_;
+  ir::Program program_;
+  bool complete_ = false;
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,170 @@
+#include "static/migo.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "static/blocks.hpp"
+#include "static/components.hpp"
+
+namespace chanwatch {
+namespace {
+
+std::string identifier(std::string_view name) {
+  std::string word;
+  std::ranges::copy_if(name, std::back_inserter(word), [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '/';
+  });
+  return word;
+}
+
+// MiGo has two-way choices only.
+std::string either(std::span<const std::string> ways) {
+  if (ways.size() <= 1) {
+    return ways.empty() ? "tau;" : ways.front();
+  }
+  return fmt::format("if {} else {} endif;", either(ways.first(ways.size() / 2)),
+                     either(ways.subspan(ways.size() / 2)));
+}
+
+class MigoWriter {
+ public:
+  MigoWriter(std::ostream& out, const Model& model) : out_(out), model_(model), channels_(model.routines.size()) {
+    find_channels();
+  }
+
+  void write(const std::vector<RoutineId>& entries) {
+    out_ << "-- Each make stands for one channel, made at the start. Locks and unknown channels are left out.\n"
+         << "def main.main():\n";
+    std::set<ObjectId> all;
+    for (const RoutineId entry : entries) {
+      all.insert(channels_[entry].begin(), channels_[entry].end());
+    }
+    for (const ObjectId id : all) {
+      out_ << fmt::format("    let {0} = newchan {0}, {1};\n", channel(id),
+                          std::max<std::int64_t>(model_.objects[id].capacity, 0));
+    }
+    for (const RoutineId entry : entries) {
+      out_ << "    "
+           << (channels_[entry].empty() ? "tau;"
+                                        : run(entry == model_.main ? "call" : "spawn", model_.routines[entry].entry))
+           << '\n';
+    }
+    for (const RoutineId routine : routines_from(model_, entries, true)) {
+      if (!channels_[routine].empty()) {
+        write_routine(routine);
+      }
+    }
+  }
+
+ private:
+  void find_channels() {
+    std::vector<std::vector<RoutineId>> callees(model_.routines.size());
+    for (const Point& point : model_.points) {
+      const auto targets = model_.list(point.targets);
+      if (point.action <= Action::Close) {
+        channels_[point.routine].insert(targets.begin(), targets.end());
+      } else if (runs_routines(point.action)) {
+        callees[point.routine].insert(callees[point.routine].end(), targets.begin(), targets.end());
+      }
+    }
+    for_each_component(
+        callees.size(), [&](RoutineId routine) -> const auto& { return callees[routine]; },
+        [&](std::span<const RoutineId> component) {
+          std::set<ObjectId> used;
+          for (const RoutineId routine : component) {
+            used.insert(channels_[routine].begin(), channels_[routine].end());
+            for (const RoutineId callee : std::set(callees[routine].begin(), callees[routine].end())) {
+              used.insert(channels_[callee].begin(), channels_[callee].end());
+            }
+          }
+          for (const RoutineId routine : component) {
+            channels_[routine] = used;
+          }
+        });
+  }
+
+  std::string channel(ObjectId id) const { return fmt::format("{}_{}", identifier(model_.objects[id].name), id); }
+
+  std::string signature(PointId start) const {
+    const RoutineId routine = model_.points[start].routine;
+    std::vector<std::string> names;
+    for (const ObjectId id : channels_[routine]) {
+      names.push_back(channel(id));
+    }
+    return fmt::format("{}#{}({})", identifier(model_.function_of(routine).name), start, fmt::join(names, ", "));
+  }
+
+  std::string run(std::string_view how, PointId start) const { return fmt::format("{} {};", how, signature(start)); }
+
+  std::string go_on(const Point& point) const {
+    std::vector<std::string> ways;
+    for (const PointId next : model_.list(point.next)) {
+      if (!model_.points[next].is_case) {
+        ways.push_back(run("call", next));
+      }
+    }
+    return either(ways);
+  }
+
+  std::vector<std::string> operations(const Point& point) const {
+    std::vector<std::string> ways;
+    if (point.action <= Action::Close) {
+      for (const ObjectId id : model_.list(point.targets)) {
+        ways.push_back(
+            fmt::format("{} {};", point.action == Action::Receive ? "recv" : name_of(point.action), channel(id)));
+      }
+    } else if (point.action == Action::Call || point.action == Action::Spawn) {
+      for (const RoutineId callee : model_.list(point.targets)) {
+        if (!channels_[callee].empty()) {
+          ways.push_back(run(name_of(point.action), model_.routines[callee].entry));
+        }
+      }
+      if (!ways.empty() && (point.optional || ways.size() < model_.list(point.targets).size())) {
+        ways.emplace_back("tau;");
+      }
+    }
+    return ways;
+  }
+
+  void write_select(const Point& select) {
+    out_ << "    select\n";
+    for (const PointId id : model_.list(select.next)) {
+      const Point& option = model_.points[id];
+      for (const std::string& guard : option.is_case ? operations(option) : std::vector<std::string>()) {
+        out_ << "      case " << guard << ' ' << go_on(option) << '\n';
+      }
+    }
+    out_ << (select.has_default ? "      case tau; " + go_on(select) + "\n" : "") << "    endselect;\n";
+  }
+
+  void write_routine(RoutineId routine) {
+    for (const std::vector<PointId>& block : blocks_of(model_, routine)) {
+      out_ << "def " << signature(block.front()) << ":\n";
+      for (const PointId id : block) {
+        if (const std::vector<std::string> ways = operations(model_.points[id]); !ways.empty()) {
+          out_ << "    " << either(ways) << '\n';
+        }
+      }
+      if (const Point& last = model_.points[block.back()]; last.action == Action::Select) {
+        write_select(last);
+      } else {
+        out_ << "    " << go_on(last) << '\n';
+      }
+    }
+  }
+
+  std::ostream& out_;
+  const Model& model_;
+  std::vector<std::set<ObjectId>> channels_;  // By routine: those that it or its callees use.
+};
+
+}  // namespace
+
+void write_migo(std::ostream& out, const Model& model, const std::vector<RoutineId>& entries) {
+  MigoWriter(out, model).write(entries);
+}
+
+}  // namespace chanwatch

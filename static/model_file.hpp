@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "static/model.hpp"
+
+namespace chanwatch {
+
+// Replaces the file in one step, so a failure leaves what was there. Throws Error.
+void save_model(const Model& model, const std::filesystem::path& path);
+
+// Throws Error unless the file is a whole, sound model of a version that we know.
+Model load_model(const std::filesystem::path& path);
+
+}  // namespace chanwatch

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Each command returns its exit status, or throws Error.
+namespace chanwatch {
+
+namespace status {
+inline constexpr int clean = 0;
+inline constexpr int findings = 1;
+inline constexpr int failed = 2;
+inline constexpr int run_findings = 66;  // As Go's race detector.
+inline constexpr int run_failed = 125;
+}  // namespace status
+
+struct WatchOptions {
+  std::string source;
+  std::string model;
+  std::string json;
+  std::uint32_t drop_one_in = 0;
+  std::size_t ring_bytes = std::size_t{8} << 20;
+};
+
+struct InferOptions {
+  std::string source;
+  std::string executable;
+  std::string tags;
+  std::string output;
+};
+
+struct ProjectOptions {
+  std::string input;
+  std::string format = "text";
+  std::string entry;
+  std::string tags;
+  std::size_t most_states = 200;
+};
+
+int run_command(const WatchOptions& options, const std::vector<std::string>& program);
+int attach_command(const WatchOptions& options, pid_t pid, std::optional<std::chrono::nanoseconds> duration);
+int infer_command(const InferOptions& options);
+int project_command(const ProjectOptions& options);
+int doctor_command(std::optional<pid_t> pid);
+
+}  // namespace chanwatch

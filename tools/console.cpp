@@ -1,0 +1,60 @@
+#include "tools/console.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <iostream>
+#include <utility>
+
+#include "report/printable.hpp"
+
+namespace chanwatch::console {
+namespace {
+
+bool showing_progress = false;
+
+void say(std::string_view style, std::string_view topic, std::string_view text) {
+  clear_progress();
+  std::cerr << fmt::format(
+      "chanwatch: {}{}\n",
+      wants_colour(STDERR_FILENO) ? fmt::format("\x1b[{}m{}\x1b[0m", style, topic) : std::string(topic),
+      printable_lines(text));
+}
+
+}  // namespace
+
+bool wants_colour(int descriptor) {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(descriptor) != 0 && (refusal == nullptr || *refusal == 0) &&
+         (terminal == nullptr || terminal != std::string_view("dumb"));
+}
+
+void error(std::string_view cause, std::string_view remedy) {
+  say("1;31", "error: ", cause);
+  if (!remedy.empty()) {
+    std::cerr << "  help: " + printable_lines(remedy) + "\n";
+  }
+}
+
+void warning(std::string_view text) { say("1;33", "warning: ", text); }
+
+void note(std::string_view text) { say("0", "", text); }
+
+void progress(const std::string& stage) {
+  if (wants_colour(STDERR_FILENO)) {
+    std::cerr << "\r\x1b[Kchanwatch: " + printable(stage) + "...";
+    showing_progress = true;
+  } else {
+    note(stage + "...");
+  }
+}
+
+void clear_progress() {
+  if (std::exchange(showing_progress, false)) {
+    std::cerr << "\r\x1b[K";
+  }
+}
+
+}  // namespace chanwatch::console

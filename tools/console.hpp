@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// What chanwatch says on standard error. Each function makes its text safe for a terminal.
+namespace chanwatch::console {
+
+bool wants_colour(int descriptor);
+
+void error(std::string_view cause, std::string_view remedy);
+void warning(std::string_view text);
+void note(std::string_view text);
+
+// On a terminal it is one line, which the next message replaces.
+void progress(const std::string& stage);
+void clear_progress();
+
+}  // namespace chanwatch::console

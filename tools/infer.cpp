@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "collector/go_binary.hpp"
+#include "projection/endpoint.hpp"
+#include "report/error.hpp"
+#include "report/printable.hpp"
+#include "static/model_file.hpp"
+#include "tools/console.hpp"
+#include "tools/models.hpp"
+
+namespace chanwatch {
+
+int infer_command(const InferOptions& options) {
+  // Inference can take minutes, so a mistyped path is refused first.
+  if (access(std::filesystem::absolute(options.output).parent_path().c_str(), F_OK) != 0) {
+    throw system_error("cannot write the model " + options.output, "name a file that can be written with -o");
+  }
+  const auto binary = options.executable.empty() ? nullptr : std::make_unique<GoBinary>(options.executable);
+  const Model model = infer_from_source(options.source, binary.get(), options.tags, true);
+  if (binary != nullptr) {
+    match_model(model, *binary);
+  }
+  save_model(model, options.output);
+  const auto channels =
+      std::ranges::count_if(model.objects, [](const Object& object) { return object.channel && object.line != 0; });
+  const auto escaped = std::ranges::count_if(
+      model.objects, [](const Object& object) { return object.channel && object.line != 0 && object.escaped; });
+  console::note(fmt::format("wrote {}: {} of goroutine, {} ({} open to reflection, unsafe or cgo)", options.output,
+                            counted(find_entries(model).size(), "kind"), counted(channels, "channel"), escaped));
+  return status::clean;
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,154 @@
+#include <absl/time/time.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <span>
+
+#include "report/error.hpp"
+#include "tools/commands.hpp"
+#include "tools/console.hpp"
+
+namespace chanwatch {
+namespace {
+
+using Command = std::function<int()>;
+
+std::chrono::nanoseconds parse_duration(const std::string& text) {
+  absl::Duration duration;
+  if (!absl::ParseDuration(text, &duration) || duration <= absl::ZeroDuration()) {
+    throw Error("--duration " + text + " is not a length of time", "write it as Go does, such as 30s or 1h15m");
+  }
+  return absl::ToChronoNanoseconds(std::min(duration, absl::Hours(24 * 365 * 100)));
+}
+
+void add_watch_options(CLI::App& command, WatchOptions& options) {
+  CLI::Option* source =
+      command.add_option("--src", options.source, "Infer the model now, from this directory or package");
+  source->type_name("PKG");
+  command.add_option("--model", options.model, "Use the model that `infer` wrote")->type_name("FILE")->excludes(source);
+  command.add_option("--json", options.json, "Also write findings as JSON lines; - is standard output")
+      ->type_name("FILE");
+  command.add_option("--ring-size", options.ring_bytes, "The kernel's buffer for events (default 8MiB)")
+      ->type_name("BYTES")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::size_t{4096}, std::size_t{1} << 30).description(""));
+  command.add_option("--drop-events", options.drop_one_in, "Lose one event in N on purpose, for testing")
+      ->type_name("N");
+}
+
+// The options of `run` end at the program's name, so that the program's own need no quoting or separator.
+int find_program(const CLI::App& run, std::span<char*> arguments, int first) {
+  for (int index = first; index < std::ssize(arguments); ++index) {
+    const std::string word = arguments[index];
+    if (word == "--" || !word.starts_with('-')) {
+      return index;
+    }
+    const CLI::Option* option = run.get_option_no_throw(word);
+    index += option != nullptr && option->get_items_expected_min() > 0 ? 1 : 0;
+  }
+  return static_cast<int>(arguments.size());
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "chanwatch " CHANWATCH_VERSION);
+    app_.require_subcommand(0, 1);
+
+    run_ = add("run", "Start a program and monitor it to its exit: run [options] [--] PROGRAM [ARGS...]",
+               [this] { return run_command(watch_, program_); });
+    add_watch_options(*run_, watch_);
+
+    CLI::App* attach = add("attach", "Monitor a running process", [this] {
+      return attach_command(watch_, *pid_, duration_ ? std::optional(parse_duration(*duration_)) : std::nullopt);
+    });
+    attach->add_option("pid", pid_, "The process")->required();
+    attach->add_option("--duration", duration_, "Detach after this long, such as 30s")->type_name("TIME");
+    add_watch_options(*attach, watch_);
+
+    CLI::App* infer =
+        add("infer", "Write a program's behavioural types to a model file", [this] { return infer_command(infer_); });
+    infer->add_option("package", infer_.source, "A directory or Go package pattern")->required();
+    infer->add_option("-o,--output", infer_.output, "The model file")->type_name("FILE")->required();
+    CLI::Option* executable =
+        infer->add_option("--exe", infer_.executable, "Take build tags, cgo and the Go release from this binary");
+    infer->add_option("--tags", infer_.tags, "Build tags, separated by commas")
+        ->excludes(executable->type_name("BINARY"));
+
+    CLI::App* project =
+        add("project", "Show each goroutine's type and automaton", [this] { return project_command(project_); });
+    project->add_option("input", project_.input, "A directory, Go package pattern or model file")->required();
+    project->add_option("--format", project_.format, "The notation")->check(CLI::IsMember({"text", "dot", "migo"}));
+    project->add_option("--entry", project_.entry,
+                        "Only goroutines whose function has this in its name, from any module");
+    project->add_option("--tags", project_.tags, "Build tags, separated by commas");
+    project
+        ->add_option("--max-states", project_.most_states, "Explore this many states of each automaton (default 200)")
+        ->check(CLI::PositiveNumber.description(""));
+
+    add("doctor", "Check that this host, and a process, can be monitored", [this] {
+      return doctor_command(pid_);
+    })->add_option("pid", pid_, "The process");
+  }
+
+  int execute(std::span<char*> arguments) {
+    int own = static_cast<int>(arguments.size());
+    if (own > 1 && arguments[1] == run_->get_name()) {
+      own = find_program(*run_, arguments, 2);
+      const bool separated = own < std::ssize(arguments) && arguments[own] == std::string_view("--");
+      program_.assign(arguments.begin() + own + (separated ? 1 : 0), arguments.end());
+    }
+    try {
+      app_.parse(own, arguments.data());
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      const std::string command =
+          app_.get_subcommands().empty() ? "" : app_.get_subcommands().front()->get_name() + " ";
+      throw Error(error.what(), "see `chanwatch " + command + "--help`");
+    }
+    if (!chosen_) {
+      throw Error("no command was given", "see `chanwatch --help`");
+    }
+    spdlog::set_default_logger(spdlog::stderr_logger_mt("chanwatch"));
+    spdlog::set_level(verbose_ ? spdlog::level::debug : spdlog::level::warn);
+    return chosen_();
+  }
+
+ private:
+  CLI::App* add(const std::string& name, const std::string& description, const Command& command) {
+    CLI::App* added = app_.add_subcommand(name, description)->callback([this, command] { chosen_ = command; });
+    added->add_flag("-v,--verbose", verbose_, "Log what chanwatch does");
+    return added;
+  }
+
+  CLI::App app_{"Finds goroutines that will never wake, and unsafe channel use, in running Go programs.", "chanwatch"};
+  CLI::App* run_;
+  Command chosen_;
+  WatchOptions watch_;
+  InferOptions infer_;
+  ProjectOptions project_;
+  std::vector<std::string> program_;
+  std::optional<pid_t> pid_;
+  std::optional<std::string> duration_;
+  bool verbose_ = false;
+};
+
+}  // namespace
+}  // namespace chanwatch
+
+int main(int argc, char** argv) {
+  using namespace chanwatch;
+  try {
+    return CommandLine().execute({argv, static_cast<std::size_t>(argc)});
+  } catch (const Error& error) {
+    console::error(error.what(), error.remedy());
+  } catch (const std::bad_alloc&) {
+    console::error("out of memory", "free some, or use a larger machine");
+  } catch (const std::exception& error) {
+    console::error(error.what(), "this is a bug in chanwatch; please report it");
+  }
+  return argc > 1 && argv[1] == std::string_view("run") ? status::run_failed : status::failed;
+}

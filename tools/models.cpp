@@ -1,0 +1,99 @@
+#include "tools/models.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "collector/go_binary.hpp"
+#include "report/error.hpp"
+#include "report/printable.hpp"
+#include "static/frontend.hpp"
+#include "static/infer.hpp"
+#include "static/model_file.hpp"
+#include "tools/console.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr std::size_t most_named_functions = 8;
+
+class ScratchDirectory {
+ public:
+  ScratchDirectory() {
+    std::error_code failure;
+    std::string name = (std::filesystem::temp_directory_path(failure) / "chanwatch-XXXXXX").string();
+    if (failure || mkdtemp(name.data()) == nullptr) {
+      throw Error("cannot make a temporary directory", "set TMPDIR to a directory that can be written");
+    }
+    path_ = std::filesystem::absolute(name);
+  }
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace
+
+Model infer_from_source(const std::string& source, const GoBinary* binary, const std::string& tags, bool fingerprint) {
+  const ScratchDirectory scratch;
+  SourceRequest request{.pattern = source, .reference = fingerprint ? scratch.path() / "reference" : ""};
+  if (binary != nullptr) {
+    request.go_version = binary->build().go_version;
+    request.main_package = binary->build().main_package;
+    request.settings = binary->build().settings;
+  } else if (!tags.empty()) {
+    request.settings["-tags"] = tags;
+  }
+  const std::filesystem::path frontend =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("chanwatch-frontend");
+  const ir::Program program = load_source(frontend, request, console::progress);
+  Model model = infer_model(program, console::progress);
+  if (fingerprint && program.main != ir::none) {
+    console::progress("fingerprinting the compiled code");
+    model.fingerprint = take_fingerprint(GoBinary(request.reference, "the build of " + source));
+  }
+  console::clear_progress();
+  return model;
+}
+
+std::unique_ptr<Model> obtain_model(const WatchOptions& options, const GoBinary& binary) {
+  if (!options.source.empty()) {
+    return std::make_unique<Model>(infer_from_source(options.source, &binary, {}, true));
+  }
+  return options.model.empty() ? nullptr : std::make_unique<Model>(load_model(options.model));
+}
+
+CodeMatch match_model(const Model& model, const GoBinary& binary) {
+  if (model.fingerprint.empty()) {
+    throw Error(model.program + " is a library, so its model says nothing of " + binary.name(),
+                "name the program's main package");
+  }
+  CodeMatch match = match_fingerprint(model.fingerprint, binary);
+  if (!match.differing.empty()) {
+    // The user's own functions tell them most.
+    std::vector<std::string> named = match.differing;
+    std::ranges::stable_partition(
+        named, [&](const std::string& name) { return name.starts_with("main.") || name.starts_with(model.program); });
+    named.resize(std::min(named.size(), most_named_functions));
+    console::warning(
+        fmt::format("{} differs from the model's source in {}:\n{}{}\nWhat they do is unknown, so the model can only "
+                    "raise suspicions. "
+                    "For proofs, infer from the source of this binary, with --exe.",
+                    binary.name(), counted(match.differing.size(), "function"), fmt::join(named, "\n"),
+                    named.size() < match.differing.size() ? "\n..." : ""));
+  }
+  if (!model.unbounded.empty()) {
+    console::warning("the model can prove nothing, as " + model.unbounded);
+  }
+  return match;
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,77 @@
+#include "tools/output.hpp"
+
+#include <fcntl.h>
+
+#include <chrono>
+
+#include "report/error.hpp"
+#include "report/json.hpp"
+#include "tools/console.hpp"
+
+namespace chanwatch {
+namespace {
+
+bool write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written < 0 && errno != EINTR) {
+      return false;
+    }
+    text.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+std::filesystem::path working_directory() {
+  std::error_code deleted;
+  return std::filesystem::current_path(deleted);
+}
+
+}  // namespace
+
+std::uint64_t monotonic_now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+Output::Output(int text_descriptor, std::string json)
+    : text_descriptor_(json == "-" ? STDERR_FILENO : text_descriptor),
+      text_(console::wants_colour(text_descriptor_), working_directory()),
+      json_name_(std::move(json)),
+      wall_offset_(std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() -
+                   static_cast<std::int64_t>(monotonic_now())) {
+  if (json_name_.empty()) {
+    return;
+  }
+  json_ = Descriptor(json_name_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                       : open(json_name_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!json_) {
+    throw system_error("cannot write " + json_name_,
+                       "give --json a file that can be written, or - for standard output");
+  }
+}
+
+void Output::begin() {
+  if (json_ && json_name_ != "-") {
+    std::ignore = ftruncate(json_.get(), 0);  // Fails harmlessly on a pipe or device.
+  }
+}
+
+void Output::write_json(const std::string& line) {
+  if (json_ && !write_all(json_.get(), line)) {
+    console::error(system_error("cannot write " + json_name_).what(), "the text report still has every finding");
+    json_ = {};
+    failed_ = true;
+  }
+}
+
+void Output::write(const Finding& finding) {
+  write_json(json_line(finding, wall_offset_));
+  write_all(text_descriptor_, text_.describe(finding));
+}
+
+void Output::write(const Summary& summary) {
+  write_json(json_line(summary));
+  write_all(text_descriptor_, text_.describe(summary));
+}
+
+}  // namespace chanwatch
