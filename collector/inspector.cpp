@@ -42,11 +42,11 @@ Inspector::Inspector(const Process& process) : parts_(std::make_unique<Parts>(pr
 
 Inspector::~Inspector() = default;
 
-Snapshot Inspector::look() {
+Snapshot Inspector::look(Depth /*depth*/) {
   return look_at(parts_->process, [&] { return parts_->census.take({}); });
 }
 
-Snapshot Inspector::stop_and_look() {
+Snapshot Inspector::stop_and_look(Depth /*depth*/) {
   return look_at(parts_->process, [&] {
     Snapshot snapshot;
     const PauseResult pause = while_paused(

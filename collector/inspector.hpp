@@ -17,10 +17,10 @@ class Inspector {
   ~Inspector();
 
   // Leaves the target running, so the snapshot is never consistent, and running goroutines have no frames.
-  Snapshot look();
+  Snapshot look(Depth depth = Depth::Goroutines);
 
   // Stops every thread while it copies. The kernel resumes them if we die.
-  Snapshot stop_and_look();
+  Snapshot stop_and_look(Depth depth = Depth::Goroutines);
 
  private:
   struct Parts;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/reach_graph.hpp"
 #include "collector/symbols.hpp"
 
 namespace chanwatch {
@@ -17,7 +18,7 @@ enum class Wait : std::uint8_t {
   None,
   Send,
   Receive,
-  Select,       // With no objects when every case is nil.
+  Select,  // With no objects when every case is nil.
   NilSend,
   NilReceive,
   EmptySelect,  // select {}
@@ -31,6 +32,7 @@ enum class Wait : std::uint8_t {
 struct WaitedObject {
   Address address = 0;   // The channel, the semaphore word of a lock or WaitGroup, or a Cond's notify list.
   bool sending = false;  // Channels only.
+  ReachGraph::Node node = ReachGraph::roots;
 
   bool operator==(const WaitedObject&) const = default;
 };
@@ -58,7 +60,16 @@ struct Goroutine {
   bool parked = false;      // Waiting for any reason or in a system call, so its stack is at rest.
   Wait wait = Wait::None;
   std::vector<WaitedObject> objects;
+  ReachGraph::Node node = ReachGraph::roots;  // Its stack, defers and all else that is its own.
+  std::uint16_t state = 0;                    // Into Snapshot::states.
+  std::uint32_t labels = 0;                   // Into Snapshot::label_sets.
+  std::uint64_t waiting_since = 0;            // CLOCK_MONOTONIC: a collection found it waiting then. 0 if none has.
 };
+
+using Labels = std::vector<std::pair<std::string, std::string>>;  // pprof's, by key.
+
+// How much of a process a look reads.
+enum class Depth : std::uint8_t { Goroutines, Heap };
 
 // Every goroutine of a process at one moment, as facts that owe nothing to a model.
 struct Snapshot {
@@ -74,6 +85,11 @@ struct Snapshot {
   std::vector<Goroutine> goroutines;
   bool timers_pending = true;  // Some timer, other than the runtime's own, is armed or may be firing.
   bool plugins_loaded = false;
+  std::vector<std::string> states{""};  // As Go's tracebacks name them: "running", "IO wait", "chan send".
+  std::vector<Labels> label_sets{{}};
+
+  ReachGraph reach;
+  std::string reach_defect;  // Why the heap was not walked, though that was asked. The rest of the snapshot stands.
 };
 
 }  // namespace chanwatch
