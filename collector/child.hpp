@@ -2,12 +2,43 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <csignal>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace chanwatch {
+
+class Process;
+
+struct ExitOptions {
+  // For how long only the exiting thread is held, while the other goroutines run on, before the whole program is.
+  std::chrono::nanoseconds settle{0};
+  // A program held at its exit finishes by itself after this long, though never in the middle of a look.
+  std::chrono::nanoseconds patience = std::chrono::seconds(30);
+  bool use_probe = true;  // To catch the exiting thread, where BPF is allowed.
+};
+
+// How the exiting thread is caught for ExitOptions::settle.
+enum class Settling : std::uint8_t {
+  No,
+  ByProbe,        // Costs nothing until then.
+  BySystemCalls,  // Without BPF. Every system call of the program stops twice, which slows it.
+};
+
+struct ExitHold {
+  std::string defect;  // Why there will be no last look. The program runs all the same.
+  Settling settling = Settling::No;
+};
+
+enum class Stage : std::uint8_t {
+  Running,
+  Settling,  // One thread is held on its way out.
+  AtExit,    // Every thread is held, and Inspector::stop_and_look gives the last look.
+  Free,      // Not held at its exit: not asked for, finished, killed by a signal, or replaced by exec.
+};
 
 // A program that we start, held before its first instruction until release(). After that it does not depend on us.
 // Construct and release it on the same thread: the hold belongs to that thread.
@@ -21,18 +52,30 @@ class Child {
   ~Child();  // Kills the program if it was never released.
 
   pid_t pid() const { return pid_; }
+  // Why it is not held at its start, if ptrace is denied: it is running already, and may even have ended.
+  const std::string& start_defect() const { return start_defect_; }
+
+  // Call before release(), with the Process of pid(), whose pauses then share the hold's tracer.
+  ExitHold hold_at_exit(Process& process, const ExitOptions& options = {});
   void release();
+
+  Stage stage() const;          // Never blocks.
+  int held_descriptor() const;  // Readable while the stage is AtExit. Fit for poll at any time.
+  void end_settling();          // Moves from Settling towards AtExit now.
+  void finish();                // Lets it go, at any stage. Call it before writing the last verdict.
+
   void signal(int number) const;  // Does nothing once the program has been waited for.
 
   // The status, as waitpid gives it, once the program has ended.
   std::optional<int> wait_status();
-  int wait();
+  int wait();  // Calls finish() first.
 
  private:
   std::optional<int> reap(int options);
 
   pid_t pid_ = -1;
   bool held_ = true;
+  std::string start_defect_;
   std::optional<int> status_;
 };
 

@@ -2,7 +2,10 @@
 
 #include <ctime>
 
+#include "collector/core.hpp"
 #include "collector/inspect/census.hpp"
+#include "collector/inspect/pause.hpp"
+#include "collector/process.hpp"
 
 namespace chanwatch {
 namespace {
@@ -56,6 +59,16 @@ Snapshot Inspector::stop_and_look(Depth /*depth*/) {
     snapshot.pause = pause.nanoseconds;
     return snapshot;
   });
+}
+
+Snapshot look_at_core(const Core& core, Depth /*depth*/) {
+  const std::uint64_t started = monotonic_now();
+  Snapshot snapshot = Census(core).take(core.threads());
+  if (!core.defect().empty()) snapshot.defect = core.defect();
+  snapshot.consistent = snapshot.defect.empty();
+  snapshot.started = started;
+  snapshot.finished = monotonic_now();
+  return snapshot;
 }
 
 }  // namespace chanwatch

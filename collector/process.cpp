@@ -155,10 +155,4 @@ std::size_t Process::read(std::span<const Transfer> transfers) const {
   return failures;
 }
 
-std::optional<std::uint64_t> Process::read_word(Address from) const {
-  std::uint64_t word = 0;
-  if (!read(from, std::as_writable_bytes(std::span(&word, 1)))) return std::nullopt;
-  return word;
-}
-
 }  // namespace chanwatch

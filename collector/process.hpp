@@ -5,40 +5,29 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 
 #include "collector/descriptor.hpp"
-#include "collector/go_binary.hpp"
-#include "collector/snapshot.hpp"
+#include "collector/target.hpp"
 
 namespace chanwatch {
 
 // A running Go process, seen from outside. Const members are safe on any thread.
-class Process {
+class Process final : public Target {
  public:
-  // A piece of the target's memory, and where to copy it.
-  struct Transfer {
-    Address from = 0;
-    std::span<std::byte> to;
-  };
-
   // Throws Error unless `pid` is a live Go process whose memory we may read.
   explicit Process(pid_t pid);
 
   pid_t pid() const { return pid_; }
-  const GoBinary& binary() const { return *binary_; }
-  std::uint64_t load_bias() const { return load_bias_; }  // A run-time address less its link-time address.
+  const GoBinary& binary() const override { return *binary_; }
+  std::uint64_t load_bias() const override { return load_bias_; }
 
   int exit_descriptor() const { return pidfd_.get(); }  // Becomes readable when the process exits.
   bool exited() const;
   bool replaced() const;  // It has called exec, so binary() no longer describes it.
 
-  // False unless every byte was copied.
-  bool read(Address from, std::span<std::byte> to) const;
-  // Uses few system calls. Returns how many transfers failed; their destinations are zeroed.
-  std::size_t read(std::span<const Transfer> transfers) const;
-  std::optional<std::uint64_t> read_word(Address from) const;
+  bool read(Address from, std::span<std::byte> to) const override;
+  std::size_t read(std::span<const Transfer> transfers) const override;  // Uses few system calls.
 
  private:
   pid_t pid_;

@@ -31,10 +31,10 @@ bool is_runtime_frame(const UnwoundFrame& frame) {
 
 }  // namespace
 
-Census::Census(const Process& process)
-    : binary_(process.binary()),
+Census::Census(const Target& target)
+    : binary_(target.binary()),
       layout_(read_runtime_layout(binary_)),
-      memory_(process),
+      memory_(target),
       unwinder_(binary_, memory_),
       stack_bytes_(batch_size * max_copy) {}
 

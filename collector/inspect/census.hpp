@@ -15,7 +15,7 @@ class Waits;
 // besides the snapshot does not grow with the size of the stacks.
 class Census {
  public:
-  explicit Census(const Process& process);
+  explicit Census(const Target& target);
 
   // `threads` is empty unless the target is stopped. Sets the defect, but not the times or `consistent`.
   Snapshot take(std::span<const StoppedThread> threads);
@@ -35,7 +35,7 @@ class Census {
   absl::flat_hash_map<Address, Owner> owners_;  // By a goroutine's first instruction.
 
   std::vector<GoroutineRecord> batch_;
-  std::vector<Process::Transfer> copies_;  // One for each of the batch.
+  std::vector<Target::Transfer> copies_;  // One for each of the batch.
   std::vector<std::byte> stack_bytes_;
   Stack stack_;
   absl::flat_hash_map<std::uint64_t, std::uint32_t> stack_numbers_;  // By hash; on a collision, the next value.

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "collector/inspect/pause.hpp"
 #include "collector/inspect/unwinder.hpp"
 #include "collector/runtime_layout.hpp"
+#include "collector/target.hpp"
 
 namespace chanwatch {
 

@@ -7,8 +7,8 @@ constexpr std::string_view unreadable = "some of the target's memory cannot be r
 
 }  // namespace
 
-Memory::Memory(const Process& process)
-    : process_(process),
+Memory::Memory(const Target& target)
+    : target_(target),
       cached_(page_count, no_page),
       pages_(std::make_unique_for_overwrite<std::array<std::byte, page_size>[]>(page_count)) {}
 
@@ -17,8 +17,8 @@ void Memory::begin_look() {
   defect_.clear();
 }
 
-void Memory::read_all(std::span<const Process::Transfer> transfers) {
-  if (process_.read(transfers) != 0) spoil(unreadable);
+void Memory::read_all(std::span<const Target::Transfer> transfers) {
+  if (target_.read(transfers) != 0) spoil(unreadable);
 }
 
 void Memory::spoil(std::string_view reason) {
@@ -26,7 +26,7 @@ void Memory::spoil(std::string_view reason) {
 }
 
 bool Memory::fetch(Address page, std::size_t index) {
-  const bool copied = page != 0 && process_.read(page, pages_[index]);
+  const bool copied = page != 0 && target_.read(page, pages_[index]);
   cached_[index] = copied ? page : no_page;
   if (!copied) spoil(unreadable);
   return copied;

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "collector/process.hpp"
+#include "collector/target.hpp"
 
 namespace chanwatch {
 
@@ -17,7 +17,7 @@ namespace chanwatch {
 // most reads into no system call at all. What cannot be read is zero, and spoils the look.
 class Memory {
  public:
-  explicit Memory(const Process& process);
+  explicit Memory(const Target& target);
 
   void begin_look();
 
@@ -37,13 +37,13 @@ class Memory {
     return value;
   }
   std::uint64_t word(Address address) { return read<std::uint64_t>(address); }
-  void read_all(std::span<const Process::Transfer> transfers);
+  void read_all(std::span<const Target::Transfer> transfers);
 
   // A runtime mutex is held while its low byte is set, in the futex and in the spin-bit implementation.
   bool locked(Address mutex) { return read<std::uint8_t>(mutex) != 0; }
 
-  Address loaded(std::uint64_t link_time) const { return link_time + process_.load_bias(); }
-  Pc link_time(Address address) const { return address - process_.load_bias(); }
+  Address loaded(std::uint64_t link_time) const { return link_time + target_.load_bias(); }
+  Pc link_time(Address address) const { return address - target_.load_bias(); }
 
   // Records that the look cannot be trusted. The first reason stays.
   void spoil(std::string_view reason);
@@ -56,7 +56,7 @@ class Memory {
 
   bool fetch(Address page, std::size_t index);
 
-  const Process& process_;
+  const Target& target_;
   std::vector<Address> cached_;
   std::unique_ptr<std::array<std::byte, page_size>[]> pages_;
   std::string defect_;

@@ -4,7 +4,6 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -18,6 +17,7 @@
 #include <system_error>
 
 #include "collector/inspect/procfs.hpp"
+#include "collector/inspect/registers.hpp"
 #include "collector/process.hpp"
 #include "collector/quiet_thread.hpp"
 
@@ -105,9 +105,9 @@ class Hold {
     std::vector<StoppedThread> stopped;
     for (const auto& [id, state] : threads_) {
       if (state == State::Ended) continue;
-      user_regs_struct registers{};
-      if (::ptrace(PTRACE_GETREGS, id, nullptr, &registers) != 0) return std::nullopt;
-      stopped.push_back({.pc = registers.rip, .sp = registers.rsp});
+      auto thread = all_registers(id);
+      if (!thread) return std::nullopt;
+      stopped.push_back(std::move(*thread));
     }
     return stopped;
   }

@@ -5,16 +5,11 @@
 #include <span>
 #include <string>
 
-#include "collector/snapshot.hpp"
+#include "collector/target.hpp"
 
 namespace chanwatch {
 
 class Process;
-
-struct StoppedThread {
-  Address pc = 0;
-  Address sp = 0;
-};
 
 struct PauseResult {
   std::string defect;  // Why the work did not run. Empty if it did.
