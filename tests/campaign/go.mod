@@ -1,0 +1,3 @@
+module chanwatch/tests/campaign
+
+go 1.24

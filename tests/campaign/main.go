@@ -1,0 +1,43 @@
+// Campaign looks for false findings: it runs chanwatch on programs whose goroutines are known not to be stuck.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+)
+
+const usage = `usage: campaign COMMAND [FLAGS]
+
+  programs   monitor generated programs, with and without a model
+  stdlib     monitor the standard library's tests, with and without a model
+  generate   write one seed's program
+
+Exit status: 0 passed, 1 failed, 2 could not do the job. "campaign COMMAND -h" lists the flags.
+`
+
+// errFailed means that the campaign ran and has already said what went wrong.
+var errFailed = errors.New("the campaign failed")
+
+func main() { os.Exit(campaign(os.Args[1:], os.Stdout)) }
+
+func campaign(args []string, out io.Writer) (status int) {
+	commands := map[string]func(*flag.FlagSet, []string, io.Writer) error{
+		"programs": programsCommand, "stdlib": stdlibCommand, "generate": generateCommand,
+	}
+	if len(args) == 0 || commands[args[0]] == nil {
+		fmt.Fprint(out, usage)
+		return 2
+	}
+	err := commands[args[0]](flag.NewFlagSet("campaign "+args[0], flag.ExitOnError), args[1:], out)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(out, "campaign:", err)
+	if errors.Is(err, errFailed) {
+		return 1
+	}
+	return 2
+}
