@@ -51,10 +51,9 @@ std::string fate_of(GoroutineId id, const Snapshot& snapshot, const Verdict& ver
     return "it has exited";
   }
   const auto index = static_cast<std::uint32_t>(found - snapshot.goroutines.begin());
-  const bool stuck = std::ranges::any_of(verdict.groups, [&](const WaitingGroup& group) {
-    return group.stuck && std::ranges::binary_search(group.members, index);
-  });
-  return stuck ? "it is stuck too" : "it still runs, but cannot come back here";
+  const bool stuck = std::ranges::any_of(
+      verdict.groups, [&](const WaitingGroup& group) { return std::ranges::binary_search(group.stuck, index); });
+  return stuck ? "it is stuck too" : "it lives on, but cannot do so again";
 }
 
 }  // namespace
@@ -90,13 +89,13 @@ Finding Explainer::outline(Kind kind, std::string_view operation, const std::vec
 }
 
 Finding Explainer::outline(Kind kind, const Snapshot& snapshot, const Goroutine& goroutine) const {
-  return outline(kind, operation_name(goroutine.wait), code_.frames_of(snapshot.stacks[goroutine.stack]),
-                 goroutine.created_at);
+  return outline(kind, goroutine.wait == Wait::None ? snapshot.states[goroutine.state] : operation_name(goroutine.wait),
+                 code_.frames_of(snapshot.stacks[goroutine.stack]), goroutine.created_at);
 }
 
 void Explainer::explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                                  const WaitingGroup& group) const {
-  const Goroutine& goroutine = snapshot.goroutines[group.members.front()];
+  const Goroutine& goroutine = snapshot.goroutines[group.stuck.front()];
   if (group.on_nothing) {
     finding.proof = goroutine.wait == Wait::EmptySelect ? "empty-select" : "nil-channel";
     finding.message = goroutine.wait == Wait::EmptySelect ? "a select with no cases blocks for ever"
@@ -104,20 +103,32 @@ void Explainer::explain_deadlock(Finding& finding, const Snapshot& snapshot, con
                                                           : "the channel is nil, and a nil channel is never ready";
     return;
   }
-  std::vector<std::string> wanted;
-  for (const Need& need : group.needs.any_of) {
-    if (std::string phrase = wanted_from_others(*model_, need); std::ranges::count(wanted, phrase) == 0) {
-      wanted.push_back(std::move(phrase));
+  if (!verdict.is_reachable(goroutine)) {
+    const bool channel = goroutine.wait <= Wait::Select;
+    finding.proof = "unreachable";
+    finding.message =
+        fmt::format("nothing that can still run holds {}", goroutine.objects.size() > 1        ? "any of these channels"
+                                                           : channel                           ? "the channel"
+                                                           : goroutine.wait == Wait::WaitGroup ? "the WaitGroup"
+                                                           : goroutine.wait == Wait::Cond      ? "the Cond"
+                                                                                               : "the lock");
+  } else {
+    std::vector<std::string> wanted;
+    for (const Need& need : group.needs.any_of) {
+      if (std::string phrase = wanted_from_others(*model_, need); std::ranges::count(wanted, phrase) == 0) {
+        wanted.push_back(std::move(phrase));
+      }
     }
+    finding.proof = "no-counterpart";
+    finding.message = fmt::format("no live goroutine can still {}", fmt::join(wanted, ", nor "));
   }
-  finding.proof = "no-counterpart";
-  finding.message = fmt::format("no live goroutine can still {}", fmt::join(wanted, ", nor "));
   add_origins(finding, goroutine, group.needs);
   add_counterparts(finding, snapshot, verdict, group);
 }
 
 void Explainer::explain_global_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict) const {
-  finding.message = "every goroutine is blocked and no timer is pending; for main, " + finding.message;
+  finding.message = "every goroutine is blocked and no timer is pending" +
+                    (finding.message.empty() ? "" : "; for main, " + finding.message);
   for (const WaitingGroup& group : verdict.groups) {
     const Goroutine& member = snapshot.goroutines[group.members.front()];
     if (member.created_at != 0) {
@@ -127,6 +138,26 @@ void Explainer::explain_global_deadlock(Finding& finding, const Snapshot& snapsh
                          operation_name(member.wait)),
              most_blocked_listed);
     }
+  }
+}
+
+void Explainer::explain_chain(Finding& finding, const Snapshot& snapshot, const Link& link) const {
+  const auto where = [&](std::uint32_t index) {
+    return code_.position(code_.site_of(code_.frames_of(snapshot.stacks[snapshot.goroutines[index].stack])));
+  };
+  finding.root_cause = link.root_cause;
+  for (std::size_t step = 0; step < link.cycle.size(); ++step) {
+    const GoroutineId id = snapshot.goroutines[link.cycle[step]].id;
+    finding.cycle.push_back(id);
+    if (step > 0 && step < most_blocked_listed) {
+      finding.related.push_back({"cycle", where(link.cycle[step]),
+                                 fmt::format("goroutine {} waits here for goroutine {}", id,
+                                             snapshot.goroutines[link.cycle[(step + 1) % link.cycle.size()]].id)});
+    }
+  }
+  for (const std::uint32_t holder : link.cycle.empty() ? link.waits_for : std::vector<std::uint32_t>()) {
+    relate(finding, "blocked", where(holder),
+           fmt::format("goroutine {} could release it, but is stuck here", snapshot.goroutines[holder].id));
   }
 }
 
@@ -173,12 +204,15 @@ std::vector<PointId> Explainer::operations_on(std::span<const Need> needs) const
 
 void Explainer::add_counterparts(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                                  const WaitingGroup& group) const {
-  const std::vector<PointId> counterparts = operations_on(group.needs.any_of);
-  if (counterparts.empty()) {
-    finding.message += "; nothing in the program does";
+  const std::vector<PointId> counterparts =
+      group.needs.any_of.empty() ? std::vector<PointId>() : operations_on(group.needs.any_of);
+  add_last_counterpart(finding, snapshot, verdict, snapshot.goroutines[group.stuck.front()], counterparts);
+  if (finding.proof == "unreachable") {
     return;
   }
-  add_last_counterpart(finding, snapshot, verdict, snapshot.goroutines[group.members.front()], counterparts);
+  if (counterparts.empty()) {
+    finding.message += "; nothing in the program does";
+  }
   for (const PointId id : counterparts) {
     relate(finding, "counterpart", code_.position(id),
            fmt::format("this {} could release it, but no live goroutine can get here",

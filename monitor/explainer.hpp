@@ -1,7 +1,7 @@
 #pragma once
 
+#include "monitor/chains.hpp"
 #include "monitor/history.hpp"
-#include "monitor/prover.hpp"
 #include "monitor/stepper.hpp"
 
 namespace chanwatch {
@@ -15,6 +15,7 @@ class Explainer {
   Finding outline(Kind kind, const Snapshot& snapshot, const Goroutine& goroutine) const;
   void explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                         const WaitingGroup& group) const;
+  void explain_chain(Finding& finding, const Snapshot& snapshot, const Link& link) const;
   void explain_global_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict) const;
 
   Finding fault(const cw_fault& fault) const;

@@ -19,6 +19,8 @@ std::size_t slot(std::uint32_t id, Action action) { return id * object_actions +
 Futures::Futures(const Model& model, const CallIndex& index)
     : model_(model),
       index_(index),
+      sources_(model.points.size()),
+      met_(model.points.size()),
       visited_(model.points.size()),
       entered_lists_(model.list_starts.size()),
       returning_lists_(model.list_starts.size()),
@@ -43,8 +45,9 @@ Futures::Futures(const Model& model, const CallIndex& index)
 void Futures::reset(Listener listener) {
   listener_ = std::move(listener);
   open_.clear();
+  next_ = 0;
   gates_.clear();
-  for (Marks* marks : {&visited_, &entered_lists_, &returning_lists_, &returning_routines_, &whole_routines_,
+  for (Marks* marks : {&met_, &visited_, &entered_lists_, &returning_lists_, &returning_routines_, &whole_routines_,
                        &whole_lists_, &performed_lists_, &performed_objects_}) {
     marks->clear();
   }
@@ -64,43 +67,62 @@ void Futures::let_through(ObjectId object, ActionSet actions) {
   });
 }
 
-void Futures::add(const Placement& placement) {
-  open_.insert(open_.end(), placement.starts.begin(), placement.starts.end());
-  for (const PointId defer : placement.defers) {
-    enter(model_.points[defer].targets);
-  }
-  for (const RoutineId routine : placement.anywhere) {
-    add_anywhere(routine);
+void Futures::push(PointId id, Source source) {
+  if (met_.insert(id)) {
+    sources_[id] = source;
+    open_.push_back(id);
   }
 }
 
-void Futures::add_anywhere(RoutineId routine) {
-  for (std::vector<RoutineId> routines{routine}; !routines.empty();) {
-    const RoutineId id = routines.back();
-    routines.pop_back();
+void Futures::add(const Placement& placement, GoroutineId goroutine) {
+  for (const PointId start : placement.starts) {
+    push(start, {goroutine});
+  }
+  for (const PointId defer : placement.defers) {
+    for (const RoutineId routine : model_.list(model_.points[defer].targets)) {
+      push(model_.routines[routine].entry, {goroutine});
+    }
+  }
+  for (const RoutineId routine : placement.anywhere) {
+    add_anywhere(routine, goroutine);
+  }
+}
+
+void Futures::add_anywhere(RoutineId routine, GoroutineId goroutine) {
+  std::vector<std::pair<RoutineId, PointId>> routines{{routine, no_id}};
+  for (std::size_t next = 0; next < routines.size(); ++next) {
+    const auto [id, call] = routines[next];
     if (!whole_routines_.insert(id)) {
       continue;
     }
     for (PointId at = model_.routines[id].first; at < model_.routines[id].end; ++at) {
-      open_.push_back(at);
+      push(at, {goroutine, call});
       if (const Point& point = model_.points[at]; point.action == Action::Call && whole_lists_.insert(point.targets)) {
-        routines.insert(routines.end(), model_.list(point.targets).begin(), model_.list(point.targets).end());
+        for (const RoutineId callee : model_.list(point.targets)) {
+          routines.emplace_back(callee, at);
+        }
       }
     }
   }
 }
 
 bool Futures::advance() {
-  constexpr int batch = 256;
-  const bool any = !open_.empty();
-  for (int count = 0; count < batch && !open_.empty(); ++count) {
-    const PointId id = open_.back();
-    open_.pop_back();
-    if (visited_.insert(id)) {
-      visit(id);
-    }
+  constexpr std::size_t batch = 256;
+  const std::size_t first = next_;
+  while (next_ < open_.size() && next_ < first + batch) {
+    const PointId id = open_[next_++];
+    visited_.insert(id);
+    visit(id);
   }
-  return any;
+  return next_ > first;
+}
+
+std::pair<GoroutineId, std::vector<RoutineId>> Futures::route_to(PointId point) const {
+  std::vector<RoutineId> route;
+  for (PointId at = point; at != no_id; at = sources_[at].call) {
+    route.insert(route.begin(), model_.points[at].routine);
+  }
+  return {sources_[point].goroutine, route};
 }
 
 void Futures::visit(PointId id) {
@@ -115,7 +137,7 @@ void Futures::visit(PointId id) {
     }
   }
   if (runs_routines(point.action)) {
-    enter(point.targets);
+    enter(id);
   }
   // Any statement may panic, so what is deferred may run at once, and a recovery may cut the routine short.
   if (point.action == Action::Return || point.recovers) {
@@ -127,8 +149,9 @@ void Futures::visit(PointId id) {
 }
 
 void Futures::pass(PointId id) {
-  const std::span<const PointId> next = model_.list(model_.points[id].next);
-  open_.insert(open_.end(), next.begin(), next.end());
+  for (const PointId next : model_.list(model_.points[id].next)) {
+    push(next, sources_[id]);
+  }
 }
 
 void Futures::perform(PointId id) {
@@ -144,10 +167,10 @@ void Futures::perform(PointId id) {
   }
 }
 
-void Futures::enter(ListId routines) {
-  if (entered_lists_.insert(routines)) {
+void Futures::enter(PointId call) {
+  if (const ListId routines = model_.points[call].targets; entered_lists_.insert(routines)) {
     for (const RoutineId routine : model_.list(routines)) {
-      add(routine);
+      push(model_.routines[routine].entry, {sources_[call].goroutine, call});
     }
   }
 }

@@ -23,11 +23,18 @@ class Futures {
   void hold_up(ObjectId object, ActionSet actions);  // Before anything is added.
   void let_through(ObjectId object, ActionSet actions);
 
-  void add(const Placement& placement);
-  void add(RoutineId routine) { open_.push_back(model_.routines[routine].entry); }
+  void add(const Placement& placement, GoroutineId goroutine);
+  void add(RoutineId routine) { push(model_.routines[routine].entry, {}); }  // Run by the runtime.
   bool advance();  // Looks at some more points. False if there were none.
 
+  // One way to a point that was reached: the goroutine, or 0 for the runtime, and the functions on the way.
+  std::pair<GoroutineId, std::vector<RoutineId>> route_to(PointId point) const;
+
  private:
+  struct Source {
+    GoroutineId goroutine = 0;
+    PointId call = no_id;  // What entered the point's routine.
+  };
   struct Gate {
     std::uint32_t holders = 0;
     std::vector<PointId> queue;
@@ -35,8 +42,9 @@ class Futures {
 
   void visit(PointId id);
   void perform(PointId id);
-  void enter(ListId routines);
-  void add_anywhere(RoutineId routine);
+  void push(PointId id, Source source);
+  void enter(PointId call);
+  void add_anywhere(RoutineId routine, GoroutineId goroutine);
   void mark_returning(RoutineId routine);
   void pass(PointId id);
 
@@ -44,8 +52,11 @@ class Futures {
   const CallIndex& index_;
   std::vector<ObjectId> escaped_;
   Listener listener_;
-  std::vector<PointId> open_;
+  std::vector<PointId> open_;  // In the order met, so that routes are short.
+  std::size_t next_ = 0;
+  std::vector<Source> sources_;
   absl::flat_hash_map<std::pair<ObjectId, Action>, Gate> gates_;
+  Marks met_;
   Marks visited_;
   Marks entered_lists_;
   Marks returning_lists_;

@@ -25,6 +25,11 @@ void Ledger::record(Finding finding) {
   const auto middle = listed.insert(listed.end(), goroutines.begin(), goroutines.end());
   std::ranges::inplace_merge(listed, middle);
   entry.finding.time = finding.time;
+  entry.finding.waited = std::max(entry.finding.waited, finding.waited);
+  entry.finding.pinned_bytes = std::max(entry.finding.pinned_bytes, finding.pinned_bytes);
+  if (!finding.labels.empty()) {
+    entry.finding.labels = std::move(finding.labels);
+  }
   if (!std::exchange(entry.news, true)) {
     news_.push_back(&entry);
   }

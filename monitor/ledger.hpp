@@ -12,7 +12,7 @@ class Ledger {
   bool has(const std::string& id, Certainty certainty) const { return findings_.contains({id, certainty}); }
   const Finding& get(const std::string& id, Certainty certainty) const { return findings_.at({id, certainty}).finding; }
 
-  void record(Finding finding);  // If the id is known, only its goroutines count.
+  void record(Finding finding);  // If the id is known, only its goroutines and what they cost count.
   std::vector<Finding> take_news();
   void add_counts(Summary& summary) const;
 

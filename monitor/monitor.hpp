@@ -11,28 +11,36 @@ namespace chanwatch {
 // What the monitor wants to know next. Times are CLOCK_MONOTONIC nanoseconds.
 struct Request {
   bool pause = false;  // A look at the stopped process, rather than at the running one.
+  Depth depth = Depth::Goroutines;
   std::uint64_t time = 0;
+};
+
+struct MonitorOptions {
+  bool from_start = false;        // The events begin with the process.
+  bool one_verdict = false;       // Ask for no more than one verdict takes.
+  std::uint64_t stall = 0;        // Suspect waits that are longer, unless it is 0.
+  std::uint64_t pause_every = 0;  // Take a full verdict this often, needed or not, unless it is 0.
 };
 
 // Judges one process from facts about it. It does no I/O and reads no clock, so the same facts give the same findings.
 class Monitor {
  public:
-  // `from_start`: the events begin with the process. `subject` outlives the monitor.
-  Monitor(const Subject& subject, bool from_start);
+  Monitor(const Subject& subject, const MonitorOptions& options);  // `subject` outlives the monitor.
   ~Monitor();
 
   void on_events(std::span<const cw_event> events);
   void on_fault(const cw_fault& fault);
-  void on_snapshot(Snapshot snapshot, bool paused);
+  void on_snapshot(Snapshot snapshot);                     // The one that request() asked for.
+  void on_last_snapshot(Snapshot snapshot, bool at_exit);  // Of a process at its exit, or of its core.
   void on_end();
 
-  Request request() const;
-  std::vector<Finding> take_findings();  // Those that are new, or have grown.
-  Summary summary() const;               // All but the count of dropped events.
-  std::size_t tracked() const;           // Goroutines and channels.
+  std::optional<Request> request() const;  // Nothing once a single verdict has been taken.
+  std::vector<Finding> take_findings();    // Those that are new, or have grown.
+  Summary summary();                       // All but the count of dropped events.
+  std::size_t tracked() const;             // Goroutines and channels.
 
  private:
-  class Parts;
+  struct Parts;
   std::unique_ptr<Parts> parts_;
 };
 

@@ -120,6 +120,11 @@ class Placer {
     Gap gap = gap_from(0);
     std::size_t next = gap.frames.size();
     gap.frames = gap.frames.subspan(is_main && next > 0 ? 1 : 0);  // runtime.main
+    if (is_main && gap.innermost && !gap.frames.empty() &&
+        (gap.frames.front().source.function == "runtime.exit" ||
+         gap.frames.front().source.function == "runtime.racefini")) {
+      return;  // main.main has returned.
+    }
     if (is_main ? !gap.frames.empty() || gap.innermost || frames_[next].source.function != "main.main"
                 : !gap.is_plain_call()) {
       // Package initialisation, a goroutine that has not begun, or one that runs a built-in function.

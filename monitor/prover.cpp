@@ -7,20 +7,273 @@ namespace {
 
 constexpr std::size_t most_placements = 20'000;
 
-// A lock that someone is in the middle of taking or giving up may be free, although others sleep on it.
-absl::flat_hash_set<ObjectId> locks_in_motion(const Model& model, const std::vector<const Placement*>& live) {
-  absl::flat_hash_set<ObjectId> moving;
-  for (const Placement* placement : live) {
-    for (const PointId id : placement->current) {
-      if (const Point& point = model.points[id]; point.action >= Action::Lock && point.action <= Action::ReadUnlock) {
-        moving.insert(model.list(point.targets).begin(), model.list(point.targets).end());
+// A select may wait to send on some channels and to receive on others. Each kind is released separately.
+using Directions = std::uint8_t;
+constexpr Directions both_directions = 3;
+constexpr Directions direction(bool sending) { return sending ? 1 : 2; }
+
+}  // namespace
+
+class Prover::Fixpoint {
+ public:
+  Fixpoint(Prover& prover, const Snapshot& snapshot, Evidence evidence)
+      : prover_(prover),
+        snapshot_(snapshot),
+        model_(prover.model_),
+        futures_(prover.futures()),
+        walked_(evidence.heap && !snapshot.reach.empty()),
+        waiters_(snapshot.goroutines.size()) {
+    verdict_.obstacle = model_ == nullptr         ? "there is no model"
+                        : !evidence.model         ? "the model is not trusted"
+                        : snapshot.plugins_loaded ? "the program has loaded a plugin"
+                                                  : model_->unbounded;
+  }
+
+  Verdict solve() && {
+    const std::vector<std::uint32_t> live = sort_goroutines();
+    index_waits();
+    reached_.push_back(ReachGraph::roots);
+    if (verdict_.obstacle.empty()) {
+      seed_futures(live);
+    } else {
+      give_up_on_model(verdict_.obstacle);
+    }
+    while (release_next() || reach_next() || (waiting_ > 0 && verdict_.obstacle.empty() && futures_->advance())) {
+    }
+    for (WaitingGroup& group : verdict_.groups) {
+      std::ranges::copy_if(group.members, std::back_inserter(group.stuck),
+                           [&](std::uint32_t member) { return !waiters_[member].released; });
+    }
+    return std::move(verdict_);
+  }
+
+ private:
+  struct Waiter {
+    std::uint32_t group = 0;
+    Directions reachable = 0;
+    bool released = false;
+  };
+  struct Watch {
+    std::uint32_t goroutine;
+    Directions directions;
+    std::uint32_t next;
+  };
+  struct Progress {
+    Directions possible = 0;
+    bool joined = false;
+  };
+
+  // Groups the blocked goroutines. Returns one of each kind of the others.
+  std::vector<std::uint32_t> sort_goroutines() {
+    std::vector<std::uint32_t> live;
+    verdict_.all_blocked = !snapshot_.timers_pending;
+    absl::flat_hash_map<std::tuple<std::uint32_t, Pc, Wait, std::size_t>, std::uint32_t> alike;
+    for (std::uint32_t index = 0; index < snapshot_.goroutines.size(); ++index) {
+      const Goroutine& goroutine = snapshot_.goroutines[index];
+      if (goroutine.system) {
+        continue;
+      }
+      const auto [group, first] = alike.try_emplace(
+          {goroutine.stack, goroutine.created_at, goroutine.wait, goroutine.objects.size()}, verdict_.groups.size());
+      if (goroutine.wait != Wait::None) {
+        if (first) {
+          verdict_.groups.push_back({.on_nothing = waits_on_nothing(goroutine)});
+        }
+        verdict_.groups[group->second].members.push_back(index);
+        waiters_[index].group = group->second;
+        waiting_ += waits_on_nothing(goroutine) ? 0 : 1;
+        continue;
+      }
+      verdict_.all_blocked = false;
+      if (!snapshot_.consistent && !snapshot_.stacks[goroutine.stack].complete) {
+        verdict_.guessed = verdict_.obstacle.empty();
+      } else if (first) {
+        live.push_back(index);
+      }
+    }
+    progress_.resize(verdict_.groups.size());
+    return live;
+  }
+
+  void index_waits() {
+    verdict_.live_nodes.resize(walked_ ? snapshot_.reach.size() : 1);
+    first_watch_.assign(verdict_.live_nodes.size(), no_id);
+    const auto watch = [&](ReachGraph::Node node, std::uint32_t member, Directions directions) {
+      std::uint32_t& first = first_watch_[walked_ ? node : ReachGraph::roots];
+      watches_.push_back({member, directions, first});
+      first = static_cast<std::uint32_t>(watches_.size() - 1);
+    };
+    for (const WaitingGroup& group : verdict_.groups) {
+      for (const std::uint32_t member : group.members) {
+        const std::vector<WaitedObject>& objects = snapshot_.goroutines[member].objects;
+        for (const WaitedObject& object : objects) {
+          watch(object.node, member, direction(object.sending));
+        }
+        if (objects.empty() && !group.on_nothing) {
+          watch(ReachGraph::roots, member, both_directions);
+        }
       }
     }
   }
-  return moving;
-}
 
-}  // namespace
+  // A lock that someone is in the middle of taking or giving up may be free, although others sleep on it.
+  absl::flat_hash_set<ObjectId> locks_in_motion(const std::vector<std::uint32_t>& live) {
+    absl::flat_hash_set<ObjectId> moving;
+    for (const std::uint32_t goroutine : live) {
+      for (const PointId id : placement(goroutine).current) {
+        const Point& point = model_->points[id];
+        if (point.action >= Action::Lock && point.action <= Action::ReadUnlock) {
+          moving.insert(model_->list(point.targets).begin(), model_->list(point.targets).end());
+        }
+      }
+    }
+    return moving;
+  }
+
+  void seed_futures(const std::vector<std::uint32_t>& live) {
+    futures_->reset([this](ObjectId object, Action action, PointId by) { on_performed(object, action, by); });
+    const absl::flat_hash_set<ObjectId> moving = locks_in_motion(live);
+    for (std::uint32_t id = 0; id < verdict_.groups.size(); ++id) {
+      WaitingGroup& group = verdict_.groups[id];
+      if (group.on_nothing) {
+        continue;
+      }
+      const Goroutine& member = snapshot_.goroutines[group.members.front()];
+      group.needs = needs_of(*model_, placement(group.members.front()), member.wait, member.objects.size());
+      if (moving.contains(group.needs.certain)) {
+        group.needs.holds_up = 0;
+      }
+      futures_->hold_up(group.needs.certain, group.needs.holds_up);
+      for (const Need& need : group.needs.any_of) {
+        for (const ObjectId object : model_->list(model_->points[need.point].targets)) {
+          needs_on_[object].emplace_back(id, need);
+        }
+      }
+      if (!group.needs.unknown.empty()) {
+        make_possible(id, both_directions);
+      }
+    }
+    futures_->add(model_->background);
+    if (snapshot_.timers_pending) {
+      futures_->add(model_->timers);
+    }
+    for (const std::uint32_t goroutine : live) {
+      join(goroutine);
+    }
+  }
+
+  const Placement& placement(std::uint32_t goroutine) {
+    return prover_.placement(snapshot_, snapshot_.goroutines[goroutine]);
+  }
+
+  void join(std::uint32_t goroutine) {
+    const Placement& where = placement(goroutine);
+    futures_->add(where, snapshot_.goroutines[goroutine].id);
+    futures_->add(model_->timers);  // Whoever runs may arm one.
+    if (!where.unknown.empty()) {
+      give_up_on_model("goroutine " + std::to_string(snapshot_.goroutines[goroutine].id) + " may do anything, as " +
+                       where.unknown);
+    }
+  }
+
+  void give_up_on_model(std::string why) {
+    verdict_.obstacle = std::move(why);
+    for (std::uint32_t group = 0; group < verdict_.groups.size(); ++group) {
+      make_possible(group, both_directions);
+    }
+  }
+
+  void on_performed(ObjectId object, Action action, PointId by) {
+    const auto found = needs_on_.find(object);
+    if (found == needs_on_.end()) {
+      return;
+    }
+    for (const auto& [group, need] : found->second) {
+      if ((need.releases & only(action)) != 0) {
+        if (verdict_.groups[group].counterpart == no_id) {
+          verdict_.groups[group].counterpart = by;
+        }
+        make_possible(group, direction(model_->points[need.point].action == Action::Send));
+      }
+    }
+  }
+
+  void make_possible(std::uint32_t group, Directions directions) {
+    if ((directions & ~progress_[group].possible) != 0) {
+      progress_[group].possible |= directions;
+      for (const std::uint32_t member : verdict_.groups[group].members) {
+        consider(member);
+      }
+    }
+  }
+
+  void consider(std::uint32_t goroutine) {
+    Waiter& waiter = waiters_[goroutine];
+    if (!waiter.released && (waiter.reachable & progress_[waiter.group].possible) != 0) {
+      waiter.released = true;
+      --waiting_;
+      released_.push_back(goroutine);
+    }
+  }
+
+  bool release_next() {
+    if (released_.empty()) {
+      return false;
+    }
+    const std::uint32_t goroutine = released_.back();
+    released_.pop_back();
+    if (walked_) {
+      reached_.push_back(snapshot_.goroutines[goroutine].node);
+    }
+    const std::uint32_t group = waiters_[goroutine].group;
+    if (verdict_.obstacle.empty() && !std::exchange(progress_[group].joined, true)) {
+      futures_->let_through(verdict_.groups[group].needs.certain, verdict_.groups[group].needs.holds_up);
+      join(goroutine);
+    }
+    return true;
+  }
+
+  bool reach_next() {
+    if (reached_.empty()) {
+      return false;
+    }
+    const ReachGraph::Node node = reached_.back();
+    reached_.pop_back();
+    if (verdict_.live_nodes[node]) {
+      return true;
+    }
+    verdict_.live_nodes[node] = true;
+    for (std::uint32_t at = first_watch_[node]; at != no_id; at = watches_[at].next) {
+      waiters_[watches_[at].goroutine].reachable |= watches_[at].directions;
+      consider(watches_[at].goroutine);
+    }
+    if (walked_) {
+      std::ranges::copy(snapshot_.reach.from(node), std::back_inserter(reached_));
+    }
+    return true;
+  }
+
+  Prover& prover_;
+  const Snapshot& snapshot_;
+  const Model* model_;
+  Futures* futures_;
+  bool walked_;
+  Verdict verdict_;
+  std::vector<Waiter> waiters_;             // By goroutine.
+  std::vector<Progress> progress_;          // By group.
+  std::vector<std::uint32_t> first_watch_;  // By node.
+  std::vector<Watch> watches_;
+  absl::flat_hash_map<ObjectId, std::vector<std::pair<std::uint32_t, Need>>> needs_on_;
+  std::vector<ReachGraph::Node> reached_;
+  std::vector<std::uint32_t> released_;
+  std::size_t waiting_ = 0;
+};
+
+bool Verdict::is_reachable(const Goroutine& goroutine) const {
+  return std::ranges::any_of(goroutine.objects, [&](const WaitedObject& object) {
+    return object.node >= live_nodes.size() || live_nodes[object.node];
+  });
+}
 
 Prover::Prover(const CodeMap& code, const CallIndex* index) : code_(code), model_(code.subject().model) {
   if (model_ != nullptr) {
@@ -41,114 +294,11 @@ const Placement& Prover::placement(const Snapshot& snapshot, const Goroutine& go
   return known->second;
 }
 
-Verdict Prover::judge(const Snapshot& snapshot) {
+Verdict Prover::judge(const Snapshot& snapshot, Evidence evidence) {
   if (placements_.size() > most_placements) {
     placements_.clear();
   }
-  Verdict verdict;
-  std::vector<const Placement*> live;
-  bool any_live = false;
-  absl::flat_hash_map<std::tuple<std::uint32_t, Pc, Wait, std::size_t>, std::size_t> alike;
-  for (std::uint32_t index = 0; index < snapshot.goroutines.size(); ++index) {
-    const Goroutine& goroutine = snapshot.goroutines[index];
-    if (goroutine.system) {
-      continue;
-    }
-    const auto [group, first] = alike.try_emplace(
-        {goroutine.stack, goroutine.created_at, goroutine.wait, goroutine.objects.size()}, verdict.groups.size());
-    if (goroutine.wait != Wait::None) {
-      if (first) {
-        verdict.groups.push_back({.on_nothing = waits_on_nothing(goroutine), .stuck = true});
-      }
-      verdict.groups[group->second].members.push_back(index);
-      continue;
-    }
-    any_live = true;
-    if (!snapshot.consistent && !snapshot.stacks[goroutine.stack].complete) {
-      verdict.guessed = true;
-    } else if (first && model_ != nullptr) {
-      live.push_back(&placement(snapshot, goroutine));
-    }
-  }
-
-  verdict.obstacle = model_ == nullptr         ? "there is no model"
-                     : snapshot.plugins_loaded ? "the program has loaded a plugin"
-                                               : model_->unbounded;
-  if (verdict.obstacle.empty()) {
-    release_by_counterparts(snapshot, live, verdict);
-  }
-  for (WaitingGroup& group : verdict.groups) {
-    group.stuck = group.on_nothing || (group.stuck && verdict.obstacle.empty());
-  }
-  verdict.all_stuck = !any_live && !snapshot.timers_pending && !verdict.groups.empty() &&
-                      std::ranges::all_of(verdict.groups, &WaitingGroup::stuck);
-  return verdict;
-}
-
-void Prover::release_by_counterparts(const Snapshot& snapshot, const std::vector<const Placement*>& live,
-                                     Verdict& verdict) {
-  const auto placement_of = [&](const WaitingGroup& group) -> const Placement& {
-    return placement(snapshot, snapshot.goroutines[group.members.front()]);
-  };
-  const auto join = [&](const Placement& placement) {
-    futures_->add(placement);
-    futures_->add(model_->timers);  // Whoever runs may arm one.
-    if (!placement.unknown.empty()) {
-      verdict.obstacle = "a live goroutine may do anything: " + placement.unknown;
-    }
-  };
-  std::size_t waiting = 0;
-  const auto release = [&](WaitingGroup& group, PointId by) {
-    if (std::exchange(group.stuck, false)) {
-      --waiting;
-      group.released_by = by;
-      futures_->let_through(group.needs.certain, group.needs.holds_up);
-      join(placement_of(group));
-    }
-  };
-  absl::flat_hash_map<ObjectId, std::vector<std::pair<WaitingGroup*, ActionSet>>> waiters;
-  futures_->reset([&](ObjectId object, Action action, PointId by) {
-    if (const auto found = waiters.find(object); found != waiters.end()) {
-      for (const auto& [group, releases] : found->second) {
-        if ((releases & only(action)) != 0) {
-          release(*group, by);
-        }
-      }
-    }
-  });
-
-  const absl::flat_hash_set<ObjectId> moving = locks_in_motion(*model_, live);
-  for (WaitingGroup& group : verdict.groups) {
-    if (group.on_nothing) {
-      continue;
-    }
-    ++waiting;
-    const Goroutine& member = snapshot.goroutines[group.members.front()];
-    group.needs = needs_of(*model_, placement_of(group), member.wait, member.objects.size());
-    if (moving.contains(group.needs.certain)) {
-      group.needs.holds_up = 0;
-    }
-    futures_->hold_up(group.needs.certain, group.needs.holds_up);
-    for (const Need& need : group.needs.any_of) {
-      for (const ObjectId object : model_->list(model_->points[need.point].targets)) {
-        waiters[object].emplace_back(&group, need.releases);
-      }
-    }
-  }
-  futures_->add(model_->background);
-  if (snapshot.timers_pending) {
-    futures_->add(model_->timers);
-  }
-  for (const Placement* placement : live) {
-    join(*placement);
-  }
-  for (WaitingGroup& group : verdict.groups) {
-    if (!group.needs.unknown.empty()) {
-      release(group, no_id);
-    }
-  }
-  while (waiting > 0 && verdict.obstacle.empty() && futures_->advance()) {
-  }
+  return Fixpoint(*this, snapshot, evidence).solve();
 }
 
 }  // namespace chanwatch

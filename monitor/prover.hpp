@@ -8,33 +8,48 @@
 
 namespace chanwatch {
 
-// The goroutines of one snapshot that are blocked alike.
+// The goroutines of one snapshot that are blocked alike. Goroutines are indices into Snapshot::goroutines, ascending.
 struct WaitingGroup {
-  std::vector<std::uint32_t> members;  // Into Snapshot::goroutines.
+  std::vector<std::uint32_t> members;
+  std::vector<std::uint32_t> stuck;
   Needs needs;
   bool on_nothing = false;
-  bool stuck = false;
-  PointId released_by = no_id;  // An operation that a live goroutine may perform, if that is why it is not stuck.
+  PointId counterpart = no_id;  // An operation for which they wait, and that live code may perform.
 };
 
 struct Verdict {
   std::vector<WaitingGroup> groups;
-  std::string obstacle;    // Why the model can prove nothing of this snapshot.
-  bool guessed = false;    // It leaves out goroutines that were running, so it is only a reason to look closer.
-  bool all_stuck = false;  // No goroutine can ever run again.
+  std::vector<bool> live_nodes;  // Of the snapshot's reach graph.
+  std::string obstacle;          // Why the model had no say.
+  bool guessed = false;          // It leaves out goroutines that were running, so it is only a reason to look closer.
+  bool all_blocked = false;      // No goroutine can run, and no timer is pending.
+
+  bool is_reachable(const Goroutine& goroutine) const;  // Whether live code can reach something that it waits on.
 };
 
-// Finds the goroutines that nothing can release. The live set starts as all that are not blocked, with what the
-// runtime may run. A blocked goroutine joins it when a member may still perform the operation that it waits for.
+// Finds the goroutines that nothing can release.
+//
+// The live set starts as all that are not blocked, with what the runtime may run. A blocked goroutine joins it when
+// something that it waits on is reachable from the set, and a member may still perform the matching operation. The two
+// tests are over the whole set, since whoever holds a channel may hand it to whoever can use it. With no heap walk
+// everything is reachable, and with no model everything may be performed.
 class Prover {
  public:
+  struct Evidence {
+    bool model = true;
+    bool heap = true;
+  };
+
   Prover(const CodeMap& code, const CallIndex* index);  // No index without a model.
 
-  Verdict judge(const Snapshot& snapshot);
+  Verdict judge(const Snapshot& snapshot, Evidence evidence);
   const Placement& placement(const Snapshot& snapshot, const Goroutine& goroutine);
 
+  // Describes the last verdict, until the next use of it. Null without a model.
+  Futures* futures() { return futures_ ? &*futures_ : nullptr; }
+
  private:
-  void release_by_counterparts(const Snapshot& snapshot, const std::vector<const Placement*>& live, Verdict& verdict);
+  class Fixpoint;
 
   const CodeMap& code_;
   const Model* model_;

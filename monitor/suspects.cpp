@@ -2,6 +2,8 @@
 
 #include <absl/hash/hash.h>
 
+#include <algorithm>
+
 namespace chanwatch {
 namespace {
 
@@ -22,34 +24,53 @@ std::size_t hash_of(const Stack& stack) {
   return hash;
 }
 
-std::vector<std::uint32_t> Suspects::update(const Snapshot& snapshot, const Verdict& verdict,
-                                            const std::function<bool(const Goroutine&)>& settled) {
-  absl::flat_hash_map<GoroutineId, Suspect> now;
-  std::vector<std::uint32_t> ripe;
-  ripe_stacks_.clear();
-  for (const WaitingGroup& group : verdict.groups) {
-    if (!group.stuck) {
+void Suspects::follow(const Snapshot& snapshot) {
+  std::vector<std::size_t> stacks;
+  std::ranges::transform(snapshot.stacks, std::back_inserter(stacks), hash_of);
+  absl::flat_hash_map<GoroutineId, Waiting> now;
+  now.reserve(snapshot.goroutines.size());
+  for (const Goroutine& goroutine : snapshot.goroutines) {
+    if (!goroutine.parked) {
       continue;
     }
+    std::size_t position = stacks[goroutine.stack];
+    for (const WaitedObject& object : goroutine.objects) {
+      position = absl::Hash<std::pair<std::size_t, Address>>()({position, object.address});
+    }
+    const auto before = waits_.find(goroutine.id);
+    now.emplace(goroutine.id, before != waits_.end() && before->second.position == position
+                                  ? before->second
+                                  : Waiting{position, snapshot.finished});
+  }
+  waits_ = std::move(now);
+}
+
+std::uint64_t Suspects::waited(const Goroutine& goroutine, std::uint64_t now) const {
+  const auto seen = waits_.find(goroutine.id);
+  return now - std::min({now, seen == waits_.end() ? now : seen->second.since,
+                         goroutine.waiting_since == 0 ? now : goroutine.waiting_since});
+}
+
+// A look with no heap walk can add a vote, but cannot take back those that a walk gave.
+std::vector<std::uint32_t> Suspects::vote(const Snapshot& snapshot, const Verdict& verdict, bool at_once,
+                                          const Settled& settled) {
+  std::vector<std::uint32_t> ripe;
+  ripe_stacks_.clear();
+  ++ballot_;
+  for (const WaitingGroup& group : verdict.groups) {
     const std::size_t stack = hash_of(snapshot.stacks[snapshot.goroutines[group.members.front()].stack]);
     const auto delay = delays_.find(stack);
     const bool due = delay == delays_.end() || delay->second.until <= snapshot.started;
     const std::size_t ripe_before = ripe.size();
-    for (const std::uint32_t member : group.members) {
+    for (const std::uint32_t member : group.stuck) {
       const Goroutine& goroutine = snapshot.goroutines[member];
-      if (settled(goroutine)) {
-        continue;
-      }
-      Suspect suspect{stack, 1};
-      for (const WaitedObject& object : goroutine.objects) {
-        suspect.position = absl::Hash<std::pair<std::size_t, Address>>()({suspect.position, object.address});
-      }
-      if (const auto before = suspects_.find(goroutine.id);
-          before != suspects_.end() && before->second.position == suspect.position) {
-        suspect.looks += before->second.looks;
-      }
-      now.emplace(goroutine.id, suspect);
-      if (due && suspect.looks >= (verdict.guessed && !group.on_nothing ? agreeing_guesses : agreeing_looks)) {
+      Waiting& waiting = waits_[goroutine.id];
+      const bool by_model = !group.on_nothing && verdict.is_reachable(goroutine);
+      const bool unbroken = waiting.last_vote >= (by_model ? ballot_ - 1 : last_ballot_with_heap_);
+      waiting.votes = unbroken ? waiting.votes + 1 : 1;
+      waiting.last_vote = ballot_;
+      const bool agreed = waiting.votes >= (verdict.guessed && by_model ? agreeing_guesses : agreeing_looks);
+      if ((at_once || (due && agreed)) && !settled(goroutine)) {
         ripe.push_back(member);
       }
     }
@@ -57,7 +78,10 @@ std::vector<std::uint32_t> Suspects::update(const Snapshot& snapshot, const Verd
       ripe_stacks_.push_back(stack);
     }
   }
-  suspects_ = std::move(now);
+  if (!snapshot.reach.empty()) {
+    last_ballot_with_heap_ = ballot_;
+  }
+  std::ranges::sort(ripe);
   return ripe;
 }
 

@@ -4,30 +4,42 @@
 
 namespace chanwatch {
 
-// Follows goroutines that look stuck from one look to the next, to decide when a pause is worth its cost.
+// Follows waiting goroutines from one look to the next, to decide when a pause is worth its cost.
 class Suspects {
  public:
-  // Returns the suspects that have stayed long enough, as indices into the snapshot. `settled` ones are not suspects.
-  std::vector<std::uint32_t> update(const Snapshot& snapshot, const Verdict& verdict,
-                                    const std::function<bool(const Goroutine&)>& settled);
+  using Settled = std::function<bool(const Goroutine&)>;
+
+  void follow(const Snapshot& snapshot);
+  void saw_running(GoroutineId id) { waits_.erase(id); }
+
+  // For how long it has been seen in its present wait, or is known to have been there.
+  std::uint64_t waited(const Goroutine& goroutine, std::uint64_t now) const;
+
+  // Returns the goroutines on which enough verdicts agree, as ascending indices into the snapshot.
+  std::vector<std::uint32_t> vote(const Snapshot& snapshot, const Verdict& verdict, bool at_once,
+                                  const Settled& settled);
 
   // After a pause, goroutines with the same stacks wait for the next: briefly if it was fruitful, as a leak grows, and
   // otherwise twice as long as the last time.
   void back_off(std::uint64_t now, bool fruitful);
 
  private:
-  struct Suspect {
+  struct Waiting {
     std::size_t position = 0;  // A hash of its stack and of what it waits on.
-    std::uint32_t looks = 0;
+    std::uint64_t since = 0;
+    std::uint32_t votes = 0;
+    std::uint32_t last_vote = 0;
   };
   struct Delay {
     std::uint64_t until = 0;
     std::uint64_t length = 0;
   };
 
-  absl::flat_hash_map<GoroutineId, Suspect> suspects_;
+  absl::flat_hash_map<GoroutineId, Waiting> waits_;
   absl::flat_hash_map<std::size_t, Delay> delays_;  // By stack.
   std::vector<std::size_t> ripe_stacks_;
+  std::uint32_t ballot_ = 0;
+  std::uint32_t last_ballot_with_heap_ = 0;
 };
 
 std::size_t hash_of(const Stack& stack);

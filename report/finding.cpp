@@ -6,7 +6,7 @@ namespace chanwatch {
 
 std::string_view name_of(Kind kind) {
   static constexpr std::array names{"partial-deadlock", "global-deadlock", "send-on-closed", "double-close",
-                                    "close-nil",        "model-mismatch",  "retracted"};
+                                    "close-nil",        "stall",           "model-mismatch", "retracted"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ enum class Kind : std::uint8_t {
   SendOnClosed,
   DoubleClose,
   CloseNil,
+  Stall,
   ModelMismatch,
   Retracted,
 };
@@ -34,7 +36,7 @@ struct Position {
 };
 
 struct Related {
-  std::string role;  // made, closed, last-counterpart, counterpart, blocked or expected.
+  std::string role;  // made, closed, last-counterpart, counterpart, blocked, cycle or expected.
   Position position;
   std::string message;
 };
@@ -53,6 +55,23 @@ struct Finding {
   std::string message;
   std::uint64_t time = 0;  // CLOCK_MONOTONIC nanoseconds.
   bool at_exit = false;
+
+  bool root_cause = false;              // It waits for no other stuck goroutine, or is part of a cycle that does not.
+  std::vector<std::uint64_t> cycle;     // Each of these goroutines waits for the next, and the last for the first.
+  std::optional<std::uint64_t> waited;  // At least this many nanoseconds, for the oldest.
+  std::optional<std::uint64_t> pinned_bytes;
+  std::map<std::string, std::set<std::string>> labels;  // pprof's: some values of each key.
+};
+
+// Goroutines that wait alike, and of which nothing is proved.
+struct Unproven {
+  std::uint64_t count = 0;
+  std::int64_t growth = 0;  // Since the first look.
+  std::string state;
+  Position site;
+  std::optional<Position> created_at;
+  std::string why;
+  std::vector<std::string> route;  // The calls by which live code may get to an operation that releases them.
 };
 
 struct Summary {
@@ -73,6 +92,9 @@ struct Summary {
   std::uint64_t differing_functions = 0;
   std::map<std::string, Entry> entries;  // By the function that a goroutine starts in.
   std::map<std::string, std::uint64_t> steps_by_function;
+  std::vector<Unproven> unproven;  // The largest groups.
+  double watched_seconds = 0;      // From the first look to the last.
+  std::string inconclusive;        // Why a verdict that was needed could not be taken.
 };
 
 }  // namespace chanwatch

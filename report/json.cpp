@@ -39,7 +39,12 @@ std::string json_line(const Finding& finding, std::int64_t wall_offset) {
               {"related", Json::array()},
               {"message", finding.message},
               {"time", timestamp(wall_offset + static_cast<std::int64_t>(finding.time))},
-              {"at_exit", finding.at_exit}};
+              {"at_exit", finding.at_exit},
+              {"root_cause", finding.root_cause},
+              {"cycle", finding.cycle},
+              {"waited_ms", finding.waited ? Json(*finding.waited / 1'000'000) : Json()},
+              {"pinned_bytes", finding.pinned_bytes ? Json(*finding.pinned_bytes) : Json()},
+              {"labels", finding.labels}};
   for (const Position& frame : finding.stack) {
     record["stack"].push_back(encode(frame));
   }
@@ -57,6 +62,16 @@ std::string json_line(const Summary& summary) {
   for (const auto& [function, entry] : summary.entries) {
     entries.push_back({{"function", function}, {"goroutines", entry.goroutines}, {"steps", entry.steps}});
   }
+  Json unproven = Json::array();
+  for (const Unproven& group : summary.unproven) {
+    unproven.push_back({{"count", group.count},
+                        {"growth", group.growth},
+                        {"state", group.state},
+                        {"site", encode(group.site)},
+                        {"created_at", group.created_at ? encode(*group.created_at) : Json()},
+                        {"why", group.why},
+                        {"route", group.route}});
+  }
   return line({{"type", "summary"},
                {"schema", schema},
                {"findings", summary.findings},
@@ -70,7 +85,10 @@ std::string json_line(const Summary& summary) {
                {"model", summary.model},
                {"differing_functions", summary.differing_functions},
                {"entries", entries},
-               {"steps_by_function", summary.steps_by_function}});
+               {"steps_by_function", summary.steps_by_function},
+               {"unproven", unproven},
+               {"watched_seconds", summary.watched_seconds},
+               {"inconclusive", summary.inconclusive.empty() ? Json() : Json(summary.inconclusive)}});
 }
 
 }  // namespace chanwatch

@@ -55,6 +55,8 @@ std::string headline(const Finding& finding) {
       return who + " closed a closed channel";
     case Kind::CloseNil:
       return who + " closed a nil channel";
+    case Kind::Stall:
+      return who + (finding.at_exit ? " had not ended at exit" : " waited long");
     case Kind::ModelMismatch:
       return "the program did what its model forbids";
     case Kind::Retracted:
@@ -68,6 +70,8 @@ std::string label(const Finding& finding) {
     case Kind::PartialDeadlock:
     case Kind::GlobalDeadlock:
       return "blocked in this " + finding.operation;
+    case Kind::Stall:
+      return "waiting here: " + finding.operation;
     case Kind::ModelMismatch:
       return "seen here";
     case Kind::Retracted:
@@ -75,6 +79,22 @@ std::string label(const Finding& finding) {
     default:
       return "panics here";
   }
+}
+
+std::string size_text(std::uint64_t bytes) {
+  return bytes < (1 << 20) ? fmt::format("{} KiB", (bytes + 1023) >> 10)
+                           : fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20));
+}
+
+std::string cost_text(const Finding& finding) {
+  std::vector<std::string> parts;
+  if (finding.waited) {
+    parts.push_back(fmt::format("waiting for at least {:.1f} s", static_cast<double>(*finding.waited) / 1e9));
+  }
+  if (finding.pinned_bytes) {
+    parts.push_back("pinning " + size_text(*finding.pinned_bytes));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
 }
 
 }  // namespace
@@ -119,6 +139,9 @@ std::string TextReport::describe(const Finding& finding) {
     return fmt::format("{} at {} [{}]\n", title, place(finding.site), finding.id);
   }
   shown = std::max<std::size_t>(finding.goroutines.size(), 1);
+  if (finding.kind == Kind::Stall && finding.at_exit) {
+    return fmt::format("{} (suspected): {} at {}\n", title, printable(finding.operation), place(finding.site));
+  }
 
   std::string text = fmt::format("\n{} ({}: {}) [{}]\n", title, name_of(finding.certainty), finding.proof, finding.id);
   text += excerpt(finding.site, style, '^', label(finding));
@@ -130,6 +153,16 @@ std::string TextReport::describe(const Finding& finding) {
   note("who:", fmt::format("goroutine{} {}{}{}", listed.size() == 1 ? "" : "s", fmt::join(listed, ", "),
                            listed.size() < finding.goroutines.size() ? ", ..." : "",
                            finding.created_at ? ", started at " + place(*finding.created_at) : ""));
+  if (!finding.cycle.empty()) {
+    note("cycle:", fmt::format("goroutine {} -> {}, each waiting for the next", fmt::join(finding.cycle, " -> "),
+                               finding.cycle.front()));
+  }
+  if (const std::string cost = cost_text(finding); !cost.empty()) {
+    note("cost:", cost);
+  }
+  for (const auto& [key, values] : finding.labels) {
+    note("label:", printable(fmt::format("{}={}", key, fmt::join(values, ", "))));
+  }
   auto caller = std::ranges::find(finding.stack, finding.site);
   for (std::size_t count = 0; caller != finding.stack.end() && ++caller != finding.stack.end(); ++count) {
     if (count == listed_callers || caller->function.starts_with("runtime.")) {
@@ -143,9 +176,26 @@ std::string TextReport::describe(const Finding& finding) {
   return text + '\n';
 }
 
+std::string TextReport::describe_unproven(const Summary& summary) const {
+  std::string text = summary.unproven.empty() ? "" : paint(strong, "Waiting, but not proven stuck:") + "\n";
+  for (const Unproven& group : summary.unproven) {
+    text += fmt::format(
+        "{:7} {} at {}{}\n", group.count, printable(group.state), place(group.site),
+        group.growth == 0 ? ""
+                          : paint(caution, fmt::format(" ({:+} in {:.1f} s)", group.growth, summary.watched_seconds)));
+    if (group.created_at) {
+      text += fmt::format("        started at {}\n", place(*group.created_at));
+    }
+    text += fmt::format("        {}\n", printable(group.why));
+  }
+  return text;
+}
+
 std::string TextReport::describe(const Summary& summary) const {
-  const std::string verdict =
-      summary.findings == 0 ? "no findings" : paint(alarm, counted(summary.findings, "finding"));
+  const std::string verdict = summary.findings > 0 ? paint(alarm, counted(summary.findings, "finding"))
+                              : summary.inconclusive.empty()
+                                  ? "no findings"
+                                  : paint(caution, "no proof is possible, as " + printable(summary.inconclusive));
   return fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
                      summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected),
                      counted(summary.goroutines, "goroutine"), counted(summary.events, "event"), summary.dropped,

@@ -15,6 +15,7 @@ class TextReport {
   // A finding that was shown before, and has grown, gets one line, and only when it has doubled.
   std::string describe(const Finding& finding);
   std::string describe(const Summary& summary) const;
+  std::string describe_unproven(const Summary& summary) const;
 
  private:
   std::string paint(std::string_view style, std::string_view text) const;

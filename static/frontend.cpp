@@ -63,11 +63,9 @@ class Frontend {
 }  // namespace
 
 ir::Program load_source(const std::filesystem::path& frontend, const SourceRequest& request, const Progress& progress) {
-  const nlohmann::json encoded{{"pattern", request.pattern},
-                               {"goVersion", request.go_version},
-                               {"mainPackage", request.main_package},
-                               {"settings", request.settings},
-                               {"reference", request.reference.string()}};
+  const nlohmann::json encoded{
+      {"pattern", request.pattern},   {"goVersion", request.go_version}, {"mainPackage", request.main_package},
+      {"settings", request.settings}, {"tests", request.tests},          {"reference", request.reference.string()}};
   Frontend running(frontend, encoded.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   IrReader reader(progress);
   std::istream records(running.output());

@@ -14,6 +14,7 @@ struct SourceRequest {
   std::string go_version;
   std::string main_package;
   std::map<std::string, std::string> settings;
+  bool tests = false;               // It is the package's test program.
   std::filesystem::path reference;  // Where to build the program with its symbols. Empty to build nothing.
 };
 

@@ -5,18 +5,20 @@
 
 namespace chanwatch {
 
-int attach_command(const WatchOptions& options, pid_t pid, std::optional<std::chrono::nanoseconds> duration) {
+int attach_command(const WatchOptions& options, pid_t pid, std::chrono::nanoseconds duration) {
   const Process process(pid);
   require_probing();
   Output output(STDOUT_FILENO, options.json);
-  Session session(process, options, output, false);
+  Session session(process, options, {}, output);
   Signals signals({SIGINT, SIGTERM, SIGHUP});
-  session.start();
+  session.attach_probes();
   console::note(fmt::format("watching process {}, {}", pid, process.binary().name()));
-  const Summary summary = session.watch(
+  session.watch(
       signals, [](const signalfd_siginfo&) { return false; },
-      duration ? std::optional<std::uint64_t>(monotonic_now() + duration->count()) : std::nullopt);
-  return summary.findings > 0 ? status::findings : output.failed() ? status::failed : status::clean;
+      duration.count() > 0 ? std::optional<std::uint64_t>(monotonic_now() + duration.count()) : std::nullopt);
+  const Summary summary = session.conclude();
+  output.write(summary, true);
+  return output.exit_status(summary);
 }
 
 }  // namespace chanwatch

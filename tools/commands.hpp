@@ -15,6 +15,7 @@ namespace status {
 inline constexpr int clean = 0;
 inline constexpr int findings = 1;
 inline constexpr int failed = 2;
+inline constexpr int inconclusive = 3;
 inline constexpr int run_findings = 66;  // As Go's race detector.
 inline constexpr int run_failed = 125;
 }  // namespace status
@@ -23,8 +24,24 @@ struct WatchOptions {
   std::string source;
   std::string model;
   std::string json;
+  std::chrono::nanoseconds stall{0};
+  std::chrono::nanoseconds pause_every{0};
   std::uint32_t drop_one_in = 0;
   std::size_t ring_bytes = std::size_t{8} << 20;
+};
+
+struct RunOptions {
+  std::vector<std::string> program;
+  std::string output_directory;
+  std::chrono::nanoseconds settle{0};
+  bool no_probes = false;
+  bool no_exit_verdict = false;
+};
+
+struct ScanOptions {
+  std::optional<pid_t> pid;
+  std::string core;
+  std::string executable;
 };
 
 struct InferOptions {
@@ -42,8 +59,9 @@ struct ProjectOptions {
   std::size_t most_states = 200;
 };
 
-int run_command(const WatchOptions& options, const std::vector<std::string>& program);
-int attach_command(const WatchOptions& options, pid_t pid, std::optional<std::chrono::nanoseconds> duration);
+int run_command(const WatchOptions& options, const RunOptions& run);
+int scan_command(const WatchOptions& options, const ScanOptions& scan);
+int attach_command(const WatchOptions& options, pid_t pid, std::chrono::nanoseconds duration);  // 0: no limit.
 int infer_command(const InferOptions& options);
 int project_command(const ProjectOptions& options);
 int doctor_command(std::optional<pid_t> pid);

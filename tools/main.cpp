@@ -15,12 +15,16 @@ namespace {
 
 using Command = std::function<int()>;
 
-std::chrono::nanoseconds parse_duration(const std::string& text) {
-  absl::Duration duration;
-  if (!absl::ParseDuration(text, &duration) || duration <= absl::ZeroDuration()) {
-    throw Error("--duration " + text + " is not a length of time", "write it as Go does, such as 30s or 1h15m");
-  }
-  return absl::ToChronoNanoseconds(std::min(duration, absl::Hours(24 * 365 * 100)));
+void add_duration(CLI::App& command, const std::string& name, std::chrono::nanoseconds& value,
+                  const std::string& description) {
+  const auto parse = [&value, name](const std::string& text) {
+    absl::Duration duration;
+    if (!absl::ParseDuration(text, &duration) || duration <= absl::ZeroDuration()) {
+      throw Error(name + " " + text + " is not a length of time", "write it as Go does, such as 30s or 1h15m");
+    }
+    value = absl::ToChronoNanoseconds(std::min(duration, absl::Hours(24 * 365 * 100)));
+  };
+  command.add_option_function<std::string>(name, parse, description)->type_name("TIME");
 }
 
 void add_watch_options(CLI::App& command, WatchOptions& options) {
@@ -30,6 +34,12 @@ void add_watch_options(CLI::App& command, WatchOptions& options) {
   command.add_option("--model", options.model, "Use the model that `infer` wrote")->type_name("FILE")->excludes(source);
   command.add_option("--json", options.json, "Also write findings as JSON lines; - is standard output")
       ->type_name("FILE");
+  add_duration(command, "--stall", options.stall, "Report waits longer than this as suspected");
+}
+
+void add_live_options(CLI::App& command, WatchOptions& options) {
+  add_watch_options(command, options);
+  add_duration(command, "--pause-every", options.pause_every, "Pause for a full verdict this often, for testing");
   command.add_option("--ring-size", options.ring_bytes, "The kernel's buffer for events (default 8MiB)")
       ->type_name("BYTES")
       ->transform(CLI::AsSizeValue(false).description(""))
@@ -58,15 +68,33 @@ class CommandLine {
     app_.require_subcommand(0, 1);
 
     run_ = add("run", "Start a program and monitor it to its exit: run [options] [--] PROGRAM [ARGS...]",
-               [this] { return run_command(watch_, program_); });
-    add_watch_options(*run_, watch_);
+               [this] { return run_command(watch_, running_); });
+    add_live_options(*run_, watch_);
+    run_->add_option("--output-dir", running_.output_directory,
+                     "Keep the results here, named for the program's package")
+        ->type_name("DIR")
+        ->excludes("--json");
+    CLI::Option* no_verdict = run_->add_flag("--no-exit-verdict", running_.no_exit_verdict,
+                                             "Take no last verdict, so that a debugger can attach");
+    add_duration(*run_, "--settle", running_.settle,
+                 "At exit, let the other goroutines run this long before the last verdict");
+    no_verdict->excludes("--settle");
+    run_->add_flag("--no-probes", running_.no_probes, "Use snapshots alone, as without BPF rights");
 
-    CLI::App* attach = add("attach", "Monitor a running process", [this] {
-      return attach_command(watch_, *pid_, duration_ ? std::optional(parse_duration(*duration_)) : std::nullopt);
-    });
+    CLI::App* attach =
+        add("attach", "Monitor a running process", [this] { return attach_command(watch_, *pid_, duration_); });
     attach->add_option("pid", pid_, "The process")->required();
-    attach->add_option("--duration", duration_, "Detach after this long, such as 30s")->type_name("TIME");
-    add_watch_options(*attach, watch_);
+    add_duration(*attach, "--duration", duration_, "Detach after this long, such as 30s");
+    add_live_options(*attach, watch_);
+
+    CLI::App* scan = add("scan", "Take one verdict on a running process or a core file, with no probes",
+                         [this] { return scan_command(watch_, scan_); });
+    CLI::Option* scanned = scan->add_option("pid", scan_.pid, "The process");
+    CLI::Option* core = scan->add_option("--core", scan_.core, "A core file, from the kernel or gcore")
+                            ->type_name("FILE")
+                            ->excludes(scanned);
+    core->needs(scan->add_option("--exe", scan_.executable, "The core's executable")->type_name("FILE")->needs(core));
+    add_watch_options(*scan, watch_);
 
     CLI::App* infer =
         add("infer", "Write a program's behavioural types to a model file", [this] { return infer_command(infer_); });
@@ -98,7 +126,7 @@ class CommandLine {
     if (own > 1 && arguments[1] == run_->get_name()) {
       own = find_program(*run_, arguments, 2);
       const bool separated = own < std::ssize(arguments) && arguments[own] == std::string_view("--");
-      program_.assign(arguments.begin() + own + (separated ? 1 : 0), arguments.end());
+      running_.program.assign(arguments.begin() + own + (separated ? 1 : 0), arguments.end());
     }
     try {
       app_.parse(own, arguments.data());
@@ -130,9 +158,10 @@ class CommandLine {
   WatchOptions watch_;
   InferOptions infer_;
   ProjectOptions project_;
-  std::vector<std::string> program_;
+  RunOptions running_;
+  ScanOptions scan_;
   std::optional<pid_t> pid_;
-  std::optional<std::string> duration_;
+  std::chrono::nanoseconds duration_{0};
   bool verbose_ = false;
 };
 

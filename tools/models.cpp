@@ -40,6 +40,13 @@ class ScratchDirectory {
   std::filesystem::path path_;
 };
 
+std::string_view file_of(const GoBinary& binary, std::string_view function) {
+  const CompiledFunction* found = binary.function_named(function);
+  const std::vector<SourceFrame> frames =
+      found == nullptr ? std::vector<SourceFrame>() : binary.frames_at(found->entry);
+  return frames.empty() ? "" : frames.back().file;
+}
+
 }  // namespace
 
 Model infer_from_source(const std::string& source, const GoBinary* binary, const std::string& tags, bool fingerprint) {
@@ -49,6 +56,7 @@ Model infer_from_source(const std::string& source, const GoBinary* binary, const
     request.go_version = binary->build().go_version;
     request.main_package = binary->build().main_package;
     request.settings = binary->build().settings;
+    request.tests = is_test_binary(*binary);
   } else if (!tags.empty()) {
     request.settings["-tags"] = tags;
   }
@@ -64,12 +72,21 @@ Model infer_from_source(const std::string& source, const GoBinary* binary, const
   return model;
 }
 
-std::unique_ptr<Model> obtain_model(const WatchOptions& options, const GoBinary& binary) {
+Knowledge::Knowledge(const WatchOptions& options, const GoBinary& binary)
+    : subject{binary, std::string(file_of(binary, "runtime.main"))} {
+  subject.standard_prefix.resize(std::min(subject.standard_prefix.rfind("runtime/"), subject.standard_prefix.size()));
   if (!options.source.empty()) {
-    return std::make_unique<Model>(infer_from_source(options.source, &binary, {}, true));
+    model = std::make_unique<Model>(infer_from_source(options.source, &binary, {}, true));
+  } else if (!options.model.empty()) {
+    model = std::make_unique<Model>(load_model(options.model));
   }
-  return options.model.empty() ? nullptr : std::make_unique<Model>(load_model(options.model));
+  if (model != nullptr) {
+    subject.model = model.get();
+    subject.match = match_model(*model, binary);
+  }
 }
+
+bool is_test_binary(const GoBinary& binary) { return file_of(binary, "main.main").ends_with("_testmain.go"); }
 
 CodeMatch match_model(const Model& model, const GoBinary& binary) {
   if (model.fingerprint.empty()) {

@@ -6,6 +6,7 @@
 
 #include "report/error.hpp"
 #include "report/json.hpp"
+#include "tools/commands.hpp"
 #include "tools/console.hpp"
 
 namespace chanwatch {
@@ -64,14 +65,37 @@ void Output::write_json(const std::string& line) {
   }
 }
 
-void Output::write(const Finding& finding) {
-  write_json(json_line(finding, wall_offset_));
-  write_all(text_descriptor_, text_.describe(finding));
+void Output::copy_text_to(const std::string& path) {
+  copy_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!copy_) {
+    throw system_error("cannot write " + path, "give --output-dir a directory that can be written");
+  }
 }
 
-void Output::write(const Summary& summary) {
+void Output::write_text(const std::function<std::string(TextReport&)>& describe) {
+  write_all(text_descriptor_, describe(text_));
+  if (copy_) {
+    write_all(copy_.get(), describe(copy_text_));
+  }
+}
+
+void Output::write(const Finding& finding) {
+  write_json(json_line(finding, wall_offset_));
+  write_text([&](TextReport& report) { return report.describe(finding); });
+}
+
+void Output::write(const Summary& summary, bool with_unproven) {
   write_json(json_line(summary));
-  write_all(text_descriptor_, text_.describe(summary));
+  write_text([&](TextReport& report) {
+    return (with_unproven ? report.describe_unproven(summary) : "") + report.describe(summary);
+  });
+}
+
+int Output::exit_status(const Summary& summary) const {
+  return summary.findings > 0            ? status::findings
+         : failed_                       ? status::failed
+         : !summary.inconclusive.empty() ? status::inconclusive
+                                         : status::clean;
 }
 
 }  // namespace chanwatch

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "collector/descriptor.hpp"
 #include "report/text.hpp"
 
@@ -14,16 +16,21 @@ class Output {
   // its content until begin().
   Output(int text_descriptor, std::string json);
 
+  void copy_text_to(const std::string& path);
   void begin();
   void write(const Finding& finding);
-  void write(const Summary& summary);
+  void write(const Summary& summary, bool with_unproven);
   bool failed() const { return failed_; }
+  int exit_status(const Summary& summary) const;  // Of any command but run.
 
  private:
   void write_json(const std::string& line);
+  void write_text(const std::function<std::string(TextReport&)>& describe);
 
   int text_descriptor_;
   TextReport text_;
+  Descriptor copy_;
+  TextReport copy_text_{false, {}};
   std::string json_name_;
   Descriptor json_;
   std::int64_t wall_offset_;

@@ -1,10 +1,13 @@
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 
 #include "collector/child.hpp"
 #include "report/error.hpp"
+#include "tools/console.hpp"
 #include "tools/session.hpp"
 
 namespace chanwatch {
@@ -32,22 +35,83 @@ int await_exit(Child& child, const Process& process, Signals& signals) {
   return child.wait();
 }
 
+// `go test` runs each package's program in that package's directory. Before Go 1.24 the program does not know its name.
+std::string result_name(const GoBinary& binary, const std::string& program) {
+  std::string name = binary.build().main_package;
+  if (name.empty() || name.starts_with("command-line-arguments")) {
+    name = (is_test_binary(binary) ? std::filesystem::current_path().relative_path()
+                                   : std::filesystem::path(program).filename())
+               .string();
+  }
+  if (name.ends_with(".test")) {
+    name.resize(name.rfind('.'));
+  }
+  std::ranges::replace(name, '/', '_');
+  constexpr std::size_t longest = 200;
+  return name.substr(name.size() - std::min(name.size(), longest));
+}
+
+Output open_output(const WatchOptions& options, const RunOptions& run, const GoBinary& binary) {
+  if (run.output_directory.empty()) {
+    return {STDERR_FILENO, options.json};
+  }
+  std::error_code reported_below;
+  std::filesystem::create_directories(run.output_directory, reported_below);
+  const std::string stem = std::filesystem::path(run.output_directory) / result_name(binary, run.program.front());
+  Output output(STDERR_FILENO, stem + ".jsonl");
+  output.copy_text_to(stem + ".txt");
+  return output;
+}
+
+void try_probes(Session& session) {
+  try {
+    require_probing();
+    session.attach_probes();
+  } catch (const Error& error) {
+    console::warning(
+        fmt::format("{}\nDeadlocks are still proven from snapshots, but channel faults, automaton steps and "
+                    "each channel's history are lost.\nTo have those, {}",
+                    error.what(), error.remedy()));
+  }
+}
+
+void hold_at_exit(Child& child, Process& process, const RunOptions& run) {
+  const ExitHold hold = child.hold_at_exit(process, {.settle = run.settle, .use_probe = !run.no_probes});
+  if (!hold.defect.empty()) {
+    console::warning("there will be no last verdict at exit: " + hold.defect);
+  } else if (run.settle.count() > 0 && hold.settling == Settling::No) {
+    console::warning("--settle cannot be done without harm here, and is ignored");
+  } else if (hold.settling == Settling::BySystemCalls) {
+    console::warning("without probes, --settle slows each of the program's system calls");
+  }
+}
+
 }  // namespace
 
-int run_command(const WatchOptions& options, const std::vector<std::string>& program) {
-  if (program.empty()) {
+int run_command(const WatchOptions& options, const RunOptions& run) {
+  if (run.program.empty()) {
     throw Error("no program to run was given", "name it last, as in `chanwatch run --src . -- ./service`");
   }
-  require_probing();
-  Output output(STDERR_FILENO, options.json);
-  Child child(program, Signals::current_mask());
-  const Process process(child.pid());
-  Session session(process, options, output, true);
+  // The file says better than a failed exec, or than its interpreter, what is wrong with it.
+  if (run.program.front().find('/') != std::string::npos) {
+    const GoBinary checked(run.program.front());
+  }
+  Child child(run.program, Signals::current_mask());
+  Process process(child.pid());
+  Output output = open_output(options, run, process.binary());
+  Session session(process, options, {.from_start = child.start_defect().empty()}, output);
   Signals signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGABRT, SIGPWR});
-  session.start();
+  if (!run.no_probes) {
+    try_probes(session);
+  }
+  if (!run.no_exit_verdict) {
+    hold_at_exit(child, process, run);
+  }
   child.release();
-  const Summary summary =
-      session.watch(signals, [&](const signalfd_siginfo& signal) { return forward(child, signal); });
+  session.watch(signals, [&](const signalfd_siginfo& signal) { return forward(child, signal); }, std::nullopt, &child);
+  child.finish();
+  const Summary summary = session.conclude();
+  output.write(summary, false);
   const int ending = await_exit(child, process, signals);
   if (summary.findings > 0) {
     return status::run_findings;

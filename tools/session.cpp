@@ -1,6 +1,7 @@
 #include "tools/session.hpp"
 
 #include <poll.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <array>
@@ -9,19 +10,18 @@
 #include "report/error.hpp"
 #include "report/printable.hpp"
 #include "tools/console.hpp"
-#include "tools/models.hpp"
 
 namespace chanwatch {
 namespace {
 
 constexpr std::size_t batch_size = 4096;
 constexpr int batches_between_looks = 64;
-constexpr int idle_milliseconds = 10;
+constexpr std::uint64_t longest_rest = 10'000'000;
 
-std::string standard_prefix(const GoBinary& binary) {
-  const CompiledFunction* main = binary.function_named("runtime.main");
-  const std::vector<SourceFrame> frames = main == nullptr ? std::vector<SourceFrame>() : binary.frames_at(main->entry);
-  return frames.empty() ? "" : std::string(frames.back().file.substr(0, frames.back().file.rfind("runtime/")));
+MonitorOptions with_timing(MonitorOptions mode, const WatchOptions& options) {
+  mode.stall = options.stall.count();
+  mode.pause_every = options.pause_every.count();
+  return mode;
 }
 
 }  // namespace
@@ -34,29 +34,25 @@ void require_probing() {
   }
 }
 
-Session::Session(const Process& process, const WatchOptions& options, Output& output, bool from_start)
+Session::Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output)
     : process_(process),
       options_(options),
       output_(output),
       inspector_(process),
-      model_(obtain_model(options, process.binary())),
-      subject_{process.binary(), standard_prefix(process.binary()), model_.get(),
-               model_ == nullptr ? CodeMatch() : match_model(*model_, process.binary())},
-      monitor_(subject_, from_start),
-      batch_(batch_size) {
-  if (model_ == nullptr) {
-    console::note("with no --src or --model, only channel faults and waits on nil channels can be found");
-  }
-}
+      knowledge_(options, process.binary()),
+      monitor_(knowledge_.subject, with_timing(mode, options)) {}
 
-void Session::start() {
+void Session::attach_probes() {
   tracer_ = std::make_unique<Tracer>(process_, Tracer::Options{options_.ring_bytes, options_.drop_one_in});
+  batch_.resize(batch_size);
   complete_from_ = monotonic_now();
-  output_.begin();
 }
 
 // Returns whether it got to the end of the queue.
 bool Session::drain() {
+  if (tracer_ == nullptr) {
+    return true;
+  }
   // A fault is explained by the events before it, which are queued by the time that it is.
   std::vector<cw_fault> faults;
   while (faults.size() < batch_size) {
@@ -86,41 +82,82 @@ void Session::publish() {
   }
 }
 
-Summary Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline) {
+// Returns false if the process has become another program.
+bool Session::look_if_due() {
+  const Request request = *monitor_.request();
+  if (monotonic_now() < request.time) {
+    return true;
+  }
+  Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
+  spdlog::debug("{} {} goroutines{} in {} us {}{}", request.pause ? "paused" : "looked at", snapshot.goroutines.size(),
+                request.depth == Depth::Heap ? " and the heap" : "", (snapshot.finished - snapshot.started) / 1000,
+                snapshot.defect, snapshot.reach_defect);
+  if (process_.replaced()) {
+    console::warning("the process has started another program with exec, which is not monitored");
+    return false;
+  }
+  drain();
+  // A dying process loses its memory page by page.
+  if (!process_.exited()) {
+    monitor_.on_snapshot(std::move(snapshot));
+  }
+  return true;
+}
+
+void Session::take_last_look(Child& child) {
+  Snapshot snapshot = inspector_.stop_and_look(Depth::Heap);
+  child.finish();
+  if (const std::string& defect = snapshot.consistent ? snapshot.reach_defect : snapshot.defect; !defect.empty()) {
+    console::warning("the last verdict, at exit, is incomplete: " + defect);
+  }
+  stop_tracing();
+  monitor_.on_last_snapshot(std::move(snapshot), true);
+}
+
+bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline, Child* child) {
+  output_.begin();
   for (bool going_on = true; going_on && !process_.exited() && (!deadline || monotonic_now() < *deadline);) {
-    bool idle = drain();
-    if (const Request request = monitor_.request(); monotonic_now() >= request.time) {
-      Snapshot snapshot = request.pause ? inspector_.stop_and_look() : inspector_.look();
-      if (process_.replaced()) {
-        console::warning("the process has started another program with exec, which is not monitored");
-        break;
-      }
-      drain();
-      // A dying process loses its memory page by page.
-      if (!process_.exited()) {
-        monitor_.on_snapshot(std::move(snapshot), request.pause);
-      }
-      idle = false;
+    if (child != nullptr && child->stage() == Stage::AtExit) {
+      take_last_look(*child);
+      break;
     }
+    const bool idle = drain();
+    going_on = look_if_due() && monitor_.request().has_value();
     publish();
-    std::array<pollfd, 2> sources{{{signals.descriptor(), POLLIN, 0}, {process_.exit_descriptor(), POLLIN, 0}}};
-    poll(sources.data(), sources.size(), idle ? idle_milliseconds : 0);
+    const std::uint64_t now = monotonic_now();
+    const std::uint64_t rest = going_on && idle ? std::max(monitor_.request()->time, now) - now : 0;
+    const timespec timeout{0, static_cast<long>(std::min(rest, longest_rest))};
+    std::array<pollfd, 3> sources{{{signals.descriptor(), POLLIN, 0},
+                                   {process_.exit_descriptor(), POLLIN, 0},
+                                   {child == nullptr ? -1 : child->held_descriptor(), POLLIN, 0}}};
+    ppoll(sources.data(), sources.size(), &timeout, nullptr);
     while (const std::optional<signalfd_siginfo> signal = signals.next()) {
       going_on = on_signal(*signal) && going_on;
     }
   }
-  complete_until_ = monotonic_now();
-  tracer_->finish();
+  return !monitor_.request();
+}
+
+void Session::stop_tracing() {
+  if (tracer_ != nullptr && complete_until_ > monotonic_now()) {
+    complete_until_ = monotonic_now();
+    tracer_->finish();
+  }
   while (!drain()) {
   }
+}
+
+Summary Session::conclude() {
+  stop_tracing();
   monitor_.on_end();
   publish();
-  if (tracer_->lost_faults() > 0) {
-    console::warning(counted(tracer_->lost_faults(), "channel fault") + " came too fast to be recorded");
-  }
   Summary summary = monitor_.summary();
-  summary.dropped = tracer_->lost();
-  output_.write(summary);
+  if (tracer_ != nullptr) {
+    summary.dropped = tracer_->lost();
+    if (tracer_->lost_faults() > 0) {
+      console::warning(counted(tracer_->lost_faults(), "channel fault") + " came too fast to be recorded");
+    }
+  }
   return summary;
 }
 

@@ -2,11 +2,12 @@
 
 #include <functional>
 
+#include "collector/child.hpp"
 #include "collector/inspector.hpp"
 #include "collector/process.hpp"
 #include "collector/tracer.hpp"
 #include "monitor/monitor.hpp"
-#include "tools/commands.hpp"
+#include "tools/models.hpp"
 #include "tools/output.hpp"
 #include "tools/signals.hpp"
 
@@ -22,14 +23,20 @@ class Session {
   using OnSignal = std::function<bool(const signalfd_siginfo&)>;
 
   // Gets the model ready, which may take long. It does not touch the process yet.
-  Session(const Process& process, const WatchOptions& options, Output& output, bool from_start);
+  Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output);
 
-  void start();  // Attaches the probes.
+  void attach_probes();
 
-  // Returns when the process is gone, the deadline passes, or `on_signal` says so. It writes the summary.
-  Summary watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline = {});
+  // Returns when the process is gone or `child` is at its exit, when the deadline passes, when `on_signal` says so,
+  // or when the monitor wants no more, which alone gives true.
+  bool watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline = {},
+             Child* child = nullptr);
+  Summary conclude();
 
  private:
+  bool look_if_due();
+  void take_last_look(Child& child);
+  void stop_tracing();
   bool drain();
   void publish();
 
@@ -37,8 +44,7 @@ class Session {
   const WatchOptions& options_;
   Output& output_;
   Inspector inspector_;
-  std::unique_ptr<Model> model_;
-  Subject subject_;
+  Knowledge knowledge_;
   Monitor monitor_;
   std::unique_ptr<Tracer> tracer_;
   std::vector<cw_event> batch_;

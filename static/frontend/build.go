@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,7 @@ type build struct {
 	env         []string
 	flags       []string
 	goVersion   string
+	tests       bool
 }
 
 // Of the settings that a binary records, these change which files are compiled or what code they become.
@@ -27,7 +29,8 @@ var (
 )
 
 func configure(req request) (*build, error) {
-	b := &build{pattern: req.Pattern, mainPackage: req.MainPackage, flags: []string{"-trimpath=false", "-buildvcs=false"}}
+	b := &build{pattern: req.Pattern, mainPackage: req.MainPackage, tests: req.Tests,
+		flags: []string{"-trimpath=false", "-buildvcs=false"}}
 	if info, err := os.Stat(req.Pattern); err == nil && info.IsDir() {
 		b.dir, b.pattern = req.Pattern, "."
 	}
@@ -96,8 +99,11 @@ func (b *build) compile(program *program, output string) error {
 	if output == "" || program.main == nil {
 		return nil
 	}
-	args := append([]string{"build", "-o", output, "-ldflags=-w -s=false"}, b.flags...)
-	target := program.main.PkgPath
+	command, target := []string{"build"}, program.main.PkgPath
+	if b.tests {
+		command, target = []string{"test", "-c", "-vet=off"}, strings.TrimSuffix(target, testSuffix)
+	}
+	args := slices.Concat(command, []string{"-o", output, "-ldflags=-w -s=false"}, b.flags)
 	if target == filesPackage {
 		target = b.pattern
 	}

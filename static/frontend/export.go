@@ -104,6 +104,10 @@ func export(loaded *program, b *build, out *stream) {
 			e.record.ExposedGlobals = append(e.record.ExposedGlobals, e.global(value))
 		}
 	}
+	if b.tests {
+		// The generated file lies in the build cache, and is compiled under another name.
+		e.record.Files[e.files[loaded.main.CompiledGoFiles[0]]] = "_testmain.go"
+	}
 	e.record.Types, e.record.Selectors = e.types.records, e.types.selectors
 	out.write("program", e.record)
 }

@@ -11,6 +11,7 @@ import (
 const (
 	filesPackage  = "command-line-arguments" // The go command's name for a package given as files.
 	compileRemedy = "make `go build` succeed first; build tags come from --tags, or from the binary given with --exe"
+	testSuffix    = ".test" // Of the main package that the go command writes for a test.
 	shownErrors   = 10
 )
 
@@ -22,6 +23,12 @@ type program struct {
 
 // locate narrows the pattern to one program without loading any source. It leaves the pattern of a library as it is.
 func locate(b *build) (string, error) {
+	if tested, named := strings.CutSuffix(b.mainPackage, testSuffix); b.tests && named && tested != filesPackage {
+		return tested, nil
+	}
+	if b.tests {
+		return b.pattern, nil
+	}
 	listed, err := packages.Load(b.config(packages.NeedName|packages.NeedFiles), b.pattern)
 	if err != nil {
 		return "", loadFailure(b, err)
@@ -55,7 +62,7 @@ func isMainPackage(b *build, path string) bool {
 func (b *build) config(mode packages.LoadMode) *packages.Config {
 	// Profile-guided builds make a variant of every package, which differ in code but not in source.
 	flags := append(slices.Clone(b.flags), "-pgo=off")
-	return &packages.Config{Mode: mode, Dir: b.dir, Env: b.env, BuildFlags: flags}
+	return &packages.Config{Mode: mode, Dir: b.dir, Env: b.env, BuildFlags: flags, Tests: b.tests}
 }
 
 func (b *build) subject() string {
@@ -78,6 +85,13 @@ func load(b *build) (*program, error) {
 	roots, err := packages.Load(b.config(packages.LoadAllSyntax|packages.NeedModule), pattern)
 	if err != nil {
 		return nil, loadFailure(b, err)
+	}
+	if b.tests && !slices.ContainsFunc(roots, func(p *packages.Package) bool { return len(p.Errors) > 0 }) {
+		roots = slices.DeleteFunc(roots, func(p *packages.Package) bool { return !strings.HasSuffix(p.ID, testSuffix) })
+		if len(roots) != 1 {
+			return nil, &failure{fmt.Sprintf("the binary is a test, but %s holds the tests of %d packages", b.subject(), len(roots)),
+				"name its own package; under `go test -exec` that is --src ."}
+		}
 	}
 	if len(roots) == 0 {
 		return nil, loadFailure(b, fmt.Errorf("no Go package is there"))

@@ -22,6 +22,8 @@ type request struct {
 	GoVersion   string            `json:"goVersion"`
 	MainPackage string            `json:"mainPackage"`
 	Settings    map[string]string `json:"settings"`
+	// Whether that binary is the test program of a package.
+	Tests bool `json:"tests"`
 	// Where to build the program, for its fingerprint. Empty to build nothing.
 	Reference string `json:"reference"`
 }

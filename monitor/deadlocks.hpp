@@ -1,0 +1,73 @@
+#pragma once
+
+#include "monitor/explainer.hpp"
+#include "monitor/ledger.hpp"
+#include "monitor/suspects.hpp"
+
+namespace chanwatch {
+
+// Turns snapshots into findings about waiting goroutines, and goes on checking the proofs that it has given.
+class Deadlocks {
+ public:
+  Deadlocks(const CodeMap& code, Prover& prover, const Explainer& explainer, Ledger& ledger);
+
+  void distrust_model(std::string why) { distrust_ = std::move(why); }
+  const std::string& distrust() const { return distrust_; }
+
+  void follow(const Snapshot& snapshot);  // Every usable snapshot comes here first.
+  // How deep a pause must look to prove something new, if one can. What none can prove is reported as suspected.
+  std::optional<Depth> suspect(const Snapshot& snapshot, bool at_once);
+  void conclude(const Snapshot& snapshot, bool at_exit);  // Of a consistent snapshot.
+  void pause_failed(const std::string& why, std::uint64_t now);
+
+  void report_stalls(const Snapshot& snapshot, std::uint64_t longer_than);
+  void report_survivors(const Snapshot& snapshot);
+
+  void saw_event(const cw_event& event, bool timing_waits) {
+    if (timing_waits) {
+      suspects_.saw_running(event.goroutine);
+    }
+    if (const auto entry = reported_.find(event.goroutine);
+        entry != reported_.end() && event.time > entry->second.time) {
+      retract(event.goroutine, event.time);
+    }
+  }
+  bool is_settled(const Goroutine& goroutine) const;  // Proven stuck, or parked on purpose.
+
+ private:
+  struct Reported {
+    Kind kind;
+    Certainty certainty;
+    std::string finding;
+    std::size_t stack;
+    std::uint64_t time;
+    std::uint32_t looks_elsewhere = 0;
+  };
+
+  Verdict judge(const Snapshot& snapshot, bool heap) { return prover_.judge(snapshot, {distrust_.empty(), heap}); }
+  void report_groups(const Snapshot& snapshot, const Verdict& verdict, bool at_exit);
+  void report_global(const Snapshot& snapshot, const Verdict& verdict, const WaitingGroup& main, bool at_exit);
+  void suspect_groups(const Snapshot& snapshot, const Verdict& verdict, std::span<const std::uint32_t> ripe,
+                      const std::string& why_unproven);
+  void suspect_standstill(const Snapshot& snapshot, const Verdict& verdict);
+  void report_waits(const Snapshot& snapshot, const std::function<bool(const Goroutine&)>& selected,
+                    const Finding& form);
+  void record(Finding finding, const Snapshot& snapshot, std::span<const std::uint32_t> members);
+  void remember_pinned(const Snapshot& snapshot, const Verdict& verdict);
+  void retract(GoroutineId id, std::uint64_t time);
+
+  const CodeMap& code_;
+  Prover& prover_;
+  const Explainer& explainer_;
+  Ledger& ledger_;
+  Suspects suspects_;
+  Suspects doubts_;  // Likewise, for what only a distrusted model says.
+  absl::flat_hash_map<GoroutineId, Reported> reported_;
+  absl::flat_hash_map<GoroutineId, std::uint64_t> pinned_;  // Each one's share, from the last heap walk.
+  std::string distrust_;
+  std::string pause_defect_;
+  std::uint32_t failed_pauses_ = 0;
+  std::uint32_t looks_at_standstill_ = 0;
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "monitor/monitor.hpp"
+
+namespace chanwatch {
+
+// Decides when to look, and how deep. A look that takes long earns a longer rest.
+class Schedule {
+ public:
+  explicit Schedule(const MonitorOptions& options) : options_(options) {}
+
+  const std::optional<Request>& next() const { return next_; }
+
+  // `pause`: what a pause would have to read, if one is wanted. `unsettled`: some blocked goroutine has no proof.
+  void after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled);
+
+ private:
+  std::optional<Request> next_of_one_verdict(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled);
+
+  MonitorOptions options_;
+  std::optional<Request> next_ = Request{};
+  std::uint64_t heap_due_ = 0;
+  std::uint32_t attempts_ = 0;
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "monitor/deadlocks.hpp"
+
+namespace chanwatch {
+
+// Lists the largest groups of waiting goroutines that have no proof, so that no proof does not read as no problem.
+class UnprovenGroups {
+ public:
+  UnprovenGroups(const CodeMap& code, Prover& prover, const Deadlocks& deadlocks);
+
+  void set_baseline(const Snapshot& first);
+  std::vector<Unproven> list(const Snapshot& last);
+
+ private:
+  using Key = std::pair<std::size_t, Pc>;  // Stack and go statement.
+  struct Tally {
+    std::uint64_t count = 0;
+    std::uint32_t example = 0;
+  };
+
+  absl::flat_hash_map<Key, Tally> tally(const Snapshot& snapshot) const;
+  void explain(Unproven& group, const Snapshot& snapshot, const Verdict& verdict, std::uint32_t example);
+
+  const CodeMap& code_;
+  Prover& prover_;
+  const Deadlocks& deadlocks_;
+  absl::flat_hash_map<Key, Tally> baseline_;
+};
+
+}  // namespace chanwatch
