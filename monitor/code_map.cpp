@@ -33,6 +33,28 @@ bool is_source_operation(std::string_view function) {
          std::ranges::find(operations, function) != operations.end();
 }
 
+// The compiler makes one body of a generic function for each shape of its arguments, and names it for them, as in
+// "main.drain[go.shape.int]". Gives what ModelFunction::shapes would, or nothing unless the name is plainly such.
+std::vector<std::string> shapes_in(std::string_view name) {
+  constexpr std::string_view marker = "go.shape.";
+  std::vector<std::string> shapes;
+  const std::size_t open = name.find('[');
+  if (open == std::string_view::npos || name.find_first_of("[{(\"", open + 1) != std::string_view::npos) {
+    return {};
+  }
+  for (std::string_view rest = name.substr(open + 1, name.find(']') - open - 1); !rest.empty();) {
+    std::string_view shape = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(shape.size() + 1, rest.size()));
+    if (!shape.starts_with(marker)) {
+      return {};
+    }
+    shape.remove_prefix(marker.size());
+    const bool basic = shape.size() <= std::size("complex128") && shape.find_first_of(". ") == std::string_view::npos;
+    shapes.emplace_back(shape.starts_with('*') ? "*" : basic ? shape : "");
+  }
+  return shapes;
+}
+
 }  // namespace
 
 CodeMap::CodeMap(const Subject& subject) : subject_(subject) {
@@ -156,8 +178,13 @@ CodeMap::Role CodeMap::role(const SourceFrame& frame) const {
 
 std::vector<RoutineId> CodeMap::routines(const SourceFrame& frame) const {
   std::vector<RoutineId> found;
+  const std::vector<std::string> shapes = shapes_in(frame.function);
+  const auto fits = [&](std::uint32_t function) { return subject_.model->functions[function].shapes == shapes; };
+  const bool narrowed = !shapes.empty() && std::ranges::any_of(functions(frame), fits);
   for (const std::uint32_t function : functions(frame)) {
-    std::ranges::copy(routines_by_function_[function], std::back_inserter(found));
+    if (!narrowed || fits(function) || subject_.model->functions[function].shapes.size() != shapes.size()) {
+      std::ranges::copy(routines_by_function_[function], std::back_inserter(found));
+    }
   }
   std::ranges::sort(found);
   return found;

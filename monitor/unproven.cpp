@@ -44,8 +44,10 @@ void UnprovenGroups::set_baseline(const Snapshot& first) { baseline_ = tally(fir
 std::vector<Unproven> UnprovenGroups::list(const Snapshot& last) {
   const absl::flat_hash_map<Key, Tally> groups = tally(last);
   std::vector<std::pair<Key, Tally>> largest(groups.begin(), groups.end());
-  std::ranges::sort(largest, [](const auto& left, const auto& right) {
-    return std::pair(right.second.count, left.second.example) < std::pair(left.second.count, right.second.example);
+  // Among groups of one size, a leak is likelier to be blocked than asleep, and to have started late.
+  std::ranges::sort(largest, std::greater(), [&](const std::pair<Key, Tally>& group) {
+    const Goroutine& example = last.goroutines[group.second.example];
+    return std::tuple(group.second.count, example.wait != Wait::None, example.id);
   });
   largest.resize(std::min(largest.size(), most_groups));
   const Verdict verdict = prover_.judge(last, {.model = deadlocks_.distrust().empty()});

@@ -11,6 +11,16 @@
 namespace chanwatch {
 namespace {
 
+std::vector<std::string> shapes_of(const ir::Program& program, const ir::Function& function) {
+  std::vector<std::string> shapes;
+  for (const ir::TypeId argument : function.parent == ir::none ? function.type_arguments : std::vector<ir::TypeId>()) {
+    const ir::Type& type = program.types[program.types[argument].underlying];
+    const std::string name = type.name == "byte" ? "uint8" : type.name == "rune" ? "int32" : type.name;
+    shapes.push_back(type.kind == ir::TypeKind::Basic ? name : type.kind == ir::TypeKind::Pointer ? "*" : "");
+  }
+  return shapes;
+}
+
 void describe_functions(const alias::Analysis& analysis, Model& model) {
   const ir::Program& program = analysis.program();
   std::vector<bool> reached(program.functions.size());
@@ -32,7 +42,8 @@ void describe_functions(const alias::Analysis& analysis, Model& model) {
                                .file = placed ? static_cast<std::uint32_t>(function.file) : no_id,
                                .line = function.line,
                                .origin = static_cast<CodeOrigin>(program.origin_of(function)),
-                               .built_in = built_in});
+                               .built_in = built_in,
+                               .shapes = shapes_of(program, function)});
   }
   constexpr std::array<const char*, alias::Analysis::root_count> roots{"(initializers)", "(main)",    "(timers)",
                                                                        "(background)",   "(foreign)", "(reflection)"};

@@ -31,6 +31,7 @@ struct Function {
   line @2 :UInt32;
   origin @3 :UInt8;
   builtIn @4 :Bool;
+  shapes @5 :List(Text);
 }
 
 struct Routine {

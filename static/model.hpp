@@ -88,6 +88,8 @@ struct ModelFunction {
   std::uint32_t line = 0;
   CodeOrigin origin = CodeOrigin::Standard;
   bool built_in = false;  // What it does is accounted for at its call sites.
+  // Of a generic function, for each type argument: the name of its basic type, "*" for a pointer, or else nothing.
+  std::vector<std::string> shapes;
 };
 
 // All the channels or locks that one place in the source makes, in one calling context.

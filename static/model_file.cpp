@@ -76,6 +76,7 @@ void write_function(schema::Function::Builder out, const ModelFunction& function
   out.setLine(function.line);
   out.setOrigin(static_cast<std::uint8_t>(function.origin));
   out.setBuiltIn(function.built_in);
+  set_each(out.initShapes(function.shapes.size()), function.shapes);
 }
 
 void write_object(schema::Object::Builder out, const Object& object) {
@@ -130,8 +131,12 @@ Model read_model(schema::Model::Reader in) {
                    from.getEnd(),      from.getFrameless(), read_each(from.getSites(), site)};
   };
   const auto function = [](schema::Function::Reader from) {
-    return ModelFunction{read_text(from.getName()), from.getFile(), from.getLine(),
-                         static_cast<CodeOrigin>(from.getOrigin()), from.getBuiltIn()};
+    return ModelFunction{read_text(from.getName()),
+                         from.getFile(),
+                         from.getLine(),
+                         static_cast<CodeOrigin>(from.getOrigin()),
+                         from.getBuiltIn(),
+                         read_each(from.getShapes(), read_text)};
   };
   const auto point = [](schema::Point::Reader from) {
     return Point{static_cast<Action>(from.getAction()),
