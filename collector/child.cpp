@@ -11,8 +11,13 @@
 #include <cerrno>
 #include <cstdlib>
 #include <sstream>
+#include <system_error>
 
 #include "collector/descriptor.hpp"
+#include "collector/hold/exit_probe.hpp"
+#include "collector/hold/supervisor.hpp"
+#include "collector/inspect/procfs.hpp"
+#include "collector/process.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
@@ -83,9 +88,18 @@ bool run_to_exec(pid_t pid) {
   }
 }
 
+std::unique_ptr<ExitProbe> try_probe(const Process& process) {
+  try {
+    return std::make_unique<ExitProbe>(process);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
 }  // namespace
 
-Child::Child(const std::vector<std::string>& argv, const sigset_t& signal_mask) {
+Child::Child(const std::vector<std::string>& argv, const sigset_t& signal_mask)
+    : supervisor_(std::make_shared<Supervisor>()) {
   if (argv.empty() || argv.front().empty()) throw Error("no program to run", "name it after the options");
   const std::string program = find_program(argv.front());
   std::vector<char*> arguments;
@@ -116,27 +130,61 @@ Child::Child(const std::vector<std::string>& argv, const sigset_t& signal_mask) 
   if (pid_ < 0) throw exec_error(program, reason);
   theirs = {};
 
-  if (::ptrace(PTRACE_SEIZE, pid_, nullptr, static_cast<long>(PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL)) != 0) {
-    reason = errno;
-    signal(SIGKILL);
-    reap(0);
-    errno = reason;
-    throw system_error("cannot hold " + program + " at its start", "allow ptrace; `chanwatch doctor` says how");
+  bool started = false;
+  supervisor_->run([&] {
+    if (::ptrace(PTRACE_SEIZE, pid_, nullptr, static_cast<long>(PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL)) != 0) {
+      reason = errno;
+      start_defect_ = "ptrace is not allowed: " + std::generic_category().message(reason);
+    }
+    ::send(ours.get(), "", 1, MSG_NOSIGNAL);
+    started = start_defect_.empty() && run_to_exec(pid_);
+  });
+  if (started) return;
+  // The socket closes when the exec succeeds.
+  const int flags = start_defect_.empty() ? MSG_DONTWAIT : 0;
+  if (TEMP_FAILURE_RETRY(::recv(ours.get(), &reason, sizeof reason, flags)) == sizeof reason) {
+    if (!start_defect_.empty()) reap(0);
+    throw exec_error(program, reason);
   }
-  ::send(ours.get(), "", 1, MSG_NOSIGNAL);
-  if (run_to_exec(pid_)) return;
-  if (::recv(ours.get(), &reason, sizeof reason, MSG_DONTWAIT) == sizeof reason) throw exec_error(program, reason);
-  throw Error(program + " was killed before it started");
+  if (start_defect_.empty()) throw Error(program + " was killed before it started");
+  // That is a moment before the program is in memory.
+  for (int tries = 0; tries < 1000 && loaded_code_start(pid_) == 0 && !task_is_dead(pid_); ++tries) ::usleep(1000);
 }
 
 Child::~Child() {
-  if (!held_) return;
-  signal(SIGKILL);
-  reap(0);
+  if (held_) signal(SIGKILL);
+  supervisor_->finish();
+  if (held_) reap(0);
+}
+
+ExitHold Child::hold_at_exit(Process& process, const ExitOptions& options) {
+  if (!start_defect_.empty()) return {.defect = start_defect_};
+  if (!held_) return {.defect = "the program has been released already"};
+  ExitPlan plan{.options = options};
+  if (options.settle.count() > 0) {
+    if (options.use_probe) exit_probe_ = try_probe(process);
+    plan.settling = exit_probe_ ? Settling::ByProbe : Settling::BySystemCalls;
+    if (exit_probe_) plan.exit_code = exit_probe_->code();
+  }
+  try {
+    supervisor_->prepare(plan);
+  } catch (const Error& error) {
+    return {.defect = error.what()};
+  }
+  process.pause_through(supervisor_);
+  return {.settling = plan.settling};
 }
 
 void Child::release() {
-  if (std::exchange(held_, false)) ::ptrace(PTRACE_DETACH, pid_, nullptr, nullptr);
+  if (std::exchange(held_, false)) supervisor_->release(pid_);
+}
+
+Stage Child::stage() const { return supervisor_->stage(); }
+int Child::held_descriptor() const { return supervisor_->held_descriptor(); }
+void Child::end_settling() { supervisor_->end_settling(); }
+
+void Child::finish() {
+  if (!held_) supervisor_->finish();
 }
 
 void Child::signal(int number) const {
@@ -146,6 +194,7 @@ void Child::signal(int number) const {
 std::optional<int> Child::wait_status() { return reap(WNOHANG); }
 
 int Child::wait() {
+  finish();
   if (!reap(0)) throw system_error("cannot wait for process " + std::to_string(pid_));
   return *status_;
 }

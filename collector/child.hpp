@@ -5,13 +5,16 @@
 #include <chrono>
 #include <csignal>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace chanwatch {
 
+class ExitProbe;
 class Process;
+class Supervisor;
 
 struct ExitOptions {
   // For how long only the exiting thread is held, while the other goroutines run on, before the whole program is.
@@ -40,8 +43,8 @@ enum class Stage : std::uint8_t {
   Free,      // Not held at its exit: not asked for, finished, killed by a signal, or replaced by exec.
 };
 
-// A program that we start, held before its first instruction until release(). After that it does not depend on us.
-// Construct and release it on the same thread: the hold belongs to that thread.
+// A program that we start, held before its first instruction until release(). After that it runs on if we die.
+// For one thread at a time.
 class Child {
  public:
   // Looks argv[0] up in PATH. The program gets our standard streams, the signal dispositions that we were started
@@ -49,7 +52,7 @@ class Child {
   Child(const std::vector<std::string>& argv, const sigset_t& signal_mask);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  ~Child();  // Kills the program if it was never released.
+  ~Child();  // Kills the program if it was never released, and otherwise calls finish().
 
   pid_t pid() const { return pid_; }
   // Why it is not held at its start, if ptrace is denied: it is running already, and may even have ended.
@@ -62,7 +65,7 @@ class Child {
   Stage stage() const;          // Never blocks.
   int held_descriptor() const;  // Readable while the stage is AtExit. Fit for poll at any time.
   void end_settling();          // Moves from Settling towards AtExit now.
-  void finish();                // Lets it go, at any stage. Call it before writing the last verdict.
+  void finish();                // Lets a released program go, at any stage. Call it before writing the last verdict.
 
   void signal(int number) const;  // Does nothing once the program has been waited for.
 
@@ -77,6 +80,8 @@ class Child {
   bool held_ = true;
   std::string start_defect_;
   std::optional<int> status_;
+  std::shared_ptr<Supervisor> supervisor_;
+  std::unique_ptr<ExitProbe> exit_probe_;
 };
 
 }  // namespace chanwatch

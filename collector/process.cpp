@@ -11,8 +11,6 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
-#include <fstream>
-#include <sstream>
 
 #include "collector/inspect/procfs.hpp"
 #include "report/error.hpp"
@@ -53,21 +51,6 @@ Descriptor open_maps(pid_t pid) { return Descriptor(::open(proc_path(pid, "maps"
 bool has_content(const Descriptor& file) {
   char first = 0;
   return ::pread(file.get(), &first, 1, 0) == 1;
-}
-
-// Where the kernel put the first executable segment. Unlike the auxiliary vector, any user with ptrace rights sees it.
-std::uint64_t loaded_code_start(pid_t pid) {
-  constexpr int state_field = 3;
-  constexpr int start_code_field = 26;
-  std::stringstream content;
-  content << std::ifstream(proc_path(pid, "stat")).rdbuf();
-  const std::string text = content.str();
-  std::istringstream fields(text.substr(text.rfind(')') + 1));
-  std::string skipped;
-  for (int field = state_field; field < start_code_field; ++field) fields >> skipped;
-  std::uint64_t start = 0;
-  fields >> start;
-  return start;
 }
 
 std::uint64_t linked_code_start(int file) {

@@ -12,6 +12,8 @@
 
 namespace chanwatch {
 
+class Pauser;
+
 // A running Go process, seen from outside. Const members are safe on any thread.
 class Process final : public Target {
  public:
@@ -29,12 +31,16 @@ class Process final : public Target {
   bool read(Address from, std::span<std::byte> to) const override;
   std::size_t read(std::span<const Transfer> transfers) const override;  // Uses few system calls.
 
+  void pause_through(std::shared_ptr<Pauser> tracer) { pauser_ = std::move(tracer); }
+  Pauser* pauser() const { return pauser_.get(); }
+
  private:
   pid_t pid_;
   Descriptor pidfd_;
   Descriptor maps_;  // /proc/PID/maps, which stays tied to the address space that it was opened on.
   std::unique_ptr<const GoBinary> binary_;
   std::uint64_t load_bias_ = 0;
+  std::shared_ptr<Pauser> pauser_;
 };
 
 }  // namespace chanwatch

@@ -10,7 +10,7 @@ set_target_properties(chanwatch_probes PROPERTIES CXX_COMPILER_LAUNCHER "")
 set(includes ${LIBBPF_INCLUDE_DIRS} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM includes PREPEND -idirafter)
 
-foreach(name channels bare)
+foreach(name channels bare exit)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.bpf.c)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.bpf.o)
   # -g gives the object the BTF that describes its own maps and functions. The kernel's BTF is not used.

@@ -1,16 +1,13 @@
 #include "collector/inspect/pause.hpp"
 
-#include <dirent.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
-#include <cstdlib>
 #include <future>
 #include <map>
 #include <mutex>
@@ -26,26 +23,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// A thread in an uninterruptible system call does not stop, and the others must not wait for it for long.
-constexpr std::chrono::milliseconds stop_limit{250};
 constexpr std::chrono::microseconds stop_poll{20};
 constexpr std::chrono::milliseconds reap_interval{20};
-
-std::vector<pid_t> list_threads(pid_t pid) {
-  std::vector<pid_t> threads;
-  DIR* folder = ::opendir(proc_path(pid, "task").c_str());
-  if (folder == nullptr) return threads;
-  while (const dirent* entry = ::readdir(folder)) {
-    if (const auto id = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10)); id > 0) threads.push_back(id);
-  }
-  ::closedir(folder);
-  return threads;
-}
-
-std::size_t count_threads(pid_t pid) {
-  struct stat folder{};
-  return ::stat(proc_path(pid, "task").c_str(), &folder) == 0 ? folder.st_nlink - 2 : 0;
-}
 
 // What a traced thread last did; si_pid is 0 if it is still running. The report is left in place: that keeps a child's
 // exit status for its parent, and a stopped thread's signal for the kernel to deliver if we die.
@@ -98,7 +77,7 @@ class Hold {
       if (settled && listed.size() == count_threads(process_.pid())) return {};
       await_stops(deadline);
     }
-    return "a thread of the target did not stop within " + std::to_string(stop_limit.count()) + " ms";
+    return slow_thread_defect();
   }
 
   std::optional<std::vector<StoppedThread>> positions() const {
@@ -180,7 +159,7 @@ class PostponedJobControl {
   std::array<struct sigaction, signals.size()> previous_{};
 };
 
-std::string hold_and_work(const Process& process, const std::function<void(std::span<const StoppedThread>)>& work) {
+std::string hold_and_work(const Process& process, const PauseWork& work) {
   ::prctl(PR_SET_TIMERSLACK, 1000);  // The default would more than triple each wait for a stop.
   Hold hold(process);
   if (std::string problem = hold.stop_all(); !problem.empty()) return problem;
@@ -192,8 +171,15 @@ std::string hold_and_work(const Process& process, const std::function<void(std::
 
 }  // namespace
 
-PauseResult while_paused(const Process& process, const std::function<void(std::span<const StoppedThread>)>& work) {
+std::string slow_thread_defect() {
+  return "a thread of the target did not stop within " + std::to_string(stop_limit.count()) + " ms";
+}
+
+PauseResult while_paused(const Process& process, const PauseWork& work) {
   const PostponedJobControl job_control;
+  if (Pauser* tracer = process.pauser()) {
+    if (auto result = tracer->pause(work)) return *result;
+  }
   std::packaged_task<PauseResult()> task([&] {
     const auto start = Clock::now();
     PauseResult result{hold_and_work(process, work)};

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -16,7 +18,20 @@ struct PauseResult {
   std::uint64_t nanoseconds = 0;
 };
 
+using PauseWork = std::function<void(std::span<const StoppedThread>)>;
+
+// A thread in an uninterruptible system call does not stop, and the others must not wait for it for long.
+inline constexpr std::chrono::milliseconds stop_limit{250};
+std::string slow_thread_defect();
+
+// A process has only one tracer. If that is ours already, it has to do the pausing.
+class Pauser {
+ public:
+  virtual ~Pauser() = default;
+  virtual std::optional<PauseResult> pause(const PauseWork& work) = 0;  // Nothing once it no longer traces.
+};
+
 // Runs `work`, on another thread, while every thread of the process is stopped.
-PauseResult while_paused(const Process& process, const std::function<void(std::span<const StoppedThread>)>& work);
+PauseResult while_paused(const Process& process, const PauseWork& work);
 
 }  // namespace chanwatch

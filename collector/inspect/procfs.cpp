@@ -1,6 +1,11 @@
 #include "collector/inspect/procfs.hpp"
 
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
 #include <fstream>
+#include <sstream>
 
 namespace chanwatch {
 
@@ -20,6 +25,36 @@ std::string status_field(pid_t pid, std::string_view name) {
 bool task_is_dead(pid_t pid) {
   const std::string state = status_field(pid, "State");
   return state.empty() || state.starts_with('Z') || state.starts_with('X');
+}
+
+std::vector<pid_t> list_threads(pid_t pid) {
+  std::vector<pid_t> threads;
+  DIR* folder = ::opendir(proc_path(pid, "task").c_str());
+  if (folder == nullptr) return threads;
+  while (const dirent* entry = ::readdir(folder)) {
+    if (const auto id = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10)); id > 0) threads.push_back(id);
+  }
+  ::closedir(folder);
+  return threads;
+}
+
+std::size_t count_threads(pid_t pid) {
+  struct stat folder{};
+  return ::stat(proc_path(pid, "task").c_str(), &folder) == 0 ? folder.st_nlink - 2 : 0;
+}
+
+std::uint64_t loaded_code_start(pid_t pid) {
+  constexpr int state_field = 3;
+  constexpr int start_code_field = 26;
+  std::stringstream content;
+  content << std::ifstream(proc_path(pid, "stat")).rdbuf();
+  const std::string text = content.str();
+  std::istringstream fields(text.substr(text.rfind(')') + 1));
+  std::string skipped;
+  for (int field = state_field; field < start_code_field; ++field) fields >> skipped;
+  std::uint64_t start = 0;
+  fields >> start;
+  return start;
 }
 
 }  // namespace chanwatch

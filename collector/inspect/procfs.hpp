@@ -2,8 +2,10 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace chanwatch {
 
@@ -14,5 +16,11 @@ std::string status_field(pid_t pid, std::string_view name);
 
 // It has ended, whether or not it has been waited for.
 bool task_is_dead(pid_t pid);
+
+std::vector<pid_t> list_threads(pid_t pid);
+std::size_t count_threads(pid_t pid);  // Exact, whereas a list can miss a thread while another ends.
+
+// Where the kernel put the first executable segment. Unlike the auxiliary vector, any user with ptrace rights sees it.
+std::uint64_t loaded_code_start(pid_t pid);
 
 }  // namespace chanwatch

@@ -41,7 +41,8 @@ class TempDir {
 inline std::filesystem::path scratch_path(const std::string& name) {
   static const TempDir directory;
   static int count = 0;
-  return directory.path() / (std::to_string(++count) + "-" + name);
+  // A forked child counts on from the same number.
+  return directory.path() / (std::to_string(getpid()) + "." + std::to_string(++count) + "-" + name);
 }
 
 inline std::filesystem::path testdata(const std::string& name) {

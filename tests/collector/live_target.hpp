@@ -108,6 +108,8 @@ class LiveTarget {
     return *value;
   }
 
+  const std::string& facts_path() const { return facts_; }
+
   SourceFrame caller(Pc return_address) const { return process.binary().frames_at(return_address - 1).at(0); }
 
   Child child;
