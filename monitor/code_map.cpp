@@ -190,6 +190,11 @@ std::vector<RoutineId> CodeMap::routines(const SourceFrame& frame) const {
   return found;
 }
 
+bool CodeMap::always_acts(const SourceFrame& frame) const {
+  return std::ranges::all_of(functions(frame),
+                             [&](std::uint32_t id) { return subject_.model->functions[id].always_acts; });
+}
+
 std::vector<PointId> CodeMap::points_on_line(const SourceFrame& frame) const {
   std::vector<PointId> points;
   if (const std::uint32_t file = model_file(frame.file); file != no_id) {

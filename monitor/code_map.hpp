@@ -43,6 +43,7 @@ class CodeMap {
   // These need a model.
   Role role(const SourceFrame& frame) const;
   std::vector<RoutineId> routines(const SourceFrame& frame) const;      // Sorted.
+  bool always_acts(const SourceFrame& frame) const;                     // As ModelFunction::always_acts.
   std::vector<PointId> points_on_line(const SourceFrame& frame) const;  // In any routine of its file. Sorted.
   Position position(PointId point) const;
   Position position(const Object& object) const;

@@ -24,11 +24,13 @@ struct Frame {
 // The frames between one modelled frame and the next one inwards.
 struct Gap {
   std::span<const Frame> frames;
-  bool innermost;
+  const Frame* inner;  // Null at the innermost end of the stack.
+
+  bool innermost() const { return inner == nullptr; }
 
   // The caller's call has done all that it will do once the inner frame returns.
   bool is_plain_call() const {
-    return !innermost && std::ranges::all_of(frames, [](const Frame& frame) { return frame.role == Role::Wrapper; });
+    return !innermost() && std::ranges::all_of(frames, [](const Frame& frame) { return frame.role == Role::Wrapper; });
   }
 };
 
@@ -113,19 +115,19 @@ class Placer {
   Gap gap_from(std::size_t first) const {
     const auto rest = std::span(frames_).subspan(first);
     const auto modelled = std::ranges::find(rest, Role::Modelled, &Frame::role);
-    return {{rest.begin(), modelled}, modelled == rest.end()};
+    return {{rest.begin(), modelled}, modelled == rest.end() ? nullptr : &*modelled};
   }
 
   void place_frames(bool is_main, bool covered) {
     Gap gap = gap_from(0);
     std::size_t next = gap.frames.size();
     gap.frames = gap.frames.subspan(is_main && next > 0 ? 1 : 0);  // runtime.main
-    if (is_main && gap.innermost && !gap.frames.empty() &&
+    if (is_main && gap.innermost() && !gap.frames.empty() &&
         (gap.frames.front().source.function == "runtime.exit" ||
          gap.frames.front().source.function == "runtime.racefini")) {
       return;  // main.main has returned.
     }
-    if (is_main ? !gap.frames.empty() || gap.innermost || frames_[next].source.function != "main.main"
+    if (is_main ? !gap.frames.empty() || gap.innermost() || frames_[next].source.function != "main.main"
                 : !gap.is_plain_call()) {
       // Package initialisation, a goroutine that has not begun, or one that runs a built-in function.
       append(result_.anywhere, roots_);
@@ -166,7 +168,7 @@ class Placer {
     expected_.emplace();
     result_.current.clear();
     result_.innermost.clear();
-    bool placed = !loose_[frame.compiled] && !(gap.innermost && gap.frames.empty());
+    bool placed = !loose_[frame.compiled] && !(gap.innermost() && gap.frames.empty());
     placed =
         placed && std::ranges::all_of(routines, [&](RoutineId id) { return model_.site_at(id, frame.source.line); });
     if (placed) {
@@ -182,8 +184,47 @@ class Placer {
     }
   }
 
+  // A statement may have several calls, as `serve(listen())` has. The inner frame tells which is in progress.
+  std::vector<PointId> resumption(const Site& site, const Gap& gap) const {
+    std::vector<PointId> after;
+    bool found = false;
+    if (gap.is_plain_call() && code_.always_acts(gap.inner->source)) {
+      const std::vector<RoutineId> inner = code_.routines(gap.inner->source);
+      for (const PointId id : model_.list(site.points)) {
+        if (may_enter(id, inner)) {
+          found = true;
+          append(after, model_.list(model_.points[id].next));
+        }
+      }
+    }
+    if (!found) {
+      append(after, model_.list(site.resume));
+    }
+    return after;
+  }
+
+  // Whether a point is a call whose first frame can be one of `routines`, which are sorted.
+  bool may_enter(PointId call, const std::vector<RoutineId>& routines) const {
+    absl::flat_hash_set<RoutineId> seen;
+    for (std::vector<PointId> calls{call}; !calls.empty();) {
+      const Point& point = model_.points[calls.back()];
+      calls.pop_back();
+      for (const RoutineId id : model_.list(point.action == Action::Call ? point.targets : 0)) {
+        if (std::ranges::binary_search(routines, id)) {
+          return true;
+        }
+        const Routine& routine = model_.routines[id];
+        for (PointId at = routine.frameless && seen.insert(id).second ? routine.first : routine.end; at < routine.end;
+             ++at) {
+          calls.push_back(at);
+        }
+      }
+    }
+    return false;
+  }
+
   void place_at(const Site& site, const Gap& gap) {
-    append(result_.innermost, model_.list(site.resume));
+    append(result_.innermost, resumption(site, gap));
     append(result_.defers, model_.list(site.defers));
     std::vector<RoutineId> callees;
     for (const PointId id : model_.list(site.points)) {

@@ -32,6 +32,7 @@ struct Function {
   origin @3 :UInt8;
   builtIn @4 :Bool;
   shapes @5 :List(Text);
+  alwaysActs @6 :Bool;
 }
 
 struct Routine {

@@ -90,6 +90,7 @@ struct ModelFunction {
   bool built_in = false;  // What it does is accounted for at its call sites.
   // Of a generic function, for each type argument: the name of its basic type, "*" for a pointer, or else nothing.
   std::vector<std::string> shapes;
+  bool always_acts = false;  // It has a routine in every context, so whatever calls it is a Call point.
 };
 
 // All the channels or locks that one place in the source makes, in one calling context.

@@ -77,6 +77,7 @@ void write_function(schema::Function::Builder out, const ModelFunction& function
   out.setOrigin(static_cast<std::uint8_t>(function.origin));
   out.setBuiltIn(function.built_in);
   set_each(out.initShapes(function.shapes.size()), function.shapes);
+  out.setAlwaysActs(function.always_acts);
 }
 
 void write_object(schema::Object::Builder out, const Object& object) {
@@ -136,7 +137,8 @@ Model read_model(schema::Model::Reader in) {
                          from.getLine(),
                          static_cast<CodeOrigin>(from.getOrigin()),
                          from.getBuiltIn(),
-                         read_each(from.getShapes(), read_text)};
+                         read_each(from.getShapes(), read_text),
+                         from.getAlwaysActs()};
   };
   const auto point = [](schema::Point::Reader from) {
     return Point{static_cast<Action>(from.getAction()),

@@ -9,7 +9,9 @@ foreach(folder report collector static projection monitor)
     set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     target_compile_definitions(${folder}_tests PRIVATE CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
                                                        CHANWATCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
-    target_link_libraries(${folder}_tests PRIVATE chanwatch_${folder} GTest::gmock GTest::gtest_main)
+    target_link_libraries(${folder}_tests PRIVATE chanwatch_${folder} GTest::gmock GTest::gtest_main
+                                                  nlohmann_json::nlohmann_json absl::strings)
+    add_dependencies(${folder}_tests chanwatch_frontend)
     gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
   endif()
 endforeach()

@@ -1,7 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(chanwatch ${sources})
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(chanwatch_commands STATIC ${sources})
+target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog)
+
+add_executable(chanwatch main.cpp)
 target_compile_definitions(chanwatch PRIVATE CHANWATCH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(chanwatch PRIVATE chanwatch_monitor CLI11::CLI11 spdlog::spdlog absl::time)
+target_link_libraries(chanwatch PRIVATE chanwatch_commands CLI11::CLI11 absl::time)
 add_dependencies(chanwatch chanwatch_frontend)
 
 install(TARGETS chanwatch)

@@ -58,6 +58,14 @@ void Eraser::erase_program() {
            .frameless = function == ir::none || program_.functions[function].kind == ir::FunctionKind::Wrapper});
     }
   }
+  for (const Routine& routine : model_.routines) {
+    model_.functions[routine.function].always_acts = true;
+  }
+  for (InstanceId id = 0; id < routine_ids_.size(); ++id) {
+    if (const alias::Instance& instance = analysis_.instances()[id]; instance.reached && routine_ids_[id] == no_id) {
+      model_.functions[instance.function].always_acts = false;
+    }
+  }
   model_.main = routine_ids_[Analysis::Main];
   model_.timers = routine_ids_[Analysis::Timers];
   model_.background = routine_ids_[Analysis::Background];

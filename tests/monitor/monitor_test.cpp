@@ -1,0 +1,126 @@
+#include "monitor/monitor.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/monitor/snapshots.hpp"
+
+namespace chanwatch {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::UnorderedElementsAre;
+
+constexpr std::uint64_t second = 1'000'000'000;
+
+// Answers the monitor's requests from a made-up process, on a made-up clock.
+class MonitorTest : public testing::Test {
+ protected:
+  std::vector<Finding> watch(std::uint64_t duration, const std::string& pause_defect = "") {
+    for (const std::uint64_t end = now_ + duration; now_ < end;) {
+      const Request request = monitor_.request().value_or(Request{.time = end});
+      Snapshot snapshot = process_.build(request.pause && pause_defect.empty(), request.depth);
+      snapshot.defect = request.pause ? pause_defect : "";
+      snapshot.started = std::max(now_, request.time);
+      snapshot.finished = now_ = snapshot.started + 1'000'000;
+      monitor_.on_snapshot(std::move(snapshot));
+    }
+    return monitor_.take_findings();
+  }
+
+  SnapshotBuilder process_;
+  Monitor monitor_{subject_without_model(), {.stall = 100 * second}};
+  std::uint64_t now_ = second;
+};
+
+TEST_F(MonitorTest, NeverPausesAHealthyProcess) {
+  const auto channel = process_.object();
+  process_.hold(ReachGraph::roots, channel);
+  process_.receiver(2, {channel});
+  EXPECT_TRUE(watch(60 * second).empty());
+  const Summary summary = monitor_.summary();
+  EXPECT_EQ(summary.pauses, 0U);
+  ASSERT_EQ(summary.unproven.size(), 1U);
+  EXPECT_THAT(summary.unproven[0].why, HasSubstr("there is no model"));
+}
+
+TEST_F(MonitorTest, PausesOnceForADeadlockAndRepeatsItsIdAsItGrows) {
+  process_.receiver(2, {process_.object()});
+  const std::vector<Finding> first = watch(2 * second);
+  ASSERT_EQ(first.size(), 1U);
+  EXPECT_EQ(first[0].certainty, Certainty::Proven);
+  EXPECT_EQ(first[0].proof, "unreachable");
+  EXPECT_EQ(first[0].site.line, 2U);
+  EXPECT_TRUE(watch(60 * second).empty());
+  EXPECT_EQ(monitor_.summary().pauses, 1U);
+
+  process_.receiver(2, {process_.object()});
+  const std::vector<Finding> grown = watch(2 * second);
+  ASSERT_EQ(grown.size(), 1U);
+  EXPECT_EQ(grown[0].id, first[0].id);
+  EXPECT_THAT(grown[0].goroutines, ElementsAre(2, 3));
+  EXPECT_EQ(monitor_.summary().findings, 1U);
+}
+
+TEST_F(MonitorTest, OnlySuspectsWhatNoPauseCanConfirm) {
+  process_.receiver(2, {process_.object()});
+  const std::vector<Finding> findings = watch(20 * second, "ptrace is denied");
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].certainty, Certainty::Suspected);
+  EXPECT_THAT(findings[0].message, HasSubstr("ptrace is denied"));
+  EXPECT_EQ(monitor_.summary().findings, 0U);
+}
+
+TEST_F(MonitorTest, RetractsAProofOnALaterEventButNotOnAnEarlierOne) {
+  process_.receiver(2, {process_.object()});
+  ASSERT_EQ(watch(2 * second).size(), 1U);
+  monitor_.on_events(std::array{cw_event{.time = second, .goroutine = 2, .kind = CW_RECEIVE}});
+  EXPECT_TRUE(monitor_.take_findings().empty());
+  monitor_.on_events(std::array{cw_event{.time = now_ + 1, .goroutine = 2, .kind = CW_SEND}});
+  const std::vector<Finding> findings = monitor_.take_findings();
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].kind, Kind::Retracted);
+}
+
+TEST_F(MonitorTest, RetractsAProofWhenTheGoroutineIsGone) {
+  process_.receiver(2, {process_.object()});
+  ASSERT_EQ(watch(2 * second).size(), 1U);
+  process_ = SnapshotBuilder();
+  const std::vector<Finding> findings = watch(2 * second);
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].kind, Kind::Retracted);
+}
+
+TEST_F(MonitorTest, NamesACycleBeforeThoseWhoWaitOnIt) {
+  const std::array channels{process_.object(), process_.object(), process_.object()};
+  process_.receiver(2, {channels[2]});
+  const auto left = process_.receiver(3, {channels[0]});
+  process_.hold(left, channels[1]);
+  process_.hold(left, channels[2]);
+  process_.hold(process_.receiver(4, {channels[1]}), channels[0]);
+  const std::vector<Finding> findings = watch(2 * second);
+  ASSERT_EQ(findings.size(), 3U);
+  EXPECT_TRUE(findings.front().root_cause);
+  EXPECT_THAT(findings.front().cycle, UnorderedElementsAre(3, 4));
+  EXPECT_EQ(findings.back().site.line, 2U);
+  EXPECT_FALSE(findings.back().root_cause);
+}
+
+TEST_F(MonitorTest, SuspectsAWaitOnlyOnceItIsLong) {
+  process_.receiver(2, {ReachGraph::roots});
+  EXPECT_TRUE(watch(99 * second).empty());
+  const std::vector<Finding> findings = watch(2 * second);
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].kind, Kind::Stall);
+  EXPECT_EQ(findings[0].certainty, Certainty::Suspected);
+}
+
+TEST_F(MonitorTest, MemoryIsBoundedHoweverManyChannelsComeAndGo) {
+  for (std::uint64_t channel = 1; channel <= 1'000'000; ++channel) {
+    monitor_.on_events(std::array{cw_event{.goroutine = 1, .pc = 2, .object = channel * 96, .kind = CW_MAKE}});
+  }
+  EXPECT_LE(monitor_.tracked(), 200'000U);
+}
+
+}  // namespace
+}  // namespace chanwatch

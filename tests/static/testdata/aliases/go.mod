@@ -1,0 +1,3 @@
+module aliases
+
+go 1.23

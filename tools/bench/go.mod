@@ -1,0 +1,3 @@
+module chanwatch/bench
+
+go 1.26
