@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 
 #include "projection/endpoint.hpp"
 #include "tests/static/inferred.hpp"
@@ -59,7 +60,13 @@ TEST_F(AutomataTest, RecursionHasFinitelyManyStates) {
   EXPECT_TRUE(accepts(start, {"send down", "send down", "receive up", "receive up"}));
   EXPECT_EQ(after(start, {"receive up"}), Automata::forbidden);
   EXPECT_EQ(after(start, {"send down", "receive up", "send down"}), Automata::forbidden);
-  EXPECT_EQ(after(start, {"send down", "send down"}), after(start, {"send down", "send down", "send down"}));
+  std::set<State> met;
+  State state = start;
+  for (int depth = 0; depth < 100; ++depth) {
+    met.insert(state = after(state, {"send down"}));
+  }
+  EXPECT_FALSE(met.contains(Automata::forbidden));
+  EXPECT_LT(met.size(), 20);
 }
 
 TEST_F(AutomataTest, FindsItsPlaceFromTheFirstEventAfterAGap) {

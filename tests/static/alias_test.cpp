@@ -41,6 +41,10 @@ TEST(Aliases, EachOperationActsOnJustTheMarkedObjects) {
     }
     for (const ObjectId id : model.list(point.indirect ? 0 : point.targets)) {
       const Object& object = model.objects[id];
+      if (object.file == no_id) {
+        EXPECT_TRUE(object.escaped) << "only reflection makes objects with no place, line " << point.line;
+        continue;
+      }
       const auto words = made.find(object.line);
       ASSERT_TRUE(model.files[object.file] == source && words != made.end()) << "line " << point.line;
       EXPECT_EQ(object.escaped, words->second.back() == "escaped") << "line " << object.line;
