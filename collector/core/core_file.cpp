@@ -81,6 +81,8 @@ void CoreFile::read_segments() {
     if (!has_bytes(header.e_shoff, sizeof(Elf64_Shdr))) return;
     count = bytes::load<Elf64_Shdr>(bytes_at(header.e_shoff, sizeof(Elf64_Shdr))).value_or(Elf64_Shdr{}).sh_info;
   }
+  // gcore writes a section table last. It is not read, but a file that lacks it has been cut.
+  if (header.e_shoff != 0) has_bytes(header.e_shoff, std::uint64_t{header.e_shnum} * header.e_shentsize);
   if (count > max_segments) throw damaged("it has too many segments");
   if (!has_bytes(header.e_phoff, count * sizeof(Elf64_Phdr))) return;
 

@@ -64,7 +64,7 @@ void expect_no_proof(const fs::path& core, const std::string& reason) {
 
 void expect_no_proof_when_cut(const fs::path& core) {
   const std::uintmax_t size = fs::file_size(core);
-  for (const std::uintmax_t kept : {size - 8192, size / 2, std::uintmax_t{8192}, std::uintmax_t{100}}) {
+  for (const std::uintmax_t kept : {size - 1, size - 8192, size / 2, std::uintmax_t{8192}, std::uintmax_t{100}}) {
     fs::resize_file(core, kept);
     expect_no_proof(core, "truncated");
   }
