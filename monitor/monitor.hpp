@@ -18,6 +18,7 @@ struct Request {
 struct MonitorOptions {
   bool from_start = false;        // The events begin with the process.
   bool one_verdict = false;       // Ask for no more than one verdict takes.
+  std::uint64_t lead_in = 0;      // Before that one verdict, only look, for this long.
   std::uint64_t stall = 0;        // Suspect waits that are longer, unless it is 0.
   std::uint64_t pause_every = 0;  // Take a full verdict this often, needed or not, unless it is 0.
 };

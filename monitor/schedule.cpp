@@ -16,7 +16,10 @@ constexpr std::uint32_t most_attempts = 8;
 void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled) {
   const std::uint64_t now = snapshot.finished;
   const std::uint64_t length = now - snapshot.started;
-  if (options_.one_verdict) {
+  verdict_due_ = verdict_due_.value_or(now + options_.lead_in);
+  if (now < *verdict_due_) {
+    next_ = Request{.time = std::min(now + std::max(look_period, rest_after_look * length), *verdict_due_)};
+  } else if (options_.one_verdict) {
     next_ = next_of_one_verdict(snapshot, pause, unsettled);
   } else if (options_.pause_every > 0) {
     next_ = Request{true, Depth::Heap, now + options_.pause_every};

@@ -19,6 +19,7 @@ class Schedule {
 
   MonitorOptions options_;
   std::optional<Request> next_ = Request{};
+  std::optional<std::uint64_t> verdict_due_;
   std::uint64_t heap_due_ = 0;
   std::uint32_t attempts_ = 0;
 };

@@ -26,23 +26,40 @@ std::string why_not_blocked(const std::string& state) {
 UnprovenGroups::UnprovenGroups(const CodeMap& code, Prover& prover, const Deadlocks& deadlocks)
     : code_(code), prover_(prover), deadlocks_(deadlocks) {}
 
-absl::flat_hash_map<UnprovenGroups::Key, UnprovenGroups::Tally> UnprovenGroups::tally(const Snapshot& snapshot) const {
+template <typename Visit>
+void UnprovenGroups::for_each_waiter(const Snapshot& snapshot, Visit visit) const {
   std::vector<std::size_t> stacks;
   std::ranges::transform(snapshot.stacks, std::back_inserter(stacks), hash_of);
-  absl::flat_hash_map<Key, Tally> groups;
   for (std::uint32_t index = 0; index < snapshot.goroutines.size(); ++index) {
     const Goroutine& goroutine = snapshot.goroutines[index];
     if (goroutine.parked && !goroutine.system && !deadlocks_.is_settled(goroutine)) {
-      ++groups.try_emplace({stacks[goroutine.stack], goroutine.created_at}, Tally{0, index}).first->second.count;
+      visit(Key{stacks[goroutine.stack], goroutine.created_at}, index);
     }
   }
-  return groups;
 }
 
-void UnprovenGroups::set_baseline(const Snapshot& first) { baseline_ = tally(first); }
+void UnprovenGroups::set_baseline(const Snapshot& first) {
+  for_each_waiter(first, [&](Key key, std::uint32_t index) { baseline_[first.goroutines[index].id] = key; });
+}
+
+// A goroutine that has been proven stuck since the first look has not left its group, so it is in neither count.
+absl::flat_hash_map<UnprovenGroups::Key, std::int64_t> UnprovenGroups::first_counts(const Snapshot& last) const {
+  absl::flat_hash_map<Key, std::int64_t> counts;
+  for (const auto& [id, key] : baseline_) {
+    ++counts[key];
+  }
+  for (const Goroutine& goroutine : last.goroutines) {
+    if (const auto first = baseline_.find(goroutine.id); first != baseline_.end() && deadlocks_.is_settled(goroutine)) {
+      --counts[first->second];
+    }
+  }
+  return counts;
+}
 
 std::vector<Unproven> UnprovenGroups::list(const Snapshot& last) {
-  const absl::flat_hash_map<Key, Tally> groups = tally(last);
+  absl::flat_hash_map<Key, Tally> groups;
+  for_each_waiter(last, [&](Key key, std::uint32_t index) { ++groups.try_emplace(key, Tally{0, index}).first->second.count; });
+  absl::flat_hash_map<Key, std::int64_t> before = first_counts(last);
   std::vector<std::pair<Key, Tally>> largest(groups.begin(), groups.end());
   // Among groups of one size, a leak is likelier to be blocked than asleep, and to have started late.
   std::ranges::sort(largest, std::greater(), [&](const std::pair<Key, Tally>& group) {
@@ -54,10 +71,9 @@ std::vector<Unproven> UnprovenGroups::list(const Snapshot& last) {
   std::vector<Unproven> listed;
   for (const auto& [key, tallied] : largest) {
     const Goroutine& goroutine = last.goroutines[tallied.example];
-    const auto before = baseline_.find(key);
     Unproven& group = listed.emplace_back(Unproven{
         .count = tallied.count,
-        .growth = static_cast<std::int64_t>(tallied.count - (before == baseline_.end() ? 0 : before->second.count)),
+        .growth = static_cast<std::int64_t>(tallied.count) - before[key],
         .state = last.states[goroutine.state],
         .site = code_.position(code_.site_of(code_.frames_of(last.stacks[goroutine.stack])))});
     if (const auto creator = code_.frames_of(StackFrame{goroutine.created_at}); !creator.empty()) {
@@ -81,7 +97,7 @@ void UnprovenGroups::explain(Unproven& group, const Snapshot& snapshot, const Ve
                                                               : waiting->needs.unknown;
     group.why = fmt::format("{}, and {}",
                             !snapshot.reach.empty()         ? "live code holds what it waits on"
-                            : snapshot.reach_defect.empty() ? "the heap was not walked"
+                            : snapshot.reach_defect.empty() ? "no walk of the heap has shown it stuck"
                                                             : snapshot.reach_defect,
                             model);
   } else {

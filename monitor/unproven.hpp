@@ -19,13 +19,15 @@ class UnprovenGroups {
     std::uint32_t example = 0;
   };
 
-  absl::flat_hash_map<Key, Tally> tally(const Snapshot& snapshot) const;
+  template <typename Visit>
+  void for_each_waiter(const Snapshot& snapshot, Visit visit) const;
+  absl::flat_hash_map<Key, std::int64_t> first_counts(const Snapshot& last) const;
   void explain(Unproven& group, const Snapshot& snapshot, const Verdict& verdict, std::uint32_t example);
 
   const CodeMap& code_;
   Prover& prover_;
   const Deadlocks& deadlocks_;
-  absl::flat_hash_map<Key, Tally> baseline_;
+  absl::flat_hash_map<GoroutineId, Key> baseline_;  // Who waited where at the first look.
 };
 
 }  // namespace chanwatch

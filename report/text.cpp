@@ -19,6 +19,7 @@ constexpr std::string_view strong = "1";
 constexpr std::size_t listed_goroutines = 8;
 constexpr std::size_t listed_callers = 4;
 constexpr std::size_t longest_excerpt = 140;
+constexpr double shortest_trend_seconds = 0.5;  // Over less, a change in a count is only jitter.
 constexpr std::uintmax_t largest_source = 16 << 20;
 
 // The target chooses the path, so only what looks like Go source is opened.
@@ -179,10 +180,10 @@ std::string TextReport::describe(const Finding& finding) {
 std::string TextReport::describe_unproven(const Summary& summary) const {
   std::string text = summary.unproven.empty() ? "" : paint(strong, "Waiting, but not proven stuck:") + "\n";
   for (const Unproven& group : summary.unproven) {
+    const bool trend = group.growth != 0 && summary.watched_seconds >= shortest_trend_seconds;
     text += fmt::format(
         "{:7} {} at {}{}\n", group.count, printable(group.state), place(group.site),
-        group.growth == 0 ? ""
-                          : paint(caution, fmt::format(" ({:+} in {:.1f} s)", group.growth, summary.watched_seconds)));
+        trend ? paint(caution, fmt::format(" ({:+} in {:.1f} s)", group.growth, summary.watched_seconds)) : "");
     if (group.created_at) {
       text += fmt::format("        started at {}\n", place(*group.created_at));
     }

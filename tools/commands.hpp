@@ -40,6 +40,7 @@ struct RunOptions {
 
 struct ScanOptions {
   std::optional<pid_t> pid;
+  std::chrono::nanoseconds duration{0};
   std::string core;
   std::string executable;
 };

@@ -94,6 +94,8 @@ class CommandLine {
                             ->type_name("FILE")
                             ->excludes(scanned);
     core->needs(scan->add_option("--exe", scan_.executable, "The core's executable")->type_name("FILE")->needs(core));
+    add_duration(*scan, "--duration", scan_.duration, "Look on for this long first, to measure growth and waits");
+    core->excludes("--duration");
     add_watch_options(*scan, watch_);
 
     CLI::App* infer =

@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -46,7 +47,7 @@ std::string result_name(const GoBinary& binary, const std::string& program) {
   if (name.ends_with(".test")) {
     name.resize(name.rfind('.'));
   }
-  std::ranges::replace(name, '/', '_');
+  name = absl::StrReplaceAll(name, {{"/", "_"}, {"_", "__"}});  // Keeps a/b_c apart from a_b/c.
   constexpr std::size_t longest = 200;
   return name.substr(name.size() - std::min(name.size(), longest));
 }
@@ -75,15 +76,15 @@ void try_probes(Session& session) {
   }
 }
 
-void hold_at_exit(Child& child, Process& process, const RunOptions& run) {
+// Returns whether the program will be held.
+bool hold_at_exit(Child& child, Process& process, const RunOptions& run) {
   const ExitHold hold = child.hold_at_exit(process, {.settle = run.settle, .use_probe = !run.no_probes});
   if (!hold.defect.empty()) {
     console::warning("there will be no last verdict at exit: " + hold.defect);
-  } else if (run.settle.count() > 0 && hold.settling == Settling::No) {
-    console::warning("--settle cannot be done without harm here, and is ignored");
   } else if (hold.settling == Settling::BySystemCalls) {
     console::warning("without probes, --settle slows each of the program's system calls");
   }
+  return hold.defect.empty();
 }
 
 }  // namespace
@@ -104,12 +105,13 @@ int run_command(const WatchOptions& options, const RunOptions& run) {
   if (!run.no_probes) {
     try_probes(session);
   }
-  if (!run.no_exit_verdict) {
-    hold_at_exit(child, process, run);
-  }
+  const bool held = !run.no_exit_verdict && hold_at_exit(child, process, run);
   child.release();
   session.watch(signals, [&](const signalfd_siginfo& signal) { return forward(child, signal); }, std::nullopt, &child);
   child.finish();
+  if (held && !session.took_last_look() && process.exited() && WIFEXITED(child.wait())) {
+    console::warning("there is no last verdict, as the program could not be held at its exit");
+  }
   const Summary summary = session.conclude();
   output.write(summary, false);
   const int ending = await_exit(child, process, signals);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "collector/core.hpp"
 #include "report/error.hpp"
 #include "tools/session.hpp"
@@ -5,9 +7,9 @@
 namespace chanwatch {
 namespace {
 
-Summary scan_process(const WatchOptions& options, pid_t pid, Output& output) {
-  const Process process(pid);
-  Session session(process, options, {.one_verdict = true}, output);
+Summary scan_process(const WatchOptions& options, const ScanOptions& scan, Output& output) {
+  const Process process(*scan.pid);
+  Session session(process, options, {.one_verdict = true, .lead_in = static_cast<std::uint64_t>(scan.duration.count())}, output);
   Signals signals({SIGINT, SIGTERM, SIGHUP});
   const bool finished = session.watch(signals, [](const signalfd_siginfo&) { return false; });
   Summary summary = session.conclude();
@@ -22,14 +24,16 @@ Summary scan_core(const WatchOptions& options, const ScanOptions& scan, Output& 
   const Knowledge knowledge(options, core.binary());
   Monitor monitor(knowledge.subject, {.one_verdict = true});
   Snapshot snapshot = look_at_core(core, Depth::Heap);
-  // The dump's own clock is unknown, so its waits have no length.
-  snapshot.started = snapshot.finished = monotonic_now();
-  for (Goroutine& goroutine : snapshot.goroutines) {
-    goroutine.waiting_since = 0;
+  // The dump has a clock of its own, and was taken no earlier than the last time that its runtime noted.
+  snapshot.finished = 0;
+  for (const Goroutine& goroutine : snapshot.goroutines) {
+    snapshot.finished = std::max(snapshot.finished, goroutine.waiting_since);
   }
+  snapshot.started = snapshot.finished;
   monitor.on_last_snapshot(std::move(snapshot), false);
   output.begin();
-  for (const Finding& finding : monitor.take_findings()) {
+  for (Finding& finding : monitor.take_findings()) {
+    finding.time = monotonic_now();
     output.write(finding);
   }
   return monitor.summary();
@@ -42,7 +46,7 @@ int scan_command(const WatchOptions& options, const ScanOptions& scan) {
     throw Error("no pid or core file to scan was given", "use `chanwatch scan PID`, or --core FILE --exe FILE");
   }
   Output output(STDOUT_FILENO, options.json);
-  const Summary summary = scan.pid ? scan_process(options, *scan.pid, output) : scan_core(options, scan, output);
+  const Summary summary = scan.pid ? scan_process(options, scan, output) : scan_core(options, scan, output);
   output.write(summary, true);
   return output.exit_status(summary);
 }

@@ -16,12 +16,19 @@ namespace {
 
 constexpr std::size_t batch_size = 4096;
 constexpr int batches_between_looks = 64;
+constexpr int looks_to_end_settling = 2;  // One may be torn.
 constexpr std::uint64_t longest_rest = 10'000'000;
 
 MonitorOptions with_timing(MonitorOptions mode, const WatchOptions& options) {
   mode.stall = options.stall.count();
   mode.pause_every = options.pause_every.count();
   return mode;
+}
+
+// No goroutine but the one that is ending the program can run, and no timer will change that.
+bool is_at_rest(const Snapshot& snapshot) {
+  const auto can_run = [](const Goroutine& goroutine) { return !goroutine.system && goroutine.wait == Wait::None; };
+  return snapshot.defect.empty() && !snapshot.timers_pending && std::ranges::count_if(snapshot.goroutines, can_run) <= 1;
 }
 
 }  // namespace
@@ -83,11 +90,12 @@ void Session::publish() {
 }
 
 // Returns false if the process has become another program.
-bool Session::look_if_due() {
+bool Session::look_if_due(Child* child) {
   const Request request = *monitor_.request();
   if (monotonic_now() < request.time) {
     return true;
   }
+  const bool settling = child != nullptr && child->stage() == Stage::Settling;
   Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
   spdlog::debug("{} {} goroutines{} in {} us {}{}", request.pause ? "paused" : "looked at", snapshot.goroutines.size(),
                 request.depth == Depth::Heap ? " and the heap" : "", (snapshot.finished - snapshot.started) / 1000,
@@ -95,6 +103,10 @@ bool Session::look_if_due() {
   if (process_.replaced()) {
     console::warning("the process has started another program with exec, which is not monitored");
     return false;
+  }
+  looks_at_rest_ = settling && is_at_rest(snapshot) ? looks_at_rest_ + 1 : 0;
+  if (settling && looks_at_rest_ == looks_to_end_settling) {
+    child->end_settling();
   }
   drain();
   // A dying process loses its memory page by page.
@@ -107,6 +119,7 @@ bool Session::look_if_due() {
 void Session::take_last_look(Child& child) {
   Snapshot snapshot = inspector_.stop_and_look(Depth::Heap);
   child.finish();
+  took_last_look_ = true;
   if (const std::string& defect = snapshot.consistent ? snapshot.reach_defect : snapshot.defect; !defect.empty()) {
     console::warning("the last verdict, at exit, is incomplete: " + defect);
   }
@@ -122,7 +135,7 @@ bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<s
       break;
     }
     const bool idle = drain();
-    going_on = look_if_due() && monitor_.request().has_value();
+    going_on = look_if_due(child) && monitor_.request().has_value();
     publish();
     const std::uint64_t now = monotonic_now();
     const std::uint64_t rest = going_on && idle ? std::max(monitor_.request()->time, now) - now : 0;

@@ -32,9 +32,10 @@ class Session {
   bool watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline = {},
              Child* child = nullptr);
   Summary conclude();
+  bool took_last_look() const { return took_last_look_; }
 
  private:
-  bool look_if_due();
+  bool look_if_due(Child* child);
   void take_last_look(Child& child);
   void stop_tracing();
   bool drain();
@@ -48,6 +49,8 @@ class Session {
   Monitor monitor_;
   std::unique_ptr<Tracer> tracer_;
   std::vector<cw_event> batch_;
+  int looks_at_rest_ = 0;
+  bool took_last_look_ = false;
   // While probes are being added or removed, some events go missing with no count.
   std::uint64_t complete_from_ = 0;
   std::uint64_t complete_until_ = ~std::uint64_t{0};
