@@ -25,11 +25,16 @@ bool is_container_method(std::string_view name) {
   return starts_with_any(name, {"sync.(*Pool).", "sync.(*Map).", "sync/atomic.(*Value)."});
 }
 
+bool is_timer_method(std::string_view name) {
+  return is_one_of(name, {"time.(*Timer).Stop", "time.(*Timer).Reset", "time.(*Ticker).Stop", "time.(*Ticker).Reset"});
+}
+
 }  // namespace
 
 bool BuiltIns::covers(const ir::Function& function) {
-  return function.blocks.empty() || (function.kind == ir::FunctionKind::Source &&
-                                     (is_lock_method(function.name) || is_container_method(function.name)));
+  return function.blocks.empty() ||
+         (function.kind == ir::FunctionKind::Source &&
+          (is_lock_method(function.name) || is_container_method(function.name) || is_timer_method(function.name)));
 }
 
 void BuiltIns::call_opaque_method(Analysis& analysis, Analysis::Call& call, ir::SelectorId selector) {
@@ -158,21 +163,38 @@ bool BuiltIns::apply_container() {
   return true;
 }
 
-// Package time gives the runtime a function and its argument: in a struct before Go 1.23, as parameters since.
+// A goroutine that waits on an armed timer's channel is not blocked, and nobody can wait on one that is still being
+// made. So the only send that a timer can yet owe is the one that a Reset arranges.
 bool BuiltIns::apply_timer() {
-  if (!is_one_of(function_.name, {"time.newTimer", "time.startTimer", "time.modTimer"})) {
-    return is_one_of(function_.name, {"time.stopTimer", "time.resetTimer"});
+  if (is_timer_method(function_.name)) {
+    if (last_word(function_.name) == "Reset") {
+      const NodeId channels = load_field(arguments_[0], "C").node;
+      graph_.copy(channels, arguments_[0].node);  // AfterFunc's timer has no channel, and no target means unknown.
+      perform(Action::Send, channels, true);
+    }
+    return true;
   }
-  const auto argument_of = [&](TypeKind kind, std::string_view field) {
-    const auto found =
-        std::ranges::find(arguments_, kind, [&](Operand argument) { return program_.types[argument.type].kind; });
-    return found != arguments_.end() ? *found : load_field(arguments_[0], field);
-  };
-  analysis_.call_value(
-      nested_call(analysis_.root_call(Analysis::Timers).targets, {argument_of(TypeKind::Interface, "arg")}),
-      argument_of(TypeKind::Func, "f").node);
+  if (!is_one_of(function_.name, {"time.newTimer", "time.startTimer"})) {
+    return false;
+  }
+  const ir::FunctionId caller = analysis_.instances_[caller_].function;
+  const ir::Function& maker = caller == ir::none ? function_ : program_.functions[caller];
+  const bool sends = is_one_of(maker.name, {"time.NewTimer", "time.NewTicker"});
   if (result_.node != no_node) {
-    graph_.insert(result_.node, analysis_.heap_.add({.type = program_.types[result_.type].elem}));
+    // NewTicker converts the result, which would otherwise escape.
+    const ir::TypeId made = sends ? program_.types[maker.signature].results[0] : result_.type;
+    graph_.insert(result_.node, analysis_.heap_.add({.type = program_.types[made].elem}));
+  }
+  if (!sends) {
+    // The runtime gets a function and its argument: in a struct before Go 1.23, as parameters since.
+    const auto argument_of = [&](TypeKind kind, std::string_view field) {
+      const auto found =
+          std::ranges::find(arguments_, kind, [&](Operand argument) { return program_.types[argument.type].kind; });
+      return found != arguments_.end() ? *found : load_field(arguments_[0], field);
+    };
+    analysis_.call_value(
+        nested_call(analysis_.root_call(Analysis::Timers).targets, {argument_of(TypeKind::Interface, "arg")}),
+        argument_of(TypeKind::Func, "f").node);
   }
   return true;
 }
