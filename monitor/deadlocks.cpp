@@ -242,7 +242,11 @@ void Deadlocks::report_survivors(const Snapshot& snapshot) {
     if (runs("runtime.fatalpanic") || runs("runtime.fatalthrow")) {
       return;  // A crash cuts everything short.
     }
-    expected.push_back(runs("os.Exit") || runs("os/signal.loop"));
+    // The runtime's goroutine for finalizers counts as the program's whenever it is awake.
+    const bool housekeeping = !frames.empty() && std::ranges::all_of(frames, [](const SourceFrame& frame) {
+      return frame.function.starts_with("runtime.");
+    });
+    expected.push_back(housekeeping || runs("os.Exit") || runs("os/signal.loop"));
   }
   report_waits(snapshot, [&](const Goroutine& goroutine) { return !is_main(goroutine) && !expected[goroutine.stack]; },
                {.proof = "live-at-exit", .message = "it had not ended when the program exited", .at_exit = true});

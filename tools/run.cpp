@@ -1,7 +1,9 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include <algorithm>
 #include <array>
@@ -76,6 +78,19 @@ void try_probes(Session& session) {
   }
 }
 
+// The kernel grants nothing to a program that starts under an ordinary user's tracer.
+void warn_of_lost_privileges(const GoBinary& binary) {
+  struct stat file{};
+  fstat(binary.descriptor(), &file);
+  const bool privileged = (file.st_mode & (S_ISUID | S_ISGID)) != 0 ||
+                          fgetxattr(binary.descriptor(), "security.capability", nullptr, 0) > 0;
+  if (privileged && geteuid() != 0) {
+    console::warning(binary.name() +
+                     " gets no set-user-ID rights or file capabilities unless chanwatch has "
+                     "CAP_SYS_PTRACE; otherwise start it yourself, and attach as root");
+  }
+}
+
 // Returns whether the program will be held.
 bool hold_at_exit(Child& child, Process& process, const RunOptions& run) {
   const ExitHold hold = child.hold_at_exit(process, {.settle = run.settle, .use_probe = !run.no_probes});
@@ -99,6 +114,7 @@ int run_command(const WatchOptions& options, const RunOptions& run) {
   }
   Child child(run.program, Signals::current_mask());
   Process process(child.pid());
+  warn_of_lost_privileges(process.binary());
   Output output = open_output(options, run, process.binary());
   Session session(process, options, {.from_start = child.start_defect().empty()}, output);
   Signals signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGABRT, SIGPWR});
