@@ -3,7 +3,10 @@
 #include <ctime>
 
 #include "collector/core.hpp"
+#include "collector/heap/spare_memory.hpp"
+#include "collector/heap/walk.hpp"
 #include "collector/inspect/census.hpp"
+#include "collector/inspect/labels.hpp"
 #include "collector/inspect/pause.hpp"
 #include "collector/process.hpp"
 
@@ -32,39 +35,79 @@ Snapshot look_at(const Process& process, Read read) {
   return snapshot;
 }
 
+// A look has two halves. The first copies, and is all that a pause has to cover. The second works on the copy.
+class Reader {
+ public:
+  explicit Reader(const Target& target)
+      : target_(target),
+        layout_(read_runtime_layout(target.binary())),
+        census_(target, layout_),
+        memory_(target),
+        stack_maps_(target.binary()) {}
+
+  // `stop` is given the first half, to run while the target is as still as it can be made.
+  template <typename Stop>
+  Snapshot look(Depth depth, Stop stop) {
+    Snapshot snapshot;
+    std::optional<HeapCopy> heap;
+    if (depth == Depth::Heap) heap.emplace(target_, layout_, spare_memory());
+    const PauseResult pause = stop([&](std::span<const StoppedThread> threads) {
+      snapshot = census_.take(threads, heap ? &heap->goroutines : nullptr);
+      if (heap && snapshot.defect.empty()) snapshot.reach_defect = copy_heap(*heap, memory_, snapshot, threads);
+    });
+    if (!pause.defect.empty()) snapshot.defect = pause.defect;
+    snapshot.pause = pause.nanoseconds;
+    if (!snapshot.defect.empty()) return snapshot;
+    read_labels(layout_, memory_, census_.labels(), snapshot);
+    if (heap && snapshot.reach_defect.empty()) walk_heap(*heap, stack_maps_, snapshot);
+    return snapshot;
+  }
+
+ private:
+  const Target& target_;
+  RuntimeLayout layout_;
+  Census census_;
+  Memory memory_;  // For what may fail without spoiling the census.
+  StackMaps stack_maps_;
+};
+
 }  // namespace
 
 struct Inspector::Parts {
-  explicit Parts(const Process& target) : process(target), census(target) {}
+  explicit Parts(const Process& target) : process(target), reader(target) {}
 
   const Process& process;
-  Census census;
+  Reader reader;
 };
 
 Inspector::Inspector(const Process& process) : parts_(std::make_unique<Parts>(process)) {}
 
 Inspector::~Inspector() = default;
 
-Snapshot Inspector::look(Depth /*depth*/) {
-  return look_at(parts_->process, [&] { return parts_->census.take({}); });
+Snapshot Inspector::look(Depth depth) {
+  return look_at(parts_->process, [&] {
+    return parts_->reader.look(depth, [](const PauseWork& copy) {
+      copy({});
+      return PauseResult{};
+    });
+  });
 }
 
-Snapshot Inspector::stop_and_look(Depth /*depth*/) {
+Snapshot Inspector::stop_and_look(Depth depth) {
   return look_at(parts_->process, [&] {
-    Snapshot snapshot;
-    const PauseResult pause = while_paused(
-        parts_->process, [&](std::span<const StoppedThread> threads) { snapshot = parts_->census.take(threads); });
-    if (!pause.defect.empty()) snapshot.defect = pause.defect;
+    Snapshot snapshot =
+        parts_->reader.look(depth, [&](const PauseWork& copy) { return while_paused(parts_->process, copy); });
     snapshot.consistent = snapshot.defect.empty();
-    snapshot.pause = pause.nanoseconds;
     return snapshot;
   });
 }
 
-Snapshot look_at_core(const Core& core, Depth /*depth*/) {
+Snapshot look_at_core(const Core& core, Depth depth) {
   const std::uint64_t started = monotonic_now();
-  Snapshot snapshot = Census(core).take(core.threads());
-  if (!core.defect().empty()) snapshot.defect = core.defect();
+  Snapshot snapshot = Reader(core).look(depth, [&](const PauseWork& copy) {
+    copy(core.threads());
+    return PauseResult{.defect = core.defect()};
+  });
   snapshot.consistent = snapshot.defect.empty();
   snapshot.started = started;
   snapshot.finished = monotonic_now();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,13 @@ class Struct {
     return found->second.offset;
   }
 
+  // A field whose size differs between releases.
+  RuntimeLayout::Extent extent(std::string_view field) const {
+    const auto found = layout_->fields.find(field);
+    if (found == layout_->fields.end()) refuse_runtime(binary_, name_ + " has no field " + std::string(field));
+    return {found->second.offset, found->second.size};
+  }
+
  private:
   const GoBinary& binary_;
   std::string name_;
@@ -62,13 +70,24 @@ void read_scheduler(const GoBinary& binary, RuntimeLayout& layout) {
               .go_pc = g("gopc"),
               .start_pc = g("startpc"),
               .waiting = g("waiting"),
-              .select_done = g("selectDone", 4)};
+              .select_done = g("selectDone", 4),
+              .waiting_since = g("waitsince"),
+              .labels = g("labels"),
+              .closure = saved + gobuf("ctxt"),
+              .defers = g("_defer"),
+              .panics = g("_panic"),
+              .size = g.size()};
+  layout.labels_in_map = binary.build().go_minor < 24;
   if (binary.build().go_minor >= 24) layout.g.bubble = g(g.has("syncGroup") ? "syncGroup" : "bubble");
 
   const Struct m(binary, "m");
-  layout.m = {
-      .g0 = m("g0"), .signal_g = m("gsignal"), .current_g = m("curg"), .vdso_sp = m("vdsoSP"), .vdso_pc = m("vdsoPC")};
-  layout.next_module = Struct(binary, "moduledata")("next");
+  layout.m = {.g0 = m("g0"),
+              .signal_g = m("gsignal"),
+              .current_g = m("curg"),
+              .vdso_sp = m("vdsoSP"),
+              .vdso_pc = m("vdsoPC"),
+              .p = m("p"),
+              .next = m("alllink")};
 }
 
 void read_channels(const GoBinary& binary, RuntimeLayout& layout) {
@@ -82,7 +101,8 @@ void read_channels(const GoBinary& binary, RuntimeLayout& layout) {
                   .previous = sudog("prev"),
                   .element = pointer("elem"),
                   .wait_link = sudog("waitlink"),
-                  .channel = pointer("c")};
+                  .channel = pointer("c"),
+                  .size = sudog.size()};
 
   const Struct channel(binary, "hchan");
   const Struct queue(binary, "waitq");
@@ -118,6 +138,50 @@ void read_timers(const GoBinary& binary, RuntimeLayout& layout) {
   layout.p.timer_stride = entry.size();
 }
 
+void read_spans(const GoBinary& binary, RuntimeLayout& layout) {
+  const int minor = binary.build().go_minor;
+  const Struct span(binary, "mspan");
+  layout.span = {.start = span("startAddr"),
+                 .pages = span("npages"),
+                 .object_size = span("elemsize"),
+                 .objects = span("nelems", minor >= 22 ? 2 : word),  // Its low half-word is enough.
+                 .span_class = span("spanclass", 1),
+                 .state = span("state", 1),
+                 .sweep_generation = span("sweepgen", 4),
+                 .specials = span("specials")};
+  const Struct special(binary, "special");
+  const std::uint64_t offset_size = special.extent("offset").size == 2 ? 2 : word;
+  const std::uint8_t finalizer = minor >= 25 ? 2 : 1;
+  layout.special = {.next = special("next"),
+                    .kind = special("kind", 1),
+                    .object = {special("offset", offset_size), offset_size},
+                    .size = special.size(),
+                    .finalizer = finalizer,
+                    .cleanup_words = minor >= 26 ? 3U : 1U};
+  if (minor >= 23) layout.special.weak_handle = finalizer + 1;
+  if (minor >= 24) layout.special.cleanup = finalizer + 5;
+}
+
+void read_roots(const GoBinary& binary, RuntimeLayout& layout) {
+  const Struct module(binary, "moduledata");
+  const auto section = [&](const std::string& name) {
+    if (module("e" + name) != module(name) + word) refuse_runtime(binary, "its modules have unfamiliar sections");
+    return module(name);
+  };
+  layout.module = {module("next"), section("data"), section("bss"), section("noptrdata"), section("noptrbss")};
+  const Struct defer(binary, "_defer");
+  layout.defer = {.function = defer("fn"), .link = defer("link")};
+  const Struct p(binary, "p");
+  layout.p.leftovers = {p.extent("wbBuf"), p.extent("gcw"), p.extent("pcache")};
+  if (binary.build().go_minor >= 26) {
+    const Struct registers(binary, "xRegPerP");
+    if (registers("cache") + word != registers.size())
+      refuse_runtime(binary, "it saves registers in an unfamiliar way");
+    layout.p.vector_registers = {p("xRegs", registers.size()), registers.size()};
+    layout.g.vector_registers = Struct(binary, "g")("xRegs");
+  }
+}
+
 std::vector<X86Instruction> code_of(const GoBinary& binary, std::string_view name) {
   const CompiledFunction* function = binary.function_named(name);
   if (function == nullptr) refuse_runtime(binary, "it has no function " + std::string(name));
@@ -134,11 +198,18 @@ std::vector<std::uint64_t> globals_in(const GoBinary& binary, std::string_view f
   return globals;
 }
 
+std::set<std::uint64_t> globals_in(const GoBinary& binary, std::string_view function) {
+  std::set<std::uint64_t> globals;
+  for (const X86Instruction& instruction : code_of(binary, function)) {
+    if (const auto target = instruction.data_target()) globals.insert(*target);
+  }
+  return globals;
+}
+
 // A stripped binary names no globals, so they come from the code that uses them, and each is checked a second way.
 void read_globals(const GoBinary& binary, RuntimeLayout& layout) {
   const auto named_in = [&](std::string_view function, std::uint64_t global) {
-    return std::ranges::any_of(code_of(binary, function),
-                               [&](const X86Instruction& instruction) { return instruction.data_target() == global; });
+    return globals_in(binary, function).contains(global);
   };
 
   // atomicAllG is a function of its own only when inlining is off.
@@ -157,6 +228,44 @@ void read_globals(const GoBinary& binary, RuntimeLayout& layout) {
     refuse_runtime(binary, "its table of semaphores cannot be found");
   }
   layout.globals = {.allglen = list[0], .allgptr = list[1], .allp = processors[0], .semtable = semaphores[0]};
+}
+
+void read_heap_globals(const GoBinary& binary, RuntimeLayout& layout) {
+  // The one global among `candidates` that is `distance` past one of `others`.
+  const auto only = [&](const std::string& what, const auto& candidates, const std::set<std::uint64_t>& others,
+                        std::uint64_t distance = 0) {
+    std::set<std::uint64_t> found;
+    for (const std::uint64_t global : candidates) {
+      if (others.contains(global - distance)) found.insert(global);
+    }
+    if (found.size() != 1) refuse_runtime(binary, "its " + what + " cannot be found");
+    return *found.begin();
+  };
+  auto& globals = layout.globals;
+  globals.allm = only("list of threads", globals_in(binary, "runtime.mcommoninit", ZYDIS_MNEMONIC_MOV),
+                      globals_in(binary, "runtime.mexit"));
+  globals.allfin = only("queue of finalizers", globals_in(binary, "runtime.queuefinalizer", ZYDIS_MNEMONIC_MOV),
+                        globals_in(binary, "runtime.markroot"));
+  if (binary.build().go_minor >= 25) {
+    globals.all_cleanups = only("queue of cleanups", globals_in(binary, "runtime.markroot"),
+                                globals_in(binary, "runtime.freeSpecial"), go_runtime::cleanup_queue_all);
+  }
+  globals.sweepgen = only("sweep generation", globals_in(binary, "runtime.gcSweep", ZYDIS_MNEMONIC_ADD),
+                          globals_in(binary, "runtime.(*sweepLocked).sweep"));
+
+  // The list of spans comes next. recordspan reaches its three words from the start of the heap's struct.
+  globals.allspans = globals.sweepgen + word;
+  std::set<std::uint64_t> starts;
+  for (const X86Instruction& instruction : code_of(binary, "runtime.recordspan")) {
+    for (const ZydisDecodedOperand& operand :
+         std::span(instruction.operands).first(instruction.decoded.operand_count)) {
+      if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) starts.insert(globals.allspans - operand.mem.disp.value);
+    }
+  }
+  std::erase_if(starts, [&, all = starts](std::uint64_t start) {
+    return start >= globals.sweepgen || !all.contains(start - word) || !all.contains(start - 2 * word);
+  });
+  globals.mheap = only("list of spans", globals_in(binary, "runtime.gcSweep", ZYDIS_MNEMONIC_LEA), starts);
 }
 
 struct ReasonName {
@@ -194,9 +303,10 @@ void read_wait_reasons(const GoBinary& binary, RuntimeLayout& layout) {
     }
     if (target && !string_at(binary, *target + 2 * word).empty()) table = *target;
   }
+  auto& names = layout.wait_reason_names;
+  while (names.size() < count) names.push_back(string_at(binary, table + names.size() * 2 * word));
   for (const ReasonName& name : reason_names) {
-    std::uint64_t number = 0;
-    while (number < count && string_at(binary, table + number * 2 * word) != name.text) ++number;
+    const std::uint64_t number = std::ranges::find(names, name.text) - names.begin();
     if (number < count) {
       layout.wait_reasons[number] = name.reason;
     } else if (binary.build().go_minor >= name.since) {
@@ -212,7 +322,10 @@ RuntimeLayout read_runtime_layout(const GoBinary& binary) {
   read_scheduler(binary, layout);
   read_channels(binary, layout);
   read_timers(binary, layout);
+  read_spans(binary, layout);
+  read_roots(binary, layout);
   read_globals(binary, layout);
+  read_heap_globals(binary, layout);
   read_wait_reasons(binary, layout);
   return layout;
 }
@@ -227,6 +340,10 @@ Owner owner_of(const GoBinary& binary, Pc start) {
     return Owner::Finalizers;
   }
   return Owner::Runtime;
+}
+
+bool is_runtime_code(const CompiledFunction& function) {
+  return function.name.starts_with("runtime") || function.name.starts_with("internal/") || function.assembly;
 }
 
 std::string_view string_at(const GoBinary& binary, std::uint64_t address) {

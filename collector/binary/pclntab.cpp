@@ -22,8 +22,8 @@ struct GoInlinedCall {
 constexpr std::uint8_t kTopFrame = 1;
 constexpr std::uint8_t kWritesSp = 2;
 constexpr std::uint8_t kAssembly = 4;
+constexpr std::uint64_t kStackMapPcdata = 1;
 constexpr std::uint64_t kInlineIndexPcdata = 2;
-constexpr std::uint64_t kInlineTreeFuncdata = 3;
 
 GoFunc record_of(const ModuleData& module, const CompiledFunction& function) {
   return bytes::load<GoFunc>(module.function_records, function.record).value_or(GoFunc{});
@@ -111,11 +111,27 @@ PcRuns Pclntab::runs(const CompiledFunction& function, Table table) const {
     case Table::kLine:
       offset = record.pcln;
       break;
+    case Table::kStackMap:
+      if (record.npcdata > kStackMapPcdata) offset = trailer(module_, function, kStackMapPcdata).value_or(0);
+      break;
     case Table::kInlinedCall:
       if (record.npcdata > kInlineIndexPcdata) offset = trailer(module_, function, kInlineIndexPcdata).value_or(0);
       break;
   }
   return PcRuns(offset == 0 ? bytes::Span{} : bytes::slice(module_.pc_values, offset));
+}
+
+bytes::Span Pclntab::data(const CompiledFunction& function, Data which) const {
+  const GoFunc record = record_of(module_, function);
+  const auto index = static_cast<std::uint64_t>(which);
+  if (record.nfuncdata <= index) return {};
+  const std::uint32_t offset = trailer(module_, function, record.npcdata + index).value_or(UINT32_MAX);
+  return offset == UINT32_MAX ? bytes::Span{} : image_.bytes_at(module_.funcdata + offset);
+}
+
+std::optional<std::uint32_t> Pclntab::argument_bytes(const CompiledFunction& function) const {
+  const std::uint32_t size = record_of(module_, function).args;
+  return size <= INT32_MAX ? std::optional(size) : std::nullopt;
 }
 
 std::uint32_t Pclntab::start_line(const CompiledFunction& function) const {
@@ -129,11 +145,8 @@ std::string_view Pclntab::file_name(const CompiledFunction& function, std::int32
 }
 
 std::optional<Pclntab::InlinedCall> Pclntab::inlined_call(const CompiledFunction& function, std::int32_t index) const {
-  const GoFunc record = record_of(module_, function);
-  if (index < 0 || record.nfuncdata <= kInlineTreeFuncdata) return std::nullopt;
-  const std::uint32_t tree = trailer(module_, function, record.npcdata + kInlineTreeFuncdata).value_or(UINT32_MAX);
-  if (tree == UINT32_MAX) return std::nullopt;
-  const auto call = bytes::load<GoInlinedCall>(image_.bytes_at(module_.funcdata + tree), index * sizeof(GoInlinedCall));
+  if (index < 0) return std::nullopt;
+  const auto call = bytes::load<GoInlinedCall>(data(function, Data::kInlineTree), index * sizeof(GoInlinedCall));
   if (!call) return std::nullopt;
   return InlinedCall{bytes::c_string(module_.function_names, call->name), call->parent_pc, call->start_line,
                      call->id == wrapper_id_};

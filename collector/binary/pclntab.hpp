@@ -31,7 +31,8 @@ class PcRuns {
 // The runtime's table of functions, lines and inlined calls.
 class Pclntab {
  public:
-  enum class Table { kFrameSize, kFile, kLine, kInlinedCall };
+  enum class Table { kFrameSize, kFile, kLine, kStackMap, kInlinedCall };
+  enum class Data { kArgumentMaps, kLocalMaps, kStackObjects, kInlineTree };  // In the runtime's order.
 
   struct InlinedCall {
     std::string_view function;
@@ -48,6 +49,8 @@ class Pclntab {
   std::vector<SourceFrame> frames_at(Pc pc) const;
 
   PcRuns runs(const CompiledFunction& function, Table table) const;
+  bytes::Span data(const CompiledFunction& function, Data which) const;  // To the end of its segment. Empty if absent.
+  std::optional<std::uint32_t> argument_bytes(const CompiledFunction& function) const;  // Nothing if they vary.
   std::uint32_t start_line(const CompiledFunction& function) const;
   std::string_view file_name(const CompiledFunction& function, std::int32_t index) const;
   std::optional<InlinedCall> inlined_call(const CompiledFunction& function, std::int32_t index) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collector/heap/holdings.hpp"
 #include "collector/inspect/waits.hpp"
 
 namespace chanwatch {
@@ -24,24 +25,43 @@ bool is_parked(const GoroutineRecord& g) {
   return status == go_runtime::Syscall || ((status == go_runtime::Waiting || status == go_runtime::Leaked) && g.m == 0);
 }
 
-bool is_runtime_frame(const UnwoundFrame& frame) {
-  return frame.function->name.starts_with("runtime") || frame.function->name.starts_with("internal/") ||
-         frame.function->assembly;
+std::string_view state_name(const RuntimeLayout& layout, const GoroutineRecord& g) {
+  switch (g.status & ~go_runtime::Scanning) {
+    case go_runtime::Runnable:
+      return "runnable";
+    case go_runtime::Running:
+      return "running";
+    case go_runtime::Syscall:
+      return "syscall";
+    case go_runtime::MovingStack:
+      return "copystack";
+    case go_runtime::Preempted:
+      return "preempted";
+    case go_runtime::Waiting:
+    case go_runtime::Leaked:
+      return g.reason_number != 0 && g.reason_number < layout.wait_reason_names.size()
+                 ? layout.wait_reason_names[g.reason_number]
+                 : "waiting";
+    default:
+      return "";
+  }
 }
 
 }  // namespace
 
-Census::Census(const Target& target)
+Census::Census(const Target& target, const RuntimeLayout& layout)
     : binary_(target.binary()),
-      layout_(read_runtime_layout(binary_)),
+      layout_(layout),
       memory_(target),
       unwinder_(binary_, memory_),
       stack_bytes_(batch_size * max_copy) {}
 
-Snapshot Census::take(std::span<const StoppedThread> threads) {
+Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings) {
   Snapshot snapshot;
   memory_.begin_look();
   stack_numbers_.clear();
+  state_numbers_.clear();
+  labels_.clear();
   // The runtime publishes a longer list before its length, so this order never reads past the end.
   const std::uint64_t count = memory_.word(memory_.loaded(layout_.globals.allglen));
   const Address list = memory_.word(memory_.loaded(layout_.globals.allgptr));
@@ -53,13 +73,18 @@ Snapshot Census::take(std::span<const StoppedThread> threads) {
   Waits waits(layout_, memory_, timers);
   Locator locator(layout_, memory_, unwinder_, threads);
   snapshot.timers_pending = timers.armed || timers.moving;
-  snapshot.plugins_loaded = memory_.word(memory_.loaded(binary_.module_data()) + layout_.next_module) != 0;
+  snapshot.plugins_loaded = memory_.word(memory_.loaded(binary_.module_data()) + layout_.module.next) != 0;
   snapshot.goroutines.reserve(count);
   for (std::uint64_t first = 0; first < count; first += batch_size) {
     read_batch(list + 8 * first, std::min(batch_size, count - first), locator);
     copy_stacks();
     for (std::size_t i = 0; i < batch_.size(); ++i) {
       snapshot.goroutines.push_back(describe(batch_[i], copies_[i].to, waits, snapshot));
+      labels_.push_back(is_parked(batch_[i]) ? batch_[i].labels : 0);
+      if (holdings != nullptr) {
+        const bool unwound = snapshot.stacks[snapshot.goroutines.back().stack].complete;
+        holdings->add(batch_[i], unwound, copies_[i].to, waits.sudogs());
+      }
       // A synctest bubble keeps its timers to itself.
       snapshot.timers_pending = snapshot.timers_pending || batch_[i].in_bubble;
     }
@@ -85,17 +110,21 @@ void Census::read_batch(Address list, std::uint64_t count, Locator& locator) {
 GoroutineRecord Census::read_goroutine(Address address, Locator& locator) {
   const auto& field = layout_.g;
   const auto word = [&](RuntimeLayout::Offset offset) { return memory_.word(address + offset); };
+  const auto reason = memory_.read<std::uint8_t>(address + field.wait_reason);
   GoroutineRecord g{
       .address = address,
       .id = word(field.id),
       .status = memory_.read<std::uint32_t>(address + field.status),
-      .reason = layout_.wait_reasons[memory_.read<std::uint8_t>(address + field.wait_reason)],
+      .reason = layout_.wait_reasons[reason],
+      .reason_number = reason,
       .m = word(field.m),
       .stack = locator.stack_of(address),
       .top_sp = word(field.top_sp),
       .go_pc = word(field.go_pc),
       .start_pc = word(field.start_pc),
       .waiting = word(field.waiting),
+      .labels = word(field.labels),
+      .waiting_since = word(field.waiting_since),
       .being_woken = word(field.param) != 0 || memory_.read<std::uint32_t>(address + field.select_done) != 0,
       .in_bubble = field.bubble && word(*field.bubble) != 0};
   g.position = locator.locate(g);
@@ -122,7 +151,9 @@ Goroutine Census::describe(const GoroutineRecord& g, std::span<const std::byte> 
                       .created_at = g.id == main_goroutine || g.go_pc == 0 ? 0 : memory_.link_time(g.go_pc),
                       .stack = intern(g, walk, snapshot),
                       .system = is_system(g, walk),
-                      .parked = is_parked(g)};
+                      .parked = is_parked(g),
+                      .state = state_of(g, snapshot),
+                      .waiting_since = is_parked(g) ? g.waiting_since : 0};
   waits.recognise(g, walk.frames, goroutine);
   return goroutine;
 }
@@ -143,6 +174,12 @@ std::uint32_t Census::intern(const GoroutineRecord& g, const Unwound& walk, Snap
   }
 }
 
+std::uint16_t Census::state_of(const GoroutineRecord& g, Snapshot& snapshot) {
+  const auto [entry, added] = state_numbers_.try_emplace(state_name(layout_, g), snapshot.states.size());
+  if (added) snapshot.states.emplace_back(entry->first);
+  return entry->second;
+}
+
 // A goroutine of the runtime counts as the program's while it may be running the program's code.
 bool Census::is_system(const GoroutineRecord& g, const Unwound& walk) {
   const auto [entry, added] = owners_.try_emplace(g.start_pc);
@@ -150,7 +187,7 @@ bool Census::is_system(const GoroutineRecord& g, const Unwound& walk) {
   if (entry->second == Owner::Program) return false;
   if (entry->second == Owner::Finalizers)
     return is_parked(g) && g.status != go_runtime::Syscall && g.reason == WaitReason::NoFinalizers;
-  return std::ranges::all_of(walk.frames, is_runtime_frame);
+  return std::ranges::all_of(walk.frames, [](const UnwoundFrame& frame) { return is_runtime_code(*frame.function); });
 }
 
 }  // namespace chanwatch

@@ -9,16 +9,21 @@
 
 namespace chanwatch {
 
+class Holdings;
 class Waits;
 
 // Reads the runtime's list of goroutines into a snapshot. It works through the list in batches, so what it holds
 // besides the snapshot does not grow with the size of the stacks.
 class Census {
  public:
-  explicit Census(const Target& target);
+  Census(const Target& target, const RuntimeLayout& layout);
 
   // `threads` is empty unless the target is stopped. Sets the defect, but not the times or `consistent`.
-  Snapshot take(std::span<const StoppedThread> threads);
+  // With `holdings`, it also keeps what a heap walk needs of each goroutine.
+  Snapshot take(std::span<const StoppedThread> threads, Holdings* holdings = nullptr);
+
+  // For each goroutine of the last snapshot, where its pprof labels are. 0 if it has none, or is not parked.
+  std::span<const Address> labels() const { return labels_; }
 
  private:
   void read_batch(Address list, std::uint64_t count, Locator& locator);
@@ -26,10 +31,11 @@ class Census {
   void copy_stacks();
   Goroutine describe(const GoroutineRecord& g, std::span<const std::byte> copy, Waits& waits, Snapshot& snapshot);
   std::uint32_t intern(const GoroutineRecord& g, const Unwound& walk, Snapshot& snapshot);
+  std::uint16_t state_of(const GoroutineRecord& g, Snapshot& snapshot);
   bool is_system(const GoroutineRecord& g, const Unwound& walk);
 
   const GoBinary& binary_;
-  RuntimeLayout layout_;
+  const RuntimeLayout& layout_;
   Memory memory_;
   Unwinder unwinder_;
   absl::flat_hash_map<Address, Owner> owners_;  // By a goroutine's first instruction.
@@ -37,6 +43,8 @@ class Census {
   std::vector<GoroutineRecord> batch_;
   std::vector<Target::Transfer> copies_;  // One for each of the batch.
   std::vector<std::byte> stack_bytes_;
+  std::vector<Address> labels_;
+  absl::flat_hash_map<std::string_view, std::uint16_t> state_numbers_;
   Stack stack_;
   absl::flat_hash_map<std::uint64_t, std::uint32_t> stack_numbers_;  // By hash; on a collision, the next value.
 };

@@ -16,12 +16,15 @@ struct GoroutineRecord {
   GoroutineId id = 0;
   std::uint32_t status = 0;
   WaitReason reason = WaitReason::Other;  // Stale unless the goroutine is waiting.
+  std::uint8_t reason_number = 0;
   Address m = 0;
   StackBounds stack;
   Address top_sp = 0;
   Address go_pc = 0;
   Address start_pc = 0;
   Address waiting = 0;
+  Address labels = 0;
+  std::uint64_t waiting_since = 0;
   bool being_woken = false;
   bool in_bubble = false;
   std::optional<Position> position;

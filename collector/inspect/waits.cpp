@@ -30,9 +30,10 @@ bool fully_parked(const GoroutineRecord& g, std::span<const UnwoundFrame> frames
 }  // namespace
 
 void Waits::recognise(const GoroutineRecord& g, std::span<const UnwoundFrame> frames, Goroutine& goroutine) {
+  sudogs_.clear();
   if (!fully_parked(g, frames)) return;
   const auto accept = [&](Wait wait, Objects objects) {
-    if (!objects) return;
+    if (!objects) return sudogs_.clear();
     goroutine.wait = wait;
     goroutine.objects = std::move(*objects);
   };
@@ -86,6 +87,7 @@ Waits::Objects Waits::channels_of(const GoroutineRecord& g) {
     const auto sending = queued_as_sender(channel, sudog);
     if (!sending || !at_rest(channel, *sending)) return std::nullopt;
     objects.push_back({channel, *sending});
+    sudogs_.push_back(sudog);
   }
   if (g.reason != WaitReason::Select && (objects.size() != 1 || objects[0].sending != (g.reason == WaitReason::Send))) {
     return std::nullopt;
@@ -128,8 +130,9 @@ Waits::Objects Waits::semaphore_of(const GoroutineRecord& g) {
   if (!std::exchange(semaphores_indexed_, true)) index_semaphores();
   const auto found = sleeps_on_.find(g.address);
   // A release adds to the word first, and looks for a waiter afterwards.
-  if (found == sleeps_on_.end() || memory_.read<std::uint32_t>(found->second) != 0) return std::nullopt;
-  return std::vector<WaitedObject>{{found->second}};
+  if (found == sleeps_on_.end() || memory_.read<std::uint32_t>(found->second.object) != 0) return std::nullopt;
+  sudogs_.push_back(found->second.sudog);
+  return std::vector<WaitedObject>{{found->second.object}};
 }
 
 // Each root is a tree of addresses, and each node heads the list of those who wait on its address.
@@ -144,7 +147,7 @@ void Waits::index_semaphores() {
       walk(node, layout_.sudog.wait_link, [&](Address sudog) {
         const Address semaphore = memory_.word(sudog + layout_.sudog.element);
         if (semaphore != 0 && (semaphore >> 3) % go_runtime::semaphore_roots == i) {
-          sleeps_on_[memory_.word(sudog + layout_.sudog.g)] = semaphore;
+          sleeps_on_[memory_.word(sudog + layout_.sudog.g)] = {semaphore, sudog};
         }
         if (sudog != node) return;
         nodes.push_back(memory_.word(node + layout_.sudog.previous));
@@ -161,10 +164,11 @@ Waits::Objects Waits::notify_list_of(const GoroutineRecord& g, std::span<const U
   if (list == 0 || memory_.locked(list + go_runtime::notify_list_lock)) return std::nullopt;
   if (indexed_.insert(list).second) {
     walk(memory_.word(list + go_runtime::notify_list_head), layout_.sudog.next,
-         [&](Address sudog) { sleeps_on_[memory_.word(sudog + layout_.sudog.g)] = list; });
+         [&](Address sudog) { sleeps_on_[memory_.word(sudog + layout_.sudog.g)] = {list, sudog}; });
   }
   const auto found = sleeps_on_.find(g.address);
-  if (found == sleeps_on_.end() || found->second != list) return std::nullopt;
+  if (found == sleeps_on_.end() || found->second.object != list) return std::nullopt;
+  sudogs_.push_back(found->second.sudog);
   return std::vector<WaitedObject>{{list}};
 }
 

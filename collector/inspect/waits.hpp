@@ -18,7 +18,14 @@ class Waits {
   // Sets goroutine.wait and goroutine.objects if the goroutine is certainly blocked.
   void recognise(const GoroutineRecord& g, std::span<const UnwoundFrame> frames, Goroutine& goroutine);
 
+  // Those that queue the goroutine, if the last call found it blocked.
+  std::span<const Address> sudogs() const { return sudogs_; }
+
  private:
+  struct Sleeper {
+    Address object = 0;  // A semaphore or a notify list.
+    Address sudog = 0;
+  };
   using Objects = std::optional<std::vector<WaitedObject>>;
 
   Objects channels_of(const GoroutineRecord& g);
@@ -40,7 +47,8 @@ class Waits {
   absl::flat_hash_set<Address> walked_sudogs_;
   absl::flat_hash_set<Address> indexed_;             // Channels and notify lists.
   absl::flat_hash_map<Address, bool> sending_;       // By sudog.
-  absl::flat_hash_map<Address, Address> sleeps_on_;  // From a g to its semaphore or notify list.
+  absl::flat_hash_map<Address, Sleeper> sleeps_on_;  // By g.
+  std::vector<Address> sudogs_;
   bool semaphores_indexed_ = false;
 };
 

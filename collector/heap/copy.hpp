@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collector/binary/module_data.hpp"
+#include "collector/heap/holdings.hpp"
+
+namespace chanwatch {
+
+// All that a heap walk reads. Once it is filled, the target may run on.
+struct HeapCopy {
+  HeapCopy(const Target& of, const RuntimeLayout& laid_out, std::uint64_t max_bytes)
+      : target(of), layout(laid_out), allowance(max_bytes), goroutines(of, allowance) {}
+
+  // Adds some of the target's memory to the roots, and returns the copy, which lasts until the next addition.
+  std::span<std::uint64_t> add_roots(Address from, std::uint64_t size);
+
+  const Target& target;
+  const RuntimeLayout& layout;
+  Allowance allowance;
+  Holdings goroutines;
+  HeapImage image;
+  BigVector<std::uint64_t> roots;       // Each word may be an address that running code can get at.
+  std::vector<AddressRange> leftovers;  // Parts of the heap whose words lead nowhere.
+};
+
+// Fills in all but the goroutines, which the census has added. `threads` is empty unless the target is stopped.
+// Returns why the copy is of no use, or nothing.
+std::string copy_heap(HeapCopy& copy, Memory& memory, const Snapshot& snapshot, std::span<const StoppedThread> threads);
+
+}  // namespace chanwatch

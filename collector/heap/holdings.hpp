@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "collector/heap/image.hpp"
+#include "collector/inspect/locator.hpp"
+
+namespace chanwatch {
+
+// How much of the target a look may still copy, and the first reason why its copy is not whole.
+class Allowance {
+ public:
+  explicit Allowance(std::uint64_t bytes) : whole_(bytes), left_(bytes) {}
+
+  bool take(std::uint64_t bytes);
+  void fail(std::string_view reason);
+  const std::string& defect() const { return defect_; }
+
+ private:
+  std::uint64_t whole_;
+  std::uint64_t left_;
+  std::string defect_;
+};
+
+inline constexpr std::string_view unreadable_heap = "some of the target's heap, stacks or variables cannot be read";
+
+// What one goroutine has to itself.
+struct Holding {
+  Address g = 0;
+  std::uint64_t stack_size = 0;
+  Address stack_from = 0;  // The copy runs from here to the stack's base.
+  bool unwound = false;    // The frames in the snapshot account for all of the copy.
+  bool on_thread = false;  // It may have been stopped anywhere, not only where the collector would stop it.
+  std::uint64_t words_end = 0;
+  std::uint64_t sudogs_end = 0;
+};
+
+// The stacks of a snapshot's goroutines, and the records that queue the blocked ones. In the snapshot's order.
+class Holdings {
+ public:
+  Holdings(const Target& target, Allowance& allowance) : target_(target), allowance_(allowance) {}
+
+  // `top` is as much of the stack, from the goroutine's position on, as has been read already.
+  void add(const GoroutineRecord& g, bool unwound, std::span<const std::byte> top, std::span<const Address> sudogs);
+
+  std::size_t size() const { return holdings_.size(); }
+  const Holding& operator[](std::size_t index) const { return holdings_[index]; }
+  Words stack(std::size_t index) const { return part(words_, &Holding::words_end, index); }
+  Words sudogs(std::size_t index) const { return part(sudogs_, &Holding::sudogs_end, index); }
+
+ private:
+  Words part(Words all, std::uint64_t Holding::* end, std::size_t index) const {
+    return all.first(holdings_[index].*end).subspan(index == 0 ? 0 : holdings_[index - 1].*end);
+  }
+
+  const Target& target_;
+  Allowance& allowance_;
+  BigVector<Holding> holdings_;
+  BigVector<std::uint64_t> words_;
+  BigVector<Address> sudogs_;
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "collector/heap/big_vector.hpp"
+#include "collector/runtime_layout.hpp"
+#include "collector/target.hpp"
+
+namespace chanwatch {
+
+using Words = std::span<const std::uint64_t>;
+
+// A run of pages that holds objects of one size.
+struct Span {
+  Address start = 0;
+  std::uint64_t pages = 0;
+  std::uint64_t object_size = 0;
+  std::uint32_t objects = 0;
+  bool scanned = false;  // Its objects may hold addresses.
+
+  std::uint64_t bytes() const { return pages * go_runtime::page_size; }
+  bool plausible() const;
+};
+
+// The objects of a heap, with a copy of those that may hold addresses. Free slots count as objects: only a stale
+// address leads to one, and which slots are free cannot be told while a span is being swept.
+class HeapImage {
+ public:
+  static constexpr std::uint64_t max_objects = 1'000'000'000;
+  static constexpr std::uint64_t max_pages = std::uint64_t{1} << 27;
+
+  struct Object {
+    std::uint32_t id = 0;  // Below objects().
+    std::uint64_t size = 0;
+    Words words;  // Empty if it holds no addresses.
+  };
+
+  HeapImage() = default;
+  // The spans must be plausible, in order, apart, and within the limits above.
+  explicit HeapImage(std::span<const Span> spans);
+
+  bool copy_from(const Target& target);  // False if some of it cannot be read.
+  void index();                          // Must come before the members below.
+
+  std::uint32_t objects() const { return objects_; }
+
+  // Calls `found` with the object that contains the address, if there is one.
+  template <typename Found>
+  void find(Address address, Found found) const {
+    const Run* run = run_at(address);
+    if (run == nullptr) return;
+    const std::uint64_t slot = (address - run->start) * run->reciprocal >> 32;
+    if (slot >= run->objects) return;
+    const std::uint64_t length = run->copy == not_copied ? 0 : run->object_size / 8;
+    const std::uint64_t first = run->copy == not_copied ? 0 : run->copy * page_words + slot * length;
+    found(
+        Object{static_cast<std::uint32_t>(run->first_object + slot), run->object_size, {copy_.data() + first, length}});
+  }
+
+  // The copy of some memory within one span. Empty if there is none.
+  std::span<std::uint64_t> words_at(Address address, std::uint64_t size);
+
+ private:
+  static constexpr std::uint64_t page_words = go_runtime::page_size / 8;
+  static constexpr std::uint64_t region_pages = 8192;
+  static constexpr std::uint32_t not_copied = UINT32_MAX;
+
+  struct Run {
+    Address start;
+    std::uint64_t object_size;
+    std::uint32_t reciprocal;  // 2^32 / object_size, rounded up. 0 if there is one object.
+    std::uint32_t objects;
+    std::uint32_t first_object;
+    std::uint32_t copy;  // In pages.
+  };
+
+  const Run* run_at(Address address) const {
+    const std::uint64_t page = address / go_runtime::page_size - first_page_;
+    if (page >= page_range_) return nullptr;
+    const std::uint32_t run = page_runs_[regions_[page / region_pages] * region_pages + page % region_pages];
+    return run == 0 ? nullptr : &runs_[run - 1];
+  }
+
+  std::vector<Span> spans_;
+  std::vector<Run> runs_;  // One for each span.
+  std::uint32_t objects_ = 0;
+  BigVector<std::uint64_t> copy_;
+
+  // A page table in two levels. Region 0 is empty, and stands for every region with no span.
+  std::uint64_t first_page_ = 0;
+  std::uint64_t page_range_ = 0;
+  std::vector<std::uint32_t> regions_;
+  std::vector<std::uint32_t> page_runs_;  // Counted from 1.
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,56 @@
+#include "collector/heap/walk.hpp"
+
+#include <algorithm>
+
+#include "collector/heap/graph.hpp"
+#include "collector/heap/references.hpp"
+
+namespace chanwatch {
+namespace {
+
+// The runtime's own goroutines may be woken in ways that no address shows.
+bool is_root(const Goroutine& goroutine) { return goroutine.wait == Wait::None || goroutine.system; }
+
+// Every g is an object with pointers, so this checks the list of spans against the list of goroutines.
+bool holds_every_goroutine(HeapCopy& copy) {
+  for (std::size_t i = 0; i < copy.goroutines.size(); ++i) {
+    if (copy.image.words_at(copy.goroutines[i].g, copy.layout.g.size).empty()) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
+  copy.image.index();
+  if (!holds_every_goroutine(copy)) {
+    snapshot.reach_defect = "the heap's list of spans leaves out a goroutine";
+    return;
+  }
+  for (const AddressRange range : copy.leftovers) std::ranges::fill(copy.image.words_at(range.begin, range.size()), 0);
+  const References references(copy, maps, snapshot);
+
+  std::vector<Words> roots{copy.roots};
+  std::vector<Holder> holders;
+  std::vector<Address> waited;
+  for (std::size_t i = 0; i < snapshot.goroutines.size(); ++i) {
+    Goroutine& goroutine = snapshot.goroutines[i];
+    if (is_root(goroutine)) {
+      roots.push_back(references.of(i));
+      continue;
+    }
+    holders.push_back({references.of(i), copy.goroutines[i].stack_size + copy.layout.g.size});
+    goroutine.node = holders.size();
+    for (const WaitedObject& object : goroutine.objects) waited.push_back(object.address);
+  }
+
+  HeapGraph graph = build_graph(copy.image, roots, holders, waited);
+  snapshot.reach = std::move(graph.reach);
+  auto node = graph.waited.begin();
+  for (Goroutine& goroutine : snapshot.goroutines) {
+    if (is_root(goroutine)) continue;
+    for (WaitedObject& object : goroutine.objects) object.node = *node++;
+  }
+}
+
+}  // namespace chanwatch

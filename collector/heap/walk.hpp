@@ -1,0 +1,12 @@
+#pragma once
+
+#include "collector/heap/copy.hpp"
+#include "collector/heap/stack_maps.hpp"
+
+namespace chanwatch {
+
+// Fills in the snapshot's reach graph and the nodes of its goroutines, or else its reach_defect. It uses up the copy,
+// and reads nothing of the target.
+void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot);
+
+}  // namespace chanwatch
