@@ -15,3 +15,10 @@ foreach(folder report collector static projection monitor)
     gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST)
   endif()
 endforeach()
+
+# The model checker's tests need no front end.
+file(GLOB sources CONFIGURE_DEPENDS static/check/*.cpp)
+add_executable(check_tests ${sources})
+set_target_properties(check_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(check_tests PRIVATE chanwatch_static GTest::gmock GTest::gtest_main absl::strings)
+gtest_discover_tests(check_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

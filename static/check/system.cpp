@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "report/error.hpp"
+#include "static/check/flow.hpp"
 
 namespace chanwatch::check {
 namespace {
@@ -37,8 +38,6 @@ constexpr auto signatures = std::to_array<Signature>({
     {"broadcast", 1, 1, 0},      {"new-once", 0, 0, 1},    {"once-begin", 1, 1, 1},    {"once-end", 1, 1, 0},
 });
 static_assert(signatures.size() == static_cast<std::size_t>(Op::OnceEnd) + 1);
-
-bool has_callee(Op op) { return op == Op::Call || op == Op::Spawn || op == Op::Defer; }
 
 // What is wrong with a step, or null.
 const char* flaw_of(const System& system, const Procedure& procedure, const Step& step) {

@@ -1,0 +1,87 @@
+#include "static/check/graph.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+
+namespace chanwatch::check {
+
+Graph::Graph() : table_(64) {
+  allocate(1);  // So that no place is zero.
+}
+
+std::uint64_t Graph::hash_of(Bytes state) { return XXH3_64bits(state.data(), state.size()); }
+
+Graph::Place Graph::allocate(std::size_t words) {
+  if (block_used_ + words > block_size_) {
+    block_size_ = std::max(words, std::clamp<std::size_t>(allocated_ / 4, 1 << 10, 1 << 20));
+    blocks_.push_back(std::make_unique_for_overwrite<std::uint32_t[]>(block_size_));
+    block_used_ = 0;
+    allocated_ += block_size_;
+  }
+  return (blocks_.size() - 1) << offset_bits | std::exchange(block_used_, block_used_ + words);
+}
+
+StateId Graph::find(Bytes state, std::uint64_t hash) const {
+  const std::size_t mask = table_.size() - 1;
+  for (std::size_t slot = hash & mask; table_[slot] != 0; slot = (slot + 1) & mask) {
+    if ((table_[slot] ^ hash) >> place_bits == 0) {
+      const Place place = table_[slot] & ((Place{1} << place_bits) - 1);
+      const Bytes known = bytes_at(place);
+      if (known.size() == state.size() && std::memcmp(known.data(), state.data(), state.size()) == 0) {
+        return *at(place);
+      }
+    }
+  }
+  return no_state;
+}
+
+void Graph::enter(Place place, std::uint64_t hash) {
+  const std::size_t mask = table_.size() - 1;
+  std::size_t slot = hash & mask;
+  while (table_[slot] != 0) {
+    slot = (slot + 1) & mask;
+  }
+  table_[slot] = hash >> place_bits << place_bits | place;
+}
+
+StateId Graph::insert(Bytes state, std::uint64_t hash, StateId parent) {
+  if (const StateId known = find(state, hash); known != no_state) {
+    return known;
+  }
+  if (states_.size() * 3 >= table_.size() * 2) {
+    const std::size_t doubled = table_.size() * 2;
+    table_ = {};
+    table_.shrink_to_fit();
+    table_.resize(doubled);
+    for (const Record& record : states_) {
+      enter(record.place, hash_of(bytes_at(record.place)));
+    }
+  }
+  const auto id = static_cast<StateId>(states_.size());
+  const Place place = allocate(2 + (state.size() + 3) / 4);
+  std::uint32_t* words = at(place);
+  words[0] = id;
+  words[1] = state.size();
+  std::memcpy(words + 2, state.data(), state.size());
+  states_.push_back({.place = place, .parent = parent});
+  enter(place, hash);
+  return id;
+}
+
+void Graph::set_successors(StateId state, std::span<const StateId> successors, Expansion expansion) {
+  StateId* stored = at(allocate(successors.size()));
+  std::ranges::copy(successors, stored);
+  Record& record = states_[state];
+  edges_ += successors.size() - record.successor_count;
+  record.successors = stored;
+  record.successor_count = successors.size();
+  record.expansion = expansion;
+}
+
+std::size_t Graph::memory() const {
+  return states_.capacity() * sizeof(Record) + table_.size() * sizeof(table_[0]) + allocated_ * sizeof(std::uint32_t);
+}
+
+}  // namespace chanwatch::check
