@@ -63,7 +63,7 @@ struct Goroutine {
   ReachGraph::Node node = ReachGraph::roots;  // Its stack, defers and all else that is its own.
   std::uint16_t state = 0;                    // Into Snapshot::states.
   std::uint32_t labels = 0;                   // Into Snapshot::label_sets.
-  std::uint64_t waiting_since = 0;            // CLOCK_MONOTONIC: a collection found it waiting then. 0 if none has.
+  std::uint64_t waiting_since = 0;            // CLOCK_MONOTONIC end of the collection before one saw it wait, or 0.
 };
 
 using Labels = std::vector<std::pair<std::string, std::string>>;  // pprof's, by key.

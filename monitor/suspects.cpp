@@ -13,6 +13,8 @@ constexpr std::uint32_t agreeing_guesses = 4;
 constexpr std::uint64_t first_delay = 250'000'000;
 constexpr std::uint64_t longest_fruitful_delay = 1'000'000'000;
 constexpr std::uint64_t longest_delay = 600'000'000'000;
+// Unless GOGC is off, Go starts a collection once the last is two minutes old, and checks that once a minute.
+constexpr std::uint64_t longest_collection_gap = 180'000'000'000;
 
 }  // namespace
 
@@ -29,10 +31,12 @@ void Suspects::follow(const Snapshot& snapshot) {
   std::ranges::transform(snapshot.stacks, std::back_inserter(stacks), hash_of);
   absl::flat_hash_map<GoroutineId, Waiting> now;
   now.reserve(snapshot.goroutines.size());
+  collections_.clear();
   for (const Goroutine& goroutine : snapshot.goroutines) {
     if (!goroutine.parked) {
       continue;
     }
+    collections_.insert(goroutine.waiting_since);
     std::size_t position = stacks[goroutine.stack];
     for (const WaitedObject& object : goroutine.objects) {
       position = absl::Hash<std::pair<std::size_t, Address>>()({position, object.address});
@@ -47,8 +51,14 @@ void Suspects::follow(const Snapshot& snapshot) {
 
 std::uint64_t Suspects::waited(const Goroutine& goroutine, std::uint64_t now) const {
   const auto seen = waits_.find(goroutine.id);
-  return now - std::min({now, seen == waits_.end() ? now : seen->second.since,
-                         goroutine.waiting_since == 0 ? now : goroutine.waiting_since});
+  std::uint64_t since = seen == waits_.end() ? now : std::min(now, seen->second.since);
+  // Go notes the end of the collection before the one that found it waiting. Only by the next was it sure to wait.
+  if (goroutine.waiting_since != 0) {
+    const auto next = collections_.upper_bound(goroutine.waiting_since);
+    since = std::min({since, next == collections_.end() ? now : *next,
+                      std::min(goroutine.waiting_since, now) + longest_collection_gap});
+  }
+  return now - since;
 }
 
 // A look with no heap walk can add a vote, but cannot take back those that a walk gave.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "monitor/prover.hpp"
 
 namespace chanwatch {
@@ -37,6 +39,7 @@ class Suspects {
 
   absl::flat_hash_map<GoroutineId, Waiting> waits_;
   absl::flat_hash_map<std::size_t, Delay> delays_;  // By stack.
+  std::set<std::uint64_t> collections_;             // Every Goroutine::waiting_since of the last look.
   std::vector<std::size_t> ripe_stacks_;
   std::uint32_t ballot_ = 0;
   std::uint32_t last_ballot_with_heap_ = 0;

@@ -1,0 +1,34 @@
+#include "monitor/suspects.hpp"
+
+#include <gtest/gtest.h>
+
+namespace chanwatch {
+namespace {
+
+constexpr std::uint64_t second = 1'000'000'000;
+
+// The seconds that each goroutine is known to have waited at a first look, given Go's mark in each.
+std::vector<std::uint64_t> waits_at(std::uint64_t now, const std::vector<std::uint64_t>& marks) {
+  Snapshot snapshot{.finished = now * second, .stacks = {{}}};
+  for (const std::uint64_t mark : marks) {
+    snapshot.goroutines.push_back({.id = snapshot.goroutines.size(), .parked = true, .waiting_since = mark * second});
+  }
+  Suspects suspects;
+  suspects.follow(snapshot);
+  std::vector<std::uint64_t> waits;
+  for (const Goroutine& goroutine : snapshot.goroutines) {
+    waits.push_back(suspects.waited(goroutine, snapshot.finished) / second);
+  }
+  return waits;
+}
+
+TEST(Suspects, CountAWaitFromTheCollectionAfterItsMark) {
+  EXPECT_EQ(waits_at(100, {0, 10, 30, 30, 70}), (std::vector<std::uint64_t>{0, 70, 30, 30, 0}));
+}
+
+TEST(Suspects, KnowThatAnOldMarkWasSoonFollowedByACollection) {
+  EXPECT_EQ(waits_at(10'000, {1000, 9990}), (std::vector<std::uint64_t>{8820, 0}));
+}
+
+}  // namespace
+}  // namespace chanwatch
