@@ -9,7 +9,8 @@ namespace {
 
 Summary scan_process(const WatchOptions& options, const ScanOptions& scan, Output& output) {
   const Process process(*scan.pid);
-  Session session(process, options, {.one_verdict = true, .lead_in = static_cast<std::uint64_t>(scan.duration.count())}, output);
+  Session session(process, options, {.one_verdict = true, .lead_in = static_cast<std::uint64_t>(scan.duration.count())},
+                  output);
   Signals signals({SIGINT, SIGTERM, SIGHUP});
   const bool finished = session.watch(signals, [](const signalfd_siginfo&) { return false; });
   Summary summary = session.conclude();
@@ -22,7 +23,7 @@ Summary scan_process(const WatchOptions& options, const ScanOptions& scan, Outpu
 Summary scan_core(const WatchOptions& options, const ScanOptions& scan, Output& output) {
   const Core core(scan.core, scan.executable);
   const Knowledge knowledge(options, core.binary());
-  Monitor monitor(knowledge.subject, {.one_verdict = true});
+  Monitor monitor(knowledge.subject, {.one_verdict = true, .stall = static_cast<std::uint64_t>(options.stall.count())});
   Snapshot snapshot = look_at_core(core, Depth::Heap);
   // The dump has a clock of its own, and was taken no earlier than the last time that its runtime noted.
   snapshot.finished = 0;
