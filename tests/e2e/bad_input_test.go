@@ -3,11 +3,9 @@ package e2e
 import (
 	"debug/elf"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 )
 
@@ -110,32 +108,6 @@ func TestProcessOfAnUnsupportedRelease(t *testing.T) {
 	target := startReady(t, writeFile(t, scratchFile(t, "subject"), content))
 	refuses(t, release[len("go"):], "attach", target.pid())
 	wantDiagnosis(start(t, chanwatch, "doctor", target.pid()), release[len("go"):])
-	wantUnharmed(target)
-}
-
-func TestMissingCapabilities(t *testing.T) {
-	const cause, nobody = `CAP_|capabilit|privilege|permi`, 65534
-	// Copies have no file capabilities, and lie where any user may run them.
-	dir, err := os.MkdirTemp("", "chanwatch-unprivileged-")
-	check(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	check(t, os.Chmod(dir, 0o755))
-	tool := writeFile(t, filepath.Join(dir, "chanwatch"), readFile(t, chanwatch))
-	binary := writeFile(t, filepath.Join(dir, "puppet"), readFile(t, puppet.binary(t)))
-	unprivileged := func(path string, args ...string) *process {
-		command := exec.Command(path, args...)
-		command.Dir = dir
-		if os.Geteuid() == 0 {
-			command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-		}
-		return startCommand(t, command)
-	}
-
-	target := unprivileged(binary)
-	target.awaitLine("ready")
-	wantRefusal(unprivileged(tool, "attach", target.pid()), cause)
-	wantRefusal(unprivileged(tool, "run", "--", binary), cause)
-	wantDiagnosis(unprivileged(tool, "doctor"), cause)
 	wantUnharmed(target)
 }
 

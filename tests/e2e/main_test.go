@@ -13,10 +13,11 @@ import (
 
 // chanwatch's exit statuses.
 const (
-	statusFindings    = 1
-	statusFailed      = 2
-	statusRunFindings = 66
-	statusRunFailed   = 125
+	statusFindings     = 1
+	statusFailed       = 2
+	statusInconclusive = 3
+	statusRunFindings  = 66
+	statusRunFailed    = 125
 )
 
 var (
@@ -50,18 +51,28 @@ func setUp() (err error) {
 
 var doctor = sync.OnceValues(func() ([]byte, error) { return exec.Command(chanwatch, "doctor").CombinedOutput() })
 
-// needProbes skips a test on a host that cannot load probes. CI must not pass by skipping.
+// needProbes skips a test on a host that cannot load probes.
 func needProbes(t *testing.T) {
 	t.Helper()
-	advice, err := doctor()
-	if err == nil {
-		return
+	if advice, err := doctor(); err != nil {
+		cannotTest(t, "cannot load probes here: `chanwatch doctor` ended with %v:\n%s", err, advice)
 	}
-	stop := t.Skipf
+}
+
+func needTool(t *testing.T, name string) {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		cannotTest(t, "%v", err)
+	}
+}
+
+// cannotTest skips the test, except in CI, which must not pass by skipping.
+func cannotTest(t *testing.T, format string, args ...any) {
+	t.Helper()
 	if os.Getenv("CI") == "true" {
-		stop = t.Fatalf
+		t.Fatalf(format, args...)
 	}
-	stop("cannot load probes here: `chanwatch doctor` ended with %v:\n%s", err, advice)
+	t.Skipf(format, args...)
 }
 
 func check(t *testing.T, err error) {

@@ -29,6 +29,18 @@ type finding struct {
 	Stack      []json.RawMessage
 	Related    []relatedPlace
 	AtExit     bool `json:"at_exit"`
+
+	Labels      map[string][]string
+	WaitedMS    int `json:"waited_ms"`
+	PinnedBytes int `json:"pinned_bytes"`
+}
+
+type unprovenGroup struct {
+	Count, Growth int
+	State, Why    string
+	Site          place
+	CreatedAt     place `json:"created_at"`
+	Route         []string
 }
 
 type entry struct {
@@ -37,12 +49,14 @@ type entry struct {
 }
 
 type summary struct {
-	Schema, Findings, Goroutines, Events, Dropped, Steps int
+	Schema, Findings, Goroutines, Events, Dropped, Steps, Pauses int
 
 	Entries            []entry
 	StepsByFunction    map[string]int `json:"steps_by_function"`
 	Model              string
 	DifferingFunctions int `json:"differing_functions"`
+	Unproven           []unprovenGroup
+	Inconclusive       string
 }
 
 // A report is what --json has written so far.
@@ -105,11 +119,16 @@ func (p *program) claimAt(t *testing.T, kind, text string) claim {
 	return claim{kind, "main.go", p.line(t, text)}
 }
 
-func (p *program) wanted(t *testing.T) (claims []claim) {
+func (p *program) wanted(t *testing.T) []claim {
 	t.Helper()
-	for index, line := range strings.Split(p.source(t), "\n") {
+	return marksIn(t, p.file())
+}
+
+func marksIn(t *testing.T, file string) (claims []claim) {
+	t.Helper()
+	for index, line := range strings.Split(readFile(t, file), "\n") {
 		if _, kind, marked := strings.Cut(line, "// want: "); marked {
-			claims = append(claims, claim{strings.TrimSpace(kind), "main.go", index + 1})
+			claims = append(claims, claim{strings.TrimSpace(kind), filepath.Base(file), index + 1})
 		}
 	}
 	return claims

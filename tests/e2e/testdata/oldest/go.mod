@@ -1,0 +1,3 @@
+module oldest
+
+go 1.21
