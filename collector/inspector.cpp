@@ -50,7 +50,11 @@ class Reader {
   Snapshot look(Depth depth, Stop stop) {
     Snapshot snapshot;
     std::optional<HeapCopy> heap;
-    if (depth == Depth::Heap) heap.emplace(target_, layout_, spare_memory());
+    if (depth == Depth::Heap) {
+      heap.emplace(target_, layout_, room_, spare_memory() + room_.bytes() / 2);
+    } else {
+      room_ = {};
+    }
     const PauseResult pause = stop([&](std::span<const StoppedThread> threads) {
       snapshot = census_.take(threads, heap ? &heap->goroutines : nullptr);
       if (heap && snapshot.defect.empty()) snapshot.reach_defect = copy_heap(*heap, memory_, snapshot, threads);
@@ -69,6 +73,7 @@ class Reader {
   Census census_;
   Memory memory_;  // For what may fail without spoiling the census.
   StackMaps stack_maps_;
+  CopyRoom room_;  // Kept only from one heap walk to a next that follows directly.
 };
 
 }  // namespace

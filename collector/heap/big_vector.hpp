@@ -8,7 +8,8 @@
 
 namespace chanwatch {
 
-// Takes memory straight from the kernel, in huge pages where it can, and gives it straight back.
+// Takes memory straight from the kernel, and gives it straight back. Huge pages are not asked for: in a virtual
+// machine, the host has often taken the free ones away, and getting them back costs more than they save.
 template <typename T>
 struct PageAllocator {
   using value_type = T;
@@ -16,7 +17,6 @@ struct PageAllocator {
   T* allocate(std::size_t count) {
     void* pages = ::mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw std::bad_alloc();
-    ::madvise(pages, count * sizeof(T), MADV_HUGEPAGE);
     return static_cast<T*>(pages);
   }
   void deallocate(T* pages, std::size_t count) { ::munmap(pages, count * sizeof(T)); }

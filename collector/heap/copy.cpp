@@ -48,7 +48,7 @@ class Copier {
       copy_.allowance.fail("the heap is too large to walk");
     }
     if (!ok() || !copy_.allowance.take(scanned + sizeof(ReachGraph::Node) * (objects + pages))) return;
-    copy_.image = HeapImage(spans);
+    copy_.image = HeapImage(spans, copy_.room.objects);
     if (!copy_.image.copy_from(copy_.target)) copy_.allowance.fail(unreadable_heap);
   }
 
@@ -240,7 +240,7 @@ std::string copy_heap(HeapCopy& copy, Memory& memory, const Snapshot& snapshot,
                       std::span<const StoppedThread> threads) {
   memory.begin_look();
   Copier copier(copy, memory, !threads.empty());
-  if (copier.ok() && !threads.empty()) copy_threads(copy, memory, threads);
+  if (copier.ok()) copy_threads(copy, memory, threads);
   std::vector<std::uint64_t> in_hand(copy.roots.begin(), copy.roots.end());
   bool preempting = false;
   for (std::size_t i = 0; i < copy.goroutines.size() && !threads.empty(); ++i) {

@@ -9,16 +9,26 @@
 
 namespace chanwatch {
 
+// The memory that the bulk of a copy goes in. Fresh pages cost more than filling them, so a pause does well to use
+// those of the look before it.
+struct CopyRoom {
+  BigVector<std::uint64_t> objects;
+  BigVector<std::uint64_t> stacks;
+
+  std::uint64_t bytes() const { return 8 * (objects.size() + stacks.size()); }
+};
+
 // All that a heap walk reads. Once it is filled, the target may run on.
 struct HeapCopy {
-  HeapCopy(const Target& of, const RuntimeLayout& laid_out, std::uint64_t max_bytes)
-      : target(of), layout(laid_out), allowance(max_bytes), goroutines(of, allowance) {}
+  HeapCopy(const Target& of, const RuntimeLayout& laid_out, CopyRoom& in, std::uint64_t max_bytes)
+      : target(of), layout(laid_out), room(in), allowance(max_bytes), goroutines(of, allowance, in.stacks) {}
 
   // Adds some of the target's memory to the roots, and returns the copy, which lasts until the next addition.
   std::span<std::uint64_t> add_roots(Address from, std::uint64_t size);
 
   const Target& target;
   const RuntimeLayout& layout;
+  CopyRoom& room;
   Allowance allowance;
   Holdings goroutines;
   HeapImage image;

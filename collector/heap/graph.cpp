@@ -54,13 +54,19 @@ class GraphBuilder {
       Node& node = graph.waited.emplace_back(ReachGraph::roots);
       image_.find(address, [&](const Object& object) { node = is_live(object) ? node : node_of(object); });
     }
-    separate_shared(holders);
-    for (Node node = 1; node < contents_.size(); ++node) explore(node);
+    for (Node node = 1; node <= holders.size(); ++node) separate_shared(node);
+    for (Node node = 1; node < contents_.size(); ++node) {
+      fetch_ahead(node);
+      explore(node);
+    }
     graph.reach = finish();
     return graph;
   }
 
  private:
+  static constexpr std::size_t max_glimpses = 8;
+  static constexpr std::size_t small_object = 32;  // In words.
+
   // An object's entry is 0, or a node and how the object belongs to it.
   enum Bond : std::uint32_t { Unseen, Glimpsed, CountedIn, Itself };
   static constexpr std::uint32_t entry(Node node, Bond bond) { return node << 2 | bond; }
@@ -83,50 +89,76 @@ class GraphBuilder {
   Node add_node(Words contents, std::uint64_t bytes) {
     contents_.push_back(contents);
     bytes_.push_back(bytes);
+    donors_.push_back(ReachGraph::roots);
     last_source_.push_back(ReachGraph::roots);
     return contents_.size() - 1;
   }
 
-  // The node that has counted the object in keeps its edges, which are still true, and gains one to the new node.
+  // The node that has counted the object in keeps its edges, which are still true, and gains one to the new node. That
+  // takes over what else it reaches of the old one, unless the old one came by it in the same way.
   Node node_of(const Object& object) {
     const std::uint32_t before = owners_[object.id];
     if (bond_of(before) == Itself) return before >> 2;
     const Node node = add_node(object.words, object.size);
     owners_[object.id] = entry(node, Itself);
-    if (bond_of(before) == CountedIn) {
-      bytes_[before >> 2] -= object.size;
-      edges_.push_back({before >> 2, node});
+    if (const Node owner = before >> 2; bond_of(before) == CountedIn) {
+      bytes_[owner] -= object.size;
+      edges_.push_back({owner, node});
+      if (donors_[owner] == ReachGraph::roots) donors_[node] = owner;
     }
     return node;
   }
 
-  // Goroutines often share one object that leads to much. Finding those first saves scanning the rest twice.
-  void separate_shared(std::span<const Holder> holders) {
-    for (Node node = 1; node <= holders.size(); ++node) {
-      for (const Address address : holders[node - 1].references) {
+  // Goroutines often share one nearby object that leads to much. Finding those first saves scanning the rest again.
+  void separate_shared(Node node) {
+    std::array<Words, max_glimpses> open{contents_[node]};
+    std::size_t count = 1;
+    for (std::size_t next = 0; next < count; ++next) {
+      for (const Address address : open[next]) {
         image_.find(address, [&](const Object& object) {
           if (is_live(object)) return;
           std::uint32_t& owner = owners_[object.id];
-          if (owner == Unseen) owner = entry(node, Glimpsed);
-          if (owner != entry(node, Glimpsed)) node_of(object);
+          if (owner == Unseen) {
+            owner = entry(node, Glimpsed);
+            if (count < open.size() && object.words.size() <= small_object) open[count++] = object.words;
+          } else if (owner != entry(node, Glimpsed)) {
+            node_of(object);
+          }
         });
       }
     }
   }
 
+  // In a heap that is shared throughout, each node is one small object, and all the time goes in waiting for memory.
+  void fetch_ahead(Node node) const {
+    constexpr Node distance = 8;
+    if (node + 2 * distance >= contents_.size()) return;
+    __builtin_prefetch(contents_[node + 2 * distance].data());
+    if (contents_[node + distance].size() > small_object) return;
+    for (const Address address : contents_[node + distance]) {
+      image_.find(address, [&](const Object& object) { __builtin_prefetch(&owners_[object.id]); });
+    }
+  }
+
   void explore(Node node) {
+    const Node donor = donors_[node];
+    const std::size_t first_edge = edges_.size();
     std::uint64_t bytes = 0;
     frontier_.push(contents_[node]);
     frontier_.drain(image_, [&](const Object& object) {
       if (is_live(object)) return;
       std::uint32_t& owner = owners_[object.id];
-      if (bond_of(owner) <= Glimpsed) {
+      if (bond_of(owner) <= Glimpsed || owner == entry(donor, CountedIn)) {
+        if (bond_of(owner) == CountedIn) bytes_[donor] -= object.size;
         owner = entry(node, CountedIn);
         bytes += object.size;
         frontier_.push(object.words);
       } else if (owner >> 2 != node) {
         const Node target = node_of(object);
-        if (std::exchange(last_source_[target], node) != node) edges_.push_back({node, target});
+        // A few repeated edges cost less than looking for them.
+        if (edges_.size() - first_edge < small_object || std::exchange(last_source_[target], node) != node) {
+          edges_.push_back({node, target});
+        }
       }
     });
     bytes_[node] += bytes;
@@ -152,6 +184,7 @@ class GraphBuilder {
   BigVector<std::uint32_t> owners_;  // An entry for each object.
   BigVector<Words> contents_;        // By node.
   BigVector<std::uint64_t> bytes_;
+  BigVector<Node> donors_;
   BigVector<Node> last_source_;
   BigVector<Edge> edges_;
 };

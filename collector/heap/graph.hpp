@@ -19,7 +19,7 @@ struct HeapGraph {
   std::vector<ReachGraph::Node> waited;  // For each waited-on address.
 };
 
-// Takes every word that falls within an object for a pointer to it. Each object is scanned at most twice.
+// Takes every word that falls within an object for a pointer to it. No object is scanned more than a few times.
 //
 // All that the roots reach becomes node 0. Of the rest, an object gets a node of its own if it is waited on, or if two
 // nodes lead to it. Any other is counted into the one node that does, so a large private heap stays one node.

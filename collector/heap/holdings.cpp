@@ -17,6 +17,13 @@ void Allowance::fail(std::string_view reason) {
   if (defect_.empty()) defect_ = reason;
 }
 
+Holdings::Holdings(const Target& target, Allowance& allowance, BigVector<std::uint64_t>& room)
+    : target_(target), allowance_(allowance), words_(room) {
+  constexpr std::size_t ample_words = 1 << 24;  // Pages cost nothing until they are used, and moving them does.
+  words_.clear();
+  words_.reserve(ample_words);
+}
+
 void Holdings::add(const GoroutineRecord& g, bool unwound, std::span<const std::byte> top,
                    std::span<const Address> sudogs) {
   // While the collector has the stack, it may be moving it, and the position may be in either copy.

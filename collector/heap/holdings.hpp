@@ -40,10 +40,14 @@ struct Holding {
 // The stacks of a snapshot's goroutines, and the records that queue the blocked ones. In the snapshot's order.
 class Holdings {
  public:
-  Holdings(const Target& target, Allowance& allowance) : target_(target), allowance_(allowance) {}
+  Holdings(const Target& target, Allowance& allowance, BigVector<std::uint64_t>& room);
 
   // `top` is as much of the stack, from the goroutine's position on, as has been read already.
   void add(const GoroutineRecord& g, bool unwound, std::span<const std::byte> top, std::span<const Address> sudogs);
+
+  // A g that is not a goroutine's: a dead one, or that of a thread's own stack.
+  void add_other(Address g) { others_.push_back(g); }
+  Words others() const { return others_; }
 
   std::size_t size() const { return holdings_.size(); }
   const Holding& operator[](std::size_t index) const { return holdings_[index]; }
@@ -58,8 +62,9 @@ class Holdings {
   const Target& target_;
   Allowance& allowance_;
   BigVector<Holding> holdings_;
-  BigVector<std::uint64_t> words_;
+  BigVector<std::uint64_t>& words_;
   BigVector<Address> sudogs_;
+  BigVector<Address> others_;
 };
 
 }  // namespace chanwatch

@@ -19,7 +19,7 @@ bool Span::plausible() const {
   return objects == 1 || bytes() <= UINT32_MAX / object_size;  // Or else dividing by the reciprocal is not exact.
 }
 
-HeapImage::HeapImage(std::span<const Span> spans) : spans_(spans.begin(), spans.end()) {
+HeapImage::HeapImage(std::span<const Span> spans, BigVector<std::uint64_t>& room) : spans_(spans.begin(), spans.end()) {
   std::uint32_t copied_pages = 0;
   runs_.reserve(spans.size());
   for (const Span& span : spans) {
@@ -33,12 +33,18 @@ HeapImage::HeapImage(std::span<const Span> spans) : spans_(spans.begin(), spans.
     objects_ += span.objects;
     copied_pages += span.scanned ? span.pages : 0;
   }
-  copy_.resize(copied_pages * page_words);
+  const std::size_t words = copied_pages * page_words;
+  if (words > room.capacity()) {
+    room = BigVector<std::uint64_t>();
+    room.reserve(words + words / 4);
+  }
+  room.resize(words);
+  copy_ = room;
 }
 
 bool HeapImage::copy_from(const Target& target) {
   std::vector<Target::Transfer> transfers;
-  std::span<std::byte> room = std::as_writable_bytes(std::span(copy_));
+  std::span<std::byte> room = std::as_writable_bytes(copy_);
   for (const Span& span : spans_) {
     for (std::uint64_t done = 0; span.scanned && done < span.bytes();) {
       if (transfers.empty() || transfers.back().to.size() == max_transfer ||
@@ -79,7 +85,7 @@ std::span<std::uint64_t> HeapImage::words_at(Address address, std::uint64_t size
   if (run == nullptr || run->copy == not_copied || address % 8 != 0) return {};
   const std::uint64_t offset = address - run->start;
   if (size > spans_[run - runs_.data()].bytes() - offset) return {};
-  return std::span(copy_).subspan(run->copy * page_words + offset / 8, size / 8);
+  return copy_.subspan(run->copy * page_words + offset / 8, size / 8);
 }
 
 }  // namespace chanwatch

@@ -38,8 +38,8 @@ class HeapImage {
   };
 
   HeapImage() = default;
-  // The spans must be plausible, in order, apart, and within the limits above.
-  explicit HeapImage(std::span<const Span> spans);
+  // The spans must be plausible, in order, apart, and within the limits above. The copy goes in `room`.
+  HeapImage(std::span<const Span> spans, BigVector<std::uint64_t>& room);
 
   bool copy_from(const Target& target);  // False if some of it cannot be read.
   void index();                          // Must come before the members below.
@@ -86,7 +86,7 @@ class HeapImage {
   std::vector<Span> spans_;
   std::vector<Run> runs_;  // One for each span.
   std::uint32_t objects_ = 0;
-  BigVector<std::uint64_t> copy_;
+  std::span<std::uint64_t> copy_;
 
   // A page table in two levels. Region 0 is empty, and stands for every region with no span.
   std::uint64_t first_page_ = 0;

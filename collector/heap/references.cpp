@@ -19,6 +19,7 @@ class References::Gatherer {
     open_.assign(plan.live.begin(), plan.live.end());
 
     if (const std::span<std::uint64_t> g = image_.words_at(holding.g, layout_.g.size); !g.empty()) {
+      g[layout_.g.stack_high / 8] = 0;  // The address of whatever follows the stack.
       for (const std::uint64_t word : g) keep(word);
       add(g[layout_.g.closure / 8]);
       add(g[layout_.g.panics / 8]);

@@ -69,9 +69,13 @@ class ThreadCopier {
   void account_for(Address m) {
     const Address g = memory_.word(m + layout_.m.current_g);
     const Address g0 = memory_.word(m + layout_.m.g0);
+    const Address signal_g = memory_.word(m + layout_.m.signal_g);
+    copy_.goroutines.add_other(g0);
+    copy_.goroutines.add_other(signal_g);
+    if (threads_.empty()) return;
     const StackBounds own = stack_of(g);
     const StackBounds system = stack_of(g0);
-    const StackBounds signal = stack_of(memory_.word(m + layout_.m.signal_g));
+    const StackBounds signal = stack_of(signal_g);
     const std::array stacks{own, system, signal};
     std::size_t found = 0;
     for (const StackBounds stack : stacks) found += threads_on(stack).size();

@@ -28,6 +28,10 @@ void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
     return;
   }
   for (const AddressRange range : copy.leftovers) std::ranges::fill(copy.image.words_at(range.begin, range.size()), 0);
+  // The upper bound of a stack is the address of whatever follows it.
+  for (const Address g : copy.goroutines.others()) {
+    std::ranges::fill(copy.image.words_at(g + copy.layout.g.stack_high, 8), 0);
+  }
   const References references(copy, maps, snapshot);
 
   std::vector<Words> roots{copy.roots};

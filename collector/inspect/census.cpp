@@ -76,7 +76,7 @@ Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings
   snapshot.plugins_loaded = memory_.word(memory_.loaded(binary_.module_data()) + layout_.module.next) != 0;
   snapshot.goroutines.reserve(count);
   for (std::uint64_t first = 0; first < count; first += batch_size) {
-    read_batch(list + 8 * first, std::min(batch_size, count - first), locator);
+    read_batch(list + 8 * first, std::min(batch_size, count - first), locator, holdings);
     copy_stacks();
     for (std::size_t i = 0; i < batch_.size(); ++i) {
       snapshot.goroutines.push_back(describe(batch_[i], copies_[i].to, waits, snapshot));
@@ -94,12 +94,13 @@ Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings
   return snapshot;
 }
 
-void Census::read_batch(Address list, std::uint64_t count, Locator& locator) {
+void Census::read_batch(Address list, std::uint64_t count, Locator& locator, Holdings* holdings) {
   batch_.clear();
   for (std::uint64_t i = 0; i < count; ++i) {
     const Address g = memory_.word(list + 8 * i);
-    if (!is_live(memory_.read<std::uint32_t>(g + layout_.g.status))) continue;
-    if (memory_.word(g + layout_.g.self) == g) {
+    if (!is_live(memory_.read<std::uint32_t>(g + layout_.g.status))) {
+      if (holdings != nullptr) holdings->add_other(g);
+    } else if (memory_.word(g + layout_.g.self) == g) {
       batch_.push_back(read_goroutine(g, locator));
     } else {
       memory_.spoil("the list of goroutines holds something that is not one");

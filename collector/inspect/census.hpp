@@ -26,7 +26,7 @@ class Census {
   std::span<const Address> labels() const { return labels_; }
 
  private:
-  void read_batch(Address list, std::uint64_t count, Locator& locator);
+  void read_batch(Address list, std::uint64_t count, Locator& locator, Holdings* holdings);
   GoroutineRecord read_goroutine(Address address, Locator& locator);
   void copy_stacks();
   Goroutine describe(const GoroutineRecord& g, std::span<const std::byte> copy, Waits& waits, Snapshot& snapshot);

@@ -27,19 +27,20 @@ var (
 	locks  []*sync.Mutex
 )
 
-func records(megabytes int) *record {
+func records(megabytes int) []*record {
 	random := rand.New(rand.NewSource(1))
 	all := []*record{{}}
 	for len(all) < megabytes<<20/int(unsafe.Sizeof(record{})) {
 		earlier := func() *record { return all[random.Intn(len(all))] }
 		all = append(all, &record{links: [4]*record{all[len(all)-1], earlier(), earlier(), earlier()}})
 	}
-	return all[len(all)-1]
+	return all
 }
 
 // crowd blocks goroutines in four ways. Nothing can release every second one of each kind.
-func crowd(count int, held *record) {
+func crowd(count int, hold func(int) *record) {
 	for i := range count {
+		held := hold(i)
 		channel, lock := make(chan int), new(struct {
 			sync.Mutex
 			owner *int
@@ -90,10 +91,15 @@ func serve(shape, goroutines, megabytes string) {
 	size, _ := strconv.Atoi(megabytes)
 	switch shape {
 	case "global":
-		newest = records(size)
-		crowd(count, nil)
+		all := records(size)
+		newest = all[len(all)-1]
+		crowd(count, func(int) *record { return nil })
 	case "held":
-		crowd(count, records(size))
+		all := records(size)
+		crowd(count, func(int) *record { return all[len(all)-1] })
+	case "scattered":
+		all := records(size)
+		crowd(count, func(i int) *record { return all[len(all)-1-i*(len(all)/count)] })
 	case "chain":
 		kept = append(kept, chain(count/2))
 		chain(count / 2)

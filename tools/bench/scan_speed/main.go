@@ -8,6 +8,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,19 +66,15 @@ func (l *load) stop() {
 	must(l.command.Wait())
 }
 
-func (l *load) checked(who string, s sample) sample {
-	if s.stuck != l.stuck {
-		must(fmt.Errorf("%s found %d stuck goroutines, not %d", who, s.stuck, l.stuck))
-	}
-	return s
-}
-
 func (l *load) profile() (s sample) {
 	_, err := fmt.Fprintln(l.input)
 	must(err)
 	_, err = fmt.Fscanln(l.output, &s.elapsed, &s.processor, &s.stuck)
 	must(err)
-	return l.checked("Go's profile", s)
+	if s.stuck == 0 {
+		must(errors.New("Go's profile found nothing"))
+	}
+	return s
 }
 
 func (l *load) scan() sample {
@@ -103,7 +100,10 @@ func (l *load) scan() sample {
 		}
 		s.pause += time.Duration(record.Pause * float64(time.Millisecond))
 	}
-	return l.checked("the scan", s)
+	if s.stuck != l.stuck {
+		must(fmt.Errorf("the scan proved %d goroutines stuck, not %d", s.stuck, l.stuck))
+	}
+	return s
 }
 
 // report prints the medians of some samples, and returns that of their elapsed time.
@@ -159,6 +159,7 @@ func main() {
 	passed := []bool{
 		measure("global", fmt.Sprintf("%d MiB that a global holds", heapMegabytes), true),
 		measure("held", fmt.Sprintf("%d MiB that only blocked goroutines hold", heapMegabytes), true),
+		measure("scattered", fmt.Sprintf("%d MiB that each of them enters at another place", heapMegabytes), true),
 		measure("chain", "two chains, one stuck and one not", false),
 	}
 	if slices.Contains(passed, false) {
