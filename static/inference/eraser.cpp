@@ -290,6 +290,9 @@ Draft::Node Eraser::dispatch(ir::ValueId select, const ir::Block& block, std::in
       return at->next[0];
     }
     target = at->next[1];
+    if (&function().blocks[target] == &block) {
+      return target;  // An empty last case, in a loop that holds only the select.
+    }
   }
 }
 
