@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace chanwatch {
 namespace {
@@ -13,6 +14,12 @@ constexpr std::uint32_t looks_to_suspect_standstill = 8;
 
 bool is_main(const Goroutine& goroutine) { return goroutine.created_at == 0 && !goroutine.system; }
 bool is_parked_main(const Goroutine& goroutine) { return is_main(goroutine) && goroutine.wait == Wait::EmptySelect; }
+
+// A goroutine with only such frames runs finalizers, or is a test's that has reported its result and is about to end.
+bool is_housekeeping(const SourceFrame& frame) {
+  constexpr std::array packages{"runtime.", "testing.", "sync.", "sync/atomic.", "internal/"};
+  return std::ranges::any_of(packages, [&](const char* package) { return frame.function.starts_with(package); });
+}
 
 // The main goroutine's group, if nothing can run. A main that parks itself does not make a global deadlock.
 const WaitingGroup* blocked_main(const Snapshot& snapshot, const Verdict& verdict) {
@@ -242,10 +249,7 @@ void Deadlocks::report_survivors(const Snapshot& snapshot) {
     if (runs("runtime.fatalpanic") || runs("runtime.fatalthrow")) {
       return;  // A crash cuts everything short.
     }
-    // The runtime's goroutine for finalizers counts as the program's whenever it is awake.
-    const bool housekeeping = !frames.empty() && std::ranges::all_of(frames, [](const SourceFrame& frame) {
-      return frame.function.starts_with("runtime.");
-    });
+    const bool housekeeping = !frames.empty() && std::ranges::all_of(frames, is_housekeeping);
     expected.push_back(housekeeping || runs("os.Exit") || runs("os/signal.loop"));
   }
   report_waits(snapshot, [&](const Goroutine& goroutine) { return !is_main(goroutine) && !expected[goroutine.stack]; },
@@ -267,6 +271,10 @@ void Deadlocks::report_waits(const Snapshot& snapshot, const std::function<bool(
     finding.proof = form.proof;
     finding.message = form.message;
     finding.at_exit = form.at_exit;
+    // A goroutine whose stack is moving has no frames.
+    if (finding.stack.empty() && finding.created_at) {
+      finding.site = *finding.created_at;
+    }
     record(std::move(finding), snapshot, members);
   }
 }

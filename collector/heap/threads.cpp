@@ -53,9 +53,10 @@ class ThreadCopier {
     return {memory_.word(g + layout_.g.stack_low), memory_.word(g + layout_.g.stack_high)};
   }
 
+  // A newborn thread has pushed nothing, so its stack pointer is the upper bound itself.
   std::span<Thread> threads_on(StackBounds stack) {
-    const auto first = std::ranges::lower_bound(threads_, stack.low, {}, sp_of);
-    return {first, std::ranges::lower_bound(first, threads_.end(), stack.high, {}, sp_of)};
+    const auto first = std::ranges::upper_bound(threads_, stack.low, {}, sp_of);
+    return {first, std::ranges::upper_bound(first, threads_.end(), stack.high, {}, sp_of)};
   }
 
   bool is_at_rest(Address m, Address g) {

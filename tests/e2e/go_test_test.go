@@ -49,9 +49,10 @@ func markedInSuite(t *testing.T, name string) []claim {
 	return marksIn(t, filepath.Join(suite, name, name+"_test.go"))
 }
 
+// liveAtExit counts the goroutines that the tests themselves started.
 func (r report) liveAtExit() (count int) {
 	for _, f := range r.findings {
-		if f.Proof == "live-at-exit" {
+		if f.Proof == "live-at-exit" && strings.HasSuffix(f.CreatedAt.File, "_test.go") {
 			count += f.Count
 		}
 	}
