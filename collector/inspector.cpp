@@ -1,5 +1,6 @@
 #include "collector/inspector.hpp"
 
+#include <algorithm>
 #include <ctime>
 
 #include "collector/core.hpp"
@@ -57,7 +58,13 @@ class Reader {
     }
     const PauseResult pause = stop([&](std::span<const StoppedThread> threads) {
       snapshot = census_.take(threads, heap ? &heap->goroutines : nullptr);
-      if (heap && snapshot.defect.empty()) snapshot.reach_defect = copy_heap(*heap, memory_, snapshot, threads);
+      if (!heap || !snapshot.defect.empty()) return;
+      if (std::ranges::all_of(snapshot.goroutines, is_root)) {
+        snapshot.reach = {.edge_starts = {0, 0}, .bytes = {0}};  // There is nothing to ask of the heap.
+        heap.reset();
+        return;
+      }
+      snapshot.reach_defect = copy_heap(*heap, memory_, snapshot, threads);
     });
     if (!pause.defect.empty()) snapshot.defect = pause.defect;
     snapshot.pause = pause.nanoseconds;

@@ -7,7 +7,12 @@ namespace chanwatch {
 // Decides when to look, and how deep. A look that takes long earns a longer rest.
 class Schedule {
  public:
-  explicit Schedule(const MonitorOptions& options) : options_(options) {}
+  explicit Schedule(const MonitorOptions& options) : options_(options) {
+    // One verdict with no lead-in has no use for a shallow look first. A walk is skipped if nothing is blocked.
+    if (options.one_verdict && options.lead_in == 0) {
+      next_->depth = Depth::Heap;
+    }
+  }
 
   const std::optional<Request>& next() const { return next_; }
 

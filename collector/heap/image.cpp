@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/heap/crew.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -58,7 +60,17 @@ bool HeapImage::copy_from(const Target& target) {
       done += size;
     }
   }
-  return target.read(transfers) == 0;
+  const unsigned crew = crew_for(copied_bytes());
+  const std::uint64_t failures = run_crew(crew, [&](unsigned member) {
+    // Each takes the transfers that begin in its share of the copy.
+    const auto share = [&](unsigned number) {
+      const std::byte* start = std::as_bytes(copy_).data() + copied_bytes() / crew * number;
+      return std::ranges::partition_point(transfers,
+                                          [&](const Target::Transfer& piece) { return piece.to.data() < start; });
+    };
+    return target.read(std::span(share(member), share(member + 1)));
+  });
+  return failures == 0;
 }
 
 void HeapImage::index() {

@@ -28,7 +28,7 @@ struct Span {
 // address leads to one, and which slots are free cannot be told while a span is being swept.
 class HeapImage {
  public:
-  static constexpr std::uint64_t max_objects = 1'000'000'000;
+  static constexpr std::uint64_t max_objects = 1'000'000'000;  // A node's number has 30 bits.
   static constexpr std::uint64_t max_pages = std::uint64_t{1} << 27;
 
   struct Object {
@@ -45,6 +45,7 @@ class HeapImage {
   void index();                          // Must come before the members below.
 
   std::uint32_t objects() const { return objects_; }
+  std::uint64_t copied_bytes() const { return copy_.size_bytes(); }
 
   // Calls `found` with the object that contains the address, if there is one.
   template <typename Found>

@@ -8,8 +8,7 @@
 namespace chanwatch {
 namespace {
 
-// The runtime's own goroutines may be woken in ways that no address shows.
-bool is_root(const Goroutine& goroutine) { return goroutine.wait == Wait::None || goroutine.system; }
+constexpr std::size_t max_splits = 1 << 16;  // And one for each blocked goroutine.
 
 // Every g is an object with pointers, so this checks the list of spans against the list of goroutines.
 bool holds_every_goroutine(HeapCopy& copy) {
@@ -36,19 +35,17 @@ void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
 
   std::vector<Words> roots{copy.roots};
   std::vector<Holder> holders;
-  std::vector<Address> waited;
   for (std::size_t i = 0; i < snapshot.goroutines.size(); ++i) {
     Goroutine& goroutine = snapshot.goroutines[i];
     if (is_root(goroutine)) {
       roots.push_back(references.of(i));
       continue;
     }
-    holders.push_back({references.of(i), copy.goroutines[i].stack_size + copy.layout.g.size});
+    holders.push_back({references.of(i), goroutine.objects, copy.goroutines[i].stack_size + copy.layout.g.size});
     goroutine.node = holders.size();
-    for (const WaitedObject& object : goroutine.objects) waited.push_back(object.address);
   }
 
-  HeapGraph graph = build_graph(copy.image, roots, holders, waited);
+  HeapGraph graph = build_graph(copy.image, roots, holders, max_splits + holders.size());
   snapshot.reach = std::move(graph.reach);
   auto node = graph.waited.begin();
   for (Goroutine& goroutine : snapshot.goroutines) {

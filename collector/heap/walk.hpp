@@ -5,6 +5,9 @@
 
 namespace chanwatch {
 
+// The runtime's own goroutines may be woken in ways that no address shows.
+inline bool is_root(const Goroutine& goroutine) { return goroutine.wait == Wait::None || goroutine.system; }
+
 // Fills in the snapshot's reach graph and the nodes of its goroutines, or else its reach_defect. It uses up the copy,
 // and reads nothing of the target.
 void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot);
