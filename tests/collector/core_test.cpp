@@ -39,12 +39,13 @@ fs::path kernel_dump(LiveTarget& target) {
 }
 
 void expect_leak(const LiveTarget& target, const Core& core) {
-  const Snapshot snapshot = look_at_core(core);
+  const Snapshot snapshot = look_at_core(core, Depth::Heap);
   ASSERT_TRUE(snapshot.consistent) << snapshot.defect;
   const auto leaked = std::ranges::find(snapshot.goroutines, target.fact("leaked"), &Goroutine::id);
   ASSERT_NE(leaked, snapshot.goroutines.end());
   EXPECT_EQ(leaked->wait, Wait::Send);
   EXPECT_EQ(leaked->objects.at(0).address, target.fact("never"));
+  EXPECT_FALSE(snapshot.reach.empty()) << snapshot.reach_defect;
   EXPECT_TRUE(snapshot.stacks.at(leaked->stack).complete);
   EXPECT_EQ(core.load_bias(), target.process.load_bias());
 

@@ -36,11 +36,17 @@ TEST(RuntimeLayout, FindsTheGlobalsThatTheSymbolTableNames) {
     EXPECT_EQ(globals.allgptr, address_of("allgptr")) << go;
     EXPECT_EQ(globals.allp, address_of("allp")) << go;
     EXPECT_EQ(globals.semtable, address_of("semtable")) << go;
+    EXPECT_EQ(globals.allm, address_of("allm")) << go;
+    EXPECT_EQ(globals.allfin, address_of("allfin")) << go;
+    EXPECT_EQ(globals.mheap, address_of("mheap_")) << go;
+    if (globals.all_cleanups) {
+      EXPECT_EQ(*globals.all_cleanups, address_of("gcCleanups") + go_runtime::cleanup_queue_all) << go;
+    }
   }
 }
 
 TEST(RuntimeLayout, RefusesARuntimeThatDiffers) {
-  for (const std::string name : {"selectDone", "runtime.semrelease1", "chan send (nil chan)"}) {
+  for (const std::string name : {"selectDone", "runtime.semrelease1", "chan send (nil chan)", "spanclass", "runtime.recordspan"}) {
     const GoBinary binary(misspelling(name));
     EXPECT_THAT([&] { read_runtime_layout(binary); }, ThrowsMessage<Error>(HasSubstr(name)));
   }

@@ -1,0 +1,304 @@
+#include <gmock/gmock.h>
+
+#include <cstring>
+#include <random>
+#include <set>
+
+#include "collector/heap/walk.hpp"
+#include "collector/inspect/census.hpp"
+#include "collector/inspect/pause.hpp"
+#include "collector/inspector.hpp"
+#include "tests/collector/live_target.hpp"
+#include "tests/collector/reach.hpp"
+
+namespace chanwatch::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::IsSupersetOf;
+using Names = std::set<std::string>;
+
+// A scene whose goroutines are named for whether they can be released.
+struct Scene : LiveTarget {
+  explicit Scene(const std::string& scene, const Variant& variant = {}, int count = 0)
+      : LiveTarget(scene, variant, count) {}
+
+  // Until every named goroutine is blocked, and no more are being named.
+  void begin() {
+    run_until("ready");
+    ASSERT_TRUE(eventually([&] {
+      const std::size_t before = names.size();
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      std::istringstream facts(read_file(facts_path()));
+      std::string name;
+      for (GoroutineId id = 0; facts >> name >> id;) {
+        if (name.starts_with("held-") || name.starts_with("lost-")) names[id] = name;
+      }
+      const auto is_waiter = [&](const Goroutine& one) { return one.wait != Wait::None && names.contains(one.id); };
+      return names.size() == before && std::ranges::count_if(inspector.look().goroutines, is_waiter) == std::ssize(names);
+    }));
+  }
+
+  Names named(std::string_view prefix) const {
+    Names found;
+    for (const auto& [id, name] : names) {
+      if (name.starts_with(prefix)) found.insert(name);
+    }
+    return found;
+  }
+
+  Names stuck(const Snapshot& snapshot) const {
+    if (snapshot.reach.empty()) return {"no walk: " + snapshot.defect + snapshot.reach_defect};
+    std::vector<bool> live = reached_from(snapshot.reach, ReachGraph::roots);
+    for (std::vector<bool> before; live != before;) {
+      before = live;
+      for (const Goroutine& goroutine : snapshot.goroutines) {
+        for (const WaitedObject& object : goroutine.objects) {
+          if (live[object.node]) spread(snapshot.reach, goroutine.node, live);
+        }
+      }
+    }
+    Names found;
+    for (const Goroutine& goroutine : snapshot.goroutines) {
+      if (!live[goroutine.node]) found.insert(names.contains(goroutine.id) ? names.at(goroutine.id) : "unnamed");
+    }
+    return found;
+  }
+
+  const Goroutine& in(const Snapshot& snapshot, const std::string& name) const {
+    return snapshot.goroutines.at(std::ranges::find(snapshot.goroutines, fact(name), &Goroutine::id) -
+                                  snapshot.goroutines.begin());
+  }
+
+  Inspector inspector{process};
+  std::map<GoroutineId, std::string> names;
+};
+
+class HeapOn : public testing::TestWithParam<Variant> {};
+INSTANTIATE_TEST_SUITE_P(Builds, HeapOn, testing::ValuesIn(variants()), testing::PrintToStringParamName());
+
+TEST_P(HeapOn, TellsHeldChannelsFromLostOnes) {
+  Scene scene("holders", GetParam());
+  scene.begin();
+  EXPECT_GE(scene.named("held-").size(), 20);
+  const Snapshot paused = scene.inspector.stop_and_look(Depth::Heap);
+  EXPECT_EQ(scene.stuck(paused), scene.named("lost-"));
+  EXPECT_EQ(scene.stuck(scene.inspector.look(Depth::Heap)), scene.named("lost-"));
+
+  const auto& cases = scene.in(paused, "held-select").objects;
+  EXPECT_EQ(std::ranges::count(cases, ReachGraph::roots, &WaitedObject::node), 1) << "a channel leads to its waiter";
+}
+
+TEST_P(HeapOn, NeverLosesAPointerInMotion) {
+  Scene scene("relays", GetParam());
+  scene.begin();
+  EXPECT_GE(scene.named("held-").size(), 7);
+  const char* more = std::getenv("CHANWATCH_TEST_PAUSES");
+  Names ever_stuck;
+  for (int left = more != nullptr ? std::atoi(more) : 100; left > 0; --left) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    const Snapshot snapshot = scene.inspector.stop_and_look(Depth::Heap);
+    if (!snapshot.reach.empty()) ever_stuck.merge(scene.stuck(snapshot));
+    if (snapshot.reach.empty()) std::printf("no walk: %s%s\n", snapshot.defect.c_str(), snapshot.reach_defect.c_str());
+  }
+  EXPECT_THAT(ever_stuck, ElementsAre("lost-channel"));
+}
+
+TEST_P(HeapOn, GivesLabelsStatesWaitTimesAndSizes) {
+  for (const int count : {2, 27}) {  // 27 leaves a map in the middle of growing.
+    Scene scene("details", GetParam(), count);
+    scene.run_until("ready");
+    const Snapshot snapshot = scene.inspector.stop_and_look(Depth::Heap);
+    Labels labels;
+    for (int i = 0; i < count; ++i) labels.emplace_back("key" + std::to_string(100 + i), "välue" + std::to_string(i));
+    const Goroutine& labelled = scene.in(snapshot, "labelled");
+    EXPECT_EQ(snapshot.label_sets.at(labelled.labels), labels);
+    EXPECT_EQ(snapshot.states.at(labelled.state), "chan receive");
+    EXPECT_GT(labelled.waiting_since, snapshot.started - 120'000'000'000 * (snapshot.started > 120'000'000'000));
+    EXPECT_LT(labelled.waiting_since, snapshot.started);
+    EXPECT_EQ(snapshot.states.at(scene.in(snapshot, "sleeper").state), "sleep");
+
+    const Goroutine& hoarder = scene.in(snapshot, "hoarder");
+    EXPECT_THAT(snapshot.label_sets.at(hoarder.labels), IsEmpty());
+    EXPECT_NEAR(snapshot.reach.bytes.at(hoarder.node), 5 << 20, 64 << 10);
+  }
+}
+
+TEST(Heap, FollowsPlugins) {
+  const Variant host{"plugins", {.flags = {"-tags=plugins"}, .env = {"CGO_ENABLED=1"}}};
+  Scene scene("plugin", host);
+  std::filesystem::rename(build_go(testdata("live_target") / "plugin", {.flags = {"-buildmode=plugin"}, .env = host.build.env}),
+                          scene.facts_path() + ".so");
+  scene.begin();
+  EXPECT_EQ(scene.named("held-").size(), 2);
+  EXPECT_THAT(scene.stuck(scene.inspector.stop_and_look(Depth::Heap)), ElementsAre("lost-channel"));
+}
+
+// A process as it would be if some words of it were different.
+class Forgery final : public Target {
+ public:
+  explicit Forgery(const Process& process) : process_(process), layout(read_runtime_layout(process.binary())) {}
+
+  Snapshot look(std::span<const StoppedThread> threads, std::uint64_t max_bytes = 1 << 28) {
+    CopyRoom room;
+    HeapCopy copy(*this, layout, room, max_bytes);
+    Snapshot snapshot = Census(*this, layout).take(threads, &copy.goroutines);
+    if (!snapshot.defect.empty()) return snapshot;
+    Memory memory(*this);
+    snapshot.reach_defect = copy_heap(copy, memory, snapshot, threads);
+    if (snapshot.reach_defect.empty()) walk_heap(copy, maps_, snapshot);
+    return snapshot;
+  }
+
+  Address word(Address at) const { return read_word(at).value(); }
+
+  // The runtime's records of the spans that hold objects.
+  std::vector<Address> spans() const {
+    std::vector<Address> records;
+    for (std::uint64_t i = 0; i < word(layout.globals.allspans + 8); ++i) {
+      const Address record = word(word(layout.globals.allspans) + 8 * i);
+      if ((word(record + layout.span.state) & 0xff) == go_runtime::span_in_use) records.push_back(record);
+    }
+    return records;
+  }
+
+  const GoBinary& binary() const override { return process_.binary(); }
+  std::uint64_t load_bias() const override { return 0; }
+  bool read(Address from, std::span<std::byte> to) const override {
+    if (hole - from < to.size() || !process_.read(from, to)) return false;
+    for (auto edit = edits.lower_bound(from); edit != edits.end() && edit->first + 8 <= from + to.size(); ++edit) {
+      std::memcpy(&to[edit->first - from], &edit->second, 8);
+    }
+    return true;
+  }
+  std::size_t read(std::span<const Transfer> transfers) const override {
+    return std::ranges::count_if(transfers, [&](const Transfer& piece) {
+      return !piece.to.empty() && !read(piece.from, piece.to);
+    });
+  }
+
+ private:
+  const Process& process_;
+  StackMaps maps_{process_.binary()};
+
+ public:
+  const RuntimeLayout layout;
+  std::map<Address, std::uint64_t> edits;
+  Address hole = 0;  // Cannot be read.
+};
+
+void paused(const Scene& scene, const PauseWork& work) { ASSERT_EQ(while_paused(scene.process, work).defect, ""); }
+
+TEST(Heap, FindsAPointerThatIsOnlyInARegister) {
+  for (const char* name : {"register", "vector"}) {
+    Scene scene(name);
+    scene.begin();
+    Forgery forgery(scene.process);
+    const Address channel = scene.in(scene.inspector.look(), "held-by-register").objects.at(0).address;
+    // Without the register it is lost, unless a signal's frame has a copy just then.
+    EXPECT_TRUE(eventually([&] {
+      bool lost = false;
+      paused(scene, [&](std::span<const StoppedThread> threads) {
+        EXPECT_THAT(scene.stuck(forgery.look(threads)), IsEmpty()) << name;
+        std::vector<StoppedThread> cleared(threads.begin(), threads.end());
+        for (StoppedThread& thread : cleared) std::ranges::replace(thread.registers, channel, 0);
+        lost = scene.stuck(forgery.look(cleared)).contains("held-by-register");
+      });
+      return lost;
+    })) << name;
+  }
+}
+
+TEST(Heap, FindsFinalizersAndCleanupsThatASweeperHasTakenOffTheirSpan) {
+  Scene scene("holders");
+  scene.begin();
+  paused(scene, [&](std::span<const StoppedThread> threads) {
+    Forgery forgery(scene.process);
+    const RuntimeLayout& layout = forgery.layout;
+    std::vector<StoppedThread> with_sweeper(threads.begin(), threads.end());
+    with_sweeper.emplace_back();
+    std::vector<Address> swept;
+    for (const Address span : forgery.spans()) {
+      for (Address at = forgery.word(span + layout.span.specials); at != 0; at = forgery.word(at + layout.special.next)) {
+        with_sweeper.back().registers.push_back(at);
+        swept.push_back(span);
+      }
+      forgery.edits[span + layout.span.specials] = 0;
+    }
+    EXPECT_THAT(scene.stuck(forgery.look(with_sweeper)),
+                IsSupersetOf({"held-by-finalizer-closure", "held-by-finalized-object", "held-by-cleanup-argument"}));
+    for (const Address span : swept) {
+      const Address field = span + layout.span.sweep_generation;
+      forgery.edits[field] = forgery.word(field) >> 32 << 32 | (forgery.word(layout.globals.sweepgen) - 1) << 32 >> 32;
+    }
+    EXPECT_THAT(scene.stuck(forgery.look(with_sweeper)), testing::Each(testing::StartsWith("lost-")));
+  });
+}
+
+TEST(Heap, RefusesWhatItCannotReadOrTrust) {
+  Scene scene("holders");
+  scene.begin();
+  paused(scene, [&](std::span<const StoppedThread> threads) {
+    Forgery forgery(scene.process);
+    const RuntimeLayout& layout = forgery.layout;
+    const auto expect_refusal = [&](const std::map<Address, std::uint64_t>& edits, const std::string& reason) {
+      forgery.edits = edits;
+      const Snapshot snapshot = forgery.look(threads);
+      EXPECT_TRUE(snapshot.reach.empty()) << reason;
+      EXPECT_THAT(snapshot.reach_defect, HasSubstr(reason));
+      forgery.edits.clear();
+    };
+    EXPECT_THAT(forgery.look(threads, 1 << 20).reach_defect, HasSubstr("more than the 1 MiB"));
+    const std::vector<Address> spans = forgery.spans();
+    const Address finalizers = forgery.word(layout.globals.allfin);
+    expect_refusal({{layout.globals.allspans + 8, UINT64_MAX}}, "damaged");
+    expect_refusal({{layout.globals.allspans + 8, 1}}, "leaves out a goroutine");
+    expect_refusal({{spans[0] + layout.span.object_size, 0}}, "damaged");
+    expect_refusal({{spans[0] + layout.span.start, forgery.word(spans[1] + layout.span.start)}}, "damaged");
+    expect_refusal({{finalizers, finalizers}}, "circular");
+    for (const Address span : spans) {
+      if (const Address special = forgery.word(span + layout.span.specials)) {
+        expect_refusal({{special + layout.special.next, special}}, "damaged");
+      }
+      if (forgery.word(span + layout.span.object_size) > 700'000) forgery.hole = forgery.word(span + layout.span.start);
+    }
+    expect_refusal({}, "cannot be read");
+  });
+}
+
+TEST(Heap, SurvivesRandomDamage) {
+  Scene scene("holders");
+  scene.begin();
+  paused(scene, [&](std::span<const StoppedThread> threads) {
+    Forgery forgery(scene.process);
+    const auto& globals = forgery.layout.globals;
+    std::vector<Address> records = forgery.spans();
+    for (std::uint64_t i = 0; i < forgery.word(globals.allglen); ++i) {
+      records.push_back(forgery.word(forgery.word(globals.allgptr) + 8 * i));
+      records.push_back(forgery.word(records.back() + forgery.layout.g.saved_sp));
+    }
+    for (int i = 0; i < 20; ++i) {
+      records.insert(records.end(), {forgery.word(globals.allm), forgery.binary().module_data() + 160, globals.allspans});
+    }
+    std::mt19937_64 random(1);
+    const auto any_field = [&] { return records[random() % records.size()] + random() % 24 * 8; };
+    int walked = 0;
+    for (int round = 0; round < 400; ++round) {
+      forgery.edits.clear();
+      for (int i = 0; i < 4; ++i) {
+        const Address field = any_field();
+        const std::uint64_t flipped = forgery.read_word(field).value_or(0) ^ std::uint64_t{1} << random() % 48;
+        forgery.edits[field] = std::array{random(), any_field(), field, flipped, UINT64_MAX}[random() % 5];
+      }
+      const Snapshot snapshot = forgery.look(threads);
+      EXPECT_EQ(snapshot.reach.empty(), !(snapshot.defect + snapshot.reach_defect).empty());
+      walked += scene.stuck(snapshot).contains("lost-channel") ? 1 : 0;
+    }
+    EXPECT_GT(walked, 40);
+  });
+}
+
+}  // namespace
+}  // namespace chanwatch::test
