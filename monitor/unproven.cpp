@@ -58,7 +58,8 @@ absl::flat_hash_map<UnprovenGroups::Key, std::int64_t> UnprovenGroups::first_cou
 
 std::vector<Unproven> UnprovenGroups::list(const Snapshot& last) {
   absl::flat_hash_map<Key, Tally> groups;
-  for_each_waiter(last, [&](Key key, std::uint32_t index) { ++groups.try_emplace(key, Tally{0, index}).first->second.count; });
+  for_each_waiter(
+      last, [&](Key key, std::uint32_t index) { ++groups.try_emplace(key, Tally{0, index}).first->second.count; });
   absl::flat_hash_map<Key, std::int64_t> before = first_counts(last);
   std::vector<std::pair<Key, Tally>> largest(groups.begin(), groups.end());
   // Among groups of one size, a leak is likelier to be blocked than asleep, and to have started late.
@@ -71,11 +72,11 @@ std::vector<Unproven> UnprovenGroups::list(const Snapshot& last) {
   std::vector<Unproven> listed;
   for (const auto& [key, tallied] : largest) {
     const Goroutine& goroutine = last.goroutines[tallied.example];
-    Unproven& group = listed.emplace_back(Unproven{
-        .count = tallied.count,
-        .growth = static_cast<std::int64_t>(tallied.count) - before[key],
-        .state = last.states[goroutine.state],
-        .site = code_.position(code_.site_of(code_.frames_of(last.stacks[goroutine.stack])))});
+    Unproven& group = listed.emplace_back(
+        Unproven{.count = tallied.count,
+                 .growth = static_cast<std::int64_t>(tallied.count) - before[key],
+                 .state = last.states[goroutine.state],
+                 .site = code_.position(code_.site_of(code_.frames_of(last.stacks[goroutine.stack])))});
     if (const auto creator = code_.frames_of(StackFrame{goroutine.created_at}); !creator.empty()) {
       group.created_at = code_.position(creator.front());
     }

@@ -28,7 +28,8 @@ MonitorOptions with_timing(MonitorOptions mode, const WatchOptions& options) {
 // No goroutine but the one that is ending the program can run, and no timer will change that.
 bool is_at_rest(const Snapshot& snapshot) {
   const auto can_run = [](const Goroutine& goroutine) { return !goroutine.system && goroutine.wait == Wait::None; };
-  return snapshot.defect.empty() && !snapshot.timers_pending && std::ranges::count_if(snapshot.goroutines, can_run) <= 1;
+  return snapshot.defect.empty() && !snapshot.timers_pending &&
+         std::ranges::count_if(snapshot.goroutines, can_run) <= 1;
 }
 
 }  // namespace

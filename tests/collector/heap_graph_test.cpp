@@ -180,7 +180,8 @@ TEST(HeapImage, FindsEachByteOfEachObjectAndNothingElse) {
   std::int64_t first = 0;
   for (const Span& span : spans) {
     ASSERT_TRUE(span.plausible());
-    for (std::int64_t offset = -1; offset <= static_cast<std::int64_t>(span.bytes()); offset += span.objects > 1 ? 1 : 4099) {
+    for (std::int64_t offset = -1; offset <= static_cast<std::int64_t>(span.bytes());
+         offset += span.objects > 1 ? 1 : 4099) {
       std::int64_t id = -1;
       image.find(span.start + offset, [&](const HeapImage::Object& object) { id = object.id; });
       const bool inside = offset >= 0 && offset / span.object_size < span.objects;

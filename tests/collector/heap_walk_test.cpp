@@ -37,7 +37,8 @@ struct Scene : LiveTarget {
         if (name.starts_with("held-") || name.starts_with("lost-")) names[id] = name;
       }
       const auto is_waiter = [&](const Goroutine& one) { return one.wait != Wait::None && names.contains(one.id); };
-      return names.size() == before && std::ranges::count_if(inspector.look().goroutines, is_waiter) == std::ssize(names);
+      return names.size() == before &&
+             std::ranges::count_if(inspector.look().goroutines, is_waiter) == std::ssize(names);
     }));
   }
 
@@ -129,8 +130,9 @@ TEST_P(HeapOn, GivesLabelsStatesWaitTimesAndSizes) {
 TEST(Heap, FollowsPlugins) {
   const Variant host{"plugins", {.flags = {"-tags=plugins"}, .env = {"CGO_ENABLED=1"}}};
   Scene scene("plugin", host);
-  std::filesystem::rename(build_go(testdata("live_target") / "plugin", {.flags = {"-buildmode=plugin"}, .env = host.build.env}),
-                          scene.facts_path() + ".so");
+  std::filesystem::rename(
+      build_go(testdata("live_target") / "plugin", {.flags = {"-buildmode=plugin"}, .env = host.build.env}),
+      scene.facts_path() + ".so");
   scene.begin();
   EXPECT_EQ(scene.named("held-").size(), 2);
   EXPECT_THAT(scene.stuck(scene.inspector.stop_and_look(Depth::Heap)), ElementsAre("lost-channel"));
@@ -174,9 +176,8 @@ class Forgery final : public Target {
     return true;
   }
   std::size_t read(std::span<const Transfer> transfers) const override {
-    return std::ranges::count_if(transfers, [&](const Transfer& piece) {
-      return !piece.to.empty() && !read(piece.from, piece.to);
-    });
+    return std::ranges::count_if(
+        transfers, [&](const Transfer& piece) { return !piece.to.empty() && !read(piece.from, piece.to); });
   }
 
  private:
@@ -221,7 +222,8 @@ TEST(Heap, FindsFinalizersAndCleanupsThatASweeperHasTakenOffTheirSpan) {
     with_sweeper.emplace_back();
     std::vector<Address> swept;
     for (const Address span : forgery.spans()) {
-      for (Address at = forgery.word(span + layout.span.specials); at != 0; at = forgery.word(at + layout.special.next)) {
+      for (Address at = forgery.word(span + layout.span.specials); at != 0;
+           at = forgery.word(at + layout.special.next)) {
         with_sweeper.back().registers.push_back(at);
         swept.push_back(span);
       }
@@ -280,7 +282,8 @@ TEST(Heap, SurvivesRandomDamage) {
       records.push_back(forgery.word(records.back() + forgery.layout.g.saved_sp));
     }
     for (int i = 0; i < 20; ++i) {
-      records.insert(records.end(), {forgery.word(globals.allm), forgery.binary().module_data() + 160, globals.allspans});
+      records.insert(records.end(),
+                     {forgery.word(globals.allm), forgery.binary().module_data() + 160, globals.allspans});
     }
     std::mt19937_64 random(1);
     const auto any_field = [&] { return records[random() % records.size()] + random() % 24 * 8; };

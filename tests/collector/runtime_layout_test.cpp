@@ -46,7 +46,8 @@ TEST(RuntimeLayout, FindsTheGlobalsThatTheSymbolTableNames) {
 }
 
 TEST(RuntimeLayout, RefusesARuntimeThatDiffers) {
-  for (const std::string name : {"selectDone", "runtime.semrelease1", "chan send (nil chan)", "spanclass", "runtime.recordspan"}) {
+  for (const std::string name :
+       {"selectDone", "runtime.semrelease1", "chan send (nil chan)", "spanclass", "runtime.recordspan"}) {
     const GoBinary binary(misspelling(name));
     EXPECT_THAT([&] { read_runtime_layout(binary); }, ThrowsMessage<Error>(HasSubstr(name)));
   }

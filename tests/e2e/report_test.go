@@ -26,7 +26,7 @@ type finding struct {
 	CreatedAt  place `json:"created_at"`
 	Count      int
 	Goroutines []uint64
-	Stack      []json.RawMessage
+	Stack      []place
 	Related    []relatedPlace
 	AtExit     bool `json:"at_exit"`
 
