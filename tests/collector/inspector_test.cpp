@@ -146,7 +146,7 @@ TEST_P(InspectorOn, NeverShowsABusyProgramStuck) {
   Watched target("busy", GetParam());
   target.fact("ready");
   const std::map<std::string, std::string_view> loops = {
-      {"spinner", "main.spin"}, {"clock", "main.watchClock"}, {"grower", "main.grow"}};
+      {"spinner", "main.spinForever"}, {"clock", "main.watchClock"}, {"grower", "main.grow"}};
   std::map<std::string, int> caught_running;
   for (int look = 0; look < 300 || caught_running["spinner"] == 0; ++look) {
     ASSERT_LT(look, 100'000) << "no running goroutine was ever unwound";

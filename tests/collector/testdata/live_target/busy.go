@@ -63,14 +63,14 @@ func busy() {
 			<-time.After(time.Microsecond)
 		}
 	})
-	start("spinner", spin)
+	start("spinner", spinForever)
 	start("clock", watchClock)
 	start("grower", grow)
 	linger()
 }
 
 //go:noinline
-func spin() {
+func spinForever() {
 	for {
 	}
 }

@@ -74,18 +74,18 @@ func closeLater(through **box) {
 }
 
 //go:noinline
-func descend(levels int) {
+func holdDeep(levels int) {
 	if levels == 0 {
 		doze()
 		return
 	}
-	descend(levels - 1)
+	holdDeep(levels - 1)
 }
 
 func inStacks() {
 	go func() {
 		channel := awaited("held-by-deep-frame")
-		descend(1000)
+		holdDeep(1000)
 		close(channel)
 	}()
 	go func() {
