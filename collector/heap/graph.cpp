@@ -40,6 +40,7 @@ class GraphBuilder {
 
     queue(ReachGraph::roots);
     explore_queued();
+    exploring_releasable_ = false;
     for (Node node = 1; node <= holders.size(); ++node) queue(node);
     explore_queued();
     graph.reach = finish();
@@ -53,8 +54,9 @@ class GraphBuilder {
     std::uint32_t first_waiter = 0;
     Node donor = none;        // It was split from this one, and takes over what it reaches of it.
     Node last_source = none;  // Of an edge to it.
-    Node hub = none;          // The last that has an edge to it.
+    bool behind_hub = false;
     bool queued = false;
+    bool releasable = false;  // The roots lead to it, if every goroutine that can be reached is released.
   };
   struct Waiter {
     Node holder;
@@ -88,6 +90,7 @@ class GraphBuilder {
     if (const Node owner = node_in(before); bond_of(before) == CountedIn) {
       --splits_left_;
       nodes_[owner].bytes -= object.size;
+      nodes_[node].releasable = nodes_[owner].releasable;
       edges_.push_back({owner, node});
       if (nodes_[owner].donor == none) nodes_[node].donor = owner;  // An object changes hands only once.
     }
@@ -115,11 +118,11 @@ class GraphBuilder {
   }
 
   void queue(Node node) {
+    nodes_[node].releasable |= exploring_releasable_;
     if (!std::exchange(nodes_[node].queued, true)) queue_.push_back(node);
   }
 
   void explore_queued() {
-    hub_ = none;
     for (; explored_ < queue_.size(); ++explored_) {
       const Node node = queue_[explored_];
       for (std::uint32_t at = nodes_[node].first_waiter; at != 0; at = waiters_[at].next) queue(waiters_[at].holder);
@@ -158,9 +161,10 @@ class GraphBuilder {
   }
 
   Node hub_to(Node node) {
-    if (hub_ == none) hub_ = add_node({}, 0);
-    if (std::exchange(nodes_[node].hub, hub_) != hub_) edges_.push_back({hub_, node});
-    return hub_;
+    Node& hub = nodes_[node].releasable ? releasable_hub_ : stuck_hub_;
+    if (hub == none) hub = add_node({}, 0);
+    if (!std::exchange(nodes_[node].behind_hub, true)) edges_.push_back({hub, node});
+    return hub;
   }
 
   ReachGraph finish() const {
@@ -185,7 +189,9 @@ class GraphBuilder {
   std::size_t explored_ = 0;
   std::size_t splits_left_;
   Node first_split_ = 0;
-  Node hub_ = none;
+  Node releasable_hub_ = none;
+  Node stuck_hub_ = none;
+  bool exploring_releasable_ = true;
 };
 
 }  // namespace

@@ -198,14 +198,17 @@ TEST(Heap, FindsAPointerThatIsOnlyInARegister) {
     scene.begin();
     Forgery forgery(scene.process);
     const Address channel = scene.in(scene.inspector.look(), "held-by-register").objects.at(0).address;
-    // Without the register it is lost, unless a signal's frame has a copy just then.
+    // Other registers may lead to it by chance, so they are cleared. A signal's frame may have a copy for a moment.
     EXPECT_TRUE(eventually([&] {
       bool lost = false;
       paused(scene, [&](std::span<const StoppedThread> threads) {
         EXPECT_THAT(scene.stuck(forgery.look(threads)), IsEmpty()) << name;
-        std::vector<StoppedThread> cleared(threads.begin(), threads.end());
-        for (StoppedThread& thread : cleared) std::ranges::replace(thread.registers, channel, 0);
-        lost = scene.stuck(forgery.look(cleared)).contains("held-by-register");
+        std::vector<StoppedThread> edited(threads.begin(), threads.end());
+        const auto is_another = [&](Address word) { return word != channel; };
+        for (StoppedThread& thread : edited) std::ranges::replace_if(thread.registers, is_another, 0);
+        EXPECT_THAT(scene.stuck(forgery.look(edited)), IsEmpty()) << name;
+        for (StoppedThread& thread : edited) thread.registers.clear();
+        lost = scene.stuck(forgery.look(edited)).contains("held-by-register");
       });
       return lost;
     })) << name;
