@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "collector/inspect/registers.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -34,7 +36,7 @@ class ThreadCopier {
         copy_.roots.insert(copy_.roots.end(), stopped.registers.begin(), stopped.registers.end());
       }
       // It belongs to C, or is on a signal stack that C set up.
-      if (!thread.busy) copy_readable(stopped.sp - red_zone, stopped.sp + deepest_use);
+      if (!thread.busy) copy_readable(stopped.sp - red_zone, foreign_stack_end(stopped));
     }
   }
 
@@ -47,6 +49,12 @@ class ThreadCopier {
   };
 
   static Address sp_of(const Thread& thread) { return thread.stopped->sp; }
+
+  // C libraries put a thread's variables just above its stack. What follows them could be the runtime's record of every
+  // span, which would keep much of the heap alive.
+  static Address foreign_stack_end(const StoppedThread& thread) {
+    return thread.sp + std::min(thread_local_base(thread) - thread.sp, deepest_use);
+  }
 
   StackBounds stack_of(Address g) {
     if (g == 0) return {};

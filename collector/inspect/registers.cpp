@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstddef>
 #include <cstring>
 
 namespace chanwatch {
@@ -21,6 +22,11 @@ void add_registers(StoppedThread& thread, std::span<const std::byte> save_area) 
   const std::size_t words = save_area.size() / sizeof(std::uint64_t);
   thread.registers.resize(before + words);
   if (words != 0) std::memcpy(&thread.registers[before], save_area.data(), words * sizeof(std::uint64_t));
+}
+
+Address thread_local_base(const StoppedThread& thread) {
+  constexpr std::size_t index = offsetof(user_regs_struct, fs_base) / sizeof(std::uint64_t);
+  return index < thread.registers.size() ? thread.registers[index] : 0;
 }
 
 std::optional<user_regs_struct> general_registers(pid_t thread) {

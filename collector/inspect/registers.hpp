@@ -17,4 +17,6 @@ void add_registers(StoppedThread& thread, std::span<const std::byte> save_area);
 std::optional<user_regs_struct> general_registers(pid_t thread);
 std::optional<StoppedThread> all_registers(pid_t thread);
 
+Address thread_local_base(const StoppedThread& thread);
+
 }  // namespace chanwatch
