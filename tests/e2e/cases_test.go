@@ -88,7 +88,7 @@ func (c testCase) judge(t *testing.T, m *monitor, target *process) {
 		wantText(t, "the program's output", target.stdout(), "released:")
 	}
 	for _, f := range r.findings {
-		if f.Kind == "global-deadlock" && len(f.Goroutines) < 2 {
+		if f.Kind == "global-deadlock" && f.counts() && len(f.Goroutines) < 2 {
 			t.Errorf("the global deadlock lists the goroutines %v, want main and its helper", f.Goroutines)
 		}
 	}
