@@ -5,11 +5,41 @@
 namespace chanwatch {
 
 std::string_view name_of(Kind kind) {
-  static constexpr std::array names{"partial-deadlock", "global-deadlock", "send-on-closed", "double-close",
-                                    "close-nil",        "stall",           "model-mismatch", "retracted"};
+  static constexpr std::array names{
+      "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",    "close-nil",
+      "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination", "stall",
+      "model-mismatch",     "retracted"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string_view name_of(Certainty certainty) { return certainty == Certainty::Proven ? "proven" : "suspected"; }
+std::string_view name_of(Certainty certainty) {
+  static constexpr std::array names{"proven", "suspected", "possible"};
+  return names.at(static_cast<std::size_t>(certainty));
+}
+
+std::string_view risk_of(Kind kind) {
+  switch (kind) {
+    case Kind::PartialDeadlock:
+      return "a goroutine can block for ever";
+    case Kind::GlobalDeadlock:
+      return "every goroutine can block for ever";
+    case Kind::SendOnClosed:
+      return "a send can panic on a closed channel";
+    case Kind::DoubleClose:
+      return "a channel can be closed twice";
+    case Kind::CloseNil:
+      return "a nil channel can be closed";
+    case Kind::UnlockOfUnlocked:
+      return "a mutex can be unlocked while it is not held";
+    case Kind::NegativeWaitGroup:
+      return "a WaitGroup's counter can go below zero";
+    case Kind::UnreceivedMessage:
+      return "a buffered message may never be received";
+    case Kind::NonTermination:
+      return "a loop that other goroutines wait for never ends";
+    default:
+      return "seen in a running program";
+  }
+}
 
 }  // namespace chanwatch

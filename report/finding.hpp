@@ -10,21 +10,27 @@
 
 namespace chanwatch {
 
+// Model files hold the numbers of these two.
 enum class Kind : std::uint8_t {
   PartialDeadlock,
   GlobalDeadlock,
   SendOnClosed,
   DoubleClose,
   CloseNil,
+  UnlockOfUnlocked,
+  NegativeWaitGroup,
+  UnreceivedMessage,
+  NonTermination,
   Stall,
   ModelMismatch,
   Retracted,
 };
 
-enum class Certainty : std::uint8_t { Proven, Suspected };
+enum class Certainty : std::uint8_t { Proven, Suspected, Possible };
 
 std::string_view name_of(Kind kind);
 std::string_view name_of(Certainty certainty);
+std::string_view risk_of(Kind kind);  // What an offline finding of this kind says can happen.
 
 // Its text may come from the target, and so be any bytes.
 struct Position {
@@ -39,6 +45,13 @@ struct Related {
   std::string role;  // made, closed, last-counterpart, counterpart, blocked, cycle or expected.
   Position position;
   std::string message;
+};
+
+// A step of a counterexample.
+struct TraceStep {
+  std::uint64_t goroutine = 0;
+  Position position;
+  std::string action;  // Such as "sends on jobs".
 };
 
 struct Finding {
@@ -61,6 +74,21 @@ struct Finding {
   std::optional<std::uint64_t> waited;  // At least this many nanoseconds, for the oldest.
   std::optional<std::uint64_t> pinned_bytes;
   std::map<std::string, std::set<std::string>> labels;  // pprof's: some values of each key.
+  std::string predicted_by;                             // The id of the offline finding that foretold it, if one did.
+
+  // The rest is for offline findings.
+  std::vector<TraceStep> trace;
+  std::string persistence;             // piles-up, abandoned, lingers or nothing.
+  std::string assuming;                // The parameters that show it, such as "len(items) = 2".
+  std::optional<std::string> ignored;  // The reason that an ignore comment gives.
+};
+
+// An offline finding that the model carries, and whether the run bore it out.
+struct Prediction {
+  std::string id;
+  Kind kind = Kind::PartialDeadlock;
+  Position site;
+  bool seen = false;
 };
 
 // Goroutines that wait alike, and of which nothing is proved.
@@ -95,6 +123,7 @@ struct Summary {
   std::vector<Unproven> unproven;  // The largest groups.
   double watched_seconds = 0;      // From the first look to the last.
   std::string inconclusive;        // Why a verdict that was needed could not be taken.
+  std::vector<Prediction> predictions;
 };
 
 }  // namespace chanwatch

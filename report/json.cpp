@@ -15,6 +15,8 @@ Json encode(const Position& position) {
   return {{"file", position.file}, {"line", position.line}, {"function", position.function}};
 }
 
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 std::string line(const Json& record) { return record.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n'; }
 
 std::string timestamp(std::int64_t nanoseconds) {
@@ -54,6 +56,20 @@ std::string json_line(const Finding& finding, std::int64_t wall_offset) {
     place["message"] = related.message;
     record["related"].push_back(place);
   }
+  if (finding.certainty != Certainty::Possible) {
+    record["predicted_by"] = or_null(finding.predicted_by);
+    return line(record);
+  }
+  record["persistence"] = or_null(finding.persistence);
+  record["assuming"] = or_null(finding.assuming);
+  record["ignored"] = or_null(finding.ignored.value_or(""));
+  record["trace"] = Json::array();
+  for (const TraceStep& step : finding.trace) {
+    Json place{{"goroutine", step.goroutine}};
+    place.update(encode(step.position));
+    place["action"] = step.action;
+    record["trace"].push_back(place);
+  }
   return line(record);
 }
 
@@ -72,6 +88,11 @@ std::string json_line(const Summary& summary) {
                         {"why", group.why},
                         {"route", group.route}});
   }
+  Json predictions = Json::array();
+  for (const Prediction& each : summary.predictions) {
+    predictions.push_back(
+        {{"id", each.id}, {"kind", name_of(each.kind)}, {"site", encode(each.site)}, {"seen", each.seen}});
+  }
   return line({{"type", "summary"},
                {"schema", schema},
                {"findings", summary.findings},
@@ -88,7 +109,40 @@ std::string json_line(const Summary& summary) {
                {"steps_by_function", summary.steps_by_function},
                {"unproven", unproven},
                {"watched_seconds", summary.watched_seconds},
-               {"inconclusive", summary.inconclusive.empty() ? Json() : Json(summary.inconclusive)}});
+               {"inconclusive", or_null(summary.inconclusive)},
+               {"predictions", predictions}});
+}
+
+std::string json_line(const CheckSummary& summary) {
+  Json properties = Json::object();
+  Json notes = Json::object();
+  for (const PropertyVerdict& property : summary.properties) {
+    properties[property.name] = property.verdict;
+    if (!property.note.empty()) {
+      notes[property.name] = property.note;
+    }
+  }
+  Json undecided = Json::array();
+  for (const UnknownFragment& fragment : summary.unknown_fragments) {
+    undecided.push_back({{"name", fragment.name}, {"site", encode(fragment.position)}, {"reason", fragment.reason}});
+  }
+  return line(
+      {{"type", "summary"},
+       {"schema", schema},
+       {"findings", summary.findings},
+       {"ignored", summary.ignored},
+       {"hidden", summary.hidden},
+       {"states", summary.states},
+       {"properties", properties},
+       {"notes", notes},
+       {"classic", summary.classic},
+       {"control", or_null(summary.control)},
+       {"k", summary.k == 0 ? Json() : Json(summary.k)},
+       {"parameters", or_null(summary.parameters)},
+       {"fragments",
+        {{"held", summary.held}, {"failed", summary.failed}, {"unknown", summary.unknown}, {"cached", summary.cached}}},
+       {"unknown_reasons", summary.unknown_reasons},
+       {"unknown_fragments", undecided}});
 }
 
 }  // namespace chanwatch

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <span>
 
 #include "report/printable.hpp"
+#include "report/source.hpp"
 
 namespace chanwatch {
 namespace {
@@ -18,18 +18,13 @@ constexpr std::string_view strong = "1";
 
 constexpr std::size_t listed_goroutines = 8;
 constexpr std::size_t listed_callers = 4;
+constexpr std::size_t listed_steps = 40;
+constexpr std::size_t listed_unseen = 10;
 constexpr std::size_t longest_excerpt = 140;
 constexpr double shortest_trend_seconds = 0.5;  // Over less, a change in a count is only jitter.
-constexpr std::uintmax_t largest_source = 16 << 20;
 
-// The target chooses the path, so only what looks like Go source is opened.
 std::string source_line(const Position& position) {
-  std::error_code failure;
-  if (!position.file.ends_with(".go") || position.line == 0 ||
-      std::filesystem::file_size(position.file, failure) > largest_source) {
-    return {};
-  }
-  std::ifstream file(position.file);
+  std::ifstream file = open_source(position.file);
   std::string text;
   for (std::uint32_t line = 0; line < position.line; ++line) {
     if (!std::getline(file, text)) {
@@ -62,8 +57,9 @@ std::string headline(const Finding& finding) {
       return "the program did what its model forbids";
     case Kind::Retracted:
       return who + " woke after a proof of deadlock";
+    default:
+      return who;
   }
-  return who;
 }
 
 std::string label(const Finding& finding) {
@@ -71,6 +67,10 @@ std::string label(const Finding& finding) {
     case Kind::PartialDeadlock:
     case Kind::GlobalDeadlock:
       return "blocked in this " + finding.operation;
+    case Kind::UnreceivedMessage:
+      return "its channel is made here";
+    case Kind::NonTermination:
+      return "this loop";
     case Kind::Stall:
       return "waiting here: " + finding.operation;
     case Kind::ModelMismatch:
@@ -127,7 +127,68 @@ std::string TextReport::excerpt(const Position& position, std::string_view style
                             paint(style, underline + " " + printable(label)));
 }
 
+std::string TextReport::note(std::string_view topic, const std::string& body) const {
+  return fmt::format("{} {} {}\n", paint(margin, "      ="), paint(strong, topic), body);
+}
+
+std::string TextReport::callers(const Finding& finding) const {
+  std::string text;
+  auto caller = std::ranges::find(finding.stack, finding.site);
+  for (std::size_t count = 0; caller != finding.stack.end() && ++caller != finding.stack.end(); ++count) {
+    if (count == listed_callers || caller->function.starts_with("runtime.")) {
+      break;
+    }
+    text += note("from:", place(*caller));
+  }
+  return text;
+}
+
+// The end of a long run is what explains the failure.
+std::string TextReport::describe(const std::vector<TraceStep>& trace) const {
+  const auto listed = std::span(trace).last(std::min(trace.size(), listed_steps));
+  std::string text =
+      note("run:", listed.size() == trace.size() ? counted(trace.size(), "step")
+                                                 : fmt::format("the last {} of {} steps", listed.size(), trace.size()));
+  const TraceStep* last = nullptr;
+  for (const TraceStep& step : listed) {
+    const bool same = last != nullptr && last->goroutine == step.goroutine;
+    text += fmt::format("          {:13} {}  {}\n", same ? "" : fmt::format("goroutine {}", step.goroutine),
+                        paint(margin, place({step.position.file, step.position.line})), printable(step.action));
+    last = &step;
+  }
+  return text;
+}
+
+std::string TextReport::describe_possible(const Finding& finding) const {
+  const std::string kind = fmt::format("{}:", name_of(finding.kind));
+  if (finding.ignored) {
+    return fmt::format("{} ignored at {}: {}\n", kind, place(finding.site), printable(*finding.ignored));
+  }
+  std::string text = fmt::format("\n{} {} (possible) [{}]\n", paint(alarm, kind), paint(strong, risk_of(finding.kind)),
+                                 printable(finding.id));
+  text += excerpt(finding.site, alarm, '^', label(finding)) + note("why:", printable(finding.message));
+  if (!finding.assuming.empty()) {
+    text += note("when:", printable(finding.assuming));
+  }
+  if (finding.created_at) {
+    text += note("who:", "a goroutine started at " + place(*finding.created_at));
+  }
+  if (!finding.persistence.empty()) {
+    text += note("cost:", finding.persistence == "piles-up"  ? "one run can repeat it without end"
+                          : finding.persistence == "lingers" ? "it lasts as long as the process"
+                                                             : "it piles up if this code is run repeatedly");
+  }
+  text += callers(finding) + (finding.trace.empty() ? "" : describe(finding.trace));
+  for (const Related& related : finding.related) {
+    text += excerpt(related.position, margin, '-', related.message);
+  }
+  return text + '\n';
+}
+
 std::string TextReport::describe(const Finding& finding) {
+  if (finding.certainty == Certainty::Possible) {
+    return describe_possible(finding);
+  }
   const std::string_view style = finding.certainty == Certainty::Proven ? alarm : caution;
   const std::string title =
       fmt::format("{} {}", paint(style, fmt::format("{}:", name_of(finding.kind))), paint(strong, headline(finding)));
@@ -146,31 +207,25 @@ std::string TextReport::describe(const Finding& finding) {
 
   std::string text = fmt::format("\n{} ({}: {}) [{}]\n", title, name_of(finding.certainty), finding.proof, finding.id);
   text += excerpt(finding.site, style, '^', label(finding));
-  const auto note = [&](std::string_view topic, const std::string& body) {
-    text += fmt::format("{} {} {}\n", paint(margin, "      ="), paint(strong, topic), body);
-  };
-  note("why:", printable(finding.message));
+  text += note("why:", printable(finding.message));
   const auto listed = std::span(finding.goroutines).first(std::min(finding.goroutines.size(), listed_goroutines));
-  note("who:", fmt::format("goroutine{} {}{}{}", listed.size() == 1 ? "" : "s", fmt::join(listed, ", "),
-                           listed.size() < finding.goroutines.size() ? ", ..." : "",
-                           finding.created_at ? ", started at " + place(*finding.created_at) : ""));
+  text += note("who:", fmt::format("goroutine{} {}{}{}", listed.size() == 1 ? "" : "s", fmt::join(listed, ", "),
+                                   listed.size() < finding.goroutines.size() ? ", ..." : "",
+                                   finding.created_at ? ", started at " + place(*finding.created_at) : ""));
   if (!finding.cycle.empty()) {
-    note("cycle:", fmt::format("goroutine {} -> {}, each waiting for the next", fmt::join(finding.cycle, " -> "),
-                               finding.cycle.front()));
+    text += note("cycle:", fmt::format("goroutine {} -> {}, each waiting for the next",
+                                       fmt::join(finding.cycle, " -> "), finding.cycle.front()));
   }
   if (const std::string cost = cost_text(finding); !cost.empty()) {
-    note("cost:", cost);
+    text += note("cost:", cost);
   }
   for (const auto& [key, values] : finding.labels) {
-    note("label:", printable(fmt::format("{}={}", key, fmt::join(values, ", "))));
+    text += note("label:", printable(fmt::format("{}={}", key, fmt::join(values, ", "))));
   }
-  auto caller = std::ranges::find(finding.stack, finding.site);
-  for (std::size_t count = 0; caller != finding.stack.end() && ++caller != finding.stack.end(); ++count) {
-    if (count == listed_callers || caller->function.starts_with("runtime.")) {
-      break;
-    }
-    note("from:", place(*caller));
+  if (!finding.predicted_by.empty()) {
+    text += note("predicted:", fmt::format("by the offline check [{}]", printable(finding.predicted_by)));
   }
+  text += callers(finding);
   for (const Related& related : finding.related) {
     text += excerpt(related.position, margin, '-', related.message);
   }
@@ -192,12 +247,67 @@ std::string TextReport::describe_unproven(const Summary& summary) const {
   return text;
 }
 
+std::string TextReport::describe(const std::vector<Prediction>& predictions) const {
+  if (predictions.empty()) {
+    return {};
+  }
+  const std::size_t seen = std::ranges::count(predictions, true, &Prediction::seen);
+  std::string text = paint(strong, "Predicted by the offline check:") + '\n';
+  for (const bool wanted : {true, false}) {
+    std::size_t listed = 0;
+    for (const Prediction& each : predictions) {
+      if (each.seen == wanted && (wanted || listed++ < listed_unseen)) {
+        text += fmt::format("  {:9} {} at {} [{}]\n", wanted ? "seen" : "not seen", name_of(each.kind),
+                            place(each.site), printable(each.id));
+      }
+    }
+  }
+  const std::size_t unseen = predictions.size() - seen;
+  return text + (unseen > listed_unseen ? fmt::format("  not seen  {} more\n", unseen - listed_unseen) : "");
+}
+
+std::string TextReport::describe(const CheckSummary& summary) const {
+  std::string text;
+  for (const UnknownFragment& fragment : summary.unknown_fragments) {
+    text += fmt::format("{} {} at {}: {}\n", paint(caution, "unknown:"), printable(fragment.name),
+                        place(fragment.position), printable(fragment.reason));
+  }
+  const auto row = [&](std::string_view topic, const std::string& body) {
+    text += fmt::format("{:24} {}\n", printable(topic), body);
+  };
+  for (const auto& [name, verdict, remark] : summary.properties) {
+    row(name, paint(verdict == "holds"   ? strong
+                    : verdict == "fails" ? alarm
+                                         : caution,
+                    printable(verdict)) +
+                  (remark.empty() ? "" : ": " + printable(remark)));
+  }
+  if (!summary.parameters.empty()) {
+    row("parameters", printable(summary.parameters));
+  }
+  if (!summary.control.empty()) {
+    row("control",
+        printable(summary.control) + (summary.k == 0 ? "" : fmt::format(", checked up to k = {}", summary.k)));
+  }
+  row("fragments", fmt::format("{} held, {} failed, {} unknown{}", summary.held, summary.failed, summary.unknown,
+                               summary.cached == 0 ? "" : fmt::format(" ({} from the cache)", summary.cached)));
+  for (const auto& [reason, count] : summary.unknown_reasons) {
+    row("", fmt::format("{} unknown: {}", count, printable(reason)));
+  }
+  return text + fmt::format("chanwatch: {}{}{}; {}{}\n",
+                            summary.findings > 0 ? paint(alarm, counted(summary.findings, "finding")) : "no findings",
+                            summary.ignored == 0 ? "" : fmt::format(", {} ignored", summary.ignored),
+                            summary.hidden == 0 ? "" : fmt::format(", {} not shown", summary.hidden),
+                            counted(summary.states, "state"), summary.classic ? ", in the classic meaning" : "");
+}
+
 std::string TextReport::describe(const Summary& summary) const {
   const std::string verdict = summary.findings > 0 ? paint(alarm, counted(summary.findings, "finding"))
                               : summary.inconclusive.empty()
                                   ? "no findings"
                                   : paint(caution, "no proof is possible, as " + printable(summary.inconclusive));
-  return fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
+  return describe(summary.predictions) +
+         fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
                      summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected),
                      counted(summary.goroutines, "goroutine"), counted(summary.events, "event"), summary.dropped,
                      counted(summary.steps, "step"), counted(summary.pauses, "pause"),

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "report/finding.hpp"
+#include "report/check_report.hpp"
 
 namespace chanwatch {
 
@@ -15,12 +15,18 @@ class TextReport {
   // A finding that was shown before, and has grown, gets one line, and only when it has doubled.
   std::string describe(const Finding& finding);
   std::string describe(const Summary& summary) const;
+  std::string describe(const CheckSummary& summary) const;
   std::string describe_unproven(const Summary& summary) const;
 
  private:
   std::string paint(std::string_view style, std::string_view text) const;
   std::string place(const Position& position) const;
   std::string excerpt(const Position& position, std::string_view style, char mark, std::string_view label) const;
+  std::string note(std::string_view topic, const std::string& body) const;
+  std::string callers(const Finding& finding) const;
+  std::string describe_possible(const Finding& finding) const;
+  std::string describe(const std::vector<TraceStep>& trace) const;
+  std::string describe(const std::vector<Prediction>& predictions) const;
 
   bool colour_;
   std::filesystem::path base_;

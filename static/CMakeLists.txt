@@ -1,8 +1,10 @@
 chanwatch_library(chanwatch_static SCHEMA model.capnp)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
+find_package(pegtl REQUIRED)
 target_link_libraries(chanwatch_static
   PUBLIC chanwatch_report absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
-  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog PkgConfig::XXHASH)
+  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog absl::strings taocpp::pegtl PkgConfig::XXHASH PkgConfig::Z3)
 
 find_program(GO go REQUIRED)
 file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.go frontend/go.mod frontend/go.sum)

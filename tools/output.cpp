@@ -91,6 +91,11 @@ void Output::write(const Summary& summary, bool with_unproven) {
   });
 }
 
+void Output::write(const CheckSummary& summary) {
+  write_json(json_line(summary));
+  write_text([&](TextReport& report) { return report.describe(summary); });
+}
+
 int Output::exit_status(const Summary& summary) const {
   return summary.findings > 0            ? status::findings
          : failed_                       ? status::failed

@@ -20,6 +20,7 @@ class Output {
   void begin();
   void write(const Finding& finding);
   void write(const Summary& summary, bool with_unproven);
+  void write(const CheckSummary& summary);
   bool failed() const { return failed_; }
   int exit_status(const Summary& summary) const;  // Of any command but run.
 

@@ -1,0 +1,158 @@
+#include "report/sarif.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "report/printable.hpp"
+
+namespace chanwatch {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* root_id = "%SRCROOT%";
+
+std::string percent_encoded(std::string_view path) {
+  std::string uri;
+  for (const unsigned char byte : path) {
+    const bool plain = std::isalnum(byte) != 0 || std::string_view("/-._~@").find(byte) != std::string_view::npos;
+    uri += plain ? std::string(1, byte) : fmt::format("%{:02X}", byte);
+  }
+  return uri;
+}
+
+// Brackets would make links of source text, and braces placeholders.
+Json message(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    escaped += letter == '[' || letter == ']' || letter == '\\' ? "\\" : "";
+    escaped.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  }
+  return {{"text", escaped}};
+}
+
+const char* level_of(const Finding& finding) {
+  if (finding.kind == Kind::UnreceivedMessage || finding.persistence == "lingers" ||
+      finding.certainty == Certainty::Suspected) {
+    return "note";
+  }
+  return finding.kind == Kind::PartialDeadlock || finding.kind == Kind::NonTermination ? "warning" : "error";
+}
+
+class SarifWriter {
+ public:
+  explicit SarifWriter(const std::filesystem::path& root)
+      : root_(std::filesystem::absolute(root / "").lexically_normal()) {}
+
+  Json run(const CheckReport& report, std::string_view version) {
+    Json results = Json::array();
+    for (const Finding& finding : report.findings) {
+      results.push_back(result(finding));
+    }
+    Json rules = Json::array();
+    for (const Kind kind : kinds_) {
+      rules.push_back({{"id", name_of(kind)}, {"shortDescription", message(risk_of(kind))}});
+    }
+    Json undecided = Json::array();
+    for (const UnknownFragment& fragment : report.summary.unknown_fragments) {
+      undecided.push_back({{"level", "note"},
+                           {"message", message(fmt::format("{} is undecided: {}", fragment.name, fragment.reason))},
+                           {"locations", Json::array({location(fragment.position)})}});
+    }
+    Json verdicts = Json::object();
+    for (const PropertyVerdict& property : report.summary.properties) {
+      verdicts[property.name] = property.verdict;
+    }
+    return {{"tool", {{"driver", {{"name", "chanwatch"}, {"version", version}, {"rules", rules}}}}},
+            {"originalUriBaseIds", {{root_id, {{"uri", "file://" + percent_encoded(root_)}}}}},
+            {"invocations", Json::array({{{"executionSuccessful", true}, {"toolExecutionNotifications", undecided}}})},
+            {"results", results},
+            {"properties", {{"verdicts", verdicts}}}};
+  }
+
+ private:
+  Json artifact(const std::string& file) const {
+    const std::string path = std::filesystem::absolute(file).lexically_normal();
+    return path.starts_with(root_) ? Json{{"uri", percent_encoded(path.substr(root_.size()))}, {"uriBaseId", root_id}}
+                                   : Json{{"uri", "file://" + percent_encoded(path)}};
+  }
+
+  Json location(const Position& position, std::string_view text = {}) const {
+    Json place = Json::object();
+    if (!position.file.empty()) {
+      place["physicalLocation"] = {{"artifactLocation", artifact(position.file)}};
+      if (position.line != 0) {
+        place["physicalLocation"]["region"] = {{"startLine", position.line}};
+      }
+    }
+    if (!position.function.empty()) {
+      place["logicalLocations"] = Json::array({{{"fullyQualifiedName", position.function}, {"kind", "function"}}});
+    }
+    if (!text.empty()) {
+      place["message"] = message(text);
+    }
+    return place;
+  }
+
+  Json code_flow(const std::vector<TraceStep>& trace) const {
+    std::map<std::uint64_t, Json> steps;
+    std::size_t order = 0;
+    for (const TraceStep& step : trace) {
+      steps[step.goroutine].push_back(
+          {{"location", location(step.position, step.action)}, {"executionOrder", ++order}});
+    }
+    Json threads;
+    for (const auto& [goroutine, locations] : steps) {
+      const std::string name = fmt::format("goroutine {}", goroutine);
+      threads.push_back({{"id", name}, {"message", message(name)}, {"locations", locations}});
+    }
+    return {{"threadFlows", threads}};
+  }
+
+  Json result(const Finding& finding) {
+    const std::size_t rule = std::ranges::find(kinds_, finding.kind) - kinds_.begin();
+    kinds_.resize(std::max(kinds_.size(), rule + 1), finding.kind);
+    Json entry{{"ruleId", name_of(finding.kind)},
+               {"ruleIndex", rule},
+               {"level", level_of(finding)},
+               {"message", message(finding.message + (finding.assuming.empty() ? "" : ", when " + finding.assuming))},
+               {"locations", Json::array({location(finding.site)})},
+               {"partialFingerprints", {{"chanwatchId/v1", finding.id}}},
+               {"suppressions", Json::array()},
+               {"properties", {{"certainty", name_of(finding.certainty)}, {"persistence", finding.persistence}}}};
+    const auto relate = [&](const Position& position, std::string_view text) {
+      Json place = location(position, text);
+      place["id"] = entry["relatedLocations"].size();
+      entry["relatedLocations"].push_back(place);
+    };
+    if (finding.created_at) {
+      relate(*finding.created_at, "the goroutine starts here");
+    }
+    for (const Related& related : finding.related) {
+      relate(related.position, related.message);
+    }
+    if (!finding.trace.empty()) {
+      entry["codeFlows"] = Json::array({code_flow(finding.trace)});
+    }
+    if (finding.ignored) {
+      entry["suppressions"].push_back({{"kind", "inSource"}, {"justification", printable(*finding.ignored)}});
+    }
+    return entry;
+  }
+
+  std::string root_;  // With its last slash.
+  std::vector<Kind> kinds_;
+};
+
+}  // namespace
+
+std::string sarif_log(const CheckReport& report, const std::filesystem::path& root, std::string_view version) {
+  const Json log{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                 {"version", "2.1.0"},
+                 {"runs", Json::array({SarifWriter(root.empty() ? "." : root).run(report, version)})}};
+  return log.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace chanwatch
