@@ -23,6 +23,7 @@ struct Model {
   background @13 :UInt32;
   unbounded @14 :Text;
   fingerprint @15 :Data;
+  offline @16 :Text;  # JSON, which report/check_report.cpp reads and writes.
 }
 
 struct Function {

@@ -123,6 +123,7 @@ struct Model {
   RoutineId background = 0;  // What may run at any time: finalizers, cleanups, coroutines and calls from C.
   std::string unbounded;     // Why code outside the model may run, if it may.
   std::vector<std::uint8_t> fingerprint;  // Of the compiled code. Empty for a library.
+  std::string offline;  // What the offline check found, as a serialised CheckReport. Empty if it was not run.
 
   std::span<const std::uint32_t> list(ListId id) const {
     return {list_items.data() + list_starts[id], list_items.data() + list_starts[id + 1]};

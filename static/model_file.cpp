@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "model.capnp.h"
+#include "report/check_report.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
@@ -108,6 +109,7 @@ void write_model(schema::Model::Builder out, const Model& model) {
   out.setBackground(model.background);
   out.setUnbounded(model.unbounded);
   out.setFingerprint({model.fingerprint.data(), model.fingerprint.size()});
+  out.setOffline(model.offline);
 }
 
 template <typename Reader, typename Read>
@@ -173,7 +175,8 @@ Model read_model(schema::Model::Reader in) {
           .timers = in.getTimers(),
           .background = in.getBackground(),
           .unbounded = read_text(in.getUnbounded()),
-          .fingerprint = {fingerprint.begin(), fingerprint.end()}};
+          .fingerprint = {fingerprint.begin(), fingerprint.end()},
+          .offline = read_text(in.getOffline())};
 }
 
 }  // namespace
@@ -240,6 +243,9 @@ Model load_model(const std::filesystem::path& path) {
   }
   if (const std::string defect = find_model_defect(model); !defect.empty()) {
     throw damaged(defect);
+  }
+  if (!model.offline.empty() && !deserialise(model.offline)) {
+    throw damaged("its offline verdicts cannot be read");
   }
   return model;
 }

@@ -7,7 +7,9 @@
 #include <random>
 #include <sstream>
 
+#include "report/check_report.hpp"
 #include "report/error.hpp"
+#include "static/migo.hpp"
 
 namespace chanwatch {
 namespace {
@@ -53,8 +55,25 @@ TEST(ModelFile, VersionOneOpensWhole) {
 }
 
 TEST(ModelFile, SavingLosesNothing) {
-  save_model(load_model(version_1), scratch_path());
-  EXPECT_TRUE(bytes_of(scratch_path()) == bytes_of(version_1));
+  const auto contents = [](const Model& model) {
+    std::ostringstream text;
+    write_migo(text, model, {model.main});
+    return std::tuple(text.str(), model.files, model.texts, model.list_items, model.fingerprint, model.offline);
+  };
+  Model model = load_model(version_1);
+  model.offline = serialise({.findings = {{.id = "9f2c41d0", .certainty = Certainty::Possible}}});
+  save_model(model, scratch_path());
+  const std::string saved = bytes_of(scratch_path());
+  EXPECT_TRUE(contents(load_model(scratch_path())) == contents(model));
+  save_model(load_model(scratch_path()), scratch_path());
+  EXPECT_TRUE(bytes_of(scratch_path()) == saved);
+}
+
+TEST(ModelFile, UnreadableVerdictsAreRefusedDespiteTheirChecksum) {
+  Model model = load_model(version_1);
+  model.offline = R"({"findings": 3})";
+  save_model(model, scratch_path());
+  EXPECT_THAT(refusal(bytes_of(scratch_path())), HasSubstr("offline verdicts"));
 }
 
 TEST(ModelFile, AnyDamageIsRefused) {
