@@ -1,0 +1,80 @@
+#include "static/termination/termination.hpp"
+
+#include <algorithm>
+
+#include "static/termination/plain.hpp"
+#include "static/termination/prover.hpp"
+
+namespace chanwatch::termination {
+namespace {
+
+constexpr std::size_t largest_function = 4000;  // In SSA values. Formulas are built by recursion over them.
+
+// The first that has an operation of the loop. A branch has no line of its own, and a phi has its variable's.
+std::uint32_t line_of(const ir::Function& function, const Loop& loop) {
+  std::uint32_t first = 0;
+  for (const BlockId block : loop.blocks) {
+    for (ir::ValueId id = function.blocks[block].first; id < function.blocks[block].end; ++id) {
+      const ir::Value& value = function.values[id];
+      const bool counts_range = value.op == ir::Op::Phi && !value.texts.empty() && value.texts[0].starts_with("range");
+      const std::uint32_t line = value.op == ir::Op::Next                  ? function.values[value.operands[0]].line
+                                 : value.op != ir::Op::Phi || counts_range ? value.line
+                                                                           : 0;
+      if (line != 0 && (first == 0 || line < first)) {
+        first = line;
+      }
+    }
+  }
+  return first != 0 ? first : function.line;
+}
+
+Judgement weigh(const ir::Program& program, ir::FunctionId function, const LoopNest& nest, const Loop& loop,
+                const Options& options) {
+  if (!std::ranges::all_of(nest.loops(), &Loop::natural)) {
+    return {.reason = "a goto in its function jumps into a loop"};
+  }
+  if (program.functions[function].values.size() > largest_function) {
+    return {.reason = "its function is too large"};
+  }
+  const Subject subject(program, function, nest, loop, options);
+  if (std::optional<Judgement> plain = judge_plain_loop(subject)) {
+    return *plain;
+  }
+  Judgement judgement = prove(subject);
+  judgement.used_solver = true;
+  if (judgement.reason.empty()) {
+    judgement.reason = obstacle_in(subject);
+  }
+  if (judgement.reason.empty()) {
+    judgement.reason = "no linear ranking function was found, and no endless run";
+  }
+  return judgement;
+}
+
+Judgement judge(const ir::Program& program, ir::FunctionId function, const LoopNest& nest, const Loop& loop,
+                const Options& options) {
+  Judgement judgement = weigh(program, function, nest, loop, options);
+  judgement.header = loop.header;
+  judgement.line = line_of(program.functions[function], loop);
+  return judgement;
+}
+
+}  // namespace
+
+std::vector<Judgement> judge_loops(const ir::Program& program, ir::FunctionId function, const Options& options) {
+  const LoopNest nest(program.functions[function]);
+  std::vector<Judgement> judgements;
+  for (const Loop& loop : nest.loops()) {
+    judgements.push_back(judge(program, function, nest, loop, options));
+  }
+  return judgements;
+}
+
+Judgement judge_loop(const ir::Program& program, ir::FunctionId function, std::int32_t header, const Options& options) {
+  const LoopNest nest(program.functions[function]);
+  const Loop* loop = nest.headed_by(header);
+  return loop != nullptr ? judge(program, function, nest, *loop, options)
+                         : Judgement{header, program.functions[function].line, Verdict::Unknown, "it is no loop"};
+}
+
+}  // namespace chanwatch::termination
