@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, kind, certainty, proof, operatio
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PropertyVerdict, name, verdict, note)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnknownFragment, position, name, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckSummary, findings, ignored, hidden, states, properties, classic, control, k,
-                                   parameters, held, failed, unknown, cached, unknown_reasons, unknown_fragments)
+                                   parameters, held, failed, unknown, cached, timed_out, sorts, unknown_reasons,
+                                   unknown_fragments)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckReport, findings, summary)
 
 std::string serialise(const CheckReport& report) {

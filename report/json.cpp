@@ -141,6 +141,7 @@ std::string json_line(const CheckSummary& summary) {
        {"parameters", or_null(summary.parameters)},
        {"fragments",
         {{"held", summary.held}, {"failed", summary.failed}, {"unknown", summary.unknown}, {"cached", summary.cached}}},
+       {"fragments_by_sort", summary.sorts},
        {"unknown_reasons", summary.unknown_reasons},
        {"unknown_fragments", undecided}});
 }

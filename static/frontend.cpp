@@ -63,14 +63,22 @@ class Frontend {
 }  // namespace
 
 ir::Program load_source(const std::filesystem::path& frontend, const SourceRequest& request, const Progress& progress) {
-  const nlohmann::json encoded{
-      {"pattern", request.pattern},   {"goVersion", request.go_version}, {"mainPackage", request.main_package},
-      {"settings", request.settings}, {"tests", request.tests},          {"reference", request.reference.string()}};
+  const nlohmann::json encoded{{"pattern", request.pattern},
+                               {"goVersion", request.go_version},
+                               {"mainPackage", request.main_package},
+                               {"settings", request.settings},
+                               {"tests", request.tests},
+                               {"reference", request.reference.string()},
+                               {"survey", request.survey != nullptr}};
   Frontend running(frontend, encoded.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   IrReader reader(progress);
   std::istream records(running.output());
   for (std::string line; std::getline(records, line) && !records.eof();) {
+    const bool had_digest = !reader.digest().empty();
     reader.read_record(line);
+    if (!had_digest && !reader.digest().empty() && !request.survey(reader.digest())) {
+      return {};
+    }
   }
   const int status = running.wait();
   if (WIFSIGNALED(status)) {

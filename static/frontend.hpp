@@ -16,6 +16,9 @@ struct SourceRequest {
   std::map<std::string, std::string> settings;
   bool tests = false;               // It is the package's test program.
   std::filesystem::path reference;  // Where to build the program with its symbols. Empty to build nothing.
+  // If set, every package that the pattern matches is loaded, with little of the standard library. It is first given a
+  // digest of the source files. If it returns false then nothing more is read, and the program is empty.
+  std::function<bool(const std::string& digest)> survey;
 };
 
 // Runs the Go front end, which is the program `frontend`. Throws Error if the source does not load or compile.

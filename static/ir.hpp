@@ -51,7 +51,7 @@ enum class Op : std::uint8_t {
   MapUpdate,
   Next,
   Panic,
-  Phi,  // numbers: the predecessor of each operand.
+  Phi,  // numbers: the predecessor of each operand. texts: the variable.
   Range,
   Receive,  // texts: subject.
   Return,
@@ -120,6 +120,7 @@ struct Type {
   TypeId underlying = none;
   TypeId elem = none;
   TypeId key = none;
+  std::int64_t length = 0;    // Of an array.
   TypeId pointer = none;      // The pointer to this type, where that has methods.
   std::vector<Field> fields;  // Of a struct or tuple; a function's parameters.
   std::vector<TypeId> results;

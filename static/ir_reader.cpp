@@ -108,6 +108,7 @@ Type read_type(const json& record) {
             .underlying = record.at("underlying"),
             .elem = record.at("elem"),
             .key = record.at("key"),
+            .length = record.value("length", std::int64_t{0}),
             .pointer = record.at("pointer")};
   for (const json& field : list(record, "fields")) {
     type.fields.push_back({field.at("name"), field.at("type"), field.value("open", false)});
@@ -152,6 +153,8 @@ void IrReader::read_record(std::string_view line) try {
     program_.functions.push_back(read_function(record["function"]));
   } else if (record.contains("progress")) {
     progress_(record["progress"].get<std::string>());
+  } else if (record.contains("digest")) {
+    digest_ = record["digest"];
   } else if (record.contains("program")) {
     read_tables(record["program"], program_);
     complete_ = true;

@@ -19,11 +19,13 @@ class IrReader {
   void read_record(std::string_view line);
 
   bool complete() const { return complete_; }
+  const std::string& digest() const { return digest_; }  // Of a survey's source files, once that is known.
   ir::Program take() { return std::move(program_); }
 
  private:
   Progress progress_;
   ir::Program program_;
+  std::string digest_;
   bool complete_ = false;
 };
 

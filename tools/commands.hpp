@@ -60,11 +60,34 @@ struct ProjectOptions {
   std::size_t most_states = 200;
 };
 
+struct CheckOptions {
+  std::string input;
+  std::string tags;
+  std::string json;
+  std::string sarif;
+  std::string format;  // Of an export. Empty to check.
+  std::string fragment;
+  std::vector<std::string> parameters;
+  std::vector<std::string> properties;  // Whose failures are findings. Empty for the usual ones.
+  std::chrono::nanoseconds time_limit = std::chrono::seconds(5);
+  std::size_t memory_limit = std::size_t{1} << 30;
+  std::size_t state_limit = 0;
+  std::uint32_t k = 0;
+  unsigned jobs = 0;
+  bool classic = false;
+  bool strict = false;
+  bool lingering = false;
+  bool dependencies = false;
+  bool list_unknown = false;
+  bool no_cache = false;
+};
+
 int run_command(const WatchOptions& options, const RunOptions& run);
 int scan_command(const WatchOptions& options, const ScanOptions& scan);
 int attach_command(const WatchOptions& options, pid_t pid, std::chrono::nanoseconds duration);  // 0: no limit.
 int infer_command(const InferOptions& options);
 int project_command(const ProjectOptions& options);
+int check_command(const CheckOptions& options, std::string_view version);
 int doctor_command(std::optional<pid_t> pid);
 
 }  // namespace chanwatch

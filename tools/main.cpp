@@ -48,6 +48,44 @@ void add_live_options(CLI::App& command, WatchOptions& options) {
       ->type_name("N");
 }
 
+void add_check_options(CLI::App& check, CheckOptions& options) {
+  check.add_option("input", options.input, "A directory, Go package pattern, model file or .migo file")->required();
+  check.add_option("--tags", options.tags, "Build tags, separated by commas");
+  check.add_flag("--classic", options.classic, "Use the papers' meanings of the properties, not Go's");
+  check.add_option("--param", options.parameters, "The values of unknown counts, such as 0..4 or 'len(items)=1..8'")
+      ->type_name("[NAME=]LOW..HIGH")
+      ->allow_extra_args(false);
+  check.add_option("--property", options.properties, "Report the failures of this property; may be repeated")
+      ->check(
+          CLI::IsMember({"global-deadlock-freedom", "liveness", "channel-safety", "eventual-reception", "termination"}))
+      ->allow_extra_args(false);
+  check.add_flag("--lingering", options.lingering, "Also report waits that merely last as long as the process");
+  check.add_flag("--dependencies", options.dependencies, "Also check the modules that this one depends on");
+  check.add_option("--fragment", options.fragment, "Only fragments with this in their name")->type_name("TEXT");
+  check.add_flag("--strict", options.strict, "Exit with 3 if any fragment stays unknown");
+  check.add_flag("--list-unknown", options.list_unknown, "List each unknown fragment, with its reason");
+  add_duration(check, "--time-limit", options.time_limit, "For each fragment (default 5s)");
+  check.add_option("--memory-limit", options.memory_limit, "For each fragment (default 1GiB)")
+      ->type_name("BYTES")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::size_t{1} << 20, std::size_t{1} << 50).description(""));
+  check.add_option("--max-states", options.state_limit, "For each search")->check(CLI::Range(1U, ~0U).description(""));
+  check
+      .add_option("-k", options.k,
+                  "How many channels of each repeated make to track, beyond finite control (default 3)")
+      ->check(CLI::Range(1, 255).description(""));
+  check.add_option("-j,--jobs", options.jobs, "How many threads to use (default: every core)")
+      ->check(CLI::Range(1, 1024).description(""));
+  check.add_flag("--no-cache", options.no_cache, "Neither read nor write the cache");
+  CLI::Option* json =
+      check.add_option("--json", options.json, "Also write findings as JSON lines; - is standard output");
+  CLI::Option* sarif = check.add_option("--sarif", options.sarif, "Also write findings as SARIF 2.1.0");
+  check.add_option("--export", options.format, "Write the model or a formula to standard output, and check nothing")
+      ->check(CLI::IsMember({"migo", "promela", "mcrl2", "mcf", "listing"}))
+      ->excludes(json->type_name("FILE"))
+      ->excludes(sarif->type_name("FILE"));
+}
+
 // The options of `run` end at the program's name, so that the program's own need no quoting or separator.
 int find_program(const CLI::App& run, std::span<char*> arguments, int first) {
   for (int index = first; index < std::ssize(arguments); ++index) {
@@ -118,6 +156,10 @@ class CommandLine {
         ->add_option("--max-states", project_.most_states, "Explore this many states of each automaton (default 200)")
         ->check(CLI::PositiveNumber.description(""));
 
+    add_check_options(*add("check", "Model check source, with no process",
+                           [this] { return check_command(check_, CHANWATCH_VERSION); }),
+                      check_);
+
     add("doctor", "Check that this host, and a process, can be monitored", [this] {
       return doctor_command(pid_);
     })->add_option("pid", pid_, "The process");
@@ -160,6 +202,7 @@ class CommandLine {
   WatchOptions watch_;
   InferOptions infer_;
   ProjectOptions project_;
+  CheckOptions check_;
   RunOptions running_;
   ScanOptions scan_;
   std::optional<pid_t> pid_;

@@ -49,6 +49,10 @@ std::string_view file_of(const GoBinary& binary, std::string_view function) {
 
 }  // namespace
 
+std::filesystem::path frontend_path() {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("chanwatch-frontend");
+}
+
 Model infer_from_source(const std::string& source, const GoBinary* binary, const std::string& tags, bool fingerprint) {
   const ScratchDirectory scratch;
   SourceRequest request{.pattern = source, .reference = fingerprint ? scratch.path() / "reference" : ""};
@@ -60,9 +64,7 @@ Model infer_from_source(const std::string& source, const GoBinary* binary, const
   } else if (!tags.empty()) {
     request.settings["-tags"] = tags;
   }
-  const std::filesystem::path frontend =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("chanwatch-frontend");
-  const ir::Program program = load_source(frontend, request, console::progress);
+  const ir::Program program = load_source(frontend_path(), request, console::progress);
   Model model = infer_model(program, console::progress);
   if (fingerprint && program.main != ir::none) {
     console::progress("fingerprinting the compiled code");

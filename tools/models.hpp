@@ -7,6 +7,8 @@
 
 namespace chanwatch {
 
+std::filesystem::path frontend_path();
+
 // Infers a model, showing progress. With a binary, it reads the source as that binary's build did.
 Model infer_from_source(const std::string& source, const GoBinary* binary, const std::string& tags, bool fingerprint);
 

@@ -56,7 +56,7 @@ type exporter struct {
 func buildSSA(loaded *program) *ssa.Program {
 	prog := ssa.NewProgram(loaded.roots[0].Fset, ssa.InstantiateGenerics)
 	for _, p := range loaded.packages {
-		if isOpaque(p.PkgPath) {
+		if loaded.isOpaque(p.PkgPath) {
 			prog.CreatePackage(p.Types, nil, nil, true)
 		} else {
 			prog.CreatePackage(p.Types, p.Syntax, p.TypesInfo, true)
@@ -89,7 +89,7 @@ func export(loaded *program, b *build, out *stream) {
 	}
 	for _, p := range loaded.packages {
 		_, importsUnsafe := p.Imports["unsafe"]
-		e.record.Packages = append(e.record.Packages, packageRecord{p.PkgPath, loaded.origin(p), isOpaque(p.PkgPath),
+		e.record.Packages = append(e.record.Packages, packageRecord{p.PkgPath, loaded.origin(p), loaded.isOpaque(p.PkgPath),
 			e.functions[prog.Package(p.Types).Func("init")], importsUnsafe})
 	}
 	if loaded.main != nil {
@@ -119,7 +119,7 @@ func libraryFunctions(loaded *program, prog *ssa.Program) []*ssa.Function {
 	var exported []*ssa.Function
 	for _, p := range loaded.roots {
 		for _, function := range declaredFunctions(prog.Package(p.Types)) {
-			if token.IsExported(function.Name()) {
+			if p.Name != "main" && token.IsExported(function.Name()) {
 				exported = append(exported, function)
 			}
 		}
@@ -128,12 +128,19 @@ func libraryFunctions(loaded *program, prog *ssa.Program) []*ssa.Function {
 }
 
 func (e *exporter) reachAll(loaded *program, exported []*ssa.Function) *reach {
-	reached := &reach{prog: e.prog, linkage: e.linkage, seen: map[*ssa.Function]bool{}}
+	reached := &reach{loaded: loaded, prog: e.prog, linkage: e.linkage, seen: map[*ssa.Function]bool{}}
 	for _, p := range loaded.packages {
 		reached.function(e.prog.Package(p.Types).Func("init"))
 	}
 	if loaded.main != nil {
 		reached.function(e.prog.Package(loaded.main.Types).Func("main"))
+	}
+	if loaded.survey != nil {
+		for _, p := range loaded.roots {
+			for _, function := range declaredFunctions(e.prog.Package(p.Types)) {
+				reached.function(function)
+			}
+		}
 	}
 	for _, function := range slices.Concat(exported, e.linkage.callbacks) {
 		reached.function(function)

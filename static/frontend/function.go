@@ -222,6 +222,7 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 	case *ssa.TypeAssert:
 		v.numbers = []int{f.types.id(instruction.AssertedType)}
 	case *ssa.Phi:
+		v.texts = []string{instruction.Comment}
 		for _, predecessor := range instruction.Block().Preds {
 			v.numbers = append(v.numbers, predecessor.Index)
 		}

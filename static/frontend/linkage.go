@@ -24,7 +24,7 @@ func findLinkage(loaded *program, prog *ssa.Program) *linkage {
 	renamed := map[string][]ssa.Value{}
 	var symbols []string
 	for _, p := range loaded.packages {
-		if isOpaque(p.PkgPath) {
+		if loaded.isOpaque(p.PkgPath) {
 			continue
 		}
 		for _, words := range directives(p) {

@@ -19,6 +19,7 @@ type program struct {
 	roots    []*packages.Package
 	main     *packages.Package // Nil for a library.
 	packages []*packages.Package
+	survey   *survey // Nil unless this is one.
 }
 
 // locate narrows the pattern to one program without loading any source. It leaves the pattern of a library as it is.
@@ -77,12 +78,14 @@ func loadFailure(b *build, err error) error {
 		"name a directory or package pattern inside a Go module"}
 }
 
-func load(b *build) (*program, error) {
-	pattern, err := locate(b)
-	if err != nil {
+func load(b *build, planned *survey) (loaded *program, err error) {
+	pattern, config := b.pattern, b.config(packages.LoadAllSyntax|packages.NeedModule)
+	if planned != nil {
+		config.ParseFile = planned.parse
+	} else if pattern, err = locate(b); err != nil {
 		return nil, err
 	}
-	roots, err := packages.Load(b.config(packages.LoadAllSyntax|packages.NeedModule), pattern)
+	roots, err := packages.Load(config, pattern)
 	if err != nil {
 		return nil, loadFailure(b, err)
 	}
@@ -96,12 +99,15 @@ func load(b *build) (*program, error) {
 	if len(roots) == 0 {
 		return nil, loadFailure(b, fmt.Errorf("no Go package is there"))
 	}
-	loaded := &program{roots: roots}
+	loaded = &program{roots: roots, survey: planned}
 	var complaints []string
 	packages.Visit(roots, nil, func(p *packages.Package) {
 		loaded.packages = append(loaded.packages, p)
 		for _, e := range p.Errors {
-			complaints = append(complaints, strings.TrimPrefix(e.Error(), "-: "))
+			// Without their bodies, functions leave imports unused.
+			if e.Kind != packages.TypeError || !loaded.isTrimmed(p.PkgPath) {
+				complaints = append(complaints, strings.TrimPrefix(e.Error(), "-: "))
+			}
 		}
 	})
 	if len(complaints) > 0 && len(roots[0].GoFiles) == 0 {
@@ -129,11 +135,16 @@ func (loaded *program) origin(p *packages.Package) string {
 }
 
 // isOpaque says that a package is beyond Go's type system. chanwatch has its own account of what these do.
-func isOpaque(path string) bool {
+func (loaded *program) isOpaque(path string) bool {
 	switch path {
 	case "runtime", "runtime/cgo", "runtime/race", "reflect", "unsafe",
 		"internal/abi", "internal/race", "internal/reflectlite", "internal/sync":
 		return true
 	}
-	return strings.HasPrefix(path, "internal/runtime/") || strings.HasPrefix(path, "runtime/internal/")
+	return strings.HasPrefix(path, "internal/runtime/") || strings.HasPrefix(path, "runtime/internal/") ||
+		loaded.isTrimmed(path)
+}
+
+func (loaded *program) isTrimmed(path string) bool {
+	return loaded.survey != nil && loaded.survey.trimmed[path]
 }

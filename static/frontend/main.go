@@ -26,6 +26,8 @@ type request struct {
 	Tests bool `json:"tests"`
 	// Where to build the program, for its fingerprint. Empty to build nothing.
 	Reference string `json:"reference"`
+	// Whether to load all that the pattern matches, as a survey, and not one program.
+	Survey bool `json:"survey"`
 }
 
 // A failure is an error with the remedy that chanwatch shows under it.
@@ -64,7 +66,15 @@ func serve(req request, out *stream) error {
 		return err
 	}
 	out.progress("loading packages")
-	program, err := load(build)
+	var planned *survey
+	if req.Survey {
+		if planned, err = planSurvey(build); err != nil {
+			return err
+		}
+		out.write("digest", planned.digest)
+		out.flush()
+	}
+	program, err := load(build, planned)
 	if err != nil {
 		return err
 	}
@@ -73,7 +83,9 @@ func serve(req request, out *stream) error {
 
 	out.progress("building SSA for %d packages", len(program.packages))
 	export(program, build, out)
-	out.progress("compiling the program, to fingerprint its code")
+	if req.Reference != "" {
+		out.progress("compiling the program, to fingerprint its code")
+	}
 	return <-compiled
 }
 

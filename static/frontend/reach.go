@@ -12,6 +12,7 @@ import (
 // reach finds every function that the program could run: those it names, and the methods of every type that an
 // interface can hold or reflection can derive from one. It is generous; chanwatch works out the real call graph.
 type reach struct {
+	loaded    *program
 	prog      *ssa.Program
 	linkage   *linkage
 	functions []*ssa.Function
@@ -59,7 +60,7 @@ func (r *reach) dynamicType(t types.Type) {
 	if r.seenTypes.Set(t, true) != nil {
 		return
 	}
-	if named, ok := t.(*types.Named); ok && named.Obj().Pkg() != nil && isOpaque(named.Obj().Pkg().Path()) {
+	if named, ok := t.(*types.Named); ok && named.Obj().Pkg() != nil && r.loaded.isOpaque(named.Obj().Pkg().Path()) {
 		r.methods(t)
 		return
 	}

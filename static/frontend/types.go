@@ -21,6 +21,7 @@ type typeRecord struct {
 	Underlying int           `json:"underlying"`
 	Elem       int           `json:"elem"`
 	Key        int           `json:"key"`
+	Length     int64         `json:"length,omitempty"`  // Of an array.
 	Fields     []fieldRecord `json:"fields,omitempty"`  // Of a struct or tuple; a function's parameters.
 	Results    []int         `json:"results,omitempty"` // Of a function.
 	Methods    [][2]int      `json:"methods,omitempty"` // Selector and function; no function for an interface.
@@ -93,7 +94,7 @@ func (table *typeTable) describe(record *typeRecord, t types.Type) {
 	case *types.Slice:
 		record.Kind, record.Elem = "slice", table.id(t.Elem())
 	case *types.Array:
-		record.Kind, record.Elem = "array", table.id(t.Elem())
+		record.Kind, record.Elem, record.Length = "array", table.id(t.Elem()), t.Len()
 	case *types.Chan:
 		record.Kind, record.Elem = "chan", table.id(t.Elem())
 	case *types.Map:

@@ -1,0 +1,203 @@
+#include "static/extract/examiner.hpp"
+
+#include <fmt/format.h>
+
+#include "static/extract/explain.hpp"
+
+namespace chanwatch::extract {
+namespace {
+
+using check::FailureKind;
+using check::Limit;
+using check::Property;
+using check::Verdict;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t quick_look = 40'000;  // States.
+constexpr std::int32_t largest_unscaled = 8;
+
+// Keeps their order, and keeps them above the constants that are small already.
+std::map<std::int32_t, std::int32_t> scale_down(const std::set<std::int32_t>& constants) {
+  std::map<std::int32_t, std::int32_t> scaled;
+  std::int32_t last = 1;
+  for (const std::int32_t constant : constants) {
+    last = constant <= largest_unscaled ? constant : scaled[constant] = last + 1;
+  }
+  return scaled;
+}
+
+bool finds_a_fault(const std::vector<Finding>& findings) {
+  return std::ranges::any_of(findings, [](const Finding& finding) { return finding.kind != Kind::UnreceivedMessage; });
+}
+
+}  // namespace
+
+Origin origin_of(const Translation& translation, check::StepRef step) {
+  return translation.origins[step_at(translation.system, step).position.tag];
+}
+
+bool is_doubtful(const Translation& translation, const check::Failure& failure) {
+  return std::ranges::any_of(failure.counterexample.events, [&](const check::Event& event) {
+    const check::Op op = step_at(translation.system, event.step).op;
+    return (op == check::Op::Branch || op == check::Op::Choose) &&
+           origin_of(translation, event.step).role == Origin::Role::Doubt;
+  });
+}
+
+Examiner::Examiner(const Scope& scope, const Settings& settings, Searches& searches, Fragment& fragment)
+    : scope_(scope),
+      catalog_(scope.catalog()),
+      settings_(settings),
+      searches_(searches),
+      fragment_(fragment),
+      deadline_(Clock::now() + settings.engine.time_limit) {}
+
+check::System Examiner::system() {
+  Translator translator(scope_, {.classic = settings_.engine.classic});
+  Translation translation = translator.translate({.counts = find_counts(translator)});
+  check::System& system = translation.system;
+  std::map<std::string, std::uint32_t> files;
+  for (check::Procedure& procedure : system.procedures) {
+    for (check::Step& step : procedure.steps) {
+      const Position position = catalog_.position_of(scope_.site(translation.origins[step.position.tag].at));
+      const auto [file, added] = files.try_emplace(position.file, files.size());
+      if (added) {
+        system.files.push_back(position.file);
+      }
+      step.position.file = file->second;
+      step.position.line = position.line;
+    }
+  }
+  return std::move(system);
+}
+
+void Examiner::examine() {
+  Precision precision{.classic = settings_.engine.classic};
+  Attempt best = attempt(precision, quick_look);
+  const auto is_open = [&] { return best.too_large && !finds_a_fault(best.findings); };
+  if (is_open()) {
+    Attempt coarse = attempt({.classic = precision.classic, .coarse = true}, quick_look);
+    const bool holds = coarse.answers[Property::Liveness].verdict == Verdict::Holds &&
+                       coarse.answers[Property::Safety].verdict == Verdict::Holds;
+    if (holds || finds_a_fault(coarse.findings)) {
+      best = std::move(coarse);
+      precision.coarse = true;
+    }
+  }
+  const auto scaled = scale_down(best.large);
+  if (!best.complete && !finds_a_fault(best.findings) && !scaled.empty()) {
+    Attempt small = attempt({.classic = precision.classic, .scaled = scaled}, quick_look);
+    if (finds_a_fault(small.findings)) {
+      best.answers.weaken(small.answers);
+      best.findings = std::move(small.findings);
+    }
+  }
+  if (is_open()) {
+    best = attempt(precision, 0);
+  }
+  fragment_.answers = best.answers;
+  fragment_.findings = std::move(best.findings);
+  fragment_.complete = best.complete;
+  fragment_.k = best.k;
+  judge_loops(precision);
+}
+
+check::Result Examiner::search(const check::System& system, std::size_t state_limit) {
+  check::Options options = settings_.engine;
+  options.find_loops = false;
+  if (state_limit != 0 && (options.state_limit == 0 || state_limit < options.state_limit)) {
+    options.state_limit = state_limit;
+  }
+  if (options.time_limit.count() != 0) {
+    using std::chrono::milliseconds;
+    options.time_limit = std::max(std::chrono::ceil<milliseconds>(deadline_ - Clock::now()), milliseconds(1));
+  }
+  check::Result result = searches_.verify(system, options, fragment_);
+  for (check::Outcome& outcome : result.outcomes) {
+    if (outcome.limit == Limit::Time) {
+      outcome.reason = fmt::format("the time limit of {:g} s was reached",
+                                   static_cast<double>(settings_.engine.time_limit.count()) / 1e3);
+    }
+  }
+  return result;
+}
+
+Examiner::Attempt Examiner::attempt(const Precision& precision, std::size_t state_limit) {
+  Attempt result;
+  Translator translator(scope_, precision);
+  const Counts counts = find_counts(translator);
+  for (const auto& [count, value] : counts) {
+    fragment_.counts.insert(fmt::format("{} in {}..{}", name_of(count), range_of(count).low, range_of(count).high));
+  }
+  for (const Counts& values : values_of(counts)) {
+    if (!result.too_large) {
+      try_counts(translator, values, precision, state_limit, result);
+    }
+  }
+  return result;
+}
+
+void Examiner::try_counts(Translator& translator, const Counts& counts, const Precision& precision,
+                          std::size_t state_limit, Attempt& attempt) {
+  Translation translation = translator.translate({.counts = counts});
+  check::Result result = search(translation.system, state_limit);
+  fragment_.leans |= translation.leans;
+  attempt.large.insert(translation.large.begin(), translation.large.end());
+  attempt.k = std::max(attempt.k, result.k);
+
+  // A property that fails in the model is unknown until one of its failures is believed.
+  std::string doubt = "it fails only on runs that the model cannot tell from impossible ones";
+  Answers answers;
+  for (std::size_t index = 0; index < check::property_count; ++index) {
+    const check::Outcome& outcome = result.outcomes[index];
+    answers.properties[index] = {outcome.verdict == Verdict::Holds ? Verdict::Holds : Verdict::Unknown, outcome.reason};
+    attempt.complete &= outcome.limit == Limit::None;
+    attempt.too_large |=
+        outcome.limit == Limit::States || outcome.limit == Limit::Time || outcome.limit == Limit::Memory;
+  }
+  if (translation.retests && !result.failures.empty()) {
+    translation = translator.translate({.counts = counts, .steady = true});
+    result = search(translation.system, state_limit);
+    doubt = result.failures.empty() ? "it fails only if data from outside changes between two tests" : doubt;
+  }
+  const bool all_equal =
+      std::ranges::all_of(counts, [&](const auto& count) { return count.second == counts.begin()->second; });
+  if (!all_equal && !are_independent(counts)) {
+    result.failures.clear();
+    doubt = "it fails only if two counts differ, and they may be the same";
+  }
+
+  std::vector<std::string> assumed;
+  for (const auto& [count, value] : counts) {
+    assumed.push_back(fmt::format("{} = {}", name_of(count), value));
+  }
+  for (const auto& [constant, value] : precision.scaled) {
+    assumed.push_back(fmt::format("the constant {} is made {}", constant, value));
+  }
+  for (const check::Failure& failure : result.failures) {
+    if (is_doubtful(translation, failure)) {
+      attempt.complete &= failure.kind == FailureKind::UnreceivedMessage;
+    } else if (failure.kind != FailureKind::GlobalDeadlock || scope_.is_whole_process()) {
+      answers[property_of(failure.kind)] = {Verdict::Fails};
+      attempt.findings.push_back(finding_of(translation, failure));
+      attempt.findings.back().assuming = fmt::format("{}", fmt::join(assumed, ", "));
+    }
+  }
+  for (Answer& answer : answers.properties) {
+    answer.reason = answer.verdict == Verdict::Unknown && answer.reason.empty() ? doubt : answer.reason;
+  }
+  attempt.answers.weaken(answers);
+}
+
+Finding Examiner::finding_of(const Translation& translation, const check::Failure& failure) const {
+  Finding finding = explain(translation.system, failure, locate_in(scope_, translation));
+  // An initializer runs once, so what it leaves behind does not pile up.
+  const ir::Function& root = catalog_.function(scope_.request().roots.back());
+  const bool runs_once = root.kind == ir::FunctionKind::Initializer || root.name.find(".init#") != std::string::npos;
+  if (runs_once && failure.goroutine != 0 && finding.persistence == "abandoned") {
+    finding.persistence = "lingers";
+  }
+  return finding;
+}
+
+}  // namespace chanwatch::extract

@@ -1,0 +1,262 @@
+#include "static/extract/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/crc.hpp>
+
+namespace chanwatch::extract {
+namespace {
+
+using check::FailureKind;
+using check::Op;
+
+constexpr std::size_t most_blocked = 3;
+
+struct Wording {
+  const char* operation;  // As findings name it.
+  const char* action;     // In a counterexample.
+  const char* forever;    // Why a wait there never ends.
+};
+
+Wording wording_of(Op op) {
+  static const std::map<Op, Wording> wordings{
+      {Op::Send, {"send", "sends on {}", "no goroutine is left that will receive from {}"}},
+      {Op::Receive, {"receive", "receives from {}", "no goroutine is left that will send on or close {}"}},
+      {Op::Select, {"select", "", "none of its cases can ever proceed"}},
+      {Op::Close, {"close", "closes {}", ""}},
+      {Op::NewChannel, {"make", "makes {}", ""}},
+      {Op::Cancel, {"cancel", "cancels a context", ""}},
+      {Op::StopTimer, {"stop", "stops a timer", ""}},
+      {Op::ResetTimer, {"reset", "resets a timer", ""}},
+      {Op::Lock, {"lock", "locks {}", "{} is held, and is never released"}},
+      {Op::RLock, {"rlock", "read-locks {}", "a writer holds or waits for {}, and never gets to release it"}},
+      {Op::Unlock, {"unlock", "unlocks {}", ""}},
+      {Op::RUnlock, {"runlock", "read-unlocks {}", ""}},
+      {Op::TryLock, {"lock", "tries to lock {}", ""}},
+      {Op::TryRLock, {"rlock", "tries to read-lock {}", ""}},
+      {Op::WaitGroupAdd, {"add", "changes the count of {}", ""}},
+      {Op::WaitGroupWait, {"wait", "waits for {}", "the count of {} never gets back to zero"}},
+      {Op::CondWait, {"cond-wait", "waits on {}", "nothing wakes it from {}, or it cannot get the lock back"}},
+      {Op::Signal, {"signal", "signals {}", ""}},
+      {Op::Broadcast, {"broadcast", "broadcasts on {}", ""}},
+      {Op::OnceBegin, {"lock", "calls Do on {}", "the function that {} is running never returns"}},
+      {Op::Branch, {"", "takes a branch that depends on data from outside", ""}},
+      {Op::Choose, {"", "takes a branch that depends on data from outside", ""}},
+  };
+  const auto found = wordings.find(op);
+  return found == wordings.end() ? Wording{"", "", ""} : found->second;
+}
+
+std::string fill(const char* text, const std::string& subject) {
+  return fmt::format(fmt::runtime(text), subject.empty() ? "it" : subject);
+}
+
+const Place& site_among(const std::vector<Place>& stack) {
+  const auto own = std::ranges::find(stack, false, &Place::library);
+  return own == stack.end() ? stack.front() : *own;
+}
+
+Kind kind_of(FailureKind kind) {
+  constexpr std::array kinds{Kind::GlobalDeadlock,    Kind::PartialDeadlock,  Kind::SendOnClosed,
+                             Kind::DoubleClose,       Kind::CloseNil,         Kind::UnlockOfUnlocked,
+                             Kind::NegativeWaitGroup, Kind::UnreceivedMessage};
+  return kinds[static_cast<std::size_t>(kind)];
+}
+
+std::string message_of(const check::Step& step, const check::Failure& failure, const std::string& subject) {
+  switch (failure.kind) {
+    case FailureKind::SendOnClosed:
+      return fill("{} may be closed before this send is over", subject.empty() ? "the channel" : subject);
+    case FailureKind::CloseOfClosed:
+      return fill("{} may be closed already", subject);
+    case FailureKind::CloseOfNil:
+      return fill("{} may still be nil", subject);
+    case FailureKind::UnlockOfUnlocked:
+      return fill("{} may not be locked", subject);
+    case FailureKind::NegativeWaitGroup:
+      return fill("the count of {} may fall below zero", subject);
+    case FailureKind::UnreceivedMessage:
+      return fill("a message may stay in the buffer of {} for ever", subject);
+    default:
+      const bool on_nil = failure.made_at.empty() && (step.op == Op::Send || step.op == Op::Receive);
+      return fill(on_nil ? "{} is nil" : wording_of(step.op).forever, subject);
+  }
+}
+
+std::string action_of(const check::Step& step, const check::Event& event, const std::string& subject) {
+  if (step.op == Op::Spawn) {
+    return event.other == check::no_goroutine ? "" : fmt::format("starts goroutine {}", event.other + 1);
+  }
+  std::string action = fill(wording_of(step.op).action, subject);
+  if (step.op == Op::Select) {
+    constexpr std::array actions{"selects this send", "selects this receive", "selects this case",
+                                 "selects the default"};
+    action = actions[static_cast<std::size_t>(step.cases[event.way].kind)];
+  }
+  return event.other == check::no_goroutine ? action : fmt::format("{}, with goroutine {}", action, event.other + 1);
+}
+
+std::vector<TraceStep> trace_of(const check::System& system, const check::Failure& failure, const Locate& locate) {
+  std::vector<TraceStep> trace;
+  const auto add = [&](check::GoroutineId goroutine, const Position& position, std::string action) {
+    const bool repeats = !trace.empty() && trace.back().goroutine == goroutine + 1 &&
+                         trace.back().position == position && trace.back().action == action;
+    if (!action.empty() && !(repeats && action.starts_with("takes"))) {
+      trace.push_back({goroutine + 1, position, std::move(action)});
+    }
+  };
+  for (const check::Event& event : failure.counterexample.events) {
+    const check::Step& step = step_at(system, event.step);
+    if (const std::vector<Place> stack = locate(step.position); !stack.empty()) {
+      Position position = site_among(stack).position;
+      if (step.op == Op::Select && !stack.front().library && step.cases[event.way].position.line != 0) {
+        position.line = step.cases[event.way].position.line;
+      }
+      add(event.goroutine, position, action_of(step, event, stack.front().subject));
+    }
+  }
+  if (failure.goroutine != check::no_goroutine) {
+    add(failure.goroutine, site_among(locate(step_at(system, failure.step).position)).position,
+        property_of(failure.kind) == check::Property::Safety ? "panics" : "waits for ever");
+  }
+  return trace;
+}
+
+int cost_order(const Finding& finding) {
+  if (finding.kind == Kind::UnreceivedMessage) {
+    return 5;
+  }
+  return finding.kind == Kind::GlobalDeadlock    ? 0
+         : finding.kind != Kind::PartialDeadlock ? 1
+         : finding.persistence == "piles-up"     ? 2
+         : finding.persistence == "abandoned"    ? 3
+                                                 : 4;
+}
+
+}  // namespace
+
+Place place_of(const Catalog& catalog, Site site) {
+  const ir::Function& function = catalog.function(site.function);
+  Place place{catalog.position_of(site), function.line,
+              catalog.program().packages.at(std::max(function.package, 0)).origin == ir::Origin::Standard ||
+                  function.kind == ir::FunctionKind::Wrapper};
+  if (site.value != ir::none) {
+    const ir::Value& value = catalog.value(site);
+    const std::size_t subject = value.op == ir::Op::Builtin ? 1 : 0;
+    const bool named =
+        value.is_call() || value.op == ir::Op::Send || value.op == ir::Op::Receive || value.op == ir::Op::MakeChan;
+    place.subject = named && subject < value.texts.size() ? value.texts[subject] : "";
+    place.subject = place.subject.empty() && value.op == ir::Op::MakeChan ? "a channel" : place.subject;
+  }
+  return place;
+}
+
+Locate locate_in(const Scope& scope, const Translation& translation) {
+  return [&](const check::Position& position) {
+    std::vector<Place> stack;
+    const Origin& origin = translation.origins[position.tag];
+    for (Spot at = origin.at; origin.role != Origin::Role::Phantom && at.instance != ir::none;) {
+      stack.push_back(place_of(scope.catalog(), scope.site(at)));
+      const Instance& instance = scope.instances()[at.instance];
+      // A goroutine that runs only library code is known by its go statement.
+      const bool ends = instance.mode == ir::CallMode::Go && !site_among(stack).library;
+      at = ends ? Spot{} : instance.caller;
+    }
+    return stack;
+  };
+}
+
+Locate locate_in(const check::System& system) {
+  return [&](const check::Position& position) {
+    const std::string file = position.file < system.files.size() ? system.files[position.file] : "";
+    return std::vector<Place>{{.position = {file, position.line}}};
+  };
+}
+
+// The id is the one that the monitor gives the same finding.
+Finding outline(Kind kind, std::string_view operation, const std::vector<Place>& stack, const Place* creator) {
+  const Place& site = site_among(stack);
+  Finding finding{.kind = kind,
+                  .certainty = Certainty::Possible,
+                  .proof = "model-checking",
+                  .operation = std::string(operation),
+                  .site = site.position};
+  for (const Place& place : stack) {
+    finding.stack.push_back(place.position);
+  }
+  const auto relative = [](const Place& place) {
+    return fmt::format(" {}+{}", place.position.function, place.position.line - place.function_line);
+  };
+  std::string identity = fmt::format("{} {}{}", name_of(kind), operation, relative(site));
+  if (creator != nullptr) {
+    finding.created_at = creator->position;
+    identity += relative(*creator);
+  }
+  boost::crc_32_type digest;
+  digest.process_bytes(identity.data(), identity.size());
+  finding.id = fmt::format("{:08x}", digest.checksum());
+  return finding;
+}
+
+Finding explain(const check::System& system, const check::Failure& failure, const Locate& locate) {
+  const auto places = [&](check::StepRef step) { return locate(step_at(system, step).position); };
+  const check::Step& step = step_at(system, failure.step);
+  const std::vector<Place> stack = places(failure.step);
+  const std::vector<check::Goroutine>& goroutines = failure.counterexample.goroutines;
+  std::vector<Place> creator;
+  if (failure.goroutine < goroutines.size() && goroutines[failure.goroutine].spawned_at) {
+    creator = places(*goroutines[failure.goroutine].spawned_at);
+  }
+  Finding finding = outline(kind_of(failure.kind), wording_of(step.op).operation, stack,
+                            creator.empty() ? nullptr : &site_among(creator));
+  finding.message = message_of(step, failure, stack.front().subject);
+  finding.trace = trace_of(system, failure, locate);
+  if (failure.goroutine != check::no_goroutine) {
+    finding.goroutines = {failure.goroutine + 1};
+  }
+  if (failure.kind == FailureKind::Stuck) {
+    constexpr std::array names{"piles-up", "abandoned", "lingers"};
+    // The caller of a fragment is missed, whoever else runs on.
+    const bool is_caller = failure.goroutine == 0 && failure.persistence == check::Persistence::Lingers;
+    finding.persistence = is_caller ? "abandoned" : names[static_cast<std::size_t>(failure.persistence)];
+  }
+
+  const auto relate = [&](const char* role, check::StepRef at, std::string message) {
+    const std::vector<Place> found = places(at);
+    if (!found.empty() && std::ranges::none_of(finding.related, [&](const Related& known) {
+          return known.position == site_among(found).position;
+        })) {
+      finding.related.push_back({role, site_among(found).position, std::move(message)});
+    }
+  };
+  if (failure.closed_at) {
+    relate("closed", *failure.closed_at, "closed here");
+  }
+  for (const check::StepRef made : failure.made_at) {
+    if (made != failure.step) {
+      relate("made", made, "made here");
+    }
+  }
+  for (std::size_t id = 0, shown = 0; id < goroutines.size() && shown < most_blocked && !finding.persistence.empty();
+       ++id) {
+    if (goroutines[id].stuck && goroutines[id].stack.front() != failure.step) {
+      relate("blocked", goroutines[id].stack.front(), fmt::format("goroutine {} is stuck here too", id + 1));
+      ++shown;
+    }
+  }
+  return finding;
+}
+
+void rank(std::vector<Finding>& findings) {
+  const auto place = [](const Finding& finding) {
+    const Kind kind = finding.kind == Kind::GlobalDeadlock ? Kind::PartialDeadlock : finding.kind;
+    return std::tuple(std::string_view(finding.site.file), finding.site.line, kind);
+  };
+  std::ranges::stable_sort(findings, {}, [&](const Finding& finding) {
+    return std::tuple(place(finding), cost_order(finding), finding.trace.size());
+  });
+  findings.erase(std::ranges::unique(findings, {}, place).begin(), findings.end());
+  std::ranges::stable_sort(findings, {}, cost_order);
+}
+
+}  // namespace chanwatch::extract

@@ -1,0 +1,79 @@
+#include "static/extract/intrinsics.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+namespace chanwatch::extract {
+
+Intrinsic intrinsic_named(std::string_view function) {
+  using enum Intrinsic;
+  static const absl::flat_hash_map<std::string, Intrinsic> by_name{
+      {"sync.(*Mutex).Lock", Lock},
+      {"sync.(*Mutex).Unlock", Unlock},
+      {"sync.(*Mutex).TryLock", TryLock},
+      {"sync.(*RWMutex).Lock", Lock},
+      {"sync.(*RWMutex).Unlock", Unlock},
+      {"sync.(*RWMutex).RLock", RLock},
+      {"sync.(*RWMutex).RUnlock", RUnlock},
+      {"sync.(*RWMutex).TryLock", TryLock},
+      {"sync.(*RWMutex).TryRLock", TryRLock},
+      {"sync.(*WaitGroup).Add", GroupAdd},
+      {"sync.(*WaitGroup).Done", GroupDone},
+      {"sync.(*WaitGroup).Wait", GroupWait},
+      {"sync.(*Once).Do", OnceDo},
+      {"sync.(*Cond).Wait", CondWait},
+      {"sync.(*Cond).Signal", Signal},
+      {"sync.(*Cond).Broadcast", Broadcast},
+      {"time.(*Timer).Stop", StopTimer},
+      {"time.(*Ticker).Stop", StopTimer},
+      {"time.(*Timer).Reset", ResetTimer},
+      {"time.(*Ticker).Reset", ResetTimer},
+      {"time.NewTimer", NewTimer},
+      {"time.NewTicker", NewTicker},
+      {"time.After", After},
+      {"time.Tick", Tick},
+      {"time.AfterFunc", AfterFunc},
+      {"context.Background", Background},
+      {"context.TODO", Background},
+      {"context.WithCancel", WithCancel},
+      {"context.WithCancelCause", WithCancel},
+      {"context.WithDeadline", WithDeadline},
+      {"context.WithDeadlineCause", WithDeadline},
+      {"context.WithTimeout", WithDeadline},
+      {"context.WithTimeoutCause", WithDeadline},
+      {"context.WithValue", WithValue},
+      {"context.Cause", ContextErr},
+      {"errors.New", NewError},
+      {"fmt.Errorf", NewError},
+      {"runtime.KeepAlive", Looks},
+      {"runtime.Goexit", Goexit},
+      {"os.Exit", Exit},
+      {"syscall.Exit", Exit},
+  };
+  if (const auto found = by_name.find(std::string(function)); found != by_name.end()) {
+    return found->second;
+  }
+  static const std::vector<std::pair<std::string_view, Intrinsic>> by_prefix{
+      {"sync/atomic.Load", AtomicLoad},
+      {"sync/atomic.Store", AtomicStore},
+      {"sync/atomic.Add", AtomicAdd},
+      {"sync/atomic.Swap", AtomicSwap},
+      {"sync/atomic.CompareAndSwap", AtomicCompareAndSwap},
+      {"log.Fatal", Fatal},
+      {"log.Panic", Fatal},
+      {"log.(*Logger).Fatal", Fatal},
+      {"log.(*Logger).Panic", Fatal},
+      {"fmt.Print", Prints},
+      {"fmt.Sprint", Prints},
+      {"fmt.Fprint", Prints},
+      {"log.Print", Prints},
+      {"log.(*Logger).Print", Prints},
+  };
+  for (const auto& [prefix, intrinsic] : by_prefix) {
+    if (function.starts_with(prefix)) {
+      return intrinsic;
+    }
+  }
+  return None;
+}
+
+}  // namespace chanwatch::extract

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "static/ir.hpp"
+
+namespace chanwatch::extract {
+
+// The library functions that have a meaning of their own in a model.
+enum class Intrinsic : std::uint8_t {
+  None,
+  // On the primitive that the receiver points to.
+  Lock,
+  Unlock,
+  RLock,
+  RUnlock,
+  TryLock,
+  TryRLock,
+  GroupAdd,
+  GroupDone,
+  GroupWait,
+  OnceDo,
+  // On a part of the struct that it points to.
+  CondWait,
+  Signal,
+  Broadcast,
+  StopTimer,
+  ResetTimer,
+
+  Close,  // Go's own.
+  NewTimer,
+  NewTicker,
+  After,
+  Tick,
+  AfterFunc,
+  Background,
+  WithCancel,
+  WithDeadline,
+  WithValue,
+  ContextDone,
+  ContextErr,
+  Cancel,
+  AtomicLoad,
+  AtomicStore,
+  AtomicAdd,
+  AtomicSwap,
+  AtomicCompareAndSwap,
+  NewError,  // Prints, and returns an error that is not nil.
+  Prints,    // Keeps nothing of what it is given to print.
+  Looks,     // Keeps nothing at all.
+  Goexit,
+  Exit,
+  Fatal,
+};
+
+Intrinsic intrinsic_named(std::string_view function);
+
+inline bool acts_on_receiver(Intrinsic intrinsic) {
+  return intrinsic >= Intrinsic::Lock && intrinsic <= Intrinsic::OnceDo;
+}
+inline bool acts_on_lock(Intrinsic intrinsic) {
+  return (intrinsic >= Intrinsic::Lock && intrinsic <= Intrinsic::TryRLock) || intrinsic == Intrinsic::OnceDo;
+}
+inline bool releases_lock(Intrinsic intrinsic) {
+  return intrinsic == Intrinsic::Unlock || intrinsic == Intrinsic::RUnlock;
+}
+
+}  // namespace chanwatch::extract

@@ -1,0 +1,230 @@
+#include "static/extract/locks.hpp"
+
+#include "static/extract/examiner.hpp"
+#include "static/extract/explain.hpp"
+
+namespace chanwatch::extract {
+namespace {
+
+using check::FailureKind;
+using check::Op;
+using check::Property;
+using check::Verdict;
+
+constexpr std::size_t budget = 40'000;       // Lanes.
+constexpr std::size_t most_states = 40'000;  // For each function.
+
+class LockExaminer {
+ public:
+  LockExaminer(const Catalog& catalog, FieldKey field, const LockUsers& users, const Settings& settings,
+               Searches& searches, Fragment& fragment)
+      : catalog_(catalog), field_(field), users_(users), settings_(settings), searches_(searches), fragment_(fragment) {
+    std::vector<ir::FunctionId> open(users.takers.begin(), users.takers.end());
+    open.insert(open.end(), users.releasers.begin(), users.releasers.end());
+    while (!open.empty()) {
+      const ir::FunctionId next = open.back();
+      open.pop_back();
+      if (reaching_.insert(next).second) {
+        open.insert(open.end(), catalog.users(next).begin(), catalog.users(next).end());
+      }
+    }
+  }
+
+  void examine() {
+    for (const ir::FunctionId taker : users_.takers) {
+      examine_root(taker, false);
+    }
+    for (const ir::FunctionId helper : std::set(helpers_)) {
+      for (const ir::FunctionId caller : catalog_.users(helper)) {
+        if (catalog_.is_checked(caller) && catalog_.function(caller).kind != ir::FunctionKind::Wrapper) {
+          examine_root(caller, true);
+        }
+      }
+    }
+  }
+
+ private:
+  struct Run {
+    Translation translation;
+    check::Result result;
+    bool gives_back = false;                // On some path.
+    const check::Failure* keeps = nullptr;  // Likewise.
+    bool releases_first = false;
+    std::vector<const check::Failure*> waits;  // For itself.
+  };
+
+  Intrinsic use_at(const ir::Function& function, const ir::Value& value) const {
+    const Intrinsic intrinsic = catalog_.intrinsic(function, value);
+    return acts_on_lock(intrinsic) && catalog_.field_of(function, value.operands[1]) == field_ ? intrinsic
+                                                                                               : Intrinsic::None;
+  }
+
+  // The instructions that may run while the function holds the lock, or a Once runs.
+  std::vector<bool> critical_section(const ir::Function& function) const {
+    std::vector<bool> inside(function.values.size());
+    for (bool grown = true; std::exchange(grown, false);) {
+      for (const ir::Block& block : function.blocks) {
+        bool held = inside[block.first];
+        for (ir::ValueId at = block.first; at < block.end; ++at) {
+          const Intrinsic use = use_at(function, function.values[at]);
+          inside[at] = held || use == Intrinsic::OnceDo;
+          if (use != Intrinsic::None && use != Intrinsic::OnceDo && function.values[at].mode() == ir::CallMode::Call) {
+            held = !releases_lock(use);
+          }
+        }
+        for (const BlockId next : block.next) {
+          if (held && !inside[function.blocks[next].first]) {
+            grown = inside[function.blocks[next].first] = true;
+          }
+        }
+      }
+    }
+    return inside;
+  }
+
+  Run run(const Scope& scope, std::optional<Op> held, bool steady) {
+    Run run{Translator(scope, {.coarse = true, .lock = field_, .held = held}).translate({.steady = steady})};
+    check::Options options = settings_.engine;
+    options.classic = options.find_loops = false;
+    options.state_limit = options.state_limit == 0 ? most_states : options.state_limit;
+    run.result = searches_.verify(run.translation.system, options, fragment_);
+    for (const check::Failure& failure : run.result.failures) {
+      const bool phantom = origin_of(run.translation, failure.step).role == Origin::Role::Phantom;
+      if (failure.kind == FailureKind::CloseOfNil) {
+        run.gives_back = true;
+      } else if (failure.kind == FailureKind::UnlockOfUnlocked) {
+        run.releases_first = true;
+      } else if (failure.kind == FailureKind::Stuck && !phantom) {
+        run.waits.push_back(&failure);
+      } else if (failure.kind == FailureKind::Stuck && failure.goroutine == 0 &&
+                 failure.counterexample.goroutines[0].stack.size() == 1) {
+        run.keeps = &failure;
+      }
+    }
+    return run;
+  }
+
+  static bool is_clean(const Run& run) { return run.waits.empty() && !run.releases_first && run.keeps == nullptr; }
+
+  void examine_root(ir::FunctionId root, bool calls_helper) {
+    const std::vector<bool> critical = critical_section(catalog_.function(root));
+    const auto enters = [&](Site call, bool from_root, ir::FunctionId callee) {
+      const ir::CallMode mode = catalog_.value(call).mode();
+      const bool only_releases = users_.releasers.contains(callee) && !users_.takers.contains(callee);
+      return only_releases || (mode != ir::CallMode::Go && reaching_.contains(callee) &&
+                               (!from_root || calls_helper || mode == ir::CallMode::Defer || critical[call.value]));
+    };
+    const Scope scope(catalog_, {.roots = {root}, .budget = budget, .enters = enters, .only_these = true});
+    const auto doubt = [&](const std::string& reason) {
+      fragment_.answers.doubt(reason + ": in " + catalog_.function(root).name);
+    };
+    Run outcome = run(scope, {}, false);
+    if (!is_clean(outcome) && outcome.translation.retests) {
+      outcome = run(scope, {}, true);
+      doubt("it fails only if data from outside changes between two tests");
+    }
+    if (outcome.releases_first) {
+      if (!is_clean(run(scope, Op::Lock, false)) && !is_clean(run(scope, Op::RLock, false))) {
+        doubt("a function takes and releases a lock unevenly");
+      }
+      return;
+    }
+    if (scope.over_budget()) {
+      doubt("too much is called while a lock is held");
+    }
+    for (const check::Outcome& each : outcome.result.outcomes) {
+      if (each.verdict == Verdict::Unknown) {
+        doubt(each.reason);
+      }
+    }
+    const auto is_believed = [&](const check::Failure& failure) {
+      const bool believed = !outcome.translation.vague_locks && !is_doubtful(outcome.translation, failure);
+      believed ? fragment_.answers[Property::Liveness].weaken({Verdict::Fails})
+               : doubt("it fails only on runs that the model cannot tell from impossible ones");
+      return believed;
+    };
+    const Locate locate = locate_in(scope, outcome.translation);
+    for (const check::Failure* wait : outcome.waits) {
+      if (is_believed(*wait)) {
+        Finding& finding = fragment_.findings.emplace_back(explain(outcome.translation.system, *wait, locate));
+        finding.persistence = "abandoned";
+        finding.message = finding.operation == "rlock"
+                              ? "this goroutine holds the lock already, and a writer may be waiting for it"
+                              : "this goroutine holds the lock already";
+      }
+    }
+    if (outcome.keeps == nullptr) {
+      return;
+    }
+    if (!outcome.gives_back || hands_over(root)) {
+      calls_helper ? doubt("a lock is handed on by more than one call") : static_cast<void>(helpers_.insert(root));
+    } else if (is_believed(*outcome.keeps)) {
+      report_kept(outcome, locate);
+    }
+  }
+
+  // Whether its callers, or a function that it makes, are meant to release the lock.
+  bool hands_over(ir::FunctionId root) const {
+    return std::ranges::any_of(users_.releasers, [&](ir::FunctionId releaser) {
+      const bool calls_it =
+          std::ranges::count(catalog_.users(root), releaser) != 0 && !users_.takers.contains(releaser);
+      return calls_it || (catalog_.function(releaser).parent == root && catalog_.is_value(releaser));
+    });
+  }
+
+  void report_kept(const Run& run, const Locate& locate) {
+    check::Failure failure = *run.keeps;
+    const auto is_phantom = [&](const check::Event& event) {
+      return origin_of(run.translation, event.step).role == Origin::Role::Phantom;
+    };
+    std::erase_if(failure.counterexample.events, is_phantom);
+    for (const check::Event& event : failure.counterexample.events) {
+      const Op op = step_at(run.translation.system, event.step).op;
+      failure.step =
+          op == Op::Lock || op == Op::RLock || op == Op::TryLock || op == Op::TryRLock ? event.step : failure.step;
+    }
+    if (failure.step != run.keeps->step) {
+      Finding& finding = fragment_.findings.emplace_back(explain(run.translation.system, failure, locate));
+      finding.persistence = "abandoned";
+      finding.message = "one path returns with this lock held, so the next call waits for ever";
+      finding.trace.back().action = "returns with the lock still held";
+    }
+  }
+
+  const Catalog& catalog_;
+  FieldKey field_;
+  const LockUsers& users_;
+  const Settings& settings_;
+  Searches& searches_;
+  Fragment& fragment_;
+  absl::flat_hash_set<ir::FunctionId> reaching_;  // They use the lock, or name a function that is among them.
+  std::set<ir::FunctionId> helpers_;              // They take it for their callers.
+};
+
+}  // namespace
+
+std::map<FieldKey, LockUsers> find_lock_users(const Catalog& catalog) {
+  std::map<FieldKey, LockUsers> users;
+  for (ir::FunctionId id = 0; id < std::ssize(catalog.program().functions); ++id) {
+    const ir::Function& function = catalog.function(id);
+    if (!catalog.is_checked(id) || !catalog.operates(id) || function.kind == ir::FunctionKind::Wrapper) {
+      continue;
+    }
+    for (const ir::Value& value : function.values) {
+      const Intrinsic intrinsic = catalog.intrinsic(function, value);
+      if (const FieldKey field = acts_on_lock(intrinsic) ? catalog.field_of(function, value.operands[1]) : FieldKey{}) {
+        (releases_lock(intrinsic) ? users[field].releasers : users[field].takers).insert(id);
+      }
+    }
+  }
+  std::erase_if(users, [](const auto& entry) { return entry.second.takers.empty(); });
+  return users;
+}
+
+void examine_lock(const Catalog& catalog, FieldKey field, const LockUsers& users, const Settings& settings,
+                  Searches& searches, Fragment& fragment) {
+  LockExaminer(catalog, field, users, settings, searches, fragment).examine();
+  fragment.leans = true;
+}
+
+}  // namespace chanwatch::extract

@@ -1,0 +1,161 @@
+#include "static/extract/owners.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace chanwatch::extract {
+namespace {
+
+constexpr int longest_chain = 6;
+
+// Where the checked code makes it, or calls the library that does.
+Site maker_of(const Scope& scope, const Object& object) {
+  Spot at = object.made;
+  while (at.instance != ir::none && !scope.catalog().is_checked(scope.instances()[at.instance].function)) {
+    at = scope.instances()[at.instance].caller;
+  }
+  return at.instance == ir::none ? Site{} : scope.site(at);
+}
+
+// An escaped lock is checked with the others of its field. Timers, and contexts that end by themselves, need no owner.
+bool needs_owner(const Object& object) {
+  return object.primitive != Primitive::Mutex && object.primitive != Primitive::Once &&
+         object.primitive != Primitive::Timer && !object.mortal;
+}
+
+std::string why_lost(const Scope& scope, const Object& object) {
+  if (object.escape.instance == ir::none || object.escape.value == ir::none) {
+    return "a primitive is shared with code outside its scope";
+  }
+  const Site site = scope.site(object.escape);
+  const Position position = scope.catalog().position_of(site);
+  return fmt::format("a primitive is {}: {}:{}",
+                     scope.catalog().value(site).is_call() ? "passed to code that is not followed"
+                                                           : "stored where code outside its scope can reach it",
+                     std::filesystem::path(position.file).filename().string(), position.line);
+}
+
+}  // namespace
+
+Owners::Owners(const Catalog& catalog) : catalog_(catalog) {}
+
+ScopeRequest Owners::request_for(ir::FunctionId root) const {
+  return {.roots = {root}, .enters = [this](Site, bool, ir::FunctionId callee) {
+            const auto found = holdings_.find(callee);
+            return found != holdings_.end() && !found->second.handed_up.empty() && found->second.depth < longest_chain;
+          }};
+}
+
+bool Owners::owns(const Scope& scope, const Object& primitive) const {
+  const Site maker = maker_of(scope, primitive);
+  if (maker.function == ir::none || scope.request().whole_program || maker.function == scope.request().roots[0]) {
+    return maker.function != ir::none || scope.request().whole_program;
+  }
+  // Every call between the root and the maker must have handed it up.
+  for (InstanceId id = primitive.made.instance; id != 0; id = scope.instances()[id].caller.instance) {
+    const auto found = holdings_.find(scope.instances()[id].function);
+    if (found != holdings_.end() && !found->second.handed_up.contains(maker)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::vector<ir::FunctionId> Owners::callers_of(ir::FunctionId function) const {
+  std::vector<ir::FunctionId> callers = catalog_.invokers(function);
+  std::ranges::copy_if(catalog_.users(function), std::back_inserter(callers),
+                       [&](ir::FunctionId user) { return catalog_.function(user).kind != ir::FunctionKind::Wrapper; });
+  std::erase_if(callers, [&](ir::FunctionId caller) { return caller == function || !catalog_.is_checked(caller); });
+  return callers;
+}
+
+void Owners::search(const std::function<bool(ir::FunctionId)>& skips) {
+  const std::vector<ir::FunctionId>& order = catalog_.callees_first();
+  std::vector<std::size_t> rank(order.size());
+  std::map<std::size_t, int> open;  // The depth of each, by rank.
+  for (std::size_t index = 0; index < order.size(); ++index) {
+    rank[order[index]] = index;
+    if (catalog_.is_checked(order[index]) && catalog_.makes(order[index])) {
+      open[index] = 0;
+    }
+  }
+  while (!open.empty()) {
+    const auto [index, depth] = *open.begin();
+    open.erase(open.begin());
+    const ir::FunctionId root = order[index];
+    if (skips(root) || catalog_.function(root).kind == ir::FunctionKind::Wrapper) {
+      continue;
+    }
+    const bool was_handing_up = !holdings_[root].handed_up.empty();
+    visit(root, depth);
+    const Holding& holding = holdings_[root];
+    if (!was_handing_up && !holding.handed_up.empty() && holding.depth < longest_chain) {
+      for (const ir::FunctionId caller : callers_of(root)) {
+        open[rank[caller]] = std::max(open[rank[caller]], holding.depth + 1);
+      }
+    }
+  }
+}
+
+void Owners::visit(ir::FunctionId root, int depth) {
+  const Scope scope(catalog_, request_for(root));
+  Holding holding{.depth = holdings_[root].handed_up.empty() ? depth : holdings_[root].depth};
+  const bool callers_unseen = catalog_.is_exported(root) || catalog_.is_invoked(root) ||
+                              holding.depth >= longest_chain ||
+                              (catalog_.is_value(root) && catalog_.function(root).parent == ir::none);
+  for (const Object& object : scope.objects()) {
+    if (object.kind != Object::Kind::Primitive || !owns(scope, object)) {
+      continue;
+    }
+    const Site maker = maker_of(scope, object);
+    if (object.reach == Reach::Inside) {
+      holding.keeps = true;
+    } else if (object.reach == Reach::HandedUp && !object.mortal) {
+      holding.handed_up.insert(maker);
+      if (callers_unseen && needs_owner(object)) {
+        holding.escapes.push_back(
+            {maker, "a primitive is handed to callers that are not in view: those of " + catalog_.function(root).name});
+      }
+    } else if (needs_owner(object)) {
+      holding.escapes.push_back({maker, why_lost(scope, object)});
+    }
+  }
+  holdings_[root] = std::move(holding);
+}
+
+void Owners::note_escapes(const Scope& program) {
+  for (const Object& object : program.objects()) {
+    if (object.kind == Object::Kind::Primitive && object.reach != Reach::Inside && needs_owner(object)) {
+      const Site maker = maker_of(program, object);
+      program_escapes_.push_back(
+          {maker.function == ir::none ? Site{program.request().roots.front()} : maker, why_lost(program, object)});
+    }
+  }
+}
+
+std::vector<ir::FunctionId> Owners::roots() const {
+  std::vector<ir::FunctionId> keepers;
+  for (const auto& [root, holding] : holdings_) {
+    if (holding.keeps) {
+      keepers.push_back(root);
+    }
+  }
+  return keepers;
+}
+
+std::map<ir::FunctionId, Escape> Owners::escapes() const {
+  std::map<ir::FunctionId, Escape> first;
+  for (const Escape& escape : program_escapes_) {
+    first.emplace(escape.made.function, escape);
+  }
+  for (const auto& [root, holding] : holdings_) {
+    for (const Escape& escape : holding.escapes) {
+      first.emplace(escape.made.function, escape);
+    }
+  }
+  return first;
+}
+
+}  // namespace chanwatch::extract

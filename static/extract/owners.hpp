@@ -1,0 +1,45 @@
+#pragma once
+
+#include "static/extract/scope.hpp"
+
+namespace chanwatch::extract {
+
+// Primitives that the model loses sight of.
+struct Escape {
+  Site made;
+  std::string reason;
+};
+
+// Finds the functions that own primitives. One that hands a primitive to its caller passes the ownership up, until some
+// call holds all of its uses or it escapes.
+class Owners {
+ public:
+  explicit Owners(const Catalog& catalog);
+
+  // Looks at every function that makes a primitive, but for those that `skips`.
+  void search(const std::function<bool(ir::FunctionId)>& skips);
+  void note_escapes(const Scope& program);
+
+  std::vector<ir::FunctionId> roots() const;
+  ScopeRequest request_for(ir::FunctionId root) const;
+  // Whether a primitive is this scope's to answer for, and not that of a function that it merely calls.
+  bool owns(const Scope& scope, const Object& primitive) const;
+  std::map<ir::FunctionId, Escape> escapes() const;  // The first of each function that makes one.
+
+ private:
+  struct Holding {
+    bool keeps = false;
+    std::set<Site> handed_up;
+    int depth = 0;  // Of the longest chain of calls that hands it a primitive.
+    std::vector<Escape> escapes;
+  };
+
+  void visit(ir::FunctionId root, int depth);
+  std::vector<ir::FunctionId> callers_of(ir::FunctionId function) const;
+
+  const Catalog& catalog_;
+  std::map<ir::FunctionId, Holding> holdings_;
+  std::vector<Escape> program_escapes_;
+};
+
+}  // namespace chanwatch::extract

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "report/check_report.hpp"
+#include "static/extract/settings.hpp"
+#include "static/ir.hpp"
+
+namespace chanwatch::extract {
+
+// Splits a program or library into fragments, and checks each. docs/check.md says what the verdicts mean.
+CheckReport check_program(const ir::Program& program, const Settings& settings);
+
+// Checks a system that was not made from Go source, as one fragment.
+CheckReport check_system(const check::System& system, const Settings& settings);
+
+// The system of the program, or of the fragment that the settings name, with each count at the top of its range.
+// Throws Error if there is not exactly one.
+check::System extract_system(const ir::Program& program, const Settings& settings);
+
+}  // namespace chanwatch::extract

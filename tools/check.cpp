@@ -1,0 +1,252 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+#include <iostream>
+
+#include "report/error.hpp"
+#include "report/sarif.hpp"
+#include "static/check/export.hpp"
+#include "static/check/migo.hpp"
+#include "static/extract/cache.hpp"
+#include "static/extract/pipeline.hpp"
+#include "static/frontend.hpp"
+#include "static/ignore.hpp"
+#include "static/model_file.hpp"
+#include "tools/console.hpp"
+#include "tools/models.hpp"
+#include "tools/output.hpp"
+
+namespace chanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int32_t largest_count = 64;
+constexpr std::uintmax_t largest_migo = 64 << 20;
+
+enum class Input : std::uint8_t { Source, Model, Migo };
+
+Input input_of(const std::string& name) {
+  std::error_code absent;
+  if (fs::is_directory(name, absent) || name.ends_with(".go")) {
+    return Input::Source;
+  }
+  return name.ends_with(".migo") ? Input::Migo : fs::exists(name, absent) ? Input::Model : Input::Source;
+}
+
+std::pair<std::string, extract::CountRange> parse_parameter(std::string text) {
+  const std::string given = text;
+  std::erase(text, ' ');
+  const std::size_t values = text.rfind('=') + 1;
+  const std::size_t dots = text.find("..", values);
+  const auto number = [](std::string_view digits) {
+    std::int32_t value = -1;
+    const char* end = digits.data() + digits.size();
+    return std::from_chars(digits.data(), end, value).ptr == end ? value : -1;
+  };
+  const std::int32_t low = number(text.substr(values, dots - std::min(dots, values)));
+  const std::int32_t high = dots == std::string::npos ? low : number(text.substr(dots + 2));
+  if (low < 0 || high < low || high > largest_count) {
+    throw Error(fmt::format("--param {} is not a range within 0..{}", given, largest_count),
+                "write it as 0..4, or for one count as 'len(items)=1..8'");
+  }
+  return {text.substr(0, std::max<std::size_t>(values, 1) - 1), {low, high}};
+}
+
+fs::path cache_directory() {
+  for (const auto& [variable, below] :
+       {std::pair{"CHANWATCH_CACHE", ""}, {"XDG_CACHE_HOME", "chanwatch"}, {"HOME", ".cache/chanwatch"}}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != 0) {
+      return fs::path(value) / below;
+    }
+  }
+  return {};
+}
+
+extract::Settings settings_of(const CheckOptions& options) {
+  extract::Settings settings{.engine = {.classic = options.classic,
+                                        .time_limit = std::chrono::ceil<std::chrono::milliseconds>(options.time_limit),
+                                        .memory_limit = options.memory_limit,
+                                        .state_limit = options.state_limit,
+                                        .threads = options.jobs,
+                                        .k = options.k},
+                             .dependencies = options.dependencies,
+                             .fragment = options.fragment,
+                             .cache = options.no_cache ? fs::path() : cache_directory(),
+                             .progress = console::progress};
+  for (const std::string& text : options.parameters) {
+    const auto [name, range] = parse_parameter(text);
+    settings.counts[name] = range;
+  }
+  return settings;
+}
+
+check::System read_migo_file(const std::string& name) {
+  std::ifstream file(name, std::ios::binary);
+  if (!file) {
+    throw system_error("cannot read " + name, "name a MiGo file, a model or a Go package");
+  }
+  if (std::error_code unsized; fs::file_size(name, unsized) > largest_migo) {
+    throw Error(fmt::format("{} is not a plain file of at most {} MiB", name, largest_migo >> 20));
+  }
+  return check::read_migo(std::string(std::istreambuf_iterator<char>(file), {}), fs::absolute(name).lexically_normal());
+}
+
+ir::Program load(const CheckOptions& options, const std::function<bool(const std::string& digest)>& is_needed) {
+  SourceRequest request{.pattern = options.input, .survey = is_needed};
+  if (!options.tags.empty()) {
+    request.settings["-tags"] = options.tags;
+  }
+  return load_source(frontend_path(), request, console::progress);
+}
+
+CheckReport check_source(const CheckOptions& options, const extract::Settings& settings) {
+  std::optional<CheckReport> report;
+  std::string digest;
+  const ir::Program program = load(options, [&](const std::string& given) {
+    report = extract::recall_report(options.input, digest = given, settings);
+    return !report;
+  });
+  if (!report) {
+    report = extract::check_program(program, settings);
+    extract::keep_report(options.input, digest, settings, *report);
+  }
+  return *report;
+}
+
+CheckReport stored_report(const CheckOptions& options) {
+  const Model model = load_model(options.input);
+  const bool as_stored =
+      !options.classic && !options.dependencies && options.parameters.empty() && options.fragment.empty();
+  const std::optional<CheckReport> report = deserialise(model.offline);
+  if (!report || !as_stored) {
+    throw Error(options.input + (report ? " holds only the verdicts of the default options" : " holds no verdicts"),
+                "run `chanwatch check` on the program's source");
+  }
+  return *report;
+}
+
+check::Property property_named(const CheckOptions& options) {
+  for (std::size_t index = 0; index < check::property_count && options.properties.size() == 1; ++index) {
+    if (const auto property = static_cast<check::Property>(index); options.properties[0] == name_of(property)) {
+      return property;
+    }
+  }
+  throw Error("--export mcf writes the formula of one property", "name it with --property; termination has none");
+}
+
+void write_export(const CheckOptions& options, const extract::Settings& settings) {
+  const Input input = input_of(options.input);
+  if (options.format == "mcf") {
+    std::cout << check::mcrl2_formula(property_named(options), options.classic);
+  } else if (input == Input::Model) {
+    throw Error(options.input + " is a model file, which keeps only the checker's verdicts",
+                "export from the program's source, or see `chanwatch project --format migo`");
+  } else {
+    const check::System system =
+        input == Input::Migo
+            ? read_migo_file(options.input)
+            : extract::extract_system(load(options, [](const std::string&) { return true; }), settings);
+    console::clear_progress();
+    options.format == "migo"      ? check::write_migo(std::cout, system)
+    : options.format == "promela" ? check::write_promela(std::cout, system, options.classic)
+    : options.format == "mcrl2"   ? check::write_mcrl2(std::cout, system)
+                                  : check::dump(std::cout, system);
+  }
+  if (!std::cout.flush()) {
+    throw system_error("cannot write to standard output", "send it somewhere with room");
+  }
+}
+
+bool is_asked_for(const Finding& finding, const CheckOptions& options) {
+  const auto wants = [&](std::string_view property) {
+    return options.properties.empty() ? options.classic || property != "eventual-reception"
+                                      : std::ranges::count(options.properties, property) != 0;
+  };
+  switch (finding.kind) {
+    case Kind::GlobalDeadlock:
+      return wants("global-deadlock-freedom") || wants("liveness");
+    case Kind::PartialDeadlock:
+      return wants("liveness") && (finding.persistence != "lingers" || options.lingering || options.classic);
+    case Kind::UnreceivedMessage:
+      return wants("eventual-reception");
+    case Kind::NonTermination:
+      return wants("termination");
+    default:
+      return wants("channel-safety");
+  }
+}
+
+void select_findings(CheckReport& report, const CheckOptions& options) {
+  CheckSummary& summary = report.summary;
+  summary.hidden =
+      std::erase_if(report.findings, [&](const Finding& finding) { return !is_asked_for(finding, options); });
+  Ignores ignores;
+  for (Finding& finding : report.findings) {
+    finding.ignored = ignores.reason_for(finding.site);
+  }
+  const auto ignored =
+      std::ranges::stable_partition(report.findings, [](const Finding& finding) { return !finding.ignored; });
+  summary.ignored = ignored.size();
+  summary.findings = report.findings.size() - summary.ignored;
+  if (!options.list_unknown && !options.strict) {
+    summary.unknown_fragments.clear();
+  }
+}
+
+// Code scanning wants paths from the top of the repository.
+fs::path repository_root() {
+  std::error_code ignored;
+  const fs::path here = fs::current_path(ignored);
+  for (fs::path folder = here; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (fs::exists(folder / ".git", ignored)) {
+      return folder;
+    }
+  }
+  return here;
+}
+
+}  // namespace
+
+int check_command(const CheckOptions& options, std::string_view version) {
+  const extract::Settings settings = settings_of(options);
+  if (!options.format.empty()) {
+    write_export(options, settings);
+    return status::clean;
+  }
+  // Checking can take minutes, so a mistyped path is refused first.
+  Output output(STDOUT_FILENO, options.json);
+  const auto cannot_write_sarif = [&] {
+    return system_error("cannot write " + options.sarif, "give --sarif a file that can be written");
+  };
+  if (!options.sarif.empty() && !std::ofstream(options.sarif, std::ios::app)) {
+    throw cannot_write_sarif();
+  }
+
+  const Input input = input_of(options.input);
+  CheckReport report = input == Input::Source  ? check_source(options, settings)
+                       : input == Input::Model ? stored_report(options)
+                                               : extract::check_system(read_migo_file(options.input), settings);
+  console::clear_progress();
+  select_findings(report, options);
+  output.begin();
+  for (const Finding& finding : report.findings) {
+    output.write(finding);
+  }
+  const CheckSummary& summary = report.summary;
+  output.write(summary);
+  if (!options.sarif.empty() &&
+      !(std::ofstream(options.sarif) << sarif_log(report, repository_root(), version) << std::flush)) {
+    throw cannot_write_sarif();
+  }
+  const bool undecided = summary.unknown > 0 && (options.strict || summary.held + summary.failed == 0);
+  return summary.findings > 0 ? status::findings
+         : output.failed()    ? status::failed
+         : undecided          ? status::inconclusive
+                              : status::clean;
+}
+
+}  // namespace chanwatch
