@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "monitor/predictions.hpp"
 #include "monitor/schedule.hpp"
 #include "monitor/unproven.hpp"
 #include "report/printable.hpp"
@@ -25,6 +26,7 @@ struct Monitor::Parts {
         explainer(code, history, stepper.get()),
         deadlocks(code, prover, explainer, ledger),
         unproven(code, prover, deadlocks),
+        predictions(subject),
         schedule(options) {
     if (!subject.match.differing.empty()) {
       deadlocks.distrust_model("the binary differs from the model in " +
@@ -84,6 +86,7 @@ struct Monitor::Parts {
   Ledger ledger;
   Deadlocks deadlocks;
   UnprovenGroups unproven;
+  Predictions predictions;
   Schedule schedule;
   absl::flat_hash_set<std::pair<Pc, std::uint32_t>> mismatched;
   std::vector<cw_fault> sleepers;
@@ -163,11 +166,18 @@ void Monitor::on_end() {
 
 std::optional<Request> Monitor::request() const { return parts_->schedule.next(); }
 
-std::vector<Finding> Monitor::take_findings() { return parts_->ledger.take_news(); }
+std::vector<Finding> Monitor::take_findings() {
+  std::vector<Finding> news = parts_->ledger.take_news();
+  for (Finding& finding : news) {
+    parts_->predictions.compare(finding);
+  }
+  return news;
+}
 
 Summary Monitor::summary() {
   Summary summary = parts_->counts;
   parts_->ledger.add_counts(summary);
+  summary.predictions = parts_->predictions.list();
   summary.unproven = parts_->unproven.list(parts_->previous);
   if (const Subject& subject = parts_->code.subject(); subject.model != nullptr) {
     parts_->stepper->add_counts(summary);

@@ -186,7 +186,10 @@ void select_findings(CheckReport& report, const CheckOptions& options) {
       std::erase_if(report.findings, [&](const Finding& finding) { return !is_asked_for(finding, options); });
   Ignores ignores;
   for (Finding& finding : report.findings) {
-    finding.ignored = ignores.reason_for(finding.site);
+    // A model keeps the comments of the source that it was made from, which may be gone or changed.
+    if (input_of(options.input) != Input::Model) {
+      finding.ignored = ignores.reason_for(finding.site);
+    }
   }
   const auto ignored =
       std::ranges::stable_partition(report.findings, [](const Finding& finding) { return !finding.ignored; });

@@ -50,6 +50,8 @@ struct InferOptions {
   std::string executable;
   std::string tags;
   std::string output;
+  std::chrono::nanoseconds check_time = std::chrono::minutes(1);
+  bool no_check = false;
 };
 
 struct ProjectOptions {

@@ -19,7 +19,12 @@ int infer_command(const InferOptions& options) {
     throw system_error("cannot write the model " + options.output, "name a file that can be written with -o");
   }
   const auto binary = options.executable.empty() ? nullptr : std::make_unique<GoBinary>(options.executable);
-  const Model model = infer_from_source(options.source, binary.get(), options.tags, true);
+  using std::chrono::milliseconds;
+  const Model model = infer_from_source(
+      {.source = options.source,
+       .binary = binary.get(),
+       .tags = options.tags,
+       .check_for = options.no_check ? milliseconds(0) : std::chrono::ceil<milliseconds>(options.check_time)});
   if (binary != nullptr) {
     match_model(model, *binary);
   }

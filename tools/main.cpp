@@ -144,6 +144,8 @@ class CommandLine {
         infer->add_option("--exe", infer_.executable, "Take build tags, cgo and the Go release from this binary");
     infer->add_option("--tags", infer_.tags, "Build tags, separated by commas")
         ->excludes(executable->type_name("BINARY"));
+    add_duration(*infer, "--check-time", infer_.check_time, "How long the offline check may take (default 1m)");
+    infer->add_flag("--no-check", infer_.no_check, "Leave the offline verdicts out")->excludes("--check-time");
 
     CLI::App* project =
         add("project", "Show each goroutine's type and automaton", [this] { return project_command(project_); });

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <future>
 
 #include "collector/go_binary.hpp"
 #include "report/error.hpp"
 #include "report/printable.hpp"
+#include "static/extract/pipeline.hpp"
 #include "static/frontend.hpp"
+#include "static/ignore.hpp"
 #include "static/infer.hpp"
 #include "static/model_file.hpp"
 #include "tools/console.hpp"
@@ -16,6 +19,7 @@ namespace chanwatch {
 namespace {
 
 constexpr std::size_t most_named_functions = 8;
+constexpr auto check_before_watching = std::chrono::seconds(4);  // Someone is waiting for the monitor to start.
 
 class ScratchDirectory {
  public:
@@ -47,13 +51,32 @@ std::string_view file_of(const GoBinary& binary, std::string_view function) {
   return frames.empty() ? "" : frames.back().file;
 }
 
+CheckReport check_within(const ir::Program& program, std::chrono::milliseconds limit) {
+  extract::Settings settings{.overall_time_limit = limit};
+  settings.engine.time_limit = std::min(settings.engine.time_limit, limit / 2);
+  return extract::check_program(program, settings);
+}
+
+// The model may be used far from its source. A faulty comment is no reason not to monitor.
+void mark_ignored(CheckReport& report) {
+  Ignores ignores;
+  try {
+    for (Finding& finding : report.findings) {
+      finding.ignored = ignores.reason_for(finding.site);
+    }
+  } catch (const Error& error) {
+    console::warning(error.what());
+  }
+}
+
 }  // namespace
 
 std::filesystem::path frontend_path() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("chanwatch-frontend");
 }
 
-Model infer_from_source(const std::string& source, const GoBinary* binary, const std::string& tags, bool fingerprint) {
+Model infer_from_source(const Inference& inference) {
+  const auto& [source, binary, tags, fingerprint, check_for] = inference;
   const ScratchDirectory scratch;
   SourceRequest request{.pattern = source, .reference = fingerprint ? scratch.path() / "reference" : ""};
   if (binary != nullptr) {
@@ -65,10 +88,20 @@ Model infer_from_source(const std::string& source, const GoBinary* binary, const
     request.settings["-tags"] = tags;
   }
   const ir::Program program = load_source(frontend_path(), request, console::progress);
+  std::future<CheckReport> checked;
+  if (check_for.count() > 0) {
+    checked = std::async(std::launch::async | std::launch::deferred, check_within, std::cref(program), check_for);
+  }
   Model model = infer_model(program, console::progress);
   if (fingerprint && program.main != ir::none) {
     console::progress("fingerprinting the compiled code");
     model.fingerprint = take_fingerprint(GoBinary(request.reference, "the build of " + source));
+  }
+  if (checked.valid()) {
+    console::progress("model checking");
+    CheckReport report = checked.get();
+    mark_ignored(report);
+    model.offline = serialise(report);
   }
   console::clear_progress();
   return model;
@@ -78,7 +111,8 @@ Knowledge::Knowledge(const WatchOptions& options, const GoBinary& binary)
     : subject{binary, std::string(file_of(binary, "runtime.main"))} {
   subject.standard_prefix.resize(std::min(subject.standard_prefix.rfind("runtime/"), subject.standard_prefix.size()));
   if (!options.source.empty()) {
-    model = std::make_unique<Model>(infer_from_source(options.source, &binary, {}, true));
+    model = std::make_unique<Model>(
+        infer_from_source({.source = options.source, .binary = &binary, .check_for = check_before_watching}));
   } else if (!options.model.empty()) {
     model = std::make_unique<Model>(load_model(options.model));
   }

@@ -9,8 +9,16 @@ namespace chanwatch {
 
 std::filesystem::path frontend_path();
 
-// Infers a model, showing progress. With a binary, it reads the source as that binary's build did.
-Model infer_from_source(const std::string& source, const GoBinary* binary, const std::string& tags, bool fingerprint);
+struct Inference {
+  std::string source;
+  const GoBinary* binary = nullptr;  // If there is one, the source is read as its build read it.
+  std::string tags;
+  bool fingerprint = true;
+  std::chrono::milliseconds check_for{0};  // How long the offline check may take. Zero leaves it out.
+};
+
+// Infers a model, showing progress.
+Model infer_from_source(const Inference& inference);
 
 // Warns if the binary is not the model's program. Throws Error if the model cannot be of any program.
 CodeMatch match_model(const Model& model, const GoBinary& binary);

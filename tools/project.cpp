@@ -12,8 +12,9 @@ namespace chanwatch {
 int project_command(const ProjectOptions& options) {
   std::error_code absent;
   const bool is_model = std::filesystem::is_regular_file(options.input, absent) && !options.input.ends_with(".go");
-  const Model model =
-      is_model ? load_model(options.input) : infer_from_source(options.input, nullptr, options.tags, false);
+  const Model model = is_model
+                          ? load_model(options.input)
+                          : infer_from_source({.source = options.input, .tags = options.tags, .fingerprint = false});
 
   std::vector<Entry> entries = find_entries(model);
   std::erase_if(entries, [&](const Entry& entry) {

@@ -83,8 +83,7 @@ class Pipeline {
   bool is_wanted(const std::string& name) const { return name.find(settings_.fragment) != std::string::npos; }
 
   bool is_late() const {
-    return settings_.stop.stop_requested() ||
-           (settings_.overall_time_limit.count() != 0 && Clock::now() - start_ > settings_.overall_time_limit);
+    return settings_.overall_time_limit.count() != 0 && Clock::now() - start_ > settings_.overall_time_limit;
   }
 
   void tell(const std::string& stage) {

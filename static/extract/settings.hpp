@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <stop_token>
 
 #include "static/check/checker.hpp"
 
@@ -18,7 +17,6 @@ struct Settings {
   // For each fragment. Its `threads` also says how many fragments are checked at once.
   check::Options engine{.time_limit = std::chrono::seconds(5), .memory_limit = std::size_t{1} << 30};
   std::chrono::milliseconds overall_time_limit{0};  // Fragments that have not begun by then are unknown. Zero is none.
-  std::stop_token stop;                             // Likewise.
   bool dependencies = false;                        // Check the primitives of other modules too.
   std::map<std::string, CountRange> counts;         // By name. The empty name is every other count.
   std::string fragment;                             // Check only those with this in their name.

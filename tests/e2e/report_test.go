@@ -30,6 +30,8 @@ type finding struct {
 	Related    []relatedPlace
 	AtExit     bool `json:"at_exit"`
 
+	PredictedBy string `json:"predicted_by"`
+
 	Labels      map[string][]string
 	WaitedMS    int `json:"waited_ms"`
 	PinnedBytes int `json:"pinned_bytes"`
@@ -57,6 +59,13 @@ type summary struct {
 	DifferingFunctions int `json:"differing_functions"`
 	Unproven           []unprovenGroup
 	Inconclusive       string
+	Predictions        []prediction
+}
+
+type prediction struct {
+	ID, Kind string
+	Site     place
+	Seen     bool
 }
 
 // A report is what --json has written so far.
