@@ -15,8 +15,9 @@ func Counted(c chan int, n int) {
 	for i := 0; i <= 100; i += 7 { // want terminates plain
 		c <- i
 	}
-	for i := range n { // want terminates plain
-		c <- i
+	// SSA gives a range over an integer no position, so it is known by its body.
+	for i := range n {
+		c <- i // want terminates plain
 	}
 }
 
