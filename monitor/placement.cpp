@@ -172,7 +172,7 @@ class Placer {
     placed =
         placed && std::ranges::all_of(routines, [&](RoutineId id) { return model_.site_at(id, frame.source.line); });
     if (placed) {
-      for (const RoutineId routine : routines) {
+      for (const RoutineId routine : callers_among(routines, gap)) {
         place_at(*model_.site_at(routine, frame.source.line), gap);
       }
       append(result_.starts, result_.innermost);
@@ -182,6 +182,26 @@ class Placer {
     if (!placed || !gap.is_plain_call()) {
       expected_.reset();
     }
+  }
+
+  // The inner frame narrows its caller too. All errgroups start their tasks with one go statement, and only the task
+  // tells which group a goroutine serves.
+  std::vector<RoutineId> callers_among(const std::vector<RoutineId>& routines, const Gap& gap) const {
+    if (routines.size() == 1 || !gap.is_plain_call() || !code_.always_acts(gap.inner->source)) {
+      return routines;
+    }
+    const std::vector<RoutineId> inner = code_.routines(gap.inner->source);
+    std::vector<RoutineId> callers;
+    std::ranges::copy_if(routines, std::back_inserter(callers), [&](RoutineId id) {
+      // Any of its calls will do, as a deferred one may run on any line.
+      for (PointId at = model_.routines[id].first; at < model_.routines[id].end; ++at) {
+        if (may_enter(at, inner)) {
+          return true;
+        }
+      }
+      return false;
+    });
+    return callers.empty() ? routines : callers;
   }
 
   // A statement may have several calls, as `serve(listen())` has. The inner frame tells which is in progress.

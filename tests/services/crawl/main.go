@@ -50,6 +50,9 @@ func main() {
 		})
 	}
 	group.Go(func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		fmt.Println("ready")
 		io.Copy(io.Discard, os.Stdin)
 		return errors.New("out of input")
