@@ -38,7 +38,7 @@ std::string source_line(const Position& position) {
 }
 
 std::string headline(const Finding& finding) {
-  const std::string who = counted(finding.goroutines.size(), "goroutine");
+  std::string who = counted(finding.goroutines.size(), "goroutine");
   const bool proven = finding.certainty == Certainty::Proven;
   switch (finding.kind) {
     case Kind::PartialDeadlock:
@@ -134,7 +134,8 @@ std::string TextReport::note(std::string_view topic, const std::string& body) co
 std::string TextReport::callers(const Finding& finding) const {
   std::string text;
   auto caller = std::ranges::find(finding.stack, finding.site);
-  for (std::size_t count = 0; caller != finding.stack.end() && ++caller != finding.stack.end(); ++count) {
+  std::ranges::advance(caller, 1, finding.stack.end());
+  for (std::size_t count = 0; caller != finding.stack.end(); ++count, ++caller) {
     if (count == listed_callers || caller->function.starts_with("runtime.")) {
       break;
     }

@@ -38,7 +38,7 @@ class LabelReader {
     Address next = memory_.word(header);
     std::string text(std::min(memory_.word(header + 8), max_text), '\0');
     for (char& letter : text) letter = memory_.defect().empty() ? memory_.read<char>(next++) : '\0';
-    text_read_ += sizeof text + text.size();
+    text_read_ += sizeof(std::string) + text.size();
     return text;
   }
 

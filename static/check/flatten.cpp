@@ -242,8 +242,9 @@ void cannot_express(const System& system, StepRef at, std::string_view language,
   const Position position = step_at(system, at).position;
   const std::string& place =
       position.file < system.files.size() ? system.files[position.file] : system.procedures[at.procedure].name;
-  throw Error(
-      fmt::format("{}:{}:{}: {} cannot express {}", printable(place), position.line, position.column, language, what));
+  const std::string column = position.column == 0 ? "" : fmt::format(":{}", position.column);
+  throw Error(fmt::format("{}:{}{}: {} cannot express {}", printable(place), position.line, column, language, what),
+              "export another format, or one function's fragment with --fragment");
 }
 
 std::string identifier_from(std::string_view name, std::string_view marks) {

@@ -120,7 +120,7 @@ class Judge {
       judgement_.needs_full_graph = true;
       return false;
     }
-    const std::size_t goroutines = search_.reopen(first).state.goroutines.size();
+    const auto goroutines = static_cast<ObjectIndex>(search_.reopen(first).state.goroutines.size());
     for (ObjectIndex goroutine = 0; goroutine < goroutines; ++goroutine) {
       const auto rests_or_moves = [&](const Expander& expander, StateId state, Subject subject) {
         const auto successors = graph_.successors(state);
@@ -151,13 +151,13 @@ class Judge {
     };
 
     GoroutineSet stuck = known_stuck;
-    for (ObjectIndex goroutine = 0; goroutine < state.goroutines.size(); ++goroutine) {
+    for (ObjectIndex goroutine = 0; goroutine < static_cast<ObjectIndex>(state.goroutines.size()); ++goroutine) {
       if (((survey.enabled | stuck) & only(goroutine)) == 0 && never_served({true, goroutine})) {
         stuck |= only(goroutine);
       }
     }
     std::vector<ObjectIndex> unread;
-    for (ObjectIndex object = 0; object < state.objects.size(); ++object) {
+    for (ObjectIndex object = 0; object < static_cast<ObjectIndex>(state.objects.size()); ++object) {
       if (state.objects[object].shape->holds_messages() && never_served({false, object})) {
         unread.push_back(object);
       }

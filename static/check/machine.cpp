@@ -209,6 +209,7 @@ void Machine::spawn() {
   const Edge& edge = tables_.child(*node_.shape);
   if (edge.to != nullptr && is_tallied(*node_.shape) && edge.to->shared.dead()) {
     std::vector<ObjectIndex> arguments;
+    arguments.reserve(edge.sources.size());
     for (const std::uint16_t source : edge.sources) {
       arguments.push_back(state_->slots_of(node_)[source]);
     }

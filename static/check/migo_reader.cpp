@@ -103,12 +103,14 @@ template <> constexpr const char* expected<header> = "a loop's header in parenth
 }  // namespace grammar
 // clang-format on
 
+constexpr const char* default_remedy = "correct the file; `chanwatch check PKG --export migo` writes examples";
+
 struct Parse {
   const std::string& file;
   std::vector<Phrase> phrases;
   std::vector<Word> words;
 
-  [[noreturn]] void fail(Position at, const std::string& cause, const std::string& remedy = {}) const {
+  [[noreturn]] void fail(Position at, const std::string& cause, const std::string& remedy = default_remedy) const {
     throw Error(fmt::format("{}:{}:{}: {}", file, at.line, at.column, cause), remedy);
   }
 };
@@ -142,7 +144,7 @@ struct Complain : peg::normal<Rule> {
     const std::string found =
         rest.empty() ? "the end of the file" : "'" + printable(rest.substr(0, rest.find_first_of(" \t\r\n", 1))) + "'";
     parse.fail(position_of(input.iterator()), fmt::format("expected {}, found {}", grammar::expected<Rule>, found),
-               rest.find('\0') == std::string_view::npos ? "" : "save the file as UTF-8");
+               rest.find('\0') == std::string_view::npos ? default_remedy : "save the file as UTF-8");
   }
 };
 

@@ -5,7 +5,8 @@ namespace chanwatch::check {
 void Reducer::spread(const State& state, std::uint32_t goroutine, ObjectIndex object, Use use) {
   Use& known = uses_[object * goroutines_ + goroutine];
   const Use old = known;
-  if ((known |= use) == old) {
+  known |= use;
+  if (known == old) {
     return;
   }
   users_[object] |= only(goroutine);

@@ -39,7 +39,7 @@ void Survey::take(const State& state) {
   senders_.clear();
   receivers_.clear();
   enabled = looping = 0;
-  for (goroutine_ = 0; goroutine_ < state.goroutines.size(); ++goroutine_) {
+  for (goroutine_ = 0; goroutine_ < static_cast<std::uint8_t>(state.goroutines.size()); ++goroutine_) {
     node_ = state.goroutines[goroutine_];
     const Shape& shape = *node_.shape;
     if (shape.chooses) {

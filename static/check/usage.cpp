@@ -215,7 +215,8 @@ void Usage::transfer_call(StepRef at, std::span<const Use> results, Future& futu
     wanted.resize(std::max(wanted.size(), results.size()));
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Use old = wanted[i];
-      if ((wanted[i] |= results[i]) != old) {
+      wanted[i] |= results[i];
+      if (wanted[i] != old) {
         enqueue(step.callee);
       }
     }

@@ -345,6 +345,7 @@ class Prover {
 
   std::vector<Term> rank_terms() const {
     std::vector<Term> terms;
+    terms.reserve(own_.size());
     for (const Variable& variable : own_) {
       terms.push_back({variable.name, variable.now, variable.next});
     }
