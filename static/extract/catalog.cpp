@@ -52,6 +52,19 @@ bool is_freshly_made(const ir::Function& function, ir::ValueId address) {
   return function.values[address].op == Op::Alloc;
 }
 
+bool is_assigned_at_once(const ir::Function& function, ir::ValueId variable) {
+  for (ir::ValueId at = variable + 1; at < std::ssize(function.values); ++at) {
+    const ir::Value& value = function.values[at];
+    if (std::ranges::find(value.operands, variable) != value.operands.end()) {
+      return value.op == Op::Store && value.operands[0] == variable;
+    }
+    if (value.op == Op::If || value.op == Op::Jump || value.op == Op::Return || value.op == Op::Panic) {
+      break;
+    }
+  }
+  return false;
+}
+
 Catalog::Catalog(const ir::Program& program, bool dependencies)
     : program_(program),
       dependencies_(dependencies),
@@ -142,7 +155,9 @@ void Catalog::note_use(ir::FunctionId id, const ir::Value& user, std::size_t ope
     if (!stores || !constructing) {
       changing_.insert(field);
     } else if (used.op == Op::Global) {
-      initialised_.insert(used.numbers[0]);
+      const ir::Value& stored = read.values[user.operands[1]];
+      const auto [known, first] = initialised_.try_emplace(used.numbers[0]);
+      known->second = first && stored.op == Op::MakeInterface ? read.values[stored.operands[0]].type : ir::none;
     }
     if (!stores && !acts_on_receiver(intrinsic(read, user)) && read.kind != ir::FunctionKind::Wrapper) {
       lent_.insert(field);
@@ -296,6 +311,12 @@ bool Catalog::is_sentinel_error(std::int32_t id) const {
   const ir::Global& global = program_.globals[id];
   return type(global.type).name == "error" && is_constant({ir::none, id}) &&
          (initialised_.contains(id) || program_.packages[global.package].opaque);
+}
+
+ir::TypeId Catalog::boxed_type(std::int32_t id) const {
+  const auto found = initialised_.find(id);
+  const bool standard = program_.packages[program_.globals[id].package].origin == ir::Origin::Standard;
+  return standard && found != initialised_.end() && is_constant({ir::none, id}) ? found->second : ir::none;
 }
 
 Site Catalog::variable_of(Site address) const {

@@ -70,6 +70,7 @@ class Catalog {
   bool is_constant(FieldKey field) const { return field && !changing_.contains(field); }  // Once it is constructed.
   bool is_lent(FieldKey field) const { return lent_.contains(field); }  // Its address is passed on or stored.
   bool is_sentinel_error(std::int32_t global) const;
+  ir::TypeId boxed_type(std::int32_t global) const;  // Of a standard interface that never changes, such as io.Discard.
   // Whether a variable that closures capture is assigned only once.
   bool is_assigned_once(Site variable) const;
   Site variable_of(Site address) const;  // Follows a capture to its Alloc.
@@ -112,7 +113,7 @@ class Catalog {
   absl::flat_hash_map<ir::TypeId, ir::TypeId> type_names_;
   std::set<FieldKey> changing_;
   std::set<FieldKey> lent_;
-  std::set<std::int32_t> initialised_;
+  std::map<std::int32_t, ir::TypeId> initialised_;  // By global: the type that it boxes, if that is plain.
   std::map<Site, int> assignments_;
 };
 
@@ -120,5 +121,6 @@ ir::FunctionId static_callee(const ir::Function& caller, const ir::Value& call);
 bool is_builtin(const ir::Value& value, std::string_view name);
 std::optional<std::int64_t> integer_of(const ir::Value& value);           // If it is an integer constant.
 bool is_freshly_made(const ir::Function& function, ir::ValueId address);  // It points into the function's own Alloc.
+bool is_assigned_at_once(const ir::Function& function, ir::ValueId variable);  // Before anything can read its zero.
 
 }  // namespace chanwatch::extract

@@ -30,6 +30,15 @@ bool finds_a_fault(const std::vector<Finding>& findings) {
   return std::ranges::any_of(findings, [](const Finding& finding) { return finding.kind != Kind::UnreceivedMessage; });
 }
 
+bool may_be_recovered(const Scope& scope, InstanceId id) {
+  for (; id != ir::none; id = scope.instances()[id].caller.instance) {
+    if (const Instance& instance = scope.instances()[id]; instance.catches || instance.mode == ir::CallMode::Go) {
+      return instance.catches;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Origin origin_of(const Translation& translation, check::StepRef step) {
@@ -154,6 +163,13 @@ void Examiner::try_counts(Translator& translator, const Counts& counts, const Pr
     attempt.complete &= outcome.limit == Limit::None;
     attempt.too_large |=
         outcome.limit == Limit::States || outcome.limit == Limit::Time || outcome.limit == Limit::Memory;
+  }
+  // The search ends a run at such a panic, and the program may not.
+  if (std::ranges::any_of(result.failures, [&](const check::Failure& failure) {
+        return property_of(failure.kind) == Property::Safety &&
+               may_be_recovered(scope_, origin_of(translation, failure.step).at.instance);
+      })) {
+    answers.doubt("an unsafe operation may be recovered from, and what follows it is not searched");
   }
   if (translation.retests && !result.failures.empty()) {
     translation = translator.translate({.counts = counts, .steady = true});

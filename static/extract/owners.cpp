@@ -37,6 +37,16 @@ std::string why_lost(const Scope& scope, const Object& object) {
                      std::filesystem::path(position.file).filename().string(), position.line);
 }
 
+bool is_in_dependency(const Scope& scope, Spot at) {
+  for (; at.instance != ir::none; at = scope.instances()[at.instance].caller) {
+    if (const ir::FunctionId function = scope.instances()[at.instance].function;
+        !scope.catalog().is_standard(function)) {
+      return !scope.catalog().is_checked(function);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Owners::Owners(const Catalog& catalog) : catalog_(catalog) {}
@@ -119,7 +129,8 @@ void Owners::visit(ir::FunctionId root, int depth) {
             {maker, "a primitive is handed to callers that are not in view: those of " + catalog_.function(root).name});
       }
     } else if (needs_owner(object)) {
-      holding.escapes.push_back({maker, why_lost(scope, object)});
+      holding.escapes.push_back({maker, why_lost(scope, object),
+                                 is_in_dependency(scope, object.made) && is_in_dependency(scope, object.escape)});
     }
   }
   holdings_[root] = std::move(holding);
@@ -145,17 +156,17 @@ std::vector<ir::FunctionId> Owners::roots() const {
   return keepers;
 }
 
-std::map<ir::FunctionId, Escape> Owners::escapes() const {
-  std::map<ir::FunctionId, Escape> first;
-  for (const Escape& escape : program_escapes_) {
-    first.emplace(escape.made.function, escape);
-  }
+std::vector<Escape> Owners::escapes() const {
+  std::vector<Escape> all = program_escapes_;
   for (const auto& [root, holding] : holdings_) {
-    for (const Escape& escape : holding.escapes) {
-      first.emplace(escape.made.function, escape);
-    }
+    std::ranges::copy(holding.escapes, std::back_inserter(all));
   }
-  return first;
+  std::set<std::tuple<std::int32_t, std::uint32_t, std::string, bool>> seen;
+  std::erase_if(all, [&](const Escape& escape) {
+    const ir::Function& maker = catalog_.function(escape.made.function);
+    return !seen.emplace(maker.package, maker.line, maker.name, escape.foreign).second;
+  });
+  return all;
 }
 
 }  // namespace chanwatch::extract

@@ -8,6 +8,7 @@ namespace chanwatch::extract {
 struct Escape {
   Site made;
   std::string reason;
+  bool foreign = false;  // A dependency both made it and lost it, so it is no fragment of the checked code.
 };
 
 // Finds the functions that own primitives. One that hands a primitive to its caller passes the ownership up, until some
@@ -24,7 +25,7 @@ class Owners {
   ScopeRequest request_for(ir::FunctionId root) const;
   // Whether a primitive is this scope's to answer for, and not that of a function that it merely calls.
   bool owns(const Scope& scope, const Object& primitive) const;
-  std::map<ir::FunctionId, Escape> escapes() const;  // The first of each function that makes one.
+  std::vector<Escape> escapes() const;  // The first of each function that makes one, however often it is instantiated.
 
  private:
   struct Holding {

@@ -50,9 +50,11 @@ class Pipeline {
     }
     plan_locks();
     work();
-    for (const auto& [function, escape] : owners_.escapes()) {
-      if (is_wanted(catalog_.function(function).name)) {
-        fragments_.push_back({Sort::Escaped, catalog_.function(function).name, catalog_.position_of(escape.made)});
+    for (const Escape& escape : owners_.escapes()) {
+      if (const std::string& name = catalog_.function(escape.made.function).name; escape.foreign) {
+        left_out_ = "a dependency's own primitives are checked only with --dependencies";
+      } else if (is_wanted(name)) {
+        fragments_.push_back({Sort::Escaped, name, catalog_.position_of(escape.made)});
         fragments_.back().answers.doubt(escape.reason);
       }
     }
@@ -111,8 +113,8 @@ class Pipeline {
         continue;
       }
       plan(Sort::Lock, catalog_.name_of(field), *users.takers.begin(),
-           [this, field = field, users = users](Searches& searches, Fragment& fragment) {
-             examine_lock(catalog_, field, users, settings_, searches, fragment);
+           [this, key = field, takers = users](Searches& searches, Fragment& fragment) {
+             examine_lock(catalog_, key, takers, settings_, searches, fragment);
              return true;
            });
     }
@@ -121,8 +123,9 @@ class Pipeline {
   bool examine_program(const std::vector<ir::FunctionId>& roots, Searches& searches, Fragment& fragment) {
     const Scope scope(catalog_, program_request(roots));
     if (scope.over_budget()) {
-      fragment.answers.doubt("the program is too large to check as a whole");
-      return true;
+      const std::lock_guard lock(mutex_);
+      left_out_ = "a program is too large to check as a whole";
+      return false;  // Its parts are fragments instead.
     }
     Examiner(scope, settings_, searches, fragment).examine();
     if (fragment.complete && fragment.answer().verdict != Verdict::Unknown) {
@@ -131,7 +134,9 @@ class Pipeline {
       owners_.note_escapes(scope);
       program_lost_locks_ |= fragment.leans;
     }
-    return true;
+    // One that has lost all of its primitives has decided nothing.
+    return !fragment.leans || fragment.answer().verdict != Verdict::Holds ||
+           !Translator(scope, {}).translate({}).operated.empty();
   }
 
   bool examine_scope(ir::FunctionId root, Searches& searches, Fragment& fragment) {
@@ -207,6 +212,7 @@ class Pipeline {
       all.weaken(answers);
     }
     const std::string gap = !settings_.fragment.empty() ? "only some fragments were asked for"
+                            : !left_out_.empty()        ? left_out_
                             : is_late()                 ? "the overall time limit was reached"
                                                         : coverage_.gap();
     if (!gap.empty()) {
@@ -234,6 +240,7 @@ class Pipeline {
   std::vector<Fragment> fragments_;
   std::mutex mutex_;
   bool program_lost_locks_ = false;
+  std::string left_out_;  // Why the fragments are not the whole, if that is plain.
   const Clock::time_point start_ = Clock::now();
   Clock::time_point last_told_ = start_;
 };

@@ -119,6 +119,7 @@ struct ScopeRequest {
 class Scope {
  public:
   static constexpr std::int64_t longest_array = 64;
+  static constexpr std::int32_t largest_map = 4;
 
   Scope(const Catalog& catalog, ScopeRequest request);
   Scope(const Scope&) = delete;

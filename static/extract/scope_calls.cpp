@@ -117,14 +117,14 @@ bool Scope::should_enter(const Call& call, const Target& target, bool urgent) co
   }
   const ir::Function& callee = catalog_.function(target.function);
   const auto any_lane = [&](const auto& test) {
-    return test(call.callee + 1) || std::ranges::any_of(target.arguments, [&](Operand argument) {
-             for (std::uint32_t lane = 0; lane < shapes_.width(argument.type); ++lane) {
-               if (test(argument.node + lane)) {
-                 return true;
-               }
-             }
-             return false;
-           });
+    for (const Operand argument : target.arguments) {
+      for (std::uint32_t lane = 0; lane < shapes_.width(argument.type); ++lane) {
+        if (test(argument.node + lane)) {
+          return true;
+        }
+      }
+    }
+    return test(call.callee + 1);
   };
   const bool is_program_code = request_.whole_program && catalog_.program().origin_of(callee) == ir::Origin::Main;
   if (urgent) {
@@ -138,9 +138,13 @@ bool Scope::should_enter(const Call& call, const Target& target, bool urgent) co
     return true;
   }
   if (catalog_.is_standard(target.function)) {
-    return callee.name == "io.Pipe" || (has_prefix(callee.name, {"sync/atomic.", "sync.NewCond", "sync.Once"}) &&
-                                        !has_prefix(callee.name, {"sync/atomic.(*Value)"}) &&
-                                        (given_objects || !callee.name.starts_with("sync/atomic.(")));
+    const std::vector<ir::TypeId>& results = catalog_.type(callee.signature).results;
+    const bool iterates = has_prefix(callee.name, {"slices.", "maps."}) && !results.empty() &&
+                          catalog_.type(results[0]).kind == ir::TypeKind::Func;
+    return iterates || callee.name == "io.Pipe" ||
+           (has_prefix(callee.name, {"sync/atomic.", "sync.NewCond", "sync.Once"}) &&
+            !has_prefix(callee.name, {"sync/atomic.(*Value)"}) &&
+            (given_objects || !callee.name.starts_with("sync/atomic.(")));
   }
   return (catalog_.constructs(target.function) && !catalog_.is_checked(target.function)) ||
          (catalog_.is_light(target.function) && (given_objects || shapes_.width(call.result.type) > 0));

@@ -14,19 +14,6 @@ constexpr Atom zero{};
 constexpr Atom one{Atom::Kind::Known, 1};
 constexpr Lane length_lane{LaneKind::Length};
 
-bool is_assigned_at_once(const ir::Function& function, ir::ValueId variable) {
-  for (ir::ValueId at = variable + 1; at < std::ssize(function.values); ++at) {
-    const ir::Value& value = function.values[at];
-    if (std::ranges::find(value.operands, variable) != value.operands.end()) {
-      return value.op == Op::Store && value.operands[0] == variable;
-    }
-    if (value.op == Op::If || value.op == Op::Jump || value.op == Op::Return || value.op == Op::Panic) {
-      break;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 void Scope::constrain(Spot at) {
@@ -132,6 +119,10 @@ void Scope::constrain(Spot at) {
       if (address.op == Op::Global && catalog_.is_sentinel_error(address.numbers[0]) &&
           objects_[global(address.numbers[0])].kind == Kind::Symbol) {
         sets_.add(result, {Atom::Kind::Foreign});
+        return sets_.add(result + 1, symbol(at, LaneKind::Payload));
+      }
+      if (address.op == Op::Global && catalog_.boxed_type(address.numbers[0]) != ir::none) {
+        sets_.add(result, {Atom::Kind::Type, catalog_.boxed_type(address.numbers[0])});
         return sets_.add(result + 1, symbol(at, LaneKind::Payload));
       }
       return shapes_.is_part(value.type) ? sets_.copy(result, in(0).node)
@@ -441,11 +432,17 @@ void Scope::constrain_map(Spot at) {
       }
     }
   }
-  // A map is worth its states only if it holds primitives, and it can be followed only if its keys are simple.
+  // A map is worth its states only if it holds primitives or has a few constant keys. It can be followed only if its
+  // keys are simple.
   doubts_.emplace_back([=, this] {
+    const auto is_small = [&](ObjectId id) {
+      const std::optional<NodeId> keys = find_cell(id, 1);
+      return keys && std::ssize(sets_.atoms(*keys)) <= largest_map &&
+             std::ranges::all_of(sets_.atoms(*keys), [](Atom key) { return key.kind == Atom::Kind::Known; });
+    };
     const std::vector atoms(sets_.atoms(map.node).begin(), sets_.atoms(map.node).end());
     if (values != 2 || std::ranges::any_of(atoms, [&](Atom atom) {
-          return atom.kind != Atom::Kind::Known && (inside(atom) == nullptr || !hot_[atom.id]);
+          return atom.kind != Atom::Kind::Known && (inside(atom) == nullptr || !(hot_[atom.id] || is_small(atom.id)));
         })) {
       for (const Atom atom : atoms) {
         escape(atom, at,

@@ -329,6 +329,8 @@ void Translator::write_comparison(Spot at) {
     note_count(left.node);
     note_count(right.node);
   }
+  // The standard library's loops count bytes, which are outside data and not a count that the model has lost.
+  const bool doubtful = counts && !catalog_.is_standard(scope_.instances()[at.instance].function);
   const ir::TypeKind type = catalog_.type(left.type).kind;
   const auto is_interior = [](Atom atom) { return atom.kind == Atom::Kind::Inside && atom.offset != 0; };
   const bool beyond = type == ir::TypeKind::Struct || type == ir::TypeKind::Array || kind == LaneKind::Untracked ||
@@ -345,7 +347,7 @@ void Translator::write_comparison(Spot at) {
                : op;
       question = {subject[0], static_cast<char>(op), other[0]};
     }
-    stand_at(at, counts ? Role::Doubt : Role::Source);
+    stand_at(at, doubtful ? Role::Doubt : Role::Source);
     give(ask(question));
     return;
   }
@@ -356,7 +358,7 @@ void Translator::write_comparison(Spot at) {
   } else {
     give(out().compute(op, {use(left.node), use(right.node)}));
   }
-  stand_at(at, counts || !any_atom(result, &Atom::is_unknown) ? Role::Doubt : Role::Source);
+  stand_at(at, doubtful || !any_atom(result, &Atom::is_unknown) ? Role::Doubt : Role::Source);
   settle(result);
 }
 

@@ -68,7 +68,7 @@ class Translator {
 
   static constexpr std::int32_t foreign_tag = 1;
   static constexpr std::int32_t longest_slice = 16;
-  static constexpr std::int32_t largest_map = 4;
+  static constexpr std::int32_t largest_map = Scope::largest_map;
 
   struct Frame {
     Writer out;
@@ -146,6 +146,7 @@ class Translator {
   void unbox(NodeId to, NodeId payload, ir::TypeId type);
   Value pack(NodeId holder, std::uint32_t offset, NodeId from, std::uint32_t width);
   void unpack(NodeId to, std::uint32_t width, NodeId holder, std::uint32_t offset, Value packed, Value present);
+  bool stands_for_content(Spot address) const;
   void write_memory(Spot at);
   Value element(NodeId slice, NodeId index);
   void write_slice(Spot at);

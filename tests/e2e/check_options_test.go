@@ -154,6 +154,23 @@ func TestCheckIsInconclusiveOnSomeUnknownsOnlyIfStrict(t *testing.T) {
 	checkInput(t, p.dir+"/...", "--strict", "--fragment", "Queue").wantExit(0)
 }
 
+func TestCheckPromisesNothingPastARecoveredPanic(t *testing.T) {
+	checkInput(t, newProgram(t, "survivor", `package main
+
+func closeAgain(c chan int) {
+	defer func() { recover() }()
+	close(c)
+}
+
+func main() {
+	c := make(chan int)
+	close(c)
+	closeAgain(c)
+	<-make(chan int)
+}
+`).dir).wantLetters(t, "??N?")
+}
+
 func TestCheckReportsADependencyOnlyOnRequest(t *testing.T) {
 	p := newProgram(t, "user", "package main\n\nimport \"other\"\n\nfunc main() { other.Leak() }\n")
 	writeFile(t, filepath.Join(p.dir, "go.mod"), "module sample\n\ngo 1.22\n\nrequire other v0.0.0\n\nreplace other => ./other\n")

@@ -115,8 +115,11 @@ func TestCheckGivesTheBenchmarksVerdicts(t *testing.T) {
 	})
 }
 
-// The monitor's cases whose primitives leave every scope. They must come out as unknown.
-var beyondCheck = []string{}
+// The monitor's cases with a fault that check cannot find. Its property must still not hold.
+var beyondCheck = []string{
+	"reachable_lock_cycle_in_live_server",   // Only net/http calls the handlers.
+	"unsafe_select_send_and_deferred_close", // The second fault follows a recovered one.
+}
 
 func TestCheckOnTheMonitorsCases(t *testing.T) {
 	eachProgram(t, "../cases/*", func(t *testing.T, p *program) {
