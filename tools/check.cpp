@@ -44,8 +44,7 @@ std::pair<std::string, extract::CountRange> parse_parameter(std::string text) {
   const std::size_t dots = text.find("..", values);
   const auto number = [](std::string_view digits) {
     std::int32_t value = -1;
-    const char* end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, value).ptr == end ? value : -1;
+    return std::from_chars(digits.begin(), digits.end(), value).ptr == digits.end() ? value : -1;
   };
   const std::int32_t low = number(text.substr(values, dots - std::min(dots, values)));
   const std::int32_t high = dots == std::string::npos ? low : number(text.substr(dots + 2));

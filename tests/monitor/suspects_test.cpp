@@ -16,6 +16,7 @@ std::vector<std::uint64_t> waits_at(std::uint64_t now, const std::vector<std::ui
   Suspects suspects;
   suspects.follow(snapshot);
   std::vector<std::uint64_t> waits;
+  waits.reserve(snapshot.goroutines.size());
   for (const Goroutine& goroutine : snapshot.goroutines) {
     waits.push_back(suspects.waited(goroutine, snapshot.finished) / second);
   }

@@ -14,8 +14,9 @@ namespace {
 using testing::HasSubstr;
 
 const ir::Program& program() {
-  static const ir::Program loaded = load_source(CHANWATCH_BUILD_DIR "/chanwatch-frontend",
-                                                {.pattern = CHANWATCH_TESTS_DIR "/static/testdata/loops"}, [](auto) {});
+  static const ir::Program loaded =
+      load_source(CHANWATCH_BUILD_DIR "/chanwatch-frontend", {.pattern = CHANWATCH_TESTS_DIR "/static/testdata/loops"},
+                  [](const auto&) {});
   return loaded;
 }
 
