@@ -202,7 +202,7 @@ void select_findings(CheckReport& report, const CheckOptions& options) {
 // Code scanning wants paths from the top of the repository.
 fs::path repository_root() {
   std::error_code ignored;
-  const fs::path here = fs::current_path(ignored);
+  fs::path here = fs::current_path(ignored);
   for (fs::path folder = here; folder.has_relative_path(); folder = folder.parent_path()) {
     if (fs::exists(folder / ".git", ignored)) {
       return folder;

@@ -229,6 +229,12 @@ ir::FunctionId Catalog::method(ir::TypeId id, ir::SelectorId selector) const {
   return found != type(id).methods.end() && found->first == selector ? found->second : ir::none;
 }
 
+bool Catalog::is_private(ir::TypeId id) const {
+  const std::string& name = type(id).name;
+  const std::size_t dot = name.rfind('.');
+  return dot != std::string::npos && name[dot + 1] >= 'a' && name[dot + 1] <= 'z';
+}
+
 bool Catalog::implements(ir::TypeId id, ir::TypeId interface) const {
   return std::ranges::all_of(type(interface).methods,
                              [&](const auto& wanted) { return method(id, wanted.first) != ir::none; });
@@ -335,6 +341,16 @@ bool Catalog::is_assigned_once(Site variable) const {
   variable = variable_of(variable);
   const auto found = assignments_.find(variable);
   return value(variable).op == Op::Alloc && found != assignments_.end() && found->second == 1;
+}
+
+bool Catalog::is_fixed_reference(Site variable) const {
+  if (!is_assigned_once(variable)) {
+    return false;
+  }
+  variable = variable_of(variable);
+  const ir::TypeKind content = type(type(value(variable).type).elem).kind;
+  return (content == ir::TypeKind::Chan || content == ir::TypeKind::Pointer) &&
+         is_assigned_at_once(function(variable.function), variable.value);
 }
 
 std::string Catalog::name_of(FieldKey field) const {

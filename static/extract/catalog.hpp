@@ -40,6 +40,7 @@ class Catalog {
   Intrinsic intrinsic(ir::FunctionId id) const { return facts_[id].intrinsic; }
   Intrinsic intrinsic(const ir::Function& caller, const ir::Value& call) const;
   ir::FunctionId method(ir::TypeId type, ir::SelectorId selector) const;
+  bool is_private(ir::TypeId type) const;  // Its name is not exported.
   bool implements(ir::TypeId type, ir::TypeId interface) const;
 
   // The functions that name it, as a callee or as a value.
@@ -73,7 +74,8 @@ class Catalog {
   ir::TypeId boxed_type(std::int32_t global) const;  // Of a standard interface that never changes, such as io.Discard.
   // Whether a variable that closures capture is assigned only once.
   bool is_assigned_once(Site variable) const;
-  Site variable_of(Site address) const;  // Follows a capture to its Alloc.
+  bool is_fixed_reference(Site variable) const;  // Likewise a channel or a pointer, before anything can read it.
+  Site variable_of(Site address) const;          // Follows a capture to its Alloc.
 
   std::string name_of(FieldKey field) const;
   std::string name_of(Site site) const;  // Something like the expression that computes it.

@@ -210,7 +210,11 @@ Finding Examiner::finding_of(const Translation& translation, const check::Failur
   // An initializer runs once, so what it leaves behind does not pile up.
   const ir::Function& root = catalog_.function(scope_.request().roots.back());
   const bool runs_once = root.kind == ir::FunctionKind::Initializer || root.name.find(".init#") != std::string::npos;
-  if (runs_once && failure.goroutine != 0 && finding.persistence == "abandoned") {
+  // A server's main often waits for workers that are meant to run for ever.
+  const bool serves = root.name == "main.main" && failure.goroutine == 0 && failure.kind == FailureKind::Stuck &&
+                      failure.persistence == check::Persistence::Lingers &&
+                      step_at(translation.system, failure.step).op == check::Op::WaitGroupWait;
+  if (serves || (runs_once && failure.goroutine != 0 && finding.persistence == "abandoned")) {
     finding.persistence = "lingers";
   }
   return finding;

@@ -163,12 +163,19 @@ class LockExaminer {
     }
   }
 
-  // Whether its callers, or a function that it makes, are meant to release the lock.
+  // Whether its callers, a function that it makes or starts, or a closure beside it is meant to release the lock.
   bool hands_over(ir::FunctionId root) const {
+    const ir::Function& body = catalog_.function(root);
     return std::ranges::any_of(users_.releasers, [&](ir::FunctionId releaser) {
       const bool calls_it =
           std::ranges::count(catalog_.users(root), releaser) != 0 && !users_.takers.contains(releaser);
-      return calls_it || (catalog_.function(releaser).parent == root && catalog_.is_value(releaser));
+      const bool starts_it = std::ranges::any_of(body.values, [&](const ir::Value& value) {
+        return static_callee(body, value) == releaser && value.mode() == ir::CallMode::Go;
+      });
+      const bool is_paired = body.parent != ir::none && catalog_.function(releaser).parent == body.parent &&
+                             !users_.releasers.contains(root) && !users_.takers.contains(releaser);
+      return calls_it || starts_it || is_paired ||
+             (catalog_.function(releaser).parent == root && catalog_.is_value(releaser));
     });
   }
 

@@ -182,7 +182,7 @@ NodeId Scope::cell(ObjectId id, std::uint32_t offset, Lane lane) {
   }
   if (object.reach != Reach::Inside) {
     lose_lane(made, object.escape, object.reach);
-    if (lane.kind != LaneKind::Part) {
+    if (lane.kind != LaneKind::Part && !object.fixed) {
       sets_.add(made, symbol_in(id, offset, lane, object.made));
     }
   }
@@ -319,7 +319,7 @@ void Scope::escape(Atom atom, Spot at, Reach reach) {
   affected.escape = at;
   for (const auto& [offset, content] : std::vector(affected.cells)) {
     lose_lane(content, at, reach);
-    if (sets_.kind(content) != LaneKind::Part) {
+    if (sets_.kind(content) != LaneKind::Part && !affected.fixed) {
       sets_.add(content, symbol_in(atom.id, offset, {sets_.kind(content)}, affected.made));
     }
   }

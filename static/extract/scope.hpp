@@ -52,6 +52,7 @@ struct Object {
   Reach reach = Reach::Inside;  // For a symbol, what storing through it does to an object.
   Spot escape;
   bool initialised = false;  // It is assigned before anything can read its zero value.
+  bool fixed = false;        // And never again, not even by code that it escapes to.
   bool used = false;         // Some operation names this primitive.
   bool mortal = false;       // This context can end with no help from the scope.
 

@@ -42,6 +42,9 @@ void Scope::constrain(Spot at) {
     case Op::Alloc: {
       const ObjectId variable = add_storage(catalog_.type(value.type).elem, at);
       objects_[variable].initialised = is_assigned_at_once(function, at.value);
+      // Not a channel, which may be a context's: that does not escape with the variable.
+      objects_[variable].fixed =
+          catalog_.is_fixed_reference(site(at)) && catalog_.type(objects_[variable].type).kind == TypeKind::Pointer;
       return refer(result, variable);
     }
     case Op::MakeChan:

@@ -197,22 +197,15 @@ void Translator::unpack(NodeId to, std::uint32_t width, NodeId holder, std::uint
   out().when(present, take, [&] { std::ranges::for_each(lanes, [&](NodeId lane) { assign(lane, Value::nil()); }); });
 }
 
-// A captured channel or pointer that never changes needs no record: its address is translated as what it holds.
-bool Translator::stands_for_content(Spot address) const {
-  const Site site = scope_.site(address);
-  const ir::TypeKind content = catalog_.type(catalog_.type(catalog_.value(site).type).elem).kind;
-  return (content == ir::TypeKind::Chan || content == ir::TypeKind::Pointer) && catalog_.is_assigned_once(site) &&
-         is_assigned_at_once(catalog_.function(catalog_.variable_of(site).function), catalog_.variable_of(site).value);
-}
-
 void Translator::write_memory(Spot at) {
   const ir::Value& value = function().values[at.value];
   const NodeId result = scope_.node(at);
   const std::uint32_t width = shapes_.width(value.type);
   const auto in = [&](std::size_t index) { return scope_.operand(at, index); };
   const auto made = [&](NodeId node) { return sets_.atoms(node).front().id; };
+  // A captured channel or pointer that never changes needs no record: its address is translated as what it holds.
   const bool accesses = value.op == ir::Op::Store || value.op == ir::Op::Load;
-  if (accesses && stands_for_content({at.instance, value.operands[0]})) {
+  if (accesses && catalog_.is_fixed_reference(scope_.site({at.instance, value.operands[0]}))) {
     const std::vector<NodeId> cells = cells_at(in(0).node, 0);
     if (value.op == ir::Op::Store) {
       if (any_wanted(cells)) {
@@ -244,7 +237,7 @@ void Translator::write_memory(Spot at) {
       return;
     }
     case ir::Op::Alloc:
-      return assign(result, stands_for_content(at) ? Value::unknown() : make(made(result)));
+      return assign(result, catalog_.is_fixed_reference(scope_.site(at)) ? Value::unknown() : make(made(result)));
     case ir::Op::MakeInterface:
       if (shapes_.is_plain_pointer(in(0).type)) {
         return assign(result + 1, any_wanted(cells_at(result + 1, 0)) ? use(in(0).node) : Value::nil());

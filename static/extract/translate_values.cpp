@@ -354,7 +354,26 @@ void Translator::write_comparison(Spot at) {
   if (kind == LaneKind::Tag && !with_nil) {
     // Two interfaces are known to differ only if just one is nil.
     const auto compare = [&] { give(out().compute(Op::Equal, {use(left.node), use(right.node)})); };
-    out().when(use(left.node), [&] { out().when(use(right.node), [&] { give(ask({})); }, compare); }, compare);
+    // Code outside seldom returns a value of a type that is private to the checked code, such as its own timeout error.
+    const auto is_private = [&](NodeId tag) {
+      return sets_.atoms(tag).size() == 1 && sets_.atoms(tag)[0].kind == Atom::Kind::Type &&
+             catalog_.is_private(sets_.atoms(tag)[0].id);
+    };
+    const auto guess = [&] {
+      const auto from_outside = [&] {
+        stand_at(at, Role::Doubt);
+        give(ask({}));
+        stand_at(at);
+      };
+      if (is_private(left.node) || is_private(right.node)) {
+        const NodeId other = is_private(left.node) ? right.node : left.node;
+        out().when(out().compute(Op::Equal, {use(other), Value::constant(foreign_tag)}), from_outside,
+                   [&] { give(ask({})); });
+      } else {
+        give(ask({}));
+      }
+    };
+    out().when(use(left.node), [&] { out().when(use(right.node), guess, compare); }, compare);
   } else {
     give(out().compute(op, {use(left.node), use(right.node)}));
   }

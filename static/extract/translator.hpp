@@ -146,7 +146,6 @@ class Translator {
   void unbox(NodeId to, NodeId payload, ir::TypeId type);
   Value pack(NodeId holder, std::uint32_t offset, NodeId from, std::uint32_t width);
   void unpack(NodeId to, std::uint32_t width, NodeId holder, std::uint32_t offset, Value packed, Value present);
-  bool stands_for_content(Spot address) const;
   void write_memory(Spot at);
   Value element(NodeId slice, NodeId index);
   void write_slice(Spot at);

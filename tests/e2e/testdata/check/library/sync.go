@@ -107,3 +107,38 @@ func (l *Ledger) Freeze() (thaw func()) {
 	l.mu.Lock()
 	return func() { l.mu.Unlock() }
 }
+
+type Journal struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (j *Journal) Append(line string, locked bool) {
+	lock := func() {
+		if !locked {
+			j.mu.Lock()
+		}
+	}
+	unlock := func() {
+		if !locked {
+			j.mu.Unlock()
+		}
+	}
+	lock()
+	j.lines = append(j.lines, line)
+	unlock()
+}
+
+func (j *Journal) FlushLater() {
+	j.mu.Lock()
+	if len(j.lines) == 0 {
+		j.mu.Unlock()
+		return
+	}
+	go j.flushAndUnlock()
+}
+
+func (j *Journal) flushAndUnlock() {
+	j.lines = nil
+	j.mu.Unlock()
+}
