@@ -64,6 +64,7 @@ class Frontend {
 
 ir::Program load_source(const std::filesystem::path& frontend, const SourceRequest& request, const Progress& progress) {
   const nlohmann::json encoded{{"pattern", request.pattern},
+                               {"others", request.others},
                                {"goVersion", request.go_version},
                                {"mainPackage", request.main_package},
                                {"settings", request.settings},

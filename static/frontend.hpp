@@ -9,7 +9,8 @@
 namespace chanwatch {
 
 struct SourceRequest {
-  std::string pattern;  // A directory or a Go package pattern.
+  std::string pattern;              // A directory or a Go package pattern.
+  std::vector<std::string> others;  // More patterns, for a survey.
   // What the binary under watch says of its own build. All may be empty.
   std::string go_version;
   std::string main_package;

@@ -164,6 +164,7 @@ struct Program {
   std::vector<FunctionId> exported;  // What a library's users call.
   std::vector<FunctionId> foreign;   // What C and assembly can call.
   std::vector<std::int32_t> exposed_globals;
+  std::vector<std::string> uninstantiated;  // A library's generics that have no instance here, and so no code.
 
   Origin origin_of(const Function& function) const {
     return function.package == none ? Origin::Standard : packages[function.package].origin;

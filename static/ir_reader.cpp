@@ -140,6 +140,7 @@ void read_tables(const json& record, Program& program) {
   }
   append(program.files, list(record, "files"));
   append(program.exported, list(record, "exported"));
+  append(program.uninstantiated, list(record, "uninstantiated"));
   append(program.foreign, list(record, "exposedFunctions"));
   append(program.foreign, list(record, "callbacks"));
   append(program.exposed_globals, list(record, "exposedGlobals"));

@@ -95,7 +95,7 @@ check::System read_migo_file(const std::string& name) {
 }
 
 ir::Program load(const CheckOptions& options, const std::function<bool(const std::string& digest)>& is_needed) {
-  SourceRequest request{.pattern = options.input, .survey = is_needed};
+  SourceRequest request{.pattern = options.input, .others = options.others, .survey = is_needed};
   if (!options.tags.empty()) {
     request.settings["-tags"] = options.tags;
   }
@@ -215,16 +215,24 @@ fs::path repository_root() {
 
 int check_command(const CheckOptions& options, std::string_view version) {
   const extract::Settings settings = settings_of(options);
+  if (!options.others.empty() && input_of(options.input) != Input::Source) {
+    throw Error(options.others.front() + " cannot be checked together with " + options.input,
+                "give one model or MiGo file, or several Go packages");
+  }
+  if (options.sarif == "-" && options.json == "-") {
+    throw Error("--json and --sarif cannot share standard output", "give one of them a file");
+  }
   if (!options.format.empty()) {
     write_export(options, settings);
     return status::clean;
   }
   // Checking can take minutes, so a mistyped path is refused first.
-  Output output(STDOUT_FILENO, options.json);
+  const bool sarif_to_file = !options.sarif.empty() && options.sarif != "-";
+  Output output(options.sarif == "-" ? STDERR_FILENO : STDOUT_FILENO, options.json);
   const auto cannot_write_sarif = [&] {
     return system_error("cannot write " + options.sarif, "give --sarif a file that can be written");
   };
-  if (!options.sarif.empty() && !std::ofstream(options.sarif, std::ios::app)) {
+  if (sarif_to_file && !std::ofstream(options.sarif, std::ios::app)) {
     throw cannot_write_sarif();
   }
 
@@ -240,11 +248,15 @@ int check_command(const CheckOptions& options, std::string_view version) {
   }
   const CheckSummary& summary = report.summary;
   output.write(summary);
-  if (!options.sarif.empty() &&
-      !(std::ofstream(options.sarif) << sarif_log(report, repository_root(), version) << std::flush)) {
-    throw cannot_write_sarif();
+  if (!options.sarif.empty()) {
+    std::ofstream file(sarif_to_file ? options.sarif : "");
+    if (!((sarif_to_file ? file : std::cout) << sarif_log(report, repository_root(), version) << std::flush)) {
+      throw cannot_write_sarif();
+    }
   }
-  const bool undecided = summary.unknown > 0 && (options.strict || summary.held + summary.failed == 0);
+  const bool all_hold =
+      std::ranges::all_of(summary.properties, [](const auto& each) { return each.verdict == "holds"; });
+  const bool undecided = (options.strict && summary.unknown > 0) || (summary.held + summary.failed == 0 && !all_hold);
   return summary.findings > 0 ? status::findings
          : output.failed()    ? status::failed
          : undecided          ? status::inconclusive

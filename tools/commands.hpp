@@ -64,6 +64,7 @@ struct ProjectOptions {
 
 struct CheckOptions {
   std::string input;
+  std::vector<std::string> others;  // More package patterns.
   std::string tags;
   std::string json;
   std::string sarif;

@@ -50,6 +50,7 @@ void add_live_options(CLI::App& command, WatchOptions& options) {
 
 void add_check_options(CLI::App& check, CheckOptions& options) {
   check.add_option("input", options.input, "A directory, Go package pattern, model file or .migo file")->required();
+  check.add_option("more", options.others, "More package patterns");
   check.add_option("--tags", options.tags, "Build tags, separated by commas");
   check.add_flag("--classic", options.classic, "Use the papers' meanings of the properties, not Go's");
   check.add_option("--param", options.parameters, "The values of unknown counts, such as 0..4 or 'len(items)=1..8'")

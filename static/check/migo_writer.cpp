@@ -131,10 +131,16 @@ class MigoWriter {
     line(text);
   }
 
+  void refuse_object(StepRef at, Operand message, const Names& names) const {
+    if (const std::string name = name_of(names, message); name != nil && name != outside) {
+      cannot_express(system_, at, language, "a channel or a lock that is sent over a channel");
+    }
+  }
+
   // Marks a result that MiGo does not follow.
   void erase(StepRef at, StepId next, Local result, Names& names) const {
     if (is_object(usage_.before({at.procedure, next}).of(result))) {
-      cannot_express(system_, at, language, "an object that is kept in memory or sent over a channel");
+      cannot_express(system_, at, language, "an object that is kept in memory");
     }
     names.erase(result);
   }
@@ -144,7 +150,8 @@ class MigoWriter {
     for (const Case& option : step_at(system_, at).cases) {
       const std::string channel = option.kind >= Case::Kind::Outside ? outside : name_of(names, option.channel);
       Names after = names;
-      erase(at, option.next, option.received, after);
+      refuse_object(at, option.message, names);
+      after[option.received] = outside;
       if (channel != nil) {
         const char* verb = option.kind == Case::Kind::Send ? "send " : "recv ";
         line(fmt::format("  case {}; {}", channel == outside ? "tau" : verb + channel,
@@ -197,7 +204,11 @@ class MigoWriter {
         line(fmt::format("{} {};", check::name_of(step.op), invocation({step.callee, 0}, operands)));
         break;
       case Op::Send:
+        refuse_object(at, step.operands.size() > 1 ? step.operands[1] : Operand::nil(), names);
+        return write_operation(at, operands[0]);
       case Op::Receive:
+        names[result_of(step, 0)] = outside;
+        return write_operation(at, operands[0]);
       case Op::Close:
       case Op::Lock:
       case Op::Unlock:
@@ -215,6 +226,10 @@ class MigoWriter {
       case Op::ResetTimer:
         break;
       default:
+        if (step.op < Op::NewRecord) {
+          names.erase(result_of(step, 0));
+          return;
+        }
         if (step.op > Op::CompareAndSwap) {
           cannot_express(system_, at, language, check::name_of(step.op));
         }

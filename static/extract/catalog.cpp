@@ -156,6 +156,9 @@ void Catalog::note_use(ir::FunctionId id, const ir::Value& user, std::size_t ope
       changing_.insert(field);
     } else if (used.op == Op::Global) {
       const ir::Value& stored = read.values[user.operands[1]];
+      if (intrinsic(read, stored) == Intrinsic::NewError) {
+        plain_errors_.insert(used.numbers[0]);
+      }
       const auto [known, first] = initialised_.try_emplace(used.numbers[0]);
       known->second = first && stored.op == Op::MakeInterface ? read.values[stored.operands[0]].type : ir::none;
     }

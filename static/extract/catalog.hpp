@@ -71,6 +71,7 @@ class Catalog {
   bool is_constant(FieldKey field) const { return field && !changing_.contains(field); }  // Once it is constructed.
   bool is_lent(FieldKey field) const { return lent_.contains(field); }  // Its address is passed on or stored.
   bool is_sentinel_error(std::int32_t global) const;
+  bool is_plain_error(std::int32_t global) const { return plain_errors_.contains(global); }  // From errors.New.
   ir::TypeId boxed_type(std::int32_t global) const;  // Of a standard interface that never changes, such as io.Discard.
   // Whether a variable that closures capture is assigned only once.
   bool is_assigned_once(Site variable) const;
@@ -116,6 +117,7 @@ class Catalog {
   std::set<FieldKey> changing_;
   std::set<FieldKey> lent_;
   std::map<std::int32_t, ir::TypeId> initialised_;  // By global: the type that it boxes, if that is plain.
+  std::set<std::int32_t> plain_errors_;
   std::map<Site, int> assignments_;
 };
 

@@ -59,6 +59,9 @@ std::string Coverage::gap() const {
   if (!leaning_.empty()) {
     return leaning_ + " uses a primitive from outside its fragment";
   }
+  if (const std::vector<std::string>& generics = catalog_.program().uninstantiated; !generics.empty()) {
+    return "no type arguments were found for " + generics.front();
+  }
   // A root was checked for any arguments. Another function was if each of its callers was, and entered it.
   std::set<ir::FunctionId> seen = entered_;
   const auto has_unseen_caller = [&](ir::FunctionId id) {

@@ -46,6 +46,15 @@ Origin origin_of(const Translation& translation, check::StepRef step) {
 }
 
 bool is_doubtful(const Translation& translation, const check::Failure& failure) {
+  // What a Cond waits for is the program's own doing, even if the model has lost sight of it.
+  std::map<check::GoroutineId, bool> has_guessed;
+  for (const check::Event& event : failure.counterexample.events) {
+    const check::Op op = step_at(translation.system, event.step).op;
+    if (op == check::Op::CondWait && has_guessed[event.goroutine]) {
+      return true;
+    }
+    has_guessed[event.goroutine] = op == check::Op::Choose;
+  }
   return std::ranges::any_of(failure.counterexample.events, [&](const check::Event& event) {
     const check::Op op = step_at(translation.system, event.step).op;
     return (op == check::Op::Branch || op == check::Op::Choose) &&
@@ -104,6 +113,15 @@ void Examiner::examine() {
   if (is_open()) {
     best = attempt(precision, 0);
   }
+  if (best.answers[Property::Liveness].verdict == Verdict::Holds &&
+      std::ranges::any_of(scope_.instances(), &Instance::catches)) {
+    const Attempt hazardous = attempt({.classic = precision.classic, .coarse = precision.coarse, .any_panic = true}, 0);
+    for (std::size_t index = 0; index < check::property_count; ++index) {
+      if (hazardous.answers.properties[index].verdict != Verdict::Holds) {
+        best.answers.properties[index].weaken({Verdict::Unknown, "it holds only if no run-time panic is recovered"});
+      }
+    }
+  }
   fragment_.answers = best.answers;
   fragment_.findings = std::move(best.findings);
   fragment_.complete = best.complete;
@@ -136,6 +154,9 @@ Examiner::Attempt Examiner::attempt(const Precision& precision, std::size_t stat
   Translator translator(scope_, precision);
   const Counts counts = find_counts(translator);
   for (const auto& [count, value] : counts) {
+    if (scope_.may_differ(count)) {
+      result.answers.doubt("a count may differ between its uses: " + name_of(count));
+    }
     fragment_.counts.insert(fmt::format("{} in {}..{}", name_of(count), range_of(count).low, range_of(count).high));
   }
   for (const Counts& values : values_of(counts)) {
@@ -163,6 +184,9 @@ void Examiner::try_counts(Translator& translator, const Counts& counts, const Pr
     attempt.complete &= outcome.limit == Limit::None;
     attempt.too_large |=
         outcome.limit == Limit::States || outcome.limit == Limit::Time || outcome.limit == Limit::Memory;
+  }
+  if (translation.overwrites) {
+    answers.doubt("an append may overwrite an element that another slice shares");
   }
   // The search ends a run at such a panic, and the program may not.
   if (std::ranges::any_of(result.failures, [&](const check::Failure& failure) {

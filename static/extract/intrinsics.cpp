@@ -42,6 +42,7 @@ Intrinsic intrinsic_named(std::string_view function) {
       {"context.WithTimeoutCause", WithDeadline},
       {"context.WithValue", WithValue},
       {"context.Cause", ContextErr},
+      {"errors.Is", ErrorsIs},
       {"errors.New", NewError},
       {"fmt.Errorf", NewError},
       {"runtime.KeepAlive", Looks},

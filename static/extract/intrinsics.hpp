@@ -43,6 +43,7 @@ enum class Intrinsic : std::uint8_t {
   AtomicAdd,
   AtomicSwap,
   AtomicCompareAndSwap,
+  ErrorsIs,
   NewError,  // Prints, and returns an error that is not nil.
   Prints,    // Keeps nothing of what it is given to print.
   Looks,     // Keeps nothing at all.

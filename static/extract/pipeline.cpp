@@ -65,6 +65,7 @@ class Pipeline {
     for (const auto& [package, searches] : searches_) {
       searches.save();
     }
+    refuse_unused_counts();
     const Answers properties = add_up();
     CheckReport report = report_on(std::move(fragments_), properties, settings_.engine.classic);
     report.summary.timed_out |= cut_short;
@@ -83,6 +84,17 @@ class Pipeline {
   };
 
   bool is_wanted(const std::string& name) const { return name.find(settings_.fragment) != std::string::npos; }
+
+  void refuse_unused_counts() const {
+    for (const auto& [name, range] : settings_.counts) {
+      const std::string text = fmt::format("{} in {}..{}", name, range.low, range.high);
+      if (!name.empty() &&
+          std::ranges::none_of(fragments_, [&](const Fragment& each) { return each.counts.contains(text); })) {
+        throw Error("--param names " + name + ", but no fragment has such a count",
+                    "without --param, the summary lists the counts as parameters");
+      }
+    }
+  }
 
   bool is_late() const {
     return settings_.overall_time_limit.count() != 0 && Clock::now() - start_ > settings_.overall_time_limit;
@@ -135,7 +147,10 @@ class Pipeline {
       program_lost_locks_ |= fragment.leans;
     }
     // One that has lost all of its primitives has decided nothing.
-    return !fragment.leans || fragment.answer().verdict != Verdict::Holds ||
+    const bool lost_some = fragment.leans || std::ranges::any_of(scope.objects(), [](const Object& object) {
+                             return object.kind == Object::Kind::Primitive && object.reach != Reach::Inside;
+                           });
+    return !lost_some || fragment.answer().verdict != Verdict::Holds ||
            !Translator(scope, {}).translate({}).operated.empty();
   }
 

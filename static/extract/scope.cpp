@@ -200,6 +200,16 @@ Atom Scope::symbol(Spot at, LaneKind lane, Reach reach) {
           add_object({.kind = Kind::Symbol, .made = at, .reach = reach, .lane = lane, .many = many, .steady = !many})};
 }
 
+Atom Scope::sentinel(std::int32_t global, Spot at) {
+  const auto [known, added] = sentinels_.try_emplace(global);
+  if (added) {
+    known->second = symbol(at, LaneKind::Payload);
+    objects_[known->second.id].sentinel = true;
+    objects_[known->second.id].field = {ir::none, global};
+  }
+  return known->second;
+}
+
 Atom Scope::symbol_in(ObjectId id, std::uint32_t offset, Lane lane, Spot at) {
   const Object& holder = objects_[id];
   if (id == Sets::any_symbol || holder.depth >= deepest_symbol) {
@@ -222,8 +232,10 @@ Atom Scope::symbol_in(ObjectId id, std::uint32_t offset, Lane lane, Spot at) {
                         .lane = lane.kind,
                         .depth = static_cast<std::uint8_t>(holder.depth + 1),
                         .many = holder.many,
-                        .steady = holder.steady && fixed});
+                        .steady = holder.steady && fixed,
+                        .offset = offset});
   }
+  objects_[known->second].reread |= objects_[known->second].made != at;
   return {Atom::Kind::Outside, known->second};
 }
 
@@ -250,6 +262,7 @@ void Scope::store(NodeId pointer, std::uint32_t offset, Operand from, Spot at) {
     const std::span<const Lane> lanes = shapes_.lanes(from.type);
     for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) {
       if (atom.kind == Atom::Kind::Outside) {
+        written_.emplace(atom.id, atom.offset + offset + lane);
         lose_lane(from.node + lane, at, objects_[atom.id].reach);
       } else if (atom.kind == Atom::Kind::Inside &&
                  (lanes[lane].kind != LaneKind::Part || objects_[atom.id].kind == Kind::Primitive ||
@@ -258,6 +271,28 @@ void Scope::store(NodeId pointer, std::uint32_t offset, Operand from, Spot at) {
       }
     }
   });
+}
+
+void Scope::resize(NodeId map) {
+  sets_.watch(map, [this](Atom atom) {
+    if (atom.kind == Atom::Kind::Outside || atom.kind == Atom::Kind::Inside) {
+      written_.emplace(atom.id, 0);
+    }
+  });
+}
+
+bool Scope::may_differ(ObjectId id) const {
+  const Object& count = objects_[id];
+  const bool reread =
+      count.reread || count.many || (count.parent != ir::none && objects_[count.parent].kind != Kind::Symbol);
+  for (const Object* symbol = &count; reread && symbol->kind == Kind::Symbol && symbol->parent != ir::none;
+       symbol = &objects_[symbol->parent]) {
+    if (symbol->many || written_.contains(std::pair(symbol->parent, symbol->offset)) ||
+        (!symbol->steady && lent_.contains(symbol->parent))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // Pointers to the elements of a slice or array.

@@ -59,8 +59,11 @@ struct Object {
   // Of a symbol.
   LaneKind lane = LaneKind::Untracked;
   std::uint8_t depth = 0;
-  bool many = false;    // It stands for several values in one run.
-  bool steady = false;  // It is one value throughout a run.
+  bool many = false;      // It stands for several values in one run.
+  bool steady = false;    // It is one value throughout a run.
+  bool sentinel = false;  // The payload of an error that has a name, such as io.EOF.
+  bool reread = false;    // Several instructions read it.
+  std::uint32_t offset = 0;
 };
 
 struct Operand {
@@ -138,6 +141,8 @@ class Scope {
   bool is_recursive() const { return recursive_; }
   bool is_exposed(ir::FunctionId function) const { return exposed_.contains(function); }  // Outside code may call it.
 
+  bool may_differ(ObjectId symbol) const;  // Between two of the scope's readings of it.
+
   Site site(Spot spot) const { return {instances_[spot.instance].function, spot.value}; }
   NodeId node(Spot spot) const;
   Operand operand(Spot spot, std::size_t index) const;
@@ -154,10 +159,12 @@ class Scope {
   ObjectId global(std::int32_t id);
   NodeId cell(ObjectId object, std::uint32_t offset, Lane lane);
   Atom symbol(Spot at, LaneKind lane, Reach reach = Reach::Lost);
+  Atom sentinel(std::int32_t global, Spot at);  // With no global, a context's error.
   Atom symbol_in(ObjectId object, std::uint32_t offset, Lane lane, Spot at);
   void conjure(Operand value, Spot at, Reach reach = Reach::Lost);
   void load(NodeId to, NodeId pointer, std::uint32_t offset, std::span<const Lane> lanes, Spot at);
   void store(NodeId pointer, std::uint32_t offset, Operand from, Spot at);
+  void resize(NodeId map);
   NodeId elements_of(NodeId slice, Spot at);
   void lose(Operand value, Spot at, Reach reach = Reach::Lost);
   void lose_lane(NodeId node, Spot at, Reach reach = Reach::Lost);
@@ -212,7 +219,10 @@ class Scope {
   absl::flat_hash_map<std::pair<InstanceId, ir::ValueId>, CallId> call_ids_;
   absl::flat_hash_map<std::pair<ObjectId, std::uint32_t>, NodeId> cells_;
   absl::flat_hash_map<std::pair<ObjectId, std::uint32_t>, ObjectId> symbols_;
+  absl::flat_hash_set<std::pair<ObjectId, std::uint32_t>> written_;  // Lanes of symbols.
+  absl::flat_hash_set<ObjectId> lent_;  // Symbols that checked code gets in a call that is not entered.
   absl::flat_hash_map<std::int32_t, ObjectId> globals_;
+  absl::flat_hash_map<std::int32_t, Atom> sentinels_;
   absl::flat_hash_map<std::string_view, std::int32_t> strings_;
   absl::flat_hash_set<ir::FunctionId> exposed_;
   absl::flat_hash_set<ir::TypeId> exposed_types_;

@@ -206,6 +206,13 @@ void Scope::leave_outside(Call& call, Target& target) {
   target.kind = Target::Kind::Outside;
   for (const Operand argument : target.arguments) {
     lose(argument, call.at);
+    if (target.function != ir::none && catalog_.is_checked(target.function) && shapes_.width(argument.type) == 1) {
+      sets_.watch(argument.node, [this](Atom atom) {
+        if (atom.kind == Atom::Kind::Outside) {
+          lent_.insert(atom.id);
+        }
+      });
+    }
   }
   if (target.function != ir::none) {
     expose(target.function);
@@ -314,6 +321,13 @@ void Scope::apply_intrinsic(Call& call, Target& target) {
       }
       return;
     }
+    case ErrorsIs:
+      lose(arguments[0], at);  // It may have Is and Unwrap methods.
+      lose(arguments[1], at);
+      if (has_result) {
+        compare(result, arguments[0].node);
+      }
+      return;
     case NewError:
       if (has_result) {
         sets_.add(result, {Atom::Kind::Foreign});
@@ -413,7 +427,7 @@ void Scope::apply_context(Call& call, Target& target) {
     case ContextErr:
       sets_.add(result, {});
       sets_.add(result, {Atom::Kind::Foreign});
-      return sets_.add(result + 1, symbol(call.at, LaneKind::Payload));
+      return sets_.add(result + 1, sentinel(ir::none, call.at));
     case WithCancel:
     case WithDeadline: {
       const ObjectId context = add_primitive(Primitive::Context, call.at);

@@ -120,9 +120,9 @@ void Scope::constrain(Spot at) {
     case Op::Load: {
       const ir::Value& address = function.values[value.operands[0]];
       if (address.op == Op::Global && catalog_.is_sentinel_error(address.numbers[0]) &&
-          objects_[global(address.numbers[0])].kind == Kind::Symbol) {
+          (objects_[global(address.numbers[0])].kind == Kind::Symbol || catalog_.is_plain_error(address.numbers[0]))) {
         sets_.add(result, {Atom::Kind::Foreign});
-        return sets_.add(result + 1, symbol(at, LaneKind::Payload));
+        return sets_.add(result + 1, sentinel(address.numbers[0], at));
       }
       if (address.op == Op::Global && catalog_.boxed_type(address.numbers[0]) != ir::none) {
         sets_.add(result, {Atom::Kind::Type, catalog_.boxed_type(address.numbers[0])});
@@ -411,6 +411,7 @@ void Scope::constrain_map(Spot at) {
       break;
     }
     case Op::MapUpdate:
+      resize(map.node);
       store(map.node, 1, {operand(at, 1).node, type.key}, at);
       store(map.node, values, {operand(at, 2).node, type.elem}, at);
       break;
@@ -468,6 +469,9 @@ void Scope::constrain_builtin(Spot at) {
   }
   const Operand first = value.operands.size() > 1 ? operand(at, 1) : Operand{};
   const TypeKind kind = first.type == ir::none ? TypeKind::Basic : catalog_.type(first.type).kind;
+  if (kind == TypeKind::Map && (name == "delete" || name == "clear")) {
+    resize(first.node);
+  }
   if (value.mode() != ir::CallMode::Call) {
     for (std::size_t index = 1; index < value.operands.size() && name != "println"; ++index) {
       lose(operand(at, index), at);

@@ -301,6 +301,10 @@ void Translator::write_intrinsic(const Call& call, const Target& target) {
     if (progress_[call.at.instance].active) {
       out().add(intrinsic == Goexit ? Op::Goexit : Op::Exit);
     }
+  } else if (intrinsic == ErrorsIs) {
+    if (result_width > 0 && wanted_[result]) {
+      assign(result, compare_interfaces(target.arguments[0].node, target.arguments[1].node));
+    }
   } else if (intrinsic == OnceDo) {
     const Call& nested = scope_.calls()[target.nested];
     if (matters(target.object, true) || acting_[&nested]) {

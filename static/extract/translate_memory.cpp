@@ -13,6 +13,16 @@ enum EntryField : std::int32_t { Present, Key, Content, entry_fields };
 
 check::Operand number(std::int64_t value) { return check::Operand::constant(value); }
 
+// Whether appending to this slice may write where another one reads: it was cut short, or is appended to twice.
+bool may_overwrite(const ir::Function& function, ir::ValueId slice) {
+  const ir::Value& head = function.values[slice];
+  const bool cut =
+      head.op == ir::Op::Slice && head.operands[2] != ir::none && function.values[head.operands[0]].op != ir::Op::Alloc;
+  return cut || (head.op != ir::Op::Const && std::ranges::count_if(function.values, [&](const ir::Value& value) {
+                                               return is_builtin(value, "append") && value.operands[1] == slice;
+                                             }) > 1);
+}
+
 }  // namespace
 
 std::vector<NodeId> Translator::cells_at(NodeId pointer, std::uint32_t offset, const Filter& filter) const {
@@ -343,6 +353,8 @@ void Translator::write_append(Spot at) {
   if (wanted_[result + 1]) {
     out().add(Op::Add, {use(head + 1), use(tail + 1)}, {local(result + 1)});
   }
+  result_.overwrites |=
+      any_wanted(cells_at(head, 0)) && may_overwrite(function(), function().values[at.value].operands[1]);
   if (!wanted_[result]) {
     return;
   }
@@ -494,7 +506,7 @@ void Translator::write_next(Spot at) {
     from_outside(result + 1, width - 1);
   }
   if (!followed && count == sets_.atoms(range).end()) {
-    stand_at(at, is_map ? Origin::Role::Doubt : Origin::Role::Source);
+    stand_at(at, Origin::Role::Doubt);
     assign(result, ask({}));
     return;
   }

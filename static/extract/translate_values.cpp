@@ -268,8 +268,45 @@ void Translator::write_hazard(Spot at) {
     });
     safe = may_panic ? std::optional(Value::unknown()) : std::nullopt;
   }
+  if (precision_.any_panic && can_panic(at)) {
+    safe = Value::unknown();
+  }
   if (safe) {
     out().when(*safe, [] {}, [&] { write_panic(at); });
+  }
+}
+
+bool Translator::can_panic(Spot at) const {
+  const ir::Value& value = function().values[at.value];
+  const auto may_be_nil = [&] {
+    const ir::Op source = function().values[value.operands[0]].op;
+    return source != ir::Op::Global && source != ir::Op::FieldAddr && source != ir::Op::IndexAddr &&
+           any_atom(scope_.operand(at, 0).node, [](Atom atom) { return atom.kind != Atom::Kind::Inside; });
+  };
+  switch (value.op) {
+    case ir::Op::Load:
+    case ir::Op::Store:
+    case ir::Op::FieldAddr:
+    case ir::Op::MapUpdate:
+      return may_be_nil();
+    case ir::Op::Index:
+    case ir::Op::IndexAddr:
+    case ir::Op::Slice:
+    case ir::Op::SliceToArrayPointer:
+      // The array of an argument list is indexed by constants.
+      return function().values[value.operands[0]].op != ir::Op::Alloc ||
+             (value.op == ir::Op::IndexAddr && function().values[value.operands[1]].op != ir::Op::Const);
+    case ir::Op::TypeAssert:
+      return catalog_.type(value.type).kind != ir::TypeKind::Tuple;
+    case ir::Op::Call:
+    case ir::Op::Invoke:
+      return value.mode() == ir::CallMode::Call &&
+             std::ranges::any_of(scope_.call_at(at)->targets, [&](const Target& target) {
+               return target.kind == Target::Kind::Outside &&
+                      (target.function == ir::none || !catalog_.is_standard(target.function));
+             });
+    default:
+      return false;
   }
 }
 
@@ -352,33 +389,55 @@ void Translator::write_comparison(Spot at) {
     return;
   }
   if (kind == LaneKind::Tag && !with_nil) {
-    // Two interfaces are known to differ only if just one is nil.
-    const auto compare = [&] { give(out().compute(Op::Equal, {use(left.node), use(right.node)})); };
-    // Code outside seldom returns a value of a type that is private to the checked code, such as its own timeout error.
-    const auto is_private = [&](NodeId tag) {
-      return sets_.atoms(tag).size() == 1 && sets_.atoms(tag)[0].kind == Atom::Kind::Type &&
-             catalog_.is_private(sets_.atoms(tag)[0].id);
-    };
-    const auto guess = [&] {
-      const auto from_outside = [&] {
-        stand_at(at, Role::Doubt);
-        give(ask({}));
-        stand_at(at);
-      };
-      if (is_private(left.node) || is_private(right.node)) {
-        const NodeId other = is_private(left.node) ? right.node : left.node;
-        out().when(out().compute(Op::Equal, {use(other), Value::constant(foreign_tag)}), from_outside,
-                   [&] { give(ask({})); });
-      } else {
-        give(ask({}));
-      }
-    };
-    out().when(use(left.node), [&] { out().when(use(right.node), guess, compare); }, compare);
+    give(compare_interfaces(left.node, right.node));
   } else {
     give(out().compute(op, {use(left.node), use(right.node)}));
   }
   stand_at(at, doubtful || !any_atom(result, &Atom::is_unknown) ? Role::Doubt : Role::Source);
   settle(result);
+}
+
+// Two interfaces are known to differ only if just one is nil, and to be equal only if both are, or are one sentinel.
+check::Operand Translator::compare_interfaces(NodeId left, NodeId right) {
+  const Spot at = at_;
+  const auto sentinels_in = [&](NodeId tag) {
+    std::set<FieldKey> names;
+    const bool only = !any_atom(tag + 1, [&](Atom atom) {
+      if (atom.kind == Atom::Kind::Outside && scope_.objects()[atom.id].sentinel) {
+        names.insert(scope_.objects()[atom.id].field);
+        return false;
+      }
+      return atom.kind != Atom::Kind::Known;
+    });
+    return std::pair(names, only);
+  };
+  const auto [lefts, only_left] = sentinels_in(left);
+  const auto [rights, only_right] = sentinels_in(right);
+  const auto is_private = [&](NodeId tag) {
+    const std::span<const Atom> atoms = sets_.atoms(tag);
+    return atoms.size() == 1 && atoms[0].kind == Atom::Kind::Type && catalog_.is_private(atoms[0].id);
+  };
+  const check::Local equal = out().local();
+  const auto guess = [&](Role role) {
+    stand_at(at, role);
+    out().move(equal, ask({}));
+    stand_at(at);
+  };
+  const auto compare_values = [&] {
+    if (only_left && only_right && lefts.size() == 1 && lefts == rights && *lefts.begin()) {
+      out().move(equal, Value::constant(1));
+    } else if (is_private(left) || is_private(right)) {
+      // Code outside seldom returns a value of a private type, such as the caller's own timeout error.
+      out().when(
+          out().compute(Op::Equal, {use(is_private(left) ? right : left), Value::constant(foreign_tag)}),
+          [&] { guess(Role::Doubt); }, [&] { guess(Role::Source); });
+    } else {
+      guess(only_left && only_right ? Role::Doubt : Role::Source);
+    }
+  };
+  const auto compare_tags = [&] { out().add(Op::Equal, {use(left), use(right)}, {equal}); };
+  out().when(use(left), [&] { out().when(use(right), compare_values, compare_tags); }, compare_tags);
+  return Value::local(equal);
 }
 
 void Translator::write_assertion(Spot at) {
@@ -441,14 +500,14 @@ void Translator::write_builtin(Spot at) {
   const ir::TypeKind kind = first.type == ir::none ? ir::TypeKind::Basic : catalog_.type(first.type).kind;
   if (kind == ir::TypeKind::Map && value.mode() == ir::CallMode::Call) {
     write_map(at);
+  } else if (name == "append" && catalog_.type(scope_.operand(at, 2).type).kind == ir::TypeKind::Slice) {
+    write_append(at);
   } else if (wanted_among(result, shapes_.width(value.type)).empty()) {
     return;
   } else if (name == "len" && kind == ir::TypeKind::Slice) {
     copy(result, first.node + 1);
   } else if ((name == "len" || name == "cap") && kind == ir::TypeKind::Chan) {
     out().add(name == "len" ? Op::Length : Op::Capacity, {use(first.node)}, {local(result)});
-  } else if (name == "append" && catalog_.type(scope_.operand(at, 2).type).kind == ir::TypeKind::Slice) {
-    write_append(at);
   } else if ((name == "min" || name == "max") && sets_.kind(result) == LaneKind::Number) {
     copy(result, first.node);
     for (std::size_t index = 2; index < value.operands.size(); ++index) {

@@ -14,6 +14,7 @@ namespace chanwatch::extract {
 struct Precision {
   bool classic = false;
   bool coarse = false;                          // Forget results of arithmetic when they are stored or sent.
+  bool any_panic = false;                       // Under a recover, whatever can panic may.
   std::map<std::int32_t, std::int32_t> scaled;  // Constants to replace.
   FieldKey lock;                                // Follow only the locks in this field, which the scope does not own.
   std::optional<check::Op> held;                // How the root's caller has taken them, if it has.
@@ -51,7 +52,8 @@ struct Translation {
   std::vector<LoopSpot> open_loops;  // Whose end the model takes on trust.
   bool vague_locks = false;          // A lock of Precision::lock may stand for several.
   bool retests = false;              // Assumptions::steady would change it.
-  bool leans = false;                // It waits for something outside.
+  bool overwrites = false;  // An append may write into an array that another slice shares, which the model misses.
+  bool leans = false;       // It waits for something outside.
 };
 
 class Translator {
@@ -130,9 +132,11 @@ class Translator {
   void write_value(Spot at);
   void write_arithmetic(Spot at);
   void write_comparison(Spot at);
+  Value compare_interfaces(NodeId left, NodeId right);
   void write_assertion(Spot at);
   void write_builtin(Spot at);
   void write_hazard(Spot at);
+  bool can_panic(Spot at) const;
 
   // translate_memory.cpp: records, slices and maps.
   std::vector<NodeId> cells_at(NodeId pointer, std::uint32_t offset, const Filter& filter = nullptr) const;

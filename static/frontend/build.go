@@ -14,6 +14,7 @@ import (
 type build struct {
 	dir         string
 	pattern     string
+	others      []string
 	mainPackage string
 	env         []string
 	flags       []string
@@ -29,9 +30,9 @@ var (
 )
 
 func configure(req request) (*build, error) {
-	b := &build{pattern: req.Pattern, mainPackage: req.MainPackage, tests: req.Tests,
+	b := &build{pattern: req.Pattern, others: req.Others, mainPackage: req.MainPackage, tests: req.Tests,
 		flags: []string{"-trimpath=false", "-buildvcs=false"}}
-	if info, err := os.Stat(req.Pattern); err == nil && info.IsDir() {
+	if info, err := os.Stat(req.Pattern); err == nil && info.IsDir() && len(b.others) == 0 {
 		b.dir, b.pattern = req.Pattern, "."
 	}
 	b.env = append(os.Environ(), "GOOS=linux", "GOARCH=amd64")

@@ -39,6 +39,7 @@ type programRecord struct {
 	ExposedFunctions []int            `json:"exposedFunctions"`
 	ExposedGlobals   []int            `json:"exposedGlobals"`
 	Callbacks        []int            `json:"callbacks"`
+	Uninstantiated   []string         `json:"uninstantiated"`
 }
 
 // An exporter numbers what it meets, and fills the tables that end the stream.
@@ -67,11 +68,15 @@ func buildSSA(loaded *program) *ssa.Program {
 }
 
 func export(loaded *program, b *build, out *stream) {
+	var uninstantiated []string
+	if loaded.survey != nil {
+		uninstantiated = instantiateExported(loaded)
+	}
 	prog := buildSSA(loaded)
 	e := &exporter{prog: prog, linkage: findLinkage(loaded, prog), functions: map[*ssa.Function]int{},
 		packages: map[*types.Package]int{}, globals: map[*ssa.Global]int{}, files: map[string]int{}}
 	e.types.selectorIDs = map[selectorRecord]int{}
-	e.record = programRecord{GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none}
+	e.record = programRecord{GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none, Uninstantiated: uninstantiated}
 	for id, p := range loaded.packages {
 		e.packages[p.Types] = id
 	}
@@ -79,6 +84,9 @@ func export(loaded *program, b *build, out *stream) {
 	exported := libraryFunctions(loaded, prog)
 	reached := e.reachAll(loaded, exported)
 	functions := e.number(reached.functions)
+	if loaded.survey != nil {
+		exported = append(exported, exportedInstances(loaded, functions)...)
+	}
 	out.progress("exporting %d functions", len(functions))
 	for _, function := range functions {
 		out.write("function", e.function(function))

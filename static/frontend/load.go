@@ -44,7 +44,7 @@ func locate(b *build) (string, error) {
 	switch {
 	case named && slices.Contains(mains, b.mainPackage):
 		return b.mainPackage, nil
-	case named && isMainPackage(b, b.mainPackage):
+	case named && (b.dir != "" || len(listed) > 0 && len(listed[0].GoFiles) > 0) && isMainPackage(b, b.mainPackage):
 		return b.mainPackage, nil // The user named the module, and the binary knows which program of it this is.
 	case len(mains) > 1:
 		return "", &failure{fmt.Sprintf("%s holds %d programs: %s", b.pattern, len(mains), strings.Join(mains, ", ")),
@@ -85,7 +85,7 @@ func load(b *build, planned *survey) (loaded *program, err error) {
 	} else if pattern, err = locate(b); err != nil {
 		return nil, err
 	}
-	roots, err := packages.Load(config, pattern)
+	roots, err := packages.Load(config, append([]string{pattern}, b.others...)...)
 	if err != nil {
 		return nil, loadFailure(b, err)
 	}

@@ -17,7 +17,8 @@ import (
 const streamVersion = 1
 
 type request struct {
-	Pattern string `json:"pattern"`
+	Pattern string   `json:"pattern"`
+	Others  []string `json:"others"` // More patterns, for a survey.
 	// What the binary under watch says of its own build. All empty when there is none.
 	GoVersion   string            `json:"goVersion"`
 	MainPackage string            `json:"mainPackage"`

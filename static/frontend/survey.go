@@ -25,7 +25,7 @@ var surveyedStandard = []string{"container/list", "io", "maps", "slices", "sort"
 
 func planSurvey(b *build) (*survey, error) {
 	roots, err := packages.Load(b.config(packages.NeedName|packages.NeedFiles|packages.NeedImports|
-		packages.NeedDeps|packages.NeedModule), b.pattern)
+		packages.NeedDeps|packages.NeedModule), append([]string{b.pattern}, b.others...)...)
 	if err != nil {
 		return nil, loadFailure(b, err)
 	}

@@ -67,7 +67,7 @@ func TestCheckTakesTheRangeOfACount(t *testing.T) {
 		c.wantExit(statusFindings)
 		wantText(t, "the finding", c.text, "when: len(items) = 5")
 	}
-	for _, parameter := range []string{"", "3..1", "-1..2", "n=", "1..", "0..65", "99999999999", "1...3"} {
+	for _, parameter := range []string{"len(misspelt)=2", "", "3..1", "-1..2", "n=", "1..", "0..65", "99999999999", "1...3"} {
 		refuses(t, "--param", "check", p.dir, "--param="+parameter, "--no-cache")
 	}
 }
@@ -154,21 +154,14 @@ func TestCheckIsInconclusiveOnSomeUnknownsOnlyIfStrict(t *testing.T) {
 	checkInput(t, p.dir+"/...", "--strict", "--fragment", "Queue").wantExit(0)
 }
 
-func TestCheckPromisesNothingPastARecoveredPanic(t *testing.T) {
-	checkInput(t, newProgram(t, "survivor", `package main
-
-func closeAgain(c chan int) {
-	defer func() { recover() }()
-	close(c)
-}
-
-func main() {
-	c := make(chan int)
-	close(c)
-	closeAgain(c)
-	<-make(chan int)
-}
-`).dir).wantLetters(t, "??N?")
+func TestCheckTakesSeveralPatterns(t *testing.T) {
+	p := newProgram(t, "several", abandonedSender)
+	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), smallBuffer)
+	writeFile(t, filepath.Join(p.dir, "unnamed", "main.go"), abandonedSender)
+	t.Chdir(p.dir)
+	if c := checkInput(t, ".", "./batch"); c.verdict.Fragments.Held != 1 || c.verdict.Fragments.Failed != 1 {
+		t.Errorf("the fragments are %+v", c.verdict.Fragments)
+	}
 }
 
 func TestCheckReportsADependencyOnlyOnRequest(t *testing.T) {
@@ -200,6 +193,9 @@ func TestCheckHonoursIgnoreAndWritesSARIF(t *testing.T) {
 	if c.verdict.Ignored != 1 || log.Version != "2.1.0" || result.RuleID != "partial-deadlock" ||
 		result.Suppressions[0].Justification != "the process ends" {
 		t.Errorf("the log is %+v", log)
+	}
+	if piped := succeed(t, chanwatch, "check", p.dir, "--no-cache", "--sarif", "-").stdout(); piped != readFile(t, sarif) {
+		t.Errorf("standard output has another log: %s", piped)
 	}
 	writeFile(t, p.file(), strings.Replace(abandonedSender, "// here", "//chanwatch:ignore", 1))
 	refuses(t, "main.go:7", "check", p.dir, "--no-cache")

@@ -200,3 +200,24 @@ func ThousandAgainstNone() {
 		work <- i // want: partial-deadlock
 	}
 }
+
+// Nothing instantiates these two.
+func Race[S ~[]E, E comparable](first, second func(S) E, input S) E {
+	results := make(chan E)
+	go func() {
+		results <- first(input) // want: partial-deadlock
+	}()
+	go func() {
+		results <- second(input) // want: partial-deadlock
+	}()
+	return <-results
+}
+
+type Lazy[T any] struct{ Compute func() T }
+
+func (l *Lazy[T]) Warm() {
+	result := make(chan T)
+	go func() {
+		result <- l.Compute() // want: partial-deadlock
+	}()
+}
