@@ -191,6 +191,8 @@ void Child::signal(int number) const {
   if (!status_) ::kill(pid_, number);
 }
 
+bool Child::has_had(int signal, pid_t sender) const { return supervisor_->has_had(signal, sender); }
+
 std::optional<int> Child::wait_status() { return reap(WNOHANG); }
 
 int Child::wait() {

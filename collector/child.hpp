@@ -67,7 +67,8 @@ class Child {
   void end_settling();          // Moves from Settling towards AtExit now.
   void finish();                // Lets a released program go, at any stage. Call it before writing the last verdict.
 
-  void signal(int number) const;  // Does nothing once the program has been waited for.
+  void signal(int number) const;                 // Does nothing once the program has been waited for.
+  bool has_had(int signal, pid_t sender) const;  // Just now. Known only while the program is traced for its exit.
 
   // The status, as waitpid gives it, once the program has ended.
   std::optional<int> wait_status();

@@ -16,12 +16,15 @@
 namespace chanwatch {
 namespace {
 
-// The terminal sends its signals to the whole foreground group, so the program has had those already.
+// The terminal sends its signals to the whole foreground group, so the program has had those already. A service
+// manager may signal both of us too, and a second SIGTERM often cuts a graceful shutdown short.
 bool forward(const Child& child, const signalfd_siginfo& signal) {
   const bool from_terminal = signal.ssi_code == SI_KERNEL && getpgid(child.pid()) == getpgrp() &&
                              (signal.ssi_signo != SIGHUP || getsid(0) != getpid());
-  if (!from_terminal && signal.ssi_pid != static_cast<std::uint32_t>(child.pid())) {
-    child.signal(static_cast<int>(signal.ssi_signo));
+  const auto number = static_cast<int>(signal.ssi_signo);
+  const auto sender = static_cast<pid_t>(signal.ssi_pid);
+  if (!from_terminal && sender != child.pid() && !child.has_had(number, sender)) {
+    child.signal(number);
   }
   return true;
 }

@@ -85,6 +85,16 @@ std::optional<PauseResult> Supervisor::pause(const PauseWork& work) {
   return ran ? std::optional(result) : std::nullopt;
 }
 
+bool Supervisor::has_had(int signal, pid_t sender) {
+  bool had = false;
+  run([&] {
+    if (!tracees_) return;
+    had = tracees_->has_had(signal, sender);
+    publish(tracees_->stage());
+  });
+  return had;
+}
+
 void Supervisor::end_settling() {
   run([&] {
     if (!tracees_) return;

@@ -29,6 +29,7 @@ class Supervisor final : public Pauser {
   Stage stage() const { return stage_; }
   int held_descriptor() const { return held_.get(); }
   std::optional<PauseResult> pause(const PauseWork& work) override;
+  bool has_had(int signal, pid_t sender);
   void end_settling();
   void finish();
 

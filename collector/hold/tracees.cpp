@@ -20,6 +20,8 @@ using Clock = Alarm::Clock;
 
 constexpr std::chrono::milliseconds exit_limit{5000};
 constexpr std::chrono::microseconds poll_interval{50};
+constexpr std::chrono::milliseconds signal_delay{30};  // Between our copy of a group's signal and the program's.
+constexpr std::chrono::seconds signal_memory{2};
 constexpr int system_call_stop = SIGTRAP | 0x80;
 
 Clock::time_point after(std::chrono::nanoseconds delay) {
@@ -77,6 +79,17 @@ PauseResult Tracees::pause(const PauseWork& work) {
   end();
   result.nanoseconds = std::chrono::nanoseconds(Clock::now() - start).count();
   return result;
+}
+
+bool Tracees::has_had(int signal, pid_t sender) {
+  const auto had = [&] {
+    const auto last = received_.find(signal);
+    return last != received_.end() && last->second.first == sender &&
+           Clock::now() - last->second.second < signal_memory;
+  };
+  serve_until(signal_delay, [&] { return dying_ || had(); });
+  gather_dying();
+  return had() && received_.erase(signal) != 0;
 }
 
 void Tracees::end_settling() {
@@ -168,6 +181,10 @@ void Tracees::on_signal(pid_t id, int number) {
       if (status) on_stop(id, *status);
       return;
     }
+  }
+  if (siginfo_t sent{};
+      number != SIGURG && ::ptrace(PTRACE_GETSIGINFO, id, nullptr, &sent) == 0 && sent.si_code <= SI_USER) {
+    received_[number] = {sent.si_pid, Clock::now()};
   }
   // For a pause, it stops again as soon as it has taken the signal.
   if (stopping_) ::ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);

@@ -30,6 +30,7 @@ class Tracees {
 
   void serve();  // Waits for one stop or signal, and acts on it and on the deadline.
   PauseResult pause(const PauseWork& work);
+  bool has_had(int signal, pid_t sender);  // Lately, or within a moment. Each delivery counts once.
   void end_settling();
   void finish();
 
@@ -70,7 +71,8 @@ class Tracees {
   Stage stage_ = Stage::Running;
   Alarm::Clock::time_point deadline_ = Alarm::never;
   std::map<pid_t, Thread> threads_;
-  std::vector<StoppedThread> slipped_;  // Threads that died without being held.
+  std::vector<StoppedThread> slipped_;                                  // Threads that died without being held.
+  std::map<int, std::pair<pid_t, Alarm::Clock::time_point>> received_;  // By signal: who last sent it, and when.
   pid_t first_caught_ = 0;
   bool stopping_ = false;
   bool dying_ = false;      // The kernel is ending every thread, for an exit or an exec.

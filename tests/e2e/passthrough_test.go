@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -48,6 +49,24 @@ func TestRunForwardsSignals(t *testing.T) {
 		m.awaitLine("caught: " + s.String())
 	}
 	m.conclude().wantExactly(t)
+}
+
+func TestASignalToTheGroupArrivesOnce(t *testing.T) {
+	m := run(t, "--", puppet.binary(t))
+	m.tell("catch")
+	m.awaitLine("done: catch")
+	const rounds = 10
+	for round := 1; round <= rounds; round++ {
+		check(t, syscall.Kill(-m.command.Process.Pid, syscall.SIGUSR1))
+		m.await("the signal", func() bool { return strings.Count(m.stdout(), syscall.SIGUSR1.String()) >= round })
+		// Once this one is through, chanwatch has dealt with the first.
+		m.signal(syscall.SIGTERM)
+		m.await("the marker", func() bool { return strings.Count(m.stdout(), syscall.SIGTERM.String()) >= round })
+	}
+	m.conclude().wantExactly(t)
+	if count := strings.Count(m.stdout(), syscall.SIGUSR1.String()); count != rounds {
+		t.Errorf("%d signals arrived, want %d", count, rounds)
+	}
 }
 
 func TestRunDiesOfTheProgramsSignal(t *testing.T) {
