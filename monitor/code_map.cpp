@@ -107,7 +107,9 @@ std::uint32_t CodeMap::model_file(std::string_view file) const {
 
 Position CodeMap::position(const SourceFrame& frame) const {
   // The model's checkout is the one on this machine. cgo's files have no lasting name there.
-  const std::string_view file = model_file(frame.file) == no_id ? frame.file : model_name(frame.file);
+  const bool may_be_other_code = !subject_.match.differing.empty() && frame.file.starts_with('/');
+  const std::string_view file =
+      may_be_other_code || model_file(frame.file) == no_id ? frame.file : model_name(frame.file);
   return {std::string(file), frame.line, std::string(frame.function)};
 }
 

@@ -77,6 +77,14 @@ Finding Explainer::outline(Kind kind, std::string_view operation, const std::vec
   // Lines count from the start of their function, so that edits elsewhere in the file keep the id.
   std::string identity =
       fmt::format("{} {} {}+{}", name_of(kind), operation, site.function, site.line - site.function_line);
+  // A wait in a dependency, such as errgroup's, is known by its caller too.
+  const auto is_own = [&](const SourceFrame& frame) {
+    return !frame.wrapper && !code_.is_standard(frame) && frame.file.find("@v") == std::string_view::npos &&
+           frame.file.find("/vendor/") == std::string_view::npos;
+  };
+  if (const auto own = std::ranges::find_if(frames, is_own); own != frames.end() && !is_own(site)) {
+    identity += fmt::format(" {}+{}", own->function, own->line - own->function_line);
+  }
   if (const auto creator = created_at == 0 ? std::vector<SourceFrame>() : code_.frames_of(StackFrame{created_at});
       !creator.empty()) {
     finding.created_at = code_.position(creator.front());

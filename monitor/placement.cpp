@@ -67,9 +67,10 @@ class Placer {
     std::erase_if(spawns, [&](PointId id) { return model_.points[id].action != Action::Spawn; });
     if (spawns.empty()) {
       result_.exact = false;
-      // What the runtime starts is the model's background.
+      // What the runtime starts is the model's background, and so are coroutines.
       const Role role = code_.role(creator.front());
-      return role == Role::BuiltIn || role == Role::Helper;
+      return role == Role::BuiltIn || role == Role::Helper ||
+             (code_.is_standard(creator.front()) && creator.front().function.starts_with("iter.Pull"));
     }
     for (const PointId spawn : spawns) {
       append(roots_, model_.list(model_.points[spawn].targets));

@@ -250,6 +250,10 @@ void Analysis::lose_pointer(InstanceId id, NodeId pointer) {
 }
 
 void Analysis::constrain_conversion(InstanceId id, Operand to, Operand from) {
+  // It disguises a timer's channel only for the runtime, whose timers are built in.
+  if (program_.functions[instances_[id].function].name == "time.syncTimer") {
+    return;
+  }
   const ir::Type& target = program_.types[to.type];
   if (program_.types[from.type].kind != TypeKind::Unsafe || target.kind == TypeKind::Unsafe) {
     if (target.kind == TypeKind::Unsafe && layout_.width(from.type) == 0) {
