@@ -100,4 +100,11 @@ std::span<std::uint64_t> HeapImage::words_at(Address address, std::uint64_t size
   return copy_.subspan(run->copy * page_words + offset / 8, size / 8);
 }
 
+void HeapImage::clear_slack(Address object, std::uint64_t size) {
+  if (const Run* run = run_at(object)) {
+    const std::uint64_t room = run->object_size - (object - run->start) % run->object_size;
+    std::ranges::fill(words_at(object + size, room - std::min(room, size)), 0);
+  }
+}
+
 }  // namespace chanwatch

@@ -63,6 +63,9 @@ class HeapImage {
   // The copy of some memory within one span. Empty if there is none.
   std::span<std::uint64_t> words_at(Address address, std::uint64_t size);
 
+  // Blanks what follows an object in its slot. Go does not, so it may hold addresses from the page's last use.
+  void clear_slack(Address object, std::uint64_t size);
+
  private:
   static constexpr std::uint64_t page_words = go_runtime::page_size / 8;
   static constexpr std::uint64_t region_pages = 8192;

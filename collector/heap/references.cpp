@@ -30,6 +30,7 @@ class References::Gatherer {
         defer = word_at(defer + layout_.defer.link);
       }
       std::ranges::fill(g, 0);
+      image_.clear_slack(holding.g, layout_.g.size);
     }
     for (const Address sudog : sudogs) {
       add(word_at(sudog + layout_.sudog.element));

@@ -30,6 +30,7 @@ void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
   // The upper bound of a stack is the address of whatever follows it.
   for (const Address g : copy.goroutines.others()) {
     std::ranges::fill(copy.image.words_at(g + copy.layout.g.stack_high, 8), 0);
+    copy.image.clear_slack(g, copy.layout.g.size);
   }
   const References references(copy, maps, snapshot);
 

@@ -23,6 +23,7 @@ const (
 	goroutines    = 100_000
 	heapMegabytes = 250
 	allowedRatio  = 2.0
+	allowedSplit  = 3.0  // Dividing a heap among the blocked goroutines that hold it takes one thread.
 	allowedGrowth = 15.0 // A tenth of the heap fits in a processor's cache, and all of it does not.
 )
 
@@ -130,7 +131,7 @@ func within(name string, ratio, limit float64) bool {
 	return ratio <= limit
 }
 
-func measure(shape, description string, againstGo bool) bool {
+func measure(shape, description string, againstGo float64) bool {
 	fmt.Println(description)
 	whole, tenth := start(shape, 1), start(shape, 10)
 	defer whole.stop()
@@ -138,13 +139,13 @@ func measure(shape, description string, againstGo bool) bool {
 	var scans, smallScans, profiles []sample
 	for range rounds {
 		scans, smallScans = append(scans, whole.scan()), append(smallScans, tenth.scan())
-		if againstGo {
+		if againstGo != 0 {
 			profiles = append(profiles, whole.profile())
 		}
 	}
 	scan := report("scan", scans)
 	passed := within("whole / tenth", scan/report("scan of a tenth", smallScans), allowedGrowth)
-	return (!againstGo || within("scan / Go's profile", scan/report("Go's profile", profiles), allowedRatio)) && passed
+	return (againstGo == 0 || within("scan / Go's profile", scan/report("Go's profile", profiles), againstGo)) && passed
 }
 
 func main() {
@@ -157,10 +158,10 @@ func main() {
 	}
 	fmt.Printf("medians of %d rounds; %d goroutines, half of them stuck\n", rounds, goroutines)
 	passed := []bool{
-		measure("global", fmt.Sprintf("%d MiB that a global holds", heapMegabytes), true),
-		measure("held", fmt.Sprintf("%d MiB that only blocked goroutines hold", heapMegabytes), true),
-		measure("scattered", fmt.Sprintf("%d MiB that each of them enters at another place", heapMegabytes), true),
-		measure("chain", "two chains, one stuck and one not", false),
+		measure("global", fmt.Sprintf("%d MiB that a global holds", heapMegabytes), allowedRatio),
+		measure("held", fmt.Sprintf("%d MiB that only blocked goroutines hold", heapMegabytes), allowedRatio),
+		measure("scattered", fmt.Sprintf("%d MiB that each of them enters at another place", heapMegabytes), allowedSplit),
+		measure("chain", "two chains, one stuck and one not", 0),
 	}
 	if slices.Contains(passed, false) {
 		fmt.Println("a scan is slower than allowed")
