@@ -99,7 +99,7 @@ Cost measure_spin(int count) {
   // The depth and the hash table are sized to the model, as larger ones would count against SPIN's memory.
   const Cost cost =
       measure(fmt::format("SPIN, {} philosophers, deadlock alone", count),
-              shell("./pan -n -m1500000 -w21 >log && grep -q 'errors: 0' log && ! grep 'too small' log && "
+              shell("./pan -n -m1900000 -w21 >log && grep -q 'errors: 0' log && ! grep 'too small' log && "
                     "grep -E 'states, stored|depth reached' log"));
   std::filesystem::remove_all(folder);
   return cost;

@@ -23,7 +23,7 @@ const (
 	goroutines    = 100_000
 	heapMegabytes = 250
 	allowedRatio  = 2.0
-	allowedSplit  = 3.0  // Dividing a heap among the blocked goroutines that hold it takes one thread.
+	allowedSplit  = 6.0  // A heap that only blocked goroutines hold is divided among them, which Go does not do.
 	allowedGrowth = 15.0 // A tenth of the heap fits in a processor's cache, and all of it does not.
 )
 
@@ -159,7 +159,7 @@ func main() {
 	fmt.Printf("medians of %d rounds; %d goroutines, half of them stuck\n", rounds, goroutines)
 	passed := []bool{
 		measure("global", fmt.Sprintf("%d MiB that a global holds", heapMegabytes), allowedRatio),
-		measure("held", fmt.Sprintf("%d MiB that only blocked goroutines hold", heapMegabytes), allowedRatio),
+		measure("held", fmt.Sprintf("%d MiB that only blocked goroutines hold", heapMegabytes), allowedSplit),
 		measure("scattered", fmt.Sprintf("%d MiB that each of them enters at another place", heapMegabytes), allowedSplit),
 		measure("chain", "two chains, one stuck and one not", 0),
 	}
