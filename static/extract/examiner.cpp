@@ -113,20 +113,30 @@ void Examiner::examine() {
   if (is_open()) {
     best = attempt(precision, 0);
   }
-  if (best.answers[Property::Liveness].verdict == Verdict::Holds &&
-      std::ranges::any_of(scope_.instances(), &Instance::catches)) {
-    const Attempt hazardous = attempt({.classic = precision.classic, .coarse = precision.coarse, .any_panic = true}, 0);
-    for (std::size_t index = 0; index < check::property_count; ++index) {
-      if (hazardous.answers.properties[index].verdict != Verdict::Holds) {
-        best.answers.properties[index].weaken({Verdict::Unknown, "it holds only if no run-time panic is recovered"});
-      }
-    }
+  if (!best.wavering_count.empty()) {
+    confirm(best, {.classic = precision.classic, .coarse = precision.coarse, .firm_counts = true},
+            "a count may differ between its uses: " + best.wavering_count);
+  }
+  if (std::ranges::any_of(scope_.instances(), &Instance::catches)) {
+    confirm(best, {.classic = precision.classic, .coarse = precision.coarse, .any_panic = true, .firm_counts = true},
+            "it holds only if no run-time panic is recovered");
   }
   fragment_.answers = best.answers;
   fragment_.findings = std::move(best.findings);
   fragment_.complete = best.complete;
   fragment_.k = best.k;
   judge_loops(precision);
+}
+
+// What held must hold in a wider model too, whose own failures are too unlikely to report.
+void Examiner::confirm(Attempt& best, const Precision& wider, const std::string& doubt) {
+  const bool worth_it = std::ranges::count(best.answers.properties, Verdict::Holds, &Answer::verdict) != 0;
+  const Answers answers = worth_it ? attempt(wider, 0).answers : Answers{};
+  for (std::size_t index = 0; index < check::property_count; ++index) {
+    if (answers.properties[index].verdict != Verdict::Holds) {
+      best.answers.properties[index].weaken({Verdict::Unknown, doubt});
+    }
+  }
 }
 
 check::Result Examiner::search(const check::System& system, std::size_t state_limit) {
@@ -155,7 +165,7 @@ Examiner::Attempt Examiner::attempt(const Precision& precision, std::size_t stat
   const Counts counts = find_counts(translator);
   for (const auto& [count, value] : counts) {
     if (scope_.may_differ(count)) {
-      result.answers.doubt("a count may differ between its uses: " + name_of(count));
+      result.wavering_count = name_of(count);
     }
     fragment_.counts.insert(fmt::format("{} in {}..{}", name_of(count), range_of(count).low, range_of(count).high));
   }

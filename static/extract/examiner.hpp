@@ -26,12 +26,14 @@ class Examiner {
     Answers answers;
     std::vector<Finding> findings;
     std::set<std::int32_t> large;
+    std::string wavering_count;  // One that the model takes to be a single number, and that may not be.
     std::uint32_t k = 0;
     bool complete = true;
     bool too_large = false;
   };
 
   Attempt attempt(const Precision& precision, std::size_t state_limit);
+  void confirm(Attempt& best, const Precision& wider, const std::string& doubt);
   void try_counts(Translator& translator, const Counts& counts, const Precision& precision, std::size_t state_limit,
                   Attempt& attempt);
   check::Result search(const check::System& system, std::size_t state_limit);

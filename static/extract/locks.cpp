@@ -156,26 +156,36 @@ class LockExaminer {
     if (outcome.keeps == nullptr) {
       return;
     }
-    if (!outcome.gives_back || hands_over(root)) {
+    if (std::ranges::any_of(scope.instances(), [&](const Instance& each) { return releases_unseen(each.function); })) {
+      doubt("a lock is released by another goroutine, or in a loop over a function");
+    } else if (!outcome.gives_back || hands_over(root)) {
       calls_helper ? doubt("a lock is handed on by more than one call") : static_cast<void>(helpers_.insert(root));
     } else if (is_believed(*outcome.keeps)) {
       report_kept(outcome, locate);
     }
   }
 
-  // Whether its callers, a function that it makes or starts, or a closure beside it is meant to release the lock.
+  bool releases_unseen(ir::FunctionId id) const {
+    const ir::Function& function = catalog_.function(id);
+    return std::ranges::any_of(users_.releasers, [&](ir::FunctionId releaser) {
+      const auto starts_it = [&](const ir::Value& value) {
+        return static_callee(function, value) == releaser && value.mode() == ir::CallMode::Go;
+      };
+      const ir::Function& body = catalog_.function(releaser);
+      return (body.kind == ir::FunctionKind::LoopBody && body.parent == id) ||
+             std::ranges::any_of(function.values, starts_it);
+    });
+  }
+
+  // Whether its callers, a function that it makes, or a closure beside it is meant to release the lock.
   bool hands_over(ir::FunctionId root) const {
     const ir::Function& body = catalog_.function(root);
     return std::ranges::any_of(users_.releasers, [&](ir::FunctionId releaser) {
       const bool calls_it =
           std::ranges::count(catalog_.users(root), releaser) != 0 && !users_.takers.contains(releaser);
-      const bool starts_it = std::ranges::any_of(body.values, [&](const ir::Value& value) {
-        return static_callee(body, value) == releaser && value.mode() == ir::CallMode::Go;
-      });
       const bool is_paired = body.parent != ir::none && catalog_.function(releaser).parent == body.parent &&
                              !users_.releasers.contains(root) && !users_.takers.contains(releaser);
-      return calls_it || starts_it || is_paired ||
-             (catalog_.function(releaser).parent == root && catalog_.is_value(releaser));
+      return calls_it || is_paired || (catalog_.function(releaser).parent == root && catalog_.is_value(releaser));
     });
   }
 

@@ -162,7 +162,8 @@ void Translator::note_count(NodeId node) {
       result_.large.insert(atom.id);
     } else if (atom.kind == Atom::Kind::Outside && atom.id != Sets::any_symbol) {
       const Object& symbol = scope_.objects()[atom.id];
-      if (!symbol.many || symbol.lane == LaneKind::Length) {
+      if ((!symbol.many || symbol.lane == LaneKind::Length) &&
+          !(precision_.firm_counts && scope_.may_differ(atom.id))) {
         result_.counts.insert(atom.id);
       }
     }

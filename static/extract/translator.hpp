@@ -15,6 +15,7 @@ struct Precision {
   bool classic = false;
   bool coarse = false;                          // Forget results of arithmetic when they are stored or sent.
   bool any_panic = false;                       // Under a recover, whatever can panic may.
+  bool firm_counts = false;                     // A count that may differ between its uses is any number each time.
   std::map<std::int32_t, std::int32_t> scaled;  // Constants to replace.
   FieldKey lock;                                // Follow only the locks in this field, which the scope does not own.
   std::optional<check::Op> held;                // How the root's caller has taken them, if it has.
