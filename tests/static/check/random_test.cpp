@@ -91,15 +91,20 @@ class Spin : public testing::Test {
   void TearDown() override { std::filesystem::remove_all(folder_); }
 
   // Deadlock freedom and safety, as letters() gives them. tcc compiles a verifier many times faster than gcc does.
+  // A few models need more memory than the machine has, so SPIN gives up at a limit, with a question mark.
   std::string verdicts(const System& system, bool classic) {
     std::ofstream model(folder_ + "/model.pml");
     write_promela(model, system, classic);
     model.close();
-    const std::string built = run("rm -f pan; spin -a model.pml && tcc -w -DSAFETY -DVECTORSZ=4096 -o pan pan.c");
+    const std::string built =
+        run("rm -f pan; spin -a model.pml && tcc -w -DSAFETY -DMEMLIM=400 -DVECTORSZ=4096 -o pan pan.c");
     const auto verdict = [&](const char* flag, const char* failure) {
       const std::string output = run(fmt::format("./pan -n -w16 -m100000 {}", flag));
       if (output.find(failure) != std::string::npos) {
         return 'N';
+      }
+      if (output.find("reached -DMEMLIM bound") != std::string::npos) {
+        return '?';
       }
       const bool complete = output.find("errors: 0") != std::string::npos &&
                             output.find("too small") == std::string::npos &&
@@ -121,15 +126,22 @@ class Spin : public testing::Test {
 
 TEST_F(Spin, AgreesOnDeadlockAndSafetyOfRandomModels) {
   Tally tally;
-  for (std::uint32_t seed = 0; seed < random_model_count(60) && !HasFailure(); ++seed) {
+  std::uint32_t too_large = 0;
+  for (std::uint32_t seed = 0; seed < random_model_count(60) + too_large && !HasFailure(); ++seed) {
     const std::string text = random_system(seed);
     const bool classic = seed % 2 != 0;
     SCOPED_TRACE(fmt::format("seed {}, classic {}:\n{}", seed, classic, text));
     const System system = assemble(text);
     const std::string ours = letters(verify(system, {.classic = classic}));
-    EXPECT_EQ(verdicts(system, classic), (std::string{ours[0], ours[2]}));
+    const std::string theirs = verdicts(system, classic);
+    if (theirs.find('?') != std::string::npos) {
+      ASSERT_LE(++too_large, 1 + seed / 20);
+      continue;
+    }
+    EXPECT_EQ(theirs, (std::string{ours[0], ours[2]}));
     tally.add(ours);
   }
+  fmt::print("too large for SPIN: {}\n", too_large);
   tally.expect_both(Property::DeadlockFreedom);
   tally.expect_both(Property::Safety);
 }
