@@ -13,7 +13,7 @@ struct GoBinary::Parts {
   Parts(const std::filesystem::path& path, std::string name)
       : image(path, std::move(name)),
         build(read_build_info(image)),
-        module(find_module_data(image)),
+        module(find_module_data(image, build.go_minor)),
         pclntab(image, module) {}
 
   ElfImage image;

@@ -17,9 +17,9 @@ class ElfImage;
 class Pclntab;
 struct ModuleData;
 
-// The supported releases are Go 1.21 to 1.26.
+// The supported releases are Go 1.21 to 1.27.
 inline constexpr int kOldestGoMinor = 21;
-inline constexpr int kNewestGoMinor = 26;
+inline constexpr int kNewestGoMinor = 27;
 
 struct BuildInfo {
   std::string go_version;  // "go1.26.8"

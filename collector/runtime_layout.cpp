@@ -359,7 +359,7 @@ std::string_view string_at(const GoBinary& binary, std::uint64_t address) {
 void refuse_runtime(const GoBinary& binary, std::string_view problem) {
   throw Error(binary.name() + " has a " + binary.build().go_version +
                   " runtime that chanwatch does not recognise: " + std::string(problem),
-              "build it with an unmodified Go 1.21 to 1.26 toolchain, without -linkshared or obfuscation");
+              "build it with an unmodified Go 1.21 to 1.27 toolchain, without -linkshared or obfuscation");
 }
 
 }  // namespace chanwatch

@@ -14,10 +14,22 @@ struct GoModuleData {
   std::uint64_t findfunctab, minpc, maxpc;
   AddressRange text, noptrdata, data, bss, noptrbss, covctrs;
   std::uint64_t end, gcdata, gcbss;
-  AddressRange types;
-  std::uint64_t rodata, gofunc;
 };
-static_assert(offsetof(GoModuleData, gofunc) == 320);
+static_assert(sizeof(GoModuleData) == 296);
+
+// What follows the head.
+struct GoModuleTail {
+  std::uint64_t types, etypes, rodata, gofunc;
+};
+struct Go127ModuleTail {
+  std::uint64_t types, typedesclen, etypes, itaboffset, itabsize, rodata, gofunc;
+};
+
+Go127ModuleTail read_tail(const ElfImage& image, std::uint64_t address, int go_minor) {
+  if (go_minor >= 27) return image.value_at<Go127ModuleTail>(address);
+  const auto tail = image.value_at<GoModuleTail>(address);
+  return {.types = tail.types, .etypes = tail.etypes, .gofunc = tail.gofunc};
+}
 
 struct GoPcHeader {
   std::uint64_t magic;  // With the instruction quantum and the pointer size.
@@ -38,8 +50,11 @@ bool starts_module(const ElfImage& image, bytes::Span data) {
          module->pclntable.address == header_address + header.pclntable;
 }
 
-ModuleData read_module(const ElfImage& image, std::uint64_t address) {
+ModuleData read_module(const ElfImage& image, std::uint64_t address, int go_minor) {
   const auto module = image.value_at<GoModuleData>(address);
+  const Go127ModuleTail tail = read_tail(image, address + sizeof module, go_minor);
+  const AddressRange types{tail.types, tail.etypes};
+  const AddressRange itabs{tail.types + tail.itaboffset, tail.types + tail.itaboffset + tail.itabsize};
   const auto table = [&](const GoSlice& slice, std::uint64_t element_size) {
     const bytes::Span rest = image.bytes_at(slice.address);
     if (slice.length > UINT32_MAX || slice.length > rest.size()) {
@@ -48,7 +63,7 @@ ModuleData read_module(const ElfImage& image, std::uint64_t address) {
     // Some releases give the length of the unit table in bytes.
     return bytes::slice(rest, 0, slice.length * element_size);
   };
-  for (const AddressRange& range : {module.text, module.noptrdata, module.data, module.types}) {
+  for (const AddressRange& range : {module.text, module.noptrdata, module.data, types, itabs}) {
     if (range.end < range.begin || image.bytes_at(range.begin).size() < range.size()) {
       throw image.damaged("its Go code or data lies outside the file");
     }
@@ -65,17 +80,18 @@ ModuleData read_module(const ElfImage& image, std::uint64_t address) {
           .data = module.data,
           .bss = module.bss,
           .noptrbss = module.noptrbss,
-          .types = module.types,
-          .funcdata = module.gofunc};
+          .types = types,
+          .itabs = itabs,
+          .funcdata = tail.gofunc};
 }
 
 }  // namespace
 
-ModuleData find_module_data(const ElfImage& image) {
+ModuleData find_module_data(const ElfImage& image, int go_minor) {
   for (auto segment = image.segments().rbegin(); segment != image.segments().rend(); ++segment) {
     if (!segment->writable) continue;
     for (std::size_t at = -segment->address % 8; at < segment->data.size(); at += 8) {
-      if (starts_module(image, segment->data.subspan(at))) return read_module(image, segment->address + at);
+      if (starts_module(image, segment->data.subspan(at))) return read_module(image, segment->address + at, go_minor);
     }
   }
   throw image.damaged("the function table of Go's runtime is missing");

@@ -19,10 +19,11 @@ struct ModuleData {
   std::uint64_t address = 0;
   bytes::Span function_names, units, file_names, pc_values, function_records, function_table;
   AddressRange text, noptrdata, data, bss, noptrbss, types;
+  AddressRange itabs;  // From Go 1.27, where they end the types and have no symbols.
   std::uint64_t funcdata = 0;
 };
 
 // Throws Error if there is none, or if it points outside the file.
-ModuleData find_module_data(const ElfImage& image);
+ModuleData find_module_data(const ElfImage& image, int go_minor);
 
 }  // namespace chanwatch

@@ -34,6 +34,21 @@ std::vector<DataSymbols::Symbol> read_symbol_table(const ElfImage& image) {
   return symbols;
 }
 
+// An itab is its interface, its type, a hash and a word for each of the interface's methods.
+std::vector<DataSymbols::Symbol> unnamed_itabs(const GoBinary& binary) {
+  constexpr std::uint64_t kHeadSize = 24;
+  constexpr std::uint64_t kMethodCountOffset = 64;
+  const AddressRange all = binary.module().itabs;
+  std::vector<DataSymbols::Symbol> itabs;
+  for (std::uint64_t at = all.begin; at < all.end; at = itabs.back().range.end) {
+    const ElfImage& image = binary.image();
+    const std::uint64_t methods = image.value_at<std::uint32_t>(image.value_at(at) + kMethodCountOffset);
+    const bool implements = image.value_at(at + kHeadSize) != 0;
+    itabs.push_back({"go:itab.", {at, at + kHeadSize + 8 * (implements ? methods : 1)}});
+  }
+  return itabs;
+}
+
 // The linker gathers the many small objects of one kind under one symbol.
 bool is_group(std::string_view name) {
   return name == "type:*" || name == "typerel.*" || name.starts_with("go:funcdesc") ||
@@ -43,6 +58,8 @@ bool is_group(std::string_view name) {
 }  // namespace
 
 DataSymbols::DataSymbols(const GoBinary& binary) : module_(binary.module()), types_(binary.module().types) {
+  symbols_ = unnamed_itabs(binary);
+  if (!symbols_.empty()) types_.end = module_.itabs.begin;
   std::map<std::string_view, std::uint64_t> marks;
   for (const Symbol& symbol : read_symbol_table(binary.image())) {
     const std::uint64_t address = symbol.range.begin;

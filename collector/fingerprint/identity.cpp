@@ -47,7 +47,7 @@ std::uint64_t descriptor_size(const GoBinary& binary, unsigned kind) {
     case GoType::kStruct:
       return 80;
     case GoType::kMap:
-      return has_swiss_maps(binary.build()) ? 112 : 88;
+      return binary.build().go_minor >= 27 ? 136 : has_swiss_maps(binary.build()) ? 112 : 88;
     default:
       return sizeof(GoType);
   }

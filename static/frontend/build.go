@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"go/version"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -49,14 +52,26 @@ func configure(req request) (*build, error) {
 	if _, recorded := req.Settings["-pgo"]; req.GoVersion != "" && !recorded {
 		b.flags = append(b.flags, "-pgo=off")
 	}
-	return b, b.selectRelease(release(req.GoVersion))
+	if err := b.selectRelease(release(req.GoVersion)); err != nil {
+		return nil, err
+	}
+	// go/packages asks for the language's version in a way that never switches toolchains.
+	if root, err := b.run("env", "GOROOT"); err == nil {
+		os.Setenv("PATH", filepath.Join(strings.TrimSpace(root), "bin")+":"+os.Getenv("PATH"))
+		b.env = append(b.env, "PATH="+os.Getenv("PATH"), "GOROOT="+strings.TrimSpace(root))
+	}
+	if own := version.Lang(runtime.Version()); own != "" && version.Compare(version.Lang(b.goVersion), own) > 0 {
+		return nil, &failure{fmt.Sprintf("chanwatch-frontend was built with %s, and cannot read the source of %s", own, b.goVersion),
+			fmt.Sprintf("build chanwatch with %s, or monitor without a model", b.goVersion)}
+	}
+	return b, nil
 }
 
 // release drops the experiments that follow a version, as in "go1.26.1 X:nodwarf5" or "go1.26.1-X:nodwarf5".
-func release(version string) string {
-	version, _, _ = strings.Cut(strings.TrimSpace(version), " ")
-	version, _, _ = strings.Cut(version, "-X:")
-	return version
+func release(name string) string {
+	name, _, _ = strings.Cut(strings.TrimSpace(name), " ")
+	name, _, _ = strings.Cut(name, "-X:")
+	return name
 }
 
 func (b *build) selectRelease(wanted string) error {

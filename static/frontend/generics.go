@@ -20,6 +20,13 @@ func instantiateExported(loaded *program) (failed []string) {
 	for _, p := range loaded.roots {
 		for _, name := range p.Types.Scope().Names() {
 			object := p.Types.Scope().Lookup(name)
+			if named, ok := object.Type().(*types.Named); ok && p.Name != "main" && named.Obj() == object {
+				for method := range named.Methods() {
+					if method.Exported() && method.Signature().TypeParams().Len() > 0 {
+						failed = append(failed, p.PkgPath+"."+name+"."+method.Name())
+					}
+				}
+			}
 			generic, ok := object.Type().(interface{ TypeParams() *types.TypeParamList })
 			if !ok || generic.TypeParams().Len() == 0 || !object.Exported() || p.Name == "main" {
 				continue

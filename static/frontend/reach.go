@@ -116,7 +116,9 @@ func declaredFunctions(p *ssa.Package) []*ssa.Function {
 		case *ssa.Type:
 			if named, ok := member.Type().(*types.Named); ok && named.TypeParams().Len() == 0 {
 				for method := range named.Methods() {
-					functions = append(functions, p.Prog.FuncValue(method))
+					if method.Signature().TypeParams().Len() == 0 {
+						functions = append(functions, p.Prog.FuncValue(method))
+					}
 				}
 			}
 		}
