@@ -5,6 +5,10 @@
 namespace chanwatch {
 namespace {
 
+// A state with more says next to nothing of the stack, and so is seldom met twice. An open one is.
+constexpr std::size_t most_calls = 2000;
+constexpr ListId spawns_key = no_id;  // The index knows only the lists of calls.
+
 template <typename Items>
 void append(std::vector<std::uint32_t>& to, const Items& items) {
   to.insert(to.end(), items.begin(), items.end());
@@ -105,8 +109,30 @@ Automata::State Automata::resume(std::vector<PointId> points, std::vector<PointI
   return intern({.points = std::move(points), .calls = std::move(calls)});
 }
 
-bool Automata::calls_into(PointId call, RoutineId routine) const {
-  return std::ranges::binary_search(model_.list(model_.points[call].targets), routine);
+Automata::CallsByList Automata::calls_by_list(const Configuration& from) const {
+  CallsByList calls;
+  for (const PointId call : from.calls) {
+    calls[model_.points[call].action == Action::Spawn ? spawns_key : model_.points[call].targets].push_back(call);
+  }
+  return calls;
+}
+
+// Each call is given out only once.
+std::vector<PointId> Automata::take_calls_into(RoutineId routine, CallsByList& calls) const {
+  std::vector<PointId> taken;
+  for (const ListId list : index_.lists_naming(routine)) {
+    if (const auto found = calls.extract(list)) {
+      append(taken, found.mapped());
+    }
+  }
+  std::erase_if(calls[spawns_key], [&](PointId spawn) {
+    const bool starts_it = std::ranges::binary_search(model_.list(model_.points[spawn].targets), routine);
+    if (starts_it) {
+      taken.push_back(spawn);
+    }
+    return starts_it;
+  });
+  return taken;
 }
 
 Automata::Surroundings Automata::explore(const Configuration& from) {
@@ -114,6 +140,7 @@ Automata::Surroundings Automata::explore(const Configuration& from) {
   seen_points_.clear();
   seen_lists_.clear();
   std::vector<PointId> open = from.points;
+  CallsByList on_stack = calls_by_list(from);
   const auto leave = [&](PointId call) {
     model_.points[call].action == Action::Spawn ? static_cast<void>(found.ends = true)
                                                 : append(open, model_.list(model_.points[call].next));
@@ -138,11 +165,7 @@ Automata::Surroundings Automata::explore(const Configuration& from) {
         std::ranges::for_each(index_.calls_of(seen_lists_.insert(list) ? list : 0), leave);
       }
     } else {
-      for (const PointId call : from.calls) {
-        if (calls_into(call, point.routine)) {
-          leave(call);
-        }
-      }
+      std::ranges::for_each(take_calls_into(point.routine, on_stack), leave);
     }
   }
   return found;
@@ -172,17 +195,16 @@ std::vector<PointId> Automata::mark_calls_leading_to(std::span<const PointId> ca
 
 void Automata::keep_callers(const Configuration& from, std::vector<RoutineId> routines, std::vector<PointId>& calls) {
   seen_routines_.clear();
+  CallsByList on_stack = calls_by_list(from);
   while (!routines.empty()) {
     const RoutineId routine = take_last(routines);
     if (!seen_routines_.insert(routine)) {
       continue;
     }
-    for (const PointId call : from.calls) {
-      if (calls_into(call, routine)) {
-        calls.push_back(call);
-        if (model_.points[call].action == Action::Call) {
-          routines.push_back(model_.points[call].routine);
-        }
+    for (const PointId call : take_calls_into(routine, on_stack)) {
+      calls.push_back(call);
+      if (model_.points[call].action == Action::Call) {
+        routines.push_back(model_.points[call].routine);
       }
     }
   }
@@ -226,6 +248,7 @@ Automata::State Automata::step(State from, std::span<const PointId> candidates, 
   for (const PointId id : taken) {
     append(after.points, model_.list(model_.points[id].next));
   }
+  after.open = after.open || after.calls.size() > most_calls;
   if (after.open) {
     after.calls = {};
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 
 #include "static/call_index.hpp"
@@ -14,7 +15,8 @@ bool is_observable(const Point& point);
 //
 // A goroutine's type is a pushdown system. A state here is the set of points that it may be at, with the set of calls
 // that may be on its stack. Keeping the calls as a set bounds the states under recursion, and can only admit more
-// behaviour. A state may also be open, after a late attach or a gap: then a return may go to any caller.
+// behaviour. A state may also be open, after a late attach, a gap or too many calls: then a return may go to any
+// caller.
 class Automata {
  public:
   using State = std::uint32_t;
@@ -58,12 +60,15 @@ class Automata {
     bool ends = false;
   };
 
+  using CallsByList = absl::flat_hash_map<ListId, std::vector<PointId>>;
+
   void find_openings();
   State intern(Configuration configuration);
   Surroundings explore(const Configuration& from);
   std::vector<PointId> mark_calls_leading_to(std::span<const PointId> candidates);
   void keep_callers(const Configuration& from, std::vector<RoutineId> routines, std::vector<PointId>& calls);
-  bool calls_into(PointId call, RoutineId routine) const;
+  CallsByList calls_by_list(const Configuration& from) const;
+  std::vector<PointId> take_calls_into(RoutineId routine, CallsByList& calls) const;
 
   const Model& model_;
   const CallIndex& index_;
