@@ -19,7 +19,7 @@ func variantOf(seed int64, release int) variant {
 	v := builds[seed%int64(len(builds))]
 	// The race detector's own status is chanwatch's status for findings.
 	v.env = []string{"GORACE=exitcode=1 atexit_sleep_ms=0"}
-	if release >= 23 && seed%3 == 0 {
+	if release >= 23 && release <= 26 && seed%3 == 0 {
 		v.name += "+asynctimerchan"
 		v.env = append(v.env, "GODEBUG=asynctimerchan=1")
 	}
