@@ -196,10 +196,14 @@ func Search(items []int, wanted int) int {
 	return low
 }
 
-func BrokenSearch(n int) int {
+func BrokenSearch(n, wanted int) int {
 	low, high := 0, n
 	for low < high { // want may-diverge
-		low = low + (high-low)/2
+		if middle := low + (high-low)/2; middle < wanted {
+			low = middle
+		} else {
+			high = middle
+		}
 	}
 	return low
 }
