@@ -17,10 +17,15 @@ constexpr const char* lacks_variables =
     "the core file lacks the program's variables; /proc/PID/coredump_filter must include private memory";
 
 // Only a read-only segment is sure to be as it is in the file. Any other that the dump leaves out is unknown.
+// The loader maps whole pages, and a look reads whole pages, so a segment comes with the bytes around it.
 bytes::Span constant_bytes(const GoBinary& binary, std::uint64_t address, std::uint64_t size) {
+  const bytes::Span file = binary.image().contents();
   for (const ElfImage::Segment& segment : binary.image().segments()) {
-    if (!segment.writable && address - segment.address < segment.data.size()) {
-      return bytes::slice(segment.data, address - segment.address, size);
+    const std::uint64_t before = segment.address % page_size;
+    const bytes::Span pages = bytes::slice(file, segment.data.data() - file.data() - before,
+                                           (before + segment.data.size() + page_size - 1) / page_size * page_size);
+    if (const std::uint64_t offset = address - (segment.address - before); !segment.writable && offset < pages.size()) {
+      return bytes::slice(pages, offset, size);
     }
   }
   return {};

@@ -9,6 +9,7 @@
 #include <numbers>
 #include <random>
 
+#include "collector/binary/elf_image.hpp"
 #include "report/error.hpp"
 #include "tests/collector/live_target.hpp"
 
@@ -55,6 +56,12 @@ void expect_leak(const LiveTarget& target, const Core& core) {
   ASSERT_TRUE(core.read(code + core.load_bias(), std::as_writable_bytes(std::span(read))));
   EXPECT_TRUE(std::ranges::equal(read, core.binary().bytes_at(code, read.size())));
   EXPECT_FALSE(core.read_word(0));
+
+  // Go 1.27 keeps function values in the last page of the constants.
+  for (const ElfImage::Segment& segment : core.binary().image().segments()) {
+    const Address last_word = (segment.address + segment.data.size() - 1 + core.load_bias()) / 4096 * 4096 + 4088;
+    EXPECT_TRUE(core.read_word(last_word)) << std::hex << last_word;
+  }
 }
 
 void expect_no_proof(const fs::path& core, const std::string& reason) {
