@@ -380,6 +380,14 @@ void Scope::apply_timer(Call& call, Target& target) {
   if (call.result.type != ir::none) {
     sets_.add(call.result.node, {Atom::Kind::Inside, returned});
   }
+  // Tick returns nil unless its period is positive.
+  if (target.intrinsic == Intrinsic::Tick && call.result.type != ir::none) {
+    sets_.watch(target.arguments[0].node, [this, channel = call.result.node](Atom period) {
+      if (period.kind == Atom::Kind::Known && period.id <= 0) {
+        sets_.add(channel, {Atom::Kind::Known});
+      }
+    });
+  }
   if (target.intrinsic == Intrinsic::AfterFunc) {
     const Operand function = target.arguments[1];
     target.nested = add_call({.at = call.at, .mode = CallMode::Go, .callee = function.node});

@@ -396,10 +396,16 @@ void Translator::write_timer(const Call& call, const Target& target) {
     out().add(Op::Spawn, std::move(arguments)).callee = waiter;
   }
   if (returned) {
-    const ObjectId made = sets_.atoms(result).front().id;
+    const ObjectId made = std::ranges::find(sets_.atoms(result), Atom::Kind::Inside, &Atom::kind)->id;
     assign(result, scope_.objects()[made].kind == Object::Kind::Primitive
                        ? timer
                        : make(made, [&](std::uint32_t offset) { return offset == 0 ? timer : Value::nil(); }));
+    if (any_atom(result, [](Atom atom) { return atom.kind == Atom::Kind::Known; })) {
+      stand_at(call.at, Origin::Role::Doubt);
+      out().when(out().compute(Op::LessEqual, {use(target.arguments[0].node), Value::constant(0)}),
+                 [&] { assign(result, Value::nil()); });
+      stand_at(call.at);
+    }
   }
 }
 

@@ -35,6 +35,23 @@ func TestCheckDoesNotPromiseWhatItCannotFollow(t *testing.T) {
 	}
 }
 
+func TestCheckKnowsWhenTickReturnsNil(t *testing.T) {
+	for body, liveness := range map[string]string{
+		"<-time.Tick(0)":           "fails",
+		"<-time.Tick(time.Second)": "holds",
+		"var d time.Duration; if time.Now().IsZero() { d = time.Hour }; if d > 0 { <-time.Tick(d) }": "unknown",
+		"if c := time.Tick(0); c != nil { <-make(chan int) }":                                        "holds",
+	} {
+		t.Run(body, func(t *testing.T) {
+			t.Parallel()
+			c := checkInput(t, newProgram(t, "tick", "package main\n\nimport \"time\"\n\nfunc main() { "+body+" }\n").dir)
+			if c.verdict.Properties["liveness"] != liveness {
+				t.Errorf("the verdicts are %s, want liveness: %s", c.letters(), liveness)
+			}
+		})
+	}
+}
+
 func TestCheckIsQuietOnCorrectUsesOfData(t *testing.T) {
 	c := checkInput(t, newProgram(t, "quiet", `package quiet
 
