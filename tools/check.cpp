@@ -1,3 +1,4 @@
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -34,7 +35,10 @@ Input input_of(const std::string& name) {
   if (fs::is_directory(name, absent) || name.ends_with(".go")) {
     return Input::Source;
   }
-  return name.ends_with(".migo") ? Input::Migo : fs::exists(name, absent) ? Input::Model : Input::Source;
+  if (absl::EndsWithIgnoreCase(name, ".migo")) {
+    return Input::Migo;
+  }
+  return fs::exists(name, absent) ? Input::Model : Input::Source;
 }
 
 std::pair<std::string, extract::CountRange> parse_parameter(std::string text) {
