@@ -1,7 +1,5 @@
 #include "static/model_file.hpp"
 
-#include <capnp/message.h>
-#include <capnp/serialize-packed.h>
 #include <fmt/core.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -9,9 +7,9 @@
 #include <array>
 #include <fstream>
 
-#include "model.capnp.h"
 #include "report/check_report.hpp"
 #include "report/error.hpp"
+#include "static/capnp.hpp"
 
 namespace chanwatch {
 namespace {
