@@ -77,38 +77,26 @@ struct Scene : LiveTarget {
   std::map<GoroutineId, std::string> names;
 };
 
-// A collection leaves stale words, and in about one process in 40 one of them holds something by chance. So nothing
-// held may be called lost in any process, but what is lost need only be found in one of a few.
-template <typename Attempt>
-void expect_found(const Names& wanted, const Variant& variant, Attempt found_in) {
-  Names found;
-  for (int left = 5; left > 0 && !std::ranges::includes(found, wanted); --left) {
-    Scene scene("holders", variant);
-    scene.begin();
-    found = found_in(scene);
-  }
-  EXPECT_THAT(found, IsSupersetOf(wanted));
-}
-
 class HeapOn : public testing::TestWithParam<Variant> {};
 INSTANTIATE_TEST_SUITE_P(Builds, HeapOn, testing::ValuesIn(variants()), testing::PrintToStringParamName());
 
 TEST_P(HeapOn, TellsHeldChannelsFromLostOnes) {
-  const Names lost{"lost-behind-holder",  "lost-channel",      "lost-cond",
-                   "lost-holder",         "lost-in-dead-slot", "lost-in-dead-stack-object",
-                   "lost-lock",           "lost-read-lock",    "lost-wait-group",
-                   "lost-with-own-defer", "lost-write-lock"};
-  expect_found(lost, GetParam(), [&](Scene& scene) {
-    EXPECT_GE(scene.named("held-").size(), 20);
-    EXPECT_EQ(scene.named("lost-"), lost);
-    const Snapshot paused = scene.inspector.stop_and_look(Depth::Heap);
-    const auto& cases = scene.in(paused, "held-select").objects;
-    EXPECT_EQ(std::ranges::count(cases, ReachGraph::roots, &WaitedObject::node), 1) << "a channel leads to its waiter";
-    Names stuck = scene.stuck(paused);
-    EXPECT_THAT(stuck, testing::IsSubsetOf(lost));
-    EXPECT_EQ(scene.stuck(scene.inspector.look(Depth::Heap)), stuck);
-    return stuck;
-  });
+  Scene scene("holders", GetParam());
+  scene.begin();
+  EXPECT_GE(scene.named("held-").size(), 19);
+  const Snapshot paused = scene.inspector.stop_and_look(Depth::Heap);
+  EXPECT_EQ(scene.stuck(paused), scene.named("lost-"));
+  EXPECT_EQ(scene.stuck(scene.inspector.look(Depth::Heap)), scene.named("lost-"));
+
+  const auto& cases = scene.in(paused, "held-select").objects;
+  EXPECT_EQ(std::ranges::count(cases, ReachGraph::roots, &WaitedObject::node), 1) << "a channel leads to its waiter";
+}
+
+TEST_P(HeapOn, FindsPointersInFramesThatHaveNoMap) {
+  Scene scene("unmapped", GetParam());
+  scene.begin();
+  EXPECT_THAT(scene.named("held-"), ElementsAre("held-by-faulting-frame", "held-by-reflected-call"));
+  EXPECT_THAT(scene.stuck(scene.inspector.stop_and_look(Depth::Heap)), IsEmpty());
 }
 
 TEST_P(HeapOn, NeverLosesAPointerInMotion) {
@@ -235,32 +223,29 @@ TEST(Heap, FindsAPointerThatIsOnlyInARegister) {
 }
 
 TEST(Heap, FindsFinalizersAndCleanupsThatASweeperHasTakenOffTheirSpan) {
-  const Names behind_records{"held-by-finalizer-closure", "held-by-finalized-object", "held-by-cleanup-argument"};
-  expect_found(behind_records, {}, [](Scene& scene) {
-    Names without_sweep;
-    paused(scene, [&](std::span<const StoppedThread> threads) {
-      Forgery forgery(scene.process);
-      const RuntimeLayout& layout = forgery.layout;
-      std::vector<StoppedThread> with_sweeper(threads.begin(), threads.end());
-      with_sweeper.emplace_back();
-      std::vector<Address> swept;
-      for (const Address span : forgery.spans()) {
-        for (Address at = forgery.word(span + layout.span.specials); at != 0;
-             at = forgery.word(at + layout.special.next)) {
-          with_sweeper.back().registers.push_back(at);
-          swept.push_back(span);
-        }
-        forgery.edits[span + layout.span.specials] = 0;
+  Scene scene("holders");
+  scene.begin();
+  paused(scene, [&](std::span<const StoppedThread> threads) {
+    Forgery forgery(scene.process);
+    const RuntimeLayout& layout = forgery.layout;
+    std::vector<StoppedThread> with_sweeper(threads.begin(), threads.end());
+    with_sweeper.emplace_back();
+    std::vector<Address> swept;
+    for (const Address span : forgery.spans()) {
+      for (Address at = forgery.word(span + layout.span.specials); at != 0;
+           at = forgery.word(at + layout.special.next)) {
+        with_sweeper.back().registers.push_back(at);
+        swept.push_back(span);
       }
-      without_sweep = scene.stuck(forgery.look(with_sweeper));
-      for (const Address span : swept) {
-        const Address field = span + layout.span.sweep_generation;
-        forgery.edits[field] =
-            forgery.word(field) >> 32 << 32 | (forgery.word(layout.globals.sweepgen) - 1) << 32 >> 32;
-      }
-      EXPECT_THAT(scene.stuck(forgery.look(with_sweeper)), testing::Each(testing::StartsWith("lost-")));
-    });
-    return without_sweep;
+      forgery.edits[span + layout.span.specials] = 0;
+    }
+    EXPECT_THAT(scene.stuck(forgery.look(with_sweeper)),
+                IsSupersetOf({"held-by-finalizer-closure", "held-by-finalized-object", "held-by-cleanup-argument"}));
+    for (const Address span : swept) {
+      const Address field = span + layout.span.sweep_generation;
+      forgery.edits[field] = forgery.word(field) >> 32 << 32 | (forgery.word(layout.globals.sweepgen) - 1) << 32 >> 32;
+    }
+    EXPECT_THAT(scene.stuck(forgery.look(with_sweeper)), testing::Each(testing::StartsWith("lost-")));
   });
 }
 
@@ -322,7 +307,7 @@ TEST(Heap, SurvivesRandomDamage) {
       }
       const Snapshot snapshot = forgery.look(threads);
       EXPECT_EQ(snapshot.reach.empty(), !(snapshot.defect + snapshot.reach_defect).empty());
-      walked += scene.stuck(snapshot).size() > 1 ? 1 : 0;
+      walked += scene.stuck(snapshot).contains("lost-channel") ? 1 : 0;
     }
     EXPECT_GT(walked, 40);
   });

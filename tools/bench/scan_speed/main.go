@@ -23,7 +23,6 @@ const (
 	goroutines    = 100_000
 	heapMegabytes = 250
 	allowedRatio  = 2.0
-	allowedSplit  = 6.0  // A heap that only blocked goroutines hold is divided among them, which Go does not do.
 	allowedGrowth = 15.0 // A tenth of the heap fits in a processor's cache, and all of it does not.
 )
 
@@ -159,8 +158,8 @@ func main() {
 	fmt.Printf("medians of %d rounds; %d goroutines, half of them stuck\n", rounds, goroutines)
 	passed := []bool{
 		measure("global", fmt.Sprintf("%d MiB that a global holds", heapMegabytes), allowedRatio),
-		measure("held", fmt.Sprintf("%d MiB that only blocked goroutines hold", heapMegabytes), allowedSplit),
-		measure("scattered", fmt.Sprintf("%d MiB that each of them enters at another place", heapMegabytes), allowedSplit),
+		measure("held", fmt.Sprintf("%d MiB that only blocked goroutines hold", heapMegabytes), allowedRatio),
+		measure("scattered", fmt.Sprintf("%d MiB that each of them enters at another place", heapMegabytes), allowedRatio),
 		measure("chain", "two chains, one stuck and one not", 0),
 	}
 	if slices.Contains(passed, false) {

@@ -21,6 +21,7 @@ func init() {
 		}
 		linger()
 	}
+	scenes["unmapped"] = inUnmappedFrames
 	scenes["details"] = details
 }
 
@@ -111,17 +112,21 @@ func inStacks() {
 		panic(awaited("held-by-panic"))
 	}()
 	go func() {
+		channel := awaited("held-by-system-call")
+		for left := (syscall.Timespec{Sec: 600}); syscall.Nanosleep(&left, &left) != nil; {
+		}
+		close(channel)
+	}()
+}
+
+// These frames have no stack map, so their stale words count too, and would hold by chance what another scene has lost.
+func inUnmappedFrames() {
+	go func() {
 		channel := awaited("held-by-faulting-frame")
 		defer func() { recover(); close(channel) }()
 		defer doze()
 		var missing *int
 		*missing = 1
-	}()
-	go func() {
-		channel := awaited("held-by-system-call")
-		for left := (syscall.Timespec{Sec: 600}); syscall.Nanosleep(&left, &left) != nil; {
-		}
-		close(channel)
 	}()
 	go func() {
 		var made func(box)
@@ -132,6 +137,7 @@ func inStacks() {
 		}))
 		made(box{channel: awaited("held-by-reflected-call")})
 	}()
+	linger()
 }
 
 var finalized *box
