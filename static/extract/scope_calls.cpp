@@ -380,10 +380,13 @@ void Scope::apply_timer(Call& call, Target& target) {
   if (call.result.type != ir::none) {
     sets_.add(call.result.node, {Atom::Kind::Inside, returned});
   }
-  // Tick returns nil unless its period is positive.
-  if (target.intrinsic == Intrinsic::Tick && call.result.type != ir::none) {
+  // Tick returns nil unless its period is positive. The source is asked first, as most periods are too large for an
+  // atom.
+  const ir::Function& caller = catalog_.function(instances_[call.at.instance].function);
+  if (target.intrinsic == Intrinsic::Tick && call.result.type != ir::none &&
+      integer_of(caller.values[caller.values[call.at.value].operands.back()]).value_or(0) <= 0) {
     sets_.watch(target.arguments[0].node, [this, channel = call.result.node](Atom period) {
-      if (period.kind == Atom::Kind::Known && period.id <= 0) {
+      if (period.kind != Atom::Kind::Known || period.id <= 0) {
         sets_.add(channel, {Atom::Kind::Known});
       }
     });

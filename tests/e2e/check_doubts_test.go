@@ -40,6 +40,8 @@ func TestCheckKnowsWhenTickReturnsNil(t *testing.T) {
 		"<-time.Tick(0)":           "fails",
 		"<-time.Tick(time.Second)": "holds",
 		"var d time.Duration; if time.Now().IsZero() { d = time.Hour }; if d > 0 { <-time.Tick(d) }": "unknown",
+		"<-time.Tick(time.Until(time.Now()))":                                                        "unknown",
+		"<-time.Tick(-time.Hour)":                                                                    "unknown",
 		"if c := time.Tick(0); c != nil { <-make(chan int) }":                                        "holds",
 	} {
 		t.Run(body, func(t *testing.T) {

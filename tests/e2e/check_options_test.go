@@ -230,7 +230,9 @@ func TestCheckReadsTheMiGoThatItWrites(t *testing.T) {
 	for _, row := range []string{"01_mismatch", "05_philo", "09_selfixed", "17_double_close", "18_stuckmsg"} {
 		p := programIn("../benchmark/" + row)
 		text := succeed(t, chanwatch, "check", p.dir, "--classic", "--export", "migo").stdout()
-		checkInput(t, writeFile(t, filepath.Join(t.TempDir(), "ROW.MIGO"), text), "--classic").wantLetters(t, p.header(t, "classic"))
+		for _, name := range []string{"row.migo", "ROW.MIGO"} {
+			checkInput(t, writeFile(t, filepath.Join(t.TempDir(), name), text), "--classic").wantLetters(t, p.header(t, "classic"))
+		}
 	}
 }
 

@@ -196,6 +196,14 @@ func Search(items []int, wanted int) int {
 	return low
 }
 
+func NeverArrives(n int) int {
+	low, high := 0, n
+	for low < high { // want diverges
+		low = low + (high-low)/2
+	}
+	return low
+}
+
 func BrokenSearch(n, wanted int) int {
 	low, high := 0, n
 	for low < high { // want may-diverge
