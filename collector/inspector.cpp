@@ -1,24 +1,46 @@
 #include "collector/inspector.hpp"
 
-#include <algorithm>
-#include <ctime>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "collector/clock.hpp"
 #include "collector/core.hpp"
 #include "collector/heap/spare_memory.hpp"
 #include "collector/heap/walk.hpp"
 #include "collector/inspect/census.hpp"
 #include "collector/inspect/labels.hpp"
-#include "collector/inspect/pause.hpp"
+#include "collector/inspect/timed_pause.hpp"
 #include "collector/process.hpp"
+#include "report/error.hpp"
 
 namespace chanwatch {
 namespace {
 
-std::uint64_t monotonic_now() {
-  timespec now{};
-  ::clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
+constexpr std::uint64_t working_memory = 12 << 20;  // Page caches and buffers that fill as they are used.
+
+std::string too_long(std::uint64_t needed, std::uint64_t limit) {
+  return fmt::format("the proof needs a pause of about {:.0f} ms, and --max-pause is {:g} ms",
+                     std::ceil(static_cast<double>(std::max(needed, limit)) / 1e6 * 1.25),
+                     static_cast<double>(limit) / 1e6);
 }
+
+// Foretells a pause from the last look of the same depth, so that none is begun only to be cut short.
+class Forecast {
+ public:
+  void looked(std::uint64_t cpu_time) { look_ = static_cast<double>(cpu_time); }
+  void paused(std::uint64_t needed) {
+    ratio_ = look_ == 0 ? ratio_ : std::min(1.0, static_cast<double>(needed) / look_);
+  }
+  std::uint64_t pause() const { return static_cast<std::uint64_t>(look_ * ratio_); }
+  std::uint64_t longest() const { return static_cast<std::uint64_t>(look_); }
+
+ private:
+  double look_ = 0;
+  double ratio_ = 0.5;  // A pause is the quicker, as it reuses the look's pages.
+};
 
 // Checks before and after: what was read while the process ended or called exec may be another program's memory.
 template <typename Read>
@@ -52,12 +74,14 @@ class Reader {
     Snapshot snapshot;
     std::optional<HeapCopy> heap;
     if (depth == Depth::Heap) {
-      heap.emplace(target_, layout_, room_, spare_memory() + room_.bytes() / 2);
+      heap.emplace(target_, layout_, room_, memory_for_copy());
     } else {
       room_ = {};
     }
-    const PauseResult pause = stop([&](std::span<const StoppedThread> threads) {
+    std::uint64_t census_ended = 0;
+    const TimedPause timed = stop([&](std::span<const StoppedThread> threads) {
       snapshot = census_.take(threads, heap ? &heap->goroutines : nullptr);
+      census_ended = monotonic_now();
       if (!heap || !snapshot.defect.empty()) return;
       if (std::ranges::all_of(snapshot.goroutines, is_root)) {
         snapshot.reach = {.edge_starts = {0, 0}, .bytes = {0}};  // There is nothing to ask of the heap.
@@ -65,16 +89,44 @@ class Reader {
         return;
       }
       snapshot.reach_defect = copy_heap(*heap, memory_, snapshot, threads);
+      snapshot.over_limit = heap->allowance.exceeded();
     });
-    if (!pause.defect.empty()) snapshot.defect = pause.defect;
-    snapshot.pause = pause.nanoseconds;
+    if (timed.cut_at != 0) {
+      // What was read after the cut is of a running target, and proves nothing.
+      const bool census_stands = census_ended < timed.cut_at && heap;
+      (census_stands ? snapshot.reach_defect : snapshot.defect) = too_long(timed.needed, limits_.pause);
+      snapshot.over_limit = timed.work_cpu_time > limits_.pause / 2;  // Otherwise we were only kept waiting.
+    }
+    if (!timed.pause.defect.empty()) snapshot.defect = timed.pause.defect;
+    snapshot.pause = timed.pause.nanoseconds;
     if (!snapshot.defect.empty()) return snapshot;
     read_labels(layout_, memory_, census_.labels(), snapshot);
     if (heap && snapshot.reach_defect.empty()) walk_heap(*heap, stack_maps_, snapshot);
     return snapshot;
   }
 
+  void set_limits(Inspector::Limits limits) {
+    limits_ = limits;
+    if (limits.memory == 0) return;
+    const std::uint64_t needed = resident_memory() + limits.reserved + working_memory;
+    if (needed > limits.memory) {
+      throw Error(fmt::format("--max-memory is too little: {} MiB go before the first look", (needed >> 20) + 1),
+                  "raise it, with some to spare for the goroutines and the heap");
+    }
+    census_.limit_to(limits.memory - needed);
+  }
+  Inspector::Limits& limits() { return limits_; }
+
  private:
+  // Half of what is left, as the walk needs room too.
+  std::uint64_t memory_for_copy() const {
+    const std::uint64_t spare = spare_memory() + room_.bytes() / 2;
+    if (limits_.memory == 0) return spare;
+    const std::uint64_t limit = limits_.memory + room_.bytes();
+    return std::min(spare, (limit - std::min(limit, resident_memory() + limits_.reserved + working_memory)) / 2);
+  }
+
+  Inspector::Limits limits_;
   const Target& target_;
   RuntimeLayout layout_;
   Census census_;
@@ -88,27 +140,44 @@ class Reader {
 struct Inspector::Parts {
   explicit Parts(const Process& target) : process(target), reader(target) {}
 
+  Forecast& forecast(Depth depth) { return forecasts.at(static_cast<std::size_t>(depth)); }
+
   const Process& process;
   Reader reader;
+  std::array<Forecast, 2> forecasts;
 };
 
 Inspector::Inspector(const Process& process) : parts_(std::make_unique<Parts>(process)) {}
 
 Inspector::~Inspector() = default;
 
+void Inspector::set_limits(Limits limits) { parts_->reader.set_limits(limits); }
+
+void Inspector::lift_pause_limit() { parts_->reader.limits().pause = 0; }
+
 Snapshot Inspector::look(Depth depth) {
   return look_at(parts_->process, [&] {
-    return parts_->reader.look(depth, [](const PauseWork& copy) {
+    return parts_->reader.look(depth, [&](const PauseWork& copy) {
+      const std::uint64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
       copy({});
-      return PauseResult{};
+      parts_->forecast(depth).looked(read_clock(CLOCK_THREAD_CPUTIME_ID) - before);
+      return TimedPause{};
     });
   });
 }
 
 Snapshot Inspector::stop_and_look(Depth depth) {
   return look_at(parts_->process, [&] {
-    Snapshot snapshot =
-        parts_->reader.look(depth, [&](const PauseWork& copy) { return while_paused(parts_->process, copy); });
+    const std::uint64_t limit = parts_->reader.limits().pause;
+    Forecast& forecast = parts_->forecast(depth);
+    if (limit != 0 && forecast.pause() > limit) {
+      return Snapshot{.defect = too_long(forecast.longest(), limit), .over_limit = true};
+    }
+    Snapshot snapshot = parts_->reader.look(depth, [&](const PauseWork& copy) {
+      TimedPause timed = while_paused_at_most(parts_->process, limit, copy);
+      if (timed.cut_at != 0) forecast.paused(timed.needed);
+      return timed;
+    });
     snapshot.consistent = snapshot.defect.empty();
     return snapshot;
   });
@@ -118,7 +187,7 @@ Snapshot look_at_core(const Core& core, Depth depth) {
   const std::uint64_t started = monotonic_now();
   Snapshot snapshot = Reader(core).look(depth, [&](const PauseWork& copy) {
     copy(core.threads());
-    return PauseResult{.defect = core.defect()};
+    return TimedPause{{.defect = core.defect()}};
   });
   snapshot.consistent = snapshot.defect.empty();
   snapshot.started = started;

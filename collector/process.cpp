@@ -12,6 +12,7 @@
 #include <climits>
 #include <cstring>
 
+#include "collector/clock.hpp"
 #include "collector/inspect/procfs.hpp"
 #include "report/error.hpp"
 
@@ -94,6 +95,11 @@ Process::Process(pid_t pid) : pid_(pid), pidfd_(open_pidfd(pid)), maps_(open_map
   check_mapping(*this);
   // While the pidfd shows it alive, the id was not reused, so all of the above was about one process.
   if (exited()) throw Error(describe(pid) + " has exited", list_remedy);
+}
+
+Clocks Process::clocks() const {
+  clockid_t cpu{};
+  return {in_seconds(monotonic_now()), ::clock_getcpuclockid(pid_, &cpu) == 0 ? in_seconds(read_clock(cpu)) : 0};
 }
 
 bool Process::exited() const {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include "collector/budget/budget.hpp"
 #include "collector/descriptor.hpp"
 #include "collector/target.hpp"
 
@@ -25,6 +26,7 @@ class Process final : public Target {
   std::uint64_t load_bias() const override { return load_bias_; }
 
   int exit_descriptor() const { return pidfd_.get(); }  // Becomes readable when the process exits.
+  Clocks clocks() const;                                // Its CPU time reads 0 once it is gone.
   bool exited() const;
   bool replaced() const;  // It has called exec, so binary() no longer describes it.
 

@@ -75,7 +75,8 @@ enum class Depth : std::uint8_t { Goroutines, Heap };
 struct Snapshot {
   // Every thread was stopped throughout, and everything needed was read. Only such a snapshot can prove anything.
   bool consistent = false;
-  std::string defect;  // Why a look that should have been consistent is not.
+  std::string defect;       // Why a look that should have been consistent is not.
+  bool over_limit = false;  // That defect, or the one below, is a limit on pauses or memory. A retry would not help.
 
   std::uint64_t started = 0;  // CLOCK_MONOTONIC nanoseconds, around the reading.
   std::uint64_t finished = 0;

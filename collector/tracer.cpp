@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 
+#include "collector/clock.hpp"
 #include "collector/event_queue.hpp"
 #include "collector/process.hpp"
 #include "collector/quiet_thread.hpp"
+#include "collector/trace/governor.hpp"
 #include "collector/trace/probe_set.hpp"
 #include "collector/trace/ring.hpp"
 #include "probes/objects.hpp"
@@ -16,15 +19,20 @@ namespace chanwatch {
 namespace {
 
 constexpr int drain_interval_ms = 10;
+constexpr int thrifty_interval_ms = 100;  // Waking is most of what an idle target costs, and hot probes wake us.
 constexpr std::size_t fault_ring_bytes = std::size_t{2} << 20;
 constexpr std::size_t fault_capacity = fault_ring_bytes / sizeof(cw_fault);
+
+std::uint64_t load(const __u64& counter) { return __atomic_load_n(&counter, __ATOMIC_RELAXED); }
 
 std::size_t ring_size(std::size_t wanted) {
   return std::bit_ceil(std::clamp<std::size_t>(wanted, ::getpagesize(), std::size_t{1} << 30));
 }
 
-ProbeSet attach(const Process& process, const Tracer::Options& options) {
-  const RuntimeLayout layout = read_runtime_layout(process.binary());
+// Attaches all of `points`, but for those that a governor will.
+ProbeSet attach(const Process& process, const RuntimeLayout& layout, std::vector<ProbePoint> points,
+                const Tracer::Options& options) {
+  if (options.budget.limited()) std::erase_if(points, Governor::may_shed);
   const cw_target target{.load_bias = process.load_bias(),
                          .allglen = layout.globals.allglen + process.load_bias(),
                          .allgptr = layout.globals.allgptr + process.load_bias(),
@@ -38,11 +46,12 @@ ProbeSet attach(const Process& process, const Tracer::Options& options) {
                          .g_waiting = layout.g.waiting,
                          .sudog_channel = layout.sudog.channel,
                          .sudog_wait_link = layout.sudog.wait_link,
-                         .channel_closed = layout.channel.closed};
+                         .channel_closed = layout.channel.closed,
+                         .governed = options.budget.limited() ? 1U : 0U};
   const ProbeSet::Program program{.object = channels_object(),
                                   .constants = std::as_bytes(std::span(&target, 1)),
                                   .rings = {{"events", ring_size(options.ring_bytes)}, {"faults", fault_ring_bytes}}};
-  return {process, program, find_probe_points(process.binary(), layout), options.multi_link};
+  return {process, program, points, options.multi_link};
 }
 
 }  // namespace
@@ -50,48 +59,73 @@ ProbeSet attach(const Process& process, const Tracer::Options& options) {
 struct Tracer::Parts {
   Parts(const Process& process, const Options& options)
       : binary(process.binary()),
+        layout(read_runtime_layout(binary)),
+        points(find_probe_points(binary, layout)),
         events(EventQueue::default_capacity, options.drop_one_in),
-        probes(attach(process, options)),
+        probes(attach(process, layout, points, options)),
         event_ring(probes.map("events"), ring_size(options.ring_bytes)),
         fault_ring(probes.map("faults"), fault_ring_bytes),
-        kernel_losses(probes.map("losses"), 0, sizeof(cw_losses), PROT_READ),
+        counter_map(probes.map("counters"), 0, sizeof(cw_counters), PROT_READ),
+        counters(*counter_map.at<cw_counters>()),
+        governor(options.budget.limited()
+                     ? std::make_unique<Governor>(process, probes, points, counters, options.budget)
+                     : nullptr),
         drainer(start_quiet_thread([this](const std::stop_token& stop) { drain_until(stop); })) {}
 
+  // The governor runs here, so that neither a long look nor a blocked write keeps it from shedding.
   void drain_until(const std::stop_token& stop) {
     pollfd fault_written{.fd = probes.map("faults"), .events = POLLIN};
     while (!stop.stop_requested()) {
-      ::poll(&fault_written, 1, drain_interval_ms);
+      ::poll(&fault_written, 1, governor == nullptr ? drain_interval_ms : thrifty_interval_ms);
+      const std::scoped_lock lock(governing);
       drain();
+      if (governor == nullptr) continue;
+      governor->govern();
+      mark_gaps();
     }
   }
+
+  void mark_gaps() { events.mark_gaps_until(governor->partial_until(), monotonic_now(), load(counters.lost_events)); }
 
   void drain() {
     // Taken first, so that the events which led to each of these faults are in the other ring by now.
     const std::uint64_t faults_end = fault_ring.end();
-    event_ring.read_until<cw_event>(event_ring.end(), [&](const cw_event& event) { events.push(event); });
+    event_ring.read_until<cw_event>(event_ring.end(), [&](const cw_event& event) {
+      if (governor != nullptr) governor->saw(event);
+      events.push(event);
+    });
     fault_ring.read_until<cw_fault_record>(faults_end, [&](const cw_fault_record& record) { queue_fault(record); });
   }
 
   void queue_fault(const cw_fault_record& record) {
     cw_fault fault = record.fault;
     if (fault.kind == CW_ALL_ASLEEP && owner_of(binary, record.start_pc) != Owner::Program) return;
-    fault.lost += static_cast<std::uint32_t>(events.lost());
+    fault.lost += events.breaks();
     std::fill(fault.pcs + fault.depth, std::end(fault.pcs), 0);
     if (!faults.push(fault)) ++unqueued_faults;
   }
 
   const GoBinary& binary;
+  RuntimeLayout layout;
+  std::vector<ProbePoint> points;
   EventQueue events;
   boost::lockfree::spsc_queue<cw_fault> faults{fault_capacity};
   std::atomic<std::uint64_t> unqueued_faults = 0;
   ProbeSet probes;
   Ring event_ring;
   Ring fault_ring;
-  Mapping kernel_losses;
+  Mapping counter_map;
+  const cw_counters& counters;
+  std::mutex governing;  // Also makes whoever holds it the producer of `events`.
+  std::unique_ptr<Governor> governor;
   std::jthread drainer;
 };
 
 Tracer::Tracer(const Process& process, const Options& options) : parts_(std::make_unique<Parts>(process, options)) {}
+
+std::size_t Tracer::buffer_bytes(const Options& options) {
+  return ring_size(options.ring_bytes) + EventQueue::default_capacity * sizeof(cw_event) + 2 * fault_ring_bytes;
+}
 
 Tracer::~Tracer() = default;
 
@@ -103,19 +137,38 @@ std::optional<cw_fault> Tracer::pop_fault() {
   return fault;
 }
 
-std::uint64_t Tracer::lost() const {
-  return __atomic_load_n(&parts_->kernel_losses.at<cw_losses>()->events, __ATOMIC_RELAXED) + parts_->events.lost();
+std::uint64_t Tracer::lost() const { return load(parts_->counters.lost_events) + parts_->events.lost(); }
+
+std::uint64_t Tracer::lost_faults() const { return load(parts_->counters.lost_faults) + parts_->unqueued_faults; }
+
+std::uint64_t Tracer::hits() const {
+  std::uint64_t hits = load(parts_->counters.fault_hits);
+  for (const __u64& counter : parts_->counters.hits) hits += load(counter);
+  return hits;
 }
 
-std::uint64_t Tracer::lost_faults() const {
-  return __atomic_load_n(&parts_->kernel_losses.at<cw_losses>()->faults, __ATOMIC_RELAXED) + parts_->unqueued_faults;
+std::optional<Tracing> Tracer::tracing() const {
+  const std::scoped_lock lock(parts_->governing);
+  return parts_->governor == nullptr ? std::nullopt : std::optional(parts_->governor->tracing());
+}
+
+std::uint64_t Tracer::governing_time() const { return parts_->governor == nullptr ? 0 : parts_->governor->cpu_time(); }
+
+void Tracer::shed_all() {
+  const std::scoped_lock lock(parts_->governing);
+  if (parts_->governor == nullptr) return;
+  parts_->drain();
+  parts_->governor->shed_all();
+  parts_->mark_gaps();
 }
 
 void Tracer::finish() {
   if (!parts_->drainer.joinable()) return;
-  parts_->probes.detach();
   parts_->drainer.request_stop();
   parts_->drainer.join();
+  parts_->drain();
+  parts_->governor.reset();
+  parts_->probes.detach();
   parts_->drain();
 }
 

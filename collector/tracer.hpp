@@ -6,21 +6,26 @@
 #include <optional>
 #include <span>
 
+#include "collector/budget/budget.hpp"
 #include "probes/event.h"
+#include "report/finding.hpp"
 
 namespace chanwatch {
 
 class Process;
 
 // Probes one process's channel operations. The kernel removes the probes if we die.
-// Events reach pop_events within about 10 ms, and faults at once. For one thread at a time.
+// Events reach pop_events within about 10 ms, or 100 under a budget, and faults at once. For one thread at a time.
 class Tracer {
  public:
   struct Options {
     std::size_t ring_bytes = std::size_t{8} << 20;  // Rounded up to a power of two, and to a page.
     std::uint32_t drop_one_in = 0;                  // Loses events on purpose, never faults. 0 loses none.
     bool multi_link = true;                         // False attaches probes one by one, as on kernels before 6.10.
+    Budget budget{};
   };
+
+  static std::size_t buffer_bytes(const Options& options);
 
   // Throws Error, with a remedy, if the host or the binary does not allow probes.
   Tracer(const Process& process, const Options& options);
@@ -32,6 +37,13 @@ class Tracer {
 
   std::uint64_t lost() const;
   std::uint64_t lost_faults() const;
+
+  std::uint64_t hits() const;
+
+  // These matter only under a budget.
+  std::optional<Tracing> tracing() const;
+  std::uint64_t governing_time() const;  // The CPU time that went into adding and removing probes.
+  void shed_all();                       // For when we will not be running to shed them later.
 
   // Removes the probes. What they wrote can still be popped; when both pops then give nothing, nothing is left.
   void finish();

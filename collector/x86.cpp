@@ -1,6 +1,15 @@
 #include "collector/x86.hpp"
 
 namespace chanwatch {
+namespace {
+
+ZydisDecoder make_decoder() {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  return decoder;
+}
+
+}  // namespace
 
 std::optional<Pc> X86Instruction::branch_target() const {
   if (decoded.raw.imm[0].is_relative == 0) return std::nullopt;
@@ -17,9 +26,18 @@ std::optional<std::uint64_t> X86Instruction::data_target() const {
   return std::nullopt;
 }
 
+bool InstructionStarts::includes(std::size_t offset) {
+  const ZydisDecoder decoder = make_decoder();
+  for (ZydisDecodedInstruction decoded; next_ < offset; next_ += decoded.length) {
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, &code_[next_], code_.size() - next_, &decoded))) {
+      return false;
+    }
+  }
+  return next_ == offset;
+}
+
 std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  const ZydisDecoder decoder = make_decoder();
   const auto code = binary.bytes_at(function.entry, function.end - function.entry);
 
   // The last instruction may itself end in INT3's byte, so the decoder still sees all of the code.

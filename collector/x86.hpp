@@ -20,6 +20,18 @@ struct X86Instruction {
   std::optional<std::uint64_t> data_target() const;  // Of a RIP-relative memory operand.
 };
 
+// Where a function's instructions begin, decoded only as far as is asked.
+class InstructionStarts {
+ public:
+  explicit InstructionStarts(std::span<const std::uint8_t> code) : code_(code) {}
+
+  bool includes(std::size_t offset);  // Ask in ascending order.
+
+ private:
+  std::span<const std::uint8_t> code_;
+  std::size_t next_ = 0;
+};
+
 // Decodes a function up to its padding, or up to the first bytes that are no instruction.
 std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function);
 

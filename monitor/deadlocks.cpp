@@ -130,13 +130,38 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
   if (failed_pauses_ >= tolerated_failed_pauses) {
     suspect_groups(snapshot, verdict, ripe, pause_defect_);
   }
-  std::vector<std::uint32_t> without_heap;
-  for (const WaitingGroup& group : judge(snapshot, false).groups) {
-    without_heap.insert(without_heap.end(), group.stuck.begin(), group.stuck.end());
+  ripe_.clear();
+  for (const std::uint32_t member : ripe) {
+    ripe_.insert(snapshot.goroutines[member].id);
   }
-  std::ranges::sort(without_heap);
-  const bool model_suffices = std::ranges::includes(without_heap, ripe) && failed_pauses_ == 0;
-  return model_suffices && !at_once ? Depth::Goroutines : Depth::Heap;
+  return !at_once && std::ranges::includes(stuck_by_model(snapshot), ripe) ? Depth::Goroutines : Depth::Heap;
+}
+
+std::vector<std::uint32_t> Deadlocks::stuck_by_model(const Snapshot& snapshot) {
+  std::vector<std::uint32_t> stuck;
+  for (const WaitingGroup& group : judge(snapshot, false).groups) {
+    stuck.insert(stuck.end(), group.stuck.begin(), group.stuck.end());
+  }
+  std::ranges::sort(stuck);
+  return stuck;
+}
+
+std::optional<Depth> Deadlocks::give_up(const Snapshot& look, const std::string& why, bool may_retry) {
+  const std::vector<std::uint32_t> provable = may_retry ? stuck_by_model(look) : std::vector<std::uint32_t>();
+  std::optional<Depth> retry;
+  std::vector<std::uint32_t> unproven;
+  for (std::uint32_t index = 0; index < look.goroutines.size(); ++index) {
+    if (!ripe_.contains(look.goroutines[index].id) || is_settled(look.goroutines[index])) {
+      continue;
+    }
+    if (std::ranges::binary_search(provable, index)) {
+      retry = Depth::Goroutines;
+    } else {
+      unproven.push_back(index);
+    }
+  }
+  suspect_groups(look, judge(look, true), unproven, why);
+  return retry;
 }
 
 void Deadlocks::pause_failed(const std::string& why, std::uint64_t now) {

@@ -19,6 +19,9 @@ class Deadlocks {
   std::optional<Depth> suspect(const Snapshot& snapshot, bool at_once);
   void conclude(const Snapshot& snapshot, bool at_exit);  // Of a consistent snapshot.
   void pause_failed(const std::string& why, std::uint64_t now);
+  // A limit has stopped the pause that `look` led to. Reports what is left unproven as suspected, and returns the depth
+  // of a smaller pause that can still prove some of it, if `may_retry`.
+  std::optional<Depth> give_up(const Snapshot& look, const std::string& why, bool may_retry);
 
   void report_stalls(const Snapshot& snapshot, std::uint64_t longer_than);
   void report_survivors(const Snapshot& snapshot);
@@ -33,6 +36,7 @@ class Deadlocks {
     }
   }
   bool is_settled(const Goroutine& goroutine) const;  // Proven stuck, or parked on purpose.
+  bool is_news(const Goroutine& goroutine, const Snapshot& last) const { return suspects_.is_news(goroutine, last); }
 
  private:
   struct Reported {
@@ -45,6 +49,7 @@ class Deadlocks {
   };
 
   Verdict judge(const Snapshot& snapshot, bool heap) { return prover_.judge(snapshot, {distrust_.empty(), heap}); }
+  std::vector<std::uint32_t> stuck_by_model(const Snapshot& snapshot);  // Ascending.
   void report_groups(const Snapshot& snapshot, const Verdict& verdict, bool at_exit);
   void report_global(const Snapshot& snapshot, const Verdict& verdict, const WaitingGroup& main, bool at_exit);
   void suspect_groups(const Snapshot& snapshot, const Verdict& verdict, std::span<const std::uint32_t> ripe,
@@ -64,6 +69,7 @@ class Deadlocks {
   Suspects doubts_;  // Likewise, for what only a distrusted model says.
   absl::flat_hash_map<GoroutineId, Reported> reported_;
   absl::flat_hash_map<GoroutineId, std::uint64_t> pinned_;  // Each one's share, from the last heap walk.
+  absl::flat_hash_set<GoroutineId> ripe_;                   // Those that the last pause was for.
   std::string distrust_;
   std::string pause_defect_;
   std::uint32_t failed_pauses_ = 0;

@@ -230,15 +230,17 @@ void Explainer::add_counterparts(Finding& finding, const Snapshot& snapshot, con
 
 void Explainer::add_last_counterpart(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                                      const Goroutine& goroutine, std::span<const PointId> counterparts) const {
-  const auto add = [&](Position position, GoroutineId partner, std::string_view what) {
+  const auto add = [&](Position position, GoroutineId partner, std::string_view what, bool sure) {
     relate(finding, "last-counterpart", std::move(position),
-           fmt::format("goroutine {} was the last to {} here; {}", partner, what, fate_of(partner, snapshot, verdict)));
+           fmt::format("goroutine {} was the last {}to {} here; {}", partner, sure ? "" : "seen ", what,
+                       fate_of(partner, snapshot, verdict)));
   };
   for (const WaitedObject& object : goroutine.objects) {
     if (const ChannelHistory::Channel* channel = history_.find(object.address)) {
       const ChannelHistory::Use& use = object.sending ? channel->receive : channel->send;
       if (use.pc != 0 && use.goroutine != 0) {
-        return add(position_of(use.pc), use.goroutine, object.sending ? "receive" : "send");
+        return add(position_of(use.pc), use.goroutine, object.sending ? "receive" : "send",
+                   history_.is_current(*channel));
       }
     }
   }
@@ -256,7 +258,7 @@ void Explainer::add_last_counterpart(Finding& finding, const Snapshot& snapshot,
     }
   }
   if (where != no_id) {
-    add(code_.position(where), last.goroutine, "select");
+    add(code_.position(where), last.goroutine, "select", history_.is_whole());
   }
 }
 
@@ -302,7 +304,9 @@ void Explainer::add_closer(Finding& finding, const cw_fault& fault, const Source
       return fault.kind == CW_DOUBLE_CLOSE && use.goroutine == fault.goroutine &&
              std::ranges::count(fault.pcs, use.pc) > 0;
     };
-    const ChannelHistory::Use& closer = channel->closes[is_culprit(channel->closes[0]) ? 1 : 0];
+    const std::size_t likelier = !history_.is_current(*channel) && channel->closes[1].pc != 0 ? 1 : 0;
+    const ChannelHistory::Use& closer =
+        channel->closes[is_culprit(channel->closes[likelier]) ? 1 - likelier : likelier];
     if (closer.pc != 0) {
       const char* surely = history_.is_current(*channel) ? "" : "probably ";
       const Position where = position_of(closer.pc);

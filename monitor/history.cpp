@@ -35,6 +35,10 @@ void ChannelHistory::record(const cw_event& event) {
       channel.receive = use;
       break;
     default:
+      // After a gap, the first may have closed an earlier channel at this address.
+      if (!is_current(channel) && channel.closes[1].pc != 0) {
+        channel.closes[0] = channel.closes[1];
+      }
       channel.closes[channel.closes[0].pc == 0 ? 0 : 1] = use;
   }
 }

@@ -20,13 +20,14 @@ class ChannelHistory {
     Pc made_at = 0;
     Use send;
     Use receive;
-    std::array<Use, 2> closes;  // The first and the latest. Either may be one that panicked.
+    std::array<Use, 2> closes;  // The first and the latest, or after a gap the last two. Either may have panicked.
     std::uint32_t lost = 0;     // As cw_event::lost, when this entry began.
   };
 
   void record(const cw_event& event);
   const Channel* find(Address channel) const;
   bool is_current(const Channel& channel) const { return channel.lost == lost_; }  // It has missed no event.
+  bool is_whole() const { return lost_ == 0; }
   std::size_t size() const { return recent_.size() + older_.size(); }
 
  private:

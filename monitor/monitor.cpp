@@ -102,8 +102,8 @@ Monitor::~Monitor() = default;
 
 void Monitor::on_events(std::span<const cw_event> events) {
   Parts& parts = *parts_;
-  parts.counts.events += events.size();
   for (const cw_event& event : events) {
+    parts.counts.events += event.kind != CW_GAP ? 1 : 0;
     parts.history.record(event);
     if (parts.stepper != nullptr) {
       parts.stepper->step(event);
@@ -123,23 +123,33 @@ void Monitor::on_fault(const cw_fault& fault) {
 void Monitor::on_snapshot(Snapshot snapshot) {
   Parts& parts = *parts_;
   const Request asked = parts.schedule.next().value_or(Request{});
+  std::optional<Depth> pause;
   if (!parts.take_in(snapshot)) {
     if (asked.pause) {
       parts.deadlocks.pause_failed(snapshot.defect, snapshot.finished);
     }
-    parts.schedule.after(snapshot, std::nullopt, false);
+    if (asked.pause && snapshot.over_limit) {
+      pause = parts.deadlocks.give_up(parts.previous, snapshot.defect, asked.depth == Depth::Heap);
+    }
+    parts.schedule.after(snapshot, pause, false, false);
     return;
   }
-  std::optional<Depth> pause;
   if (snapshot.consistent) {
     parts.deadlocks.conclude(snapshot, false);
+    if (snapshot.over_limit) {
+      parts.deadlocks.give_up(parts.previous, snapshot.reach_defect, false);
+    }
   } else if (!parts.options.one_verdict || asked.depth == Depth::Heap) {
     pause = parts.deadlocks.suspect(snapshot, parts.options.one_verdict);
   }
-  parts.schedule.after(snapshot, pause, std::ranges::any_of(snapshot.goroutines, [&](const Goroutine& goroutine) {
-                         return goroutine.wait != Wait::None && !goroutine.system &&
-                                !parts.deadlocks.is_settled(goroutine);
-                       }));
+  const auto is_unsettled = [&](const Goroutine& goroutine) {
+    return goroutine.wait != Wait::None && !goroutine.system && !parts.deadlocks.is_settled(goroutine);
+  };
+  const auto is_news = [&](const Goroutine& goroutine) {
+    return is_unsettled(goroutine) && parts.deadlocks.is_news(goroutine, snapshot);
+  };
+  parts.schedule.after(snapshot, pause, std::ranges::any_of(snapshot.goroutines, is_unsettled),
+                       std::ranges::any_of(snapshot.goroutines, is_news));
   parts.keep(std::move(snapshot));
 }
 

@@ -13,6 +13,7 @@ struct Request {
   bool pause = false;  // A look at the stopped process, rather than at the running one.
   Depth depth = Depth::Goroutines;
   std::uint64_t time = 0;
+  bool routine = false;  // Earlier walks of the heap have asked about the same waits.
 };
 
 struct MonitorOptions {

@@ -13,7 +13,7 @@ constexpr std::uint32_t most_attempts = 8;
 
 }  // namespace
 
-void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled) {
+void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled, bool news) {
   const std::uint64_t now = snapshot.finished;
   const std::uint64_t length = now - snapshot.started;
   verdict_due_ = verdict_due_.value_or(now + options_.lead_in);
@@ -26,12 +26,13 @@ void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, bool 
   } else if (pause) {
     next_ = Request{true, *pause, now};
   } else {
-    const bool walked = next_->depth == Depth::Heap;
+    // A budget may have made the look shallower than was asked.
+    const bool walked = next_->depth == Depth::Heap && !(snapshot.reach.empty() && snapshot.reach_defect.empty());
     if (walked) {
       heap_due_ = now + rest_after_walk * length;
     }
     const std::uint64_t time = now + std::max(look_period, walked ? 0 : rest_after_look * length);
-    next_ = Request{false, unsettled && time >= heap_due_ ? Depth::Heap : Depth::Goroutines, time};
+    next_ = Request{false, unsettled && time >= heap_due_ ? Depth::Heap : Depth::Goroutines, time, !news};
   }
 }
 
@@ -39,6 +40,9 @@ void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, bool 
 std::optional<Request> Schedule::next_of_one_verdict(const Snapshot& snapshot, std::optional<Depth> pause,
                                                      bool unsettled) {
   const std::uint64_t soon = snapshot.finished + retry_period;
+  if (snapshot.over_limit) {
+    return pause ? std::optional(Request{true, *pause, snapshot.finished}) : std::nullopt;
+  }
   if (!snapshot.defect.empty() || !snapshot.reach_defect.empty()) {
     // A heap that changes too fast to be read while it runs can still be read in a pause.
     const bool must_pause = next_->pause || (snapshot.defect.empty() && attempts_ > 0);

@@ -17,7 +17,8 @@ class Schedule {
   const std::optional<Request>& next() const { return next_; }
 
   // `pause`: what a pause would have to read, if one is wanted. `unsettled`: some blocked goroutine has no proof.
-  void after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled);
+  // `news`: and walks of the heap have yet to agree about it.
+  void after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled, bool news);
 
  private:
   std::optional<Request> next_of_one_verdict(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled);

@@ -42,11 +42,22 @@ void Suspects::follow(const Snapshot& snapshot) {
       position = absl::Hash<std::pair<std::size_t, Address>>()({position, object.address});
     }
     const auto before = waits_.find(goroutine.id);
-    now.emplace(goroutine.id, before != waits_.end() && before->second.position == position
-                                  ? before->second
-                                  : Waiting{position, snapshot.finished});
+    Waiting waiting = before != waits_.end() && before->second.position == position
+                          ? before->second
+                          : Waiting{position, snapshot.finished};
+    waiting.walks += snapshot.reach.empty() ? 0 : 1;
+    now.emplace(goroutine.id, waiting);
   }
   waits_ = std::move(now);
+}
+
+bool Suspects::is_news(const Goroutine& goroutine, const Snapshot& last) const {
+  const auto seen = waits_.find(goroutine.id);
+  if (seen == waits_.end() || seen->second.since == last.finished) {
+    return false;
+  }
+  const Waiting& waiting = seen->second;
+  return waiting.walks < agreeing_looks || (waiting.votes > 0 && waiting.last_vote >= last_ballot_with_heap_);
 }
 
 std::uint64_t Suspects::waited(const Goroutine& goroutine, std::uint64_t now) const {

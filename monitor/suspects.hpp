@@ -17,6 +17,9 @@ class Suspects {
   // For how long it has been seen in its present wait, or is known to have been there.
   std::uint64_t waited(const Goroutine& goroutine, std::uint64_t now) const;
 
+  // It has stayed in a wait that two walks of the heap have not both found reachable.
+  bool is_news(const Goroutine& goroutine, const Snapshot& last) const;
+
   // Returns the goroutines on which enough verdicts agree, as ascending indices into the snapshot.
   std::vector<std::uint32_t> vote(const Snapshot& snapshot, const Verdict& verdict, bool at_once,
                                   const Settled& settled);
@@ -31,6 +34,7 @@ class Suspects {
     std::uint64_t since = 0;
     std::uint32_t votes = 0;
     std::uint32_t last_vote = 0;
+    std::uint32_t walks = 0;
   };
   struct Delay {
     std::uint64_t until = 0;

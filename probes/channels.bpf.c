@@ -26,8 +26,8 @@ struct {
   __uint(map_flags, BPF_F_MMAPABLE);
   __uint(max_entries, 1);
   __type(key, __u32);
-  __type(value, struct cw_losses);
-} losses SEC(".maps");
+  __type(value, struct cw_counters);
+} counters SEC(".maps");
 
 enum {
   MAIN_GOROUTINE = 1,
@@ -36,11 +36,12 @@ enum {
   SELECT_CASE_BYTES = 16,
   MAX_SELECT_SENDS = 64,
   FAN_OUT = 64,
+  HITS_FOR_A_WAKEUP = 512,
 };
 
-static __always_inline struct cw_losses* get_losses(void) {
+static __always_inline struct cw_counters* get_counters(void) {
   const __u32 key = 0;
-  return bpf_map_lookup_elem(&losses, &key);
+  return bpf_map_lookup_elem(&counters, &key);
 }
 
 /* A read that may sleep is cheaper, and also succeeds while the kernel is moving the page. */
@@ -83,25 +84,37 @@ static __always_inline __u64 operand_of(const struct pt_regs* regs, union cw_coo
   return value;
 }
 
+/* The reader sleeps on the ring of faults, and skips a discarded record. */
+static __always_inline void wake_reader(void) {
+  void* nothing = bpf_ringbuf_reserve(&faults, 8, 0);
+  if (nothing) bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
+}
+
 /* The pc to report is at `return_slot`, or is `pc` if that is 0. An event that cannot be read counts as lost. */
 static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 pc, __u64 object,
                                          int may_sleep) {
-  struct cw_losses* lost = get_losses();
-  if (!lost) return;
+  struct cw_counters* counts = get_counters();
+  if (!counts) return;
+  /* Tested in the very register that indexes, since Linux 6.1 does not bound a spilled copy. */
+  __u64 index = kind;
+  barrier_var(index);
+  if (index >= CW_GAP) return;
+  __sync_fetch_and_add(&counts->hits[index], 1);
+  if (target.governed && counts->hits[index] % HITS_FOR_A_WAKEUP == 0) wake_reader();
   __u64 id = 0;
   struct cw_event* event = 0;
   if (!read_word(&id, id_address, may_sleep) && !(return_slot && read_word(&pc, return_slot, may_sleep))) {
     event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
   }
   if (!event) {
-    __sync_fetch_and_add(&lost->events, 1);
+    __sync_fetch_and_add(&counts->lost_events, 1);
     return;
   }
   event->time = bpf_ktime_get_ns();
   event->goroutine = id;
   event->pc = link_time(pc);
   event->object = object;
-  event->lost = lost->events;
+  event->lost = counts->lost_events;
   event->kind = kind;
   /* The reader comes by on a timer: a wake-up would cost the target more than the rest of the probe. */
   bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
@@ -109,11 +122,12 @@ static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 ret
 
 /* This and the later functions that are not static are verified once each, rather than once for each call. */
 __noinline int report_fault(__u64 kind, __u64 g, __u64 channel, __u64 pc, __u64 frame) {
-  struct cw_losses* lost = get_losses();
-  if (!lost) return 0;
+  struct cw_counters* counts = get_counters();
+  if (!counts) return 0;
+  __sync_fetch_and_add(&counts->fault_hits, 1);
   struct cw_fault_record* record = bpf_ringbuf_reserve(&faults, sizeof(*record), 0);
   if (!record) {
-    __sync_fetch_and_add(&lost->faults, 1);
+    __sync_fetch_and_add(&counts->lost_faults, 1);
     return 0;
   }
   struct cw_fault* fault = &record->fault;
@@ -122,7 +136,7 @@ __noinline int report_fault(__u64 kind, __u64 g, __u64 channel, __u64 pc, __u64 
   fault->goroutine = word_at(g + target.g_id);
   fault->channel = channel;
   fault->created_at = fault->goroutine == MAIN_GOROUTINE ? 0 : link_time(word_at(g + target.g_go_pc));
-  fault->lost = lost->events;
+  fault->lost = counts->lost_events;
   fault->kind = kind;
   fault->depth = 0;
   for (int i = 0; i < CW_FAULT_FRAMES && pc; i++) {
@@ -143,7 +157,10 @@ static __always_inline void report_fault_here(const struct pt_regs* regs, __u64 
 static __always_inline __u64 closed_send(__u64 cases, __u64 sends) {
   __u64 found = 0;
   if (sends > MAX_SELECT_SENDS) return 0;
-  for (__u64 i = 0; i < sends; i++) {
+  /* Linux 6.1 forgets a bound on a value that was spilled before its test, so the loop's own bound is a constant. */
+  for (__u64 i = 0; i < MAX_SELECT_SENDS; i++) {
+    barrier_var(sends);
+    if (i >= sends) break;
     const __u64 channel = word_at(cases + i * SELECT_CASE_BYTES);
     if (!channel || !(__u32)word_at(channel + target.channel_closed)) continue;
     if (found && found != channel) return 0;
@@ -176,8 +193,8 @@ static __always_inline void report_sleepers(void) {
   const __u64 count = word_at(target.allglen);
   const __u64 list = word_at(target.allgptr);
   for (__u64 i = 0; i < FAN_OUT; i++) report_sleeper_block(list, i * FAN_OUT * FAN_OUT, count);
-  struct cw_losses* lost = get_losses();
-  if (lost && count > reach) __sync_fetch_and_add(&lost->faults, count - reach);
+  struct cw_counters* counts = get_counters();
+  if (counts && count > reach) __sync_fetch_and_add(&counts->lost_faults, count - reach);
 }
 
 static __always_inline int handle(struct pt_regs* regs, int may_sleep) {
@@ -190,6 +207,9 @@ static __always_inline int handle(struct pt_regs* regs, int may_sleep) {
       break;
     case CW_AT_INNER_CALL:
       report_event(kind, regs->r14 + target.g_id, 0, regs->rdi, operand, may_sleep);
+      break;
+    case CW_AT_CALL_SITE:
+      report_event(kind, regs->r14 + target.g_id, 0, regs->rip + CW_CALL_BYTES, operand, may_sleep);
       break;
     case CW_AT_MAKE:
       report_event(kind, regs->r14 + target.g_id, regs->rbp + 8, 0, operand, may_sleep);

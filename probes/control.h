@@ -9,13 +9,16 @@
 enum cw_action {
   CW_AT_OPERATION,    /* Before the frame is made. The operand is the channel. */
   CW_AT_INNER_CALL,   /* The same, further on, where RDI holds the return address. */
+  CW_AT_CALL_SITE,    /* The same, but on the call that the compiler made for the operation. */
   CW_AT_MAKE,         /* Inside makechan's frame. The operand is the channel. */
   CW_AT_SPAWN,        /* The operand is the new g. */
   CW_AT_TRANSITION,   /* The operand is the g that exits, unwinds or recovers. */
-  CW_AT_FAULT,        /* The operand is the channel. */
+  CW_AT_FAULT,        /* The operand is the channel. From here on, a probe is never shed. */
   CW_AT_SELECT_FAULT, /* RAX points to the cases. The operand is the number of sends. */
   CW_AT_ALL_ASLEEP,
 };
+
+enum { CW_CALL_BYTES = 5 };
 
 enum cw_operand { CW_NOTHING, CW_STACK, CW_RAX, CW_RBX, CW_RCX, CW_RDX, CW_RSI, CW_RDI, CW_R8, CW_R9, CW_R14 };
 
@@ -47,11 +50,14 @@ struct cw_target {
   __u64 sudog_channel;
   __u64 sudog_wait_link;
   __u64 channel_closed;
+  __u64 governed; /* A budget applies, so the reader must hear soon of a probe that turns hot. */
 };
 
-struct cw_losses {
-  __u64 events;
-  __u64 faults;
+struct cw_counters {
+  __u64 lost_events;
+  __u64 lost_faults;
+  __u64 fault_hits;
+  __u64 hits[CW_GAP]; /* By enum cw_event_kind. */
 };
 
 struct cw_fault_record {

@@ -15,6 +15,7 @@ enum cw_event_kind {
   CW_EXIT,    /* pc is 0. */
   CW_UNWIND,  /* A panic or runtime.Goexit starts to run deferred calls. pc is 0. */
   CW_RECOVER, /* A recovered panic ends. pc is 0. */
+  CW_GAP,     /* Not from a probe: some are shed, so events are missing. Only the time and `lost` are set. */
 };
 
 struct cw_event {
@@ -22,7 +23,7 @@ struct cw_event {
   __u64 goroutine; /* Go's goroutine id; 0 on a system stack. */
   __u64 pc;        /* The return address of the call that the compiler made for the operation. */
   __u64 object;
-  __u32 lost; /* Events lost so far, process-wide. Equal values on two events of a goroutine mean none between. */
+  __u32 lost; /* Rises with each event lost or gap. Equal values on two events of a goroutine mean none between. */
   __u32 kind; /* enum cw_event_kind */
 };
 

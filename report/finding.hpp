@@ -102,6 +102,33 @@ struct Unproven {
   std::vector<std::string> route;  // The calls by which live code may get to an operation that releases them.
 };
 
+// Which operations have probes, under a budget. Channel faults always do.
+struct Tracing {
+  struct Shed {
+    std::string operation;
+    std::uint64_t traced_sites = 0;  // The quiet ones among the calls of the operation.
+    std::uint64_t sites = 0;
+
+    bool operator==(const Shed&) const = default;
+  };
+
+  std::vector<std::string> traced;
+  std::vector<Shed> shed;
+
+  bool operator==(const Tracing&) const = default;
+};
+
+// What watching has cost since start-up.
+struct Cost {
+  std::uint64_t probe_hits = 0;
+  double probe_seconds = 0;
+  double own_seconds = 0;
+  double target_seconds = 0;  // The target's CPU time.
+  double seconds = 0;
+
+  double share() const { return target_seconds > 0 ? (probe_seconds + own_seconds) / target_seconds : 0; }
+};
+
 struct Summary {
   struct Entry {
     std::uint64_t goroutines = 0;
@@ -124,6 +151,8 @@ struct Summary {
   double watched_seconds = 0;      // From the first look to the last.
   std::string inconclusive;        // Why a verdict that was needed could not be taken.
   std::vector<Prediction> predictions;
+  std::optional<Cost> cost;
+  std::optional<Tracing> tracing;
 };
 
 }  // namespace chanwatch

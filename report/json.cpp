@@ -15,6 +15,20 @@ Json encode(const Position& position) {
   return {{"file", position.file}, {"line", position.line}, {"function", position.function}};
 }
 
+Json encode(const Tracing& tracing) {
+  Json shed = Json::array();
+  for (const Tracing::Shed& each : tracing.shed) {
+    shed.push_back({{"operation", each.operation}, {"traced_sites", each.traced_sites}, {"sites", each.sites}});
+  }
+  return {{"traced", tracing.traced}, {"shed", shed}};
+}
+
+Json encode(const Cost& cost) {
+  return {{"probe_hits", cost.probe_hits},   {"probe_seconds", cost.probe_seconds},
+          {"own_seconds", cost.own_seconds}, {"target_seconds", cost.target_seconds},
+          {"seconds", cost.seconds},         {"share", cost.share()}};
+}
+
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string line(const Json& record) { return record.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n'; }
@@ -73,6 +87,12 @@ std::string json_line(const Finding& finding, std::int64_t wall_offset) {
   return line(record);
 }
 
+std::string json_line(const Tracing& tracing, std::int64_t wall_time) {
+  Json record{{"type", "tracing"}, {"time", timestamp(wall_time)}};
+  record.update(encode(tracing));
+  return line(record);
+}
+
 std::string json_line(const Summary& summary) {
   Json entries = Json::array();
   for (const auto& [function, entry] : summary.entries) {
@@ -110,7 +130,9 @@ std::string json_line(const Summary& summary) {
                {"unproven", unproven},
                {"watched_seconds", summary.watched_seconds},
                {"inconclusive", or_null(summary.inconclusive)},
-               {"predictions", predictions}});
+               {"predictions", predictions},
+               {"cost", summary.cost ? encode(*summary.cost) : Json()},
+               {"tracing", summary.tracing ? encode(*summary.tracing) : Json()}});
 }
 
 std::string json_line(const CheckSummary& summary) {

@@ -302,12 +302,34 @@ std::string TextReport::describe(const CheckSummary& summary) const {
                             counted(summary.states, "state"), summary.classic ? ", in the classic meaning" : "");
 }
 
+std::string TextReport::describe(const Tracing& tracing) {
+  if (tracing.shed.empty()) {
+    return "chanwatch: tracing every operation\n";
+  }
+  std::string traced = "faults";
+  std::string shed;
+  for (const std::string& operation : tracing.traced) {
+    traced += ", " + operation;
+  }
+  for (const auto& [operation, traced_sites, sites] : tracing.shed) {
+    shed += (shed.empty() ? "" : ", ") + operation +
+            (traced_sites == 0 ? "" : fmt::format(" at {} of {}", sites - traced_sites, counted(sites, "site")));
+  }
+  return fmt::format("chanwatch: tracing {}; shed for the budget: {}\n", traced, shed);
+}
+
 std::string TextReport::describe(const Summary& summary) const {
   const std::string verdict = summary.findings > 0 ? paint(alarm, counted(summary.findings, "finding"))
                               : summary.inconclusive.empty()
                                   ? "no findings"
                                   : paint(caution, "no proof is possible, as " + printable(summary.inconclusive));
-  return describe(summary.predictions) +
+  const std::string cost =
+      summary.cost && summary.tracing
+          ? fmt::format("chanwatch: watching cost {:.0f} ms of CPU in {:.1f} s, in which the target used {:.1f} s\n",
+                        1e3 * (summary.cost->probe_seconds + summary.cost->own_seconds), summary.cost->seconds,
+                        summary.cost->target_seconds)
+          : "";
+  return describe(summary.predictions) + cost +
          fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
                      summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected),
                      counted(summary.goroutines, "goroutine"), counted(summary.events, "event"), summary.dropped,

@@ -14,6 +14,7 @@ class TextReport {
 
   // A finding that was shown before, and has grown, gets one line, and only when it has doubled.
   std::string describe(const Finding& finding);
+  static std::string describe(const Tracing& tracing);
   std::string describe(const Summary& summary) const;
   std::string describe(const CheckSummary& summary) const;
   std::string describe_unproven(const Summary& summary) const;

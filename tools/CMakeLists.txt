@@ -5,7 +5,7 @@ target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog
 
 add_executable(chanwatch main.cpp)
 target_compile_definitions(chanwatch PRIVATE CHANWATCH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(chanwatch PRIVATE chanwatch_commands CLI11::CLI11 absl::time)
+target_link_libraries(chanwatch PRIVATE chanwatch_commands CLI11::CLI11 absl::strings absl::time)
 add_dependencies(chanwatch chanwatch_frontend)
 
 install(TARGETS chanwatch)

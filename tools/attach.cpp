@@ -5,7 +5,9 @@
 
 namespace chanwatch {
 
-int attach_command(const WatchOptions& options, pid_t pid, std::chrono::nanoseconds duration) {
+int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration) {
+  constexpr double production_budget = 0.02;
+  options.budget = options.budget.value_or(production_budget);
   const Process process(pid);
   require_probing();
   Output output(STDOUT_FILENO, options.json);

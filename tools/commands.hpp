@@ -26,6 +26,9 @@ struct WatchOptions {
   std::string json;
   std::chrono::nanoseconds stall{0};
   std::chrono::nanoseconds pause_every{0};
+  std::chrono::nanoseconds max_pause = std::chrono::milliseconds(100);
+  std::size_t max_memory = 0;
+  std::optional<double> budget;  // A share of the target's CPU time; 0 is unlimited. Each command has its own default.
   std::uint32_t drop_one_in = 0;
   std::size_t ring_bytes = std::size_t{8} << 20;
 };
@@ -87,7 +90,7 @@ struct CheckOptions {
 
 int run_command(const WatchOptions& options, const RunOptions& run);
 int scan_command(const WatchOptions& options, const ScanOptions& scan);
-int attach_command(const WatchOptions& options, pid_t pid, std::chrono::nanoseconds duration);  // 0: no limit.
+int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration);  // 0: no limit.
 int infer_command(const InferOptions& options);
 int project_command(const ProjectOptions& options);
 int check_command(const CheckOptions& options, std::string_view version);

@@ -1,3 +1,5 @@
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <absl/time/time.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
@@ -5,6 +7,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <span>
+#include <system_error>
 
 #include "report/error.hpp"
 #include "tools/commands.hpp"
@@ -12,6 +15,8 @@
 
 namespace chanwatch {
 namespace {
+
+constexpr std::string_view report_it = "this is a bug in chanwatch; please report it";
 
 using Command = std::function<int()>;
 
@@ -27,6 +32,13 @@ void add_duration(CLI::App& command, const std::string& name, std::chrono::nanos
   command.add_option_function<std::string>(name, parse, description)->type_name("TIME");
 }
 
+void add_size(CLI::App& command, const std::string& name, std::size_t& value, const std::string& description) {
+  command.add_option(name, value, description)
+      ->type_name("BYTES")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::Range(std::size_t{1} << 20, std::size_t{1} << 50).description(""));
+}
+
 void add_watch_options(CLI::App& command, WatchOptions& options) {
   CLI::Option* source =
       command.add_option("--src", options.source, "Infer the model now, from this directory or package");
@@ -35,10 +47,28 @@ void add_watch_options(CLI::App& command, WatchOptions& options) {
   command.add_option("--json", options.json, "Also write findings as JSON lines; - is standard output")
       ->type_name("FILE");
   add_duration(command, "--stall", options.stall, "Report waits longer than this as suspected");
+  add_duration(command, "--max-pause", options.max_pause, "Never stop the target for longer (default 100ms)");
+  add_size(command, "--max-memory", options.max_memory, "Leave out the proofs for which chanwatch would need more");
+}
+
+double parse_budget(const std::string& text) {
+  absl::string_view number = text;
+  double percent = 0;
+  if (text != "unlimited" &&
+      !(absl::ConsumeSuffix(&number, "%") && absl::SimpleAtod(number, &percent) && percent > 0 && percent <= 100)) {
+    throw Error("--budget " + text + " is not a share of the target's CPU time",
+                "write a percentage above 0 and up to 100, such as 2%, or unlimited");
+  }
+  return percent / 100;
 }
 
 void add_live_options(CLI::App& command, WatchOptions& options) {
   add_watch_options(command, options);
+  command
+      .add_option_function<std::string>(
+          "--budget", [&options](const std::string& text) { options.budget = parse_budget(text); },
+          "What watching may cost, of the target's CPU time (default: 2% for attach, unlimited for run)")
+      ->type_name("PERCENT|unlimited");
   add_duration(command, "--pause-every", options.pause_every, "Pause for a full verdict this often, for testing");
   command.add_option("--ring-size", options.ring_bytes, "The kernel's buffer for events (default 8MiB)")
       ->type_name("BYTES")
@@ -66,10 +96,7 @@ void add_check_options(CLI::App& check, CheckOptions& options) {
   check.add_flag("--strict", options.strict, "Exit with 3 if any fragment stays unknown");
   check.add_flag("--list-unknown", options.list_unknown, "List each unknown fragment, with its reason");
   add_duration(check, "--time-limit", options.time_limit, "For each fragment (default 5s)");
-  check.add_option("--memory-limit", options.memory_limit, "For each fragment (default 1GiB)")
-      ->type_name("BYTES")
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::Range(std::size_t{1} << 20, std::size_t{1} << 50).description(""));
+  add_size(check, "--memory-limit", options.memory_limit, "For each fragment (default 1GiB)");
   check.add_option("--max-states", options.state_limit, "For each search")->check(CLI::Range(1U, ~0U).description(""));
   check
       .add_option("-k", options.k,
@@ -136,6 +163,7 @@ class CommandLine {
     add_duration(*scan, "--duration", scan_.duration, "Look on for this long first, to measure growth and waits");
     core->excludes("--duration");
     add_watch_options(*scan, watch_);
+    core->excludes("--max-pause")->excludes("--max-memory");
 
     CLI::App* infer =
         add("infer", "Write a program's behavioural types to a model file", [this] { return infer_command(infer_); });
@@ -224,8 +252,12 @@ int main(int argc, char** argv) {
     console::error(error.what(), error.remedy());
   } catch (const std::bad_alloc&) {
     console::error("out of memory", "free some, or use a larger machine");
+  } catch (const std::system_error& error) {
+    console::error(error.what(), error.code() == std::errc::resource_unavailable_try_again
+                                     ? "a thread could not start: raise the limits on memory and processes"
+                                     : report_it);
   } catch (const std::exception& error) {
-    console::error(error.what(), "this is a bug in chanwatch; please report it");
+    console::error(error.what(), report_it);
   }
   return argc > 1 && argv[1] == std::string_view("run") ? status::run_failed : status::failed;
 }

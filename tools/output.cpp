@@ -30,10 +30,6 @@ std::filesystem::path working_directory() {
 
 }  // namespace
 
-std::uint64_t monotonic_now() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 Output::Output(int text_descriptor, std::string json)
     : text_descriptor_(json == "-" ? STDERR_FILENO : text_descriptor),
       text_(console::wants_colour(text_descriptor_), working_directory()),
@@ -82,6 +78,11 @@ void Output::write_text(const std::function<std::string(TextReport&)>& describe)
 void Output::write(const Finding& finding) {
   write_json(json_line(finding, wall_offset_));
   write_text([&](TextReport& report) { return report.describe(finding); });
+}
+
+void Output::write(const Tracing& tracing) {
+  write_json(json_line(tracing, wall_offset_ + static_cast<std::int64_t>(monotonic_now())));
+  write_text([&](TextReport&) { return TextReport::describe(tracing); });
 }
 
 void Output::write(const Summary& summary, bool with_unproven) {

@@ -2,12 +2,11 @@
 
 #include <functional>
 
+#include "collector/clock.hpp"
 #include "collector/descriptor.hpp"
 #include "report/text.hpp"
 
 namespace chanwatch {
-
-std::uint64_t monotonic_now();
 
 // Where findings go: as text, and as JSON lines if asked. A failed write is reported once and stops nothing.
 class Output {
@@ -19,6 +18,7 @@ class Output {
   void copy_text_to(const std::string& path);
   void begin();
   void write(const Finding& finding);
+  void write(const Tracing& tracing);
   void write(const Summary& summary, bool with_unproven);
   void write(const CheckSummary& summary);
   bool failed() const { return failed_; }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "collector/host.hpp"
 #include "report/error.hpp"
@@ -18,6 +19,7 @@ constexpr std::size_t batch_size = 4096;
 constexpr int batches_between_looks = 64;
 constexpr int looks_to_end_settling = 2;  // One may be torn.
 constexpr std::uint64_t longest_rest = 10'000'000;
+constexpr std::uint64_t thrifty_rest = 100'000'000;
 
 MonitorOptions with_timing(MonitorOptions mode, const WatchOptions& options) {
   mode.stall = options.stall.count();
@@ -48,10 +50,21 @@ Session::Session(const Process& process, const WatchOptions& options, MonitorOpt
       output_(output),
       inspector_(process),
       knowledge_(options, process.binary()),
-      monitor_(knowledge_.subject, with_timing(mode, options)) {}
+      monitor_(knowledge_.subject, with_timing(mode, options)),
+      meter_(process, budget()) {
+  set_limits(0);
+}
+
+void Session::set_limits(std::size_t reserved_memory) {
+  inspector_.set_limits({static_cast<std::uint64_t>(options_.max_pause.count()), options_.max_memory, reserved_memory});
+}
 
 void Session::attach_probes() {
-  tracer_ = std::make_unique<Tracer>(process_, Tracer::Options{options_.ring_bytes, options_.drop_one_in});
+  const Tracer::Options options{
+      .ring_bytes = options_.ring_bytes, .drop_one_in = options_.drop_one_in, .budget = budget()};
+  set_limits(Tracer::buffer_bytes(options));
+  tracer_ = std::make_unique<Tracer>(process_, options);
+  meter_.count_probes_of(*tracer_);
   batch_.resize(batch_size);
   complete_from_ = monotonic_now();
 }
@@ -88,14 +101,21 @@ void Session::publish() {
   for (const Finding& finding : monitor_.take_findings()) {
     output_.write(finding);
   }
+  if (std::optional<Tracing> tracing = tracer_ == nullptr ? std::nullopt : tracer_->tracing();
+      tracing && tracing != tracing_) {
+    output_.write(*tracing);
+    tracing_ = std::move(tracing);
+  }
 }
 
 // Returns false if the process has become another program.
 bool Session::look_if_due(Child* child) {
-  const Request request = *monitor_.request();
-  if (monotonic_now() < request.time) {
+  const Request wanted = *monitor_.request();
+  const std::optional<Request> granted = monotonic_now() < wanted.time ? std::nullopt : meter_.afford(wanted);
+  if (!granted) {
     return true;
   }
+  const Request request = *granted;
   const bool settling = child != nullptr && child->stage() == Stage::Settling;
   Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
   spdlog::debug("{} {} goroutines{} in {} us {}{}", request.pause ? "paused" : "looked at", snapshot.goroutines.size(),
@@ -104,6 +124,9 @@ bool Session::look_if_due(Child* child) {
   if (process_.replaced()) {
     console::warning("the process has started another program with exec, which is not monitored");
     return false;
+  }
+  if (snapshot.over_limit && !request.pause && !std::exchange(warned_of_limit_, true)) {
+    console::warning("deadlocks may be missed, as " + snapshot.defect + snapshot.reach_defect);
   }
   looks_at_rest_ = settling && is_at_rest(snapshot) ? looks_at_rest_ + 1 : 0;
   if (settling && looks_at_rest_ == looks_to_end_settling) {
@@ -114,10 +137,23 @@ bool Session::look_if_due(Child* child) {
   if (!process_.exited()) {
     monitor_.on_snapshot(std::move(snapshot));
   }
+  meter_.looked(request.depth);
   return true;
 }
 
+// Under a budget, a request that is overdue is one that cannot be afforded yet.
+std::uint64_t Session::rest() const {
+  const Request request = monitor_.request().value_or(Request{.pause = true});
+  const std::uint64_t now = monotonic_now();
+  const std::uint64_t until_due = std::max(request.time, now) - now;
+  if (!budget().limited()) {
+    return std::min(until_due, longest_rest);
+  }
+  return until_due == 0 && !request.pause ? thrifty_rest : std::min(until_due, thrifty_rest);
+}
+
 void Session::take_last_look(Child& child) {
+  inspector_.lift_pause_limit();  // The program has ended, and serves nobody.
   Snapshot snapshot = inspector_.stop_and_look(Depth::Heap);
   child.finish();
   took_last_look_ = true;
@@ -130,6 +166,12 @@ void Session::take_last_look(Child& child) {
 
 bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline, Child* child) {
   output_.begin();
+  // While we are stopped, nobody would shed a probe that became hot.
+  const auto shed_probes = [this] {
+    if (tracer_ != nullptr) {
+      tracer_->shed_all();
+    }
+  };
   for (bool going_on = true; going_on && !process_.exited() && (!deadline || monotonic_now() < *deadline);) {
     if (child != nullptr && child->stage() == Stage::AtExit) {
       take_last_look(*child);
@@ -138,14 +180,12 @@ bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<s
     const bool idle = drain();
     going_on = look_if_due(child) && monitor_.request().has_value();
     publish();
-    const std::uint64_t now = monotonic_now();
-    const std::uint64_t rest = going_on && idle ? std::max(monitor_.request()->time, now) - now : 0;
-    const timespec timeout{0, static_cast<long>(std::min(rest, longest_rest))};
+    const timespec timeout{0, static_cast<long>(going_on && idle ? rest() : 0)};
     std::array<pollfd, 3> sources{{{signals.descriptor(), POLLIN, 0},
                                    {process_.exit_descriptor(), POLLIN, 0},
                                    {child == nullptr ? -1 : child->held_descriptor(), POLLIN, 0}}};
     ppoll(sources.data(), sources.size(), &timeout, nullptr);
-    while (const std::optional<signalfd_siginfo> signal = signals.next()) {
+    while (const std::optional<signalfd_siginfo> signal = signals.next(shed_probes)) {
       going_on = on_signal(*signal) && going_on;
     }
   }
@@ -162,10 +202,14 @@ void Session::stop_tracing() {
 }
 
 Summary Session::conclude() {
+  const std::optional<Cost> cost = meter_.cost();
+  publish();
   stop_tracing();
   monitor_.on_end();
   publish();
   Summary summary = monitor_.summary();
+  summary.cost = cost;
+  summary.tracing = tracing_;
   if (tracer_ != nullptr) {
     summary.dropped = tracer_->lost();
     if (tracer_->lost_faults() > 0) {

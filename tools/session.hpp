@@ -7,6 +7,7 @@
 #include "collector/process.hpp"
 #include "collector/tracer.hpp"
 #include "monitor/monitor.hpp"
+#include "tools/meter.hpp"
 #include "tools/models.hpp"
 #include "tools/output.hpp"
 #include "tools/signals.hpp"
@@ -35,6 +36,9 @@ class Session {
   bool took_last_look() const { return took_last_look_; }
 
  private:
+  Budget budget() const { return {options_.budget.value_or(0)}; }
+  void set_limits(std::size_t reserved_memory);
+  std::uint64_t rest() const;
   bool look_if_due(Child* child);
   void take_last_look(Child& child);
   void stop_tracing();
@@ -48,7 +52,10 @@ class Session {
   Knowledge knowledge_;
   Monitor monitor_;
   std::unique_ptr<Tracer> tracer_;
+  Meter meter_;
   std::vector<cw_event> batch_;
+  std::optional<Tracing> tracing_;  // As last published.
+  bool warned_of_limit_ = false;
   int looks_at_rest_ = 0;
   bool took_last_look_ = false;
   // While probes are being added or removed, some events go missing with no count.

@@ -45,12 +45,13 @@ Signals::Signals(std::initializer_list<int> taken) {
   pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }
 
-std::optional<signalfd_siginfo> Signals::next() {
+std::optional<signalfd_siginfo> Signals::next(const std::function<void()>& before_stopping) {
   signalfd_siginfo info{};
   while (read(descriptor_.get(), &info, sizeof info) == sizeof info) {
     if (info.ssi_signo != SIGTSTP && info.ssi_signo != SIGTTIN) {
       return info;
     }
+    before_stopping();
     suffer(static_cast<int>(info.ssi_signo));
   }
   return std::nullopt;

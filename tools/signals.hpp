@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 
@@ -19,7 +20,7 @@ class Signals {
   int descriptor() const { return descriptor_.get(); }
 
   // Never waits. Ctrl-Z is honoured here rather than on arrival, when the target might be paused.
-  std::optional<signalfd_siginfo> next();
+  std::optional<signalfd_siginfo> next(const std::function<void()>& before_stopping = [] {});
 
  private:
   Descriptor descriptor_;

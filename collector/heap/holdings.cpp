@@ -6,7 +6,8 @@
 namespace chanwatch {
 
 bool Allowance::take(std::uint64_t bytes) {
-  if (bytes > left_) {
+  if (bytes > left_ && defect_.empty()) {
+    exceeded_ = true;
     fail("a copy of the heap would take more than the " + std::to_string(whole_ >> 20) + " MiB of memory to spare");
   }
   left_ -= std::min(left_, bytes);

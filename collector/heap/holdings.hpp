@@ -17,10 +17,12 @@ class Allowance {
   bool take(std::uint64_t bytes);
   void fail(std::string_view reason);
   const std::string& defect() const { return defect_; }
+  bool exceeded() const { return exceeded_; }
 
  private:
   std::uint64_t whole_;
   std::uint64_t left_;
+  bool exceeded_ = false;
   std::string defect_;
 };
 

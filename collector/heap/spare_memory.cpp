@@ -36,4 +36,6 @@ std::uint64_t spare_memory(const std::filesystem::path& root) {
   return left / 2;
 }
 
+std::uint64_t resident_memory() { return number_in("/proc/self/status", "VmRSS:").value_or(0) * 1024; }
+
 }  // namespace chanwatch

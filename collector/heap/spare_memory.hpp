@@ -9,4 +9,6 @@ namespace chanwatch {
 // half is for the walk, and for a target that shares those limits. `root` is where /proc and /sys are.
 std::uint64_t spare_memory(const std::filesystem::path& root = "/");
 
+std::uint64_t resident_memory();  // Our own, in bytes.
+
 }  // namespace chanwatch

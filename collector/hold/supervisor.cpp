@@ -75,11 +75,11 @@ void Supervisor::release(pid_t pid) {
   if (!planned) finish();
 }
 
-std::optional<PauseResult> Supervisor::pause(const PauseWork& work) {
+std::optional<PauseResult> Supervisor::pause(const PauseWork& work, std::chrono::nanoseconds patience) {
   PauseResult result{.defect = "the target has not started"};
   const bool ran = run([&] {
     if (!tracees_) return;
-    result = tracees_->pause(work);
+    result = tracees_->pause(work, patience);
     publish(tracees_->stage());
   });
   return ran ? std::optional(result) : std::nullopt;

@@ -28,7 +28,7 @@ class Supervisor final : public Pauser {
 
   Stage stage() const { return stage_; }
   int held_descriptor() const { return held_.get(); }
-  std::optional<PauseResult> pause(const PauseWork& work) override;
+  std::optional<PauseResult> pause(const PauseWork& work, std::chrono::nanoseconds patience) override;
   bool has_had(int signal, pid_t sender);
   void end_settling();
   void finish();

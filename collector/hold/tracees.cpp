@@ -59,18 +59,18 @@ void Tracees::serve() {
   }
 }
 
-PauseResult Tracees::pause(const PauseWork& work) {
+PauseResult Tracees::pause(const PauseWork& work, std::chrono::nanoseconds patience) {
   const auto start = Clock::now();
   PauseResult result;
   const auto end = [&] {
     if (stage_ != Stage::AtExit) resume_all();
   };
   try {
-    const bool stopped = stop_all();
+    const bool stopped = stop_all(patience);
     if (const auto threads = stopped ? registers() : std::nullopt) {
       work(*threads);
     } else {
-      result.defect = stopped || stage_ == Stage::Free ? "the target is exiting" : slow_thread_defect();
+      result.defect = stopped || stage_ == Stage::Free ? "the target is exiting" : slow_thread_defect(patience);
     }
   } catch (...) {
     end();
@@ -94,7 +94,7 @@ bool Tracees::has_had(int signal, pid_t sender) {
 
 void Tracees::end_settling() {
   if (stage_ != Stage::Settling) return;
-  if (stop_all()) {
+  if (stop_all(stop_limit)) {
     hold();
   } else if (stage_ != Stage::Free) {
     // The exit itself stops a thread that a pause cannot, such as one that waits for a vfork.
@@ -232,7 +232,7 @@ void Tracees::resume(pid_t id, int signal) {
 }
 
 template <typename Done>
-bool Tracees::serve_until(std::chrono::milliseconds limit, Done done) {
+bool Tracees::serve_until(std::chrono::nanoseconds limit, Done done) {
   const auto deadline = after(limit);
   for (bool late = false; stage_ != Stage::Free; late = Clock::now() >= deadline) {
     const bool busy = handle_next(WNOHANG);
@@ -244,14 +244,14 @@ bool Tracees::serve_until(std::chrono::milliseconds limit, Done done) {
   return false;
 }
 
-bool Tracees::stop_all() {
+bool Tracees::stop_all(std::chrono::nanoseconds patience) {
   if (stage_ == Stage::AtExit) return true;
   stopping_ = true;
   // A thread that is not on this list yet is born stopped.
   for (const auto& [id, thread] : threads_) {
     if (thread.state == State::Running) ::ptrace(PTRACE_INTERRUPT, id, nullptr, nullptr);
   }
-  const bool stopped = serve_until(stop_limit, [&] { return dying_ || all_held(); });
+  const bool stopped = serve_until(patience, [&] { return dying_ || all_held(); });
   if (!dying_) return stopped;
   gather_dying();
   return stage_ == Stage::AtExit;

@@ -29,7 +29,7 @@ class Tracees {
   Alarm::Clock::time_point deadline() const { return deadline_; }
 
   void serve();  // Waits for one stop or signal, and acts on it and on the deadline.
-  PauseResult pause(const PauseWork& work);
+  PauseResult pause(const PauseWork& work, std::chrono::nanoseconds patience);
   bool has_had(int signal, pid_t sender);  // Lately, or within a moment. Each delivery counts once.
   void end_settling();
   void finish();
@@ -57,8 +57,8 @@ class Tracees {
   void resume(pid_t id, int signal = 0);
 
   template <typename Done>
-  bool serve_until(std::chrono::milliseconds limit, Done done);
-  bool stop_all();
+  bool serve_until(std::chrono::nanoseconds limit, Done done);
+  bool stop_all(std::chrono::nanoseconds patience);
   void resume_all();
   bool all_held() const;
   bool calling_exec() const;

@@ -1,6 +1,7 @@
 #include "collector/inspect/census.hpp"
 
 #include <absl/hash/hash.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -11,6 +12,7 @@ namespace chanwatch {
 namespace {
 
 constexpr std::uint64_t max_goroutines = 1 << 24;
+constexpr std::uint64_t bytes_for_a_goroutine = 700;  // In two snapshots, and in the tables of what judges them.
 constexpr std::uint64_t batch_size = 512;
 constexpr std::uint64_t max_copy = 4096;  // Of a deeper stack, only the pages with return addresses are read.
 constexpr GoroutineId main_goroutine = 1;
@@ -68,6 +70,12 @@ Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings
   if (count == 0 || list == 0) memory_.spoil("Go's runtime has not started yet");
   if (count > max_goroutines) memory_.spoil("the list of goroutines is implausibly long");
   if (!memory_.defect().empty()) return {.defect = memory_.defect()};
+
+  if (count * bytes_for_a_goroutine > memory_limit_) {
+    return {.defect = fmt::format("{} goroutines need about {} MiB more than --max-memory leaves", count,
+                                  ((count * bytes_for_a_goroutine - memory_limit_) >> 20) + 1),
+            .over_limit = true};
+  }
 
   const Timers timers = read_timers(binary_, layout_, memory_);
   Waits waits(layout_, memory_, timers);

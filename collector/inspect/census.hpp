@@ -22,6 +22,8 @@ class Census {
   // With `holdings`, it also keeps what a heap walk needs of each goroutine.
   Snapshot take(std::span<const StoppedThread> threads, Holdings* holdings = nullptr);
 
+  void limit_to(std::uint64_t bytes) { memory_limit_ = bytes; }  // For its snapshots, and for judging them.
+
   // For each goroutine of the last snapshot, where its pprof labels are. 0 if it has none, or is not parked.
   std::span<const Address> labels() const { return labels_; }
 
@@ -36,6 +38,7 @@ class Census {
 
   const GoBinary& binary_;
   const RuntimeLayout& layout_;
+  std::uint64_t memory_limit_ = UINT64_MAX;
   Memory memory_;
   Unwinder unwinder_;
   absl::flat_hash_map<Address, Owner> owners_;  // By a goroutine's first instruction.

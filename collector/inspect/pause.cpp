@@ -1,5 +1,6 @@
 #include "collector/inspect/pause.hpp"
 
+#include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -62,8 +63,8 @@ class Hold {
   }
 
   // Returns why it could not, or nothing.
-  std::string stop_all() {
-    const auto deadline = Clock::now() + stop_limit;
+  std::string stop_all(std::chrono::nanoseconds patience) {
+    const auto deadline = Clock::now() + patience;
     // Only a running thread starts another, so a list with none but stopped threads on it is final.
     while (Clock::now() < deadline) {
       const std::vector<pid_t> listed = list_threads(process_.pid());
@@ -77,7 +78,7 @@ class Hold {
       if (settled && listed.size() == count_threads(process_.pid())) return {};
       await_stops(deadline);
     }
-    return slow_thread_defect();
+    return slow_thread_defect(patience);
   }
 
   std::optional<std::vector<StoppedThread>> positions() const {
@@ -159,10 +160,10 @@ class PostponedJobControl {
   std::array<struct sigaction, signals.size()> previous_{};
 };
 
-std::string hold_and_work(const Process& process, const PauseWork& work) {
+std::string hold_and_work(const Process& process, const PauseWork& work, std::chrono::nanoseconds patience) {
   ::prctl(PR_SET_TIMERSLACK, 1000);  // The default would more than triple each wait for a stop.
   Hold hold(process);
-  if (std::string problem = hold.stop_all(); !problem.empty()) return problem;
+  if (std::string problem = hold.stop_all(patience); !problem.empty()) return problem;
   const auto threads = hold.positions();
   if (!threads) return "the target is exiting";
   work(*threads);
@@ -171,18 +172,18 @@ std::string hold_and_work(const Process& process, const PauseWork& work) {
 
 }  // namespace
 
-std::string slow_thread_defect() {
-  return "a thread of the target did not stop within " + std::to_string(stop_limit.count()) + " ms";
+std::string slow_thread_defect(std::chrono::nanoseconds patience) {
+  return fmt::format("a thread of the target did not stop within {:g} ms", static_cast<double>(patience.count()) / 1e6);
 }
 
-PauseResult while_paused(const Process& process, const PauseWork& work) {
+PauseResult while_paused(const Process& process, const PauseWork& work, std::chrono::nanoseconds patience) {
   const PostponedJobControl job_control;
   if (Pauser* tracer = process.pauser()) {
-    if (auto result = tracer->pause(work)) return *result;
+    if (auto result = tracer->pause(work, patience)) return *result;
   }
   std::packaged_task<PauseResult()> task([&] {
     const auto start = Clock::now();
-    PauseResult result{hold_and_work(process, work)};
+    PauseResult result{hold_and_work(process, work, patience)};
     result.nanoseconds = std::chrono::nanoseconds(Clock::now() - start).count();
     return result;
   });

@@ -8,15 +8,7 @@
 namespace chanwatch {
 namespace {
 
-struct EntryProbe {
-  std::string_view function;
-  cw_action action;
-  cw_event_kind kind;
-  cw_operand operand;
-  bool always_linked = false;  // The linker drops the others from a program that does not use them.
-};
-
-constexpr EntryProbe entry_probes[] = {
+constexpr EntryProbe entries[] = {
     {"runtime.chansend1", CW_AT_OPERATION, CW_SEND, CW_RAX, true},
     {"runtime.selectnbsend", CW_AT_OPERATION, CW_SEND, CW_RAX},
     {"reflect.chansend0", CW_AT_OPERATION, CW_SEND, CW_RAX},
@@ -219,10 +211,12 @@ void probe_all_asleep(const Routine& routine) {
 
 }  // namespace
 
+std::span<const EntryProbe> entry_probes() { return entries; }
+
 std::vector<ProbePoint> find_probe_points(const GoBinary& binary, const RuntimeLayout& layout) {
   std::vector<ProbePoint> points;
   const auto routine = [&](std::string_view name) { return Routine(binary, name, points); };
-  for (const EntryProbe& entry : entry_probes) probe_entry(routine(entry.function), entry);
+  for (const EntryProbe& entry : entries) probe_entry(routine(entry.function), entry);
   probe_make(routine("runtime.makechan"), layout);
   probe_spawn(routine("runtime.newproc.func1"));
   probe_coroutine_exit(routine("runtime.coroswitch_m"));

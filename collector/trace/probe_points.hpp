@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +14,17 @@ struct ProbePoint {
   Pc pc = 0;  // Always an instruction that the kernel emulates.
   cw_cookie cookie{};
 };
+
+// A function of the runtime whose every call is an event.
+struct EntryProbe {
+  std::string_view function;
+  cw_action action;
+  cw_event_kind kind;
+  cw_operand operand;
+  bool always_linked = false;  // The linker drops the others from a program that does not use them.
+};
+
+std::span<const EntryProbe> entry_probes();
 
 // Every probe for a binary. Throws Error if a runtime function does not have the expected shape.
 std::vector<ProbePoint> find_probe_points(const GoBinary& binary, const RuntimeLayout& layout);

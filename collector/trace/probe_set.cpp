@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 #include <system_error>
 
@@ -41,9 +42,10 @@ Descriptor create_link(const MultiLinkRequest& request) {
 
 int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   if (level == LIBBPF_DEBUG || !spdlog::should_log(spdlog::level::debug)) return 0;
-  std::vector<char> text(std::size_t{1} << 16);
-  std::vsnprintf(text.data(), text.size(), format, arguments);
-  spdlog::debug("{}", text.data());
+  char* text = nullptr;
+  if (::vasprintf(&text, format, arguments) < 0) return 0;
+  const std::unique_ptr<char, decltype(&std::free)> owner(text, &std::free);
+  spdlog::debug("{}", text);
   return 0;
 }
 
@@ -71,30 +73,37 @@ std::uint64_t offset_of(const GoBinary& binary, const ProbePoint& point) {
 void ProbeSet::Release::operator()(bpf_object* object) const { bpf_object__close(object); }
 void ProbeSet::Release::operator()(bpf_link* link) const { bpf_link__destroy(link); }
 
-ProbeSet::ProbeSet(const Process& process, const Program& program, std::span<const ProbePoint> points,
-                   bool multi_link) {
+ProbeSet::ProbeSet(const Process& process, const Program& program, std::span<const ProbePoint> points, bool multi_link)
+    : process_(process) {
   libbpf_set_print(log_libbpf);
-  // Once it has exited, its id may be another process's.
-  const auto require_alive = [&] {
-    if (process.exited()) throw Error("process " + std::to_string(process.pid()) + " has exited");
-  };
   require_alive();
-  if (multi_link && load(program, true) && attach_together(process, points)) return;
-  require_alive();
+  if (multi_link && load(program, true)) links_.shared_ = attach_together(points);
+  shares_links_ = static_cast<bool>(links_.shared_);
+  if (shares_links_) return;
   if (!load(program, false)) fail("cannot load the probes");
-  attach_singly(process, points);
+  links_ = attach(points);
 }
 
-ProbeSet::~ProbeSet() { detach(); }
+// Once it has exited, its id may be another process's.
+void ProbeSet::require_alive() const {
+  if (process_.exited()) throw Error("process " + std::to_string(process_.pid()) + " has exited");
+}
 
 int ProbeSet::map(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
 
-void ProbeSet::detach() {
-  multi_link_ = {};
+ProbeSet::Links& ProbeSet::Links::operator=(Links&& other) noexcept {
+  close();
+  shared_ = std::move(other.shared_);
+  single_ = std::move(other.single_);
+  return *this;
+}
+
+void ProbeSet::Links::close() {
+  shared_ = {};
   // The kernel waits out grace periods for each link. Side by side, some of those waits overlap.
   std::vector<std::jthread> closers;
-  closers.reserve(single_links_.size());
-  for (auto& link : single_links_) {
+  closers.reserve(single_.size());
+  for (auto& link : single_) {
     try {
       closers.push_back(start_quiet_thread([&link] { link.reset(); }));
     } catch (const std::system_error&) {
@@ -102,7 +111,7 @@ void ProbeSet::detach() {
     }
   }
   closers.clear();
-  single_links_.clear();
+  single_.clear();
 }
 
 bool ProbeSet::load(const Program& program, bool multi_link) {
@@ -127,12 +136,12 @@ bool ProbeSet::load(const Program& program, bool multi_link) {
   return bpf_object__load(object_.get()) == 0;
 }
 
-bool ProbeSet::attach_together(const Process& process, std::span<const ProbePoint> points) {
-  const std::string path = path_of(process.binary());
+Descriptor ProbeSet::attach_together(std::span<const ProbePoint> points) {
+  const std::string path = path_of(process_.binary());
   std::vector<std::uint64_t> offsets;
   std::vector<std::uint64_t> cookies;
   for (const ProbePoint& point : points) {
-    offsets.push_back(offset_of(process.binary(), point));
+    offsets.push_back(offset_of(process_.binary(), point));
     cookies.push_back(point.cookie.bits);
   }
   MultiLinkRequest request{.program = static_cast<std::uint32_t>(bpf_program__fd(program_)),
@@ -143,21 +152,28 @@ bool ProbeSet::attach_together(const Process& process, std::span<const ProbePoin
                            .pid = -1};
   // The first kernels with these links followed one thread, not its process. They look a negative id up, and fail
   // with ESRCH; the mended ones reject it.
-  if (create_link(request) || errno != EINVAL) return false;
-  request.pid = process.pid();
-  multi_link_ = create_link(request);
-  return static_cast<bool>(multi_link_);
+  if (create_link(request) || errno != EINVAL) return {};
+  request.pid = process_.pid();
+  return create_link(request);
 }
 
-void ProbeSet::attach_singly(const Process& process, std::span<const ProbePoint> points) {
-  const std::string path = path_of(process.binary());
+ProbeSet::Links ProbeSet::attach(std::span<const ProbePoint> points) {
+  require_alive();
+  Links links;
+  if (shares_links_ && !points.empty()) {
+    links.shared_ = attach_together(points);
+    if (!links.shared_) fail("cannot probe " + process_.binary().name());
+    return links;
+  }
+  const std::string path = path_of(process_.binary());
   for (const ProbePoint& point : points) {
     const bpf_uprobe_opts options{.sz = sizeof options, .bpf_cookie = point.cookie.bits};
-    bpf_link* link = bpf_program__attach_uprobe_opts(program_, process.pid(), path.c_str(),
-                                                     offset_of(process.binary(), point), &options);
-    if (link == nullptr) fail("cannot probe " + std::string(point.function) + " in " + process.binary().name());
-    single_links_.emplace_back(link);
+    bpf_link* link = bpf_program__attach_uprobe_opts(program_, process_.pid(), path.c_str(),
+                                                     offset_of(process_.binary(), point), &options);
+    if (link == nullptr) fail("cannot probe " + std::string(point.function) + " in " + process_.binary().name());
+    links.single_.emplace_back(link);
   }
+  return links;
 }
 
 }  // namespace chanwatch

@@ -24,6 +24,23 @@ TEST(EventQueue, CountsWhatDoesNotFitAndMarksTheGap) {
   EXPECT_EQ(queue.lost(), 1U);
 }
 
+TEST(EventQueue, ShowsAGapAroundEveryEventWhileProbesAreShed) {
+  EventQueue queue;
+  queue.push({.time = 1});
+  queue.mark_gaps_until(UINT64_MAX, 2, 0);
+  queue.push({.time = 3});
+  queue.push({.time = 4});
+  queue.mark_gaps_until(5, 5, 0);
+  queue.push({.time = 6});
+  queue.push({.time = 7});
+  std::array<cw_event, 8> events{};
+  ASSERT_EQ(queue.pop(events), 6U);
+  EXPECT_EQ(events[1].kind, CW_GAP);
+  for (std::size_t i = 1; i < 5; ++i) EXPECT_GT(events.at(i).lost, events.at(i - 1).lost);
+  EXPECT_EQ(events[5].lost, events[4].lost);
+  EXPECT_EQ(queue.lost(), 0U);
+}
+
 TEST(EventQueue, AccountsForEveryEventBetweenThreads) {
   constexpr std::uint64_t total = 200'000;
   EventQueue queue(64, 10);

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "collector/inspect/procfs.hpp"
+#include "collector/inspect/timed_pause.hpp"
 #include "collector/inspector.hpp"
 #include "collector/tracer.hpp"
 #include "tests/collector/live_target.hpp"
@@ -72,6 +73,20 @@ TEST(Pause, ReportsATargetThatIsKilledMeanwhile) {
   EXPECT_EQ(result.defect, "");
   EXPECT_EQ(target.child.wait(), W_EXITCODE(0, SIGKILL));
   EXPECT_THAT(while_paused(target.process, [](auto) { ADD_FAILURE(); }).defect, testing::HasSubstr("exited"));
+}
+
+TEST(Pause, EndsAtItsLimitThoughTheWorkDoesNot) {
+  LiveTarget target("echo");
+  target.run_until("ready");
+  bool answered = false;
+  const TimedPause timed = while_paused_at_most(target.process, 400'000'000, [&](auto) {
+    target.child.signal(SIGUSR1);
+    answered = echoes(target, 1);
+  });
+  EXPECT_TRUE(answered);
+  EXPECT_NE(timed.cut_at, 0U);
+  EXPECT_EQ(while_paused_at_most(target.process, 60'000'000'000, [](auto) {}).cut_at, 0U);
+  expect_clean_exit(target);
 }
 
 TEST(Pause, LetsAnExecThrough) {

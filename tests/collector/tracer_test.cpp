@@ -3,6 +3,10 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
+#include <set>
+
+#include "collector/trace/call_sites.hpp"
+#include "collector/x86.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {
@@ -104,6 +108,36 @@ INSTANTIATE_TEST_SUITE_P(Builds, TracingOn, testing::ValuesIn(variants()), testi
 TEST_P(TracingOn, ReportsEachOperationOnceAtItsLine) {
   Traced target("operations", GetParam());
   expect_operations(target);
+}
+
+TEST_P(TracingOn, FindsTheCallsThatAFullDecodingFinds) {
+  const LiveTarget target("operations", GetParam());
+  const GoBinary& binary = target.process.binary();
+  std::set<Pc> callees;
+  for (const EntryProbe& entry : entry_probes()) {
+    const CompiledFunction* callee = binary.function_named(entry.function);
+    if (callee != nullptr && entry.action == CW_AT_OPERATION) callees.insert(callee->entry);
+  }
+  std::vector<Pc> decoded;
+  for (const CompiledFunction& function : binary.functions()) {
+    if (function.assembly) continue;
+    for (const X86Instruction& instruction : disassemble(binary, function)) {
+      if (instruction.decoded.mnemonic != ZYDIS_MNEMONIC_CALL) continue;
+      if (callees.contains(instruction.branch_target().value_or(0))) decoded.push_back(instruction.next());
+    }
+  }
+  std::vector<Pc> found;
+  std::ranges::transform(find_call_sites(binary), std::back_inserter(found), return_address_of);
+  EXPECT_GT(found.size(), 10U);
+  EXPECT_EQ(found, decoded);
+}
+
+TEST(InstructionStarts, ACallInsideAConstantIsNoInstruction) {
+  // MOVQ $0xe8, AX; CALL
+  constexpr std::array<std::uint8_t, 15> code{0x48, 0xb8, 0xe8, 0, 0, 0, 0, 0, 0, 0, 0xe8, 0, 0, 0, 0};
+  InstructionStarts starts(code);
+  EXPECT_FALSE(starts.includes(2));
+  EXPECT_TRUE(starts.includes(10));
 }
 
 TEST_P(TracingOn, ReportsFaultsWithTheirChannels) {

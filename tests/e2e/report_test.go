@@ -60,6 +60,24 @@ type summary struct {
 	Unproven           []unprovenGroup
 	Inconclusive       string
 	Predictions        []prediction
+	Tracing            *tracing
+	Cost               *cost
+}
+
+type tracing struct {
+	Traced []string
+	Shed   []shedding
+}
+
+type shedding struct {
+	Operation   string
+	TracedSites int `json:"traced_sites"`
+	Sites       int
+}
+
+type cost struct {
+	ProbeHits     int     `json:"probe_hits"`
+	TargetSeconds float64 `json:"target_seconds"`
 }
 
 type prediction struct {
@@ -71,6 +89,7 @@ type prediction struct {
 // A report is what --json has written so far.
 type report struct {
 	findings []finding // Every line, so a finding that grew is here more than once.
+	tracings []tracing
 	summary  *summary
 }
 
@@ -95,6 +114,10 @@ func parseReport(t *testing.T, text string) report {
 			var f finding
 			decode(&f)
 			r.findings = append(r.findings, f)
+		case record.Type == "tracing":
+			var state tracing
+			decode(&state)
+			r.tracings = append(r.tracings, state)
 		default:
 			t.Fatalf("a line of unknown type: %s", line)
 		}

@@ -78,7 +78,7 @@ func (l *load) profile() (s sample) {
 }
 
 func (l *load) scan() sample {
-	command := exec.Command(os.Args[1], "scan", strconv.Itoa(l.command.Process.Pid), "--json", "-")
+	command := exec.Command(os.Args[1], "scan", strconv.Itoa(l.command.Process.Pid), "--json", "-", "--max-pause", "10s")
 	var complaint bytes.Buffer
 	command.Stderr = &complaint
 	begun := time.Now()

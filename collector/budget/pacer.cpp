@@ -1,0 +1,44 @@
+#include "collector/budget/pacer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace chanwatch {
+namespace {
+
+constexpr double saved_seconds = 5;
+
+}  // namespace
+
+double Pacer::savings(double part) const { return part * budget_.earned({}, {.now = saved_seconds}); }
+
+void Pacer::advance(Clocks clocks, double own_cpu) {
+  const double earned = budget_.earned(std::exchange(last_, clocks), clocks);
+  const double upkeep = own_cpu - std::exchange(own_cpu_, own_cpu);
+  if (!paced()) {
+    for_looks_ = savings(Budget::for_looks);
+    for_walks_ = savings(Budget::for_walks);
+    return;
+  }
+  // On a host so slow that merely waiting costs the whole part, looks are rare but still happen.
+  const double charged = std::min(upkeep, 0.75 * Budget::for_looks * earned);
+  for_looks_ = std::min(for_looks_ + Budget::for_looks * earned - charged, savings(Budget::for_looks));
+  for_walks_ = std::min(for_walks_ + Budget::for_walks * earned, savings(Budget::for_walks));
+}
+
+void Pacer::looked(Depth depth, Clocks clocks, double own_cpu) {
+  const double cost = own_cpu - std::exchange(own_cpu_, own_cpu);
+  if (depth == Depth::Heap) target_cpu_at_walk_ = last_.target_cpu;
+  if (paced()) (depth == Depth::Heap ? for_walks_ : for_looks_) -= cost;
+  advance(clocks, own_cpu);
+  ++looks_;
+}
+
+bool Pacer::may_walk(bool routine) const {
+  if (!paced()) return true;
+  // A process that has not run since the last walk has the same heap.
+  return routine ? for_walks_ >= savings(Budget::for_walks) && last_.target_cpu != target_cpu_at_walk_
+                 : for_walks_ >= 0;
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "collector/budget/budget.hpp"
+#include "collector/snapshot.hpp"
+
+namespace chanwatch {
+
+// Spaces looks and heap walks out so that our CPU time stays within a budget. It delays them, and never refuses one
+// for good. It does no I/O.
+class Pacer {
+ public:
+  explicit Pacer(Budget budget) : budget_(budget) {}
+
+  // `own_cpu`: our CPU seconds so far, but for those that the probes' part pays for.
+  void advance(Clocks clocks, double own_cpu);
+  void looked(Depth depth, Clocks clocks, double own_cpu);  // All that we spent since `advance` went into this look.
+
+  // Start-up, which is not paced, is as many looks as it takes to prove what was stuck before we came.
+  bool started() const { return looks_ >= looks_of_start_up; }
+  bool may_look() const { return !paced() || for_looks_ >= 0; }
+  // A `routine` walk asks again about goroutines that earlier walks found reachable. It leaves the savings to others.
+  bool may_walk(bool routine) const;
+
+ private:
+  static constexpr std::uint64_t looks_of_start_up = 6;
+
+  bool paced() const { return budget_.limited() && started(); }
+  double savings(double part) const;
+
+  Budget budget_;
+  Clocks last_;
+  double own_cpu_ = 0;
+  std::uint64_t looks_ = 0;
+  double for_looks_ = 0;  // Seconds in hand, or owed.
+  double for_walks_ = 0;
+  double target_cpu_at_walk_ = -1;
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,75 @@
+package e2e
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+)
+
+func (r report) wantSuspected(t *testing.T, line int, reasons ...string) {
+	t.Helper()
+	index := slices.IndexFunc(r.findings, func(f finding) bool { return f.Certainty == "suspected" && f.Site.Line == line })
+	if index < 0 {
+		t.Fatalf("nothing is suspected at line %d", line)
+	}
+	wantText(t, "the reason", r.findings[index].Message, reasons...)
+}
+
+func (p *process) wantPeakBelow(mebibytes int64) {
+	p.t.Helper()
+	if peak := p.command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10; peak > mebibytes {
+		p.t.Errorf("%s took %d MiB, want at most %d", p.name(), peak, mebibytes)
+	}
+}
+
+func TestAProofThatNeedsALongerPauseIsOnlySuspected(t *testing.T) {
+	target := startSurge(t, "crowd")
+	line := surge.line(t, "at: abandoned")
+
+	m := scan(t, target.pid(), "--max-pause", "2ms")
+	m.wantExit(3)
+	m.report().wantExactly(t)
+	m.report().wantSuspected(t, line, "needs a pause of about", "--max-pause is 2 ms")
+
+	m = attach(t, target, "--max-pause", "2ms", "--budget", "unlimited")
+	m.awaitFinding("a suspicion", func(f finding) bool { return f.Certainty == "suspected" })
+	m.signal(syscall.SIGINT)
+	m.conclude().wantExactly(t)
+	m.report().wantSuspected(t, line, "--max-pause is 2 ms")
+
+	scan(t, target.pid(), "--max-pause", "1m").conclude().wantExactly(t, surge.claimAt(t, "partial-deadlock", "at: abandoned"))
+	target.wantExit(0)
+}
+
+func TestTheModelStillProvesWhenTheHeapTakesTooLong(t *testing.T) {
+	target := startSurge(t, "hoard", "audit", "abandon")
+	m := attach(t, target, "--model", surge.model(t), "--max-pause", "10ms", "--budget", "unlimited")
+	m.awaitProven("partial-deadlock")
+	m.awaitFinding("a suspicion", func(f finding) bool { return f.Site.Line == surge.line(t, "at: abandoned") })
+	target.wantExit(0)
+	r := m.conclude()
+	r.wantExactly(t, surge.claimAt(t, "partial-deadlock", "at: forgotten"))
+	r.wantSuspected(t, surge.line(t, "at: abandoned"), "--max-pause is 10 ms")
+}
+
+func TestAHeapBeyondTheMemoryLimitIsNotCopied(t *testing.T) {
+	target := startSurge(t, "hoard", "audit", "abandon")
+	m := scan(t, target.pid(), "--model", surge.model(t), "--max-memory", "128MiB")
+	r := m.conclude()
+	r.wantExactly(t, surge.claimAt(t, "partial-deadlock", "at: forgotten"))
+	wantText(t, "why there is no full verdict", r.summary.Inconclusive, "MiB of memory")
+	m.wantPeakBelow(128)
+	target.wantExit(0)
+}
+
+func TestGoroutinesBeyondTheMemoryLimit(t *testing.T) {
+	target := startSurge(t, "crowd")
+	m := scan(t, target.pid(), "--max-memory", "48MiB")
+	m.wantExit(3)
+	wantText(t, "why there is no verdict", m.report().summary.Inconclusive, "goroutines need", "--max-memory")
+
+	m = scan(t, target.pid(), "--max-memory", "1MiB")
+	m.wantExit(2)
+	wantText(t, "the error", m.stderr(), "--max-memory is too little")
+	target.wantExit(0)
+}
