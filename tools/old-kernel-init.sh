@@ -8,6 +8,9 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 cd /tmp || exit
 
+# Under emulation, even a small proof takes longer than the default allows.
+readonly patient=--max-pause=10s
+
 # expect WHAT COMMAND... gives the command a minute or so to succeed, and otherwise ends the run.
 expect() {
   local what="$1"
@@ -56,7 +59,7 @@ check_summary() {
 
 check_run() {
   begin
-  chanwatch run --json json -- mill <orders >output 2>log &
+  chanwatch run $patient --json json -- mill <orders >output 2>log &
   watcher=$!
   exec 3>orders
   find_both_faults run
@@ -71,7 +74,7 @@ attach_to_a_new_mill() {
   exec 3>orders
   expect "$1: the target starts" grep -q ready output
   original=$(code_in_memory $target)
-  chanwatch attach $target --json json >log 2>&1 3>&- &
+  chanwatch attach $target $patient --json json >log 2>&1 3>&- &
   watcher=$!
   expect "$1: chanwatch starts" grep -q 'watching process' log
   expect "$1: the target is probed" is_probed
