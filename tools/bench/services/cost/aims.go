@@ -38,6 +38,7 @@ func (r *result) judge() {
 		rig.Aim(slices.Max(r.attachTimes) < allowedAttachTime, "%s: an attach took %v or more", r.Name, allowedAttachTime)
 	}
 	if r.steady != nil {
+		rig.Aim(r.steady.Cost != nil, "%s: no accounted cost, as start-up had not ended", r.Name)
 		rig.Aim(r.steady.Pauses == 0, "%s: paused %d times with no deadlock planted", r.Name, r.steady.Pauses)
 	}
 	if p := r.planted; p != nil {

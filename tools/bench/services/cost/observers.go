@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"chanwatch/tools/bench/services/internal/rig"
 )
@@ -24,6 +25,7 @@ func runtimeTrace(service *rig.Service) (*rig.Process, func()) {
 func (r *result) chanwatch(options ...string) observer {
 	return func(service *rig.Service) (*rig.Process, func()) {
 		monitor := service.Attach(options...)
+		time.Sleep(*startUp)
 		return monitor.Process, func() {
 			r.note(monitor.Detach(), monitor.Findings())
 			if len(options) == 0 {

@@ -42,7 +42,7 @@ func (r *result) launchAndAttach() (*rig.Service, *rig.Monitor) {
 	time.Sleep(*settle)
 	monitor := service.Attach()
 	r.attachTimes = append(r.attachTimes, monitor.AttachTime)
-	time.Sleep(*settle)
+	time.Sleep(*startUp + *settle)
 	return service, monitor
 }
 
