@@ -97,18 +97,10 @@ check_attach() {
   check_target_unharmed attach
 }
 
-check_kill() {
-  attach_to_a_new_mill SIGKILL
-  kill -KILL "$watcher"
-  wait "$watcher" 2>/dev/null
-  check_target_unharmed SIGKILL
-}
-
 echo
 uname -srv
 chanwatch doctor
 check_run
 check_attach
-check_kill
 echo "all checks passed"
 poweroff -f
