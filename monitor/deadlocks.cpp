@@ -54,6 +54,16 @@ bool Deadlocks::is_settled(const Goroutine& goroutine) const {
   return is_parked_main(goroutine) || (entry != reported_.end() && entry->second.certainty == Certainty::Proven);
 }
 
+Concern Deadlocks::concern(const Snapshot& last) const {
+  Concern highest = Concern::None;
+  for (const Goroutine& goroutine : last.goroutines) {
+    if (goroutine.wait != Wait::None && !goroutine.system && !is_settled(goroutine)) {
+      highest = std::max(highest, suspects_.concern(goroutine, last));
+    }
+  }
+  return highest;
+}
+
 // A look at a running process can be torn, so it takes two to say that a goroutine has moved.
 void Deadlocks::follow(const Snapshot& snapshot) {
   suspects_.follow(snapshot);

@@ -36,7 +36,7 @@ class Deadlocks {
     }
   }
   bool is_settled(const Goroutine& goroutine) const;  // Proven stuck, or parked on purpose.
-  bool is_news(const Goroutine& goroutine, const Snapshot& last) const { return suspects_.is_news(goroutine, last); }
+  Concern concern(const Snapshot& last) const;        // The highest of any goroutine.
 
  private:
   struct Reported {

@@ -20,7 +20,7 @@ struct Monitor::Parts {
         code(subject),
         index(subject.model == nullptr ? nullptr : std::make_unique<CallIndex>(*subject.model)),
         stepper(subject.model == nullptr ? nullptr
-                                         : std::make_unique<Stepper>(code, *index, options.from_start,
+                                         : std::make_unique<Stepper>(code, *index, options.from_start, options.thrifty,
                                                                      std::bind_front(&Parts::on_mismatch, this))),
         prover(code, index.get()),
         explainer(code, history, stepper.get()),
@@ -131,7 +131,7 @@ void Monitor::on_snapshot(Snapshot snapshot) {
     if (asked.pause && snapshot.over_limit) {
       pause = parts.deadlocks.give_up(parts.previous, snapshot.defect, asked.depth == Depth::Heap);
     }
-    parts.schedule.after(snapshot, pause, false, false);
+    parts.schedule.after(snapshot, pause, Concern::None);
     return;
   }
   if (snapshot.consistent) {
@@ -142,14 +142,7 @@ void Monitor::on_snapshot(Snapshot snapshot) {
   } else if (!parts.options.one_verdict || asked.depth == Depth::Heap) {
     pause = parts.deadlocks.suspect(snapshot, parts.options.one_verdict);
   }
-  const auto is_unsettled = [&](const Goroutine& goroutine) {
-    return goroutine.wait != Wait::None && !goroutine.system && !parts.deadlocks.is_settled(goroutine);
-  };
-  const auto is_news = [&](const Goroutine& goroutine) {
-    return is_unsettled(goroutine) && parts.deadlocks.is_news(goroutine, snapshot);
-  };
-  parts.schedule.after(snapshot, pause, std::ranges::any_of(snapshot.goroutines, is_unsettled),
-                       std::ranges::any_of(snapshot.goroutines, is_news));
+  parts.schedule.after(snapshot, pause, parts.deadlocks.concern(snapshot));
   parts.keep(std::move(snapshot));
 }
 

@@ -14,10 +14,12 @@ struct Request {
   Depth depth = Depth::Goroutines;
   std::uint64_t time = 0;
   bool routine = false;  // Earlier walks of the heap have asked about the same waits.
+  bool urgent = false;   // The last look made a goroutine a suspect, and this one may agree.
 };
 
 struct MonitorOptions {
   bool from_start = false;        // The events begin with the process.
+  bool thrifty = false;           // There is a budget.
   bool one_verdict = false;       // Ask for no more than one verdict takes.
   std::uint64_t lead_in = 0;      // Before that one verdict, only look, for this long.
   std::uint64_t stall = 0;        // Suspect waits that are longer, unless it is 0.

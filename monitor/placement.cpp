@@ -9,6 +9,7 @@ namespace chanwatch {
 namespace {
 
 using Role = CodeMap::Role;
+using Routines = std::span<const RoutineId>;  // Sorted.
 
 template <typename Items>
 void append(std::vector<std::uint32_t>& to, const Items& items) {
@@ -56,7 +57,7 @@ class Placer {
   bool start(Pc created_at) {
     if (created_at == 0) {
       roots_ = {model_.main};
-      follow(roots_);
+      follow({roots_});
       return true;
     }
     const std::vector<SourceFrame> creator = code_.frames_of(StackFrame{created_at});
@@ -76,7 +77,8 @@ class Placer {
       append(roots_, model_.list(model_.points[spawn].targets));
     }
     result_.calls = spawns;
-    follow(roots_);
+    std::ranges::sort(roots_);
+    follow({roots_});
     return true;
   }
 
@@ -151,9 +153,8 @@ class Placer {
   void place_frame(const Frame& frame, const Gap& gap) {
     std::vector<RoutineId> routines = code_.routines(frame.source);
     if (expected_) {
-      std::ranges::sort(*expected_);
       std::vector<RoutineId> called;
-      std::ranges::set_intersection(routines, *expected_, std::back_inserter(called));
+      std::ranges::copy_if(routines, std::back_inserter(called), [&](RoutineId id) { return is_expected(id); });
       if (!called.empty()) {
         routines = std::move(called);
       } else {
@@ -167,6 +168,8 @@ class Placer {
     }
     result_.exact = result_.exact && expected_.has_value();
     expected_.emplace();
+    followed_.clear();
+    passed_.clear();
     result_.current.clear();
     result_.innermost.clear();
     bool placed = !loose_[frame.compiled] && !(gap.innermost() && gap.frames.empty());
@@ -185,6 +188,11 @@ class Placer {
     }
   }
 
+  bool is_expected(RoutineId id) const {
+    return expected_ && !model_.routines[id].frameless &&
+           std::ranges::any_of(*expected_, [&](Routines list) { return std::ranges::binary_search(list, id); });
+  }
+
   // The inner frame narrows its caller too. All errgroups start their tasks with one go statement, and only the task
   // tells which group a goroutine serves.
   std::vector<RoutineId> callers_among(const std::vector<RoutineId>& routines, const Gap& gap) const {
@@ -193,14 +201,10 @@ class Placer {
     }
     const std::vector<RoutineId> inner = code_.routines(gap.inner->source);
     std::vector<RoutineId> callers;
+    absl::flat_hash_set<ListId> barren;
     std::ranges::copy_if(routines, std::back_inserter(callers), [&](RoutineId id) {
       // Any of its calls will do, as a deferred one may run on any line.
-      for (PointId at = model_.routines[id].first; at < model_.routines[id].end; ++at) {
-        if (may_enter(at, inner)) {
-          return true;
-        }
-      }
-      return false;
+      return may_enter(model_.routines[id].first, model_.routines[id].end, inner, barren);
     });
     return callers.empty() ? routines : callers;
   }
@@ -211,8 +215,9 @@ class Placer {
     bool found = false;
     if (gap.is_plain_call() && code_.always_acts(gap.inner->source)) {
       const std::vector<RoutineId> inner = code_.routines(gap.inner->source);
+      absl::flat_hash_set<ListId> barren;
       for (const PointId id : model_.list(site.points)) {
-        if (may_enter(id, inner)) {
+        if (may_enter(id, id + 1, inner, barren)) {
           found = true;
           append(after, model_.list(model_.points[id].next));
         }
@@ -224,35 +229,44 @@ class Placer {
     return after;
   }
 
-  // Whether a point is a call whose first frame can be one of `routines`, which are sorted.
-  bool may_enter(PointId call, const std::vector<RoutineId>& routines) const {
-    absl::flat_hash_set<RoutineId> seen;
-    for (std::vector<PointId> calls{call}; !calls.empty();) {
-      const Point& point = model_.points[calls.back()];
-      calls.pop_back();
-      for (const RoutineId id : model_.list(point.action == Action::Call ? point.targets : 0)) {
+  // Whether some point of a range is a call whose first frame can be one of `routines`. `barren` keeps the lists that
+  // are known not to lead to them.
+  bool may_enter(PointId first, PointId end, Routines routines, absl::flat_hash_set<ListId>& barren) const {
+    absl::flat_hash_set<ListId> seen;
+    std::vector<ListId> open;
+    const auto add_calls = [&](PointId from, PointId to) {
+      for (PointId at = from; at < to; ++at) {
+        const Point& point = model_.points[at];
+        if (point.action == Action::Call && !barren.contains(point.targets) && seen.insert(point.targets).second) {
+          open.push_back(point.targets);
+        }
+      }
+    };
+    for (add_calls(first, end); !open.empty();) {
+      const Routines list = model_.list(open.back());
+      open.pop_back();
+      for (const RoutineId id : list) {
         if (std::ranges::binary_search(routines, id)) {
           return true;
         }
-        const Routine& routine = model_.routines[id];
-        for (PointId at = routine.frameless && seen.insert(id).second ? routine.first : routine.end; at < routine.end;
-             ++at) {
-          calls.push_back(at);
+        if (const Routine& routine = model_.routines[id]; routine.frameless) {
+          add_calls(routine.first, routine.end);
         }
       }
     }
+    barren.insert(seen.begin(), seen.end());
     return false;
   }
 
   void place_at(const Site& site, const Gap& gap) {
     append(result_.innermost, resumption(site, gap));
     append(result_.defers, model_.list(site.defers));
-    std::vector<RoutineId> callees;
+    std::vector<Routines> callees;
     for (const PointId id : model_.list(site.points)) {
       const Point& point = model_.points[id];
       if (point.action == Action::Call) {
         result_.calls.push_back(id);
-        append(callees, model_.list(point.targets));
+        callees.push_back(model_.list(point.targets));
       } else {
         result_.current.push_back(id);
       }
@@ -269,32 +283,41 @@ class Placer {
     if (!gap.is_plain_call() && std::ranges::any_of(gap.frames, [&](const Frame& frame) {
           return frame.role == Role::Wrapper && loose_[frame.compiled];
         })) {
-      append(result_.anywhere, callees);
+      for (const Routines list : callees) {
+        append(result_.anywhere, list);
+      }
     }
     follow(std::move(callees));
   }
 
-  // Goes through the routines that have no frame, to those that the next frame may be.
-  void follow(std::vector<RoutineId> routines) {
+  // Goes through the routines that have no frame, to those that the next frame may be. In a large program, thousands of
+  // calls share a few long lists.
+  void follow(std::vector<Routines> lists) {
     if (!expected_) {
       expected_.emplace();
     }
-    absl::flat_hash_set<RoutineId> seen;
-    while (!routines.empty()) {
-      const RoutineId id = routines.back();
-      routines.pop_back();
-      const Routine& routine = model_.routines[id];
-      if (!routine.frameless) {
-        expected_->push_back(id);
+    while (!lists.empty()) {
+      const Routines list = lists.back();
+      lists.pop_back();
+      if (list.empty() || !followed_.insert(list.data()).second) {
         continue;
       }
-      for (PointId at = seen.insert(id).second ? routine.first : routine.end; at < routine.end; ++at) {
-        if (model_.points[at].action == Action::Call) {
-          result_.calls.push_back(at);
-          append(routines, model_.list(model_.points[at].targets));
-        } else if (acts_on_objects(model_.points[at].action)) {
-          result_.current.push_back(at);
+      expected_->push_back(list);
+      for (const RoutineId id : list) {
+        if (model_.routines[id].frameless && passed_.insert(id).second) {
+          pass_through(model_.routines[id], lists);
         }
+      }
+    }
+  }
+
+  void pass_through(const Routine& frameless, std::vector<Routines>& lists) {
+    for (PointId at = frameless.first; at < frameless.end; ++at) {
+      if (model_.points[at].action == Action::Call) {
+        result_.calls.push_back(at);
+        lists.push_back(model_.list(model_.points[at].targets));
+      } else if (acts_on_objects(model_.points[at].action)) {
+        result_.current.push_back(at);
       }
     }
   }
@@ -305,7 +328,9 @@ class Placer {
   std::vector<Frame> frames_;  // Outermost first.
   std::vector<bool> loose_;    // By compiled frame: its line does not say how far it has got.
   std::vector<RoutineId> roots_;
-  std::optional<std::vector<RoutineId>> expected_;  // What the next modelled frame can be, if we know.
+  std::optional<std::vector<Routines>> expected_;   // Lists that have the next modelled frame, if we know.
+  absl::flat_hash_set<const RoutineId*> followed_;  // Those lists, for the present frame.
+  absl::flat_hash_set<RoutineId> passed_;           // The frameless routines in them.
   Placement result_;
 };
 

@@ -13,7 +13,8 @@ constexpr std::uint32_t most_attempts = 8;
 
 }  // namespace
 
-void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled, bool news) {
+void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, Concern concern) {
+  const bool unsettled = concern > Concern::None;
   const std::uint64_t now = snapshot.finished;
   const std::uint64_t length = now - snapshot.started;
   verdict_due_ = verdict_due_.value_or(now + options_.lead_in);
@@ -32,7 +33,8 @@ void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, bool 
       heap_due_ = now + rest_after_walk * length;
     }
     const std::uint64_t time = now + std::max(look_period, walked ? 0 : rest_after_look * length);
-    next_ = Request{false, unsettled && time >= heap_due_ ? Depth::Heap : Depth::Goroutines, time, !news};
+    next_ = Request{false, unsettled && time >= heap_due_ ? Depth::Heap : Depth::Goroutines, time,
+                    concern < Concern::News, concern == Concern::Suspect};
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "monitor/monitor.hpp"
+#include "monitor/suspects.hpp"
 
 namespace chanwatch {
 
@@ -16,9 +17,8 @@ class Schedule {
 
   const std::optional<Request>& next() const { return next_; }
 
-  // `pause`: what a pause would have to read, if one is wanted. `unsettled`: some blocked goroutine has no proof.
-  // `news`: and walks of the heap have yet to agree about it.
-  void after(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled, bool news);
+  // `pause`: what a pause would have to read, if one is wanted. `concern`: the highest of any goroutine.
+  void after(const Snapshot& snapshot, std::optional<Depth> pause, Concern concern);
 
  private:
   std::optional<Request> next_of_one_verdict(const Snapshot& snapshot, std::optional<Depth> pause, bool unsettled);

@@ -7,6 +7,8 @@ namespace {
 
 constexpr GoroutineId main_goroutine = 1;
 constexpr std::size_t heaviest_states = std::size_t{8} << 20;
+constexpr std::uint64_t nanoseconds_to_earn_work = 50'000;  // A unit takes some tens of nanoseconds.
+constexpr std::uint64_t work_in_advance = 10'000'000'000;   // Nanoseconds' worth.
 
 // A select with one case and a default compiles to a plain operation that does not block.
 bool produces(const Model& model, const Point& point, std::uint32_t kind) {
@@ -25,10 +27,18 @@ bool produces(const Model& model, const Point& point, std::uint32_t kind) {
   return is_observable(point) && action == seen;
 }
 
+std::pair<Pc, std::uint64_t> key_of(Automata::State from, const cw_event& event) {
+  return {event.pc, std::uint64_t{from} << 32 | event.kind};
+}
+
 }  // namespace
 
-Stepper::Stepper(const CodeMap& code, const CallIndex& index, bool from_start, OnMismatch on_mismatch)
-    : code_(code), model_(*code.subject().model), automata_(model_, index), on_mismatch_(std::move(on_mismatch)) {
+Stepper::Stepper(const CodeMap& code, const CallIndex& index, bool from_start, bool thrifty, OnMismatch on_mismatch)
+    : code_(code),
+      model_(*code.subject().model),
+      automata_(model_, index),
+      on_mismatch_(std::move(on_mismatch)),
+      thrifty_(thrifty) {
   Tracked& main = goroutines_[main_goroutine];
   main.state = from_start ? automata_.main_start() : Automata::unknown;
   main.entry = entry_named("main.main");
@@ -64,7 +74,19 @@ void Stepper::step(const cw_event& event) {
   }
 }
 
+bool Stepper::may_work(std::uint64_t now) {
+  if (!thrifty_) {
+    return true;
+  }
+  const std::uint64_t work = automata_.work() - std::exchange(work_counted_, automata_.work());
+  work_paid_at_ = std::max(work_paid_at_, now) + work * nanoseconds_to_earn_work;
+  return work_paid_at_ < now + work_in_advance;
+}
+
 void Stepper::advance(Tracked& goroutine, const cw_event& event) {
+  if (!may_work(event.time) && !transitions_.contains(key_of(goroutine.state, event))) {
+    goroutine.state = Automata::unknown;
+  }
   const Transition* taken = &transition(goroutine.state, event);
   if (taken->to == Automata::forbidden) {
     // An open state may have missed the start of a panic, after which deferred calls follow no edge.
@@ -93,6 +115,9 @@ void Stepper::advance(Tracked& goroutine, const cw_event& event) {
 }
 
 void Stepper::finish(const Tracked& goroutine, const cw_event& event) {
+  if (!may_work(event.time)) {
+    return;
+  }
   const auto [ending, added] = endings_.try_emplace(goroutine.state);
   if (added) {
     ending->second = automata_.may_end(goroutine.state);
@@ -103,7 +128,7 @@ void Stepper::finish(const Tracked& goroutine, const cw_event& event) {
 }
 
 const Stepper::Transition& Stepper::transition(State from, const cw_event& event) {
-  const auto [known, added] = transitions_.try_emplace({event.pc, std::uint64_t{from} << 32 | event.kind});
+  const auto [known, added] = transitions_.try_emplace(key_of(from, event));
   if (!added) {
     return known->second;
   }
@@ -186,7 +211,7 @@ void Stepper::resynchronise(const Snapshot& earlier, const Snapshot& later,
     }
     Tracked& tracked = goroutines_[goroutine.id];
     const bool has_place = tracked.entry != nullptr && tracked.lost == lost_then && !automata_.is_open(tracked.state);
-    if (has_place || tracked.time >= earlier.started) {
+    if (has_place || tracked.time >= earlier.started || !may_work(later.finished)) {
       continue;
     }
     const Placement& placement = placement_in_earlier(goroutine);

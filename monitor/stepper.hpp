@@ -19,8 +19,9 @@ class Stepper {
     std::uint64_t time = 0;
   };
 
-  // `from_start`: the events begin with the process.
-  Stepper(const CodeMap& code, const CallIndex& index, bool from_start, OnMismatch on_mismatch);
+  // `from_start`: the events begin with the process. `thrifty`: a new transition may take milliseconds in a large
+  // program, so beyond a ration of them a goroutine loses its place instead, as after a gap.
+  Stepper(const CodeMap& code, const CallIndex& index, bool from_start, bool thrifty, OnMismatch on_mismatch);
 
   void step(const cw_event& event);
 
@@ -62,6 +63,7 @@ class Stepper {
     EntryCounts* entry = nullptr;
   };
 
+  bool may_work(std::uint64_t now);
   void advance(Tracked& goroutine, const cw_event& event);
   void finish(const Tracked& goroutine, const cw_event& event);
   const Transition& transition(State from, const cw_event& event);
@@ -79,6 +81,9 @@ class Stepper {
   absl::flat_hash_map<State, bool> endings_;
   absl::node_hash_map<std::pair<Pc, std::uint32_t>, EventSite> sites_;
   absl::node_hash_map<std::string, EntryCounts> entries_;
+  bool thrifty_;
+  std::uint64_t work_counted_ = 0;
+  std::uint64_t work_paid_at_ = 0;
   std::uint32_t lost_ = 0;
   std::uint32_t lost_before_last_look_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <absl/hash/hash.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace chanwatch {
 namespace {
@@ -51,13 +52,18 @@ void Suspects::follow(const Snapshot& snapshot) {
   waits_ = std::move(now);
 }
 
-bool Suspects::is_news(const Goroutine& goroutine, const Snapshot& last) const {
-  const auto seen = waits_.find(goroutine.id);
-  if (seen == waits_.end() || seen->second.since == last.finished) {
-    return false;
+Concern Suspects::concern(const Goroutine& blocked, const Snapshot& last) const {
+  const auto seen = waits_.find(blocked.id);
+  if (seen == waits_.end()) {
+    return Concern::Routine;
   }
   const Waiting& waiting = seen->second;
-  return waiting.walks < agreeing_looks || (waiting.votes > 0 && waiting.last_vote >= last_ballot_with_heap_);
+  if (waiting.votes > 0 && waiting.votes < agreeing_guesses && waiting.last_vote == ballot_) {
+    return Concern::Suspect;
+  }
+  const bool undecided = waiting.walks < agreeing_looks ||
+                         (waiting.memory_votes > 0 && waiting.last_memory_vote >= last_ballot_with_heap_);
+  return undecided && waiting.since != last.finished ? Concern::News : Concern::Routine;
 }
 
 std::uint64_t Suspects::waited(const Goroutine& goroutine, std::uint64_t now) const {
@@ -87,10 +93,14 @@ std::vector<std::uint32_t> Suspects::vote(const Snapshot& snapshot, const Verdic
       const Goroutine& goroutine = snapshot.goroutines[member];
       Waiting& waiting = waits_[goroutine.id];
       const bool by_model = !group.on_nothing && verdict.is_reachable(goroutine);
-      const bool unbroken = waiting.last_vote >= (by_model ? ballot_ - 1 : last_ballot_with_heap_);
-      waiting.votes = unbroken ? waiting.votes + 1 : 1;
-      waiting.last_vote = ballot_;
-      const bool agreed = waiting.votes >= (verdict.guessed && by_model ? agreeing_guesses : agreeing_looks);
+      waiting.votes = std::exchange(waiting.last_vote, ballot_) == ballot_ - 1 ? waiting.votes + 1 : 1;
+      if (!by_model) {
+        const bool unbroken = std::exchange(waiting.last_memory_vote, ballot_) >= last_ballot_with_heap_;
+        waiting.memory_votes = unbroken ? waiting.memory_votes + 1 : 1;
+      }
+      // A guess of the model's does not confirm a walk, which may be torn.
+      const bool agreed = by_model ? waiting.votes >= (verdict.guessed ? agreeing_guesses : agreeing_looks)
+                                   : waiting.memory_votes >= agreeing_looks;
       if ((at_once || (due && agreed)) && !settled(goroutine)) {
         ripe.push_back(member);
       }

@@ -6,6 +6,13 @@
 
 namespace chanwatch {
 
+enum class Concern : std::uint8_t {
+  None,
+  Routine,  // Blocked, with no proof.
+  News,     // And it has stayed in a wait that two walks of the heap have not both found reachable.
+  Suspect,  // It looked stuck at the last look, but too few looks have agreed.
+};
+
 // Follows waiting goroutines from one look to the next, to decide when a pause is worth its cost.
 class Suspects {
  public:
@@ -17,8 +24,7 @@ class Suspects {
   // For how long it has been seen in its present wait, or is known to have been there.
   std::uint64_t waited(const Goroutine& goroutine, std::uint64_t now) const;
 
-  // It has stayed in a wait that two walks of the heap have not both found reachable.
-  bool is_news(const Goroutine& goroutine, const Snapshot& last) const;
+  Concern concern(const Goroutine& blocked, const Snapshot& last) const;  // For one with no proof.
 
   // Returns the goroutines on which enough verdicts agree, as ascending indices into the snapshot.
   std::vector<std::uint32_t> vote(const Snapshot& snapshot, const Verdict& verdict, bool at_once,
@@ -34,6 +40,8 @@ class Suspects {
     std::uint64_t since = 0;
     std::uint32_t votes = 0;
     std::uint32_t last_vote = 0;
+    std::uint32_t memory_votes = 0;  // Those that owe nothing to the model.
+    std::uint32_t last_memory_vote = 0;
     std::uint32_t walks = 0;
   };
   struct Delay {

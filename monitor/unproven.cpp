@@ -108,10 +108,12 @@ void UnprovenGroups::explain(Unproven& group, const Snapshot& snapshot, const Ve
     for (const RoutineId routine : route) {
       group.route.push_back(model.function_of(routine).name);
     }
-    group.why = fmt::format("{}, from {}, may release it with the {} at {}:{}",
+    const std::string place =
+        where.line == 0 ? "in " + group.route.back()
+                        : fmt::format("at {}:{}", std::filesystem::path(where.file).filename().string(), where.line);
+    group.why = fmt::format("{}, from {}, may release it with the {} {}",
                             goroutine == 0 ? "the runtime" : fmt::format("goroutine {}", goroutine),
-                            group.route.front(), name_of(model.points[waiting->counterpart].action),
-                            std::filesystem::path(where.file).filename().string(), where.line);
+                            group.route.front(), name_of(model.points[waiting->counterpart].action), place);
   }
 }
 

@@ -82,6 +82,7 @@ void Automata::find_openings() {
 }
 
 Automata::State Automata::intern(Configuration configuration) {
+  work_ += configuration.points.size() + configuration.calls.size();
   sort_and_deduplicate(configuration.points);
   sort_and_deduplicate(configuration.calls);
   const auto [known, added] = ids_.try_emplace(std::move(configuration), states_.size());
@@ -147,6 +148,7 @@ Automata::Surroundings Automata::explore(const Configuration& from) {
   };
   while (!open.empty()) {
     const PointId id = take_last(open);
+    ++work_;
     if (!seen_points_.insert(id)) {
       continue;
     }
@@ -171,8 +173,8 @@ Automata::Surroundings Automata::explore(const Configuration& from) {
   return found;
 }
 
-// Marks the routines whose first event can be a candidate. Returns the calls, sorted, by which they get there.
-std::vector<PointId> Automata::mark_calls_leading_to(std::span<const PointId> candidates) {
+// Marks the routines whose first event can be a candidate. And the lists that name them.
+void Automata::mark_calls_leading_to(std::span<const PointId> candidates) {
   leading_routines_.clear();
   leading_lists_.clear();
   std::vector<PointId> leading;
@@ -189,8 +191,19 @@ std::vector<PointId> Automata::mark_calls_leading_to(std::span<const PointId> ca
       }
     }
   }
-  std::ranges::sort(leading);
-  return leading;
+  work_ += leading.size();
+}
+
+void Automata::add_leading_points(const Routine& routine, std::span<const PointId> candidates,
+                                  std::vector<PointId>& to) {
+  work_ += routine.end - routine.first;
+  for (PointId id = routine.first; id < routine.end; ++id) {
+    const Point& point = model_.points[id];
+    if (opening_[id] && (point.action == Action::Call ? leading_lists_.contains(point.targets)
+                                                      : std::ranges::binary_search(candidates, id))) {
+      to.push_back(id);
+    }
+  }
 }
 
 void Automata::keep_callers(const Configuration& from, std::vector<RoutineId> routines, std::vector<PointId>& calls) {
@@ -217,7 +230,7 @@ Automata::State Automata::step(State from, std::span<const PointId> candidates, 
   if (from == unknown) {
     append(taken, candidates);
   } else {
-    const std::vector<PointId> leading = mark_calls_leading_to(candidates);
+    mark_calls_leading_to(candidates);
     Surroundings near = explore(before);
     std::erase_if(near.observable, [&](PointId id) { return !std::ranges::binary_search(candidates, id); });
     std::erase_if(near.calls, [&](PointId id) { return !leading_lists_.contains(model_.points[id].targets); });
@@ -229,14 +242,15 @@ Automata::State Automata::step(State from, std::span<const PointId> candidates, 
     keep_callers(before, std::move(on_stack), after.calls);
 
     seen_routines_.clear();
+    seen_lists_.clear();
     while (!path.empty()) {
       const PointId id = take_last(path);
       const bool is_call = model_.points[id].action == Action::Call;
+      const ListId callees = model_.points[id].targets;
       (is_call ? after.calls : taken).push_back(id);
-      for (const RoutineId callee : model_.list(is_call ? model_.points[id].targets : 0)) {
+      for (const RoutineId callee : model_.list(is_call && seen_lists_.insert(callees) ? callees : 0)) {
         if (leading_routines_.contains(callee) && seen_routines_.insert(callee)) {
-          path.insert(path.end(), std::ranges::lower_bound(leading, model_.routines[callee].first),
-                      std::ranges::lower_bound(leading, model_.routines[callee].end));
+          add_leading_points(model_.routines[callee], candidates, path);
         }
       }
     }

@@ -38,6 +38,7 @@ class Automata {
   std::vector<PointId> enabled(State state);
 
   std::size_t weight() const { return weight_; }  // About the words that the states hold.
+  std::uint64_t work() const { return work_; }    // About the points visited so far.
   void forget_states();
 
  private:
@@ -65,7 +66,8 @@ class Automata {
   void find_openings();
   State intern(Configuration configuration);
   Surroundings explore(const Configuration& from);
-  std::vector<PointId> mark_calls_leading_to(std::span<const PointId> candidates);
+  void mark_calls_leading_to(std::span<const PointId> candidates);
+  void add_leading_points(const Routine& routine, std::span<const PointId> candidates, std::vector<PointId>& to);
   void keep_callers(const Configuration& from, std::vector<RoutineId> routines, std::vector<PointId>& calls);
   CallsByList calls_by_list(const Configuration& from) const;
   std::vector<PointId> take_calls_into(RoutineId routine, CallsByList& calls) const;
@@ -77,6 +79,7 @@ class Automata {
   absl::node_hash_map<Configuration, State> ids_;
   std::vector<const Configuration*> states_;
   std::size_t weight_ = 0;
+  std::uint64_t work_ = 0;
   Marks seen_points_;
   Marks seen_routines_;
   Marks leading_routines_;

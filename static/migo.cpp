@@ -6,11 +6,14 @@
 #include <cctype>
 #include <set>
 
+#include "report/error.hpp"
 #include "static/blocks.hpp"
 #include "static/components.hpp"
 
 namespace chanwatch {
 namespace {
+
+constexpr std::size_t most_parameters = 10'000'000;
 
 std::string identifier(std::string_view name) {
   std::string word;
@@ -31,7 +34,11 @@ std::string either(std::span<const std::string> ways) {
 
 class MigoWriter {
  public:
-  MigoWriter(std::ostream& out, const Model& model) : out_(out), model_(model), channels_(model.routines.size()) {
+  MigoWriter(std::ostream& out, const Model& model, const std::vector<RoutineId>& entries)
+      : out_(out),
+        model_(model),
+        routines_(routines_from(model, entries, true)),
+        channels_(model.routines.size() + model.list_starts.size()) {
     find_channels();
   }
 
@@ -52,7 +59,7 @@ class MigoWriter {
                                         : run(entry == model_.main ? "call" : "spawn", model_.routines[entry].entry))
            << '\n';
     }
-    for (const RoutineId routine : routines_from(model_, entries, true)) {
+    for (const RoutineId routine : routines_) {
       if (!channels_[routine].empty()) {
         write_routine(routine);
       }
@@ -60,28 +67,42 @@ class MigoWriter {
   }
 
  private:
+  // Many calls share one long list of callees, so each list is a node of its own.
   void find_channels() {
-    std::vector<std::vector<RoutineId>> callees(model_.routines.size());
-    for (const Point& point : model_.points) {
-      const auto targets = model_.list(point.targets);
-      if (point.action <= Action::Close) {
-        channels_[point.routine].insert(targets.begin(), targets.end());
-      } else if (runs_routines(point.action)) {
-        callees[point.routine].insert(callees[point.routine].end(), targets.begin(), targets.end());
+    std::vector<std::vector<std::uint32_t>> callees(channels_.size());
+    for (const RoutineId routine : routines_) {
+      for (PointId id = model_.routines[routine].first; id < model_.routines[routine].end; ++id) {
+        const Point& point = model_.points[id];
+        const auto targets = model_.list(point.targets);
+        if (point.action <= Action::Close) {
+          channels_[routine].insert(targets.begin(), targets.end());
+        } else if (runs_routines(point.action)) {
+          std::vector<std::uint32_t>& list =
+              callees[callees[routine].emplace_back(model_.routines.size() + point.targets)];
+          list.insert(list.end(), targets.begin(), list.empty() ? targets.end() : targets.begin());
+        }
       }
     }
+    std::size_t parameters = 0;
     for_each_component(
-        callees.size(), [&](RoutineId routine) -> const auto& { return callees[routine]; },
-        [&](std::span<const RoutineId> component) {
+        callees.size(), [&](std::uint32_t node) -> const auto& { return callees[node]; },
+        [&](std::span<const std::uint32_t> component) {
           std::set<ObjectId> used;
-          for (const RoutineId routine : component) {
-            used.insert(channels_[routine].begin(), channels_[routine].end());
-            for (const RoutineId callee : std::set(callees[routine].begin(), callees[routine].end())) {
+          for (const std::uint32_t node : component) {
+            used.insert(channels_[node].begin(), channels_[node].end());
+            for (const std::uint32_t callee : callees[node]) {
               used.insert(channels_[callee].begin(), channels_[callee].end());
             }
           }
-          for (const RoutineId routine : component) {
-            channels_[routine] = used;
+          parameters += used.size() * component.size();
+          if (parameters > most_parameters) {
+            throw Error(
+                "in MiGo, the functions of " + model_.program + " would have over 10 million channel parameters",
+                "choose a goroutine that does less with --entry, or export one fragment with `chanwatch check --export "
+                "migo`");
+          }
+          for (const std::uint32_t node : component) {
+            channels_[node] = used;
           }
         });
   }
@@ -158,13 +179,14 @@ class MigoWriter {
 
   std::ostream& out_;
   const Model& model_;
-  std::vector<std::set<ObjectId>> channels_;  // By routine: those that it or its callees use.
+  std::vector<RoutineId> routines_;
+  std::vector<std::set<ObjectId>> channels_;  // By routine, then by list of callees: those that it or its callees use.
 };
 
 }  // namespace
 
 void write_migo(std::ostream& out, const Model& model, const std::vector<RoutineId>& entries) {
-  MigoWriter(out, model).write(entries);
+  MigoWriter(out, model, entries).write(entries);
 }
 
 }  // namespace chanwatch

@@ -25,7 +25,7 @@ std::optional<Request> Meter::afford(Request request) {
     return request;
   }
   request.depth = Depth::Goroutines;
-  return pacer_.may_look() ? std::optional(request) : std::nullopt;
+  return pacer_.may_look(request.urgent) ? std::optional(request) : std::nullopt;
 }
 
 void Meter::looked(Depth depth) {

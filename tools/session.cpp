@@ -19,9 +19,11 @@ constexpr std::size_t batch_size = 4096;
 constexpr int batches_between_looks = 64;
 constexpr int looks_to_end_settling = 2;  // One may be torn.
 constexpr std::uint64_t longest_rest = 10'000'000;
+constexpr std::uint64_t longest_staleness = 1'000'000'000;
 constexpr std::uint64_t thrifty_rest = 100'000'000;
 
 MonitorOptions with_timing(MonitorOptions mode, const WatchOptions& options) {
+  mode.thrifty = options.budget.value_or(0) > 0;
   mode.stall = options.stall.count();
   mode.pause_every = options.pause_every.count();
   return mode;
@@ -138,6 +140,7 @@ bool Session::look_if_due(Child* child) {
     monitor_.on_snapshot(std::move(snapshot));
   }
   meter_.looked(request.depth);
+  last_look_ = monotonic_now();
   return true;
 }
 
@@ -205,6 +208,10 @@ Summary Session::conclude() {
   const std::optional<Cost> cost = meter_.cost();
   publish();
   stop_tracing();
+  // The summary lists who waits, and under a budget the last look may be long past.
+  if (budget().limited() && monotonic_now() > last_look_ + longest_staleness && !process_.exited()) {
+    monitor_.on_snapshot(inspector_.look());
+  }
   monitor_.on_end();
   publish();
   Summary summary = monitor_.summary();

@@ -56,6 +56,7 @@ class Session {
   std::vector<cw_event> batch_;
   std::optional<Tracing> tracing_;  // As last published.
   bool warned_of_limit_ = false;
+  std::uint64_t last_look_ = 0;
   int looks_at_rest_ = 0;
   bool took_last_look_ = false;
   // While probes are being added or removed, some events go missing with no count.

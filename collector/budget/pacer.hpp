@@ -17,12 +17,14 @@ class Pacer {
 
   // Start-up, which is not paced, is as many looks as it takes to prove what was stuck before we came.
   bool started() const { return looks_ >= looks_of_start_up; }
-  bool may_look() const { return !paced() || for_looks_ >= 0; }
+  // A few `urgent` looks may be taken on credit.
+  bool may_look(bool urgent) const { return !paced() || for_looks_ >= 0 || (urgent && on_credit_ < most_on_credit); }
   // A `routine` walk asks again about goroutines that earlier walks found reachable. It leaves the savings to others.
   bool may_walk(bool routine) const;
 
  private:
   static constexpr std::uint64_t looks_of_start_up = 6;
+  static constexpr std::uint64_t most_on_credit = 3;
 
   bool paced() const { return budget_.limited() && started(); }
   double savings(double part) const;
@@ -31,6 +33,7 @@ class Pacer {
   Clocks last_;
   double own_cpu_ = 0;
   std::uint64_t looks_ = 0;
+  std::uint64_t on_credit_ = 0;
   double for_looks_ = 0;  // Seconds in hand, or owed.
   double for_walks_ = 0;
   double target_cpu_at_walk_ = -1;

@@ -88,7 +88,7 @@ Paced pace(Budget budget, double cores, double upkeep, bool routine) {
   for (int step = 1; step <= 6000; ++step) {
     const Clocks clocks{step * 0.1, step * 0.1 * cores};
     pacer.advance(clocks, paced.own_cpu += upkeep * 0.1);
-    if (!pacer.may_look()) continue;
+    if (!pacer.may_look(!routine)) continue;
     const bool walk = pacer.started() && pacer.may_walk(routine);
     ++(walk ? paced.walks : paced.looks);
     pacer.looked(walk ? Depth::Heap : Depth::Goroutines, clocks, paced.own_cpu += walk ? 0.5 : 0.02);
