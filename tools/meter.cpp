@@ -1,13 +1,14 @@
 #include "tools/meter.hpp"
 
 #include "collector/clock.hpp"
+#include "collector/trace/shelter.hpp"
 
 namespace chanwatch {
 
 void Meter::read() {
   Clocks clocks = process_.clocks();
   clocks.target_cpu = std::max(clocks.target_cpu, last_.clocks.target_cpu);  // Its clock goes when it does.
-  last_ = {clocks, in_seconds(read_clock(CLOCK_PROCESS_CPUTIME_ID))};
+  last_ = {clocks, in_seconds(read_clock(CLOCK_PROCESS_CPUTIME_ID) + sheltered_cpu_time())};
   if (tracer_ != nullptr) {
     last_.governing = in_seconds(tracer_->governing_time());
     last_.hits = tracer_->hits();

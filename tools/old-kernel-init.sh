@@ -97,10 +97,23 @@ check_attach() {
   check_target_unharmed attach
 }
 
+# Removing a perf event takes long, so these kills find chanwatch at it.
+check_kills() {
+  for delay in 0.05 0.2 0.5; do
+    attach_to_a_new_mill "killed $delay s into detaching"
+    kill -TERM "$watcher"
+    sleep $delay
+    kill -KILL "$watcher" 2>/dev/null
+    wait "$watcher"
+    check_target_unharmed "killed $delay s into detaching"
+  done
+}
+
 echo
 uname -srv
 chanwatch doctor
 check_run
 check_attach
+check_kills
 echo "all checks passed"
 poweroff -f

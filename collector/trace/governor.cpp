@@ -10,6 +10,7 @@
 #include "collector/process.hpp"
 #include "collector/quiet_thread.hpp"
 #include "collector/trace/call_sites.hpp"
+#include "collector/trace/shelter.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
@@ -36,6 +37,7 @@ Governor::Governor(const Process& process, ProbeSet& probes, std::span<const Pro
     group.links = probes_.attach(group.everywhere);
     group.attached = group.everywhere.size();
   }
+  charged_cpu_time_ = cpu_time();
 }
 
 Governor::~Governor() {
@@ -75,12 +77,14 @@ void Governor::govern() {
   for (std::size_t kind = 0; kind < CW_GAP; ++kind) {
     hits.at(group_of_kind.at(kind)) += since_last(counters_.hits[kind], counted_.hits[kind]);
   }
-  const std::uint64_t cpu_time = cpu_time_;
+  const std::uint64_t spent = cpu_time();
   const double faults = static_cast<double>(since_last(counters_.fault_hits, counted_.fault_hits));
   shedder_.advance(process_.clocks(), hits,
-                   in_seconds(cpu_time - std::exchange(charged_cpu_time_, cpu_time)) + faults * Budget::hit_seconds);
+                   in_seconds(spent - std::exchange(charged_cpu_time_, spent)) + faults * Budget::hit_seconds);
   follow_shedder();
 }
+
+std::uint64_t Governor::cpu_time() const { return cpu_time_ + sheltered_cpu_time(); }
 
 void Governor::shed_all() {
   shedder_.shed_all();

@@ -26,7 +26,7 @@ class Governor {
 
   // An event of this time or earlier may follow one that no probe was there for.
   std::uint64_t partial_until() const { return partial_until_; }
-  std::uint64_t cpu_time() const { return cpu_time_; }  // What adding and removing has cost us.
+  std::uint64_t cpu_time() const;  // What adding and removing has cost us.
   Tracing tracing() const;
 
  private:

@@ -1,6 +1,7 @@
 #include "collector/trace/probe_set.hpp"
 
 #include <bpf/libbpf.h>
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <sys/syscall.h>
 
@@ -14,6 +15,7 @@
 #include "collector/host.hpp"
 #include "collector/process.hpp"
 #include "collector/quiet_thread.hpp"
+#include "collector/trace/shelter.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
@@ -37,7 +39,11 @@ struct MultiLinkRequest {
 };
 
 Descriptor create_link(const MultiLinkRequest& request) {
-  return Descriptor(static_cast<int>(::syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request)));
+  return Descriptor(static_cast<int>(sheltered_syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request)));
+}
+
+void close_link(Descriptor link) {
+  if (link) sheltered_syscall(SYS_close, link.release());
 }
 
 int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
@@ -71,7 +77,12 @@ std::uint64_t offset_of(const GoBinary& binary, const ProbePoint& point) {
 }  // namespace
 
 void ProbeSet::Release::operator()(bpf_object* object) const { bpf_object__close(object); }
-void ProbeSet::Release::operator()(bpf_link* link) const { bpf_link__destroy(link); }
+
+void ProbeSet::Release::operator()(bpf_link* link) const {
+  Descriptor last_reference(::fcntl(bpf_link__fd(link), F_DUPFD_CLOEXEC, 0));
+  bpf_link__destroy(link);
+  close_link(std::move(last_reference));
+}
 
 ProbeSet::ProbeSet(const Process& process, const Program& program, std::span<const ProbePoint> points, bool multi_link)
     : process_(process) {
@@ -99,7 +110,7 @@ ProbeSet::Links& ProbeSet::Links::operator=(Links&& other) noexcept {
 }
 
 void ProbeSet::Links::close() {
-  shared_ = {};
+  close_link(std::move(shared_));
   // The kernel waits out grace periods for each link. Side by side, some of those waits overlap.
   std::vector<std::jthread> closers;
   closers.reserve(single_.size());
