@@ -21,6 +21,9 @@ struct CodeMatch {
 // Describes the compiled code of `reference`, an unstripped build, as a self-contained versioned message.
 std::vector<std::uint8_t> take_fingerprint(const GoBinary& reference);
 
+// The same fingerprint with its match to `binary` added, so that matching that very binary only takes hashing it.
+std::vector<std::uint8_t> remember_match(std::span<const std::uint8_t> fingerprint, const GoBinary& binary);
+
 // Throws Error if the fingerprint is damaged.
 CodeMatch match_fingerprint(std::span<const std::uint8_t> fingerprint, const GoBinary& binary);
 

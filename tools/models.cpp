@@ -96,6 +96,9 @@ Model infer_from_source(const Inference& inference) {
   if (fingerprint && program.main != ir::none) {
     console::progress("fingerprinting the compiled code");
     model.fingerprint = take_fingerprint(GoBinary(request.reference, "the build of " + source));
+    if (binary != nullptr) {
+      model.fingerprint = remember_match(model.fingerprint, *binary);
+    }
   }
   if (checked.valid()) {
     console::progress("model checking");

@@ -70,7 +70,10 @@ void ElfImage::map(const std::filesystem::path& path) {
 
   const auto size = static_cast<std::size_t>(status.st_size);
   void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file_.descriptor, 0);
-  if (data == MAP_FAILED) throw system_error("cannot map " + name_, "copy it to an ordinary file system");
+  if (data == MAP_FAILED) {
+    throw system_error("cannot map " + name_,
+                       errno == ENOMEM ? "free some memory" : "copy it to an ordinary file system");
+  }
   file_.data = {static_cast<std::uint8_t*>(data), size};
 }
 

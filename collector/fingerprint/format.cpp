@@ -36,10 +36,10 @@ class Writer {
     number(value.offset);
   }
 
-  template <typename T, typename Write>
-  void list(const std::vector<T>& items, Write write) {
+  template <typename Items, typename Write>
+  void list(const Items& items, Write write) {
     number(items.size());
-    for (const T& item : items) write(item);
+    for (const auto& item : items) write(item);
   }
 
   std::vector<std::uint8_t> message{kMagic.begin(), kMagic.end()};
@@ -100,6 +100,16 @@ Function read_function(Reader& in, const Fingerprint& whole) {
   return function;
 }
 
+KnownBinary read_known_binary(Reader& in) {
+  KnownBinary known{.digest = in.digest()};
+  for (std::uint64_t left = in.count(); left > 0; --left) known.match.differing.emplace_back(in.text());
+  for (std::uint64_t left = in.count(); left > 0; --left) {
+    const std::string_view file = in.text();
+    known.match.files.emplace(file, in.text());
+  }
+  return known;
+}
+
 bytes::Span checked_body(bytes::Span message) {
   constexpr std::size_t kHeaderSize = kMagic.size() + 1;
   if (message.size() < kHeaderSize + sizeof(Digest) || !bytes::text(message).starts_with(kMagic)) throw damaged();
@@ -136,6 +146,14 @@ std::vector<std::uint8_t> encode(const Fingerprint& fingerprint) {
     out.list(function.files, [&](std::uint32_t file) { out.number(file); });
     out.list(function.operands, [&](const Reference& operand) { out.reference(operand); });
   });
+  if (fingerprint.known) {
+    out.digest(fingerprint.known->digest);
+    out.list(fingerprint.known->match.differing, [&](std::string_view name) { out.text(name); });
+    out.list(fingerprint.known->match.files, [&](const auto& names) {
+      out.text(names.first);
+      out.text(names.second);
+    });
+  }
   out.digest(digest_of(bytes::text(out.message)));
   return std::move(out.message);
 }
@@ -147,6 +165,7 @@ Fingerprint decode(std::span<const std::uint8_t> message) {
   const std::uint64_t objects = in.count();
   while (whole.objects.size() < objects) whole.objects.push_back(read_object(in, objects));
   for (std::uint64_t left = in.count(); left > 0; --left) whole.functions.push_back(read_function(in, whole));
+  if (!in.done()) whole.known = read_known_binary(in);
   if (!in.done()) throw damaged();
   return whole;
 }

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
+
+#include "collector/fingerprint.hpp"
 
 namespace chanwatch::fingerprint {
 
@@ -49,12 +52,19 @@ struct Function {
   std::vector<Reference> operands;
 };
 
+// A binary that has been compared already.
+struct KnownBinary {
+  std::uint64_t digest = 0;  // Of all that it loads.
+  CodeMatch match;
+};
+
 // Its strings are views of the binary or the message that it came from.
 struct Fingerprint {
   std::string_view go_version;
   std::vector<std::string_view> files;
   std::vector<Object> objects;
   std::vector<Function> functions;
+  std::optional<KnownBinary> known;
 };
 
 std::vector<std::uint8_t> encode(const Fingerprint& fingerprint);

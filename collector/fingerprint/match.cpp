@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "collector/binary/elf_image.hpp"
 #include "collector/fingerprint.hpp"
 #include "collector/fingerprint/data_match.hpp"
 #include "collector/fingerprint/identity.hpp"
@@ -87,24 +88,46 @@ std::set<std::string_view> differing_functions(const Fingerprint& whole, const G
   return differing;
 }
 
-}  // namespace
-}  // namespace fingerprint
-
-CodeMatch match_fingerprint(std::span<const std::uint8_t> fingerprint, const GoBinary& binary) {
-  const auto whole = fingerprint::decode(fingerprint);
-  const auto functions = fingerprint::read_function_code(binary);
-  const auto pairs = fingerprint::pair_by_name(functions, whole);
-  const auto differing = fingerprint::differing_functions(whole, binary, functions, pairs);
+CodeMatch compare(const Fingerprint& whole, const GoBinary& binary) {
+  const auto functions = read_function_code(binary);
+  const auto pairs = pair_by_name(functions, whole);
+  const auto differing = differing_functions(whole, binary, functions, pairs);
   CodeMatch match{.differing = {differing.begin(), differing.end()}};
 
   // Equal code comes from its files in the same order. Of other code, only the function's own file is certain.
   for (const auto& pair : pairs) {
-    if (pair.same_code()) fingerprint::pair_files(pair, whole, SIZE_MAX, match);
+    if (pair.same_code()) pair_files(pair, whole, SIZE_MAX, match);
   }
   for (const auto& pair : pairs) {
-    if (pair.complete()) fingerprint::pair_files(pair, whole, 1, match);
+    if (pair.complete()) pair_files(pair, whole, 1, match);
   }
   return match;
+}
+
+Digest digest_of_segments(const GoBinary& binary) {
+  Hasher hasher;
+  for (const ElfImage::Segment& segment : binary.image().segments()) {
+    hasher.add(segment.address);
+    hasher.add(bytes::text(segment.data));
+  }
+  return hasher.digest();
+}
+
+}  // namespace
+}  // namespace fingerprint
+
+std::vector<std::uint8_t> remember_match(std::span<const std::uint8_t> fingerprint, const GoBinary& binary) {
+  auto whole = fingerprint::decode(fingerprint);
+  whole.known = {fingerprint::digest_of_segments(binary), fingerprint::compare(whole, binary)};
+  return fingerprint::encode(whole);
+}
+
+CodeMatch match_fingerprint(std::span<const std::uint8_t> fingerprint, const GoBinary& binary) {
+  auto whole = fingerprint::decode(fingerprint);
+  if (whole.known && whole.known->digest == fingerprint::digest_of_segments(binary)) {
+    return std::move(whole.known->match);
+  }
+  return fingerprint::compare(whole, binary);
 }
 
 }  // namespace chanwatch

@@ -101,6 +101,22 @@ TEST(Fingerprint, PairsFilesAcrossCheckouts) {
                     Contains(Pair("runtime/chan.go", ::testing::EndsWith("/src/runtime/chan.go")))));
 }
 
+TEST(Fingerprint, RemembersAMatchForThatBinaryAlone) {
+  const GoBinary same(test::build_go(test::testdata("binary_edits")));
+  const GoBinary other(test::build_go(edited("hook     = produce", "hook = consume")));
+  for (const GoBinary* known : {&same, &other}) {
+    const Blob remembering = remember_match(original(), *known);
+    EXPECT_THAT(match_fingerprint(remembering, same).differing, IsEmpty());
+    EXPECT_THAT(match_fingerprint(remembering, other).differing, ElementsAre("main.useHook"));
+    EXPECT_EQ(match_fingerprint(remembering, *known).files, match_fingerprint(original(), *known).files);
+  }
+
+  const Blob remembering = remember_match(original(), same);
+  fingerprint::Fingerprint emptied = fingerprint::decode(remembering);
+  emptied.functions.clear();
+  EXPECT_THAT(match_fingerprint(encode(emptied), same).differing, IsEmpty()) << "it was compared again";
+}
+
 TEST(Fingerprint, ComparesTheRuntimeOfAnotherRelease) {
   const GoBinary binary(test::build_go(test::testdata("binary_edits")));
   fingerprint::Fingerprint changed = fingerprint::decode(original());
