@@ -35,7 +35,7 @@ func TestLeastCapabilities(t *testing.T) {
 	var kernel [2]int
 	fmt.Sscanf(readFile(t, "/proc/sys/kernel/osrelease"), "%d.%d", &kernel[0], &kernel[1])
 	if slices.Compare(kernel[:], []int{6, 10}) < 0 {
-		t.Skip("before Linux 6.10 the rights depend on the distribution")
+		cannotTest(t, "before Linux 6.10 the rights depend on the distribution")
 	}
 	all := []uintptr{capBPF, capPerfmon, capSysPtrace}
 	g := newGuest(t)
@@ -60,7 +60,7 @@ func TestLeastCapabilities(t *testing.T) {
 	t.Run("three attach to another user's process", func(t *testing.T) { suffice(t, serviceID, all...) })
 	t.Run("two attach to one's own", func(t *testing.T) {
 		if scope, err := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); err == nil && string(scope) != "0\n" {
-			t.Skip("Yama asks for CAP_SYS_PTRACE")
+			cannotTest(t, "Yama asks for CAP_SYS_PTRACE")
 		}
 		suffice(t, operatorID, capBPF, capPerfmon)
 	})

@@ -23,10 +23,10 @@ func gcore(t *testing.T, target *process) string {
 func kernelCore(t *testing.T, binary, limit string) string {
 	t.Helper()
 	if pattern := strings.TrimSpace(readFile(t, "/proc/sys/kernel/core_pattern")); pattern == "" || strings.ContainsAny(pattern, "|@/") {
-		t.Skipf("kernel.core_pattern is %q, not a file in the working directory", pattern)
+		cannotTest(t, "kernel.core_pattern is %q, not a file in the working directory", pattern)
 	}
 	if exec.Command("sh", "-c", "ulimit -c unlimited").Run() != nil {
-		t.Skip("the hard limit on the size of a core is not unlimited")
+		cannotTest(t, "the hard limit on the size of a core is not unlimited")
 	}
 	command := exec.Command("sh", "-c", `ulimit -c "$1" && exec "$0"`, binary, limit)
 	command.Dir = t.TempDir()

@@ -16,7 +16,7 @@ func dataInUse(m *monitor) int {
 	kibibytes, err := strconv.Atoi(strings.TrimSuffix(statusField(m.pid(), "VmData"), " kB"))
 	check(m.t, err)
 	if kibibytes > 1<<30 {
-		m.t.Skip("a sanitizer's shadow memory leaves no room for a limit")
+		cannotTest(m.t, "a sanitizer's shadow memory leaves no room for a limit")
 	}
 	return kibibytes << 10
 }

@@ -97,7 +97,7 @@ func TestRunWarnsThatSetUserIDIsLost(t *testing.T) {
 
 func TestScanOfAnotherUsersProcessIsRefused(t *testing.T) {
 	if os.Geteuid() != 0 {
-		t.Skip("only root can start processes as two users")
+		cannotTest(t, "only root can start processes as two users")
 	}
 	g := newGuest(t)
 	target := startReady(t, puppet.binary(t))

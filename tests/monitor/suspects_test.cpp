@@ -31,5 +31,21 @@ TEST(Suspects, KnowThatAnOldMarkWasSoonFollowedByACollection) {
   EXPECT_EQ(waits_at(10'000, {1000, 9990}), (std::vector<std::uint64_t>{8820, 0}));
 }
 
+// One torn walk and one guess of the model's are two doubtful looks, but not two that agree.
+TEST(Suspects, DoNotLetTheModelSecondAWalk) {
+  Snapshot snapshot{.stacks = {{}}, .goroutines = {{.id = 1, .parked = true}}};
+  snapshot.goroutines[0].objects.emplace_back();
+  const Verdict by_model{.groups = {{.members = {0}, .stuck = {0}}}};
+  const Verdict without_model{.groups = {{.members = {0}, .stuck = {0}, .on_nothing = true}}};
+  Suspects suspects;
+  suspects.follow(snapshot);
+  const auto vote = [&](const Verdict& verdict) {
+    return suspects.vote(snapshot, verdict, false, [](const Goroutine&) { return false; }).size();
+  };
+  EXPECT_EQ(vote(by_model), 0);
+  EXPECT_EQ(vote(without_model), 0);
+  EXPECT_EQ(vote(without_model), 1);
+}
+
 }  // namespace
 }  // namespace chanwatch
