@@ -77,6 +77,7 @@ void read_scheduler(const GoBinary& binary, RuntimeLayout& layout) {
               .defers = g("_defer"),
               .panics = g("_panic"),
               .size = g.size()};
+  if (g.has("trackingSeq")) layout.g.turn = g("trackingSeq", 1);
   layout.labels_in_map = binary.build().go_minor < 24;
   if (binary.build().go_minor >= 24) layout.g.bubble = g(g.has("syncGroup") ? "syncGroup" : "bubble");
 

@@ -42,6 +42,7 @@ struct RuntimeLayout {
         panics;
     std::uint64_t size;
     std::optional<Offset> vector_registers;  // Where a preemption saved them, from Go 1.26.
+    std::optional<Offset> turn;              // A counter for the scheduler's statistics.
     std::optional<Offset> bubble;            // testing/synctest, from Go 1.24.
   } g{};
   struct {

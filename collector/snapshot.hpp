@@ -48,6 +48,7 @@ struct StackFrame {
 struct Stack {
   std::vector<StackFrame> frames;  // Compiled frames, innermost first.
   bool complete = false;           // The unwinding reached the goroutine's first frame.
+  bool fresh = false;              // And it has yet to run the first instruction of that frame.
 
   bool operator==(const Stack&) const = default;
 };
@@ -64,6 +65,7 @@ struct Goroutine {
   std::uint16_t state = 0;                    // Into Snapshot::states.
   std::uint32_t labels = 0;                   // Into Snapshot::label_sets.
   std::uint64_t waiting_since = 0;            // CLOCK_MONOTONIC end of the collection before one saw it wait, or 0.
+  std::uint8_t turn = 0;  // Changes whenever it stops running, so it tells one wait from the next at the same place.
 };
 
 using Labels = std::vector<std::pair<std::string, std::string>>;  // pprof's, by key.

@@ -22,6 +22,7 @@ Futures::Futures(const Model& model, const CallIndex& index)
       sources_(model.points.size()),
       met_(model.points.size()),
       visited_(model.points.size()),
+      owed_(model.points.size()),
       entered_lists_(model.list_starts.size()),
       returning_lists_(model.list_starts.size()),
       returning_routines_(model.routines.size()),
@@ -47,8 +48,8 @@ void Futures::reset(Listener listener) {
   open_.clear();
   next_ = 0;
   gates_.clear();
-  for (Marks* marks : {&met_, &visited_, &entered_lists_, &returning_lists_, &returning_routines_, &whole_routines_,
-                       &whole_lists_, &performed_lists_, &performed_objects_}) {
+  for (Marks* marks : {&met_, &visited_, &owed_, &entered_lists_, &returning_lists_, &returning_routines_,
+                       &whole_routines_, &whole_lists_, &performed_lists_, &performed_objects_}) {
     marks->clear();
   }
 }
@@ -83,6 +84,9 @@ void Futures::add(const Placement& placement, GoroutineId goroutine) {
       push(model_.routines[routine].entry, {goroutine});
     }
   }
+  for (const PointId unlock : placement.owed) {
+    owe(unlock);
+  }
   for (const RoutineId routine : placement.anywhere) {
     add_anywhere(routine, goroutine);
   }
@@ -97,12 +101,36 @@ void Futures::add_anywhere(RoutineId routine, GoroutineId goroutine) {
     }
     for (PointId at = model_.routines[id].first; at < model_.routines[id].end; ++at) {
       push(at, {goroutine, call});
+      owe(at);
+      add_under_way(at, goroutine);
       if (const Point& point = model_.points[at]; point.action == Action::Call && whole_lists_.insert(point.targets)) {
         for (const RoutineId callee : model_.list(point.targets)) {
           routines.emplace_back(callee, at);
         }
       }
     }
+  }
+}
+
+void Futures::add_under_way(PointId id, GoroutineId goroutine) {
+  if (const Action action = model_.points[id].action; action >= Action::Lock && action <= Action::ReadUnlock) {
+    push(id, {goroutine});
+    perform(id, Action::Unlock);
+    perform(id, Action::ReadUnlock);
+  }
+}
+
+void Futures::owe(PointId id) {
+  const Point& point = model_.points[id];
+  if (point.pair == 0 || !owed_.insert(id)) {
+    return;
+  }
+  if (point.action == Action::Defer) {
+    for (const RoutineId thunk : model_.list(point.targets)) {
+      owe(model_.routines[thunk].entry);
+    }
+  } else if (acts_on_objects(point.action) && visited_.contains(id)) {
+    perform(id, point.action);
   }
 }
 
@@ -128,7 +156,9 @@ std::pair<GoroutineId, std::vector<RoutineId>> Futures::route_to(PointId point) 
 void Futures::visit(PointId id) {
   const Point& point = model_.points[id];
   if (acts_on_objects(point.action)) {
-    perform(id);
+    if (point.pair == 0 || takes_lock(point.action) || owed_.contains(id)) {
+      perform(id, point.action);
+    }
     const std::span<const ObjectId> objects = model_.list(point.targets);
     if (const auto gate = objects.size() == 1 ? gates_.find(std::pair(objects[0], point.action)) : gates_.end();
         gate != gates_.end() && gate->second.holders > 0 && !point.indirect) {
@@ -154,15 +184,15 @@ void Futures::pass(PointId id) {
   }
 }
 
-void Futures::perform(PointId id) {
+void Futures::perform(PointId id, Action action) {
   const Point& point = model_.points[id];
-  if (!performed_lists_.insert(slot(point.targets, point.action))) {
+  if (!performed_lists_.insert(slot(point.targets, action))) {
     return;
   }
   // An operation on an unknown object may be on any that escaped.
   for (const ObjectId object : point.targets == 0 ? std::span<const ObjectId>(escaped_) : model_.list(point.targets)) {
-    if (performed_objects_.insert(slot(object, point.action))) {
-      listener_(object, point.action, id);
+    if (performed_objects_.insert(slot(object, action))) {
+      listener_(object, action, id);
     }
   }
 }

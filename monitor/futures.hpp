@@ -12,6 +12,8 @@ namespace chanwatch {
 //
 // A path ends at an operation that is held up: one that certainly blocks on an object on which another goroutine is
 // stuck in the same way. It goes on once that goroutine is released.
+//
+// A paired unlock counts only if it is owed. Otherwise its lock comes first, and would queue up with the waiters.
 class Futures {
  public:
   // Hears once of each action that may be performed on each object, and of a point that performs it.
@@ -25,6 +27,8 @@ class Futures {
 
   void add(const Placement& placement, GoroutineId goroutine);
   void add(RoutineId routine) { push(model_.routines[routine].entry, {}); }  // Run by the runtime.
+  // A lock that someone is in the middle of taking or giving up may be free, although others sleep on it.
+  void add_under_way(PointId id, GoroutineId goroutine);
   bool advance();  // Looks at some more points. False if there were none.
 
   // One way to a point that was reached: the goroutine, or 0 for the runtime, and the functions on the way.
@@ -41,7 +45,8 @@ class Futures {
   };
 
   void visit(PointId id);
-  void perform(PointId id);
+  void perform(PointId id, Action action);
+  void owe(PointId id);
   void push(PointId id, Source source);
   void enter(PointId call);
   void add_anywhere(RoutineId routine, GoroutineId goroutine);
@@ -58,6 +63,7 @@ class Futures {
   absl::flat_hash_map<std::pair<ObjectId, Action>, Gate> gates_;
   Marks met_;
   Marks visited_;
+  Marks owed_;
   Marks entered_lists_;
   Marks returning_lists_;
   Marks returning_routines_;

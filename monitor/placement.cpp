@@ -35,6 +35,29 @@ struct Gap {
   }
 };
 
+// The paired unlocks of a routine, and Defers of them, that can follow `starts` without their own lock.
+std::vector<PointId> unlocks_owed(const Model& model, RoutineId routine, std::span<const PointId> starts) {
+  std::vector<PointId> owed;
+  for (PointId lock = model.routines[routine].first; lock < model.routines[routine].end; ++lock) {
+    const std::uint32_t pair = model.points[lock].pair;
+    if (pair == 0 || !takes_lock(model.points[lock].action)) {
+      continue;
+    }
+    absl::flat_hash_set<PointId> seen{lock};
+    for (std::vector<PointId> open(starts.begin(), starts.end()); !open.empty();) {
+      const PointId id = open.back();
+      open.pop_back();
+      if (seen.insert(id).second) {
+        append(open, model.list(model.points[id].next));
+        if (model.points[id].pair == pair) {
+          owed.push_back(id);
+        }
+      }
+    }
+  }
+  return owed;
+}
+
 // Walks a stack from the outside in, so that each call narrows the contexts of the frame that it made.
 class Placer {
  public:
@@ -45,7 +68,7 @@ class Placer {
     const bool covered = start(created_at);
     if (!stack_.complete) {
       lose_track("its stack cannot be read to the end", covered);
-    } else if (read_frames()) {
+    } else if (read_frames() && !place_if_not_begun()) {
       place_frames(created_at == 0, covered);
     }
     result_.exact = result_.exact && result_.anywhere.empty() && result_.unknown.empty();
@@ -84,10 +107,21 @@ class Placer {
 
   void lose_track(const std::string& why, bool covered) {
     result_.exact = false;
-    append(result_.anywhere, roots_);
+    append(result_.anywhere, roots_.empty() ? std::vector{model_.background, model_.timers} : roots_);
     if (!covered) {
       result_.unknown = why;
     }
+  }
+
+  bool place_if_not_begun() {
+    if (roots_.empty() || !stack_.fresh) {
+      return false;
+    }
+    result_.exact = false;
+    for (const RoutineId root : roots_) {
+      result_.starts.push_back(model_.routines[root].entry);
+    }
+    return true;
   }
 
   bool read_frames() {
@@ -177,7 +211,11 @@ class Placer {
         placed && std::ranges::all_of(routines, [&](RoutineId id) { return model_.site_at(id, frame.source.line); });
     if (placed) {
       for (const RoutineId routine : callers_among(routines, gap)) {
-        place_at(*model_.site_at(routine, frame.source.line), gap);
+        const Site& site = *model_.site_at(routine, frame.source.line);
+        const std::size_t earlier = result_.innermost.size();
+        place_at(site, gap);
+        append(result_.owed, model_.list(site.defers));
+        append(result_.owed, unlocks_owed(model_, routine, std::span(result_.innermost).subspan(earlier)));
       }
       append(result_.starts, result_.innermost);
     } else {

@@ -6,8 +6,9 @@ namespace chanwatch {
 
 // Where a goroutine is in the model, as far as its stack tells. Its remaining behaviour is all that follows from these.
 struct Placement {
-  std::vector<PointId> starts;      // Where its frames go on.
-  std::vector<PointId> defers;      // What they may have deferred.
+  std::vector<PointId> starts;  // Where its frames go on.
+  std::vector<PointId> defers;  // What they may have deferred.
+  std::vector<PointId> owed;  // The paired unlocks, and Defers of them, whose locks its frames may have taken already.
   std::vector<RoutineId> anywhere;  // Routines in which it may be at any point, and in any of their callees.
   std::string unknown;              // Why it may do anything at all, if it may.
 

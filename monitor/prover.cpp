@@ -116,23 +116,8 @@ class Prover::Fixpoint {
     }
   }
 
-  // A lock that someone is in the middle of taking or giving up may be free, although others sleep on it.
-  absl::flat_hash_set<ObjectId> locks_in_motion(const std::vector<std::uint32_t>& live) {
-    absl::flat_hash_set<ObjectId> moving;
-    for (const std::uint32_t goroutine : live) {
-      for (const PointId id : placement(goroutine).current) {
-        const Point& point = model_->points[id];
-        if (point.action >= Action::Lock && point.action <= Action::ReadUnlock) {
-          moving.insert(model_->list(point.targets).begin(), model_->list(point.targets).end());
-        }
-      }
-    }
-    return moving;
-  }
-
   void seed_futures(const std::vector<std::uint32_t>& live) {
     futures_->reset([this](ObjectId object, Action action, PointId by) { on_performed(object, action, by); });
-    const absl::flat_hash_set<ObjectId> moving = locks_in_motion(live);
     for (std::uint32_t id = 0; id < verdict_.groups.size(); ++id) {
       WaitingGroup& group = verdict_.groups[id];
       if (group.on_nothing) {
@@ -140,9 +125,6 @@ class Prover::Fixpoint {
       }
       const Goroutine& member = snapshot_.goroutines[group.members.front()];
       group.needs = needs_of(*model_, placement(group.members.front()), member.wait, member.objects.size());
-      if (moving.contains(group.needs.certain)) {
-        group.needs.holds_up = 0;
-      }
       futures_->hold_up(group.needs.certain, group.needs.holds_up);
       for (const Need& need : group.needs.any_of) {
         for (const ObjectId object : model_->list(model_->points[need.point].targets)) {
@@ -159,6 +141,9 @@ class Prover::Fixpoint {
     }
     for (const std::uint32_t goroutine : live) {
       join(goroutine);
+      for (const PointId point : placement(goroutine).current) {
+        futures_->add_under_way(point, snapshot_.goroutines[goroutine].id);
+      }
     }
   }
 

@@ -38,7 +38,7 @@ void Suspects::follow(const Snapshot& snapshot) {
       continue;
     }
     collections_.insert(goroutine.waiting_since);
-    std::size_t position = stacks[goroutine.stack];
+    std::size_t position = stacks[goroutine.stack] + goroutine.turn;
     for (const WaitedObject& object : goroutine.objects) {
       position = absl::Hash<std::pair<std::size_t, Address>>()({position, object.address});
     }

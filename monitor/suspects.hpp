@@ -36,7 +36,7 @@ class Suspects {
 
  private:
   struct Waiting {
-    std::size_t position = 0;  // A hash of its stack and of what it waits on.
+    std::size_t position = 0;  // A hash of its stack, its turn and what it waits on.
     std::uint64_t since = 0;
     std::uint32_t votes = 0;
     std::uint32_t last_vote = 0;

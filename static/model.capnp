@@ -65,6 +65,7 @@ struct Point {
   targets @8 :UInt32;
   next @9 :UInt32;
   subject @10 :UInt32;
+  pair @11 :UInt32;
 }
 
 struct Object {

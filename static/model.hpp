@@ -43,6 +43,7 @@ enum class Action : std::uint8_t {
 inline constexpr std::size_t object_actions = static_cast<std::size_t>(Action::Make) + 1;
 
 inline bool acts_on_objects(Action action) { return action <= Action::Make; }
+inline bool takes_lock(Action action) { return action == Action::Lock || action == Action::ReadLock; }
 inline bool runs_routines(Action action) { return action >= Action::Call && action <= Action::Defer; }
 std::string_view name_of(Action action);
 
@@ -58,6 +59,9 @@ struct Point {
   ListId targets = 0;
   ListId next = 0;
   std::uint32_t subject = 0;  // Into Model::texts: the source text of the channel or lock.
+  // Unless it is 0, this ties an unlock, or the Defer of one, to the lock of the same object that always precedes it in
+  // the same run of the routine.
+  std::uint32_t pair = 0;
 };
 
 // One source statement. A stack frame says no more of its position than this, as line tables have no columns.

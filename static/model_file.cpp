@@ -67,6 +67,7 @@ void write_point(schema::Point::Builder out, const Point& point) {
   out.setTargets(point.targets);
   out.setNext(point.next);
   out.setSubject(point.subject);
+  out.setPair(point.pair);
 }
 
 void write_function(schema::Function::Builder out, const ModelFunction& function) {
@@ -151,7 +152,8 @@ Model read_model(schema::Model::Reader in) {
                  from.getLine(),
                  from.getTargets(),
                  from.getNext(),
-                 from.getSubject()};
+                 from.getSubject(),
+                 from.getPair()};
   };
   const auto object = [](schema::Object::Reader from) {
     return Object{read_text(from.getName()), from.getFunction(), from.getFile(),   from.getLine(),

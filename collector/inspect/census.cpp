@@ -134,6 +134,7 @@ GoroutineRecord Census::read_goroutine(Address address, Locator& locator) {
       .waiting = word(field.waiting),
       .labels = word(field.labels),
       .waiting_since = word(field.waiting_since),
+      .turn = field.turn ? memory_.read<std::uint8_t>(address + *field.turn) : std::uint8_t{0},
       .being_woken = word(field.param) != 0 || memory_.read<std::uint32_t>(address + field.select_done) != 0,
       .in_bubble = field.bubble && word(*field.bubble) != 0};
   g.position = locator.locate(g);
@@ -162,7 +163,8 @@ Goroutine Census::describe(const GoroutineRecord& g, std::span<const std::byte> 
                       .system = is_system(g, walk),
                       .parked = is_parked(g),
                       .state = state_of(g, snapshot),
-                      .waiting_since = is_parked(g) ? g.waiting_since : 0};
+                      .waiting_since = is_parked(g) ? g.waiting_since : 0,
+                      .turn = g.turn};
   waits.recognise(g, walk.frames, goroutine);
   return goroutine;
 }
@@ -173,6 +175,7 @@ std::uint32_t Census::intern(const GoroutineRecord& g, const Unwound& walk, Snap
   stack_.frames.clear();
   for (const UnwoundFrame& unwound : walk.frames) stack_.frames.push_back(unwound.frame);
   if (stack_.complete && stack_.frames.size() > 1) stack_.frames.pop_back();  // The base never made a call.
+  stack_.fresh = stack_.complete && stack_.frames.size() == 1 && stack_.frames[0].pc == walk.frames[0].function->entry;
 
   std::uint64_t hash = 0;
   for (const StackFrame& frame : stack_.frames) hash = absl::HashOf(hash, frame.pc);

@@ -25,6 +25,7 @@ struct GoroutineRecord {
   Address waiting = 0;
   Address labels = 0;
   std::uint64_t waiting_since = 0;
+  std::uint8_t turn = 0;
   bool being_woken = false;
   bool in_bubble = false;
   std::optional<Position> position;

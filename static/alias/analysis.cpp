@@ -92,9 +92,17 @@ Contexts::CallSite Analysis::site(InstanceId id, ir::ValueId at) const {
   return {instances_[id].function, instances_[id].context, at};
 }
 
-bool Analysis::is_standard(InstanceId id) const {
-  const ir::FunctionId function = instances_[id].function;
-  return function != ir::none && program_.origin_of(program_.functions[function]) == ir::Origin::Standard;
+// The standard library turns pointers into integers for the kernel, not to reach unexported fields.
+bool Analysis::may_pry_anything(InstanceId id) {
+  if (instances_[id].function == ir::none) {
+    return true;
+  }
+  const ir::Function& function = program_.functions[instances_[id].function];
+  if (function.package != ir::none && is_of_protobuf(program_.packages[function.package].path)) {
+    escapes_.pry_messages();
+    return false;
+  }
+  return program_.origin_of(function) != ir::Origin::Standard;
 }
 
 bool Analysis::is_built_in(ir::FunctionId function) const { return BuiltIns::covers(program_.functions[function]); }

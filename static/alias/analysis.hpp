@@ -93,7 +93,7 @@ class Analysis {
   void allow_reflective_calls(bool methods);
   void resolve_empty_calls();
   Contexts::CallSite site(InstanceId instance, ir::ValueId at) const;
-  bool is_standard(InstanceId instance) const;
+  bool may_pry_anything(InstanceId instance);  // With its unsafe code. If it may pry only some types, they are opened.
 
   // constraints.cpp: what each instruction says.
   void constrain(InstanceId instance, ir::ValueId id);

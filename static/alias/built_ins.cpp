@@ -240,7 +240,7 @@ void BuiltIns::apply_reflect(std::string_view name) {
     }
   }
   if (is_one_of(name, {"NewAt", "SliceAt", "UnsafePointer", "UnsafeAddr", "Pointer"}) && user != ir::none &&
-      !analysis_.is_standard(caller_) && program_.packages[program_.functions[user].package].imports_unsafe) {
+      analysis_.may_pry_anything(caller_) && program_.packages[program_.functions[user].package].imports_unsafe) {
     escapes_.pry_everything();
   }
 }

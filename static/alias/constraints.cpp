@@ -243,10 +243,9 @@ void Analysis::constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted) 
   }
 }
 
-// The standard library turns pointers into integers for the kernel, not to reach unexported fields.
 void Analysis::lose_pointer(InstanceId id, NodeId pointer) {
   graph_.watch(pointer,
-               [this, pried = !is_standard(id)](Location location) { escapes_.escape_object(location, pried); });
+               [this, pried = may_pry_anything(id)](Location location) { escapes_.escape_object(location, pried); });
 }
 
 void Analysis::constrain_conversion(InstanceId id, Operand to, Operand from) {
@@ -266,7 +265,7 @@ void Analysis::constrain_conversion(InstanceId id, Operand to, Operand from) {
     lose_pointer(id, from.node);
     return;
   }
-  graph_.watch(from.node, [this, to, pointee = target.elem, pried = !is_standard(id)](Location location) {
+  graph_.watch(from.node, [this, to, pointee = target.elem, pried = may_pry_anything(id)](Location location) {
     if (heap_.holds(location, pointee)) {
       graph_.insert(to.node, location);
       return;

@@ -1,5 +1,7 @@
 #include "static/alias/escapes.hpp"
 
+#include <algorithm>
+
 namespace chanwatch::alias {
 
 using ir::TypeId;
@@ -7,6 +9,7 @@ using ir::TypeKind;
 
 Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& graph, Heap& heap)
     : types_(program.types),
+      selectors_(program.selectors),
       layout_(layout),
       graph_(graph),
       heap_(heap),
@@ -215,6 +218,21 @@ void Escapes::pry_everything() {
   if (!std::exchange(all_pried_, true)) {
     for (const TypeId type : std::vector(structs_)) {
       open_fields(type, false);
+    }
+  }
+}
+
+void Escapes::pry_messages() {
+  if (std::exchange(messages_pried_, true)) {
+    return;
+  }
+  const auto marks_a_message = [&](const auto& method) {
+    const std::string& name = selectors_[method.first].name;
+    return name == "ProtoReflect" || name == "ProtoMessage";
+  };
+  for (TypeId id = 0; id < std::ssize(types_); ++id) {
+    if (is_of_protobuf(types_[id].name) || std::ranges::any_of(types_[id].methods, marks_a_message)) {
+      pry(id);
     }
   }
 }

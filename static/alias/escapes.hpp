@@ -4,6 +4,9 @@
 
 namespace chanwatch::alias {
 
+// Takes the path of a package, or the name of a type.
+inline bool is_of_protobuf(std::string_view name) { return name.starts_with("google.golang.org/protobuf/"); }
+
 // What code beyond Go's type system can reach: reflection, unsafe, assembly and C.
 //
 // Each type has a pool. What escapes goes into the pool of its type, and what such code hands back may be anything in
@@ -20,6 +23,7 @@ class Escapes {
   void reveal_type(ir::TypeId type);  // Reflection can make values of it, so interfaces can hold them.
   void pry(ir::TypeId type);
   void pry_everything();
+  void pry_messages();          // As the protobuf runtime does: its own types, and messages.
   void allow_made_functions();  // Any function that reflection hands back may be one that it made.
 
   NodeId channels() const { return channels_; }
@@ -38,6 +42,7 @@ class Escapes {
   void for_each_pool(NodeId value, ir::TypeId type, Flow flow);
 
   const std::vector<ir::Type>& types_;
+  const std::vector<ir::Selector>& selectors_;
   Layout& layout_;
   ConstraintGraph& graph_;
   Heap& heap_;
@@ -54,6 +59,7 @@ class Escapes {
   std::vector<bool> is_revealed_;
   std::vector<bool> is_pried_;
   bool all_pried_ = false;
+  bool messages_pried_ = false;
 };
 
 }  // namespace chanwatch::alias

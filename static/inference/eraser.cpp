@@ -106,6 +106,7 @@ void Eraser::erase_thunk(const Thunk& thunk) {
 void Eraser::erase_function() {
   const std::vector<ir::Block>& blocks = function().blocks;
   spans_ = merge_overlaps(function().spans);
+  lock_pairs_ = find_lock_pairs(program_, analysis_.instances()[instance_].function);
   returns_.clear();
   for (std::size_t block = 0; block < blocks.size(); ++block) {
     draft_.add();
@@ -157,7 +158,7 @@ Draft::Node Eraser::erase_instruction(ir::ValueId at, const ir::Block& block, No
     case Op::Call:
     case Op::Invoke:
     case Op::Builtin:
-      return erase_call(value, *analysis_.instances()[instance_].calls.at(at), tail);
+      return erase_call(at, tail);
     case Op::Return: {
       std::uint32_t line = value.line;
       for (ir::ValueId earlier = block.first; earlier < at; ++earlier) {
@@ -171,11 +172,16 @@ Draft::Node Eraser::erase_instruction(ir::ValueId at, const ir::Block& block, No
   }
 }
 
-Draft::Node Eraser::erase_call(const ir::Value& call, const Targets& targets, Node tail) {
+Draft::Node Eraser::erase_call(ir::ValueId at, Node tail) {
+  const ir::Value& call = function().values[at];
+  const Targets& targets = *analysis_.instances()[instance_].calls.at(at);
   if (call.op == Op::Builtin && call.mode() == ir::CallMode::Call && targets.effects.empty()) {
     return tail;
   }
   Point statement = statement_of(call);
+  if (const auto pair = lock_pairs_.find(at); pair != lock_pairs_.end()) {
+    statement.pair = pair->second;
+  }
   if (const ir::FunctionId body = loop_body_of(program_, function(), call); body != ir::none) {
     statement.line = program_.functions[body].line;
     tail = adopt_defers(body, tail);
@@ -256,7 +262,8 @@ Eraser::Span Eraser::expand(const Targets& targets, Point statement) {
 
 Point Eraser::postponed(Action action, const Targets& targets, Point statement) {
   const auto [routines, optional] = routines_of(targets);
-  Point point{.action = action, .optional = optional, .line = statement.line, .targets = routines};
+  Point point{
+      .action = action, .optional = optional, .line = statement.line, .targets = routines, .pair = statement.pair};
   point.recovers = action == Action::Defer && calls_.may_recover(targets);
   if (!targets.effects.empty() || (targets.repeats && routines != 0)) {
     point.targets = tables_.shared_list({static_cast<RoutineId>(model_.routines.size())});
@@ -342,6 +349,7 @@ void Eraser::run_defers() {
     if (Point call = draft_.point(node); call.action == Action::Defer && call.targets != 0) {
       call.action = Action::Call;
       call.recovers = false;
+      call.pair = 0;
       defers.push_back({call, draft_.reachable(node), draft_.reachable(0, node)});
       unordered = unordered || defers.back().after[node];
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "static/inference/draft.hpp"
+#include "static/inference/lock_pairs.hpp"
 
 namespace chanwatch::inference {
 
@@ -30,7 +31,7 @@ class Eraser {
   void erase_thunk(const Thunk& thunk);
   void erase_function();
   Node erase_instruction(ir::ValueId at, const ir::Block& block, Node tail);
-  Node erase_call(const ir::Value& call, const alias::Targets& targets, Node tail);
+  Node erase_call(ir::ValueId at, Node tail);
   Node erase_select(ir::ValueId at, const ir::Block& block, Node tail);
   Node adopt_defers(ir::FunctionId loop_body, Node tail);
   void run_defers();
@@ -54,6 +55,7 @@ class Eraser {
   // Of the routine in hand.
   alias::InstanceId instance_ = 0;
   Draft draft_;
+  LockPairs lock_pairs_;
   std::vector<Draft::Lines> spans_;
   std::vector<std::pair<Node, std::uint32_t>> returns_;
 };

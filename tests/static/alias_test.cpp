@@ -24,9 +24,9 @@ std::map<std::uint32_t, Words> marks(const std::string& path, const std::string&
   return found;
 }
 
-TEST(Aliases, EachOperationActsOnJustTheMarkedObjects) {
-  const std::string source = CHANWATCH_TESTS_DIR "/static/testdata/aliases/main.go";
-  const Model model = inferred("static/testdata/aliases");
+void expect_just_the_marked_objects(const std::string& program) {
+  const std::string source = CHANWATCH_TESTS_DIR "/" + program + "/main.go";
+  const Model model = inferred(program);
   const std::map<std::uint32_t, Words> made = marks(source, "is");
   std::map<std::uint32_t, std::set<std::string>> expected;
   for (const auto& [line, names] : marks(source, "on")) {
@@ -55,6 +55,10 @@ TEST(Aliases, EachOperationActsOnJustTheMarkedObjects) {
   }
   EXPECT_EQ(found, expected);
 }
+
+TEST(Aliases, EachOperationActsOnJustTheMarkedObjects) { expect_just_the_marked_objects("static/testdata/aliases"); }
+
+TEST(Aliases, ProtobufPriesOpenOnlyMessages) { expect_just_the_marked_objects("static/testdata/messages"); }
 
 }  // namespace
 }  // namespace chanwatch
