@@ -66,7 +66,8 @@ func (p *Process) Fail(format string, arguments ...any) {
 // Signal fails if the process has ended, since its figures would then mean nothing.
 func (p *Process) Signal(signal syscall.Signal) {
 	if err := p.command.Process.Signal(signal); err != nil {
-		p.Fail("%v", err)
+		<-p.ended
+		p.Fail("%v: %v", err, p.command.ProcessState)
 	}
 }
 
