@@ -1,5 +1,7 @@
 #include "monitor/prover.hpp"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 
 namespace chanwatch {
@@ -57,6 +59,13 @@ class Prover::Fixpoint {
     std::uint32_t goroutine;
     Directions directions;
     std::uint32_t next;
+  };
+  struct Release {
+    std::uint32_t group;
+    ActionSet actions;
+    Directions directions;
+
+    bool operator==(const Release&) const = default;
   };
   struct Progress {
     Directions possible = 0;
@@ -126,11 +135,7 @@ class Prover::Fixpoint {
       const Goroutine& member = snapshot_.goroutines[group.members.front()];
       group.needs = needs_of(*model_, placement(group.members.front()), member.wait, member.objects.size());
       futures_->hold_up(group.needs.certain, group.needs.holds_up);
-      for (const Need& need : group.needs.any_of) {
-        for (const ObjectId object : model_->list(model_->points[need.point].targets)) {
-          needs_on_[object].emplace_back(id, need);
-        }
-      }
+      index_needs(id);
       if (!group.needs.unknown.empty()) {
         make_possible(id, both_directions);
       }
@@ -143,6 +148,23 @@ class Prover::Fixpoint {
       join(goroutine);
       for (const PointId point : placement(goroutine).current) {
         futures_->add_under_way(point, snapshot_.goroutines[goroutine].id);
+      }
+    }
+  }
+
+  // A wait in much-used code has a need for each of its many contexts, and most are alike.
+  void index_needs(std::uint32_t group) {
+    absl::flat_hash_set<std::tuple<ListId, ActionSet, Directions>> seen;
+    for (const Need& need : verdict_.groups[group].needs.any_of) {
+      const Point& point = model_->points[need.point];
+      const Release release{group, need.releases, direction(point.action == Action::Send)};
+      if (!seen.emplace(point.targets, release.actions, release.directions).second) {
+        continue;
+      }
+      for (const ObjectId object : model_->list(point.targets)) {
+        if (std::vector<Release>& releases = releases_by_[object]; releases.empty() || releases.back() != release) {
+          releases.push_back(release);
+        }
       }
     }
   }
@@ -169,16 +191,16 @@ class Prover::Fixpoint {
   }
 
   void on_performed(ObjectId object, Action action, PointId by) {
-    const auto found = needs_on_.find(object);
-    if (found == needs_on_.end()) {
+    const auto found = releases_by_.find(object);
+    if (found == releases_by_.end()) {
       return;
     }
-    for (const auto& [group, need] : found->second) {
-      if ((need.releases & only(action)) != 0) {
+    for (const auto& [group, actions, directions] : found->second) {
+      if ((actions & only(action)) != 0) {
         if (verdict_.groups[group].counterpart == no_id) {
           verdict_.groups[group].counterpart = by;
         }
-        make_possible(group, direction(model_->points[need.point].action == Action::Send));
+        make_possible(group, directions);
       }
     }
   }
@@ -248,7 +270,7 @@ class Prover::Fixpoint {
   std::vector<Progress> progress_;          // By group.
   std::vector<std::uint32_t> first_watch_;  // By node.
   std::vector<Watch> watches_;
-  absl::flat_hash_map<ObjectId, std::vector<std::pair<std::uint32_t, Need>>> needs_on_;
+  absl::flat_hash_map<ObjectId, std::vector<Release>> releases_by_;
   std::vector<ReachGraph::Node> reached_;
   std::vector<std::uint32_t> released_;
   std::size_t waiting_ = 0;
