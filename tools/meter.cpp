@@ -17,12 +17,13 @@ void Meter::read() {
 
 std::optional<Request> Meter::afford(Request request) {
   read();
+  pacer_.set_routine(request.routine);
   pacer_.advance(last_.clocks, last_.own_cpu - last_.governing);
   // A pause confirms what looks have just seen, so it is paid for afterwards.
   if (request.pause) {
     return request;
   }
-  if (request.depth == Depth::Heap && pacer_.may_walk(request.routine)) {
+  if (request.depth == Depth::Heap && pacer_.may_walk()) {
     return request;
   }
   request.depth = Depth::Goroutines;

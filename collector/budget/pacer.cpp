@@ -13,7 +13,8 @@ constexpr double saved_seconds = 5;
 double Pacer::savings(double part) const { return part * budget_.earned({}, {.now = saved_seconds}); }
 
 void Pacer::advance(Clocks clocks, double own_cpu) {
-  const double earned = budget_.earned(std::exchange(last_, clocks), clocks);
+  const Budget usable{routine_ ? budget_.share / 2 : budget_.share};
+  const double earned = usable.earned(std::exchange(last_, clocks), clocks);
   const double upkeep = own_cpu - std::exchange(own_cpu_, own_cpu);
   if (!paced()) {
     for_looks_ = savings(Budget::for_looks);
@@ -35,11 +36,11 @@ void Pacer::looked(Depth depth, Clocks clocks, double own_cpu) {
   ++looks_;
 }
 
-bool Pacer::may_walk(bool routine) const {
+bool Pacer::may_walk() const {
   if (!paced()) return true;
   // A process that has not run since the last walk has the same heap.
-  return routine ? for_walks_ >= savings(Budget::for_walks) && last_.target_cpu != target_cpu_at_walk_
-                 : for_walks_ >= 0;
+  return routine_ ? for_walks_ >= savings(Budget::for_walks) && last_.target_cpu != target_cpu_at_walk_
+                  : for_walks_ >= 0;
 }
 
 }  // namespace chanwatch

@@ -11,6 +11,9 @@ class Pacer {
  public:
   explicit Pacer(Budget budget) : budget_(budget) {}
 
+  // While all is `routine`, only half the share is earned: on a saturated host, our time costs the target nearly
+  // double.
+  void set_routine(bool routine) { routine_ = routine; }
   // `own_cpu`: our CPU seconds so far, but for those that the probes' part pays for.
   void advance(Clocks clocks, double own_cpu);
   void looked(Depth depth, Clocks clocks, double own_cpu);  // All that we spent since `advance` went into this look.
@@ -19,8 +22,8 @@ class Pacer {
   bool started() const { return looks_ >= looks_of_start_up; }
   // A few `urgent` looks may be taken on credit.
   bool may_look(bool urgent) const { return !paced() || for_looks_ >= 0 || (urgent && on_credit_ < most_on_credit); }
-  // A `routine` walk asks again about goroutines that earlier walks found reachable. It leaves the savings to others.
-  bool may_walk(bool routine) const;
+  // A routine walk asks again about goroutines that earlier walks found reachable. It leaves the savings to others.
+  bool may_walk() const;
 
  private:
   static constexpr std::uint64_t looks_of_start_up = 6;
@@ -30,6 +33,7 @@ class Pacer {
   double savings(double part) const;
 
   Budget budget_;
+  bool routine_ = false;
   Clocks last_;
   double own_cpu_ = 0;
   std::uint64_t looks_ = 0;

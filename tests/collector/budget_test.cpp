@@ -84,12 +84,13 @@ struct Paced {
 // Ten minutes in which a look takes 20 ms and a walk 500 ms, and each is taken whenever it may be.
 Paced pace(Budget budget, double cores, double upkeep, bool routine) {
   Pacer pacer(budget);
+  pacer.set_routine(routine);
   Paced paced;
   for (int step = 1; step <= 6000; ++step) {
     const Clocks clocks{step * 0.1, step * 0.1 * cores};
     pacer.advance(clocks, paced.own_cpu += upkeep * 0.1);
     if (!pacer.may_look(!routine)) continue;
-    const bool walk = pacer.started() && pacer.may_walk(routine);
+    const bool walk = pacer.started() && pacer.may_walk();
     ++(walk ? paced.walks : paced.looks);
     pacer.looked(walk ? Depth::Heap : Depth::Goroutines, clocks, paced.own_cpu += walk ? 0.5 : 0.02);
   }
@@ -101,6 +102,10 @@ TEST(Pacer, SpendsAShareOfTheTargetsTime) {
   EXPECT_LT(paced.own_cpu, 0.02 * 4 * 600 * (1 - Budget::for_probes));
   EXPECT_GT(paced.looks, 800);
   EXPECT_GT(paced.walks, 15);
+}
+
+TEST(Pacer, SpendsHalfAsMuchOnRoutine) {
+  EXPECT_NEAR(pace(two_percent, 4, 0.001, true).own_cpu / pace(two_percent, 4, 0.001, false).own_cpu, 0.5, 0.05);
 }
 
 TEST(Pacer, HasAFloorForAnIdleTargetAndDoesNotWalkItAgain) {
