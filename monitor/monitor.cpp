@@ -131,7 +131,8 @@ void Monitor::on_snapshot(Snapshot snapshot) {
     if (asked.pause && snapshot.over_limit) {
       pause = parts.deadlocks.give_up(parts.previous, snapshot.defect, asked.depth == Depth::Heap);
     }
-    parts.schedule.after(snapshot, pause, Concern::None);
+    // A torn look says nothing against the suspects of the one before.
+    parts.schedule.after(snapshot, pause, asked.urgent && !snapshot.over_limit ? Concern::Suspect : Concern::None);
     return;
   }
   if (snapshot.consistent) {

@@ -27,7 +27,7 @@ class Pacer {
 
  private:
   static constexpr std::uint64_t looks_of_start_up = 6;
-  static constexpr std::uint64_t most_on_credit = 3;
+  static constexpr std::uint64_t most_on_credit = 6;  // A proof can take four, and some are torn.
 
   bool paced() const { return budget_.limited() && started(); }
   double savings(double part) const;

@@ -68,9 +68,11 @@ void Waits::recognise(const GoroutineRecord& g, std::span<const UnwoundFrame> fr
   }
 }
 
+// In a running target, a page that was read before a channel was made in it holds rubbish. That costs only this queue.
 template <typename Visit>
 void Waits::walk(Address sudog, RuntimeLayout::Offset link, Visit visit) {
-  while (sudog != 0 && walked_sudogs_.size() < max_sudogs && walked_sudogs_.insert(sudog).second) {
+  while (sudog != 0 && sudog % sizeof(Address) == 0 && walked_sudogs_.size() < max_sudogs &&
+         walked_sudogs_.insert(sudog).second) {
     visit(sudog);
     sudog = memory_.word(sudog + link);
   }

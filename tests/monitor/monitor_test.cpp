@@ -62,6 +62,17 @@ TEST_F(MonitorTest, PausesOnceForADeadlockAndRepeatsItsIdAsItGrows) {
   EXPECT_EQ(monitor_.summary().findings, 1U);
 }
 
+TEST_F(MonitorTest, StaysUrgentOverATornLook) {
+  process_.receiver(2, {process_.object()});
+  const auto is_urgent = [&] { return monitor_.request().value_or(Request{}).urgent; };
+  while (!is_urgent() && now_ < 10 * second) {
+    watch(1);
+  }
+  ASSERT_TRUE(is_urgent());
+  monitor_.on_snapshot({.started = now_, .finished = now_, .defect = "it is torn"});
+  EXPECT_TRUE(is_urgent());
+}
+
 TEST_F(MonitorTest, OnlySuspectsWhatNoPauseCanConfirm) {
   process_.receiver(2, {process_.object()});
   const std::vector<Finding> findings = watch(20 * second, "ptrace is denied");
