@@ -69,7 +69,7 @@ TEST_F(MonitorTest, StaysUrgentOverATornLook) {
     watch(1);
   }
   ASSERT_TRUE(is_urgent());
-  monitor_.on_snapshot({.started = now_, .finished = now_, .defect = "it is torn"});
+  monitor_.on_snapshot({.defect = "it is torn", .started = now_, .finished = now_});
   EXPECT_TRUE(is_urgent());
 }
 

@@ -1,7 +1,9 @@
 //go:build go1.23
 
-// Each lock is one of many, and its only Unlock comes after a Lock. But either that Lock is already taken, or it is
+// Each lock is one of several, and its only Unlock comes after a Lock. But either that Lock is already taken, or it is
 // not of the same lock, or it can be skipped. All are released at 3 s.
+//
+// Each scene has its own lock and waiter in the source, so that no Unlock of one can be taken for another's.
 package main
 
 import (
@@ -15,72 +17,89 @@ var end = time.Now().Add(3 * time.Second)
 
 func linger() { time.Sleep(time.Until(end)) }
 
-// Each scene has a type of its own, so that no Unlock of one can be taken for another's.
-type locks[Scene any] struct{ all []*sync.RWMutex }
-
-var kept []any
-
-func scene[Scene any](name string, hold func(waited, other *sync.RWMutex)) {
-	own := &locks[Scene]{}
-	for range 2 {
-		own.all = append(own.all, new(sync.RWMutex))
-	}
-	kept = append(kept, own)
-	go hold(own.all[0], own.all[1])
-	go func() {
-		time.Sleep(200 * time.Millisecond)
-		own.all[0].Lock()
-		fmt.Println("released:", name)
-	}()
-}
-
-func direct(waited, _ *sync.RWMutex) {
+func direct() {
+	waited := new(sync.Mutex)
 	waited.Lock()
+	go func() {
+		waited.Lock()
+		fmt.Println("released: direct")
+	}()
 	linger()
 	waited.Unlock()
 }
 
-func deferred(waited, _ *sync.RWMutex) {
+func deferred() {
+	waited := new(sync.RWMutex)
 	waited.RLock()
 	defer waited.RUnlock()
+	go func() {
+		waited.Lock()
+		fmt.Println("released: deferred")
+	}()
 	linger()
 }
 
-func deferredLate(waited, _ *sync.RWMutex) {
+func deferredLate() {
+	waited := new(sync.Mutex)
 	waited.Lock()
+	go func() {
+		waited.Lock()
+		fmt.Println("released: deferred late")
+	}()
 	linger()
 	defer waited.Unlock()
 }
 
-func whileUnwinding(waited, _ *sync.RWMutex) {
+func whileUnwinding() {
+	waited := new(sync.Mutex)
 	waited.Lock()
 	defer waited.Unlock()
+	go func() {
+		waited.Lock()
+		fmt.Println("released: while unwinding")
+	}()
 	defer linger()
 	runtime.Goexit()
 }
 
-func inLoopBody(waited, _ *sync.RWMutex) {
+func inLoopBody() {
+	waited := new(sync.Mutex)
 	for range func(yield func() bool) { yield() } {
 		waited.Lock()
 		defer waited.Unlock()
 	}
+	go func() {
+		waited.Lock()
+		fmt.Println("released: in a loop body")
+	}()
 	linger()
 }
 
-func handOverHand(waited, other *sync.RWMutex) {
+func handOverHand() {
+	waited := new(sync.Mutex)
 	waited.Lock()
+	go func() {
+		waited.Lock()
+		fmt.Println("released: hand over hand")
+	}()
 	linger()
-	for _, next := range []*sync.RWMutex{other} {
+	held := waited
+	for _, next := range []*sync.Mutex{{}} {
 		next.Lock()
-		waited.Unlock()
-		waited = next
+		held.Unlock()
+		held = next
 	}
 }
 
-func reassigned(waited, other *sync.RWMutex) {
+func reassigned() {
+	waited := new(sync.Mutex)
 	waited.Lock()
+	go func() {
+		waited.Lock()
+		fmt.Println("released: reassigned")
+	}()
 	linger()
-	current := other
+	current := new(sync.Mutex)
 	swap := func() { current = waited }
 	func() {
 		current.Lock()
@@ -89,27 +108,29 @@ func reassigned(waited, other *sync.RWMutex) {
 	}()
 }
 
-func unlockMaybeHeld(lock *sync.RWMutex, held bool) {
+func unlockMaybeHeld(lock *sync.Mutex, held bool) {
 	if !held {
 		lock.Lock()
 	}
 	lock.Unlock()
 }
 
-func skipped(waited, _ *sync.RWMutex) {
+func skipped() {
+	waited := new(sync.Mutex)
 	waited.Lock()
+	go func() {
+		waited.Lock()
+		fmt.Println("released: skipped")
+	}()
 	linger()
 	unlockMaybeHeld(waited, true)
 }
 
 func main() {
-	scene[[1]int]("direct", direct)
-	scene[[2]int]("deferred", deferred)
-	scene[[3]int]("deferred late", deferredLate)
-	scene[[4]int]("while unwinding", whileUnwinding)
-	scene[[5]int]("in a loop body", inLoopBody)
-	scene[[6]int]("hand over hand", handOverHand)
-	scene[[7]int]("reassigned", reassigned)
-	scene[[8]int]("skipped", skipped)
+	scenes := []func(){direct, deferred, deferredLate, whileUnwinding, inLoopBody, handOverHand, reassigned, skipped}
+	for _, scene := range scenes {
+		go scene()
+		go scene()
+	}
 	time.Sleep(4 * time.Second)
 }
