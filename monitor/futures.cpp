@@ -103,7 +103,9 @@ void Futures::add_anywhere(RoutineId routine, GoroutineId goroutine) {
       push(at, {goroutine, call});
       owe(at);
       add_under_way(at, goroutine);
-      if (const Point& point = model_.points[at]; point.action == Action::Call && whole_lists_.insert(point.targets)) {
+      // A panic runs what is deferred with no Call for it.
+      const Point& point = model_.points[at];
+      if ((point.action == Action::Call || point.action == Action::Defer) && whole_lists_.insert(point.targets)) {
         for (const RoutineId callee : model_.list(point.targets)) {
           routines.emplace_back(callee, at);
         }

@@ -210,7 +210,8 @@ TEST(Inspector, RecognisesWaitsInAProfileGuidedBuild) {
 TEST(Inspector, ShowsAnUnstartedGoroutineAtItsEntry) {
   const GoDebug options("asyncpreemptoff=1");
   Watched target("unstarted");
-  const Stack expected{{{target.process.binary().function_named("main.neverStarts")->entry, true}}, true};
+  const Pc entry = target.process.binary().function_named("main.neverStarts")->entry;
+  const Stack expected{.frames = {{entry, true}}, .complete = true, .fresh = true};
   EXPECT_TRUE(eventually([&] { return std::ranges::count(target.inspector.stop_and_look().stacks, expected) == 1; }));
 }
 
