@@ -31,15 +31,18 @@ std::string too_long(std::uint64_t needed, std::uint64_t limit) {
 class Forecast {
  public:
   void looked(std::uint64_t cpu_time) { look_ = static_cast<double>(cpu_time); }
-  void paused(std::uint64_t needed) {
-    ratio_ = look_ == 0 ? ratio_ : std::min(1.0, static_cast<double>(needed) / look_);
+  void paused(std::uint64_t cpu_time) {
+    ratio_ = look_ == 0 ? ratio_ : std::min(1.0, static_cast<double>(cpu_time) / look_);
   }
+  void refused() { ratio_ = std::min(ratio_, std::max(first_ratio, 0.9 * ratio_)); }  // One slow pause is not for ever.
   std::uint64_t pause() const { return static_cast<std::uint64_t>(look_ * ratio_); }
   std::uint64_t longest() const { return static_cast<std::uint64_t>(look_); }
 
  private:
+  static constexpr double first_ratio = 0.5;  // A pause is the quicker, as it reuses the look's pages.
+
   double look_ = 0;
-  double ratio_ = 0.5;  // A pause is the quicker, as it reuses the look's pages.
+  double ratio_ = first_ratio;
 };
 
 // Checks before and after: what was read while the process ended or called exec may be another program's memory.
@@ -171,11 +174,12 @@ Snapshot Inspector::stop_and_look(Depth depth) {
     const std::uint64_t limit = parts_->reader.limits().pause;
     Forecast& forecast = parts_->forecast(depth);
     if (limit != 0 && forecast.pause() > limit) {
+      forecast.refused();
       return Snapshot{.defect = too_long(forecast.longest(), limit), .over_limit = true};
     }
     Snapshot snapshot = parts_->reader.look(depth, [&](const PauseWork& copy) {
       TimedPause timed = while_paused_at_most(parts_->process, limit, copy);
-      if (timed.cut_at != 0) forecast.paused(timed.needed);
+      if (timed.cut_at != 0) forecast.paused(timed.work_cpu_time);
       return timed;
     });
     snapshot.consistent = snapshot.defect.empty();
