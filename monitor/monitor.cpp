@@ -47,10 +47,15 @@ struct Monitor::Parts {
   }
 
   // Returns whether the snapshot can be used.
-  bool take_in(const Snapshot& snapshot) {
+  bool take_in(const Snapshot& snapshot, bool paused) {
     counts.pauses += snapshot.pause > 0 ? 1 : 0;
     counts.max_pause_ms = std::max(counts.max_pause_ms, static_cast<double>(snapshot.pause) / 1e6);
-    counts.inconclusive = !options.one_verdict ? "" : snapshot.defect.empty() ? snapshot.reach_defect : snapshot.defect;
+    if (options.one_verdict) {
+      counts.inconclusive = snapshot.defect.empty() ? snapshot.reach_defect : snapshot.defect;
+    } else if (!paused) {
+      // A torn look is made up for by the next. One that is refused leaves the monitor blind.
+      counts.inconclusive = snapshot.over_limit ? snapshot.defect : "";
+    }
     if (!snapshot.defect.empty() || snapshot.goroutines.empty()) {
       return false;
     }
@@ -124,7 +129,7 @@ void Monitor::on_snapshot(Snapshot snapshot) {
   Parts& parts = *parts_;
   const Request asked = parts.schedule.next().value_or(Request{});
   std::optional<Depth> pause;
-  if (!parts.take_in(snapshot)) {
+  if (!parts.take_in(snapshot, asked.pause)) {
     if (asked.pause) {
       parts.deadlocks.pause_failed(snapshot.defect, snapshot.finished);
     }
@@ -150,7 +155,7 @@ void Monitor::on_snapshot(Snapshot snapshot) {
 void Monitor::on_last_snapshot(Snapshot snapshot, bool at_exit) {
   Parts& parts = *parts_;
   // When Go's own detector ends the program, its word is the verdict.
-  if (!parts.sleepers.empty() || !parts.take_in(snapshot) || !snapshot.consistent) {
+  if (!parts.sleepers.empty() || !parts.take_in(snapshot, true) || !snapshot.consistent) {
     return;
   }
   parts.deadlocks.conclude(snapshot, at_exit);

@@ -19,6 +19,11 @@ struct Placement {
   bool exact = false;
   std::vector<PointId> innermost;  // The part of `starts` that belongs to the innermost frame with a routine.
   std::vector<PointId> calls;      // The calls in progress, and its go statement.
+
+  std::size_t bytes() const {
+    return sizeof(PointId) * (starts.capacity() + defers.capacity() + owed.capacity() + anywhere.capacity() +
+                              current.capacity() + innermost.capacity() + calls.capacity());
+  }
 };
 
 // `created_at` is 0 for the main goroutine. Needs a model.

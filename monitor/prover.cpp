@@ -7,7 +7,7 @@
 namespace chanwatch {
 namespace {
 
-constexpr std::size_t most_placements = 20'000;
+constexpr std::size_t spare_placement_bytes = 8 << 20;
 
 // A select may wait to send on some channels and to receive on others. Each kind is released separately.
 using Directions = std::uint8_t;
@@ -295,16 +295,21 @@ const Placement& Prover::placement(const Snapshot& snapshot, const Goroutine& go
     key.push_back(frame.interrupted ? ~frame.pc : frame.pc);
   }
   const auto [known, added] = placements_.try_emplace(std::move(key));
+  Known& entry = known->second;
   if (added) {
-    known->second = place(code_, stack, goroutine.created_at);
+    entry.placement = place(code_, stack, goroutine.created_at);
+    added_bytes_ += sizeof(*known) + known->first.capacity() * sizeof(Pc) + entry.placement.bytes();
   }
-  return known->second;
+  entry.used_in = verdicts_;
+  return entry.placement;
 }
 
 Verdict Prover::judge(const Snapshot& snapshot, Evidence evidence) {
-  if (placements_.size() > most_placements) {
-    placements_.clear();
+  if (added_bytes_ > spare_placement_bytes) {
+    absl::erase_if(placements_, [&](const auto& known) { return known.second.used_in != verdicts_; });
+    added_bytes_ = 0;
   }
+  ++verdicts_;
   return Fixpoint(*this, snapshot, evidence).solve();
 }
 

@@ -50,11 +50,17 @@ class Prover {
 
  private:
   class Fixpoint;
+  struct Known {
+    Placement placement;
+    std::uint64_t used_in = 0;  // The number of the last verdict that needed it.
+  };
 
   const CodeMap& code_;
   const Model* model_;
   std::optional<Futures> futures_;
-  absl::node_hash_map<std::vector<Pc>, Placement> placements_;
+  absl::node_hash_map<std::vector<Pc>, Known> placements_;
+  std::size_t added_bytes_ = 0;  // Since the unused ones last went.
+  std::uint64_t verdicts_ = 0;
 };
 
 }  // namespace chanwatch

@@ -127,7 +127,8 @@ bool Session::look_if_due(Child* child) {
     console::warning("the process has started another program with exec, which is not monitored");
     return false;
   }
-  if (snapshot.over_limit && !request.pause && !std::exchange(warned_of_limit_, true)) {
+  bool& warned = snapshot.defect.empty() ? warned_of_heap_ : warned_of_goroutines_;
+  if (snapshot.over_limit && !request.pause && !std::exchange(warned, true)) {
     console::warning("deadlocks may be missed, as " + snapshot.defect + snapshot.reach_defect);
   }
   looks_at_rest_ = settling && is_at_rest(snapshot) ? looks_at_rest_ + 1 : 0;

@@ -55,7 +55,8 @@ class Session {
   Meter meter_;
   std::vector<cw_event> batch_;
   std::optional<Tracing> tracing_;  // As last published.
-  bool warned_of_limit_ = false;
+  bool warned_of_heap_ = false;
+  bool warned_of_goroutines_ = false;
   std::uint64_t last_look_ = 0;
   int looks_at_rest_ = 0;
   bool took_last_look_ = false;

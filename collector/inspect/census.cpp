@@ -12,7 +12,9 @@ namespace chanwatch {
 namespace {
 
 constexpr std::uint64_t max_goroutines = 1 << 24;
-constexpr std::uint64_t bytes_for_a_goroutine = 700;  // In two snapshots, and in the tables of what judges them.
+// In two snapshots, and in the tables of what judges them. Goroutines with the same stack share its frames.
+constexpr std::uint64_t bytes_for_a_goroutine = 700;
+constexpr std::uint64_t bytes_for_a_frame = 100;
 constexpr std::uint64_t batch_size = 512;
 constexpr std::uint64_t max_copy = 4096;  // Of a deeper stack, only the pages with return addresses are read.
 constexpr GoroutineId main_goroutine = 1;
@@ -49,6 +51,11 @@ std::string_view state_name(const RuntimeLayout& layout, const GoroutineRecord& 
   }
 }
 
+Snapshot too_big(std::uint64_t excess) {
+  return {.defect = fmt::format("the goroutines need about {} MiB more than --max-memory leaves", (excess >> 20) + 1),
+          .over_limit = true};
+}
+
 }  // namespace
 
 Census::Census(const Target& target, const RuntimeLayout& layout)
@@ -64,18 +71,13 @@ Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings
   stack_numbers_.clear();
   state_numbers_.clear();
   labels_.clear();
+  distinct_frames_ = 0;
   // The runtime publishes a longer list before its length, so this order never reads past the end.
   const std::uint64_t count = memory_.word(memory_.loaded(layout_.globals.allglen));
   const Address list = memory_.word(memory_.loaded(layout_.globals.allgptr));
   if (count == 0 || list == 0) memory_.spoil("Go's runtime has not started yet");
   if (count > max_goroutines) memory_.spoil("the list of goroutines is implausibly long");
   if (!memory_.defect().empty()) return {.defect = memory_.defect()};
-
-  if (count * bytes_for_a_goroutine > memory_limit_) {
-    return {.defect = fmt::format("{} goroutines need about {} MiB more than --max-memory leaves", count,
-                                  ((count * bytes_for_a_goroutine - memory_limit_) >> 20) + 1),
-            .over_limit = true};
-  }
 
   const Timers timers = read_timers(binary_, layout_, memory_);
   Waits waits(layout_, memory_, timers);
@@ -95,6 +97,9 @@ Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings
       }
       // A synctest bubble keeps its timers to itself.
       snapshot.timers_pending = snapshot.timers_pending || batch_[i].in_bubble;
+      // Counted as they come, since the list also holds every goroutine that has ended and not been reused.
+      const std::uint64_t bytes = labels_.size() * bytes_for_a_goroutine + distinct_frames_ * bytes_for_a_frame;
+      if (bytes > memory_limit_) return too_big(bytes * count / (first + i + 1) - memory_limit_);
     }
   }
   if (snapshot.goroutines.empty()) memory_.spoil("Go's runtime has not started yet");
@@ -181,7 +186,10 @@ std::uint32_t Census::intern(const GoroutineRecord& g, const Unwound& walk, Snap
   for (const StackFrame& frame : stack_.frames) hash = absl::HashOf(hash, frame.pc);
   for (;; ++hash) {
     const auto [entry, added] = stack_numbers_.try_emplace(hash, snapshot.stacks.size());
-    if (added) snapshot.stacks.push_back(stack_);
+    if (added) {
+      snapshot.stacks.push_back(stack_);
+      distinct_frames_ += stack_.frames.size();
+    }
     if (snapshot.stacks[entry->second] == stack_) return entry->second;
   }
 }

@@ -39,6 +39,7 @@ class Census {
   const GoBinary& binary_;
   const RuntimeLayout& layout_;
   std::uint64_t memory_limit_ = UINT64_MAX;
+  std::uint64_t distinct_frames_ = 0;
   Memory memory_;
   Unwinder unwinder_;
   absl::flat_hash_map<Address, Owner> owners_;  // By a goroutine's first instruction.

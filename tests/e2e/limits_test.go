@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -72,4 +73,23 @@ func TestGoroutinesBeyondTheMemoryLimit(t *testing.T) {
 	m.wantExit(2)
 	wantText(t, "the error", m.stderr(), "--max-memory is too little")
 	target.wantExit(0)
+}
+
+func TestDistinctStacksCountTowardsTheMemoryLimit(t *testing.T) {
+	target := startSurge(t, "tangle")
+	m := attach(t, target, "--model", surge.model(t), "--max-memory", "80MiB")
+	m.await("a warning", func() bool { return strings.Contains(m.stderr(), "goroutines need") })
+	m.signal(syscall.SIGINT)
+	m.wantExit(3)
+	wantText(t, "why there is no verdict", m.report().summary.Inconclusive, "goroutines need")
+	m.wantPeakBelow(80)
+	target.wantExit(0)
+}
+
+func TestEndedGoroutinesDoNotCountTowardsTheMemoryLimit(t *testing.T) {
+	target := startSurge(t, "spike", "audit")
+	m := attach(t, target, "--model", surge.model(t), "--max-memory", "80MiB", anyPause)
+	m.awaitProven("partial-deadlock")
+	target.wantExit(0)
+	m.conclude().wantExactly(t, surge.claimAt(t, "partial-deadlock", "at: forgotten"))
 }

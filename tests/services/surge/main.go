@@ -19,6 +19,7 @@ var (
 	floods   sync.WaitGroup
 	notices  = make(chan int, 1)
 	audits   = make(chan int)
+	tangled  = make(chan int)
 	hoard    *record
 )
 
@@ -58,6 +59,34 @@ func ask() chan int {
 	return reply
 }
 
+// tangle waits under a stack that only this path has.
+//
+//go:noinline
+func tangle(path, depth int, gate chan int) {
+	switch {
+	case depth == 0:
+		<-gate
+	case path%2 == 0:
+		tangle(path/2, depth-1, gate)
+	default:
+		tangle(path/2, depth-1, gate)
+	}
+}
+
+func spike() {
+	var ended sync.WaitGroup
+	gate := make(chan int)
+	for range 100_000 {
+		ended.Add(1)
+		go func() {
+			defer ended.Done()
+			<-gate
+		}()
+	}
+	close(gate)
+	ended.Wait()
+}
+
 func obey(order string) {
 	switch order {
 	case "flood":
@@ -81,6 +110,12 @@ func obey(order string) {
 		for range 50_000 {
 			ask()
 		}
+	case "tangle":
+		for path := range 15_000 {
+			go tangle(path, 60, tangled)
+		}
+	case "spike":
+		spike()
 	case "hoard":
 		for range 4 << 20 {
 			hoard = &record{next: hoard}
