@@ -66,6 +66,17 @@ std::uint64_t linked_code_start(int file) {
   return start;
 }
 
+// The first thread may have ended while others, held at their exit, still keep the memory.
+ssize_t read_pieces(const Process& process, const iovec* local, const iovec* remote, std::size_t count) {
+  ssize_t copied = ::process_vm_readv(process.pid(), local, count, remote, count, 0);
+  if (copied >= 0 || errno != ESRCH || process.exited()) return copied;
+  for (const pid_t thread : list_threads(process.pid())) {
+    copied = ::process_vm_readv(thread, local, count, remote, count, 0);
+    if (copied >= 0 || errno != ESRCH) break;
+  }
+  return copied;
+}
+
 // The module data begins with the address of the pclntab, whose first word no relocation touches.
 void check_mapping(const Process& process) {
   const auto word_in_file = [&](std::uint64_t address) {
@@ -118,7 +129,7 @@ bool Process::replaced() const {
 bool Process::read(Address from, std::span<std::byte> to) const {
   const iovec local{to.data(), to.size()};
   const iovec remote{reinterpret_cast<void*>(from), to.size()};
-  return ::process_vm_readv(pid_, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(to.size());
+  return read_pieces(*this, &local, &remote, 1) == static_cast<ssize_t>(to.size());
 }
 
 std::size_t Process::read(std::span<const Transfer> transfers) const {
@@ -131,7 +142,7 @@ std::size_t Process::read(std::span<const Transfer> transfers) const {
       local[i] = {transfers[i].to.data(), transfers[i].to.size()};
       remote[i] = {reinterpret_cast<void*>(transfers[i].from), transfers[i].to.size()};
     }
-    std::size_t copied = std::max<ssize_t>(::process_vm_readv(pid_, local.data(), count, remote.data(), count, 0), 0);
+    std::size_t copied = std::max<ssize_t>(read_pieces(*this, local.data(), remote.data(), count), 0);
     std::size_t done = 0;
     for (; done < count && transfers[done].to.size() <= copied; ++done) copied -= transfers[done].to.size();
     // The kernel gives up at the first piece that it cannot read.

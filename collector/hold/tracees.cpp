@@ -36,6 +36,13 @@ std::optional<int> take_report(pid_t id) {
   return change.si_status;
 }
 
+// A thread that is killed in one stop moves on to this one, unasked.
+bool is_at_exit_stop(pid_t id) {
+  siginfo_t stop{};
+  if (::ptrace(PTRACE_GETSIGINFO, id, nullptr, &stop) != 0) return errno == ESRCH;
+  return stop.si_code == (PTRACE_EVENT_EXIT << 8 | SIGTRAP);
+}
+
 }  // namespace
 
 Tracees::Tracees(pid_t pid, ExitPlan plan) : pid_(pid), plan_(std::move(plan)) {
@@ -227,6 +234,7 @@ void Tracees::resume(pid_t id, int signal) {
   } else if (errno == ESRCH) {
     return;  // It has been killed, and will report again.
   }
+  if (is_at_exit_stop(id)) return;  // Asked last, to leave it the least time to get there.
   const auto run = plan_.settling == Settling::BySystemCalls ? PTRACE_SYSCALL : PTRACE_CONT;
   ::ptrace(thread.group_stop ? PTRACE_LISTEN : run, id, nullptr, static_cast<long>(signal));
 }
@@ -288,9 +296,15 @@ bool Tracees::calling_exec() const {
 void Tracees::gather_dying() {
   if (!dying_ || stage_ == Stage::AtExit || stage_ == Stage::Free) return;
   stopping_ = true;
-  // The memory is read through the first thread, and the kernel reports its end only after all the others'.
-  const auto hopeless = [&] { return calling_exec() || task_is_dead(pid_); };
-  if (serve_until(exit_limit, [&] { return all_held() || hopeless(); }) && all_held()) {
+  const auto gathered = [&] {
+    // The kernel reports the first thread's end only after all the others'.
+    if (Thread& first = threads_[pid_]; first.state == State::Running && task_is_dead(pid_)) {
+      first.state = State::Departed;
+      slipped_.push_back({.registers = std::move(first.last_registers)});
+    }
+    return all_held();
+  };
+  if (serve_until(exit_limit, [&] { return gathered() || calling_exec(); }) && all_held()) {
     hold();
   } else {
     stage_ = Stage::Free;
