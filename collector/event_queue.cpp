@@ -4,8 +4,12 @@
 
 namespace chanwatch {
 
-EventQueue::EventQueue(std::size_t capacity, std::uint32_t drop_one_in)
-    : events_(capacity), drop_one_in_(drop_one_in) {}
+EventQueue::EventQueue(std::size_t capacity, std::uint32_t drop_one_in) : events_(capacity), drop_one_in_(drop_one_in) {
+  // Touched now, or a trickle of events would look like a leak for hours.
+  while (events_.push(cw_event{})) {
+  }
+  events_.reset();
+}
 
 bool EventQueue::push(const cw_event& event) {
   const bool partial = event.time < partial_until_;

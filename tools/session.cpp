@@ -1,5 +1,6 @@
 #include "tools/session.hpp"
 
+#include <malloc.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
 
@@ -21,6 +22,7 @@ constexpr int looks_to_end_settling = 2;  // One may be torn.
 constexpr std::uint64_t longest_rest = 10'000'000;
 constexpr std::uint64_t longest_staleness = 1'000'000'000;
 constexpr std::uint64_t thrifty_rest = 100'000'000;
+constexpr std::uint64_t trim_period = 30'000'000'000;
 
 MonitorOptions with_timing(MonitorOptions mode, const WatchOptions& options) {
   mode.thrifty = options.budget.value_or(0) > 0;
@@ -140,9 +142,19 @@ bool Session::look_if_due(Child* child) {
   if (!process_.exited()) {
     monitor_.on_snapshot(std::move(snapshot));
   }
-  meter_.looked(request.depth);
   last_look_ = monotonic_now();
+  trim_if_due();
+  meter_.looked(request.depth);
   return true;
+}
+
+// The allocator keeps the holes that snapshots leave. A pause that is near would be longer without them.
+void Session::trim_if_due() {
+  const std::optional<Request>& next = monitor_.request();
+  if (last_look_ >= last_trim_ + trim_period && next && !next->urgent && !next->pause) {
+    ::malloc_trim(0);
+    last_trim_ = last_look_;
+  }
 }
 
 // Under a budget, a request that is overdue is one that cannot be afforded yet.

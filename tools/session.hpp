@@ -38,6 +38,7 @@ class Session {
  private:
   Budget budget() const { return {options_.budget.value_or(0)}; }
   void set_limits(std::size_t reserved_memory);
+  void trim_if_due();
   std::uint64_t rest() const;
   bool look_if_due(Child* child);
   void take_last_look(Child& child);
@@ -58,6 +59,7 @@ class Session {
   bool warned_of_heap_ = false;
   bool warned_of_goroutines_ = false;
   std::uint64_t last_look_ = 0;
+  std::uint64_t last_trim_ = 0;
   int looks_at_rest_ = 0;
   bool took_last_look_ = false;
   // While probes are being added or removed, some events go missing with no count.
