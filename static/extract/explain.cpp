@@ -223,9 +223,10 @@ Finding explain(const check::System& system, const check::Failure& failure, cons
 
   const auto relate = [&](const char* role, check::StepRef at, std::string message) {
     const std::vector<Place> found = places(at);
-    if (!found.empty() && std::ranges::none_of(finding.related, [&](const Related& known) {
-          return known.position == site_among(found).position;
-        })) {
+    // No statement makes a lock that is a global.
+    if (!found.empty() && site_among(found).position.line != 0 &&
+        std::ranges::none_of(finding.related,
+                             [&](const Related& known) { return known.position == site_among(found).position; })) {
       finding.related.push_back({role, site_among(found).position, std::move(message)});
     }
   };
