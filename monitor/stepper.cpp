@@ -202,6 +202,7 @@ void Stepper::resynchronise(const Snapshot& earlier, const Snapshot& later,
   absl::erase_if(goroutines_, [&](const auto& tracked) {
     return tracked.second.time < earlier.started && !present.contains(tracked.first);
   });
+  goroutines_.rehash(0);  // Or it would keep the size of the largest burst.
   absl::flat_hash_map<const Placement*, State> states;
   for (const Goroutine& goroutine : earlier.goroutines) {
     const auto again = present.find(goroutine.id);
