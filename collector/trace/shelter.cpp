@@ -31,7 +31,7 @@ struct Call {
 };
 
 // It must take no lock: a thread of ours may have died with it.
-[[gnu::no_sanitize("address", "thread")]] int call_in_shelter(void* argument) {
+__attribute__((no_sanitize("address", "thread"))) int call_in_shelter(void* argument) {
   Call& call = *static_cast<Call*>(argument);
   ::syscall(SYS_setsid);  // Out of reach of a signal to our process group.
   call.made = true;
