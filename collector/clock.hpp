@@ -14,4 +14,9 @@ inline std::uint64_t read_clock(clockid_t clock) {
 
 inline std::uint64_t monotonic_now() { return read_clock(CLOCK_MONOTONIC); }
 
+// What makes `now`, on any clock, into nanoseconds since 1970.
+inline std::int64_t wall_offset_at(std::uint64_t now) {
+  return static_cast<std::int64_t>(read_clock(CLOCK_REALTIME) - now);
+}
+
 }  // namespace chanwatch

@@ -9,6 +9,9 @@
 namespace chanwatch {
 
 class GoBinary;
+namespace fingerprint {
+struct FunctionCode;
+}
 
 // How a binary compares with the build of a model's source.
 struct CodeMatch {
@@ -26,5 +29,12 @@ std::vector<std::uint8_t> remember_match(std::span<const std::uint8_t> fingerpri
 
 // Throws Error if the fingerprint is damaged.
 CodeMatch match_fingerprint(std::span<const std::uint8_t> fingerprint, const GoBinary& binary);
+
+// The same for a trace's outline of a binary, which has digests in place of its code. It also lacks the initial values
+// of variables with no pointers, which no model depends on.
+CodeMatch match_outline(std::span<const std::uint8_t> fingerprint, const GoBinary& outline,
+                        std::span<const fingerprint::FunctionCode> functions, std::uint64_t segments_digest);
+
+std::uint64_t digest_of_segments(const GoBinary& binary);  // Of all that it loads.
 
 }  // namespace chanwatch

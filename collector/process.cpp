@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -116,6 +117,22 @@ Clocks Process::clocks() const {
 bool Process::exited() const {
   pollfd request{.fd = pidfd_.get(), .events = POLLIN};
   return ::poll(&request, 1, 0) > 0;
+}
+
+std::optional<int> Process::wait_status() const {
+  // The id is still this process's if it can be signalled after the reading.
+  if (const auto status = zombie_status(pid_); ::syscall(SYS_pidfd_send_signal, pidfd_.get(), 0, nullptr, 0) == 0) {
+    return status;
+  }
+  // The kernel's struct pidfd_info, which older headers lack.
+  constexpr std::uint64_t info_exit = 1 << 3;
+  struct {
+    std::uint64_t mask = info_exit;
+    std::array<std::uint32_t, 13> ids{};
+    std::int32_t exit_code = 0;
+  } info;
+  const bool known = ::ioctl(pidfd_.get(), _IOWR(0xff, 11, decltype(info)), &info) == 0 && (info.mask & info_exit) != 0;
+  return known ? std::optional(info.exit_code) : std::nullopt;
 }
 
 bool Process::replaced() const {

@@ -28,7 +28,8 @@ class Process final : public Target {
   int exit_descriptor() const { return pidfd_.get(); }  // Becomes readable when the process exits.
   Clocks clocks() const;                                // Its CPU time reads 0 once it is gone.
   bool exited() const;
-  bool replaced() const;  // It has called exec, so binary() no longer describes it.
+  std::optional<int> wait_status() const;  // Once it has exited. Before Linux 6.15, only until its parent has waited.
+  bool replaced() const;                   // It has called exec, so binary() no longer describes it.
 
   bool read(Address from, std::span<std::byte> to) const override;
   std::size_t read(std::span<const Transfer> transfers) const override;  // Uses few system calls.

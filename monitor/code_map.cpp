@@ -95,6 +95,14 @@ std::vector<SourceFrame> CodeMap::frames_of(const Stack& stack) const {
   return frames;
 }
 
+std::vector<SourceFrame> CodeMap::frames_of(const cw_fault& fault) const {
+  Stack stack;
+  for (const Pc pc : std::span(fault.pcs).first(std::min<std::size_t>(fault.depth, CW_FAULT_FRAMES))) {
+    stack.frames.push_back({pc});
+  }
+  return frames_of(stack);
+}
+
 std::string_view CodeMap::model_name(std::string_view file) const {
   const auto paired = subject_.match.files.find(file);
   return paired == subject_.match.files.end() ? file : paired->second;
@@ -111,6 +119,17 @@ Position CodeMap::position(const SourceFrame& frame) const {
   const std::string_view file =
       may_be_other_code || model_file(frame.file) == no_id ? frame.file : model_name(frame.file);
   return {std::string(file), frame.line, std::string(frame.function)};
+}
+
+std::vector<Position> CodeMap::positions(const std::vector<SourceFrame>& frames) const {
+  const Position site = position(site_of(frames));
+  std::vector<Position> stack;
+  for (const SourceFrame& frame : frames) {
+    if (!frame.wrapper || position(frame) == site) {
+      stack.push_back(position(frame));
+    }
+  }
+  return stack;
 }
 
 Position CodeMap::position(PointId point) const {

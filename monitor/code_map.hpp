@@ -5,6 +5,7 @@
 
 #include "collector/fingerprint.hpp"
 #include "collector/snapshot.hpp"
+#include "probes/event.h"
 #include "report/finding.hpp"
 #include "static/model.hpp"
 
@@ -35,7 +36,9 @@ class CodeMap {
   const Subject& subject() const { return subject_; }
   std::vector<SourceFrame> frames_of(StackFrame frame) const;
   std::vector<SourceFrame> frames_of(const Stack& stack) const;
+  std::vector<SourceFrame> frames_of(const cw_fault& fault) const;
   Position position(const SourceFrame& frame) const;
+  std::vector<Position> positions(const std::vector<SourceFrame>& frames) const;  // No wrapper, unless it is the site.
   bool is_standard(const SourceFrame& frame) const;
   // The innermost frame outside the standard library, or else outside the runtime.
   SourceFrame site_of(const std::vector<SourceFrame>& frames) const;

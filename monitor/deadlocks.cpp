@@ -12,9 +12,6 @@ constexpr std::size_t most_label_values = 8;
 constexpr std::uint32_t tolerated_failed_pauses = 3;
 constexpr std::uint32_t looks_to_suspect_standstill = 8;
 
-bool is_main(const Goroutine& goroutine) { return goroutine.created_at == 0 && !goroutine.system; }
-bool is_parked_main(const Goroutine& goroutine) { return is_main(goroutine) && goroutine.wait == Wait::EmptySelect; }
-
 // A goroutine with only such frames runs finalizers, or is a test's that has reported its result and is about to end.
 bool is_housekeeping(const SourceFrame& frame) {
   constexpr std::array packages{"runtime.", "testing.", "sync.", "sync/atomic.", "internal/"};
@@ -52,6 +49,11 @@ Deadlocks::Deadlocks(const CodeMap& code, Prover& prover, const Explainer& expla
 bool Deadlocks::is_settled(const Goroutine& goroutine) const {
   const auto entry = reported_.find(goroutine.id);
   return is_parked_main(goroutine) || (entry != reported_.end() && entry->second.certainty == Certainty::Proven);
+}
+
+std::string Deadlocks::proof_of(GoroutineId id) const {
+  const auto entry = reported_.find(id);
+  return entry != reported_.end() && entry->second.certainty == Certainty::Proven ? entry->second.finding : "";
 }
 
 Concern Deadlocks::concern(const Snapshot& last) const {
@@ -131,7 +133,8 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
   remember_pinned(snapshot, verdict);
   const bool global = global_deadlock(snapshot, verdict) != nullptr;
   const std::vector<std::uint32_t> ripe = suspects_.vote(snapshot, verdict, at_once, [&](const Goroutine& goroutine) {
-    return is_settled(goroutine) && (!global || reported_.at(goroutine.id).kind == Kind::GlobalDeadlock);
+    return is_settled(goroutine) &&
+           (!global || is_parked_main(goroutine) || reported_.at(goroutine.id).kind == Kind::GlobalDeadlock);
   });
   suspect_standstill(snapshot, verdict);
   if (ripe.empty()) {

@@ -11,14 +11,14 @@ namespace {
 constexpr std::size_t most_related_of_a_role = 3;
 constexpr std::size_t most_blocked_listed = 8;
 
-void relate(Finding& finding, std::string role, Position position, std::string message,
+void relate(Finding& finding, std::string role, Position position, std::string message, GoroutineId goroutine = 0,
             std::size_t most = most_related_of_a_role) {
   const auto same_line = [&](const Related& other) {
     return other.position.file == position.file && other.position.line == position.line;
   };
   if (!position.file.empty() && position.line != 0 && std::ranges::none_of(finding.related, same_line) &&
       std::cmp_less(std::ranges::count(finding.related, role, &Related::role), most)) {
-    finding.related.push_back({std::move(role), std::move(position), std::move(message)});
+    finding.related.push_back({std::move(role), std::move(position), std::move(message), goroutine});
   }
 }
 
@@ -69,11 +69,7 @@ Finding Explainer::outline(Kind kind, std::string_view operation, const std::vec
                            Pc created_at) const {
   const SourceFrame site = code_.site_of(frames);
   Finding finding{.kind = kind, .operation = std::string(operation), .site = code_.position(site)};
-  for (const SourceFrame& frame : frames) {
-    if (!frame.wrapper || code_.position(frame) == finding.site) {
-      finding.stack.push_back(code_.position(frame));
-    }
-  }
+  finding.stack = code_.positions(frames);
   // Lines count from the start of their function, so that edits elsewhere in the file keep the id.
   std::string identity =
       fmt::format("{} {} {}+{}", name_of(kind), operation, site.function, site.line - site.function_line);
@@ -97,8 +93,12 @@ Finding Explainer::outline(Kind kind, std::string_view operation, const std::vec
 }
 
 Finding Explainer::outline(Kind kind, const Snapshot& snapshot, const Goroutine& goroutine) const {
-  return outline(kind, goroutine.wait == Wait::None ? snapshot.states[goroutine.state] : operation_name(goroutine.wait),
-                 code_.frames_of(snapshot.stacks[goroutine.stack]), goroutine.created_at);
+  Finding finding =
+      outline(kind, goroutine.wait == Wait::None ? snapshot.states[goroutine.state] : operation_name(goroutine.wait),
+              code_.frames_of(snapshot.stacks[goroutine.stack]), goroutine.created_at);
+  finding.waits_on = addresses_of(goroutine);
+  finding.example = goroutine.id;
+  return finding;
 }
 
 void Explainer::explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
@@ -139,12 +139,17 @@ void Explainer::explain_global_deadlock(Finding& finding, const Snapshot& snapsh
                     (finding.message.empty() ? "" : "; for main, " + finding.message);
   for (const WaitingGroup& group : verdict.groups) {
     const Goroutine& member = snapshot.goroutines[group.members.front()];
+    StackGroup& alike =
+        finding.newcomers.emplace_back(StackGroup{code_.positions(code_.frames_of(snapshot.stacks[member.stack]))});
+    for (const std::uint32_t index : group.members) {
+      alike.goroutines.push_back(snapshot.goroutines[index].id);
+    }
     if (member.created_at != 0) {
       relate(finding, "blocked", code_.position(code_.site_of(code_.frames_of(snapshot.stacks[member.stack]))),
              fmt::format("goroutine {}{} is blocked in this {}", member.id,
                          group.members.size() > 1 ? fmt::format(", with {} more,", group.members.size() - 1) : "",
                          operation_name(member.wait)),
-             most_blocked_listed);
+             member.id, most_blocked_listed);
     }
   }
 }
@@ -160,12 +165,14 @@ void Explainer::explain_chain(Finding& finding, const Snapshot& snapshot, const 
     if (step > 0 && step < most_blocked_listed) {
       finding.related.push_back({"cycle", where(link.cycle[step]),
                                  fmt::format("goroutine {} waits here for goroutine {}", id,
-                                             snapshot.goroutines[link.cycle[(step + 1) % link.cycle.size()]].id)});
+                                             snapshot.goroutines[link.cycle[(step + 1) % link.cycle.size()]].id),
+                                 id});
     }
   }
   for (const std::uint32_t holder : link.cycle.empty() ? link.waits_for : std::vector<std::uint32_t>()) {
     relate(finding, "blocked", where(holder),
-           fmt::format("goroutine {} could release it, but is stuck here", snapshot.goroutines[holder].id));
+           fmt::format("goroutine {} could release it, but is stuck here", snapshot.goroutines[holder].id),
+           snapshot.goroutines[holder].id);
   }
 }
 
@@ -233,7 +240,8 @@ void Explainer::add_last_counterpart(Finding& finding, const Snapshot& snapshot,
   const auto add = [&](Position position, GoroutineId partner, std::string_view what, bool sure) {
     relate(finding, "last-counterpart", std::move(position),
            fmt::format("goroutine {} was the last {}to {} here; {}", partner, sure ? "" : "seen ", what,
-                       fate_of(partner, snapshot, verdict)));
+                       fate_of(partner, snapshot, verdict)),
+           partner);
   };
   for (const WaitedObject& object : goroutine.objects) {
     if (const ChannelHistory::Channel* channel = history_.find(object.address)) {
@@ -243,6 +251,9 @@ void Explainer::add_last_counterpart(Finding& finding, const Snapshot& snapshot,
                    history_.is_current(*channel));
       }
     }
+  }
+  if (stepper_ == nullptr) {
+    return;
   }
   // A select's event does not name its channels, so the model says which selects may have been the counterpart.
   Stepper::LastUse last;
@@ -262,16 +273,8 @@ void Explainer::add_last_counterpart(Finding& finding, const Snapshot& snapshot,
   }
 }
 
-std::vector<SourceFrame> Explainer::frames_of(const cw_fault& fault) const {
-  Stack stack;
-  for (const Pc pc : std::span(fault.pcs).first(std::min<std::size_t>(fault.depth, CW_FAULT_FRAMES))) {
-    stack.frames.push_back({pc});
-  }
-  return code_.frames_of(stack);
-}
-
 Finding Explainer::fault(const cw_fault& fault) const {
-  const std::vector<SourceFrame> frames = frames_of(fault);
+  const std::vector<SourceFrame> frames = code_.frames_of(fault);
   const Kind kind = fault.kind == CW_SEND_ON_CLOSED ? Kind::SendOnClosed
                     : fault.kind == CW_DOUBLE_CLOSE ? Kind::DoubleClose
                                                     : Kind::CloseNil;
@@ -282,10 +285,13 @@ Finding Explainer::fault(const cw_fault& fault) const {
                                                        : "send",
                             frames, fault.goroutine == 1 ? 0 : fault.created_at);
   finding.proof = "observed";
-  finding.goroutines = {fault.goroutine};
+  finding.goroutines = {finding.example = fault.goroutine};
   if (kind == Kind::CloseNil) {
     finding.message = "the channel is nil: it was never made, or was set to nil";
     return finding;
+  }
+  if (fault.channel != 0) {
+    finding.waits_on = {fault.channel};
   }
   const auto operation =
       std::ranges::find_if(frames, [](const SourceFrame& frame) { return !frame.function.starts_with("runtime."); });
@@ -313,7 +319,7 @@ void Explainer::add_closer(Finding& finding, const cw_fault& fault, const Source
       finding.message =
           fmt::format("goroutine {} had {}closed the channel, in {}", closer.goroutine, surely, where.function);
       finding.related.push_back(
-          {"closed", where, fmt::format("goroutine {} {}closed it here", closer.goroutine, surely)});
+          {"closed", where, fmt::format("goroutine {} {}closed it here", closer.goroutine, surely), closer.goroutine});
       return;
     }
   }
@@ -352,18 +358,20 @@ Finding Explainer::all_asleep(std::span<const cw_fault> sleepers) const {
     }
     return operation_name(Wait::Lock);
   };
-  const std::vector<SourceFrame> frames = frames_of(sleepers.front());
+  const std::vector<SourceFrame> frames = code_.frames_of(sleepers.front());
   Finding finding = outline(Kind::GlobalDeadlock, operation_in(frames), frames,
                             sleepers.front().goroutine == 1 ? 0 : sleepers.front().created_at);
   finding.proof = "observed";
+  finding.example = sleepers.front().goroutine;
   finding.message = "every goroutine is asleep, and Go's runtime is ending the program";
   for (const cw_fault& sleeper : sleepers) {
     finding.goroutines.push_back(sleeper.goroutine);
+    finding.newcomers.push_back({code_.positions(code_.frames_of(sleeper)), {sleeper.goroutine}});
     if (&sleeper != sleepers.data() && finding.related.size() < most_blocked_listed) {
-      const std::vector<SourceFrame> stack = frames_of(sleeper);
+      const std::vector<SourceFrame> stack = code_.frames_of(sleeper);
       relate(finding, "blocked", code_.position(code_.site_of(stack)),
              fmt::format("goroutine {} is blocked in this {}", sleeper.goroutine, operation_in(stack)),
-             most_blocked_listed);
+             sleeper.goroutine, most_blocked_listed);
     }
   }
   return finding;
@@ -377,7 +385,7 @@ Finding Explainer::mismatch(const cw_event& event, std::span<const PointId> expe
     finding.site = code_.position(expected.front());
   }
   finding.proof = "observed";
-  finding.goroutines = {event.goroutine};
+  finding.goroutines = {finding.example = event.goroutine};
   finding.message = fmt::format(
       "the goroutine's automaton does not allow this {}, so the model will prove nothing more; this is a bug in "
       "chanwatch, please report it",

@@ -24,7 +24,6 @@ class Explainer {
 
  private:
   Finding outline(Kind kind, std::string_view operation, const std::vector<SourceFrame>& frames, Pc created_at) const;
-  std::vector<SourceFrame> frames_of(const cw_fault& fault) const;
   Position position_of(Pc return_address) const;
   void add_origins(Finding& finding, const Goroutine& goroutine, const Needs& needs) const;
   void add_counterparts(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,

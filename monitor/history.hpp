@@ -1,10 +1,9 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <array>
 
 #include "collector/snapshot.hpp"
+#include "monitor/generations.hpp"
 #include "probes/event.h"
 
 namespace chanwatch {
@@ -25,15 +24,14 @@ class ChannelHistory {
   };
 
   void record(const cw_event& event);
-  const Channel* find(Address channel) const;
+  const Channel* find(Address channel) const { return channels_.find(channel); }
   bool is_current(const Channel& channel) const { return channel.lost == lost_; }  // It has missed no event.
   bool is_whole() const { return lost_ == 0; }
-  std::size_t size() const { return recent_.size() + older_.size(); }
+  std::size_t size() const { return channels_.size(); }
 
  private:
   // No event says that a channel is garbage. Its entry goes when its address is used again, or with the older half.
-  absl::flat_hash_map<Address, Channel> recent_;
-  absl::flat_hash_map<Address, Channel> older_;
+  Generations<Channel> channels_{100'000};
   std::uint32_t lost_ = 0;
 };
 

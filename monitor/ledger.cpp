@@ -13,17 +13,21 @@ constexpr std::size_t most_passing_goroutines = 10'000;
 
 void Ledger::record(Finding finding) {
   std::vector<std::uint64_t> goroutines = std::exchange(finding.goroutines, {});
-  const bool stuck = finding.kind == Kind::PartialDeadlock || finding.kind == Kind::GlobalDeadlock;
+  std::vector<StackGroup> newcomers = std::exchange(finding.newcomers, {});
   const auto [known, added] = findings_.try_emplace({finding.id, finding.certainty}, Entry{finding});
   Entry& entry = known->second;
   std::vector<std::uint64_t>& listed = entry.finding.goroutines;
   std::erase_if(goroutines, [&](std::uint64_t id) { return std::ranges::binary_search(listed, id); });
-  if (!added && (goroutines.empty() || (!stuck && listed.size() >= most_passing_goroutines))) {
+  if (!added && (goroutines.empty() || (!is_deadlock(finding.kind) && listed.size() >= most_passing_goroutines))) {
     return;
   }
   std::ranges::sort(goroutines);
   const auto middle = listed.insert(listed.end(), goroutines.begin(), goroutines.end());
   std::ranges::inplace_merge(listed, middle);
+  if (newcomers.empty()) {
+    newcomers.push_back({std::move(finding.stack), std::move(goroutines)});
+  }
+  std::ranges::move(newcomers, std::back_inserter(entry.finding.newcomers));
   entry.finding.time = finding.time;
   entry.finding.waited = std::max(entry.finding.waited, finding.waited);
   entry.finding.pinned_bytes = std::max(entry.finding.pinned_bytes, finding.pinned_bytes);
@@ -40,6 +44,7 @@ std::vector<Finding> Ledger::take_news() {
   for (Entry* entry : std::exchange(news_, {})) {
     entry->news = false;
     news.push_back(entry->finding);
+    entry->finding.newcomers.clear();
   }
   return news;
 }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "monitor/chronicle.hpp"
 #include "monitor/predictions.hpp"
 #include "monitor/schedule.hpp"
 #include "monitor/unproven.hpp"
+#include "monitor/witness.hpp"
+#include "projection/endpoint.hpp"
 #include "report/printable.hpp"
 
 namespace chanwatch {
@@ -27,7 +30,9 @@ struct Monitor::Parts {
         deadlocks(code, prover, explainer, ledger),
         unproven(code, prover, deadlocks),
         predictions(subject),
-        schedule(options) {
+        schedule(options),
+        witness(deadlocks),
+        chronicle(options.narrate ? std::make_unique<Chronicle>(code) : nullptr) {
     if (!subject.match.differing.empty()) {
       deadlocks.distrust_model("the binary differs from the model in " +
                                counted(subject.match.differing.size(), "function"));
@@ -35,7 +40,7 @@ struct Monitor::Parts {
   }
 
   void on_mismatch(const cw_event& event, const std::vector<PointId>& expected) {
-    if (code.subject().match.differing.empty() && mismatched.insert({event.pc, event.kind}).second) {
+    if (!model_aside && code.subject().match.differing.empty() && mismatched.insert({event.pc, event.kind}).second) {
       deadlocks.distrust_model("the program has done something that its model forbids");
       record(explainer.mismatch(event, expected), event.time);
     }
@@ -78,7 +83,72 @@ struct Monitor::Parts {
         return prover.placement(previous, goroutine);
       });
     }
+    if (snapshot.consistent) {
+      witness.seen_at(snapshot.finished);
+    }
+    if (chronicle != nullptr) {
+      chronicle->keep_waiters(snapshot);
+    }
     previous = std::move(snapshot);
+  }
+
+  void on_asked(Look look) {
+    Snapshot& snapshot = look.snapshot;
+    const Request asked{.pause = look.purpose == Look::Purpose::Confirm,
+                        .depth = look.depth,
+                        .urgent = schedule.next() && schedule.next()->urgent};
+    schedule.serve(asked);
+    std::optional<Depth> pause;
+    if (!take_in(snapshot, asked.pause)) {
+      if (asked.pause) {
+        deadlocks.pause_failed(snapshot.defect, snapshot.finished);
+      }
+      if (asked.pause && snapshot.over_limit) {
+        pause = deadlocks.give_up(previous, snapshot.defect, asked.depth == Depth::Heap);
+      }
+      // A torn look says nothing against the suspects of the one before.
+      schedule.after(snapshot, pause, asked.urgent && !snapshot.over_limit ? Concern::Suspect : Concern::None);
+      return;
+    }
+    if (snapshot.consistent) {
+      deadlocks.conclude(snapshot, false);
+      if (snapshot.over_limit) {
+        deadlocks.give_up(previous, snapshot.reach_defect, false);
+      }
+    } else if (!options.one_verdict || asked.depth == Depth::Heap) {
+      pause = deadlocks.suspect(snapshot, options.one_verdict);
+    }
+    schedule.after(snapshot, pause, deadlocks.concern(snapshot));
+    if (options.witness && !options.one_verdict && witness.is_due(snapshot)) {
+      schedule.witness(snapshot.finished);
+    }
+    keep(std::move(snapshot));
+  }
+
+  // No verdict waits for it, so its failure changes none.
+  void on_witness(Snapshot snapshot) {
+    witness.tried(previous, snapshot.finished);
+    if (schedule.next() && !options.one_verdict) {
+      schedule.after(snapshot, std::nullopt, deadlocks.concern(previous));
+    }
+    const std::string inconclusive = counts.inconclusive;
+    if (take_in(snapshot, true) && snapshot.consistent) {
+      deadlocks.conclude(snapshot, false);
+      keep(std::move(snapshot));
+    }
+    counts.inconclusive = inconclusive;
+  }
+
+  void on_last(Snapshot snapshot, bool at_exit) {
+    // When Go's own detector ends the program, its word is the verdict.
+    if (!sleepers.empty() || !take_in(snapshot, true) || !snapshot.consistent) {
+      return;
+    }
+    deadlocks.conclude(snapshot, at_exit);
+    if (at_exit) {
+      deadlocks.report_survivors(snapshot);
+    }
+    keep(std::move(snapshot));
   }
 
   MonitorOptions options;
@@ -93,6 +163,9 @@ struct Monitor::Parts {
   UnprovenGroups unproven;
   Predictions predictions;
   Schedule schedule;
+  Witness witness;
+  std::unique_ptr<Chronicle> chronicle;
+  bool model_aside = false;
   absl::flat_hash_set<std::pair<Pc, std::uint32_t>> mismatched;
   std::vector<cw_fault> sleepers;
   Snapshot previous;
@@ -115,6 +188,9 @@ void Monitor::on_events(std::span<const cw_event> events) {
     }
     parts.deadlocks.saw_event(event, parts.options.stall > 0);
   }
+  if (parts.chronicle != nullptr) {
+    parts.chronicle->record(events);
+  }
 }
 
 void Monitor::on_fault(const cw_fault& fault) {
@@ -125,45 +201,31 @@ void Monitor::on_fault(const cw_fault& fault) {
   }
 }
 
-void Monitor::on_snapshot(Snapshot snapshot) {
-  Parts& parts = *parts_;
-  const Request asked = parts.schedule.next().value_or(Request{});
-  std::optional<Depth> pause;
-  if (!parts.take_in(snapshot, asked.pause)) {
-    if (asked.pause) {
-      parts.deadlocks.pause_failed(snapshot.defect, snapshot.finished);
-    }
-    if (asked.pause && snapshot.over_limit) {
-      pause = parts.deadlocks.give_up(parts.previous, snapshot.defect, asked.depth == Depth::Heap);
-    }
-    // A torn look says nothing against the suspects of the one before.
-    parts.schedule.after(snapshot, pause, asked.urgent && !snapshot.over_limit ? Concern::Suspect : Concern::None);
-    return;
+void Monitor::on_look(Look look) {
+  switch (look.purpose) {
+    case Look::Purpose::Watch:
+    case Look::Purpose::Confirm:
+      return parts_->on_asked(std::move(look));
+    case Look::Purpose::Witness:
+      return parts_->on_witness(std::move(look.snapshot));
+    case Look::Purpose::Core:
+    case Look::Purpose::Exit:
+      return parts_->on_last(std::move(look.snapshot), look.purpose == Look::Purpose::Exit);
   }
-  if (snapshot.consistent) {
-    parts.deadlocks.conclude(snapshot, false);
-    if (snapshot.over_limit) {
-      parts.deadlocks.give_up(parts.previous, snapshot.reach_defect, false);
-    }
-  } else if (!parts.options.one_verdict || asked.depth == Depth::Heap) {
-    pause = parts.deadlocks.suspect(snapshot, parts.options.one_verdict);
-  }
-  parts.schedule.after(snapshot, pause, parts.deadlocks.concern(snapshot));
-  parts.keep(std::move(snapshot));
 }
 
-void Monitor::on_last_snapshot(Snapshot snapshot, bool at_exit) {
-  Parts& parts = *parts_;
-  // When Go's own detector ends the program, its word is the verdict.
-  if (!parts.sleepers.empty() || !parts.take_in(snapshot, true) || !snapshot.consistent) {
-    return;
+void Monitor::give_up(const std::string& why) {
+  if (request() && request()->pause) {
+    parts_->deadlocks.give_up(parts_->previous, why, false);
   }
-  parts.deadlocks.conclude(snapshot, at_exit);
-  if (at_exit) {
-    parts.deadlocks.report_survivors(snapshot);
-  }
-  parts.keep(std::move(snapshot));
 }
+
+void Monitor::set_model_aside(std::string why) {
+  parts_->model_aside = true;
+  parts_->deadlocks.distrust_model(std::move(why));
+}
+
+const std::string& Monitor::distrust() const { return parts_->deadlocks.distrust(); }
 
 void Monitor::on_end() {
   std::vector<cw_fault>& sleepers = parts_->sleepers;
@@ -179,6 +241,9 @@ std::vector<Finding> Monitor::take_findings() {
   std::vector<Finding> news = parts_->ledger.take_news();
   for (Finding& finding : news) {
     parts_->predictions.compare(finding);
+    if (parts_->chronicle != nullptr) {
+      parts_->chronicle->add_trace(finding);
+    }
   }
   return news;
 }
@@ -194,6 +259,19 @@ Summary Monitor::summary() {
     summary.model = subject.match.differing.empty() ? "matches" : "differs";
   }
   return summary;
+}
+
+void Monitor::add_verdicts(GoroutineState& goroutine) {
+  goroutine.finding = parts_->deadlocks.proof_of(goroutine.id);
+  if (parts_->stepper == nullptr || !goroutine.finding.empty()) {
+    return;
+  }
+  const Model& model = *parts_->code.subject().model;
+  std::set<std::string> next;
+  for (const PointId point : parts_->stepper->allowed(goroutine.id)) {
+    next.insert(describe(model, point) + " at " + position_text(model, point));
+  }
+  goroutine.next.assign(next.begin(), next.end());
 }
 
 std::size_t Monitor::tracked() const {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "collector/look.hpp"
 #include "monitor/code_map.hpp"
 #include "probes/event.h"
 
@@ -15,6 +16,15 @@ struct Request {
   std::uint64_t time = 0;
   bool routine = false;  // Earlier walks of the heap have asked about the same waits.
   bool urgent = false;   // The last look made a goroutine a suspect, and this one may agree.
+  bool witness = false;  // A pause that is only for the recording.
+
+  Look answered_by(Snapshot snapshot) const {
+    return {std::move(snapshot),
+            witness ? Look::Purpose::Witness
+            : pause ? Look::Purpose::Confirm
+                    : Look::Purpose::Watch,
+            depth};
+  }
 };
 
 struct MonitorOptions {
@@ -24,6 +34,8 @@ struct MonitorOptions {
   std::uint64_t lead_in = 0;      // Before that one verdict, only look, for this long.
   std::uint64_t stall = 0;        // Suspect waits that are longer, unless it is 0.
   std::uint64_t pause_every = 0;  // Take a full verdict this often, needed or not, unless it is 0.
+  bool witness = false;           // Pause on new long waits, so that a later model has something to prove from.
+  bool narrate = false;           // Give each finding the events that led to it.
 };
 
 // Judges one process from facts about it. It does no I/O and reads no clock, so the same facts give the same findings.
@@ -34,14 +46,19 @@ class Monitor {
 
   void on_events(std::span<const cw_event> events);
   void on_fault(const cw_fault& fault);
-  void on_snapshot(Snapshot snapshot);                     // The one that request() asked for.
-  void on_last_snapshot(Snapshot snapshot, bool at_exit);  // Of a process at its exit, or of its core.
+  void on_look(Look look);
+  void give_up(const std::string& why);  // If it wants a pause, what that was to prove is reported as suspected.
   void on_end();
 
-  std::optional<Request> request() const;  // Nothing once a single verdict has been taken.
-  std::vector<Finding> take_findings();    // Those that are new, or have grown.
-  Summary summary();                       // All but the count of dropped events.
-  std::size_t tracked() const;             // Goroutines and channels.
+  // For facts that a recording has lost. From then on the model neither proves nor forbids anything.
+  void set_model_aside(std::string why);
+  const std::string& distrust() const;  // Why the model proves nothing, if something has shown that it cannot.
+
+  std::optional<Request> request() const;        // Nothing once a single verdict has been taken.
+  std::vector<Finding> take_findings();          // Those that are new, or have grown.
+  Summary summary();                             // All but the count of dropped events.
+  void add_verdicts(GoroutineState& goroutine);  // Its automaton's state, and any proof that it is stuck.
+  std::size_t tracked() const;                   // Goroutines and channels.
 
  private:
   struct Parts;

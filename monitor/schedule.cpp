@@ -38,6 +38,12 @@ void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, Conce
   }
 }
 
+void Schedule::witness(std::uint64_t now) {
+  if (next_ && !next_->pause && !next_->urgent) {
+    next_ = Request{.pause = true, .time = now, .witness = true};
+  }
+}
+
 // A look, a walk of the running heap if anything is blocked, and a pause if anything looks stuck.
 std::optional<Request> Schedule::next_of_one_verdict(const Snapshot& snapshot, std::optional<Depth> pause,
                                                      bool unsettled) {

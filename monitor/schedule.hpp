@@ -17,6 +17,10 @@ class Schedule {
 
   const std::optional<Request>& next() const { return next_; }
 
+  // A recording has the looks that another monitor asked for.
+  void serve(const Request& asked) { next_ = asked; }
+  void witness(std::uint64_t now);  // Makes the next look a pause, unless it has more pressing work.
+
   // `pause`: what a pause would have to read, if one is wanted. `concern`: the highest of any goroutine.
   void after(const Snapshot& snapshot, std::optional<Depth> pause, Concern concern);
 

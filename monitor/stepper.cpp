@@ -234,11 +234,20 @@ void Stepper::resynchronise(const Snapshot& earlier, const Snapshot& later,
 Stepper::LastUse Stepper::last_use(PointId point) const {
   LastUse last;
   for (const auto& [key, site] : sites_) {
-    if (site.last.time > last.time && std::ranges::binary_search(site.candidates, point)) {
+    // The table's order differs from run to run, so it must not break a tie.
+    if (std::tie(site.last.time, site.last.goroutine) > std::tie(last.time, last.goroutine) &&
+        std::ranges::binary_search(site.candidates, point)) {
       last = site.last;
     }
   }
   return last;
+}
+
+std::vector<PointId> Stepper::allowed(GoroutineId id) {
+  const auto tracked = goroutines_.find(id);
+  const bool placed = tracked != goroutines_.end() && tracked->second.lost == lost_ && tracked->second.unwinding == 0 &&
+                      !automata_.is_open(tracked->second.state);
+  return placed ? automata_.enabled(tracked->second.state) : std::vector<PointId>();
 }
 
 void Stepper::add_counts(Summary& summary) const {

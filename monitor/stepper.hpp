@@ -29,7 +29,8 @@ class Stepper {
   void resynchronise(const Snapshot& earlier, const Snapshot& later,
                      const std::function<const Placement&(const Goroutine&)>& placement_in_earlier);
 
-  LastUse last_use(PointId point) const;  // Of the statement that has this point.
+  LastUse last_use(PointId point) const;         // Of the statement that has this point.
+  std::vector<PointId> allowed(GoroutineId id);  // What its next event may be. Nothing if it has lost its place.
   std::size_t tracked_goroutines() const { return goroutines_.size(); }
   void add_counts(Summary& summary) const;
 

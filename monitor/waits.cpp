@@ -123,4 +123,14 @@ std::string_view operation_name(Wait wait) {
   return "";
 }
 
+std::vector<Address> addresses_of(const Goroutine& goroutine) {
+  std::vector<Address> addresses;
+  for (const WaitedObject& object : goroutine.objects) {
+    if (object.address != 0) {
+      addresses.push_back(object.address);
+    }
+  }
+  return addresses;
+}
+
 }  // namespace chanwatch

@@ -27,6 +27,12 @@ Needs needs_of(const Model& model, const Placement& placement, Wait wait, std::s
 // On a nil channel, or in a select with no case that can proceed. Nothing can release it, whatever the model says.
 bool waits_on_nothing(const Goroutine& goroutine);
 
+inline bool is_main(const Goroutine& goroutine) { return goroutine.created_at == 0 && !goroutine.system; }
+inline bool is_parked_main(const Goroutine& goroutine) {
+  return is_main(goroutine) && goroutine.wait == Wait::EmptySelect;
+}
+
 std::string_view operation_name(Wait wait);
+std::vector<Address> addresses_of(const Goroutine& goroutine);  // Of what it waits on, where they are known.
 
 }  // namespace chanwatch

@@ -13,8 +13,8 @@ struct nlohmann::adl_serializer<std::optional<Item>> {
 namespace chanwatch {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, file, line, function)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Related, role, position, message)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TraceStep, goroutine, position, action)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Related, role, position, message, goroutine)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TraceStep, goroutine, position, action, operation, peer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, kind, certainty, proof, operation, site, created_at, goroutines, stack,
                                    related, message, root_cause, trace, persistence, assuming, ignored)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PropertyVerdict, name, verdict, note)

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "report/printable.hpp"
+
 namespace chanwatch {
 
 std::string_view name_of(Kind kind) {
@@ -41,5 +43,35 @@ std::string_view risk_of(Kind kind) {
       return "seen in a running program";
   }
 }
+
+std::string headline(const Finding& finding) {
+  if (finding.certainty == Certainty::Possible) {
+    return std::string(risk_of(finding.kind));
+  }
+  std::string who = counted(finding.goroutines.size(), "goroutine");
+  const bool proven = finding.certainty == Certainty::Proven;
+  switch (finding.kind) {
+    case Kind::PartialDeadlock:
+      return who + (proven ? " will never wake" : " may never wake");
+    case Kind::GlobalDeadlock:
+      return proven ? "no goroutine will ever run again" : "no goroutine seems able to run again";
+    case Kind::SendOnClosed:
+      return who + " sent on a closed channel";
+    case Kind::DoubleClose:
+      return who + " closed a closed channel";
+    case Kind::CloseNil:
+      return who + " closed a nil channel";
+    case Kind::Stall:
+      return who + (finding.at_exit ? " had not ended at exit" : finding.proof == "dump" ? " waiting" : " waited long");
+    case Kind::ModelMismatch:
+      return "the program did what its model forbids";
+    case Kind::Retracted:
+      return who + " woke after a proof of deadlock";
+    default:
+      return who;
+  }
+}
+
+bool is_deadlock(Kind kind) { return kind == Kind::PartialDeadlock || kind == Kind::GlobalDeadlock; }
 
 }  // namespace chanwatch

@@ -45,13 +45,25 @@ struct Related {
   std::string role;  // made, closed, last-counterpart, counterpart, blocked, cycle or expected.
   Position position;
   std::string message;
+  std::uint64_t goroutine = 0;  // Who is or was there, if that is known.
 };
 
-// A step of a counterexample.
+// A step of a counterexample, or of what a process did.
 struct TraceStep {
   std::uint64_t goroutine = 0;
   Position position;
-  std::string action;  // Such as "sends on jobs".
+  std::string action;      // Such as "sends on jobs".
+  std::string operation;   // Such as send or go. Also wait, run, fault, and gap for events that are missing.
+  std::uint64_t peer = 0;  // The goroutine that it starts or meets.
+  // These are only for a process.
+  std::vector<std::uint64_t> objects;  // The addresses of channels or locks.
+  std::uint64_t time = 0;
+};
+
+// Goroutines that have one stack.
+struct StackGroup {
+  std::vector<Position> stack;
+  std::vector<std::uint64_t> goroutines;
 };
 
 struct Finding {
@@ -75,13 +87,19 @@ struct Finding {
   std::optional<std::uint64_t> pinned_bytes;
   std::map<std::string, std::set<std::string>> labels;  // pprof's: some values of each key.
   std::string predicted_by;                             // The id of the offline finding that foretold it, if one did.
+  std::uint64_t example = 0;                            // The goroutine that its explanation is of.
+  std::vector<std::uint64_t> waits_on;                  // The addresses of that one's channels or lock.
+  std::vector<StackGroup> newcomers;                    // The goroutines that it has gained since it was last given.
+  std::vector<TraceStep> trace;                         // What led to it.
 
   // The rest is for offline findings.
-  std::vector<TraceStep> trace;
   std::string persistence;             // piles-up, abandoned, lingers or nothing.
   std::string assuming;                // The parameters that show it, such as "len(items) = 2".
   std::optional<std::string> ignored;  // The reason that an ignore comment gives.
 };
+
+std::string headline(const Finding& finding);  // Such as "2 goroutines will never wake".
+bool is_deadlock(Kind kind);
 
 // An offline finding that the model carries, and whether the run bore it out.
 struct Prediction {
@@ -100,6 +118,19 @@ struct Unproven {
   std::optional<Position> created_at;
   std::string why;
   std::vector<std::string> route;  // The calls by which live code may get to an operation that releases them.
+};
+
+// A goroutine, as last heard of.
+struct GoroutineState {
+  std::uint64_t id = 0;
+  std::string state;  // As Go names it, or what its last event began.
+  Position site;
+  std::optional<Position> created_at;
+  std::vector<Position> stack;  // Only if a look is the last that was heard.
+  std::vector<std::uint64_t> waits_on;
+  std::uint64_t time = 0;
+  std::vector<std::string> next;  // What its automaton allows.
+  std::string finding;            // The id of a proof that it is stuck.
 };
 
 // Which operations have probes, under a budget. Channel faults always do.
@@ -143,7 +174,7 @@ struct Summary {
   std::uint64_t steps = 0;
   std::uint64_t pauses = 0;
   double max_pause_ms = 0;
-  std::string model = "none";  // Or matches, or differs.
+  std::string model = "none";  // Or matches, differs, or for a dump unchecked.
   std::uint64_t differing_functions = 0;
   std::map<std::string, Entry> entries;  // By the function that a goroutine starts in.
   std::map<std::string, std::uint64_t> steps_by_function;
@@ -153,6 +184,7 @@ struct Summary {
   std::vector<Prediction> predictions;
   std::optional<Cost> cost;
   std::optional<Tracing> tracing;
+  std::vector<std::string> defects;  // Of a trace or a dump: what it lacks, and where.
 };
 
 }  // namespace chanwatch

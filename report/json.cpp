@@ -2,12 +2,10 @@
 
 #include <fmt/chrono.h>
 
-#include <nlohmann/json.hpp>
+#include "report/json_values.hpp"
 
 namespace chanwatch {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr int schema = 1;
 
@@ -31,16 +29,36 @@ Json encode(const Cost& cost) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-std::string line(const Json& record) { return record.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n'; }
+Json or_null(std::uint64_t goroutine) { return goroutine == 0 ? Json() : Json(goroutine); }
 
-std::string timestamp(std::int64_t nanoseconds) {
-  const std::int64_t milliseconds = nanoseconds / 1'000'000;
-  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(milliseconds / 1000), milliseconds % 1000);
+Json encode(const std::vector<Position>& stack) {
+  Json frames = Json::array();
+  for (const Position& frame : stack) {
+    frames.push_back(encode(frame));
+  }
+  return frames;
 }
+
+std::string line(const Json& record) { return json_text(record) + '\n'; }
 
 }  // namespace
 
-std::string json_line(const Finding& finding, std::int64_t wall_offset) {
+std::string json_text(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
+std::string timestamp(std::uint64_t time, std::int64_t wall_offset) {
+  const std::uint64_t milliseconds = (time + static_cast<std::uint64_t>(wall_offset)) / 1'000'000;
+  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(static_cast<std::time_t>(milliseconds / 1000)),
+                     milliseconds % 1000);
+}
+
+Json encode(const TraceStep& step) {
+  Json record{{"goroutine", step.goroutine}};
+  record.update(encode(step.position));
+  record.update({{"action", step.action}, {"operation", step.operation}, {"peer", or_null(step.peer)}});
+  return record;
+}
+
+Json encode(const Finding& finding, std::int64_t wall_offset) {
   Json record{{"type", "finding"},
               {"id", finding.id},
               {"kind", name_of(finding.kind)},
@@ -51,49 +69,69 @@ std::string json_line(const Finding& finding, std::int64_t wall_offset) {
               {"created_at", finding.created_at ? encode(*finding.created_at) : Json()},
               {"count", finding.goroutines.size()},
               {"goroutines", finding.goroutines},
-              {"stack", Json::array()},
+              {"stack", encode(finding.stack)},
               {"related", Json::array()},
               {"message", finding.message},
-              {"time", timestamp(wall_offset + static_cast<std::int64_t>(finding.time))},
+              {"time", timestamp(finding.time, wall_offset)},
               {"at_exit", finding.at_exit},
               {"root_cause", finding.root_cause},
               {"cycle", finding.cycle},
               {"waited_ms", finding.waited ? Json(*finding.waited / 1'000'000) : Json()},
               {"pinned_bytes", finding.pinned_bytes ? Json(*finding.pinned_bytes) : Json()},
-              {"labels", finding.labels}};
-  for (const Position& frame : finding.stack) {
-    record["stack"].push_back(encode(frame));
-  }
+              {"labels", finding.labels},
+              {"waits_on", address_texts(finding.waits_on)}};
   for (const Related& related : finding.related) {
     Json place{{"role", related.role}};
     place.update(encode(related.position));
     place["message"] = related.message;
+    place["goroutine"] = or_null(related.goroutine);
     record["related"].push_back(place);
   }
   if (finding.certainty != Certainty::Possible) {
     record["predicted_by"] = or_null(finding.predicted_by);
-    return line(record);
+    return record;
   }
   record["persistence"] = or_null(finding.persistence);
   record["assuming"] = or_null(finding.assuming);
   record["ignored"] = or_null(finding.ignored.value_or(""));
   record["trace"] = Json::array();
   for (const TraceStep& step : finding.trace) {
-    Json place{{"goroutine", step.goroutine}};
-    place.update(encode(step.position));
-    place["action"] = step.action;
-    record["trace"].push_back(place);
+    record["trace"].push_back(encode(step));
   }
+  return record;
+}
+
+std::string json_line(const Finding& finding, std::int64_t wall_offset) { return line(encode(finding, wall_offset)); }
+std::string json_line(const Summary& summary) { return line(encode(summary)); }
+std::string json_line(const CheckSummary& summary) { return line(encode(summary)); }
+
+std::string json_line(const TraceStep& step, std::int64_t wall_offset) {
+  Json record{{"type", "step"}, {"time", timestamp(step.time, wall_offset)}};
+  record.update(encode(step));
+  record["objects"] = address_texts(step.objects);
   return line(record);
 }
 
-std::string json_line(const Tracing& tracing, std::int64_t wall_time) {
-  Json record{{"type", "tracing"}, {"time", timestamp(wall_time)}};
+std::string json_line(const GoroutineState& goroutine, std::int64_t wall_offset) {
+  return line({{"type", "goroutine"},
+               {"id", goroutine.id},
+               {"state", goroutine.state},
+               {"time", timestamp(goroutine.time, wall_offset)},
+               {"site", encode(goroutine.site)},
+               {"created_at", goroutine.created_at ? encode(*goroutine.created_at) : Json()},
+               {"stack", encode(goroutine.stack)},
+               {"waits_on", address_texts(goroutine.waits_on)},
+               {"next", goroutine.next},
+               {"finding", or_null(goroutine.finding)}});
+}
+
+std::string json_line(const Tracing& tracing, std::uint64_t time, std::int64_t wall_offset) {
+  Json record{{"type", "tracing"}, {"time", timestamp(time, wall_offset)}};
   record.update(encode(tracing));
   return line(record);
 }
 
-std::string json_line(const Summary& summary) {
+Json encode(const Summary& summary) {
   Json entries = Json::array();
   for (const auto& [function, entry] : summary.entries) {
     entries.push_back({{"function", function}, {"goroutines", entry.goroutines}, {"steps", entry.steps}});
@@ -113,29 +151,30 @@ std::string json_line(const Summary& summary) {
     predictions.push_back(
         {{"id", each.id}, {"kind", name_of(each.kind)}, {"site", encode(each.site)}, {"seen", each.seen}});
   }
-  return line({{"type", "summary"},
-               {"schema", schema},
-               {"findings", summary.findings},
-               {"suspected", summary.suspected},
-               {"goroutines", summary.goroutines},
-               {"events", summary.events},
-               {"dropped", summary.dropped},
-               {"steps", summary.steps},
-               {"pauses", summary.pauses},
-               {"max_pause_ms", summary.max_pause_ms},
-               {"model", summary.model},
-               {"differing_functions", summary.differing_functions},
-               {"entries", entries},
-               {"steps_by_function", summary.steps_by_function},
-               {"unproven", unproven},
-               {"watched_seconds", summary.watched_seconds},
-               {"inconclusive", or_null(summary.inconclusive)},
-               {"predictions", predictions},
-               {"cost", summary.cost ? encode(*summary.cost) : Json()},
-               {"tracing", summary.tracing ? encode(*summary.tracing) : Json()}});
+  return {{"type", "summary"},
+          {"schema", schema},
+          {"findings", summary.findings},
+          {"suspected", summary.suspected},
+          {"goroutines", summary.goroutines},
+          {"events", summary.events},
+          {"dropped", summary.dropped},
+          {"steps", summary.steps},
+          {"pauses", summary.pauses},
+          {"max_pause_ms", summary.max_pause_ms},
+          {"model", summary.model},
+          {"differing_functions", summary.differing_functions},
+          {"entries", entries},
+          {"steps_by_function", summary.steps_by_function},
+          {"unproven", unproven},
+          {"watched_seconds", summary.watched_seconds},
+          {"inconclusive", or_null(summary.inconclusive)},
+          {"predictions", predictions},
+          {"cost", summary.cost ? encode(*summary.cost) : Json()},
+          {"tracing", summary.tracing ? encode(*summary.tracing) : Json()},
+          {"defects", summary.defects}};
 }
 
-std::string json_line(const CheckSummary& summary) {
+Json encode(const CheckSummary& summary) {
   Json properties = Json::object();
   Json notes = Json::object();
   for (const PropertyVerdict& property : summary.properties) {
@@ -148,24 +187,24 @@ std::string json_line(const CheckSummary& summary) {
   for (const UnknownFragment& fragment : summary.unknown_fragments) {
     undecided.push_back({{"name", fragment.name}, {"site", encode(fragment.position)}, {"reason", fragment.reason}});
   }
-  return line(
-      {{"type", "summary"},
-       {"schema", schema},
-       {"findings", summary.findings},
-       {"ignored", summary.ignored},
-       {"hidden", summary.hidden},
-       {"states", summary.states},
-       {"properties", properties},
-       {"notes", notes},
-       {"classic", summary.classic},
-       {"control", or_null(summary.control)},
-       {"k", summary.k == 0 ? Json() : Json(summary.k)},
-       {"parameters", or_null(summary.parameters)},
-       {"fragments",
-        {{"held", summary.held}, {"failed", summary.failed}, {"unknown", summary.unknown}, {"cached", summary.cached}}},
-       {"fragments_by_sort", summary.sorts},
-       {"unknown_reasons", summary.unknown_reasons},
-       {"unknown_fragments", undecided}});
+  return {
+      {"type", "summary"},
+      {"schema", schema},
+      {"findings", summary.findings},
+      {"ignored", summary.ignored},
+      {"hidden", summary.hidden},
+      {"states", summary.states},
+      {"properties", properties},
+      {"notes", notes},
+      {"classic", summary.classic},
+      {"control", or_null(summary.control)},
+      {"k", summary.k == 0 ? Json() : Json(summary.k)},
+      {"parameters", or_null(summary.parameters)},
+      {"fragments",
+       {{"held", summary.held}, {"failed", summary.failed}, {"unknown", summary.unknown}, {"cached", summary.cached}}},
+      {"fragments_by_sort", summary.sorts},
+      {"unknown_reasons", summary.unknown_reasons},
+      {"unknown_fragments", undecided}};
 }
 
 }  // namespace chanwatch

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace chanwatch {
 
 std::string printable(std::string_view text) {
@@ -27,6 +29,14 @@ std::string printable_lines(std::string_view text) {
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string address_text(std::uint64_t address) { return fmt::format("{:#x}", address); }
+
+std::vector<std::string> address_texts(const std::vector<std::uint64_t>& addresses) {
+  std::vector<std::string> texts;
+  std::ranges::transform(addresses, std::back_inserter(texts), address_text);
+  return texts;
 }
 
 }  // namespace chanwatch

@@ -37,31 +37,6 @@ std::string source_line(const Position& position) {
   return printable(text.substr(0, longest_excerpt));
 }
 
-std::string headline(const Finding& finding) {
-  std::string who = counted(finding.goroutines.size(), "goroutine");
-  const bool proven = finding.certainty == Certainty::Proven;
-  switch (finding.kind) {
-    case Kind::PartialDeadlock:
-      return who + (proven ? " will never wake" : " may never wake");
-    case Kind::GlobalDeadlock:
-      return proven ? "no goroutine will ever run again" : "no goroutine seems able to run again";
-    case Kind::SendOnClosed:
-      return who + " sent on a closed channel";
-    case Kind::DoubleClose:
-      return who + " closed a closed channel";
-    case Kind::CloseNil:
-      return who + " closed a nil channel";
-    case Kind::Stall:
-      return who + (finding.at_exit ? " had not ended at exit" : " waited long");
-    case Kind::ModelMismatch:
-      return "the program did what its model forbids";
-    case Kind::Retracted:
-      return who + " woke after a proof of deadlock";
-    default:
-      return who;
-  }
-}
-
 std::string label(const Finding& finding) {
   switch (finding.kind) {
     case Kind::PartialDeadlock:
@@ -80,6 +55,10 @@ std::string label(const Finding& finding) {
     default:
       return "panics here";
   }
+}
+
+std::string addresses(const std::vector<std::uint64_t>& objects) {
+  return objects.empty() ? "" : fmt::format(" ({})", fmt::join(address_texts(objects), ", "));
 }
 
 std::string size_text(std::uint64_t bytes) {
@@ -233,6 +212,33 @@ std::string TextReport::describe(const Finding& finding) {
   return text + '\n';
 }
 
+std::string TextReport::describe(const TraceStep& step, std::uint64_t start) const {
+  return fmt::format("{:12.6f}s  {}{}{}{}\n", seconds_between(start, step.time),
+                     step.operation == "gap" ? ""
+                     : step.goroutine == 0   ? "the runtime "
+                                             : fmt::format("goroutine {} ", step.goroutine),
+                     printable(step.action), addresses(step.objects),
+                     step.position.file.empty() ? "" : " at " + paint(margin, place(step.position)));
+}
+
+std::string TextReport::describe(const GoroutineState& goroutine, std::uint64_t start) const {
+  std::string text = fmt::format(
+      "{} {}{}{}, as of {:.6f}s{}\n", paint(strong, fmt::format("goroutine {}:", goroutine.id)),
+      printable(goroutine.state), addresses(goroutine.waits_on),
+      goroutine.site.file.empty() ? "" : " at " + place(goroutine.site), seconds_between(start, goroutine.time),
+      goroutine.finding.empty() ? "" : paint(alarm, fmt::format("; proven stuck [{}]", goroutine.finding)));
+  if (goroutine.created_at) {
+    text += fmt::format("        started at {}\n", place(*goroutine.created_at));
+  }
+  if (!goroutine.next.empty()) {
+    const auto listed = std::span(goroutine.next).first(std::min(goroutine.next.size(), listed_callers));
+    text += printable(fmt::format("        next: {}{}", fmt::join(listed, " | "),
+                                  listed.size() < goroutine.next.size() ? " | ..." : "")) +
+            '\n';
+  }
+  return text;
+}
+
 std::string TextReport::describe_unproven(const Summary& summary) const {
   std::string text = summary.unproven.empty() ? "" : paint(strong, "Waiting, but not proven stuck:") + "\n";
   for (const Unproven& group : summary.unproven) {
@@ -315,7 +321,7 @@ std::string TextReport::describe(const Tracing& tracing) {
     shed += (shed.empty() ? "" : ", ") + operation +
             (traced_sites == 0 ? "" : fmt::format(" at {} of {}", sites - traced_sites, counted(sites, "site")));
   }
-  return fmt::format("chanwatch: tracing {}; shed for the budget: {}\n", traced, shed);
+  return fmt::format("chanwatch: tracing {}; shed for the budget: {}\n", printable(traced), printable(shed));
 }
 
 std::string TextReport::describe(const Summary& summary) const {

@@ -14,6 +14,8 @@ class TextReport {
 
   // A finding that was shown before, and has grown, gets one line, and only when it has doubled.
   std::string describe(const Finding& finding);
+  std::string describe(const TraceStep& step, std::uint64_t start) const;  // Times count from `start`.
+  std::string describe(const GoroutineState& goroutine, std::uint64_t start) const;
   static std::string describe(const Tracing& tracing);
   std::string describe(const Summary& summary) const;
   std::string describe(const CheckSummary& summary) const;

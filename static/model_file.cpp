@@ -7,9 +7,12 @@
 #include <array>
 #include <fstream>
 
+#include "report/capnp.hpp"
 #include "report/check_report.hpp"
 #include "report/error.hpp"
-#include "static/capnp.hpp"
+
+// After report/capnp.hpp, which it needs.
+#include "model.capnp.h"
 
 namespace chanwatch {
 namespace {
@@ -23,22 +26,9 @@ struct Header {
 };
 
 constexpr std::uint64_t largest_model = std::uint64_t{2} << 30;
+constexpr std::size_t first_read = 16 << 20;
 constexpr std::uint64_t most_expansion = 16;  // Packing shrinks a real model about twofold.
 constexpr const char* infer_again = "make it again with `chanwatch infer`";
-
-template <typename Builder, typename Item, typename Write>
-void write_each(Builder list, const std::vector<Item>& items, Write write) {
-  for (unsigned index = 0; index < items.size(); ++index) {
-    write(list[index], items[index]);
-  }
-}
-
-template <typename Builder, typename Item>
-void set_each(Builder list, const std::vector<Item>& items) {
-  for (unsigned index = 0; index < items.size(); ++index) {
-    list.set(index, items[index]);
-  }
-}
 
 void write_routine(schema::Routine::Builder out, const Routine& routine) {
   out.setFunction(routine.function);
@@ -111,18 +101,6 @@ void write_model(schema::Model::Builder out, const Model& model) {
   out.setOffline(model.offline);
 }
 
-template <typename Reader, typename Read>
-auto read_each(Reader list, Read read) {
-  std::vector<decltype(read(list[0]))> items;
-  items.reserve(list.size());
-  for (const auto item : list) {
-    items.push_back(read(item));
-  }
-  return items;
-}
-
-std::string read_text(capnp::Text::Reader text) { return {text.begin(), text.end()}; }
-
 Model read_model(schema::Model::Reader in) {
   const auto number = [](std::uint32_t value) { return value; };
   const auto site = [](schema::Site::Reader from) {
@@ -181,19 +159,22 @@ Model read_model(schema::Model::Reader in) {
 
 }  // namespace
 
-void save_model(const Model& model, const std::filesystem::path& path) {
+std::string encode_model(const Model& model) {
   capnp::MallocMessageBuilder message;
   write_model(message.initRoot<schema::Model>(), model);
   kj::VectorOutputStream packed;
   capnp::writePackedMessage(packed, message);
   const auto body = packed.getArray().asChars();
   const Header header{.size = body.size(), .checksum = XXH3_64bits(body.begin(), body.size())};
+  return std::string(reinterpret_cast<const char*>(&header), sizeof header).append(body.begin(), body.size());
+}
 
+void save_model(const Model& model, const std::filesystem::path& path) {
   std::error_code failure;
   const bool in_place = std::filesystem::is_other(path, failure) || std::filesystem::is_symlink(path, failure);
   const std::string written = in_place ? path.string() : fmt::format("{}.{}.tmp", path.string(), getpid());
   std::ofstream file(written, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(&header), sizeof header).write(body.begin(), std::ssize(body));
+  file << encode_model(model);
   file.close();
   if (!file || (!in_place && std::rename(written.c_str(), path.c_str()) != 0)) {
     const int cause = errno;
@@ -206,36 +187,45 @@ void save_model(const Model& model, const std::filesystem::path& path) {
 }
 
 Model load_model(const std::filesystem::path& path) {
-  const auto damaged = [&](const std::string& how) {
-    return Error(fmt::format("the model {} is damaged: {}", path.string(), how), infer_again);
-  };
   std::ifstream file(path, std::ios::binary);
   if (!file) {
     throw system_error("cannot open the model " + path.string(), "name a file that `chanwatch infer` wrote");
   }
+  return decode_model(file, path.string());
+}
+
+Model decode_model(std::istream& file, const std::string& name) {
+  const auto damaged = [&](const std::string& how) {
+    return Error(fmt::format("the model {} is damaged: {}", name, how), infer_again);
+  };
   Header header{.magic = {}};
   file.read(reinterpret_cast<char*>(&header), sizeof header);
   if (header.magic != Header{}.magic) {
-    throw Error(path.string() + " is not a chanwatch model", "name a file that `chanwatch infer` wrote");
+    throw Error(name + " is not a chanwatch model", "name a file that `chanwatch infer` wrote");
   }
   if (header.version > Header{}.version) {
-    throw Error(fmt::format("the model {} has format version {}, and this chanwatch reads up to {}", path.string(),
+    throw Error(fmt::format("the model {} has format version {}, and this chanwatch reads up to {}", name,
                             header.version, Header{}.version),
                 "upgrade chanwatch, or make the model again with this one");
   }
   if (header.version == 0 || header.size > largest_model) {
     throw damaged("its header is not valid");
   }
-  auto body = kj::heapArray<char>(header.size);
-  if (!file.read(body.begin(), std::ssize(body))) {
-    throw damaged("it is cut short");
+  // The header's word is not enough to allocate on.
+  kj::Vector<char> body;
+  while (body.size() < header.size) {
+    const std::size_t had = body.size();
+    body.resize(std::min<std::size_t>(header.size, std::max(2 * had, first_read)));
+    if (!file.read(body.begin() + had, static_cast<std::streamsize>(body.size() - had))) {
+      throw damaged("it is cut short");
+    }
   }
   if (XXH3_64bits(body.begin(), body.size()) != header.checksum || file.peek() != std::ifstream::traits_type::eof()) {
     throw damaged("its checksum is wrong");
   }
   Model model;
   try {
-    kj::ArrayInputStream stream(body.asBytes());
+    kj::ArrayInputStream stream(body.asPtr().asBytes());
     capnp::PackedMessageReader message(stream, {.traversalLimitInWords = header.size * most_expansion / 8 + 1024});
     model = read_model(message.getRoot<schema::Model>());
   } catch (const kj::Exception& error) {

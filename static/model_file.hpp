@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <iosfwd>
 
 #include "static/model.hpp"
 
@@ -11,5 +12,9 @@ void save_model(const Model& model, const std::filesystem::path& path);
 
 // Throws Error unless the file is a whole, sound model of a version that we know.
 Model load_model(const std::filesystem::path& path);
+
+// The same, for a model that is kept inside another file. Messages call it `name`.
+std::string encode_model(const Model& model);
+Model decode_model(std::istream& file, const std::string& name);
 
 }  // namespace chanwatch

@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(chanwatch_commands STATIC ${sources})
-target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog PRIVATE absl::strings)
+target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog PRIVATE absl::strings absl::time)
 
 add_executable(chanwatch main.cpp)
 target_compile_definitions(chanwatch PRIVATE CHANWATCH_VERSION="${PROJECT_VERSION}")

@@ -8,19 +8,25 @@ namespace chanwatch {
 int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration) {
   constexpr double production_budget = 0.02;
   options.budget = options.budget.value_or(production_budget);
+  refuse_shared_files(options, {});
+  settle_trace_file(options, pid);
   const Process process(pid);
   require_probing();
-  Output output(STDOUT_FILENO, options.json);
+  Output output(STDOUT_FILENO, "attach", options);
   Session session(process, options, {}, output);
-  Signals signals({SIGINT, SIGTERM, SIGHUP});
+  Signals signals({SIGINT, SIGTERM, SIGHUP, Session::window_signal});
   session.attach_probes();
   console::note(fmt::format("watching process {}, {}", pid, process.binary().name()));
-  session.watch(
-      signals, [](const signalfd_siginfo&) { return false; },
-      duration.count() > 0 ? std::optional<std::uint64_t>(monotonic_now() + duration.count()) : std::nullopt);
-  const Summary summary = session.conclude();
-  output.write(summary, true);
-  return output.exit_status(summary);
+  bool signalled = false;
+  const auto stop = [&](const signalfd_siginfo&) {
+    signalled = true;
+    return false;
+  };
+  session.watch(signals, stop,
+                duration.count() > 0 ? std::optional<std::uint64_t>(monotonic_now() + duration.count()) : std::nullopt);
+  // An exit whose status cannot be learnt may have been a crash.
+  return output.exit_status(
+      session.conclude({.abnormal = signalled || (process.exited() && process.wait_status() != 0)}));
 }
 
 }  // namespace chanwatch

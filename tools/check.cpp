@@ -7,6 +7,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "projection/chart.hpp"
 #include "report/error.hpp"
 #include "report/sarif.hpp"
 #include "static/check/export.hpp"
@@ -15,6 +16,7 @@
 #include "static/extract/pipeline.hpp"
 #include "static/frontend.hpp"
 #include "static/ignore.hpp"
+#include "static/infer.hpp"
 #include "static/model_file.hpp"
 #include "tools/console.hpp"
 #include "tools/models.hpp"
@@ -203,6 +205,23 @@ void select_findings(CheckReport& report, const CheckOptions& options) {
   }
 }
 
+// The checker needs no automata, so they are inferred only if there is a finding to show them with.
+Page page_of(const CheckReport& report, const CheckOptions& options) {
+  Page page{
+      .command = "check", .program = options.input, .base = working_directory(), .wall_offset = wall_offset_at(0)};
+  add_offline(page, report);
+  const Input input = input_of(options.input);
+  if (input == Input::Migo) {
+    add_charts(page, [system = read_migo_file(options.input)](const Position& at) { return chart_at(system, at); });
+  } else if (!report.findings.empty()) {
+    const Model model =
+        input == Input::Model ? load_model(options.input) : infer_model(load(options, nullptr), console::progress);
+    console::clear_progress();
+    add_charts(page, std::bind_front(&ModelCharts::at, ModelCharts(model)));
+  }
+  return page;
+}
+
 // Code scanning wants paths from the top of the repository.
 fs::path repository_root() {
   std::error_code ignored;
@@ -223,22 +242,16 @@ int check_command(const CheckOptions& options, std::string_view version) {
     throw Error(options.others.front() + " cannot be checked together with " + options.input,
                 "give one model or MiGo file, or several Go packages");
   }
-  if (options.sarif == "-" && options.json == "-") {
-    throw Error("--json and --sarif cannot share standard output", "give one of them a file");
-  }
+  refuse_shared_files({{"the input", options.input}},
+                      {{"--json", options.json}, {"--sarif", options.sarif}, {"--html", options.html}});
   if (!options.format.empty()) {
     write_export(options, settings);
     return status::clean;
   }
-  // Checking can take minutes, so a mistyped path is refused first.
-  const bool sarif_to_file = !options.sarif.empty() && options.sarif != "-";
-  Output output(options.sarif == "-" ? STDERR_FILENO : STDOUT_FILENO, options.json);
-  const auto cannot_write_sarif = [&] {
-    return system_error("cannot write " + options.sarif, "give --sarif a file that can be written");
-  };
-  if (sarif_to_file && !std::ofstream(options.sarif, std::ios::app)) {
-    throw cannot_write_sarif();
-  }
+  LateFile sarif({"--sarif", options.sarif});
+  LateFile html({"--html", options.html});
+  Output output(options.sarif == "-" || options.html == "-" ? STDERR_FILENO : STDOUT_FILENO, "check",
+                {.json = options.json});
 
   const Input input = input_of(options.input);
   CheckReport report = input == Input::Source  ? check_source(options, settings)
@@ -246,17 +259,20 @@ int check_command(const CheckOptions& options, std::string_view version) {
                                                : extract::check_system(read_migo_file(options.input), settings);
   console::clear_progress();
   select_findings(report, options);
-  output.begin();
+  output.begin(0, wall_offset_at(0));
   for (const Finding& finding : report.findings) {
     output.write(finding);
   }
   const CheckSummary& summary = report.summary;
   output.write(summary);
-  if (!options.sarif.empty()) {
-    std::ofstream file(sarif_to_file ? options.sarif : "");
-    if (!((sarif_to_file ? file : std::cout) << sarif_log(report, repository_root(), version) << std::flush)) {
-      throw cannot_write_sarif();
-    }
+  if (sarif) {
+    sarif.open() << sarif_log(report, repository_root(), version);
+    sarif.close();
+  }
+  if (html) {
+    const std::string page = html_page(page_of(report, options));
+    html.open() << page;
+    html.close();
   }
   const bool all_hold =
       std::ranges::all_of(summary.properties, [](const auto& each) { return each.verdict == "holds"; });

@@ -24,6 +24,10 @@ struct WatchOptions {
   std::string source;
   std::string model;
   std::string json;
+  std::string html;
+  std::string pprof;
+  std::string record;
+  std::size_t record_last = 0;
   std::chrono::nanoseconds stall{0};
   std::chrono::nanoseconds pause_every{0};
   std::chrono::nanoseconds max_pause = std::chrono::milliseconds(100);
@@ -46,6 +50,16 @@ struct ScanOptions {
   std::chrono::nanoseconds duration{0};
   std::string core;
   std::string executable;
+  std::string dump;
+};
+
+struct ReplayOptions {
+  std::string trace;
+  std::string until;
+  bool goroutines = false;
+  std::uint64_t goroutine = 0;
+  std::string channel;
+  std::string perfetto;
 };
 
 struct InferOptions {
@@ -71,6 +85,7 @@ struct CheckOptions {
   std::string tags;
   std::string json;
   std::string sarif;
+  std::string html;
   std::string format;  // Of an export. Empty to check.
   std::string fragment;
   std::vector<std::string> parameters;
@@ -88,8 +103,9 @@ struct CheckOptions {
   bool no_cache = false;
 };
 
-int run_command(const WatchOptions& options, const RunOptions& run);
-int scan_command(const WatchOptions& options, const ScanOptions& scan);
+int run_command(WatchOptions options, const RunOptions& run);
+int scan_command(WatchOptions options, const ScanOptions& scan);
+int replay_command(const WatchOptions& options, const ReplayOptions& replay);
 int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration);  // 0: no limit.
 int infer_command(const InferOptions& options);
 int project_command(const ProjectOptions& options);

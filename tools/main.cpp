@@ -32,14 +32,15 @@ void add_duration(CLI::App& command, const std::string& name, std::chrono::nanos
   command.add_option_function<std::string>(name, parse, description)->type_name("TIME");
 }
 
-void add_size(CLI::App& command, const std::string& name, std::size_t& value, const std::string& description) {
+void add_size(CLI::App& command, const std::string& name, std::size_t& value, const std::string& description,
+              std::size_t least = 1 << 20) {
   command.add_option(name, value, description)
       ->type_name("BYTES")
       ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::Range(std::size_t{1} << 20, std::size_t{1} << 50).description(""));
+      ->check(CLI::Range(least, std::size_t{1} << 50).description(""));
 }
 
-void add_watch_options(CLI::App& command, WatchOptions& options) {
+void add_verdict_options(CLI::App& command, WatchOptions& options) {
   CLI::Option* source =
       command.add_option("--src", options.source, "Infer the model now, from this directory or package");
   source->type_name("PKG");
@@ -47,6 +48,14 @@ void add_watch_options(CLI::App& command, WatchOptions& options) {
   command.add_option("--json", options.json, "Also write findings as JSON lines; - is standard output")
       ->type_name("FILE");
   add_duration(command, "--stall", options.stall, "Report waits longer than this as suspected");
+  command.add_option("--html", options.html, "Also write a report that a browser opens offline")->type_name("FILE");
+  command.add_option("--pprof", options.pprof, "Also write the stuck goroutines for `go tool pprof`")
+      ->type_name("FILE");
+}
+
+void add_watch_options(CLI::App& command, WatchOptions& options) {
+  add_verdict_options(command, options);
+  command.add_option("--record", options.record, "Write a trace for `replay` to this new file")->type_name("FILE");
   add_duration(command, "--max-pause", options.max_pause, "Never stop the target for longer (default 100ms)");
   add_size(command, "--max-memory", options.max_memory, "Leave out the proofs for which chanwatch would need more");
 }
@@ -69,6 +78,8 @@ void add_live_options(CLI::App& command, WatchOptions& options) {
           "--budget", [&options](const std::string& text) { options.budget = parse_budget(text); },
           "What watching may cost, of the target's CPU time (default: 2% for attach, unlimited for run)")
       ->type_name("PERCENT|unlimited");
+  add_size(command, "--record-last", options.record_last,
+           "Record only this much of the recent past, and write it on a finding, a crash or SIGUSR1", 16 << 10);
   add_duration(command, "--pause-every", options.pause_every, "Pause for a full verdict this often, for testing");
   command.add_option("--ring-size", options.ring_bytes, "The kernel's buffer for events (default 8MiB)")
       ->type_name("BYTES")
@@ -76,6 +87,23 @@ void add_live_options(CLI::App& command, WatchOptions& options) {
       ->check(CLI::Range(std::size_t{4096}, std::size_t{1} << 30).description(""));
   command.add_option("--drop-events", options.drop_one_in, "Lose one event in N on purpose, for testing")
       ->type_name("N");
+}
+
+void add_replay_options(CLI::App& replay, ReplayOptions& options) {
+  replay.add_option("trace", options.trace, "What --record wrote; - is standard input")->required();
+  replay
+      .add_option("--until", options.until,
+                  "Stop at this time, such as 1m30s or 2026-01-31T12:00:05Z, and show each goroutine")
+      ->type_name("TIME");
+  replay.add_flag("--goroutines", options.goroutines, "Show each goroutine's state where the replay ends");
+  CLI::Option* goroutine = replay.add_option("--goroutine", options.goroutine, "List this goroutine's history")
+                               ->type_name("ID")
+                               ->check(CLI::PositiveNumber.description(""));
+  replay.add_option("--channel", options.channel, "List the history of this channel, or of those that this line makes")
+      ->type_name("ADDRESS|FILE:LINE")
+      ->excludes(goroutine);
+  replay.add_option("--perfetto", options.perfetto, "Also write a timeline with a track for each goroutine")
+      ->type_name("FILE");
 }
 
 void add_check_options(CLI::App& check, CheckOptions& options) {
@@ -108,10 +136,12 @@ void add_check_options(CLI::App& check, CheckOptions& options) {
   CLI::Option* json =
       check.add_option("--json", options.json, "Also write findings as JSON lines; - is standard output");
   CLI::Option* sarif = check.add_option("--sarif", options.sarif, "Also write findings as SARIF 2.1.0");
+  CLI::Option* html = check.add_option("--html", options.html, "Also write a report that a browser opens offline");
   check.add_option("--export", options.format, "Write the model or a formula to standard output, and check nothing")
       ->check(CLI::IsMember({"migo", "promela", "mcrl2", "mcf", "listing"}))
       ->excludes(json->type_name("FILE"))
-      ->excludes(sarif->type_name("FILE"));
+      ->excludes(sarif->type_name("FILE"))
+      ->excludes(html->type_name("FILE"));
 }
 
 // The options of `run` end at the program's name, so that the program's own need no quoting or separator.
@@ -153,7 +183,7 @@ class CommandLine {
     add_duration(*attach, "--duration", duration_, "Detach after this long, such as 30s");
     add_live_options(*attach, watch_);
 
-    CLI::App* scan = add("scan", "Take one verdict on a running process or a core file, with no probes",
+    CLI::App* scan = add("scan", "Take one verdict on a running process, a core file or a logged traceback",
                          [this] { return scan_command(watch_, scan_); });
     CLI::Option* scanned = scan->add_option("pid", scan_.pid, "The process");
     CLI::Option* core = scan->add_option("--core", scan_.core, "A core file, from the kernel or gcore")
@@ -164,6 +194,14 @@ class CommandLine {
     core->excludes("--duration");
     add_watch_options(*scan, watch_);
     core->excludes("--max-pause")->excludes("--max-memory");
+    CLI::Option* dump = scan->add_option("--dump", scan_.dump, "A log with a Go traceback; - is standard input");
+    for (const char* other : {"pid", "--core", "--duration", "--stall", "--record", "--max-pause", "--max-memory"}) {
+      dump->type_name("FILE")->excludes(other);
+    }
+
+    CLI::App* replay = add("replay", "Monitor a recording", [this] { return replay_command(watch_, replay_); });
+    add_replay_options(*replay, replay_);
+    add_verdict_options(*replay, watch_);
 
     CLI::App* infer =
         add("infer", "Write a program's behavioural types to a model file", [this] { return infer_command(infer_); });
@@ -236,6 +274,7 @@ class CommandLine {
   CheckOptions check_;
   RunOptions running_;
   ScanOptions scan_;
+  ReplayOptions replay_;
   std::optional<pid_t> pid_;
   std::chrono::nanoseconds duration_{0};
   bool verbose_ = false;

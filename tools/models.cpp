@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <future>
+#include <sstream>
 
 #include "collector/go_binary.hpp"
 #include "report/error.hpp"
@@ -69,6 +70,33 @@ void mark_ignored(CheckReport& report) {
   }
 }
 
+void require_program(const Model& model, const std::string& program) {
+  if (model.fingerprint.empty()) {
+    throw Error(model.program + " is a library, so its model says nothing of " + program,
+                "name the program's main package");
+  }
+}
+
+// Says so if the program is not the model's.
+void warn_of_limits(const Model& model, const CodeMatch& match, const std::string& program) {
+  if (!match.differing.empty()) {
+    // The user's own functions tell them most.
+    std::vector<std::string> named = match.differing;
+    std::ranges::stable_partition(
+        named, [&](const std::string& name) { return name.starts_with("main.") || name.starts_with(model.program); });
+    named.resize(std::min(named.size(), most_named_functions));
+    console::warning(
+        fmt::format("{} differs from the model's source in {}:\n{}{}\nWhat they do is unknown, so the model can only "
+                    "raise suspicions. "
+                    "For proofs, infer from the source of this binary, with --exe.",
+                    program, counted(match.differing.size(), "function"), fmt::join(named, "\n"),
+                    named.size() < match.differing.size() ? "\n..." : ""));
+  }
+  if (!model.unbounded.empty()) {
+    console::warning("the model can prove nothing, as " + model.unbounded);
+  }
+}
+
 }  // namespace
 
 std::filesystem::path frontend_path() {
@@ -76,7 +104,7 @@ std::filesystem::path frontend_path() {
 }
 
 Model infer_from_source(const Inference& inference) {
-  const auto& [source, binary, tags, fingerprint, check_for] = inference;
+  const auto& [source, binary, tags, fingerprint, check_for, is_outline] = inference;
   const ScratchDirectory scratch;
   SourceRequest request{.pattern = source, .reference = fingerprint ? scratch.path() / "reference" : ""};
   if (binary != nullptr) {
@@ -96,7 +124,7 @@ Model infer_from_source(const Inference& inference) {
   if (fingerprint && program.main != ir::none) {
     console::progress("fingerprinting the compiled code");
     model.fingerprint = take_fingerprint(GoBinary(request.reference, "the build of " + source));
-    if (binary != nullptr) {
+    if (binary != nullptr && !is_outline) {
       model.fingerprint = remember_match(model.fingerprint, *binary);
     }
   }
@@ -110,46 +138,52 @@ Model infer_from_source(const Inference& inference) {
   return model;
 }
 
-Knowledge::Knowledge(const WatchOptions& options, const GoBinary& binary)
-    : subject{binary, std::string(file_of(binary, "runtime.main"))} {
-  subject.standard_prefix.resize(std::min(subject.standard_prefix.rfind("runtime/"), subject.standard_prefix.size()));
-  if (!options.source.empty()) {
-    model = std::make_unique<Model>(
-        infer_from_source({.source = options.source, .binary = &binary, .check_for = check_before_watching}));
-  } else if (!options.model.empty()) {
-    model = std::make_unique<Model>(load_model(options.model));
+std::unique_ptr<const Model> chosen_model(const WatchOptions& options, const GoBinary* binary, bool is_outline) {
+  if (options.source.empty() && options.model.empty()) {
+    return nullptr;
   }
+  auto model =
+      std::make_unique<const Model>(options.source.empty() ? load_model(options.model)
+                                                           : infer_from_source({.source = options.source,
+                                                                                .binary = binary,
+                                                                                .check_for = check_before_watching,
+                                                                                .is_outline = is_outline}));
+  require_program(*model, binary == nullptr ? "a program" : binary->name());
+  return model;
+}
+
+Knowledge::Knowledge(const WatchOptions& options, const GoBinary& binary)
+    : model(chosen_model(options, &binary)),
+      subject{binary, std::string(file_of(binary, "runtime.main")), model.get()} {
+  subject.standard_prefix.resize(std::min(subject.standard_prefix.rfind("runtime/"), subject.standard_prefix.size()));
   if (model != nullptr) {
-    subject.model = model.get();
     subject.match = match_model(*model, binary);
   }
 }
 
-bool is_test_binary(const GoBinary& binary) { return file_of(binary, "main.main").ends_with("_testmain.go"); }
+Knowledge::Knowledge(const WatchOptions& options, Playback& trace, const std::string& name)
+    : subject{trace.symbols(), trace.opening().standard_prefix} {
+  std::istringstream own_model(trace.take_model());
+  if (!options.source.empty() || !options.model.empty()) {
+    model = chosen_model(options, &trace.binary(), true);
+    subject.match = trace.match(model->fingerprint);
+  } else if (!own_model.view().empty()) {
+    model = std::make_unique<Model>(decode_model(own_model, "in " + name));
+    subject.match = trace.opening().match;
+  }
+  if (model != nullptr) {
+    subject.model = model.get();
+    warn_of_limits(*model, subject.match, trace.opening().program);
+  }
+}
 
 CodeMatch match_model(const Model& model, const GoBinary& binary) {
-  if (model.fingerprint.empty()) {
-    throw Error(model.program + " is a library, so its model says nothing of " + binary.name(),
-                "name the program's main package");
-  }
+  require_program(model, binary.name());
   CodeMatch match = match_fingerprint(model.fingerprint, binary);
-  if (!match.differing.empty()) {
-    // The user's own functions tell them most.
-    std::vector<std::string> named = match.differing;
-    std::ranges::stable_partition(
-        named, [&](const std::string& name) { return name.starts_with("main.") || name.starts_with(model.program); });
-    named.resize(std::min(named.size(), most_named_functions));
-    console::warning(
-        fmt::format("{} differs from the model's source in {}:\n{}{}\nWhat they do is unknown, so the model can only "
-                    "raise suspicions. "
-                    "For proofs, infer from the source of this binary, with --exe.",
-                    binary.name(), counted(match.differing.size(), "function"), fmt::join(named, "\n"),
-                    named.size() < match.differing.size() ? "\n..." : ""));
-  }
-  if (!model.unbounded.empty()) {
-    console::warning("the model can prove nothing, as " + model.unbounded);
-  }
+  warn_of_limits(model, match, binary.name());
   return match;
 }
+
+bool is_test_binary(const GoBinary& binary) { return file_of(binary, "main.main").ends_with("_testmain.go"); }
 
 }  // namespace chanwatch

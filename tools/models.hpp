@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "collector/playback.hpp"
 #include "monitor/code_map.hpp"
 #include "tools/commands.hpp"
 
@@ -16,6 +17,7 @@ struct Inference {
   std::string tags;
   bool fingerprint = true;
   std::chrono::milliseconds check_for{0};  // How long the offline check may take. Zero leaves it out.
+  bool is_outline = false;                 // The binary is a trace's, and has no code.
 };
 
 // Infers a model, showing progress.
@@ -24,9 +26,13 @@ Model infer_from_source(const Inference& inference);
 // Warns if the binary is not the model's program. Throws Error if the model cannot be of any program.
 CodeMatch match_model(const Model& model, const GoBinary& binary);
 
+// The model that --src or --model names, if either does. Throws Error if it cannot be of any program.
+std::unique_ptr<const Model> chosen_model(const WatchOptions& options, const GoBinary* binary, bool is_outline = false);
+
 // What the monitor will know of a binary: its symbols, and the model that --src or --model names, if either does.
 struct Knowledge {
   Knowledge(const WatchOptions& options, const GoBinary& binary);
+  Knowledge(const WatchOptions& options, Playback& trace, const std::string& name);  // Or else the trace's own model.
 
   std::unique_ptr<const Model> model;
   Subject subject;

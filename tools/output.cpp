@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <chrono>
-
 #include "report/error.hpp"
 #include "report/json.hpp"
 #include "tools/commands.hpp"
@@ -23,19 +21,22 @@ bool write_all(int descriptor, std::string_view text) {
   return true;
 }
 
+bool takes_standard_output(const WatchOptions& options) {
+  return options.json == "-" || options.html == "-" || options.pprof == "-" || options.record == "-";
+}
+
+}  // namespace
+
 std::filesystem::path working_directory() {
   std::error_code deleted;
   return std::filesystem::current_path(deleted);
 }
 
-}  // namespace
-
-Output::Output(int text_descriptor, std::string json)
-    : text_descriptor_(json == "-" ? STDERR_FILENO : text_descriptor),
+Output::Output(int text_descriptor, std::string command, const WatchOptions& options)
+    : text_descriptor_(takes_standard_output(options) ? STDERR_FILENO : text_descriptor),
       text_(console::wants_colour(text_descriptor_), working_directory()),
-      json_name_(std::move(json)),
-      wall_offset_(std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() -
-                   static_cast<std::int64_t>(monotonic_now())) {
+      json_name_(options.json),
+      documents_(std::move(command), options) {
   if (json_name_.empty()) {
     return;
   }
@@ -47,7 +48,9 @@ Output::Output(int text_descriptor, std::string json)
   }
 }
 
-void Output::begin() {
+void Output::begin(std::uint64_t start, std::int64_t wall_offset) {
+  start_ = start;
+  wall_offset_ = wall_offset;
   if (json_ && json_name_ != "-") {
     std::ignore = ftruncate(json_.get(), 0);  // Fails harmlessly on a pipe or device.
   }
@@ -78,10 +81,21 @@ void Output::write_text(const std::function<std::string(TextReport&)>& describe)
 void Output::write(const Finding& finding) {
   write_json(json_line(finding, wall_offset_));
   write_text([&](TextReport& report) { return report.describe(finding); });
+  documents_.add(finding);
 }
 
-void Output::write(const Tracing& tracing) {
-  write_json(json_line(tracing, wall_offset_ + static_cast<std::int64_t>(monotonic_now())));
+void Output::write(const TraceStep& step) {
+  write_json(json_line(step, wall_offset_));
+  write_text([&](TextReport& report) { return report.describe(step, start_); });
+}
+
+void Output::write(const GoroutineState& goroutine) {
+  write_json(json_line(goroutine, wall_offset_));
+  write_text([&](TextReport& report) { return report.describe(goroutine, start_); });
+}
+
+void Output::write(const Tracing& tracing, std::uint64_t time) {
+  write_json(json_line(tracing, time, wall_offset_));
   write_text([&](TextReport&) { return TextReport::describe(tracing); });
 }
 
@@ -95,6 +109,11 @@ void Output::write(const Summary& summary, bool with_unproven) {
 void Output::write(const CheckSummary& summary) {
   write_json(json_line(summary));
   write_text([&](TextReport& report) { return report.describe(summary); });
+}
+
+void Output::write_documents(const std::string& program, const Subject& subject, const Summary& summary,
+                             std::uint64_t end) {
+  failed_ = !documents_.write(program, subject, summary, {start_, end, wall_offset_}) || failed_;
 }
 
 int Output::exit_status(const Summary& summary) const {

@@ -5,22 +5,30 @@
 #include "collector/clock.hpp"
 #include "collector/descriptor.hpp"
 #include "report/text.hpp"
+#include "tools/documents.hpp"
 
 namespace chanwatch {
 
-// Where findings go: as text, and as JSON lines if asked. A failed write is reported once and stops nothing.
+std::filesystem::path working_directory();
+
+// Where findings go: as text, and in the other forms that are asked for. A failed write is reported once and stops
+// nothing.
 class Output {
  public:
-  // `json` is a path, "-" for standard output, or empty. Throws Error if it cannot be written. An existing file keeps
-  // its content until begin().
-  Output(int text_descriptor, std::string json);
+  // Throws Error if a file cannot be written. An existing one keeps its content until begin(). The text goes to
+  // standard error if a file is standard output.
+  Output(int text_descriptor, std::string command, const WatchOptions& options);
 
   void copy_text_to(const std::string& path);
-  void begin();
+  void begin(std::uint64_t start, std::int64_t wall_offset);  // On the clock of all that is written.
   void write(const Finding& finding);
-  void write(const Tracing& tracing);
+  void write(const TraceStep& step);
+  void write(const GoroutineState& goroutine);
+  void write(const Tracing& tracing, std::uint64_t time);
   void write(const Summary& summary, bool with_unproven);
   void write(const CheckSummary& summary);
+  void write_documents(const std::string& program, const Subject& subject, const Summary& summary, std::uint64_t end);
+  void fail() { failed_ = true; }
   bool failed() const { return failed_; }
   int exit_status(const Summary& summary) const;  // Of any command but run.
 
@@ -34,7 +42,9 @@ class Output {
   TextReport copy_text_{false, {}};
   std::string json_name_;
   Descriptor json_;
-  std::int64_t wall_offset_;
+  Documents documents_;
+  std::uint64_t start_ = 0;
+  std::int64_t wall_offset_ = 0;
   bool failed_ = false;
 };
 

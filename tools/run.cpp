@@ -57,14 +57,15 @@ std::string result_name(const GoBinary& binary, const std::string& program) {
   return name.substr(name.size() - std::min(name.size(), longest));
 }
 
-Output open_output(const WatchOptions& options, const RunOptions& run, const GoBinary& binary) {
+Output open_output(WatchOptions options, const RunOptions& run, const GoBinary& binary) {
   if (run.output_directory.empty()) {
-    return {STDERR_FILENO, options.json};
+    return {STDERR_FILENO, "run", options};
   }
   std::error_code reported_below;
   std::filesystem::create_directories(run.output_directory, reported_below);
   const std::string stem = std::filesystem::path(run.output_directory) / result_name(binary, run.program.front());
-  Output output(STDERR_FILENO, stem + ".jsonl");
+  options.json = stem + ".jsonl";
+  Output output(STDERR_FILENO, "run", options);
   output.copy_text_to(stem + ".txt");
   return output;
 }
@@ -107,16 +108,22 @@ bool hold_at_exit(Child& child, Process& process, const RunOptions& run) {
 
 }  // namespace
 
-int run_command(const WatchOptions& options, const RunOptions& run) {
+int run_command(WatchOptions options, const RunOptions& run) {
   if (run.program.empty()) {
     throw Error("no program to run was given", "name it last, as in `chanwatch run --src . -- ./service`");
   }
+  if (options.record == "-" || options.html == "-" || options.pprof == "-") {
+    throw Error("standard output belongs to the program", "give --record, --html and --pprof a file or a named pipe");
+  }
+  const bool has_path = run.program.front().find('/') != std::string::npos;
+  refuse_shared_files(options, {{"the program", has_path ? run.program.front() : ""}});
   // The file says better than a failed exec, or than its interpreter, what is wrong with it.
-  if (run.program.front().find('/') != std::string::npos) {
+  if (has_path) {
     const GoBinary checked(run.program.front());
   }
   Child child(run.program, Signals::current_mask());
   Process process(child.pid());
+  settle_trace_file(options, child.pid());
   warn_of_lost_privileges(process.binary());
   Output output = open_output(options, run, process.binary());
   Session session(process, options, {.from_start = child.start_defect().empty()}, output);
@@ -131,8 +138,8 @@ int run_command(const WatchOptions& options, const RunOptions& run) {
   if (held && !session.took_last_look() && process.exited() && WIFEXITED(child.wait())) {
     console::warning("there is no last verdict, as the program could not be held at its exit");
   }
-  const Summary summary = session.conclude();
-  output.write(summary, false);
+  const bool crashed = (session.took_last_look() || process.exited()) && child.wait() != 0;
+  const Summary summary = session.conclude({.abnormal = crashed, .lists_unproven = false});
   const int ending = await_exit(child, process, signals);
   if (summary.findings > 0) {
     return status::run_findings;

@@ -1,7 +1,14 @@
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <iostream>
 
 #include "collector/core.hpp"
+#include "monitor/dump_symbols.hpp"
+#include "monitor/dump_verdict.hpp"
 #include "report/error.hpp"
+#include "report/printable.hpp"
+#include "tools/console.hpp"
 #include "tools/session.hpp"
 
 namespace chanwatch {
@@ -13,43 +20,83 @@ Summary scan_process(const WatchOptions& options, const ScanOptions& scan, Outpu
                   output);
   Signals signals({SIGINT, SIGTERM, SIGHUP});
   const bool finished = session.watch(signals, [](const signalfd_siginfo&) { return false; });
-  Summary summary = session.conclude();
-  if (!finished) {
-    summary.inconclusive = process.exited() ? "the process exited during the scan" : "the scan was cut short";
-  }
-  return summary;
+  return session.conclude({.inconclusive = finished           ? ""
+                                           : process.exited() ? "the process exited during the scan"
+                                                              : "the scan was cut short"});
 }
 
 Summary scan_core(const WatchOptions& options, const ScanOptions& scan, Output& output) {
   const Core core(scan.core, scan.executable);
   const Knowledge knowledge(options, core.binary());
-  Monitor monitor(knowledge.subject, {.one_verdict = true, .stall = static_cast<std::uint64_t>(options.stall.count())});
-  Snapshot snapshot = look_at_core(core, Depth::Heap);
+  const MonitorOptions mode{.one_verdict = true,
+                            .stall = static_cast<std::uint64_t>(options.stall.count()),
+                            .narrate = !options.html.empty()};
+  Look look{look_at_core(core, Depth::Heap), Look::Purpose::Core, Depth::Heap};
   // The dump has a clock of its own, and was taken no earlier than the last time that its runtime noted.
-  snapshot.finished = 0;
-  for (const Goroutine& goroutine : snapshot.goroutines) {
-    snapshot.finished = std::max(snapshot.finished, goroutine.waiting_since);
+  std::uint64_t time = 0;
+  for (const Goroutine& goroutine : look.snapshot.goroutines) {
+    time = std::max(time, goroutine.waiting_since);
   }
-  snapshot.started = snapshot.finished;
-  monitor.on_last_snapshot(std::move(snapshot), false);
-  output.begin();
-  for (Finding& finding : monitor.take_findings()) {
-    finding.time = monotonic_now();
+  look.snapshot.started = look.snapshot.finished = time;
+  const Opening opening{.time = time, .wall_offset = wall_offset_at(time)};
+  Recording recording(options, core.binary(), knowledge.subject, mode, opening);
+  recording.add(look);
+  Monitor monitor(knowledge.subject, mode);
+  monitor.on_look(std::move(look));
+  output.begin(opening.time, opening.wall_offset);
+  for (const Finding& finding : monitor.take_findings()) {
     output.write(finding);
   }
-  return monitor.summary();
+  if (!recording.finish({time})) {
+    output.fail();
+  }
+  Summary summary = monitor.summary();
+  output.write(summary, true);
+  output.write_documents(core.binary().name(), knowledge.subject, summary, time);
+  return summary;
+}
+
+Summary scan_dump(const WatchOptions& options, const ScanOptions& scan, Output& output) {
+  const bool piped = scan.dump == "-";
+  const std::string name = piped ? "standard input" : scan.dump;
+  std::ifstream file(piped ? "" : scan.dump, std::ios::binary);
+  if (!piped && !file) {
+    throw system_error("cannot open " + name, "name a log that has a Go traceback, or - for standard input");
+  }
+  const Dump dump = read_dump(piped ? std::cin : file, name);
+  if (dump.others > 0) {
+    console::note(fmt::format("{} has {}; this is the one at line {}", name, counted(dump.others + 1, "traceback"),
+                              dump.first_line));
+  }
+  if (!dump.defect.empty()) {
+    console::warning(fmt::format("the dump in {} is not complete: {}", name, dump.defect));
+  }
+  const std::unique_ptr<const Model> model = chosen_model(options, nullptr);
+  const DumpSymbols symbols(dump, model.get());
+  const Subject subject{symbols, dump.standard_prefix, model.get(), symbols.match()};
+  DumpVerdict verdict = judge_dump(dump, subject);
+  output.begin(0, wall_offset_at(0));
+  for (const Finding& finding : verdict.findings) {
+    output.write(finding);
+  }
+  output.write(verdict.summary, false);
+  output.write_documents(name, subject, verdict.summary, 0);
+  return std::move(verdict.summary);
 }
 
 }  // namespace
 
-int scan_command(const WatchOptions& options, const ScanOptions& scan) {
-  if (!scan.pid && scan.core.empty()) {
-    throw Error("no pid or core file to scan was given", "use `chanwatch scan PID`, or --core FILE --exe FILE");
+int scan_command(WatchOptions options, const ScanOptions& scan) {
+  if (!scan.pid && scan.core.empty() && scan.dump.empty()) {
+    throw Error("no pid or core file to scan was given",
+                "use `chanwatch scan PID`, --core FILE --exe FILE, or --dump FILE");
   }
-  Output output(STDOUT_FILENO, options.json);
-  const Summary summary = scan.pid ? scan_process(options, scan, output) : scan_core(options, scan, output);
-  output.write(summary, true);
-  return output.exit_status(summary);
+  refuse_shared_files(options, {{"the core", scan.core}, {"the executable", scan.executable}, {"the dump", scan.dump}});
+  settle_trace_file(options, scan.pid.value_or(0));
+  Output output(STDOUT_FILENO, "scan", options);
+  return output.exit_status(scan.pid            ? scan_process(options, scan, output)
+                            : scan.dump.empty() ? scan_core(options, scan, output)
+                                                : scan_dump(options, scan, output));
 }
 
 }  // namespace chanwatch

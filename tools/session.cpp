@@ -24,10 +24,12 @@ constexpr std::uint64_t longest_staleness = 1'000'000'000;
 constexpr std::uint64_t thrifty_rest = 100'000'000;
 constexpr std::uint64_t trim_period = 30'000'000'000;
 
-MonitorOptions with_timing(MonitorOptions mode, const WatchOptions& options) {
+MonitorOptions with_options(MonitorOptions mode, const WatchOptions& options) {
   mode.thrifty = options.budget.value_or(0) > 0;
   mode.stall = options.stall.count();
   mode.pause_every = options.pause_every.count();
+  mode.witness = !options.record.empty();
+  mode.narrate = !options.html.empty();
   return mode;
 }
 
@@ -54,13 +56,17 @@ Session::Session(const Process& process, const WatchOptions& options, MonitorOpt
       output_(output),
       inspector_(process),
       knowledge_(options, process.binary()),
-      monitor_(knowledge_.subject, with_timing(mode, options)),
+      mode_(with_options(mode, options)),
+      monitor_(knowledge_.subject, mode_),
+      opening_{.time = monotonic_now(), .wall_offset = wall_offset_at(monotonic_now())},
+      recording_(options, process.binary(), knowledge_.subject, mode_, opening_),
       meter_(process, budget()) {
   set_limits(0);
 }
 
 void Session::set_limits(std::size_t reserved_memory) {
-  inspector_.set_limits({static_cast<std::uint64_t>(options_.max_pause.count()), options_.max_memory, reserved_memory});
+  inspector_.set_limits({static_cast<std::uint64_t>(options_.max_pause.count()), options_.max_memory,
+                         reserved_memory + recording_.buffer_bytes()});
 }
 
 void Session::attach_probes() {
@@ -93,23 +99,67 @@ bool Session::drain() {
     const auto end = std::remove_if(batch_.data(), batch_.data() + count, [&](const cw_event& event) {
       return event.time < complete_from_ || event.time > complete_until_;
     });
-    monitor_.on_events({batch_.data(), end});
+    const std::span<const cw_event> events(batch_.data(), end);
+    recording_.add(events);
+    monitor_.on_events(events);
   }
   for (const cw_fault& fault : faults) {
+    recording_.add(fault);
     monitor_.on_fault(fault);
   }
   return count < batch_size && faults.size() < batch_size;
 }
 
 void Session::publish() {
+  bool wants_window = false;
   for (const Finding& finding : monitor_.take_findings()) {
     output_.write(finding);
+    wants_window = recording_.is_reason_for_window(finding) || wants_window;
   }
   if (std::optional<Tracing> tracing = tracer_ == nullptr ? std::nullopt : tracer_->tracing();
       tracing && tracing != tracing_) {
-    output_.write(*tracing);
+    const TracingChange change{monotonic_now(), *tracing};
+    output_.write(change.tracing, change.time);
+    recording_.add(change);
     tracing_ = std::move(tracing);
   }
+  if (wants_window) {
+    recording_.write_window(closing());
+  }
+  recording_.tell_news();
+}
+
+void Session::take(Look look) {
+  look.distrust = monitor_.distrust();
+  last_was_consistent_ = look.snapshot.consistent;
+  recording_.add(look);
+  monitor_.on_look(std::move(look));
+}
+
+// Gives a later model something to prove from.
+void Session::take_witness(Depth depth) {
+  if (!recording_ || took_last_look_ || process_.exited() || process_.replaced()) {
+    return;
+  }
+  Snapshot snapshot = inspector_.stop_and_look(depth);
+  const std::string defect = snapshot.defect;
+  drain();
+  if (process_.exited()) {
+    return;
+  }
+  take({std::move(snapshot), Look::Purpose::Witness, depth});
+  if (!defect.empty() && depth == Depth::Heap) {
+    take_witness(Depth::Goroutines);
+  } else if (!defect.empty()) {
+    console::warning("the recording does not end with a consistent look: " + defect);
+  }
+}
+
+Closing Session::closing() { return {monotonic_now(), tracer_ == nullptr ? 0 : tracer_->lost(), "", meter_.cost()}; }
+
+void Session::write_window() {
+  take_witness(Depth::Goroutines);
+  recording_.write_window(closing());
 }
 
 // Returns false if the process has become another program.
@@ -140,7 +190,7 @@ bool Session::look_if_due(Child* child) {
   drain();
   // A dying process loses its memory page by page.
   if (!process_.exited()) {
-    monitor_.on_snapshot(std::move(snapshot));
+    take(wanted.answered_by(std::move(snapshot)));
   }
   last_look_ = monotonic_now();
   trim_if_due();
@@ -177,11 +227,11 @@ void Session::take_last_look(Child& child) {
     console::warning("the last verdict, at exit, is incomplete: " + defect);
   }
   stop_tracing();
-  monitor_.on_last_snapshot(std::move(snapshot), true);
+  take({std::move(snapshot), Look::Purpose::Exit, Depth::Heap});
 }
 
 bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline, Child* child) {
-  output_.begin();
+  output_.begin(opening_.time, opening_.wall_offset);
   // While we are stopped, nobody would shed a probe that became hot.
   const auto shed_probes = [this] {
     if (tracer_ != nullptr) {
@@ -202,7 +252,11 @@ bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<s
                                    {child == nullptr ? -1 : child->held_descriptor(), POLLIN, 0}}};
     ppoll(sources.data(), sources.size(), &timeout, nullptr);
     while (const std::optional<signalfd_siginfo> signal = signals.next(shed_probes)) {
-      going_on = on_signal(*signal) && going_on;
+      if (signal->ssi_signo == window_signal && recording_.keeps_window()) {
+        write_window();
+      } else {
+        going_on = on_signal(*signal) && going_on;
+      }
     }
   }
   return !monitor_.request();
@@ -217,25 +271,38 @@ void Session::stop_tracing() {
   }
 }
 
-Summary Session::conclude() {
+Summary Session::conclude(const Ending& ending) {
   const std::optional<Cost> cost = meter_.cost();
   publish();
   stop_tracing();
   // The summary lists who waits, and under a budget the last look may be long past.
   if (budget().limited() && monotonic_now() > last_look_ + longest_staleness && !process_.exited()) {
-    monitor_.on_snapshot(inspector_.look());
+    take({inspector_.look()});
+  }
+  if (!(mode_.one_verdict && last_was_consistent_) && (ending.abnormal || !recording_.keeps_window())) {
+    take_witness(mode_.one_verdict ? Depth::Heap : Depth::Goroutines);
   }
   monitor_.on_end();
   publish();
+  const Closing last{monotonic_now(), closing().dropped, ending.inconclusive, cost};
+  if (ending.abnormal) {
+    recording_.write_window(last);
+  }
+  if (!recording_.finish(last)) {
+    output_.fail();
+  }
+  if (tracer_ != nullptr && tracer_->lost_faults() > 0) {
+    console::warning(counted(tracer_->lost_faults(), "channel fault") + " came too fast to be recorded");
+  }
   Summary summary = monitor_.summary();
   summary.cost = cost;
   summary.tracing = tracing_;
-  if (tracer_ != nullptr) {
-    summary.dropped = tracer_->lost();
-    if (tracer_->lost_faults() > 0) {
-      console::warning(counted(tracer_->lost_faults(), "channel fault") + " came too fast to be recorded");
-    }
+  summary.dropped = last.dropped;
+  if (!ending.inconclusive.empty()) {
+    summary.inconclusive = ending.inconclusive;
   }
+  output_.write(summary, ending.lists_unproven);
+  output_.write_documents(process_.binary().name(), knowledge_.subject, summary, last.time);
   return summary;
 }
 

@@ -82,7 +82,8 @@ ModuleData read_module(const ElfImage& image, std::uint64_t address, int go_mino
           .noptrbss = module.noptrbss,
           .types = types,
           .itabs = itabs,
-          .funcdata = tail.gofunc};
+          .funcdata = tail.gofunc,
+          .pointer_mask = module.gcdata};
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ struct ModuleData {
   AddressRange text, noptrdata, data, bss, noptrbss, types;
   AddressRange itabs;  // From Go 1.27, where they end the types and have no symbols.
   std::uint64_t funcdata = 0;
+  std::uint64_t pointer_mask = 0;  // runtime.gcdata, for `data`.
 };
 
 // Throws Error if there is none, or if it points outside the file.

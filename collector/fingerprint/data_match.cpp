@@ -5,8 +5,13 @@
 
 namespace chanwatch::fingerprint {
 
-DataMatch::DataMatch(std::span<const Object> objects, const GoBinary& binary, std::span<const FunctionCode> functions)
-    : objects_(objects), binary_(binary), functions_(functions), budget_(16 * binary.image().contents().size()) {}
+DataMatch::DataMatch(std::span<const Object> objects, const GoBinary& binary, std::span<const FunctionCode> functions,
+                     Scalars scalars)
+    : objects_(objects),
+      binary_(binary),
+      functions_(functions),
+      scalars_(scalars),
+      budget_(16 * binary.image().contents().size()) {}
 
 DataMatch::Claim& DataMatch::claim_for(const Reference& reference, std::uint64_t address) {
   const std::uint64_t start = address - reference.offset;
@@ -40,6 +45,9 @@ bool DataMatch::holds(const Object& object, std::uint64_t address) {
   budget_ -= cost;
 
   if (object.is_variable() && !is_variable(binary_, address)) return false;
+  if (scalars_ == Scalars::kLeftOut && binary_.module().noptrdata.contains(address)) {
+    return object.is_variable() && object.pointers.empty();
+  }
   if (object_digest(binary_, address, object) == object.digest) {
     const bool lost_string =
         object.kind == Object::Kind::kStringVariable && !may_start_string(binary_, binary_.image().value_at(address));

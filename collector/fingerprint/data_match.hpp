@@ -10,11 +10,15 @@
 
 namespace chanwatch::fingerprint {
 
+// Whether a binary has the initial values of its variables that have no pointers.
+enum class Scalars : std::uint8_t { kPresent, kLeftOut };
+
 // Lays the reference's objects over a binary's data. Each operand of a function whose code matches claims that an
 // object is at some address, and so does each pointer of an object that is claimed.
 class DataMatch {
  public:
-  DataMatch(std::span<const Object> objects, const GoBinary& binary, std::span<const FunctionCode> functions);
+  DataMatch(std::span<const Object> objects, const GoBinary& binary, std::span<const FunctionCode> functions,
+            Scalars scalars);
 
   void claim(std::uint32_t function, const Reference& operand, std::uint64_t address);
 
@@ -40,6 +44,7 @@ class DataMatch {
   std::span<const Object> objects_;
   const GoBinary& binary_;
   std::span<const FunctionCode> functions_;
+  Scalars scalars_;
   std::vector<Claim> claims_;
   absl::flat_hash_map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> indices_;
   std::vector<std::uint64_t> named_;  // Sorted: the addresses of variables in the binary's code and data.

@@ -66,12 +66,12 @@ void pair_files(const Pair& pair, const Fingerprint& whole, std::size_t count, C
 }
 
 std::set<std::string_view> differing_functions(const Fingerprint& whole, const GoBinary& binary,
-                                               std::span<const FunctionCode> functions,
-                                               const std::vector<Pair>& pairs) {
+                                               std::span<const FunctionCode> functions, const std::vector<Pair>& pairs,
+                                               Scalars scalars) {
   const bool same_release = whole.go_version == binary.build().go_version;
   const bool cgo_added = same_release && only_one_links_cgo(pairs);
   std::set<std::string_view> differing;
-  DataMatch data(whole.objects, binary, functions);
+  DataMatch data(whole.objects, binary, functions, scalars);
   for (std::uint32_t index = 0; index < pairs.size(); ++index) {
     const Pair& pair = pairs[index];
     if (same_release && pair.exempt()) continue;
@@ -88,10 +88,10 @@ std::set<std::string_view> differing_functions(const Fingerprint& whole, const G
   return differing;
 }
 
-CodeMatch compare(const Fingerprint& whole, const GoBinary& binary) {
-  const auto functions = read_function_code(binary);
+CodeMatch compare(const Fingerprint& whole, const GoBinary& binary, std::span<const FunctionCode> functions,
+                  Scalars scalars) {
   const auto pairs = pair_by_name(functions, whole);
-  const auto differing = differing_functions(whole, binary, functions, pairs);
+  const auto differing = differing_functions(whole, binary, functions, pairs, scalars);
   CodeMatch match{.differing = {differing.begin(), differing.end()}};
 
   // Equal code comes from its files in the same order. Of other code, only the function's own file is certain.
@@ -104,8 +104,15 @@ CodeMatch compare(const Fingerprint& whole, const GoBinary& binary) {
   return match;
 }
 
-Digest digest_of_segments(const GoBinary& binary) {
-  Hasher hasher;
+CodeMatch compare(const Fingerprint& whole, const GoBinary& binary) {
+  return compare(whole, binary, read_function_code(binary), Scalars::kPresent);
+}
+
+}  // namespace
+}  // namespace fingerprint
+
+std::uint64_t digest_of_segments(const GoBinary& binary) {
+  fingerprint::Hasher hasher;
   for (const ElfImage::Segment& segment : binary.image().segments()) {
     hasher.add(segment.address);
     hasher.add(bytes::text(segment.data));
@@ -113,21 +120,25 @@ Digest digest_of_segments(const GoBinary& binary) {
   return hasher.digest();
 }
 
-}  // namespace
-}  // namespace fingerprint
-
 std::vector<std::uint8_t> remember_match(std::span<const std::uint8_t> fingerprint, const GoBinary& binary) {
   auto whole = fingerprint::decode(fingerprint);
-  whole.known = {fingerprint::digest_of_segments(binary), fingerprint::compare(whole, binary)};
+  whole.known = {digest_of_segments(binary), fingerprint::compare(whole, binary)};
   return fingerprint::encode(whole);
 }
 
 CodeMatch match_fingerprint(std::span<const std::uint8_t> fingerprint, const GoBinary& binary) {
   auto whole = fingerprint::decode(fingerprint);
-  if (whole.known && whole.known->digest == fingerprint::digest_of_segments(binary)) {
+  if (whole.known && whole.known->digest == digest_of_segments(binary)) {
     return std::move(whole.known->match);
   }
   return fingerprint::compare(whole, binary);
+}
+
+CodeMatch match_outline(std::span<const std::uint8_t> fingerprint, const GoBinary& outline,
+                        std::span<const fingerprint::FunctionCode> functions, std::uint64_t segments_digest) {
+  auto whole = fingerprint::decode(fingerprint);
+  if (whole.known && whole.known->digest == segments_digest) return std::move(whole.known->match);
+  return fingerprint::compare(whole, outline, functions, fingerprint::Scalars::kLeftOut);
 }
 
 }  // namespace chanwatch

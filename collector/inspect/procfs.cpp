@@ -8,6 +8,22 @@
 #include <sstream>
 
 namespace chanwatch {
+namespace {
+
+// Fields count from 1, as in proc(5).
+std::optional<std::uint64_t> stat_field(pid_t pid, int wanted) {
+  constexpr int state_field = 3;
+  std::stringstream content;
+  content << std::ifstream(proc_path(pid, "stat")).rdbuf();
+  const std::string text = content.str();
+  std::istringstream fields(text.substr(text.rfind(')') + 1));
+  std::string skipped;
+  for (int field = state_field; field < wanted; ++field) fields >> skipped;
+  std::uint64_t value = 0;
+  return fields >> value ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
 
 std::string proc_path(pid_t pid, std::string_view entry) {
   return "/proc/" + std::to_string(pid) + "/" + std::string(entry);
@@ -43,18 +59,8 @@ std::size_t count_threads(pid_t pid) {
   return ::stat(proc_path(pid, "task").c_str(), &folder) == 0 ? folder.st_nlink - 2 : 0;
 }
 
-std::uint64_t loaded_code_start(pid_t pid) {
-  constexpr int state_field = 3;
-  constexpr int start_code_field = 26;
-  std::stringstream content;
-  content << std::ifstream(proc_path(pid, "stat")).rdbuf();
-  const std::string text = content.str();
-  std::istringstream fields(text.substr(text.rfind(')') + 1));
-  std::string skipped;
-  for (int field = state_field; field < start_code_field; ++field) fields >> skipped;
-  std::uint64_t start = 0;
-  fields >> start;
-  return start;
-}
+std::uint64_t loaded_code_start(pid_t pid) { return stat_field(pid, 26).value_or(0); }
+
+std::optional<int> zombie_status(pid_t pid) { return stat_field(pid, 52); }
 
 }  // namespace chanwatch

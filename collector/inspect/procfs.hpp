@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ std::string status_field(pid_t pid, std::string_view name);
 
 // It has ended, whether or not it has been waited for.
 bool task_is_dead(pid_t pid);
+
+std::optional<int> zombie_status(pid_t pid);  // As wait would give it.
 
 std::vector<pid_t> list_threads(pid_t pid);
 std::size_t count_threads(pid_t pid);  // Exact, whereas a list can miss a thread while another ends.

@@ -96,13 +96,24 @@ std::string action_of(const check::Step& step, const check::Event& event, const 
   return event.other == check::no_goroutine ? action : fmt::format("{}, with goroutine {}", action, event.other + 1);
 }
 
+const char* operation_of(const check::Step& step, const check::Event& event) {
+  if (step.op == Op::Select) {
+    constexpr std::array operations{"send", "receive", "select", "select"};
+    return operations[static_cast<std::size_t>(step.cases[event.way].kind)];
+  }
+  // In a trace, `wait` is a wait that does not end.
+  return step.op == Op::Spawn ? "go" : step.op == Op::WaitGroupWait ? "join" : wording_of(step.op).operation;
+}
+
 std::vector<TraceStep> trace_of(const check::System& system, const check::Failure& failure, const Locate& locate) {
   std::vector<TraceStep> trace;
-  const auto add = [&](check::GoroutineId goroutine, const Position& position, std::string action) {
+  const auto add = [&](check::GoroutineId goroutine, const Position& position, std::string action,
+                       const char* operation, check::GoroutineId other) {
     const bool repeats = !trace.empty() && trace.back().goroutine == goroutine + 1 &&
                          trace.back().position == position && trace.back().action == action;
     if (!action.empty() && !(repeats && action.starts_with("takes"))) {
-      trace.push_back({goroutine + 1, position, std::move(action)});
+      trace.push_back({goroutine + 1, position, std::move(action), operation,
+                       other == check::no_goroutine ? 0 : std::uint64_t{other} + 1});
     }
   };
   for (const check::Event& event : failure.counterexample.events) {
@@ -112,12 +123,14 @@ std::vector<TraceStep> trace_of(const check::System& system, const check::Failur
       if (step.op == Op::Select && !stack.front().library && step.cases[event.way].position.line != 0) {
         position.line = step.cases[event.way].position.line;
       }
-      add(event.goroutine, position, action_of(step, event, stack.front().subject));
+      add(event.goroutine, position, action_of(step, event, stack.front().subject), operation_of(step, event),
+          event.other);
     }
   }
   if (failure.goroutine != check::no_goroutine) {
+    const bool panics = property_of(failure.kind) == check::Property::Safety;
     add(failure.goroutine, site_among(locate(step_at(system, failure.step).position)).position,
-        property_of(failure.kind) == check::Property::Safety ? "panics" : "waits for ever");
+        panics ? "panics" : "waits for ever", panics ? "fault" : "wait", check::no_goroutine);
   }
   return trace;
 }
@@ -221,13 +234,13 @@ Finding explain(const check::System& system, const check::Failure& failure, cons
     finding.persistence = is_caller ? "abandoned" : names[static_cast<std::size_t>(failure.persistence)];
   }
 
-  const auto relate = [&](const char* role, check::StepRef at, std::string message) {
+  const auto relate = [&](const char* role, check::StepRef at, std::string message, std::uint64_t goroutine = 0) {
     const std::vector<Place> found = places(at);
     // No statement makes a lock that is a global.
     if (!found.empty() && site_among(found).position.line != 0 &&
         std::ranges::none_of(finding.related,
                              [&](const Related& known) { return known.position == site_among(found).position; })) {
-      finding.related.push_back({role, site_among(found).position, std::move(message)});
+      finding.related.push_back({role, site_among(found).position, std::move(message), goroutine});
     }
   };
   if (failure.closed_at) {
@@ -241,7 +254,7 @@ Finding explain(const check::System& system, const check::Failure& failure, cons
   for (std::size_t id = 0, shown = 0; id < goroutines.size() && shown < most_blocked && !finding.persistence.empty();
        ++id) {
     if (goroutines[id].stuck && goroutines[id].stack.front() != failure.step) {
-      relate("blocked", goroutines[id].stack.front(), fmt::format("goroutine {} is stuck here too", id + 1));
+      relate("blocked", goroutines[id].stack.front(), fmt::format("goroutine {} is stuck here too", id + 1), id + 1);
       ++shown;
     }
   }

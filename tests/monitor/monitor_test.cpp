@@ -23,7 +23,7 @@ class MonitorTest : public testing::Test {
       snapshot.defect = request.pause ? pause_defect : "";
       snapshot.started = std::max(now_, request.time);
       snapshot.finished = now_ = snapshot.started + 1'000'000;
-      monitor_.on_snapshot(std::move(snapshot));
+      monitor_.on_look(request.answered_by(std::move(snapshot)));
     }
     return monitor_.take_findings();
   }
@@ -69,7 +69,7 @@ TEST_F(MonitorTest, StaysUrgentOverATornLook) {
     watch(1);
   }
   ASSERT_TRUE(is_urgent());
-  monitor_.on_snapshot({.defect = "it is torn", .started = now_, .finished = now_});
+  monitor_.on_look(monitor_.request()->answered_by({.defect = "it is torn", .started = now_, .finished = now_}));
   EXPECT_TRUE(is_urgent());
 }
 

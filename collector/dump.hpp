@@ -1,0 +1,27 @@
+#pragma once
+
+#include <absl/container/node_hash_set.h>
+
+#include <iosfwd>
+#include <memory>
+
+#include "collector/snapshot.hpp"
+
+namespace chanwatch {
+
+// The goroutines of a traceback that Go printed. Its code addresses are made up, and it knows no channel's address.
+struct Dump {
+  Snapshot snapshot;
+  std::vector<std::uint32_t> minutes;  // By goroutine: how long Go says that it has waited.
+  std::vector<SourceFrame> frames;     // By Pc. No frame knows where its function starts.
+  std::string standard_prefix;
+  std::string defect;  // Why it may not have every goroutine.
+  std::size_t first_line = 0;
+  std::size_t others = 0;                                   // Tracebacks in the same text that it was chosen over.
+  std::shared_ptr<absl::node_hash_set<std::string>> names;  // What `frames` are views of.
+};
+
+// Takes the last dump of all goroutines, or else the largest traceback. Throws Error if there is none.
+Dump read_dump(std::istream& text, const std::string& name);
+
+}  // namespace chanwatch

@@ -1,0 +1,147 @@
+#include "collector/dump/lines.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include <charconv>
+#include <istream>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "report/error.hpp"
+
+namespace chanwatch::dump {
+namespace {
+
+constexpr std::size_t longest_line = 128 << 20;  // A structured log may quote a whole dump.
+constexpr std::size_t longest_traceback_line = 1 << 16;
+constexpr std::string_view blanks = " \t\r";
+constexpr auto npos = std::string_view::npos;
+
+template <typename Number>
+bool take_number(std::string_view& text, Number& number) {
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), number);
+  text = {end, text.end()};
+  return failure == std::errc();
+}
+
+std::string_view last_word(std::string_view text) { return text.substr(text.find_last_of(blanks) + 1); }
+
+// With no tab before it, a path that has spaces is known by its leading slash.
+std::string_view path_ending(std::string_view text) {
+  constexpr std::string_view syslog_tab = "#011";
+  const std::size_t tab = text.rfind('\t');
+  const std::size_t escaped = text.find(syslog_tab);
+  const std::size_t slash = text.starts_with('/') ? 0 : text.find(" /");
+  return tab != npos       ? text.substr(tab + 1)
+         : escaped != npos ? text.substr(escaped + syslog_tab.size())
+         : slash != npos   ? text.substr(text.find('/', slash))
+                           : last_word(text);
+}
+
+// Keeps the strings of a JSON object, at any depth.
+struct Strings : nlohmann::json_sax<nlohmann::json> {
+  std::string text;
+
+  bool string(string_t& value) override {
+    text.append(value).push_back('\n');
+    return true;
+  }
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool start_object(std::size_t) override { return true; }
+  bool key(string_t&) override { return true; }
+  bool end_object() override { return true; }
+  bool start_array(std::size_t) override { return true; }
+  bool end_array() override { return true; }
+  bool parse_error(std::size_t, const std::string&, const nlohmann::json::exception&) override { return false; }
+};
+
+std::optional<std::string> quoted_lines(std::string_view line) {
+  if (const std::size_t object = line.find("{\""); object != npos) {
+    if (Strings strings; nlohmann::json::sax_parse(line.substr(object), &strings)) return std::move(strings.text);
+  }
+  if (line.find("]:\\n") == npos) return std::nullopt;
+  return absl::StrReplaceAll({line.data(), line.size()}, {{"\\n", "\n"}, {"\\t", "\t"}});
+}
+
+}  // namespace
+
+std::optional<Heading> as_heading(std::string_view line) {
+  constexpr std::string_view word = "goroutine ";
+  const std::size_t start = line.ends_with(':') ? line.rfind(word, line.rfind(" [")) : npos;
+  if (start == npos) return std::nullopt;
+  Heading heading;
+  line.remove_prefix(start + word.size());
+  if (!take_number(line, heading.id) || !(line.starts_with(" [") || line.starts_with(" gp=")) ||
+      line.find(']') == npos) {
+    return std::nullopt;
+  }
+  line.remove_prefix(line.find('[') + 1);
+  heading.state = line.substr(
+      0, std::min({line.find_first_of(",]"), line.find(" labels:"), line.find(" (scan)"), line.find(" (leaked)")}));
+  if (const std::size_t unit = line.find(" minutes"); unit != npos) {
+    std::string_view number = last_word(line.substr(0, unit));
+    take_number(number, heading.minutes);
+  }
+  return heading;
+}
+
+std::optional<std::string_view> as_call(std::string_view line) {
+  const std::size_t open = line.rfind('(');
+  if (open == npos || !line.ends_with(')') ||
+      line.find_first_not_of("0123456789abcdefx{}, .?_", open + 1) != line.size() - 1) {
+    return std::nullopt;
+  }
+  const std::string_view name = last_word(line.substr(0, open));
+  return name == "panic" ? "runtime.gopanic" : name.find('.') != npos ? std::optional(name) : std::nullopt;
+}
+
+std::optional<std::string_view> as_creator(std::string_view line) {
+  constexpr std::string_view words = "created by ";
+  const std::size_t start = line.rfind(words);
+  if (start == npos) return std::nullopt;
+  line.remove_prefix(start + words.size());
+  line = line.substr(0, line.find(" in goroutine "));
+  return line.find(' ') == npos && line.find('.') != npos ? std::optional(line) : std::nullopt;
+}
+
+std::optional<Location> as_location(std::string_view line) {
+  line = line.substr(0, std::min(line.rfind(" +0x"), line.rfind(" fp=0x")));
+  const std::size_t colon = line.rfind(':');
+  if (colon == npos) return std::nullopt;
+  Location location{path_ending(line.substr(0, colon))};
+  std::string_view number = line.substr(colon + 1);
+  const std::string_view file = location.file;
+  const bool is_code = file.ends_with(".go") || file.ends_with(".s") || file == "<autogenerated>" ||
+                       line.find('\t') < colon;  // A //line comment may name any file.
+  return is_code && take_number(number, location.line) && number.empty() ? std::optional(location) : std::nullopt;
+}
+
+void for_each_line(std::istream& text, const std::string& name,
+                   const std::function<void(std::string_view, std::size_t)>& take) {
+  const auto buffer = std::make_unique_for_overwrite<char[]>(longest_line);
+  std::size_t number = 1;
+  const auto give = [&](std::string_view line) {
+    if (line.size() <= longest_traceback_line) take(line.substr(0, line.find_last_not_of(blanks) + 1), number);
+  };
+  for (; text.getline(buffer.get(), longest_line); ++number) {
+    const std::string_view line(buffer.get(), text.gcount() - (text.eof() ? 0 : 1));
+    if (const std::optional<std::string> quoted = quoted_lines(line)) {
+      for (const auto inner : std::views::split(*quoted, '\n')) give({inner.begin(), inner.end()});
+    } else {
+      give(line);
+    }
+  }
+  if (text.bad()) throw system_error("cannot read " + name, "name a log that has a Go traceback");
+  if (!text.eof()) {
+    throw Error(fmt::format("{}:{}: the line is over {} MiB long", name, number, longest_line >> 20),
+                "name a log that has a Go traceback");
+  }
+}
+
+}  // namespace chanwatch::dump

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <variant>
+
+#include "collector/fingerprint.hpp"
+#include "collector/look.hpp"
+#include "probes/event.h"
+#include "report/finding.hpp"
+
+// What a trace holds.
+namespace chanwatch {
+
+struct Opening {
+  std::string program;
+  std::uint64_t time = 0;
+  std::int64_t wall_offset = 0;  // Added to a time, it gives nanoseconds since 1970.
+  std::string standard_prefix;
+  // As in the monitor's options.
+  bool from_start = false;
+  bool thrifty = false;
+  bool one_verdict = false;
+  std::uint64_t stall = 0;
+  CodeMatch match;  // Of the trace's own model.
+};
+
+using Events = std::vector<cw_event>;
+
+struct Gap {};  // Records are missing here.
+
+struct TracingChange {
+  std::uint64_t time = 0;
+  Tracing tracing;
+};
+
+// What only the live run could know.
+struct Closing {
+  std::uint64_t time = 0;
+  std::uint64_t dropped = 0;
+  std::string inconclusive;
+  std::optional<Cost> cost;
+};
+
+using Record = std::variant<Gap, Events, cw_fault, Look, TracingChange, Closing>;
+
+std::uint64_t time_of(const Record& record);  // Of its end. 0 for a gap.
+
+}  // namespace chanwatch

@@ -1,0 +1,72 @@
+#include "monitor/dump_symbols.hpp"
+
+#include <algorithm>
+
+namespace chanwatch {
+namespace {
+
+std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+// A traceback has "[...]" for the arguments of a generic function.
+std::string without_type_arguments(std::string_view name) {
+  std::string plain;
+  for (int depth = 0; const char letter : name) {
+    depth += letter == '[' ? 1 : 0;
+    if (depth == 0) {
+      plain += letter;
+    }
+    depth -= letter == ']' ? 1 : 0;
+  }
+  return plain;
+}
+
+bool is_closure(std::string_view name) { return name.find(".func") != std::string_view::npos; }
+
+// The function of that name, in a file of that name. A closure is renamed when its maker is inlined, so it may instead
+// be the last to start before the line. Among several checkouts' paths, the longest common ending decides.
+const ModelFunction* find_function(const Model& model, std::span<const ModelFunction* const> namesakes,
+                                   const SourceFrame& frame) {
+  const std::string name = without_type_arguments(frame.function);
+  const ModelFunction* best = nullptr;
+  std::tuple<std::ptrdiff_t, bool, std::uint32_t> best_fit;
+  for (const ModelFunction* function : namesakes) {
+    const bool named = without_type_arguments(function->name) == name;
+    if (function->line > frame.line || !(named || (is_closure(name) && is_closure(function->name)))) {
+      continue;
+    }
+    const std::string& file = model.files[function->file];
+    const auto common = std::mismatch(file.rbegin(), file.rend(), frame.file.rbegin(), frame.file.rend()).first;
+    const std::tuple fit(std::count(file.rbegin(), common, '/'), named, function->line);
+    if (best == nullptr || fit > best_fit) {
+      best = function;
+      best_fit = fit;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+DumpSymbols::DumpSymbols(const Dump& dump, const Model* model) : frames_(dump.frames) {
+  if (model == nullptr) {
+    return;
+  }
+  absl::flat_hash_map<std::string_view, std::vector<const ModelFunction*>> by_file_name;
+  for (const ModelFunction& function : model->functions) {
+    if (function.file != no_id) {
+      by_file_name[last_name(model->files[function.file])].push_back(&function);
+    }
+  }
+  for (SourceFrame& frame : frames_) {
+    if (const ModelFunction* function = find_function(*model, by_file_name[last_name(frame.file)], frame)) {
+      frame.function_line = function->line;
+      match_.files.emplace(frame.file, model->files[function->file]);
+    }
+  }
+}
+
+std::vector<SourceFrame> DumpSymbols::frames_at(Pc pc) const {
+  return pc < frames_.size() && !frames_[pc].function.empty() ? std::vector{frames_[pc]} : std::vector<SourceFrame>();
+}
+
+}  // namespace chanwatch

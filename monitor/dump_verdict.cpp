@@ -1,0 +1,129 @@
+#include "monitor/dump_verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "monitor/explainer.hpp"
+#include "monitor/ledger.hpp"
+#include "monitor/predictions.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr std::uint64_t minute = 60'000'000'000;
+
+class DumpJudge {
+ public:
+  DumpJudge(const Dump& dump, const Subject& subject)
+      : dump_(dump),
+        snapshot_(dump.snapshot),
+        code_(subject),
+        index_(subject.model == nullptr ? nullptr : std::make_unique<CallIndex>(*subject.model)),
+        prover_(code_, index_.get()),
+        explainer_(code_, history_, nullptr) {
+    snapshot_.consistent = true;  // Or a goroutine with no stack would be left out, rather than do anything.
+    verdict_ = prover_.judge(snapshot_, {.model = dump.defect.empty(), .heap = false});
+  }
+
+  DumpVerdict judge() {
+    report_stuck();
+    for (const WaitingGroup& group : verdict_.groups) {
+      if (group.stuck.empty()) {
+        report_wait(group.members, why_unproven(group));
+      }
+    }
+    report_input_and_output();
+    DumpVerdict verdict{ledger_.take_news(), {.goroutines = snapshot_.goroutines.size()}};
+    std::ranges::stable_sort(verdict.findings, std::greater(), [](const Finding& finding) {
+      return std::pair(is_deadlock(finding.kind), finding.goroutines.size());
+    });
+    ledger_.add_counts(verdict.summary);
+    return verdict;
+  }
+
+ private:
+  void report_stuck() {
+    for (const Link& link : link_stuck_groups(snapshot_, verdict_, prover_, code_.subject().model)) {
+      const WaitingGroup& group = verdict_.groups[link.group];
+      const Goroutine& first = snapshot_.goroutines[group.stuck.front()];
+      if (!is_parked_main(first)) {
+        Finding finding = explainer_.outline(Kind::PartialDeadlock, snapshot_, first);
+        explainer_.explain_deadlock(finding, snapshot_, verdict_, group);
+        finding.message += "; but a dump is no proof";
+        record(std::move(finding), group.stuck);
+      }
+    }
+  }
+
+  std::string why_unproven(const WaitingGroup& group) const {
+    if (group.counterpart != no_id) {
+      const Position where = code_.position(group.counterpart);
+      return fmt::format("live code may release it, with the {} in {}",
+                         name_of(code_.subject().model->points[group.counterpart].action), where.function);
+    }
+    const std::string& why = code_.subject().model != nullptr && !dump_.defect.empty() ? "the dump is not complete"
+                             : verdict_.obstacle.empty()                               ? group.needs.unknown
+                                                                                       : verdict_.obstacle;
+    return "whether it has a counterpart is unknown, as " + why;
+  }
+
+  void report_input_and_output() {
+    std::map<std::pair<std::uint32_t, Pc>, std::vector<std::uint32_t>> groups;
+    for (std::uint32_t index = 0; index < snapshot_.goroutines.size(); ++index) {
+      const Goroutine& goroutine = snapshot_.goroutines[index];
+      if (!goroutine.system && snapshot_.states[goroutine.state] == "IO wait") {
+        groups[{goroutine.stack, goroutine.created_at}].push_back(index);
+      }
+    }
+    for (const auto& [place, members] : groups) {
+      report_wait(members, "it waits for the outside world");
+    }
+  }
+
+  void report_wait(std::span<const std::uint32_t> members, const std::string& why) {
+    Finding finding = explainer_.outline(Kind::Stall, snapshot_, snapshot_.goroutines[members.front()]);
+    finding.proof = "dump";
+    finding.message = why;
+    record(std::move(finding), members);
+  }
+
+  void record(Finding finding, std::span<const std::uint32_t> members) {
+    finding.certainty = Certainty::Suspected;
+    for (const std::uint32_t member : members) {
+      finding.goroutines.push_back(snapshot_.goroutines[member].id);
+      if (dump_.minutes[member] > 0) {
+        finding.waited = std::max(finding.waited.value_or(0), dump_.minutes[member] * minute);
+      }
+    }
+    ledger_.record(std::move(finding));
+  }
+
+  const Dump& dump_;
+  Snapshot snapshot_;
+  CodeMap code_;
+  std::unique_ptr<CallIndex> index_;
+  Prover prover_;
+  ChannelHistory history_;
+  Explainer explainer_;
+  Ledger ledger_;
+  Verdict verdict_;
+};
+
+}  // namespace
+
+DumpVerdict judge_dump(const Dump& dump, const Subject& subject) {
+  DumpVerdict verdict = DumpJudge(dump, subject).judge();
+  Predictions predictions(subject);
+  for (Finding& finding : verdict.findings) {
+    predictions.compare(finding);
+  }
+  verdict.summary.predictions = predictions.list();
+  verdict.summary.model = subject.model == nullptr ? "none" : "unchecked";
+  if (!dump.defect.empty()) {
+    verdict.summary.defects = {dump.defect};
+  }
+  return verdict;
+}
+
+}  // namespace chanwatch

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include "report/finding.hpp"
+
+namespace chanwatch {
+
+// Picks the steps that are the history of one goroutine or one channel. Gaps are part of any history once it has begun.
+class StepFilter {
+ public:
+  struct Wanted {
+    std::uint64_t goroutine = 0;
+    std::uint64_t address = 0;
+    Position made_at;  // Every channel that this line makes. The file may lack its directories.
+  };
+
+  explicit StepFilter(Wanted wanted) : wanted_(std::move(wanted)), channels_{wanted_.address} {}
+
+  bool takes(const TraceStep& step);
+  bool has_taken_any() const { return begun_; }
+
+ private:
+  void follow_make(const TraceStep& make);
+
+  Wanted wanted_;
+  absl::flat_hash_set<std::uint64_t> channels_;
+  bool begun_ = false;
+  bool after_gap_ = false;
+};
+
+}  // namespace chanwatch

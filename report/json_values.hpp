@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "report/check_report.hpp"
+#include "report/printable.hpp"
+
+// What the JSON lines, the page and the timeline share.
+namespace chanwatch {
+
+using Json = nlohmann::ordered_json;
+
+Json encode(const Finding& finding, std::int64_t wall_offset);
+Json encode(const TraceStep& step);
+Json encode(const Summary& summary);
+Json encode(const CheckSummary& summary);
+
+std::string timestamp(std::uint64_t time, std::int64_t wall_offset);
+std::string json_text(const Json& value);  // In ASCII, whatever bytes its strings have.
+
+}  // namespace chanwatch

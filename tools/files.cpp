@@ -1,0 +1,92 @@
+#include "tools/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <iostream>
+
+#include "report/error.hpp"
+
+namespace chanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code absent;
+  if (one.empty() || other.empty() || one == "-" || other == "-" || fs::is_other(one, absent)) {
+    return false;
+  }
+  const auto whole = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path, absent), absent); };
+  return fs::equivalent(one, other, absent) || (!whole(one).empty() && whole(one) == whole(other));
+}
+
+}  // namespace
+
+void refuse_shared_files(const std::vector<NamedFile>& inputs, const std::vector<NamedFile>& outputs) {
+  std::vector<NamedFile> others = inputs;
+  const NamedFile* on_standard_output = nullptr;
+  for (const NamedFile& output : outputs) {
+    for (const NamedFile& other : others) {
+      if (is_same_file(output.path, other.path)) {
+        throw Error(fmt::format("{} would overwrite {}, which is {}", output.option, output.path, other.option),
+                    "give " + output.option + " a file of its own");
+      }
+    }
+    if (output.path == "-" && on_standard_output != nullptr) {
+      throw Error(fmt::format("{} and {} cannot share standard output", on_standard_output->option, output.option),
+                  "give one of them a file");
+    }
+    on_standard_output = output.path == "-" ? &output : on_standard_output;
+    others.push_back({"the file of " + output.option, output.path});
+  }
+}
+
+void refuse_shared_files(const WatchOptions& options, std::vector<NamedFile> inputs, std::vector<NamedFile> outputs) {
+  inputs.push_back({"the model", options.model});
+  outputs.insert(
+      outputs.begin(),
+      {{"--record", options.record}, {"--json", options.json}, {"--html", options.html}, {"--pprof", options.pprof}});
+  refuse_shared_files(inputs, outputs);
+}
+
+LateFile::LateFile(NamedFile file) : file_(std::move(file)) {
+  if (file_.path.empty() || file_.path == "-") {
+    return;
+  }
+  std::error_code absent;
+  if (fs::is_directory(file_.path, absent)) {
+    errno = EISDIR;
+    refuse();
+  }
+  const fs::path needed =
+      fs::exists(file_.path, absent) ? fs::path(file_.path) : fs::path(file_.path).remove_filename() / ".";
+  if (faccessat(AT_FDCWD, needed.c_str(), W_OK, AT_EACCESS) != 0) {
+    refuse();
+  }
+}
+
+void LateFile::refuse() const {
+  throw system_error("cannot write " + file_.path, "give " + file_.option + " a file that can be written");
+}
+
+std::ostream& LateFile::open() {
+  if (file_.path == "-") {
+    return std::cout;
+  }
+  stream_.open(file_.path, std::ios::binary);
+  return stream_;
+}
+
+void LateFile::close() {
+  if (file_.path != "-") {
+    stream_.close();
+  }
+  if (!(file_.path == "-" ? std::cout.flush() : stream_)) {
+    refuse();
+  }
+}
+
+}  // namespace chanwatch
