@@ -131,7 +131,7 @@ Recorder::Recorder(const Options& options, const Opening& opening, const GoBinar
 
 Recorder::~Recorder() = default;
 
-void Recorder::add(std::span<const cw_event> events) {
+void Recorder::add_events(std::span<const cw_event> events) {
   const std::lock_guard lock(parts_->mutex);
   while (!events.empty() && parts_->has_room(false)) {
     Batch& batch = parts_->open_batch();

@@ -30,7 +30,7 @@ class Recorder {
   Recorder(const Options& options, const Opening& opening, const GoBinary& binary, std::string_view model);
   ~Recorder();
 
-  void add(std::span<const cw_event> events);
+  void add_events(std::span<const cw_event> events);
   void add(Record record);
   void write_window(Closing closing);  // Appends to what earlier windows wrote.
   void finish(Closing closing);        // Waits for the file.

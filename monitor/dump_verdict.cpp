@@ -23,6 +23,9 @@ class DumpJudge {
         prover_(code_, index_.get()),
         explainer_(code_, history_, nullptr) {
     snapshot_.consistent = true;  // Or a goroutine with no stack would be left out, rather than do anything.
+    if (subject.model != nullptr) {
+      release_timer_waits();
+    }
     verdict_ = prover_.judge(snapshot_, {.model = dump.defect.empty(), .heap = false});
   }
 
@@ -33,7 +36,7 @@ class DumpJudge {
         report_wait(group.members, why_unproven(group));
       }
     }
-    report_input_and_output();
+    report_other_waits();
     DumpVerdict verdict{ledger_.take_news(), {.goroutines = snapshot_.goroutines.size()}};
     std::ranges::stable_sort(verdict.findings, std::greater(), [](const Finding& finding) {
       return std::pair(is_deadlock(finding.kind), finding.goroutines.size());
@@ -43,6 +46,30 @@ class DumpJudge {
   }
 
  private:
+  bool is_timer(ObjectId id) const {
+    const Model& model = *code_.subject().model;
+    const std::uint32_t maker = model.objects[id].function;
+    return maker != no_id && model.functions[maker].name.starts_with("time.");
+  }
+
+  // The model leaves it to memory to say that a timer is armed, and a dump does not.
+  void release_timer_waits() {
+    const Model& model = *code_.subject().model;
+    absl::flat_hash_map<std::pair<std::uint32_t, Pc>, bool> timed;
+    for (Goroutine& goroutine : snapshot_.goroutines) {
+      if (goroutine.wait != Wait::Receive && goroutine.wait != Wait::Select) {
+        continue;
+      }
+      const auto [known, added] = timed.try_emplace({goroutine.stack, goroutine.created_at});
+      for (const Need& need : added ? needs_of(model, prover_.placement(snapshot_, goroutine), goroutine.wait, 0).any_of
+                                    : std::vector<Need>()) {
+        known->second |= std::ranges::any_of(model.list(model.points[need.point].targets),
+                                             [&](ObjectId id) { return is_timer(id); });
+      }
+      goroutine.wait = known->second ? Wait::None : goroutine.wait;
+    }
+  }
+
   void report_stuck() {
     for (const Link& link : link_stuck_groups(snapshot_, verdict_, prover_, code_.subject().model)) {
       const WaitingGroup& group = verdict_.groups[link.group];
@@ -68,21 +95,25 @@ class DumpJudge {
     return "whether it has a counterpart is unknown, as " + why;
   }
 
-  void report_input_and_output() {
+  // Those that the prover takes to be live.
+  void report_other_waits() {
     std::map<std::pair<std::uint32_t, Pc>, std::vector<std::uint32_t>> groups;
     for (std::uint32_t index = 0; index < snapshot_.goroutines.size(); ++index) {
       const Goroutine& goroutine = snapshot_.goroutines[index];
-      if (!goroutine.system && snapshot_.states[goroutine.state] == "IO wait") {
+      if (!goroutine.system && goroutine.wait == Wait::None &&
+          (is_blocked(index) || snapshot_.states[goroutine.state] == "IO wait")) {
         groups[{goroutine.stack, goroutine.created_at}].push_back(index);
       }
     }
     for (const auto& [place, members] : groups) {
-      report_wait(members, "it waits for the outside world");
+      report_wait(members, is_blocked(members.front()) ? "a timer may wake it" : "it waits for the outside world");
     }
   }
 
+  bool is_blocked(std::uint32_t index) const { return dump_.snapshot.goroutines[index].wait != Wait::None; }
+
   void report_wait(std::span<const std::uint32_t> members, const std::string& why) {
-    Finding finding = explainer_.outline(Kind::Stall, snapshot_, snapshot_.goroutines[members.front()]);
+    Finding finding = explainer_.outline(Kind::Stall, snapshot_, dump_.snapshot.goroutines[members.front()]);
     finding.proof = "dump";
     finding.message = why;
     record(std::move(finding), members);

@@ -33,6 +33,12 @@ Recording::Recording(const WatchOptions& options, const GoBinary& binary, const 
                                          subject.model == nullptr ? "" : encode_model(*subject.model));
 }
 
+void Recording::add_events(std::span<const cw_event> events) {
+  if (recorder_) {
+    recorder_->add_events(events);
+  }
+}
+
 // Most programs leave some goroutine running at their exit.
 bool Recording::is_reason_for_window(const Finding& finding) {
   return keeps_window() && !(finding.kind == Kind::Stall && finding.at_exit) &&

@@ -100,7 +100,7 @@ bool Session::drain() {
       return event.time < complete_from_ || event.time > complete_until_;
     });
     const std::span<const cw_event> events(batch_.data(), end);
-    recording_.add(events);
+    recording_.add_events(events);
     monitor_.on_events(events);
   }
   for (const cw_fault& fault : faults) {

@@ -41,11 +41,17 @@ func configure(req request) (*build, error) {
 	b.env = append(os.Environ(), "GOOS=linux", "GOARCH=amd64")
 	for _, name := range environmentSettings {
 		if value, ok := req.Settings[name]; ok {
+			if err := refuseUnsafe(name, value, os.Getenv(name)); err != nil {
+				return nil, err
+			}
 			b.env = append(b.env, name+"="+value)
 		}
 	}
 	for _, name := range flagSettings {
 		if value, ok := req.Settings[name]; ok {
+			if err := refuseUnsafe(name, value, os.Getenv("GOFLAGS")); err != nil {
+				return nil, err
+			}
 			b.flags = append(b.flags, name+"="+value)
 		}
 	}

@@ -20,7 +20,7 @@ type relatedPlace struct {
 }
 
 type finding struct {
-	ID, Kind, Certainty, Proof, Operation, Message string
+	ID, Kind, Certainty, Proof, Operation, Message, Time string
 
 	Site       place
 	CreatedAt  place `json:"created_at"`
@@ -28,7 +28,8 @@ type finding struct {
 	Goroutines []uint64
 	Stack      []place
 	Related    []relatedPlace
-	AtExit     bool `json:"at_exit"`
+	AtExit     bool     `json:"at_exit"`
+	WaitsOn    []string `json:"waits_on"`
 
 	PredictedBy string `json:"predicted_by"`
 
@@ -62,6 +63,7 @@ type summary struct {
 	Predictions        []prediction
 	Tracing            *tracing
 	Cost               *cost
+	Defects            []string
 }
 
 type tracing struct {
@@ -88,9 +90,11 @@ type prediction struct {
 
 // A report is what --json has written so far.
 type report struct {
-	findings []finding // Every line, so a finding that grew is here more than once.
-	tracings []tracing
-	summary  *summary
+	findings   []finding // Every line, so a finding that grew is here more than once.
+	tracings   []tracing
+	steps      []step
+	goroutines []goroutineState
+	summary    *summary
 }
 
 // parseReport ignores a last line that is still being written.
@@ -118,6 +122,12 @@ func parseReport(t *testing.T, text string) report {
 			var state tracing
 			decode(&state)
 			r.tracings = append(r.tracings, state)
+		case record.Type == "step":
+			r.steps = append(r.steps, step{})
+			decode(&r.steps[len(r.steps)-1])
+		case record.Type == "goroutine":
+			r.goroutines = append(r.goroutines, goroutineState{})
+			decode(&r.goroutines[len(r.goroutines)-1])
 		default:
 			t.Fatalf("a line of unknown type: %s", line)
 		}
@@ -174,6 +184,15 @@ func (r report) claims() (claims []claim) {
 		}
 	}
 	return claims
+}
+
+func (r report) findingOnLine(t *testing.T, line int) finding {
+	t.Helper()
+	index := slices.IndexFunc(r.findings, func(f finding) bool { return f.Site.Line == line })
+	if index < 0 {
+		t.Fatalf("no finding at line %d", line)
+	}
+	return r.findings[index]
 }
 
 func (r report) wantAtMost(t *testing.T, allowed ...claim) {

@@ -18,18 +18,18 @@ class MonitorTest : public testing::Test {
  protected:
   std::vector<Finding> watch(std::uint64_t duration, const std::string& pause_defect = "") {
     for (const std::uint64_t end = now_ + duration; now_ < end;) {
-      const Request request = monitor_.request().value_or(Request{.time = end});
+      const Request request = monitor_->request().value_or(Request{.time = end});
       Snapshot snapshot = process_.build(request.pause && pause_defect.empty(), request.depth);
       snapshot.defect = request.pause ? pause_defect : "";
       snapshot.started = std::max(now_, request.time);
       snapshot.finished = now_ = snapshot.started + 1'000'000;
-      monitor_.on_look(request.answered_by(std::move(snapshot)));
+      monitor_->on_look(request.answered_by(std::move(snapshot)));
     }
-    return monitor_.take_findings();
+    return monitor_->take_findings();
   }
 
   SnapshotBuilder process_;
-  Monitor monitor_{subject_without_model(), {.stall = 100 * second}};
+  std::optional<Monitor> monitor_{std::in_place, subject_without_model(), MonitorOptions{.stall = 100 * second}};
   std::uint64_t now_ = second;
 };
 
@@ -38,10 +38,64 @@ TEST_F(MonitorTest, NeverPausesAHealthyProcess) {
   process_.hold(ReachGraph::roots, channel);
   process_.receiver(2, {channel});
   EXPECT_TRUE(watch(60 * second).empty());
-  const Summary summary = monitor_.summary();
+  const Summary summary = monitor_->summary();
   EXPECT_EQ(summary.pauses, 0U);
   ASSERT_EQ(summary.unproven.size(), 1U);
   EXPECT_THAT(summary.unproven[0].why, HasSubstr("there is no model"));
+}
+
+TEST_F(MonitorTest, WitnessesEachLongWaitOnceAndTheSamePlaceEverMoreRarely) {
+  monitor_.emplace(subject_without_model(), MonitorOptions{.witness = true});
+  const auto channel = process_.object();
+  process_.hold(ReachGraph::roots, channel);
+  watch(5 * second);
+  EXPECT_EQ(monitor_->summary().pauses, 0U);
+  process_.receiver(2, {channel});
+  watch(2 * second);
+  EXPECT_EQ(monitor_->summary().pauses, 1U);
+  watch(300 * second);
+  EXPECT_EQ(monitor_->summary().pauses, 1U);
+
+  for (int seconds = 0; seconds < 300; ++seconds) {
+    process_.receiver(2, {channel});
+    watch(second);
+  }
+  const std::uint64_t pauses = monitor_->summary().pauses;
+  EXPECT_THAT(pauses, testing::AllOf(testing::Ge(8U), testing::Le(12U)));
+  process_.receiver(3, {channel});
+  watch(2 * second);
+  EXPECT_EQ(monitor_->summary().pauses, pauses + 1);
+}
+
+TEST_F(MonitorTest, AWitnessThatFailsChangesNoVerdict) {
+  monitor_.emplace(subject_without_model(), MonitorOptions{.witness = true});
+  const auto channel = process_.object();
+  process_.hold(ReachGraph::roots, channel);
+  process_.receiver(2, {channel});
+  EXPECT_TRUE(watch(60 * second, "it cannot be stopped").empty());
+  EXPECT_EQ(monitor_->summary().inconclusive, "");
+}
+
+TEST_F(MonitorTest, TellsWhatLedToAFindingAmidOtherWork) {
+  monitor_.emplace(subject_without_model(), MonitorOptions{.narrate = true});
+  const auto node = process_.object();
+  const Address channel = 0x1000 + node;
+  std::vector<cw_event> events{{1, 1, 10, channel, 0, CW_MAKE},
+                               {2, 1, 11, 2, 0, CW_SPAWN},
+                               {3, 9, 12, channel, 0, CW_SEND},
+                               {4, 9, 0, 0, 0, CW_EXIT},
+                               {5, 2, 2, channel, 1, CW_RECEIVE}};
+  for (std::uint64_t other = 100; other < 30'000; ++other) {
+    events.push_back({other, other, 13, other << 16, 1, CW_SEND});
+  }
+  monitor_->on_events(events);
+  process_.receiver(2, {node});
+  std::vector<std::string> told;
+  const std::vector<Finding> findings = watch(2 * second);
+  for (const TraceStep& step : findings.at(0).trace) {
+    told.push_back(std::to_string(step.goroutine) + " " + step.operation);
+  }
+  EXPECT_THAT(told, ElementsAre("1 make", "1 go", "9 send", "9 exit", "0 gap", "2 receive", "2 wait"));
 }
 
 TEST_F(MonitorTest, PausesOnceForADeadlockAndRepeatsItsIdAsItGrows) {
@@ -52,24 +106,24 @@ TEST_F(MonitorTest, PausesOnceForADeadlockAndRepeatsItsIdAsItGrows) {
   EXPECT_EQ(first[0].proof, "unreachable");
   EXPECT_EQ(first[0].site.line, 2U);
   EXPECT_TRUE(watch(60 * second).empty());
-  EXPECT_EQ(monitor_.summary().pauses, 1U);
+  EXPECT_EQ(monitor_->summary().pauses, 1U);
 
   process_.receiver(2, {process_.object()});
   const std::vector<Finding> grown = watch(2 * second);
   ASSERT_EQ(grown.size(), 1U);
   EXPECT_EQ(grown[0].id, first[0].id);
   EXPECT_THAT(grown[0].goroutines, ElementsAre(2, 3));
-  EXPECT_EQ(monitor_.summary().findings, 1U);
+  EXPECT_EQ(monitor_->summary().findings, 1U);
 }
 
 TEST_F(MonitorTest, StaysUrgentOverATornLook) {
   process_.receiver(2, {process_.object()});
-  const auto is_urgent = [&] { return monitor_.request().value_or(Request{}).urgent; };
+  const auto is_urgent = [&] { return monitor_->request().value_or(Request{}).urgent; };
   while (!is_urgent() && now_ < 10 * second) {
     watch(1);
   }
   ASSERT_TRUE(is_urgent());
-  monitor_.on_look(monitor_.request()->answered_by({.defect = "it is torn", .started = now_, .finished = now_}));
+  monitor_->on_look(monitor_->request()->answered_by({.defect = "it is torn", .started = now_, .finished = now_}));
   EXPECT_TRUE(is_urgent());
 }
 
@@ -79,16 +133,16 @@ TEST_F(MonitorTest, OnlySuspectsWhatNoPauseCanConfirm) {
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].certainty, Certainty::Suspected);
   EXPECT_THAT(findings[0].message, HasSubstr("ptrace is denied"));
-  EXPECT_EQ(monitor_.summary().findings, 0U);
+  EXPECT_EQ(monitor_->summary().findings, 0U);
 }
 
 TEST_F(MonitorTest, RetractsAProofOnALaterEventButNotOnAnEarlierOne) {
   process_.receiver(2, {process_.object()});
   ASSERT_EQ(watch(2 * second).size(), 1U);
-  monitor_.on_events(std::array{cw_event{.time = second, .goroutine = 2, .kind = CW_RECEIVE}});
-  EXPECT_TRUE(monitor_.take_findings().empty());
-  monitor_.on_events(std::array{cw_event{.time = now_ + 1, .goroutine = 2, .kind = CW_SEND}});
-  const std::vector<Finding> findings = monitor_.take_findings();
+  monitor_->on_events(std::array{cw_event{.time = second, .goroutine = 2, .kind = CW_RECEIVE}});
+  EXPECT_TRUE(monitor_->take_findings().empty());
+  monitor_->on_events(std::array{cw_event{.time = now_ + 1, .goroutine = 2, .kind = CW_SEND}});
+  const std::vector<Finding> findings = monitor_->take_findings();
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].kind, Kind::Retracted);
 }
@@ -128,9 +182,9 @@ TEST_F(MonitorTest, SuspectsAWaitOnlyOnceItIsLong) {
 
 TEST_F(MonitorTest, MemoryIsBoundedHoweverManyChannelsComeAndGo) {
   for (std::uint64_t channel = 1; channel <= 1'000'000; ++channel) {
-    monitor_.on_events(std::array{cw_event{.goroutine = 1, .pc = 2, .object = channel * 96, .kind = CW_MAKE}});
+    monitor_->on_events(std::array{cw_event{.goroutine = 1, .pc = 2, .object = channel * 96, .kind = CW_MAKE}});
   }
-  EXPECT_LE(monitor_.tracked(), 200'000U);
+  EXPECT_LE(monitor_->tracked(), 200'000U);
 }
 
 }  // namespace

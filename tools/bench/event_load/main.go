@@ -2,6 +2,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -11,10 +12,11 @@ import (
 )
 
 const (
-	workers      = 4
-	clients      = 16
-	requestsEach = 6000
+	workers = 4
+	clients = 16
 )
+
+var requests = flag.Int("requests", 96_000, "how many requests to make")
 
 type pool struct{ jobs chan chan<- int }
 
@@ -35,7 +37,7 @@ func (p *pool) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func visit(url string) {
 	client := &http.Client{Transport: &http.Transport{}}
-	for range requestsEach {
+	for range *requests / clients {
 		response, err := client.Get(url)
 		if err != nil {
 			log.Fatal(err)
@@ -46,6 +48,7 @@ func visit(url string) {
 }
 
 func main() {
+	flag.Parse()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
