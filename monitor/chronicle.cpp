@@ -2,22 +2,28 @@
 
 #include <algorithm>
 
+#include "monitor/waits.hpp"
+
 namespace chanwatch {
 namespace {
 
 constexpr std::size_t kept_events = 8;
 constexpr std::size_t events_of_a_bystander = 2;  // Enough to say what became of it.
 constexpr std::size_t most_channels = 4;
+constexpr GoroutineId main_goroutine = 1;
 
 auto order_of(const cw_event& event) { return std::tie(event.time, event.goroutine, event.kind, event.pc); }
 
 // Where the finding's goroutines have ended up.
-void add_endings(Finding& finding) {
+void add_endings(Finding& finding, const Snapshot& last) {
   const bool waits = is_deadlock(finding.kind) || finding.kind == Kind::Stall;
   const std::string waiting = finding.certainty == Certainty::Proven ? "waits for ever" : "is still there";
   for (const Related& related : finding.related) {
     if (related.goroutine != 0 && (related.role == "blocked" || related.role == "cycle")) {
-      finding.trace.push_back({related.goroutine, related.position, waiting, "wait", 0, {}, finding.time});
+      const auto other = std::ranges::find(last.goroutines, related.goroutine, &Goroutine::id);
+      finding.trace.push_back({related.goroutine, related.position, waiting, "wait", 0,
+                               other == last.goroutines.end() ? std::vector<Address>() : addresses_of(*other),
+                               finding.time});
     }
   }
   const char* failing = finding.kind == Kind::ModelMismatch ? "leaves its automaton" : "panics";
@@ -85,13 +91,21 @@ std::vector<cw_event> Chronicle::events_behind(const Finding& finding) const {
   for (const Related& related : finding.related) {
     take(goroutines_.find(related.goroutine), kept_events);
   }
-  std::erase_if(events, [&](const cw_event& event) { return event.time > finding.time; });
+  // The partners of its own last operations.
+  if (const Trail* own = goroutines_.find(finding.example)) {
+    for (const cw_event& event : std::span(own->last).last(std::min(events_of_a_bystander, own->last.size()))) {
+      take(names_channel(event) ? channels_.find(event.object) : nullptr, 2 * events_of_a_bystander);
+    }
+  }
+  std::erase_if(events, [&](const cw_event& event) {
+    return event.time > finding.time || (event.kind == CW_SPAWN && event.object == main_goroutine);
+  });
   std::ranges::sort(events, {}, order_of);
   events.erase(std::ranges::unique(events, {}, order_of).begin(), events.end());
   return events;
 }
 
-void Chronicle::add_trace(Finding& finding) {
+void Chronicle::add_trace(Finding& finding, const Snapshot& last) {
   if (finding.example == 0 || !told_.emplace(finding.id, finding.certainty).second) {
     return;
   }
@@ -103,7 +117,7 @@ void Chronicle::add_trace(Finding& finding) {
     lost = event.lost;
     finding.trace.push_back(narrator_.tell(event));
   }
-  add_endings(finding);
+  add_endings(finding, last);
 }
 
 }  // namespace chanwatch

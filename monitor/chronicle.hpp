@@ -14,8 +14,8 @@ class Chronicle {
   explicit Chronicle(const CodeMap& code) : narrator_(code) {}
 
   void record(std::span<const cw_event> events);
-  void keep_waiters(const Snapshot& snapshot);  // They have no events by which to stay recent.
-  void add_trace(Finding& finding);             // Only the first time that the finding comes.
+  void keep_waiters(const Snapshot& snapshot);             // They have no events by which to stay recent.
+  void add_trace(Finding& finding, const Snapshot& last);  // Only the first time that the finding comes.
 
  private:
   struct Trail {

@@ -197,6 +197,13 @@ CodeMap::Role CodeMap::role(const SourceFrame& frame) const {
              : Role::Modelled;
 }
 
+bool CodeMap::is_displaced(const SourceFrame& frame) const {
+  return role(frame) == Role::Unknown &&
+         std::ranges::any_of(subject_.model->functions, [&](const ModelFunction& function) {
+           return function.name == frame.function && function.file != model_file(frame.file);
+         });
+}
+
 std::vector<RoutineId> CodeMap::routines(const SourceFrame& frame) const {
   std::vector<RoutineId> found;
   const std::vector<std::string> shapes = shapes_in(frame.function);

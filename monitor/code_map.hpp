@@ -45,6 +45,7 @@ class CodeMap {
 
   // These need a model.
   Role role(const SourceFrame& frame) const;
+  bool is_displaced(const SourceFrame& frame) const;  // A //line comment puts it in another file than its function.
   std::vector<RoutineId> routines(const SourceFrame& frame) const;      // Sorted.
   bool always_acts(const SourceFrame& frame) const;                     // As ModelFunction::always_acts.
   std::vector<PointId> points_on_line(const SourceFrame& frame) const;  // In any routine of its file. Sorted.

@@ -22,6 +22,11 @@ std::string without_type_arguments(std::string_view name) {
 
 bool is_closure(std::string_view name) { return name.find(".func") != std::string_view::npos; }
 
+bool may_be_renamed(std::string_view printed, std::string_view own) {
+  return is_closure(printed) && is_closure(own) &&
+         printed.substr(0, printed.rfind(".func")) != own.substr(0, own.rfind(".func"));
+}
+
 // The function of that name, in a file of that name. A closure is renamed when its maker is inlined, so it may instead
 // be the last to start before the line. Among several checkouts' paths, the longest common ending decides.
 const ModelFunction* find_function(const Model& model, std::span<const ModelFunction* const> namesakes,
@@ -31,7 +36,7 @@ const ModelFunction* find_function(const Model& model, std::span<const ModelFunc
   std::tuple<std::ptrdiff_t, bool, std::uint32_t> best_fit;
   for (const ModelFunction* function : namesakes) {
     const bool named = without_type_arguments(function->name) == name;
-    if (function->line > frame.line || !(named || (is_closure(name) && is_closure(function->name)))) {
+    if (function->line > frame.line || !(named || may_be_renamed(name, function->name))) {
       continue;
     }
     const std::string& file = model.files[function->file];
@@ -61,6 +66,8 @@ DumpSymbols::DumpSymbols(const Dump& dump, const Model* model) : frames_(dump.fr
     if (const ModelFunction* function = find_function(*model, by_file_name[last_name(frame.file)], frame)) {
       frame.function_line = function->line;
       match_.files.emplace(frame.file, model->files[function->file]);
+    } else if (is_closure(frame.function) && !by_file_name[last_name(frame.file)].empty()) {
+      frame.wrapper = true;  // Go 1.21 names those of go and defer statements as closures.
     }
   }
 }

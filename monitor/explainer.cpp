@@ -14,7 +14,8 @@ constexpr std::size_t most_blocked_listed = 8;
 void relate(Finding& finding, std::string role, Position position, std::string message, GoroutineId goroutine = 0,
             std::size_t most = most_related_of_a_role) {
   const auto same_line = [&](const Related& other) {
-    return other.position.file == position.file && other.position.line == position.line;
+    return other.position.file == position.file && other.position.line == position.line &&
+           (role != "blocked" || other.goroutine != 0);
   };
   if (!position.file.empty() && position.line != 0 && std::ranges::none_of(finding.related, same_line) &&
       std::cmp_less(std::ranges::count(finding.related, role, &Related::role), most)) {

@@ -242,7 +242,7 @@ std::vector<Finding> Monitor::take_findings() {
   for (Finding& finding : news) {
     parts_->predictions.compare(finding);
     if (parts_->chronicle != nullptr) {
-      parts_->chronicle->add_trace(finding);
+      parts_->chronicle->add_trace(finding, parts_->previous);
     }
   }
   return news;

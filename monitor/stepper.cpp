@@ -155,7 +155,7 @@ Stepper::EventSite& Stepper::site_of(const cw_event& event) {
   const std::vector<SourceFrame> frames = code_.frames_of(StackFrame{event.pc});
   const CodeMap::Role role = frames.empty() ? CodeMap::Role::Helper : code_.role(frames.front());
   site.ignored = role == CodeMap::Role::BuiltIn || role == CodeMap::Role::Helper;
-  site.unplaceable = role == CodeMap::Role::Initializer;
+  site.unplaceable = role == CodeMap::Role::Initializer || (!site.ignored && code_.is_displaced(frames.front()));
   if (!site.ignored && !site.unplaceable) {
     site.function = frames.front().function;
     site.candidates = code_.points_on_line(frames.front());

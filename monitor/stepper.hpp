@@ -45,7 +45,7 @@ class Stepper {
   struct EventSite {
     std::vector<PointId> candidates;
     bool ignored = false;      // In the runtime or in reflect.
-    bool unplaceable = false;  // In a package's variable initialisers.
+    bool unplaceable = false;  // In a package's variable initialisers, or after a //line comment.
     std::string function;
     std::uint64_t steps = 0;
     LastUse last;

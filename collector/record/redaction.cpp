@@ -9,6 +9,7 @@ namespace {
 
 using fingerprint::FunctionCode;
 
+constexpr std::uint64_t largest_descriptor = 136;
 constexpr std::uint64_t module_data_size = 1024;  // With room to spare.
 
 // Adds `range` without `hole`.
@@ -17,19 +18,35 @@ void add_around(std::vector<AddressRange>& ranges, AddressRange range, AddressRa
   ranges.push_back({std::clamp(hole.end, range.begin, range.end), range.end});
 }
 
-// The linker puts the literals together, shortest first, and the runtime's "\n" is among those of one byte. Then come
-// the functions' data before Go 1.26, the func values, and the collector's tables.
+bool is_type_or_itab(const GoBinary& binary, std::uint64_t address) {
+  return fingerprint::is_type(binary, address) || fingerprint::is_type(binary, binary.image().value_at(address));
+}
+
+// Read-only data is the types, the literals with the shortest first, the functions' data before Go 1.26, the func
+// values, and the collector's tables. So the literals start with the first address that code names after a type's.
 AddressRange literals(const GoBinary& binary, std::span<const FunctionCode> functions) {
   const ModuleData& module = binary.module();
+  AddressRange range{0, module.pointer_mask};
+  for (const ElfImage::Segment& segment : binary.image().segments()) {
+    if (range.end - segment.address < segment.data.size()) range.begin = segment.address;
+  }
+  if (range.contains(module.funcdata)) range.end = module.funcdata;
+  for (const AddressRange before : {module.text, module.itabs}) {
+    if (range.contains(before.end)) range.begin = before.end;
+  }
+  std::vector<std::uint64_t> named;
   for (const FunctionCode& code : functions) {
-    if (code.function->name != "runtime.printnl") continue;
     for (const fingerprint::DataOperand& operand : code.operands) {
-      if (bytes::text(binary.bytes_at(operand.address, 1)) != "\n") continue;
-      AddressRange range{operand.address, module.pointer_mask};
-      if (range.contains(module.funcdata)) range.end = module.funcdata;
-      if (range.begin < range.end && binary.bytes_at(range.begin, range.size()).size() == range.size()) return range;
+      if (operand.takes_address && range.contains(operand.address)) named.push_back(operand.address);
     }
   }
+  std::ranges::sort(named, std::greater());
+  const auto last_type = std::ranges::find_if(named, [&](std::uint64_t at) { return is_type_or_itab(binary, at); });
+  const std::uint64_t floor = last_type == named.end() ? 0 : *last_type + largest_descriptor;
+  range.begin = range.end;
+  for (auto address = named.begin(); address != named.end() && *address >= floor; ++address) range.begin = *address;
+  // Every runtime has this short one.
+  if (bytes::text(binary.bytes_at(range.begin, range.size())).find("panic: ") != std::string_view::npos) return range;
   throw Error(binary.name() + " cannot be recorded, as its strings cannot be told from its other data",
               "this is a bug in chanwatch; please report it");
 }
@@ -43,12 +60,6 @@ void add_literals(std::vector<AddressRange>& ranges, const GoBinary& binary, Add
   ranges.push_back(range);
 }
 
-// The word before it is a type, or an itab.
-bool ends_interface(const GoBinary& binary, std::uint64_t word) {
-  const std::uint64_t before = binary.image().value_at(word - 8);
-  return fingerprint::is_type(binary, before) || fingerprint::is_type(binary, binary.image().value_at(before));
-}
-
 // What -X sets lies among the constants. It is known by the variable: a pointer and a length.
 void add_stamps(std::vector<AddressRange>& ranges, const GoBinary& binary) {
   const ElfImage& image = binary.image();
@@ -57,9 +68,9 @@ void add_stamps(std::vector<AddressRange>& ranges, const GoBinary& binary) {
     const std::uint64_t start = image.value_at(word);
     const std::uint64_t length = image.value_at(word + 8);
     if (start == 0 || length == 0 || length >= UINT32_MAX || binary.module().text.contains(start)) continue;
-    // The linker ends it with a zero, and there is none inside.
+    // The linker ends it with a zero, and there is none inside. What follows a type is an interface's data.
     if (bytes::text(image.bytes_at(start, length + 1)).find('\0') == length &&
-        fingerprint::may_start_string(binary, start) && !ends_interface(binary, word)) {
+        fingerprint::may_start_string(binary, start) && !is_type_or_itab(binary, image.value_at(word - 8))) {
       ranges.push_back({start, start + length});
     }
   }

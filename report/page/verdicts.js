@@ -42,6 +42,7 @@ function liveCell({ data, live }, property) {
   const proven = entries.filter(({ finding }) => finding.certainty === "proven");
   if (proven.length > 0) return verdictCell("proven", "fails", proven[0], plural(proven.length, "proven finding"));
   if (entries.length > 0) return verdictCell("suspected", "suspected", entries[0], plural(entries.length, "finding"));
+  if (property === "channel-safety" && data.summary?.events === 0) return hint("no events seen");
   return data.summary?.inconclusive ? badge("suspected", "inconclusive") : badge("plain", "no failure seen");
 }
 

@@ -30,7 +30,8 @@ func TestFlightRecorderKeepsABoundedWindow(t *testing.T) {
 	if grown := sizeOf(trace) - first; grown > window+window/4 {
 		t.Errorf("a window of %d bytes took %d", window, grown)
 	}
-	wantMillUnharmed(target)
+	target.order("work")
+	target.wantExit(0)
 	live, r := m.conclude(), replay(t, trace).conclude()
 	r.wantExactly(t, millHang(t))
 	if len(r.summary.Defects) > 0 || r.summary.Steps == 0 || r.summary.Events > live.summary.Events {
