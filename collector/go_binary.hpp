@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "collector/symbols.hpp"
+#include "report/error.hpp"
 
 namespace chanwatch {
 
@@ -20,6 +21,11 @@ struct ModuleData;
 // The supported releases are Go 1.21 to 1.27.
 inline constexpr int kOldestGoMinor = 21;
 inline constexpr int kNewestGoMinor = 27;
+
+// An executable that has no Go in it, as opposed to a Go one that cannot be read.
+struct NotGo : Error {
+  using Error::Error;
+};
 
 struct BuildInfo {
   std::string go_version;  // "go1.26.8"

@@ -118,6 +118,11 @@ class Reader {
     }
     census_.limit_to(limits.memory - needed);
   }
+  void release_memory() {
+    room_ = {};
+    memory_.release();
+    census_.release_memory();
+  }
   Inspector::Limits& limits() { return limits_; }
 
  private:
@@ -155,6 +160,8 @@ Inspector::Inspector(const Process& process) : parts_(std::make_unique<Parts>(pr
 Inspector::~Inspector() = default;
 
 void Inspector::set_limits(Limits limits) { parts_->reader.set_limits(limits); }
+
+void Inspector::release_memory() { parts_->reader.release_memory(); }
 
 void Inspector::lift_pause_limit() { parts_->reader.limits().pause = 0; }
 

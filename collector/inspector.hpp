@@ -24,6 +24,7 @@ class Inspector {
 
   void set_limits(Limits limits);  // What we hold by now counts. Throws Error if that is too much already.
   void lift_pause_limit();
+  void release_memory();  // What the next look would have used again.
 
   // Leaves the target running, so the snapshot is never consistent, and running goroutines have no frames.
   Snapshot look(Depth depth = Depth::Goroutines);

@@ -147,6 +147,7 @@ struct Playback::Parts {
       const wire::Facts::Reader in = chunk->content.getFacts();
       symbols.read(in);
       record::require(in.getRecords().size() <= most_records, "it has too many records");
+      record::require(record::fits_in_memory(in.getRecords()), "its records would take over 256 MiB");
       read = read_each(in.getRecords(), record::read_record);
       record::require(read.empty() || chunk->sequence >= expected, "it is out of order");
     });

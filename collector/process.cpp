@@ -97,12 +97,13 @@ void check_mapping(const Process& process) {
 
 }  // namespace
 
-Process::Process(pid_t pid) : pid_(pid), pidfd_(open_pidfd(pid)), maps_(open_maps(pid)) {
+Process::Process(pid_t pid, const OpenBinary& open_binary) : pid_(pid), pidfd_(open_pidfd(pid)), maps_(open_maps(pid)) {
   if (!maps_) refuse_unreadable(pid);
   const std::string executable = proc_path(pid, "exe");
   std::array<char, PATH_MAX> name{};
   if (::readlink(executable.c_str(), name.data(), name.size() - 1) < 0) refuse_unreadable(pid);
-  binary_ = std::make_unique<const GoBinary>(executable, name.data());
+  binary_ =
+      open_binary ? open_binary(executable, name.data()) : std::make_shared<const GoBinary>(executable, name.data());
   load_bias_ = loaded_code_start(pid) - linked_code_start(binary_->descriptor());
   check_mapping(*this);
   // While the pidfd shows it alive, the id was not reused, so all of the above was about one process.

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -19,10 +20,12 @@ class Pauser;
 class Process final : public Target {
  public:
   // Throws Error unless `pid` is a live Go process whose memory we may read.
-  explicit Process(pid_t pid);
+  using OpenBinary = std::function<std::shared_ptr<const GoBinary>(const std::string& path, const std::string& name)>;
+  explicit Process(pid_t pid, const OpenBinary& open_binary = nullptr);
 
   pid_t pid() const { return pid_; }
   const GoBinary& binary() const override { return *binary_; }
+  const std::shared_ptr<const GoBinary>& binary_to_share() const { return binary_; }
   std::uint64_t load_bias() const override { return load_bias_; }
 
   int exit_descriptor() const { return pidfd_.get(); }  // Becomes readable when the process exits.
@@ -41,7 +44,7 @@ class Process final : public Target {
   pid_t pid_;
   Descriptor pidfd_;
   Descriptor maps_;  // /proc/PID/maps, which stays tied to the address space that it was opened on.
-  std::unique_ptr<const GoBinary> binary_;
+  std::shared_ptr<const GoBinary> binary_;
   std::uint64_t load_bias_ = 0;
   std::shared_ptr<Pauser> pauser_;
 };

@@ -15,6 +15,7 @@ std::jthread start_quiet_thread(Work work) {
     Mask() {
       sigset_t all;
       sigfillset(&all);
+      sigdelset(&all, SIGBUS);  // A fault whose signal is blocked ends the process, handler or not.
       ::pthread_sigmask(SIG_SETMASK, &all, &previous);
     }
     ~Mask() { ::pthread_sigmask(SIG_SETMASK, &previous, nullptr); }

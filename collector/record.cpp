@@ -2,6 +2,14 @@
 
 namespace chanwatch {
 
+void add_closing(Summary& summary, const Closing& closing) {
+  summary.dropped = closing.dropped;
+  summary.cost = closing.cost;
+  summary.cut_short = closing.cut_short;
+  if (!closing.inconclusive.empty()) summary.inconclusive = closing.inconclusive;
+  if (summary.work) summary.work->cpu_seconds = closing.target_seconds;
+}
+
 std::uint64_t time_of(const Record& record) {
   struct {
     std::uint64_t operator()(Gap) const { return 0; }

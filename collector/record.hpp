@@ -21,6 +21,8 @@ struct Opening {
   bool one_verdict = false;
   std::uint64_t stall = 0;
   CodeMatch match;  // Of the trace's own model.
+  std::int64_t pid = 0;
+  std::string container;
 };
 
 using Events = std::vector<cw_event>;
@@ -38,10 +40,13 @@ struct Closing {
   std::uint64_t dropped = 0;
   std::string inconclusive;
   std::optional<Cost> cost;
+  double target_seconds = 0;  // Of CPU time, since the opening.
+  std::string cut_short;
 };
 
 using Record = std::variant<Gap, Events, cw_fault, Look, TracingChange, Closing>;
 
+void add_closing(Summary& summary, const Closing& closing);
 std::uint64_t time_of(const Record& record);  // Of its end. 0 for a gap.
 
 }  // namespace chanwatch

@@ -38,15 +38,16 @@ struct Batch {
 }  // namespace
 
 struct Recorder::Parts {
-  Parts(const Options& options, const Opening& opening, const GoBinary& binary, std::string_view model)
-      : writer(record::TraceFile(options.path), opening, binary, model, options.window),
+  Parts(const Options& options, const Opening& opening, const GoBinary& binary,
+        std::shared_ptr<const Preamble> preamble)
+      : writer(record::TraceFile(options.path), opening, binary, std::move(preamble), options.window),
         full_batch(batch_bytes(options.window)),
         thread(start_quiet_thread([this](const std::stop_token& stop) { write_until(stop); })) {}
 
   // These two need the lock.
   Batch& open_batch() {
     if (batches.empty() || batches.back().bytes >= full_batch || batches.back().closing) {
-      if (!batches.empty()) wake.notify_one();
+      wake.notify_one();
       batches.emplace_back();
     }
     return batches.back();
@@ -88,10 +89,9 @@ struct Recorder::Parts {
 
   std::optional<Batch> next_batch(const std::stop_token& stop) {
     std::unique_lock lock(mutex);
-    do {
-      wake.wait_for(lock, stop, flush_period,
-                    [&] { return batches.size() > 1 || (!batches.empty() && batches.front().closing); });
-    } while (batches.empty() && !stop.stop_requested());
+    wake.wait(lock, stop, [&] { return !batches.empty(); });
+    wake.wait_for(lock, stop, flush_period,
+                  [&] { return batches.size() > 1 || (!batches.empty() && batches.front().closing); });
     if (batches.empty()) return std::nullopt;
     Batch batch = std::move(batches.front());
     batches.pop_front();
@@ -126,8 +126,13 @@ void Recorder::check(const Options& options) { const record::TraceFile file(opti
 
 std::size_t Recorder::buffer_bytes(const Options& options) { return options.window + most_waiting_bytes; }
 
-Recorder::Recorder(const Options& options, const Opening& opening, const GoBinary& binary, std::string_view model)
-    : parts_(std::make_unique<Parts>(options, opening, binary, model)) {}
+std::shared_ptr<const Recorder::Preamble> Recorder::prepare(const GoBinary& binary, std::string_view model) {
+  return std::make_shared<const Preamble>(binary, model);
+}
+
+Recorder::Recorder(const Options& options, const Opening& opening, const GoBinary& binary,
+                   std::shared_ptr<const Preamble> preamble)
+    : parts_(std::make_unique<Parts>(options, opening, binary, std::move(preamble))) {}
 
 Recorder::~Recorder() = default;
 

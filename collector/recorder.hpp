@@ -8,6 +8,10 @@
 
 namespace chanwatch {
 
+namespace record {
+struct Preamble;
+}
+
 // Writes a trace on a thread of its own, within a quarter of a second. Whoever gives it facts never waits for the
 // file: when the file falls too far behind, facts are left out and the trace has a gap.
 class Recorder {
@@ -26,8 +30,13 @@ class Recorder {
   static void check(const Options& options);  // Throws Error if the file is taken or cannot be written.
   static std::size_t buffer_bytes(const Options& options);
 
-  // `model` is a model file's bytes, or empty. `binary` outlives the recorder. Throws Error.
-  Recorder(const Options& options, const Opening& opening, const GoBinary& binary, std::string_view model);
+  // `model` is a model file's bytes, or empty. Throws Error.
+  using Preamble = record::Preamble;
+  static std::shared_ptr<const Preamble> prepare(const GoBinary& binary, std::string_view model);
+
+  // `binary` outlives the recorder. Throws Error.
+  Recorder(const Options& options, const Opening& opening, const GoBinary& binary,
+           std::shared_ptr<const Preamble> preamble);
   ~Recorder();
 
   void add_events(std::span<const cw_event> events);

@@ -86,6 +86,7 @@ struct Snapshot {
 
   std::vector<Stack> stacks;  // Each distinct stack once.
   std::vector<Goroutine> goroutines;
+  GoroutineId last_id = 0;     // The highest of any, live or ended. Each processor takes them 16 at a time.
   bool timers_pending = true;  // Some timer, other than the runtime's own, is armed or may be firing.
   bool plugins_loaded = false;
   std::vector<std::string> states{""};  // As Go's tracebacks name them: "running", "IO wait", "chan send".

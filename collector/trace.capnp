@@ -36,6 +36,8 @@ struct Opening {
   differing @12 :List(Text);  # The functions in which the binary differs from the model.
   files @13 :List(FileName);
   windowed @14 :Bool;  # A flight recorder wrote it, so gaps are no defect.
+  pid @15 :Int64;  # 0 for a core.
+  container @16 :Text;
 }
 
 struct FileName {
@@ -153,6 +155,8 @@ struct Look {
   nodeBytes @30 :Data;
   edgeCounts @31 :Data;
   edges @32 :Data;  # Changes.
+
+  lastId @33 :UInt64;
 }
 
 struct Tracing {
@@ -173,6 +177,8 @@ struct Closing {
   dropped @1 :UInt64;
   inconclusive @2 :Text;
   cost @3 :Cost;
+  targetSeconds @4 :Float64;
+  cutShort @5 :Text;
 
   struct Cost {
     probeHits @0 :UInt64;

@@ -10,6 +10,7 @@
 #include "collector/event_queue.hpp"
 #include "collector/process.hpp"
 #include "collector/quiet_thread.hpp"
+#include "collector/trace/call_sites.hpp"
 #include "collector/trace/governor.hpp"
 #include "collector/trace/probe_set.hpp"
 #include "collector/trace/ring.hpp"
@@ -20,8 +21,12 @@ namespace {
 
 constexpr int drain_interval_ms = 10;
 constexpr int thrifty_interval_ms = 100;  // Waking is most of what an idle target costs, and hot probes wake us.
-constexpr std::size_t fault_ring_bytes = std::size_t{2} << 20;
-constexpr std::size_t fault_capacity = fault_ring_bytes / sizeof(cw_fault);
+constexpr int frugal_interval_ms = 500;
+
+std::size_t fault_ring_bytes(const Tracer::Options& options) { return options.frugal ? 128 << 10 : 2 << 20; }
+std::size_t queue_capacity(const Tracer::Options& options) {
+  return options.frugal ? 1 << 13 : EventQueue::default_capacity;
+}
 
 std::uint64_t load(const __u64& counter) { return __atomic_load_n(&counter, __ATOMIC_RELAXED); }
 
@@ -48,35 +53,52 @@ ProbeSet attach(const Process& process, const RuntimeLayout& layout, std::vector
                          .sudog_wait_link = layout.sudog.wait_link,
                          .channel_closed = layout.channel.closed,
                          .governed = options.budget.limited() ? 1U : 0U};
-  const ProbeSet::Program program{.object = channels_object(),
-                                  .constants = std::as_bytes(std::span(&target, 1)),
-                                  .rings = {{"events", ring_size(options.ring_bytes)}, {"faults", fault_ring_bytes}}};
+  const ProbeSet::Program program{
+      .object = channels_object(),
+      .constants = std::as_bytes(std::span(&target, 1)),
+      .rings = {{"events", ring_size(options.ring_bytes)}, {"faults", fault_ring_bytes(options)}}};
   return {process, program, points, options.multi_link};
 }
 
 }  // namespace
 
+struct Tracer::Plan {
+  RuntimeLayout layout;
+  std::vector<ProbePoint> points;
+  std::vector<ProbePoint> call_sites;
+};
+
+std::shared_ptr<const Tracer::Plan> Tracer::plan(const GoBinary& binary, bool with_call_sites) {
+  auto made = std::make_shared<Plan>(Plan{read_runtime_layout(binary)});
+  made->points = find_probe_points(binary, made->layout);
+  if (with_call_sites) made->call_sites = find_call_sites(binary);
+  return made;
+}
+
 struct Tracer::Parts {
   Parts(const Process& process, const Options& options)
       : binary(process.binary()),
-        layout(read_runtime_layout(binary)),
-        points(find_probe_points(binary, layout)),
-        events(EventQueue::default_capacity, options.drop_one_in),
-        probes(attach(process, layout, points, options)),
+        plan(options.plan ? options.plan : Tracer::plan(binary, options.budget.limited())),
+        interval_ms(!options.budget.limited() ? drain_interval_ms
+                    : options.frugal          ? frugal_interval_ms
+                                              : thrifty_interval_ms),
+        events(queue_capacity(options), options.drop_one_in),
+        faults(fault_ring_bytes(options) / sizeof(cw_fault)),
+        probes(attach(process, plan->layout, plan->points, options)),
         event_ring(probes.map("events"), ring_size(options.ring_bytes)),
-        fault_ring(probes.map("faults"), fault_ring_bytes),
+        fault_ring(probes.map("faults"), fault_ring_bytes(options)),
         counter_map(probes.map("counters"), 0, sizeof(cw_counters), PROT_READ),
         counters(*counter_map.at<cw_counters>()),
-        governor(options.budget.limited()
-                     ? std::make_unique<Governor>(process, probes, points, counters, options.budget)
-                     : nullptr),
+        governor(options.budget.limited() ? std::make_unique<Governor>(process, probes, plan->points, plan->call_sites,
+                                                                       counters, options.budget)
+                                          : nullptr),
         drainer(start_quiet_thread([this](const std::stop_token& stop) { drain_until(stop); })) {}
 
   // The governor runs here, so that neither a long look nor a blocked write keeps it from shedding.
   void drain_until(const std::stop_token& stop) {
     pollfd fault_written{.fd = probes.map("faults"), .events = POLLIN};
     while (!stop.stop_requested()) {
-      ::poll(&fault_written, 1, governor == nullptr ? drain_interval_ms : thrifty_interval_ms);
+      ::poll(&fault_written, 1, interval_ms);
       const std::scoped_lock lock(governing);
       drain();
       if (governor == nullptr) continue;
@@ -106,10 +128,10 @@ struct Tracer::Parts {
   }
 
   const GoBinary& binary;
-  RuntimeLayout layout;
-  std::vector<ProbePoint> points;
+  std::shared_ptr<const Plan> plan;
+  int interval_ms;
   EventQueue events;
-  boost::lockfree::spsc_queue<cw_fault> faults{fault_capacity};
+  boost::lockfree::spsc_queue<cw_fault> faults;
   std::atomic<std::uint64_t> unqueued_faults = 0;
   ProbeSet probes;
   Ring event_ring;
@@ -124,7 +146,7 @@ struct Tracer::Parts {
 Tracer::Tracer(const Process& process, const Options& options) : parts_(std::make_unique<Parts>(process, options)) {}
 
 std::size_t Tracer::buffer_bytes(const Options& options) {
-  return ring_size(options.ring_bytes) + EventQueue::default_capacity * sizeof(cw_event) + 2 * fault_ring_bytes;
+  return ring_size(options.ring_bytes) + queue_capacity(options) * sizeof(cw_event) + 2 * fault_ring_bytes(options);
 }
 
 Tracer::~Tracer() = default;

@@ -12,19 +12,24 @@
 
 namespace chanwatch {
 
+class GoBinary;
 class Process;
 
 // Probes one process's channel operations. The kernel removes the probes if we die.
 // Events reach pop_events within about 10 ms, or 100 under a budget, and faults at once. For one thread at a time.
 class Tracer {
  public:
+  struct Plan;  // Where the probes go in a binary.
   struct Options {
     std::size_t ring_bytes = std::size_t{8} << 20;  // Rounded up to a power of two, and to a page.
     std::uint32_t drop_one_in = 0;                  // Loses events on purpose, never faults. 0 loses none.
     bool multi_link = true;                         // False attaches probes one by one, as on kernels before 6.10.
     Budget budget{};
+    bool frugal = false;               // One of many: its other buffers are small, and it wakes less often.
+    std::shared_ptr<const Plan> plan;  // Unless it is given, it is worked out.
   };
 
+  static std::shared_ptr<const Plan> plan(const GoBinary& binary, bool with_call_sites = true);  // Throws Error.
   static std::size_t buffer_bytes(const Options& options);
 
   // Throws Error, with a remedy, if the host or the binary does not allow probes.

@@ -51,6 +51,11 @@ bool Deadlocks::is_settled(const Goroutine& goroutine) const {
   return is_parked_main(goroutine) || (entry != reported_.end() && entry->second.certainty == Certainty::Proven);
 }
 
+std::optional<std::size_t> Deadlocks::reported_stack(GoroutineId id) const {
+  const auto entry = reported_.find(id);
+  return entry == reported_.end() ? std::nullopt : std::optional(entry->second.stack);
+}
+
 std::string Deadlocks::proof_of(GoroutineId id) const {
   const auto entry = reported_.find(id);
   return entry != reported_.end() && entry->second.certainty == Certainty::Proven ? entry->second.finding : "";

@@ -38,6 +38,7 @@ class Deadlocks {
   bool is_settled(const Goroutine& goroutine) const;  // Proven stuck, or parked on purpose.
   Concern concern(const Snapshot& last) const;        // The highest of any goroutine.
   std::uint64_t waited(const Goroutine& goroutine, std::uint64_t now) const { return suspects_.waited(goroutine, now); }
+  std::optional<std::size_t> reported_stack(GoroutineId id) const;  // Its hash.
   std::string proof_of(GoroutineId id) const;  // The id of the finding that proves it stuck, or nothing.
 
  private:

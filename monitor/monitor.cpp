@@ -17,23 +17,32 @@ constexpr std::size_t most_sleepers = 100'000;
 
 }  // namespace
 
+struct Monitor::Indexes {
+  explicit Indexes(const Subject& subject)
+      : code(subject), calls(subject.model == nullptr ? nullptr : std::make_unique<CallIndex>(*subject.model)) {}
+
+  CodeMap code;
+  std::unique_ptr<CallIndex> calls;
+};
+
 struct Monitor::Parts {
-  Parts(const Subject& subject, const MonitorOptions& chosen)
+  Parts(std::shared_ptr<const Indexes> shared, const MonitorOptions& chosen)
       : options(chosen),
-        code(subject),
-        index(subject.model == nullptr ? nullptr : std::make_unique<CallIndex>(*subject.model)),
-        stepper(subject.model == nullptr ? nullptr
-                                         : std::make_unique<Stepper>(code, *index, options.from_start, options.thrifty,
-                                                                     std::bind_front(&Parts::on_mismatch, this))),
-        prover(code, index.get()),
+        indexes(std::move(shared)),
+        code(indexes->code),
+        stepper(indexes->calls == nullptr
+                    ? nullptr
+                    : std::make_unique<Stepper>(code, *indexes->calls, options.from_start, options.thrifty,
+                                                std::bind_front(&Parts::on_mismatch, this))),
+        prover(code, indexes->calls.get()),
         explainer(code, history, stepper.get()),
         deadlocks(code, prover, explainer, ledger),
         unproven(code, prover, deadlocks),
-        predictions(subject),
+        predictions(code.subject()),
         schedule(options),
         witness(deadlocks),
         chronicle(options.narrate ? std::make_unique<Chronicle>(code) : nullptr) {
-    if (!subject.match.differing.empty()) {
+    if (const Subject& subject = code.subject(); !subject.match.differing.empty()) {
       deadlocks.distrust_model("the binary differs from the model in " +
                                counted(subject.match.differing.size(), "function"));
     }
@@ -66,10 +75,17 @@ struct Monitor::Parts {
     }
     if (previous.goroutines.empty()) {
       first_look = snapshot.finished;
+      first_id = options.from_start ? 0 : snapshot.last_id;
       unproven.set_baseline(snapshot);
+    }
+    if (snapshot.over_limit && !paused && counts.blind_spots.empty()) {
+      counts.blind_spots = {snapshot.reach_defect};
     }
     counts.goroutines = snapshot.goroutines.size();
     counts.watched_seconds = static_cast<double>(snapshot.finished - first_look) / 1e9;
+    if (snapshot.last_id > 0) {
+      counts.work = {snapshot.last_id - std::min(first_id, snapshot.last_id), 0, counts.watched_seconds};
+    }
     deadlocks.follow(snapshot);
     return true;
   }
@@ -90,6 +106,13 @@ struct Monitor::Parts {
       chronicle->keep_waiters(snapshot);
     }
     previous = std::move(snapshot);
+  }
+
+  std::uint64_t count_gained(const Finding& finding) const {
+    const bool waits = is_deadlock(finding.kind) || finding.kind == Kind::Stall;
+    return std::ranges::count_if(finding.goroutines, [&](GoroutineId id) {
+      return options.from_start || !waits || !unproven.was_waiting_at_first(id);
+    });
   }
 
   void on_asked(Look look) {
@@ -152,8 +175,8 @@ struct Monitor::Parts {
   }
 
   MonitorOptions options;
-  CodeMap code;
-  std::unique_ptr<CallIndex> index;
+  std::shared_ptr<const Indexes> indexes;
+  const CodeMap& code;
   std::unique_ptr<Stepper> stepper;
   ChannelHistory history;
   Prover prover;
@@ -170,11 +193,18 @@ struct Monitor::Parts {
   std::vector<cw_fault> sleepers;
   Snapshot previous;
   std::uint64_t first_look = 0;
+  GoroutineId first_id = 0;
   Summary counts;
 };
 
-Monitor::Monitor(const Subject& subject, const MonitorOptions& options)
-    : parts_(std::make_unique<Parts>(subject, options)) {}
+std::shared_ptr<const Monitor::Indexes> Monitor::index(const Subject& subject) {
+  return std::make_shared<const Indexes>(subject);
+}
+
+Monitor::Monitor(std::shared_ptr<const Indexes> indexes, const MonitorOptions& options)
+    : parts_(std::make_unique<Parts>(std::move(indexes), options)) {}
+
+Monitor::Monitor(const Subject& subject, const MonitorOptions& options) : Monitor(index(subject), options) {}
 
 Monitor::~Monitor() = default;
 
@@ -241,12 +271,15 @@ std::vector<Finding> Monitor::take_findings() {
   std::vector<Finding> news = parts_->ledger.take_news();
   for (Finding& finding : news) {
     parts_->predictions.compare(finding);
+    finding.gained = parts_->count_gained(finding);
     if (parts_->chronicle != nullptr) {
       parts_->chronicle->add_trace(finding, parts_->previous);
     }
   }
   return news;
 }
+
+const Summary& Monitor::counts() const { return parts_->counts; }
 
 Summary Monitor::summary() {
   Summary summary = parts_->counts;

@@ -41,6 +41,10 @@ struct MonitorOptions {
 // Judges one process from facts about it. It does no I/O and reads no clock, so the same facts give the same findings.
 class Monitor {
  public:
+  struct Indexes;  // Of a subject. Monitors on any threads may share them.
+  static std::shared_ptr<const Indexes> index(const Subject& subject);
+
+  Monitor(std::shared_ptr<const Indexes> indexes, const MonitorOptions& options);
   Monitor(const Subject& subject, const MonitorOptions& options);  // `subject` outlives the monitor.
   ~Monitor();
 
@@ -56,6 +60,7 @@ class Monitor {
 
   std::optional<Request> request() const;        // Nothing once a single verdict has been taken.
   std::vector<Finding> take_findings();          // Those that are new, or have grown.
+  const Summary& counts() const;                 // The part of the summary that takes no work.
   Summary summary();                             // All but the count of dropped events.
   void add_verdicts(GoroutineState& goroutine);  // Its automaton's state, and any proof that it is stuck.
   std::size_t tracked() const;                   // Goroutines and channels.

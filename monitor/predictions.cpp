@@ -10,11 +10,6 @@ Kind family_of(Kind kind) { return kind == Kind::GlobalDeadlock ? Kind::PartialD
 
 std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::string_view package_of(std::string_view function) {
-  function = function.substr(0, function.find('['));
-  return function.substr(0, function.find('.', function.rfind('/') + 1));
-}
-
 // The binary may have been built with -trimpath, or from another checkout.
 bool is_same_place(const Position& one, const Position& other) {
   return one.line == other.line && (one.file == other.file || (last_name(one.file) == last_name(other.file) &&

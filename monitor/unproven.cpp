@@ -42,6 +42,11 @@ void UnprovenGroups::set_baseline(const Snapshot& first) {
   for_each_waiter(first, [&](Key key, std::uint32_t index) { baseline_[first.goroutines[index].id] = key; });
 }
 
+bool UnprovenGroups::was_waiting_at_first(GoroutineId id) const {
+  const auto first = baseline_.find(id);
+  return first != baseline_.end() && deadlocks_.reported_stack(id).value_or(first->second.first) == first->second.first;
+}
+
 // A goroutine that has been proven stuck since the first look has not left its group, so it is in neither count.
 absl::flat_hash_map<UnprovenGroups::Key, std::int64_t> UnprovenGroups::first_counts(const Snapshot& last) const {
   absl::flat_hash_map<Key, std::int64_t> counts;

@@ -10,6 +10,7 @@ class UnprovenGroups {
   UnprovenGroups(const CodeMap& code, Prover& prover, const Deadlocks& deadlocks);
 
   void set_baseline(const Snapshot& first);
+  bool was_waiting_at_first(GoroutineId id) const;  // In the place where it has been reported, if it has.
   std::vector<Unproven> list(const Snapshot& last);
 
  private:

@@ -1,7 +1,8 @@
 chanwatch_library(chanwatch_report)
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(chanwatch_report SYSTEM PUBLIC ${PROTOZERO})
-target_link_libraries(chanwatch_report PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE absl::strings)
+target_link_libraries(chanwatch_report PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE absl::strings Boost::boost PkgConfig::PROMETHEUS)
 
 # The page's files become one string. Its scripts are joined in the order of their names.
 file(GLOB scripts CONFIGURE_DEPENDS page/*.js)

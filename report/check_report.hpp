@@ -35,6 +35,7 @@ struct CheckSummary {
   bool timed_out = false;  // Some met a time limit, so another run may differ.
   std::map<std::string, std::map<std::string, std::uint64_t>> sorts;  // How many of each sort have each verdict.
   std::map<std::string, std::uint64_t> unknown_reasons;
+  std::optional<GateVerdict> gate;
   std::vector<UnknownFragment> unknown_fragments;  // Each is listed, so leave it empty to show only the counts.
 };
 

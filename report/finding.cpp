@@ -1,17 +1,34 @@
 #include "report/finding.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "report/printable.hpp"
 
 namespace chanwatch {
 
-std::string_view name_of(Kind kind) {
-  static constexpr std::array names{
-      "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",    "close-nil",
-      "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination", "stall",
-      "model-mismatch",     "retracted"};
-  return names.at(static_cast<std::size_t>(kind));
+namespace {
+
+constexpr std::array<std::string_view, 12> names_of_kinds{
+    "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",    "close-nil",
+    "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination", "stall",
+    "model-mismatch",     "retracted"};
+
+}  // namespace
+
+std::string_view name_of(Kind kind) { return names_of_kinds.at(static_cast<std::size_t>(kind)); }
+
+std::vector<std::string_view> kind_names() { return {names_of_kinds.begin(), names_of_kinds.end()}; }
+
+std::optional<Kind> kind_named(std::string_view name) {
+  const auto known = std::ranges::find(names_of_kinds, name);
+  return known == names_of_kinds.end() ? std::nullopt
+                                       : std::optional(static_cast<Kind>(known - names_of_kinds.begin()));
+}
+
+std::string_view package_of(std::string_view function) {
+  function = function.substr(0, function.find('['));
+  return function.substr(0, function.find('.', function.rfind('/') + 1));
 }
 
 std::string_view name_of(Certainty certainty) {

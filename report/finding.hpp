@@ -30,6 +30,9 @@ enum class Certainty : std::uint8_t { Proven, Suspected, Possible };
 
 std::string_view name_of(Kind kind);
 std::string_view name_of(Certainty certainty);
+std::vector<std::string_view> kind_names();
+std::optional<Kind> kind_named(std::string_view name);
+std::string_view package_of(std::string_view function);
 std::string_view risk_of(Kind kind);  // What an offline finding of this kind says can happen.
 
 // Its text may come from the target, and so be any bytes.
@@ -80,6 +83,8 @@ struct Finding {
   std::string message;
   std::uint64_t time = 0;  // CLOCK_MONOTONIC nanoseconds.
   bool at_exit = false;
+  std::uint64_t gained = 0;            // How many of its goroutines were not there already at the first look.
+  std::optional<std::string> ignored;  // The reason that a suppression or an ignore comment gives.
 
   bool root_cause = false;              // It waits for no other stuck goroutine, or is part of a cycle that does not.
   std::vector<std::uint64_t> cycle;     // Each of these goroutines waits for the next, and the last for the first.
@@ -93,9 +98,8 @@ struct Finding {
   std::vector<TraceStep> trace;                         // What led to it.
 
   // The rest is for offline findings.
-  std::string persistence;             // piles-up, abandoned, lingers or nothing.
-  std::string assuming;                // The parameters that show it, such as "len(items) = 2".
-  std::optional<std::string> ignored;  // The reason that an ignore comment gives.
+  std::string persistence;  // piles-up, abandoned, lingers or nothing.
+  std::string assuming;     // The parameters that show it, such as "len(items) = 2".
 };
 
 std::string headline(const Finding& finding);  // Such as "2 goroutines will never wake".
@@ -160,6 +164,38 @@ struct Cost {
   double share() const { return target_seconds > 0 ? (probe_seconds + own_seconds) / target_seconds : 0; }
 };
 
+// Which process it is.
+struct Origin {
+  std::int64_t pid = 0;
+  std::string executable;
+  std::string container;
+};
+
+// What the target did while it was watched.
+struct Work {
+  std::uint64_t goroutines = 0;  // Started, as far as their ids tell.
+  double cpu_seconds = 0;
+  double seconds = 0;
+};
+
+struct GateVerdict {
+  struct Entry {
+    std::string id;
+    Kind kind = Kind::PartialDeadlock;
+    Position site;
+    std::string status;  // new, faster, known or suppressed.
+    bool fails = false;
+    std::string baseline_id;
+    std::optional<std::pair<double, double>>
+        rates;  // Goroutines gained for each unit of work: here, and in the baseline.
+  };
+
+  std::string verdict;  // pass, fail or inconclusive.
+  std::vector<std::string> doubts;
+  std::string unit;  // Of work. Empty if growth cannot be compared.
+  std::vector<Entry> findings;
+};
+
 struct Summary {
   struct Entry {
     std::uint64_t goroutines = 0;
@@ -185,6 +221,20 @@ struct Summary {
   std::optional<Cost> cost;
   std::optional<Tracing> tracing;
   std::vector<std::string> defects;  // Of a trace or a dump: what it lacks, and where.
+  std::uint64_t suppressed = 0;
+  std::optional<Work> work;
+  std::vector<std::string> blind_spots;  // What may have hidden a deadlock, short of making the run inconclusive.
+  std::string cut_short;                 // Why it ended before it was meant to.
+  std::optional<GateVerdict> gate;
+  std::optional<std::uint64_t> processes;  // Of `watch`.
+};
+
+// What `watch` says of a process.
+struct ProcessNews {
+  std::string event;  // started, failed or ended.
+  std::string model_path;
+  std::string failure;
+  std::optional<Summary> summary;
 };
 
 }  // namespace chanwatch

@@ -39,6 +39,35 @@ Json encode(const std::vector<Position>& stack) {
   return frames;
 }
 
+Json with_origin(Json record, const std::optional<Origin>& origin) {
+  if (origin) {
+    record.update(
+        {{"pid", origin->pid}, {"executable", origin->executable}, {"container", or_null(origin->container)}});
+  }
+  return record;
+}
+
+Json encode(const std::optional<Work>& work) {
+  return work ? Json{{"goroutines", work->goroutines}, {"cpu_seconds", work->cpu_seconds}, {"seconds", work->seconds}}
+              : Json();
+}
+
+Json encode(const std::optional<GateVerdict>& gate) {
+  if (!gate) {
+    return {};
+  }
+  Json findings = Json::array();
+  for (const GateVerdict::Entry& each : gate->findings) {
+    findings.push_back({{"id", each.id},
+                        {"status", each.status},
+                        {"fails", each.fails},
+                        {"baseline_id", or_null(each.baseline_id)},
+                        {"rate", each.rates ? Json(each.rates->first) : Json()},
+                        {"baseline_rate", each.rates ? Json(each.rates->second) : Json()}});
+  }
+  return {{"verdict", gate->verdict}, {"doubts", gate->doubts}, {"unit", or_null(gate->unit)}, {"findings", findings}};
+}
+
 std::string line(const Json& record) { return json_text(record) + '\n'; }
 
 }  // namespace
@@ -89,6 +118,8 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
   }
   if (finding.certainty != Certainty::Possible) {
     record["predicted_by"] = or_null(finding.predicted_by);
+    record["gained"] = finding.gained;
+    record["suppressed"] = or_null(finding.ignored.value_or(""));
     return record;
   }
   record["persistence"] = or_null(finding.persistence);
@@ -101,7 +132,10 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
   return record;
 }
 
-std::string json_line(const Finding& finding, std::int64_t wall_offset) { return line(encode(finding, wall_offset)); }
+std::string json_line(const Finding& finding, std::int64_t wall_offset, const std::optional<Origin>& origin) {
+  return line(with_origin(encode(finding, wall_offset), origin));
+}
+
 std::string json_line(const Summary& summary) { return line(encode(summary)); }
 std::string json_line(const CheckSummary& summary) { return line(encode(summary)); }
 
@@ -125,9 +159,19 @@ std::string json_line(const GoroutineState& goroutine, std::int64_t wall_offset)
                {"finding", or_null(goroutine.finding)}});
 }
 
-std::string json_line(const Tracing& tracing, std::uint64_t time, std::int64_t wall_offset) {
+std::string json_line(const Tracing& tracing, std::uint64_t time, std::int64_t wall_offset,
+                      const std::optional<Origin>& origin) {
   Json record{{"type", "tracing"}, {"time", timestamp(time, wall_offset)}};
   record.update(encode(tracing));
+  return line(with_origin(record, origin));
+}
+
+std::string json_line(const ProcessNews& news, std::uint64_t time, std::int64_t wall_offset, const Origin& origin) {
+  Json record =
+      with_origin({{"type", "process"}, {"event", news.event}, {"time", timestamp(time, wall_offset)}}, origin);
+  record.update({{"model", or_null(news.model_path)},
+                 {"failure", or_null(news.failure)},
+                 {"summary", news.summary ? encode(*news.summary) : Json()}});
   return line(record);
 }
 
@@ -171,7 +215,11 @@ Json encode(const Summary& summary) {
           {"predictions", predictions},
           {"cost", summary.cost ? encode(*summary.cost) : Json()},
           {"tracing", summary.tracing ? encode(*summary.tracing) : Json()},
-          {"defects", summary.defects}};
+          {"defects", summary.defects},
+          {"suppressed", summary.suppressed},
+          {"work", encode(summary.work)},
+          {"gate", encode(summary.gate)},
+          {"processes", summary.processes ? Json(*summary.processes) : Json()}};
 }
 
 Json encode(const CheckSummary& summary) {
@@ -204,7 +252,8 @@ Json encode(const CheckSummary& summary) {
        {{"held", summary.held}, {"failed", summary.failed}, {"unknown", summary.unknown}, {"cached", summary.cached}}},
       {"fragments_by_sort", summary.sorts},
       {"unknown_reasons", summary.unknown_reasons},
-      {"unknown_fragments", undecided}};
+      {"unknown_fragments", undecided},
+      {"gate", encode(summary.gate)}};
 }
 
 }  // namespace chanwatch

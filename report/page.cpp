@@ -91,6 +91,7 @@ Json frame_in(const Page& page, std::size_t index) {
 Json encode(const ShownFinding& shown, const Page& page) {
   const Finding& finding = shown.finding;
   Json record = encode(finding, page.wall_offset);
+  record["ignored"] = finding.ignored ? Json(*finding.ignored) : Json();
   record["headline"] = headline(finding);
   record["growth_per_minute"] = growth_per_minute(shown, page.end);
   record["counts"] = record["trace"] = record["frames"] = Json::array();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "report/printable.hpp"
 #include "report/source.hpp"
@@ -89,8 +90,8 @@ std::string TextReport::place(const Position& position) const {
   const std::string prefix = (base_ / "").string();
   const std::string file =
       prefix.size() > 1 && position.file.starts_with(prefix) ? position.file.substr(prefix.size()) : position.file;
-  return printable(
-      fmt::format("{}:{}{}{}", file, position.line, position.function.empty() ? "" : " in ", position.function));
+  return printable(fmt::format("{}:{}{}{}", file.empty() ? "?" : file, position.line,
+                               position.function.empty() ? "" : " in ", position.function));
 }
 
 std::string TextReport::excerpt(const Position& position, std::string_view style, char mark,
@@ -173,6 +174,11 @@ std::string TextReport::describe(const Finding& finding) {
   const std::string title =
       fmt::format("{} {}", paint(style, fmt::format("{}:", name_of(finding.kind))), paint(strong, headline(finding)));
   std::size_t& shown = shown_[{finding.id, finding.certainty}];
+  if (finding.ignored) {
+    return std::exchange(shown, 1) > 0 ? ""
+                                       : fmt::format("{}: suppressed at {}: {}\n", name_of(finding.kind),
+                                                     place(finding.site), printable(*finding.ignored));
+  }
   if (shown > 0) {
     if (finding.goroutines.size() < 2 * shown) {
       return {};
@@ -301,11 +307,13 @@ std::string TextReport::describe(const CheckSummary& summary) const {
   for (const auto& [reason, count] : summary.unknown_reasons) {
     row("", fmt::format("{} unknown: {}", count, printable(reason)));
   }
-  return text + fmt::format("chanwatch: {}{}{}; {}{}\n",
-                            summary.findings > 0 ? paint(alarm, counted(summary.findings, "finding")) : "no findings",
-                            summary.ignored == 0 ? "" : fmt::format(", {} ignored", summary.ignored),
-                            summary.hidden == 0 ? "" : fmt::format(", {} not shown", summary.hidden),
-                            counted(summary.states, "state"), summary.classic ? ", in the classic meaning" : "");
+  return text +
+         fmt::format("chanwatch: {}{}{}; {}{}\n",
+                     summary.findings > 0 ? paint(alarm, counted(summary.findings, "finding")) : "no findings",
+                     summary.ignored == 0 ? "" : fmt::format(", {} ignored", summary.ignored),
+                     summary.hidden == 0 ? "" : fmt::format(", {} not shown", summary.hidden),
+                     counted(summary.states, "state"), summary.classic ? ", in the classic meaning" : "") +
+         describe(summary.gate);
 }
 
 std::string TextReport::describe(const Tracing& tracing) {
@@ -337,10 +345,51 @@ std::string TextReport::describe(const Summary& summary) const {
           : "";
   return describe(summary.predictions) + cost +
          fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
-                     summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected),
+                     (summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected)) +
+                         (summary.suppressed == 0 ? "" : fmt::format(", {} suppressed", summary.suppressed)) +
+                         (summary.processes
+                              ? fmt::format(" in {} process{}", *summary.processes, *summary.processes == 1 ? "" : "es")
+                              : ""),
                      counted(summary.goroutines, "goroutine"), counted(summary.events, "event"), summary.dropped,
                      counted(summary.steps, "step"), counted(summary.pauses, "pause"),
-                     summary.pauses == 0 ? "" : fmt::format(" (longest {:.1f} ms)", summary.max_pause_ms));
+                     summary.pauses == 0 ? "" : fmt::format(" (longest {:.1f} ms)", summary.max_pause_ms)) +
+         describe(summary.gate);
+}
+
+std::string TextReport::describe(const Origin& origin) {
+  constexpr std::size_t short_id = 12;
+  return printable(fmt::format("[{} {}{}{}] ", origin.pid, origin.executable, origin.container.empty() ? "" : " in ",
+                               origin.container.substr(0, short_id)));
+}
+
+std::string TextReport::describe(const ProcessNews& news) {
+  return printable(!news.failure.empty()     ? "cannot be watched: " + news.failure
+                   : news.model_path.empty() ? "watching, with no model"
+                                             : "watching, with " + news.model_path) +
+         '\n';
+}
+
+std::string TextReport::describe(const std::optional<GateVerdict>& gate) const {
+  if (!gate) {
+    return {};
+  }
+  std::string text;
+  for (const GateVerdict::Entry& each : gate->findings) {
+    text += fmt::format(
+        "  {} {} at {} [{}]{}\n", paint(each.fails ? alarm : strong, fmt::format("{:10}", each.status)),
+        name_of(each.kind), place(each.site), printable(each.id),
+        each.rates
+            ? fmt::format(": {:.3g} for each {}, against {:.3g}", each.rates->first, gate->unit, each.rates->second)
+        : each.status == "known" && each.kind != Kind::Stall && gate->unit.empty() ? ": its growth is not compared"
+                                                                                   : "");
+  }
+  for (const std::string& doubt : gate->doubts) {
+    text += fmt::format("  {} {}\n", paint(caution, "doubt     "), printable(doubt));
+  }
+  return text + fmt::format("chanwatch: gate: {}\n", paint(gate->verdict == "pass"   ? strong
+                                                           : gate->verdict == "fail" ? alarm
+                                                                                     : caution,
+                                                           gate->verdict));
 }
 
 }  // namespace chanwatch

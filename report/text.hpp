@@ -17,6 +17,8 @@ class TextReport {
   std::string describe(const TraceStep& step, std::uint64_t start) const;  // Times count from `start`.
   std::string describe(const GoroutineState& goroutine, std::uint64_t start) const;
   static std::string describe(const Tracing& tracing);
+  static std::string describe(const Origin& origin);  // To go before a line about that process.
+  static std::string describe(const ProcessNews& news);
   std::string describe(const Summary& summary) const;
   std::string describe(const CheckSummary& summary) const;
   std::string describe_unproven(const Summary& summary) const;
@@ -27,6 +29,7 @@ class TextReport {
   std::string excerpt(const Position& position, std::string_view style, char mark, std::string_view label) const;
   std::string note(std::string_view topic, const std::string& body) const;
   std::string callers(const Finding& finding) const;
+  std::string describe(const std::optional<GateVerdict>& gate) const;
   std::string describe_possible(const Finding& finding) const;
   std::string describe(const std::vector<TraceStep>& trace) const;
   std::string describe(const std::vector<Prediction>& predictions) const;

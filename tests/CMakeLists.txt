@@ -16,6 +16,8 @@ foreach(folder report collector static projection monitor)
   endif()
 endforeach()
 
+add_test(NAME frontend COMMAND ${GO} test -count=1 . WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/static/frontend)
+
 # The model checker's tests need no front end.
 file(GLOB sources CONFIGURE_DEPENDS static/check/*.cpp)
 add_executable(check_tests ${sources})

@@ -1,12 +1,25 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(main|options)\\.cpp$")
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
 add_library(chanwatch_commands STATIC ${sources})
-target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog PRIVATE absl::strings absl::time)
+target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog PRIVATE absl::strings absl::time
+  PkgConfig::HTTPLIB PkgConfig::TOML)
 
-add_executable(chanwatch main.cpp)
+add_executable(chanwatch main.cpp options.cpp)
 target_compile_definitions(chanwatch PRIVATE CHANWATCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(chanwatch PRIVATE chanwatch_commands CLI11::CLI11 absl::strings absl::time)
 add_dependencies(chanwatch chanwatch_frontend)
+
+foreach(pair man:chanwatch.1 bash:chanwatch.bash zsh:_chanwatch)
+  string(REPLACE ":" ";" pair ${pair})
+  list(POP_FRONT pair format name)
+  add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}
+    COMMAND chanwatch manual ${format} > ${PROJECT_BINARY_DIR}/generated/${name}
+    DEPENDS chanwatch)
+  list(APPEND manual ${PROJECT_BINARY_DIR}/generated/${name})
+endforeach()
+add_custom_target(chanwatch_manual ALL DEPENDS ${manual})
 
 install(TARGETS chanwatch)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/chanwatch-frontend TYPE BIN)

@@ -6,13 +6,13 @@
 namespace chanwatch {
 
 int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration) {
-  constexpr double production_budget = 0.02;
   options.budget = options.budget.value_or(production_budget);
   refuse_shared_files(options, {});
   settle_trace_file(options, pid);
   const Process process(pid);
   require_probing();
   Output output(STDOUT_FILENO, "attach", options);
+  output.expect_work();
   Session session(process, options, {}, output);
   Signals signals({SIGINT, SIGTERM, SIGHUP, Session::window_signal});
   session.attach_probes();
@@ -26,7 +26,11 @@ int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds dur
                 duration.count() > 0 ? std::optional<std::uint64_t>(monotonic_now() + duration.count()) : std::nullopt);
   // An exit whose status cannot be learnt may have been a crash.
   return output.exit_status(
-      session.conclude({.abnormal = signalled || (process.exited() && process.wait_status() != 0)}));
+      session.conclude({.abnormal = signalled || (process.exited() && process.wait_status() != 0),
+                        .cut_short = process.exited()                    ? "the target has exited"
+                                     : process.replaced()                ? "the target has started another program"
+                                     : signalled && duration.count() > 0 ? "a signal ended the watch early"
+                                                                         : ""}));
 }
 
 }  // namespace chanwatch

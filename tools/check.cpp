@@ -195,6 +195,9 @@ void select_findings(CheckReport& report, const CheckOptions& options) {
     if (input_of(options.input) != Input::Model) {
       finding.ignored = ignores.reason_for(finding.site);
     }
+    if (!finding.ignored) {
+      finding.ignored = reason_to_suppress(options.gate.suppressions, finding);
+    }
   }
   const auto ignored =
       std::ranges::stable_partition(report.findings, [](const Finding& finding) { return !finding.ignored; });
@@ -242,7 +245,7 @@ int check_command(const CheckOptions& options, std::string_view version) {
     throw Error(options.others.front() + " cannot be checked together with " + options.input,
                 "give one model or MiGo file, or several Go packages");
   }
-  refuse_shared_files({{"the input", options.input}},
+  refuse_shared_files({{"the input", options.input}, {"the baseline", options.gate.baseline}},
                       {{"--json", options.json}, {"--sarif", options.sarif}, {"--html", options.html}});
   if (!options.format.empty()) {
     write_export(options, settings);
@@ -251,7 +254,7 @@ int check_command(const CheckOptions& options, std::string_view version) {
   LateFile sarif({"--sarif", options.sarif});
   LateFile html({"--html", options.html});
   Output output(options.sarif == "-" || options.html == "-" ? STDERR_FILENO : STDOUT_FILENO, "check",
-                {.json = options.json});
+                {.json = options.json, .gate = options.gate});
 
   const Input input = input_of(options.input);
   CheckReport report = input == Input::Source  ? check_source(options, settings)
@@ -263,8 +266,12 @@ int check_command(const CheckOptions& options, std::string_view version) {
   for (const Finding& finding : report.findings) {
     output.write(finding);
   }
-  const CheckSummary& summary = report.summary;
-  output.write(summary);
+  CheckSummary& summary = report.summary;
+  const bool all_hold =
+      std::ranges::all_of(summary.properties, [](const auto& each) { return each.verdict == "holds"; });
+  const bool undecided = (options.strict && summary.unknown > 0) || (summary.held + summary.failed == 0 && !all_hold);
+  summary =
+      output.conclude(summary, std::vector<std::string>(undecided ? 1 : 0, "too little of the program was decided"));
   if (sarif) {
     sarif.open() << sarif_log(report, repository_root(), version);
     sarif.close();
@@ -274,13 +281,10 @@ int check_command(const CheckOptions& options, std::string_view version) {
     html.open() << page;
     html.close();
   }
-  const bool all_hold =
-      std::ranges::all_of(summary.properties, [](const auto& each) { return each.verdict == "holds"; });
-  const bool undecided = (options.strict && summary.unknown > 0) || (summary.held + summary.failed == 0 && !all_hold);
-  return summary.findings > 0 ? status::findings
-         : output.failed()    ? status::failed
-         : undecided          ? status::inconclusive
-                              : status::clean;
+  return (summary.gate ? summary.gate->verdict == "fail" : summary.findings > 0) ? status::findings
+         : output.failed()                                                       ? status::failed
+         : undecided                                                             ? status::inconclusive
+                                                                                 : status::clean;
 }
 
 }  // namespace chanwatch

@@ -8,6 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "collector/discovery.hpp"
+#include "report/suppressions.hpp"
+
 // Each command returns its exit status, or throws Error.
 namespace chanwatch {
 
@@ -19,6 +22,15 @@ inline constexpr int inconclusive = 3;
 inline constexpr int run_findings = 66;  // As Go's race detector.
 inline constexpr int run_failed = 125;
 }  // namespace status
+
+inline constexpr double production_budget = 0.02;
+
+struct GateOptions {
+  std::string baseline;
+  std::vector<std::string> fail_on;
+  std::optional<std::uint64_t> least_work;
+  std::vector<Suppression> suppressions;
+};
 
 struct WatchOptions {
   std::string source;
@@ -34,7 +46,16 @@ struct WatchOptions {
   std::size_t max_memory = 0;
   std::optional<double> budget;  // A share of the target's CPU time; 0 is unlimited. Each command has its own default.
   std::uint32_t drop_one_in = 0;
-  std::size_t ring_bytes = std::size_t{8} << 20;
+  std::size_t ring_bytes = 0;  // 0 leaves it to the command.
+  std::string metrics;
+  GateOptions gate;
+};
+
+struct FleetOptions {
+  Selector selector;
+  std::string models;
+  std::string record_directory = ".";
+  std::chrono::nanoseconds duration{0};
 };
 
 struct RunOptions {
@@ -101,12 +122,15 @@ struct CheckOptions {
   bool dependencies = false;
   bool list_unknown = false;
   bool no_cache = false;
+  GateOptions gate;
 };
 
 int run_command(WatchOptions options, const RunOptions& run);
 int scan_command(WatchOptions options, const ScanOptions& scan);
 int replay_command(const WatchOptions& options, const ReplayOptions& replay);
 int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration);  // 0: no limit.
+int watch_command(WatchOptions options, const FleetOptions& fleet);
+int ps_command(const Selector& selector, const std::string& json);
 int infer_command(const InferOptions& options);
 int project_command(const ProjectOptions& options);
 int check_command(const CheckOptions& options, std::string_view version);

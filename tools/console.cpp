@@ -3,26 +3,31 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <iostream>
-#include <utility>
 
 #include "report/printable.hpp"
 
 namespace chanwatch::console {
 namespace {
 
-bool showing_progress = false;
+std::atomic<bool> showing_progress = false;
+thread_local std::string context;
 
 void say(std::string_view style, std::string_view topic, std::string_view text) {
   clear_progress();
   std::cerr << fmt::format(
       "chanwatch: {}{}\n",
       wants_colour(STDERR_FILENO) ? fmt::format("\x1b[{}m{}\x1b[0m", style, topic) : std::string(topic),
-      printable_lines(text));
+      printable_lines(context + std::string(text)));
 }
 
 }  // namespace
+
+Context::Context(const std::string& subject) { context = subject + ": "; }
+
+Context::~Context() { context.clear(); }
 
 bool wants_colour(int descriptor) {
   const char* refusal = std::getenv("NO_COLOR");
@@ -52,7 +57,7 @@ void progress(const std::string& stage) {
 }
 
 void clear_progress() {
-  if (std::exchange(showing_progress, false)) {
+  if (showing_progress.exchange(false)) {
     std::cerr << "\r\x1b[K";
   }
 }

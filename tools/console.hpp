@@ -8,6 +8,15 @@ namespace chanwatch::console {
 
 bool wants_colour(int descriptor);
 
+// While it lasts, what this thread says starts with `subject`.
+class Context {
+ public:
+  explicit Context(const std::string& subject);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+};
+
 void error(std::string_view cause, std::string_view remedy);
 void warning(std::string_view text);
 void note(std::string_view text);

@@ -4,7 +4,6 @@
 #include "projection/chart.hpp"
 #include "report/error.hpp"
 #include "tools/console.hpp"
-#include "tools/output.hpp"
 
 namespace chanwatch {
 namespace {

@@ -1,12 +1,12 @@
 #include "tools/files.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <iostream>
 
+#include "collector/writable.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
@@ -25,8 +25,16 @@ bool is_same_file(const std::string& one, const std::string& other) {
 
 }  // namespace
 
+fs::path working_directory() {
+  std::error_code deleted;
+  return fs::current_path(deleted);
+}
+
 void refuse_shared_files(const std::vector<NamedFile>& inputs, const std::vector<NamedFile>& outputs) {
   std::vector<NamedFile> others = inputs;
+  for (NamedFile& input : others) {
+    input.path = input.path == "-" ? "/dev/stdin" : input.path;
+  }
   const NamedFile* on_standard_output = nullptr;
   for (const NamedFile& output : outputs) {
     for (const NamedFile& other : others) {
@@ -45,11 +53,14 @@ void refuse_shared_files(const std::vector<NamedFile>& inputs, const std::vector
 }
 
 void refuse_shared_files(const WatchOptions& options, std::vector<NamedFile> inputs, std::vector<NamedFile> outputs) {
-  inputs.push_back({"the model", options.model});
+  inputs.insert(inputs.end(), {{"the model", options.model}, {"the baseline", options.gate.baseline}});
   outputs.insert(
       outputs.begin(),
       {{"--record", options.record}, {"--json", options.json}, {"--html", options.html}, {"--pprof", options.pprof}});
   refuse_shared_files(inputs, outputs);
+  if ((options.record == "-" || options.pprof == "-") && isatty(STDOUT_FILENO) == 1) {
+    throw Error("a trace or a profile is not text, and standard output is a terminal", "redirect it, or name a file");
+  }
 }
 
 LateFile::LateFile(NamedFile file) : file_(std::move(file)) {
@@ -61,9 +72,7 @@ LateFile::LateFile(NamedFile file) : file_(std::move(file)) {
     errno = EISDIR;
     refuse();
   }
-  const fs::path needed =
-      fs::exists(file_.path, absent) ? fs::path(file_.path) : fs::path(file_.path).remove_filename() / ".";
-  if (faccessat(AT_FDCWD, needed.c_str(), W_OK, AT_EACCESS) != 0) {
+  if (!can_write(file_.path)) {
     refuse();
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -7,6 +8,8 @@
 #include "tools/commands.hpp"
 
 namespace chanwatch {
+
+std::filesystem::path working_directory();  // Empty if it has been deleted.
 
 struct NamedFile {
   std::string option;

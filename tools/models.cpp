@@ -152,10 +152,14 @@ std::unique_ptr<const Model> chosen_model(const WatchOptions& options, const GoB
   return model;
 }
 
-Knowledge::Knowledge(const WatchOptions& options, const GoBinary& binary)
-    : model(chosen_model(options, &binary)),
-      subject{binary, std::string(file_of(binary, "runtime.main")), model.get()} {
+Knowledge::Knowledge(const GoBinary& binary, std::shared_ptr<const Model> known, CodeMatch match)
+    : model(std::move(known)),
+      subject{binary, std::string(file_of(binary, "runtime.main")), model.get(), std::move(match)} {
   subject.standard_prefix.resize(std::min(subject.standard_prefix.rfind("runtime/"), subject.standard_prefix.size()));
+}
+
+Knowledge::Knowledge(const WatchOptions& options, const GoBinary& binary)
+    : Knowledge(binary, chosen_model(options, &binary), {}) {
   if (model != nullptr) {
     subject.match = match_model(*model, binary);
   }

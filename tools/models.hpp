@@ -32,9 +32,10 @@ std::unique_ptr<const Model> chosen_model(const WatchOptions& options, const GoB
 // What the monitor will know of a binary: its symbols, and the model that --src or --model names, if either does.
 struct Knowledge {
   Knowledge(const WatchOptions& options, const GoBinary& binary);
+  Knowledge(const GoBinary& binary, std::shared_ptr<const Model> known, CodeMatch match);
   Knowledge(const WatchOptions& options, Playback& trace, const std::string& name);  // Or else the trace's own model.
 
-  std::unique_ptr<const Model> model;
+  std::shared_ptr<const Model> model;
   Subject subject;
 };
 

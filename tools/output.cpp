@@ -1,114 +1,173 @@
 #include "tools/output.hpp"
 
-#include <fcntl.h>
-
 #include "report/error.hpp"
 #include "report/json.hpp"
-#include "tools/commands.hpp"
 #include "tools/console.hpp"
 
 namespace chanwatch {
 namespace {
 
-bool write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written < 0 && errno != EINTR) {
-      return false;
-    }
-    text.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return true;
-}
-
 bool takes_standard_output(const WatchOptions& options) {
   return options.json == "-" || options.html == "-" || options.pprof == "-" || options.record == "-";
 }
 
+std::optional<Gate> gate_of(const GateOptions& options) {
+  if (options.baseline.empty()) {
+    return options.fail_on.empty() && !options.least_work ? std::nullopt
+                                                          : std::optional(Gate(parse_fail_on(options.fail_on), {}));
+  }
+  std::ifstream file(options.baseline, std::ios::binary);
+  if (!file) {
+    throw system_error("cannot open the baseline " + options.baseline, "name a file that --json wrote");
+  }
+  return Gate(parse_fail_on(options.fail_on), read_baseline(file, options.baseline));
+}
+
 }  // namespace
 
-std::filesystem::path working_directory() {
-  std::error_code deleted;
-  return std::filesystem::current_path(deleted);
-}
+struct Output::Shared {
+  Shared(int text_descriptor, const WatchOptions& options)
+      : rules(options.gate),
+        gate(gate_of(rules)),
+        server(options.metrics.empty() ? nullptr : std::make_unique<MetricsServer>(options.metrics)),
+        streams(takes_standard_output(options) ? STDERR_FILENO : text_descriptor, options.json) {}
+
+  GateOptions rules;
+  std::mutex gate_mutex;
+  std::optional<Gate> gate;
+  std::unique_ptr<MetricsServer> server;
+  Streams streams;
+};
 
 Output::Output(int text_descriptor, std::string command, const WatchOptions& options)
-    : text_descriptor_(takes_standard_output(options) ? STDERR_FILENO : text_descriptor),
-      text_(console::wants_colour(text_descriptor_), working_directory()),
-      json_name_(options.json),
-      documents_(std::move(command), options) {
-  if (json_name_.empty()) {
-    return;
-  }
-  json_ = Descriptor(json_name_ == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                                       : open(json_name_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (!json_) {
-    throw system_error("cannot write " + json_name_,
-                       "give --json a file that can be written, or - for standard output");
+    : shared_(std::make_shared<Shared>(text_descriptor, options)),
+      text_(console::wants_colour(shared_->streams.text_descriptor()), working_directory()),
+      documents_(std::move(command), options) {}
+
+Output::Output(const Output& whole, Origin origin)
+    : shared_(whole.shared_),
+      is_part_(true),
+      origin_(std::move(origin)),
+      text_(console::wants_colour(shared_->streams.text_descriptor()), working_directory()),
+      documents_("", {}),
+      wall_offset_(wall_offset_at(monotonic_now())) {}
+
+Output::~Output() {
+  if (target_) {
+    shared_->server->metrics().end_target(*target_, monotonic_now());
   }
 }
+
+void Output::copy_text_to(const std::string& path) { shared_->streams.copy_text_to(path); }
 
 void Output::begin(std::uint64_t start, std::int64_t wall_offset) {
   start_ = start;
   wall_offset_ = wall_offset;
-  if (json_ && json_name_ != "-") {
-    std::ignore = ftruncate(json_.get(), 0);  // Fails harmlessly on a pipe or device.
+  if (!is_part_) {
+    shared_->streams.empty_json();
   }
-}
-
-void Output::write_json(const std::string& line) {
-  if (json_ && !write_all(json_.get(), line)) {
-    console::error(system_error("cannot write " + json_name_).what(), "the text report still has every finding");
-    json_ = {};
-    failed_ = true;
-  }
-}
-
-void Output::copy_text_to(const std::string& path) {
-  copy_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!copy_) {
-    throw system_error("cannot write " + path, "give --output-dir a directory that can be written");
+  if (serves_metrics() && origin_) {
+    target_ = shared_->server->metrics().add_target(*origin_);
   }
 }
 
 void Output::write_text(const std::function<std::string(TextReport&)>& describe) {
-  write_all(text_descriptor_, describe(text_));
-  if (copy_) {
-    write_all(copy_.get(), describe(copy_text_));
+  std::string text = describe(text_);
+  if (is_part_ && !text.empty()) {
+    text.insert(text.find_first_not_of('\n'), TextReport::describe(*origin_));
+  }
+  shared_->streams.write_text(text, shared_->streams.has_copy() ? describe(copy_text_) : "");
+}
+
+void Output::write(Finding finding) {
+  if (!finding.ignored && (finding.ignored = reason_to_suppress(shared_->rules.suppressions, finding))) {
+    Certainty& surest = suppressed_.try_emplace(finding.id, finding.certainty).first->second;
+    surest = std::min(surest, finding.certainty);
+  }
+  shared_->streams.write_json(json_line(finding, wall_offset_, origin_));
+  write_text([&](TextReport& report) { return report.describe(finding); });
+  documents_.add(finding);
+  if (target_) {
+    shared_->server->metrics().update(*target_, finding);
+  }
+  if (const std::lock_guard lock(shared_->gate_mutex); shared_->gate) {
+    shared_->gate->add(finding);
   }
 }
 
-void Output::write(const Finding& finding) {
-  write_json(json_line(finding, wall_offset_));
-  write_text([&](TextReport& report) { return report.describe(finding); });
-  documents_.add(finding);
-}
-
 void Output::write(const TraceStep& step) {
-  write_json(json_line(step, wall_offset_));
+  shared_->streams.write_json(json_line(step, wall_offset_));
   write_text([&](TextReport& report) { return report.describe(step, start_); });
 }
 
 void Output::write(const GoroutineState& goroutine) {
-  write_json(json_line(goroutine, wall_offset_));
+  shared_->streams.write_json(json_line(goroutine, wall_offset_));
   write_text([&](TextReport& report) { return report.describe(goroutine, start_); });
 }
 
 void Output::write(const Tracing& tracing, std::uint64_t time) {
-  write_json(json_line(tracing, time, wall_offset_));
-  write_text([&](TextReport&) { return TextReport::describe(tracing); });
+  shared_->streams.write_json(json_line(tracing, time, wall_offset_, origin_));
+  if (!is_part_) {
+    write_text([&](TextReport&) { return TextReport::describe(tracing); });
+  }
 }
 
-void Output::write(const Summary& summary, bool with_unproven) {
-  write_json(json_line(summary));
+void Output::write_start(const std::string& model_path) {
+  shared_->streams.write_json(json_line(ProcessNews{"started", model_path}, monotonic_now(), wall_offset_, *origin_));
+  write_text([&](TextReport&) { return TextReport::describe(ProcessNews{"started", model_path}); });
+}
+
+void Output::write_failure(const std::string& why) {
+  shared_->streams.write_json(json_line(ProcessNews{"failed", "", why}, monotonic_now(), wall_offset_, *origin_));
+  write_text([&](TextReport&) { return TextReport::describe(ProcessNews{"failed", "", why}); });
+  if (serves_metrics()) {
+    shared_->server->metrics().count_failure();
+  }
+}
+
+bool Output::serves_metrics() const { return shared_->server != nullptr; }
+
+void Output::update(const Vitals& vitals) {
+  if (target_) {
+    shared_->server->metrics().update(*target_, vitals);
+  }
+}
+
+void Output::beat() {
+  if (serves_metrics() && !is_part_) {
+    shared_->server->beat();
+  }
+}
+
+void Output::discount_suppressed(Summary& summary) const {
+  for (const auto& [id, certainty] : suppressed_) {
+    --(certainty == Certainty::Proven ? summary.findings : summary.suspected);
+    ++summary.suppressed;
+  }
+}
+
+Summary Output::conclude(Summary summary, bool with_unproven) {
+  discount_suppressed(summary);
+  if (const std::optional<Gate>& gate = shared_->gate; gate && !is_part_) {
+    summary.gate =
+        gate->judge(summary.work, doubts_of(summary, gate->baseline(), shared_->rules.least_work, expects_work_));
+  }
+  shared_->streams.write_json(
+      is_part_ ? json_line(ProcessNews{.event = "ended", .summary = summary}, monotonic_now(), wall_offset_, *origin_)
+               : json_line(summary));
   write_text([&](TextReport& report) {
     return (with_unproven ? report.describe_unproven(summary) : "") + report.describe(summary);
   });
+  return summary;
 }
 
-void Output::write(const CheckSummary& summary) {
-  write_json(json_line(summary));
+CheckSummary Output::conclude(CheckSummary summary, std::vector<std::string> doubts) {
+  if (shared_->gate) {
+    summary.gate = shared_->gate->judge({}, std::move(doubts));
+  }
+  shared_->streams.write_json(json_line(summary));
   write_text([&](TextReport& report) { return report.describe(summary); });
+  return summary;
 }
 
 void Output::write_documents(const std::string& program, const Subject& subject, const Summary& summary,
@@ -116,11 +175,13 @@ void Output::write_documents(const std::string& program, const Subject& subject,
   failed_ = !documents_.write(program, subject, summary, {start_, end, wall_offset_}) || failed_;
 }
 
+bool Output::failed() const { return failed_ || shared_->streams.failed(); }
+
 int Output::exit_status(const Summary& summary) const {
-  return summary.findings > 0            ? status::findings
-         : failed_                       ? status::failed
-         : !summary.inconclusive.empty() ? status::inconclusive
-                                         : status::clean;
+  return (summary.gate ? summary.gate->verdict == "fail" : summary.findings > 0)            ? status::findings
+         : failed()                                                                         ? status::failed
+         : (summary.gate ? summary.gate->verdict != "pass" : !summary.inconclusive.empty()) ? status::inconclusive
+                                                                                            : status::clean;
 }
 
 }  // namespace chanwatch

@@ -3,48 +3,67 @@
 #include <functional>
 
 #include "collector/clock.hpp"
-#include "collector/descriptor.hpp"
+#include "report/gate.hpp"
 #include "report/text.hpp"
 #include "tools/documents.hpp"
+#include "tools/metrics_server.hpp"
+#include "tools/streams.hpp"
 
 namespace chanwatch {
 
-std::filesystem::path working_directory();
-
-// Where findings go: as text, and in the other forms that are asked for. A failed write is reported once and stops
-// nothing.
+// Where one process's findings go: past the suppressions, into each form that is asked for, and to the gate.
 class Output {
  public:
-  // Throws Error if a file cannot be written. An existing one keeps its content until begin(). The text goes to
-  // standard error if a file is standard output.
+  // Throws Error if a file cannot be used. An existing one keeps its content until begin(). The text goes to standard
+  // error if a file is standard output.
   Output(int text_descriptor, std::string command, const WatchOptions& options);
+  Output(const Output& whole, Origin origin);  // For one of many processes. It may be used on another thread.
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output();
 
   void copy_text_to(const std::string& path);
+  void set_origin(Origin origin) { origin_ = std::move(origin); }
+  void expect_work() { expects_work_ = true; }                // Against a baseline, an idle target shows nothing.
   void begin(std::uint64_t start, std::int64_t wall_offset);  // On the clock of all that is written.
-  void write(const Finding& finding);
+
+  void write(Finding finding);
   void write(const TraceStep& step);
   void write(const GoroutineState& goroutine);
   void write(const Tracing& tracing, std::uint64_t time);
-  void write(const Summary& summary, bool with_unproven);
-  void write(const CheckSummary& summary);
+  void write_start(const std::string& model_path);
+  void write_failure(const std::string& why);
+
+  bool serves_metrics() const;
+  void update(const Vitals& vitals);
+  void beat();
+
+  // These write the summary, and return it with the suppressions and the gate applied.
+  Summary conclude(Summary summary, bool with_unproven);
+  CheckSummary conclude(CheckSummary summary, std::vector<std::string> doubts);
   void write_documents(const std::string& program, const Subject& subject, const Summary& summary, std::uint64_t end);
+
   void fail() { failed_ = true; }
-  bool failed() const { return failed_; }
+  bool failed() const;
   int exit_status(const Summary& summary) const;  // Of any command but run.
 
  private:
-  void write_json(const std::string& line);
-  void write_text(const std::function<std::string(TextReport&)>& describe);
+  struct Shared;
 
-  int text_descriptor_;
+  void write_text(const std::function<std::string(TextReport&)>& describe);
+  void discount_suppressed(Summary& summary) const;
+
+  std::shared_ptr<Shared> shared_;
+  bool is_part_ = false;
+  std::optional<Origin> origin_;
+  std::optional<Metrics::Target> target_;
   TextReport text_;
-  Descriptor copy_;
   TextReport copy_text_{false, {}};
-  std::string json_name_;
-  Descriptor json_;
   Documents documents_;
+  std::map<std::string, Certainty> suppressed_;  // The surest of each id.
   std::uint64_t start_ = 0;
   std::int64_t wall_offset_ = 0;
+  bool expects_work_ = false;
   bool failed_ = false;
 };
 

@@ -17,7 +17,7 @@ void settle_trace_file(WatchOptions& options, pid_t pid) {
 }
 
 Recording::Recording(const WatchOptions& options, const GoBinary& binary, const Subject& subject,
-                     const MonitorOptions& mode, Opening opening)
+                     const MonitorOptions& mode, Opening opening, std::shared_ptr<const Recorder::Preamble> preamble)
     : options_{options.record, options.record_last} {
   if (options.record.empty()) {
     return;
@@ -29,8 +29,10 @@ Recording::Recording(const WatchOptions& options, const GoBinary& binary, const 
   opening.one_verdict = mode.one_verdict;
   opening.stall = mode.stall;
   opening.match = subject.match;
-  recorder_ = std::make_unique<Recorder>(options_, opening, binary,
-                                         subject.model == nullptr ? "" : encode_model(*subject.model));
+  if (preamble == nullptr) {
+    preamble = Recorder::prepare(binary, subject.model == nullptr ? "" : encode_model(*subject.model));
+  }
+  recorder_ = std::make_unique<Recorder>(options_, opening, binary, std::move(preamble));
 }
 
 void Recording::add_events(std::span<const cw_event> events) {

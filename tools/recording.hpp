@@ -14,9 +14,9 @@ void settle_trace_file(WatchOptions& options, pid_t pid);
 // The trace of --record or --record-last, and what the user hears of it. Without either, it does nothing.
 class Recording {
  public:
-  // `opening` needs only its times. The binary outlives the recording. Throws Error.
+  // `opening` needs only its times and its process. The binary outlives the recording. Throws Error.
   Recording(const WatchOptions& options, const GoBinary& binary, const Subject& subject, const MonitorOptions& mode,
-            Opening opening);
+            Opening opening, std::shared_ptr<const Recorder::Preamble> preamble = nullptr);
 
   explicit operator bool() const { return recorder_ != nullptr; }
   bool keeps_window() const { return options_.window > 0; }

@@ -80,6 +80,12 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
   LateFile perfetto_file({"--perfetto", replay.perfetto});
   Output output(replay.perfetto == "-" ? STDERR_FILENO : STDOUT_FILENO, "replay", options);
   const Knowledge knowledge(options, playback, name);
+  if (opening.pid != 0) {
+    output.set_origin({opening.pid, opening.program, opening.container});
+  }
+  if (!opening.from_start && !opening.one_verdict) {
+    output.expect_work();
+  }
   output.begin(opening.time, opening.wall_offset);
 
   std::optional<PerfettoTimeline> perfetto;
@@ -112,15 +118,18 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
        .on_finding = on_finding,
        .on_tracing = [&](const TracingChange& change) { output.write(change.tracing, change.time); },
        .on_defect = [&](const std::string& defect) { console::warning(fmt::format("{}: {}", name, defect)); }});
-  const Summary summary = replayer.replay();
+  Summary summary = replayer.replay();
 
   if (history && !history->has_taken_any()) {
-    console::warning("the trace has nothing of that " + std::string(replay.channel.empty() ? "goroutine" : "channel"));
+    console::warning("the trace has nothing of that " + std::string(replay.channel.empty() ? "goroutine" : "channel") +
+                     (replay.channel.find(':') == std::string::npos
+                          ? ""
+                          : "; if it was made before the recording, give its address"));
   }
   if (lists_goroutines) {
     list_goroutines(timeline, replayer.monitor(), output);
   }
-  output.write(summary, true);
+  summary = output.conclude(std::move(summary), true);
   output.write_documents(opening.program, knowledge.subject, summary, replayer.end());
   if (perfetto) {
     perfetto->finish(replayer.end());

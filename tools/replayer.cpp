@@ -48,7 +48,7 @@ void Replayer::take(const cw_fault& fault) {
 
 void Replayer::take(Look& look) {
   // What discredited the model may have been in the gap.
-  if (had_gap_ && !look.distrust.empty() && monitor_.distrust().empty()) {
+  if (had_gap_ && options_.own_model && !look.distrust.empty() && monitor_.distrust().empty()) {
     monitor_.set_model_aside(look.distrust);
   }
   if (options_.timeline != nullptr) {
@@ -92,13 +92,10 @@ Summary Replayer::replay() {
   monitor_.on_end();
   publish();
   Summary summary = monitor_.summary();
-  summary.dropped = closing_.dropped;
-  summary.cost = closing_.cost;
+  add_closing(summary, closing_);
   summary.tracing = tracing_;
   summary.defects = defects_;
-  if (!closing_.inconclusive.empty()) {
-    summary.inconclusive = closing_.inconclusive;
-  } else if (summary.inconclusive.empty() && !defects_.empty()) {
+  if (summary.inconclusive.empty() && !defects_.empty()) {
     summary.inconclusive = "the trace is not whole";
   }
   return summary;

@@ -57,17 +57,14 @@ std::string result_name(const GoBinary& binary, const std::string& program) {
   return name.substr(name.size() - std::min(name.size(), longest));
 }
 
-Output open_output(WatchOptions options, const RunOptions& run, const GoBinary& binary) {
+// With no extension. Empty without --output-dir.
+std::string result_path(const RunOptions& run, const GoBinary& binary) {
   if (run.output_directory.empty()) {
-    return {STDERR_FILENO, "run", options};
+    return {};
   }
-  std::error_code reported_below;
-  std::filesystem::create_directories(run.output_directory, reported_below);
-  const std::string stem = std::filesystem::path(run.output_directory) / result_name(binary, run.program.front());
-  options.json = stem + ".jsonl";
-  Output output(STDERR_FILENO, "run", options);
-  output.copy_text_to(stem + ".txt");
-  return output;
+  std::error_code reported_later;
+  std::filesystem::create_directories(run.output_directory, reported_later);
+  return std::filesystem::path(run.output_directory) / result_name(binary, run.program.front());
 }
 
 void try_probes(Session& session) {
@@ -125,7 +122,12 @@ int run_command(WatchOptions options, const RunOptions& run) {
   Process process(child.pid());
   settle_trace_file(options, child.pid());
   warn_of_lost_privileges(process.binary());
-  Output output = open_output(options, run, process.binary());
+  const std::string results = result_path(run, process.binary());
+  options.json = results.empty() ? options.json : results + ".jsonl";
+  Output output(STDERR_FILENO, "run", options);
+  if (!results.empty()) {
+    output.copy_text_to(results + ".txt");
+  }
   Session session(process, options, {.from_start = child.start_defect().empty()}, output);
   Signals signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGABRT, SIGPWR});
   if (!run.no_probes) {
@@ -141,13 +143,15 @@ int run_command(WatchOptions options, const RunOptions& run) {
   const bool crashed = (session.took_last_look() || process.exited()) && child.wait() != 0;
   const Summary summary = session.conclude({.abnormal = crashed, .lists_unproven = false});
   const int ending = await_exit(child, process, signals);
-  if (summary.findings > 0) {
+  const int own = output.exit_status(summary);
+  if (own == status::findings) {
     return status::run_findings;
   }
   if (WIFSIGNALED(ending)) {
     die_of(WTERMSIG(ending));
   }
-  return output.failed() && WEXITSTATUS(ending) == 0 ? status::run_failed : WEXITSTATUS(ending);
+  const bool unsure = own == status::failed || (own == status::inconclusive && summary.gate);
+  return unsure && WEXITSTATUS(ending) == 0 ? status::run_failed : WEXITSTATUS(ending);
 }
 
 }  // namespace chanwatch

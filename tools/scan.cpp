@@ -50,8 +50,7 @@ Summary scan_core(const WatchOptions& options, const ScanOptions& scan, Output& 
   if (!recording.finish({time})) {
     output.fail();
   }
-  Summary summary = monitor.summary();
-  output.write(summary, true);
+  Summary summary = output.conclude(monitor.summary(), true);
   output.write_documents(core.binary().name(), knowledge.subject, summary, time);
   return summary;
 }
@@ -74,14 +73,14 @@ Summary scan_dump(const WatchOptions& options, const ScanOptions& scan, Output& 
   const std::unique_ptr<const Model> model = chosen_model(options, nullptr);
   const DumpSymbols symbols(dump, model.get());
   const Subject subject{symbols, dump.standard_prefix, model.get(), symbols.match()};
-  DumpVerdict verdict = judge_dump(dump, subject);
+  const DumpVerdict verdict = judge_dump(dump, subject);
   output.begin(0, wall_offset_at(0));
   for (const Finding& finding : verdict.findings) {
     output.write(finding);
   }
-  output.write(verdict.summary, false);
-  output.write_documents(name, subject, verdict.summary, 0);
-  return std::move(verdict.summary);
+  Summary summary = output.conclude(verdict.summary, false);
+  output.write_documents(name, subject, summary, 0);
+  return summary;
 }
 
 }  // namespace

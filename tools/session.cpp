@@ -1,8 +1,6 @@
 #include "tools/session.hpp"
 
-#include <malloc.h>
 #include <poll.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <array>
@@ -18,11 +16,11 @@ namespace {
 
 constexpr std::size_t batch_size = 4096;
 constexpr int batches_between_looks = 64;
-constexpr int looks_to_end_settling = 2;  // One may be torn.
 constexpr std::uint64_t longest_rest = 10'000'000;
-constexpr std::uint64_t longest_staleness = 1'000'000'000;
 constexpr std::uint64_t thrifty_rest = 100'000'000;
-constexpr std::uint64_t trim_period = 30'000'000'000;
+constexpr std::uint64_t frugal_rest = 500'000'000;
+constexpr std::size_t frugal_ring = 256 << 10;
+constexpr std::uint64_t vitals_period = 500'000'000;
 
 MonitorOptions with_options(MonitorOptions mode, const WatchOptions& options) {
   mode.thrifty = options.budget.value_or(0) > 0;
@@ -31,13 +29,6 @@ MonitorOptions with_options(MonitorOptions mode, const WatchOptions& options) {
   mode.witness = !options.record.empty();
   mode.narrate = !options.html.empty();
   return mode;
-}
-
-// No goroutine but the one that is ending the program can run, and no timer will change that.
-bool is_at_rest(const Snapshot& snapshot) {
-  const auto can_run = [](const Goroutine& goroutine) { return !goroutine.system && goroutine.wait == Wait::None; };
-  return snapshot.defect.empty() && !snapshot.timers_pending &&
-         std::ranges::count_if(snapshot.goroutines, can_run) <= 1;
 }
 
 }  // namespace
@@ -51,17 +42,43 @@ void require_probing() {
 }
 
 Session::Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output)
+    : Session(process, options, mode, output, nullptr, nullptr) {
+  output.set_origin({opening_.pid, process.binary().name(), opening_.container});
+}
+
+Session::Session(const Process& process, const WatchOptions& options, Output& output, const Program& program,
+                 Crowd& crowd)
+    : Session(process, options, {}, output, &program, &crowd) {}
+
+Session::Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output,
+                 const Program* program, Crowd* crowd)
     : process_(process),
       options_(options),
       output_(output),
+      program_(program),
+      crowd_(crowd),
       inspector_(process),
-      knowledge_(options, process.binary()),
+      own_knowledge_(program == nullptr ? std::make_unique<Knowledge>(options, process.binary()) : nullptr),
+      knowledge_(program == nullptr ? *own_knowledge_ : program->knowledge),
       mode_(with_options(mode, options)),
-      monitor_(knowledge_.subject, mode_),
-      opening_{.time = monotonic_now(), .wall_offset = wall_offset_at(monotonic_now())},
-      recording_(options, process.binary(), knowledge_.subject, mode_, opening_),
-      meter_(process, budget()) {
+      monitor_(program == nullptr ? Monitor::index(knowledge_.subject) : program->indexes, mode_),
+      opening_{.time = monotonic_now(),
+               .wall_offset = wall_offset_at(monotonic_now()),
+               .pid = process.pid(),
+               .container = container_of(process.pid())},
+      recording_(options, process.binary(), knowledge_.subject, mode_, opening_,
+                 program == nullptr ? nullptr : program->preamble),
+      meter_(process, budget(), crowd) {
   set_limits(0);
+}
+
+Budget Session::budget() const {
+  const double share = options_.budget.value_or(0);
+  return crowd_ == nullptr ? Budget{share} : crowd_->budget(share);
+}
+
+std::unique_lock<std::timed_mutex> Session::take_turn() const {
+  return crowd_ == nullptr ? std::unique_lock<std::timed_mutex>() : crowd_->take_turn();
 }
 
 void Session::set_limits(std::size_t reserved_memory) {
@@ -70,8 +87,12 @@ void Session::set_limits(std::size_t reserved_memory) {
 }
 
 void Session::attach_probes() {
-  const Tracer::Options options{
-      .ring_bytes = options_.ring_bytes, .drop_one_in = options_.drop_one_in, .budget = budget()};
+  const std::size_t usual_ring = crowd_ == nullptr ? Tracer::Options{}.ring_bytes : frugal_ring;
+  const Tracer::Options options{.ring_bytes = options_.ring_bytes > 0 ? options_.ring_bytes : usual_ring,
+                                .drop_one_in = options_.drop_one_in,
+                                .budget = budget(),
+                                .frugal = crowd_ != nullptr,
+                                .plan = program_ == nullptr ? nullptr : program_->probes};
   set_limits(Tracer::buffer_bytes(options));
   tracer_ = std::make_unique<Tracer>(process_, options);
   meter_.count_probes_of(*tracer_);
@@ -110,10 +131,15 @@ bool Session::drain() {
   return count < batch_size && faults.size() < batch_size;
 }
 
-void Session::publish() {
+// Returns whether a finding is a reason to write the flight recorder's window.
+bool Session::publish() {
   bool wants_window = false;
   for (const Finding& finding : monitor_.take_findings()) {
     output_.write(finding);
+    if (is_deadlock(finding.kind) && finding.certainty == Certainty::Proven && finding.gained > 1) {
+      leak_ =
+          std::max(leak_.value_or(Depth::Goroutines), finding.proof == "unreachable" ? Depth::Heap : Depth::Goroutines);
+    }
     wants_window = recording_.is_reason_for_window(finding) || wants_window;
   }
   if (std::optional<Tracing> tracing = tracer_ == nullptr ? std::nullopt : tracer_->tracing();
@@ -123,88 +149,30 @@ void Session::publish() {
     recording_.add(change);
     tracing_ = std::move(tracing);
   }
-  if (wants_window) {
-    recording_.write_window(closing());
-  }
   recording_.tell_news();
+  return wants_window;
 }
 
-void Session::take(Look look) {
-  look.distrust = monitor_.distrust();
-  last_was_consistent_ = look.snapshot.consistent;
-  recording_.add(look);
-  monitor_.on_look(std::move(look));
+void Session::publish_vitals() {
+  last_vitals_ = monotonic_now();
+  const Summary& counts = monitor_.counts();
+  const Cost cost = meter_.cost().value_or(Cost{});
+  output_.update({.events = counts.events,
+                  .dropped = tracer_ == nullptr ? 0 : tracer_->lost(),
+                  .pauses = counts.pauses,
+                  .started = counts.work.value_or(Work{}).goroutines,
+                  .cost_seconds = cost.own_seconds + cost.probe_seconds,
+                  .allowed_seconds = meter_.allowed_seconds(),
+                  .longest_pause_seconds = counts.max_pause_ms / 1e3,
+                  .goroutines = counts.goroutines,
+                  .has_model = knowledge_.model != nullptr && monitor_.distrust().empty(),
+                  .inconclusive = !counts.inconclusive.empty() || !counts.blind_spots.empty()});
+  output_.beat();
 }
 
-// Gives a later model something to prove from.
-void Session::take_witness(Depth depth) {
-  if (!recording_ || took_last_look_ || process_.exited() || process_.replaced()) {
-    return;
-  }
-  Snapshot snapshot = inspector_.stop_and_look(depth);
-  const std::string defect = snapshot.defect;
-  drain();
-  if (process_.exited()) {
-    return;
-  }
-  take({std::move(snapshot), Look::Purpose::Witness, depth});
-  if (!defect.empty() && depth == Depth::Heap) {
-    take_witness(Depth::Goroutines);
-  } else if (!defect.empty()) {
-    console::warning("the recording does not end with a consistent look: " + defect);
-  }
-}
-
-Closing Session::closing() { return {monotonic_now(), tracer_ == nullptr ? 0 : tracer_->lost(), "", meter_.cost()}; }
-
-void Session::write_window() {
-  take_witness(Depth::Goroutines);
-  recording_.write_window(closing());
-}
-
-// Returns false if the process has become another program.
-bool Session::look_if_due(Child* child) {
-  const Request wanted = *monitor_.request();
-  const std::optional<Request> granted = monotonic_now() < wanted.time ? std::nullopt : meter_.afford(wanted);
-  if (!granted) {
-    return true;
-  }
-  const Request request = *granted;
-  const bool settling = child != nullptr && child->stage() == Stage::Settling;
-  Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
-  spdlog::debug("{} {} goroutines{} in {} us {}{}", request.pause ? "paused" : "looked at", snapshot.goroutines.size(),
-                request.depth == Depth::Heap ? " and the heap" : "", (snapshot.finished - snapshot.started) / 1000,
-                snapshot.defect, snapshot.reach_defect);
-  if (process_.replaced()) {
-    console::warning("the process has started another program with exec, which is not monitored");
-    return false;
-  }
-  bool& warned = snapshot.defect.empty() ? warned_of_heap_ : warned_of_goroutines_;
-  if (snapshot.over_limit && !request.pause && !std::exchange(warned, true)) {
-    console::warning("deadlocks may be missed, as " + snapshot.defect + snapshot.reach_defect);
-  }
-  looks_at_rest_ = settling && is_at_rest(snapshot) ? looks_at_rest_ + 1 : 0;
-  if (settling && looks_at_rest_ == looks_to_end_settling) {
-    child->end_settling();
-  }
-  drain();
-  // A dying process loses its memory page by page.
-  if (!process_.exited()) {
-    take(wanted.answered_by(std::move(snapshot)));
-  }
-  last_look_ = monotonic_now();
-  trim_if_due();
-  meter_.looked(request.depth);
-  return true;
-}
-
-// The allocator keeps the holes that snapshots leave. A pause that is near would be longer without them.
-void Session::trim_if_due() {
-  const std::optional<Request>& next = monitor_.request();
-  if (last_look_ >= last_trim_ + trim_period && next && !next->urgent && !next->pause) {
-    ::malloc_trim(0);
-    last_trim_ = last_look_;
-  }
+Closing Session::closing() {
+  const std::optional<Cost> cost = meter_.cost();
+  return {monotonic_now(), tracer_ == nullptr ? 0 : tracer_->lost(), "", cost, meter_.target_seconds()};
 }
 
 // Under a budget, a request that is overdue is one that cannot be afforded yet.
@@ -215,19 +183,37 @@ std::uint64_t Session::rest() const {
   if (!budget().limited()) {
     return std::min(until_due, longest_rest);
   }
-  return until_due == 0 && !request.pause ? thrifty_rest : std::min(until_due, thrifty_rest);
+  const std::uint64_t longest = crowd_ == nullptr ? thrifty_rest : frugal_rest;
+  return until_due == 0 && !request.pause ? longest : std::min(until_due, longest);
 }
 
-void Session::take_last_look(Child& child) {
-  inspector_.lift_pause_limit();  // The program has ended, and serves nobody.
-  Snapshot snapshot = inspector_.stop_and_look(Depth::Heap);
-  child.finish();
-  took_last_look_ = true;
-  if (const std::string& defect = snapshot.consistent ? snapshot.reach_defect : snapshot.defect; !defect.empty()) {
-    console::warning("the last verdict, at exit, is incomplete: " + defect);
+// Does what is due, then rests until more is or a descriptor is readable. Returns whether there is more to watch.
+bool Session::step(Child* child, int other_descriptor) {
+  const bool idle = drain();
+  const bool going_on = look_if_due(child) && monitor_.request().has_value();
+  if (publish()) {
+    write_window();
   }
-  stop_tracing();
-  take({std::move(snapshot), Look::Purpose::Exit, Depth::Heap});
+  if (output_.serves_metrics() && monotonic_now() >= last_vitals_ + vitals_period) {
+    publish_vitals();
+  }
+  const timespec timeout{0, static_cast<long>(going_on && idle ? rest() : 0)};
+  std::array<pollfd, 3> sources{{{other_descriptor, POLLIN, 0},
+                                 {process_.exit_descriptor(), POLLIN, 0},
+                                 {child == nullptr ? -1 : child->held_descriptor(), POLLIN, 0}}};
+  ppoll(sources.data(), sources.size(), &timeout, nullptr);
+  return going_on;
+}
+
+void Session::watch() {
+  output_.begin(opening_.time, opening_.wall_offset);
+  for (std::uint64_t windows = crowd_->window_requests();
+       !crowd_->is_stopping() && !process_.exited() && step(nullptr, crowd_->stop_descriptor());) {
+    if (const std::uint64_t asked = crowd_->window_requests();
+        std::exchange(windows, asked) != asked && recording_.keeps_window()) {
+      write_window();
+    }
+  }
 }
 
 bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline, Child* child) {
@@ -243,14 +229,7 @@ bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<s
       take_last_look(*child);
       break;
     }
-    const bool idle = drain();
-    going_on = look_if_due(child) && monitor_.request().has_value();
-    publish();
-    const timespec timeout{0, static_cast<long>(going_on && idle ? rest() : 0)};
-    std::array<pollfd, 3> sources{{{signals.descriptor(), POLLIN, 0},
-                                   {process_.exit_descriptor(), POLLIN, 0},
-                                   {child == nullptr ? -1 : child->held_descriptor(), POLLIN, 0}}};
-    ppoll(sources.data(), sources.size(), &timeout, nullptr);
+    going_on = step(child, signals.descriptor());
     while (const std::optional<signalfd_siginfo> signal = signals.next(shed_probes)) {
       if (signal->ssi_signo == window_signal && recording_.keeps_window()) {
         write_window();
@@ -273,19 +252,25 @@ void Session::stop_tracing() {
 
 Summary Session::conclude(const Ending& ending) {
   const std::optional<Cost> cost = meter_.cost();
-  publish();
+  bool writes_window = publish() || ending.abnormal;
   stop_tracing();
   // The summary lists who waits, and under a budget the last look may be long past.
   if (budget().limited() && monotonic_now() > last_look_ + longest_staleness && !process_.exited()) {
     take({inspector_.look()});
   }
-  if (!(mode_.one_verdict && last_was_consistent_) && (ending.abnormal || !recording_.keeps_window())) {
-    take_witness(mode_.one_verdict ? Depth::Heap : Depth::Goroutines);
+  // A later model needs something to prove from, and a gate needs a leak's count up to the end.
+  const bool counts_leak = leak_ && crowd_ == nullptr;
+  if (counts_leak ||
+      (recording_ && !(mode_.one_verdict && last_was_consistent_) && (writes_window || !recording_.keeps_window()))) {
+    take_witness(mode_.one_verdict ? Depth::Heap : leak_.value_or(Depth::Goroutines));
   }
   monitor_.on_end();
-  publish();
-  const Closing last{monotonic_now(), closing().dropped, ending.inconclusive, cost};
-  if (ending.abnormal) {
+  writes_window = publish() || writes_window;
+  Closing last = closing();
+  last.cost = cost;
+  last.inconclusive = ending.inconclusive;
+  last.cut_short = ending.cut_short;
+  if (writes_window) {
     recording_.write_window(last);
   }
   if (!recording_.finish(last)) {
@@ -294,14 +279,11 @@ Summary Session::conclude(const Ending& ending) {
   if (tracer_ != nullptr && tracer_->lost_faults() > 0) {
     console::warning(counted(tracer_->lost_faults(), "channel fault") + " came too fast to be recorded");
   }
+  publish_vitals();
   Summary summary = monitor_.summary();
-  summary.cost = cost;
   summary.tracing = tracing_;
-  summary.dropped = last.dropped;
-  if (!ending.inconclusive.empty()) {
-    summary.inconclusive = ending.inconclusive;
-  }
-  output_.write(summary, ending.lists_unproven);
+  add_closing(summary, last);
+  summary = output_.conclude(std::move(summary), ending.lists_unproven);
   output_.write_documents(process_.binary().name(), knowledge_.subject, summary, last.time);
   return summary;
 }

@@ -10,6 +10,7 @@
 #include "tools/meter.hpp"
 #include "tools/models.hpp"
 #include "tools/output.hpp"
+#include "tools/programs.hpp"
 #include "tools/recording.hpp"
 #include "tools/signals.hpp"
 
@@ -29,6 +30,7 @@ class Session {
 
   // Gets the model ready, which may take long. It does not touch the process yet.
   Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output);
+  Session(const Process& process, const WatchOptions& options, Output& output, const Program& program, Crowd& crowd);
 
   void attach_probes();
 
@@ -36,16 +38,27 @@ class Session {
   // or when the monitor wants no more, which alone gives true.
   bool watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline = {},
              Child* child = nullptr);
+  void watch();  // In a crowd: until the process is gone, or the crowd stops.
+
   struct Ending {
     bool abnormal = false;  // A flight recorder writes what it has.
     std::string inconclusive;
     bool lists_unproven = true;
+    std::string cut_short;
   };
   Summary conclude(const Ending& ending);  // Writes the summary, and the documents.
   bool took_last_look() const { return took_last_look_; }
 
  private:
-  Budget budget() const { return {options_.budget.value_or(0)}; }
+  static constexpr std::uint64_t longest_staleness = 1'000'000'000;
+
+  Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output,
+          const Program* program, Crowd* crowd);
+
+  Budget budget() const;
+  std::unique_lock<std::timed_mutex> take_turn() const;
+  bool step(Child* child, int other_descriptor);
+  void publish_vitals();
   void set_limits(std::size_t reserved_memory);
   void trim_if_due();
   std::uint64_t rest() const;
@@ -57,13 +70,16 @@ class Session {
   void take_last_look(Child& child);
   void stop_tracing();
   bool drain();
-  void publish();
+  bool publish();
 
   const Process& process_;
   const WatchOptions& options_;
   Output& output_;
+  const Program* program_;
+  Crowd* crowd_;
   Inspector inspector_;
-  Knowledge knowledge_;
+  std::unique_ptr<const Knowledge> own_knowledge_;
+  const Knowledge& knowledge_;
   MonitorOptions mode_;
   Monitor monitor_;
   Opening opening_;
@@ -75,7 +91,11 @@ class Session {
   bool warned_of_heap_ = false;
   bool warned_of_goroutines_ = false;
   std::uint64_t last_look_ = 0;
+  std::uint64_t last_consistent_look_ = 0;
+  std::uint64_t last_witness_ = 0;  // For a window.
   std::uint64_t last_trim_ = 0;
+  std::uint64_t last_vitals_ = 0;
+  std::optional<Depth> leak_;  // How deep a pause must look to count what has been growing.
   int looks_at_rest_ = 0;
   bool took_last_look_ = false;
   bool last_was_consistent_ = false;

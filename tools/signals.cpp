@@ -45,14 +45,18 @@ Signals::Signals(std::initializer_list<int> taken) {
   pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }
 
-std::optional<signalfd_siginfo> Signals::next(const std::function<void()>& before_stopping) {
+std::optional<signalfd_siginfo> Signals::next_with_stops() {
   signalfd_siginfo info{};
-  while (read(descriptor_.get(), &info, sizeof info) == sizeof info) {
-    if (info.ssi_signo != SIGTSTP && info.ssi_signo != SIGTTIN) {
+  return read(descriptor_.get(), &info, sizeof info) == sizeof info ? std::optional(info) : std::nullopt;
+}
+
+std::optional<signalfd_siginfo> Signals::next(const std::function<void()>& before_stopping) {
+  while (const std::optional<signalfd_siginfo> info = next_with_stops()) {
+    if (info->ssi_signo != SIGTSTP && info->ssi_signo != SIGTTIN) {
       return info;
     }
     before_stopping();
-    suffer(static_cast<int>(info.ssi_signo));
+    suffer(static_cast<int>(info->ssi_signo));
   }
   return std::nullopt;
 }

@@ -21,6 +21,7 @@ class Signals {
 
   // Never waits. Ctrl-Z is honoured here rather than on arrival, when the target might be paused.
   std::optional<signalfd_siginfo> next(const std::function<void()>& before_stopping = [] {});
+  std::optional<signalfd_siginfo> next_with_stops();  // Leaves Ctrl-Z to the caller.
 
  private:
   Descriptor descriptor_;

@@ -99,23 +99,28 @@ void parse_modules(std::string_view text, BuildInfo& info) {
   }
 }
 
-Error not_go(const ElfImage& image) {
+NotGo not_go(const ElfImage& image) {
   const std::string_view start = bytes::text(bytes::slice(image.contents(), 0, 8192));
   if (start.find("UPX!") != std::string_view::npos) {
-    return Error(image.name() + " is packed with UPX", "unpack it with `upx -d`");
+    return NotGo(image.name() + " is packed with UPX", "unpack it with `upx -d`");
   }
-  return Error(image.name() + " is not a Go program: it has no Go build information",
+  return NotGo(image.name() + " is not a Go program: it has no Go build information",
                "name the Go program itself, not a shell or a launcher that starts it");
 }
 
 }  // namespace
 
-BuildInfo read_build_info(const ElfImage& image) {
+BuildInfo read_any_build_info(const ElfImage& image) {
   const auto record = find_record(image);
   if (!record) throw not_go(image);
   BuildInfo info{.go_version = std::string(record->version), .go_minor = minor_release(record->version)};
-  check_release(image.name(), info);
   parse_modules(record->modules, info);
+  return info;
+}
+
+BuildInfo read_build_info(const ElfImage& image) {
+  BuildInfo info = read_any_build_info(image);
+  check_release(image.name(), info);
   if (const auto system = info.settings.find("GOOS"); system != info.settings.end() && system->second != "linux") {
     throw Error(image.name() + " is built for another operating system than Linux",
                 "build the program with GOOS=linux GOARCH=amd64");

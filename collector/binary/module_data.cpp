@@ -25,6 +25,8 @@ struct Go127ModuleTail {
   std::uint64_t types, typedesclen, etypes, itaboffset, itabsize, rodata, gofunc;
 };
 
+static_assert(sizeof(GoModuleData) + sizeof(Go127ModuleTail) == ModuleData::bytes_read);
+
 Go127ModuleTail read_tail(const ElfImage& image, std::uint64_t address, int go_minor) {
   if (go_minor >= 27) return image.value_at<Go127ModuleTail>(address);
   const auto tail = image.value_at<GoModuleTail>(address);

@@ -16,6 +16,8 @@ struct AddressRange {
 
 // runtime.firstmoduledata: where the linker put the program's tables and variables.
 struct ModuleData {
+  static constexpr std::uint64_t bytes_read = 352;  // From `address`. Every release's structure is longer.
+
   std::uint64_t address = 0;
   bytes::Span function_names, units, file_names, pc_values, function_records, function_table;
   AddressRange text, noptrdata, data, bss, noptrbss, types;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 namespace chanwatch {
@@ -21,11 +22,13 @@ struct Budget {
   static constexpr double for_looks = 0.4;
   static constexpr double for_walks = 0.2;
 
-  double share = 0;  // Of the target's CPU time. 0 is unlimited.
+  double share = 0;                                  // Of the target's CPU time. 0 is unlimited.
+  const std::atomic<double>* least_share = nullptr;  // Of a core, where several processes divide one budget.
 
   bool limited() const { return share > 0; }
   double earned(Clocks from, Clocks to) const {
-    return std::max(share * (to.target_cpu - from.target_cpu), least_share_of_a_core * (to.now - from.now));
+    return std::max(share * (to.target_cpu - from.target_cpu),
+                    (least_share == nullptr ? least_share_of_a_core : least_share->load()) * (to.now - from.now));
   }
 };
 

@@ -13,7 +13,7 @@ constexpr double saved_seconds = 5;
 double Pacer::savings(double part) const { return part * budget_.earned({}, {.now = saved_seconds}); }
 
 void Pacer::advance(Clocks clocks, double own_cpu) {
-  const Budget usable{routine_ ? budget_.share / 2 : budget_.share};
+  const Budget usable{routine_ ? budget_.share / 2 : budget_.share, budget_.least_share};
   const double earned = usable.earned(std::exchange(last_, clocks), clocks);
   const double upkeep = own_cpu - std::exchange(own_cpu_, own_cpu);
   if (!paced()) {

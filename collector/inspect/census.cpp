@@ -59,11 +59,7 @@ Snapshot too_big(std::uint64_t excess) {
 }  // namespace
 
 Census::Census(const Target& target, const RuntimeLayout& layout)
-    : binary_(target.binary()),
-      layout_(layout),
-      memory_(target),
-      unwinder_(binary_, memory_),
-      stack_bytes_(batch_size * max_copy) {}
+    : binary_(target.binary()), layout_(layout), memory_(target), unwinder_(binary_, memory_) {}
 
 Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings) {
   Snapshot snapshot;
@@ -72,6 +68,7 @@ Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings
   state_numbers_.clear();
   labels_.clear();
   distinct_frames_ = 0;
+  last_id_ = 0;
   // The runtime publishes a longer list before its length, so this order never reads past the end.
   const std::uint64_t count = memory_.word(memory_.loaded(layout_.globals.allglen));
   const Address list = memory_.word(memory_.loaded(layout_.globals.allgptr));
@@ -103,14 +100,21 @@ Snapshot Census::take(std::span<const StoppedThread> threads, Holdings* holdings
     }
   }
   if (snapshot.goroutines.empty()) memory_.spoil("Go's runtime has not started yet");
+  snapshot.last_id = last_id_;
   snapshot.defect = memory_.defect();
   return snapshot;
+}
+
+void Census::release_memory() {
+  memory_.release();
+  stack_bytes_ = std::vector<std::byte>();
 }
 
 void Census::read_batch(Address list, std::uint64_t count, Locator& locator, Holdings* holdings) {
   batch_.clear();
   for (std::uint64_t i = 0; i < count; ++i) {
     const Address g = memory_.word(list + 8 * i);
+    last_id_ = std::max(last_id_, memory_.word(g + layout_.g.id));
     if (!is_live(memory_.read<std::uint32_t>(g + layout_.g.status))) {
       if (holdings != nullptr) holdings->add_other(g);
     } else if (memory_.word(g + layout_.g.self) == g) {
@@ -149,6 +153,7 @@ GoroutineRecord Census::read_goroutine(Address address, Locator& locator) {
 
 void Census::copy_stacks() {
   copies_.clear();
+  stack_bytes_.resize(std::max(stack_bytes_.size(), batch_.size() * max_copy));
   std::span<std::byte> room = stack_bytes_;
   for (const GoroutineRecord& g : batch_) {
     const Address sp = g.position ? g.position->sp : g.stack.high;

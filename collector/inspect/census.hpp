@@ -22,6 +22,7 @@ class Census {
   // With `holdings`, it also keeps what a heap walk needs of each goroutine.
   Snapshot take(std::span<const StoppedThread> threads, Holdings* holdings = nullptr);
 
+  void release_memory();
   void limit_to(std::uint64_t bytes) { memory_limit_ = bytes; }  // For its snapshots, and for judging them.
 
   // For each goroutine of the last snapshot, where its pprof labels are. 0 if it has none, or is not parked.
@@ -40,6 +41,7 @@ class Census {
   const RuntimeLayout& layout_;
   std::uint64_t memory_limit_ = UINT64_MAX;
   std::uint64_t distinct_frames_ = 0;
+  GoroutineId last_id_ = 0;
   Memory memory_;
   Unwinder unwinder_;
   absl::flat_hash_map<Address, Owner> owners_;  // By a goroutine's first instruction.

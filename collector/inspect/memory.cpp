@@ -17,6 +17,11 @@ void Memory::begin_look() {
   defect_.clear();
 }
 
+void Memory::release() {
+  begin_look();
+  pages_ = std::make_unique_for_overwrite<std::array<std::byte, page_size>[]>(page_count);
+}
+
 void Memory::read_all(std::span<const Target::Transfer> transfers) {
   if (target_.read(transfers) != 0) spoil(unreadable);
 }

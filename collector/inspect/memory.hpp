@@ -20,6 +20,7 @@ class Memory {
   explicit Memory(const Target& target);
 
   void begin_look();
+  void release();  // Gives the cache's pages back to the system.
 
   // `address` must be aligned for T, as the runtime's fields are.
   template <typename T>

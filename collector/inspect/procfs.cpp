@@ -23,6 +23,17 @@ std::optional<std::uint64_t> stat_field(pid_t pid, int wanted) {
   return fields >> value ? std::optional(value) : std::nullopt;
 }
 
+std::vector<pid_t> numbers_in(const std::string& path) {
+  std::vector<pid_t> numbers;
+  DIR* folder = ::opendir(path.c_str());
+  if (folder == nullptr) return numbers;
+  while (const dirent* entry = ::readdir(folder)) {
+    if (const auto id = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10)); id > 0) numbers.push_back(id);
+  }
+  ::closedir(folder);
+  return numbers;
+}
+
 }  // namespace
 
 std::string proc_path(pid_t pid, std::string_view entry) {
@@ -43,16 +54,11 @@ bool task_is_dead(pid_t pid) {
   return state.empty() || state.starts_with('Z') || state.starts_with('X');
 }
 
-std::vector<pid_t> list_threads(pid_t pid) {
-  std::vector<pid_t> threads;
-  DIR* folder = ::opendir(proc_path(pid, "task").c_str());
-  if (folder == nullptr) return threads;
-  while (const dirent* entry = ::readdir(folder)) {
-    if (const auto id = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10)); id > 0) threads.push_back(id);
-  }
-  ::closedir(folder);
-  return threads;
-}
+std::vector<pid_t> list_threads(pid_t pid) { return numbers_in(proc_path(pid, "task")); }
+
+std::vector<pid_t> list_processes() { return numbers_in("/proc"); }
+
+std::uint64_t start_time(pid_t pid) { return stat_field(pid, 22).value_or(0); }
 
 std::size_t count_threads(pid_t pid) {
   struct stat folder{};

@@ -20,6 +20,9 @@ bool task_is_dead(pid_t pid);
 
 std::optional<int> zombie_status(pid_t pid);  // As wait would give it.
 
+std::uint64_t start_time(pid_t pid);  // In clock ticks since boot.
+
+std::vector<pid_t> list_processes();
 std::vector<pid_t> list_threads(pid_t pid);
 std::size_t count_threads(pid_t pid);  // Exact, whereas a list can miss a thread while another ends.
 

@@ -4,6 +4,7 @@ namespace chanwatch::record {
 namespace {
 
 constexpr std::size_t most_operations = 64;
+constexpr std::uint64_t most_decoded_bytes = 256 << 20;
 
 struct Writer {
   wire::Record::Builder out;
@@ -41,6 +42,8 @@ struct Writer {
     to.setTime(closing.time);
     to.setDropped(closing.dropped);
     to.setInconclusive(closing.inconclusive);
+    to.setTargetSeconds(closing.target_seconds);
+    to.setCutShort(closing.cut_short);
     if (closing.cost) {
       wire::Closing::Cost::Builder cost = to.initCost();
       cost.setProbeHits(closing.cost->probe_hits);
@@ -68,7 +71,8 @@ TracingChange read_tracing(wire::Tracing::Reader in) {
 }
 
 Closing read_closing(wire::Closing::Reader in) {
-  Closing closing{in.getTime(), in.getDropped(), read_text(in.getInconclusive())};
+  Closing closing{in.getTime(), in.getDropped(),       read_text(in.getInconclusive()),
+                  {},           in.getTargetSeconds(), read_text(in.getCutShort())};
   if (const wire::Closing::Cost::Reader cost = in.getCost(); in.hasCost()) {
     closing.cost = {cost.getProbeHits(), cost.getProbeSeconds(), cost.getOwnSeconds(), cost.getTargetSeconds(),
                     cost.getSeconds()};
@@ -98,6 +102,15 @@ Record read_record(wire::Record::Reader in) {
   throw Malformed("a record is of no known kind");
 }
 
+bool fits_in_memory(capnp::List<wire::Record>::Reader records) {
+  std::uint64_t bytes = 0;
+  for (const wire::Record::Reader record : records) {
+    bytes += record.isLook() ? decoded_bytes(record.getLook()) : 0;
+    bytes += record.isEvents() ? record.getEvents().getCount() * sizeof(cw_event) : 0;
+  }
+  return bytes <= most_decoded_bytes;
+}
+
 void write_opening(wire::Opening::Builder out, const Opening& opening) {
   out.setProgram(opening.program);
   out.setTime(opening.time);
@@ -107,6 +120,8 @@ void write_opening(wire::Opening::Builder out, const Opening& opening) {
   out.setThrifty(opening.thrifty);
   out.setOneVerdict(opening.one_verdict);
   out.setStall(opening.stall);
+  out.setPid(opening.pid);
+  out.setContainer(opening.container);
   set_each(out.initDiffering(opening.match.differing.size()), opening.match.differing);
   auto file = out.initFiles(opening.match.files.size());
   for (unsigned index = 0; const auto& [in_binary, in_model] : opening.match.files) {
@@ -124,7 +139,9 @@ Opening read_opening(wire::Opening::Reader in) {
                   .thrifty = in.getThrifty(),
                   .one_verdict = in.getOneVerdict(),
                   .stall = in.getStall(),
-                  .match = {read_each(in.getDiffering(), read_text)}};
+                  .match = {read_each(in.getDiffering(), read_text)},
+                  .pid = in.getPid(),
+                  .container = read_text(in.getContainer())};
   for (const wire::FileName::Reader file : in.getFiles()) {
     opening.match.files.emplace(read_text(file.getInBinary()), read_text(file.getInModel()));
   }

@@ -141,6 +141,7 @@ void write_look(wire::Look::Builder out, const Look& look) {
   out.setStarted(snapshot.started);
   out.setFinished(snapshot.finished);
   out.setPause(snapshot.pause);
+  out.setLastId(snapshot.last_id);
   out.setTimersPending(snapshot.timers_pending);
   out.setPluginsLoaded(snapshot.plugins_loaded);
   out.setReachDefect(snapshot.reach_defect);
@@ -153,6 +154,13 @@ void write_look(wire::Look::Builder out, const Look& look) {
   }
 }
 
+// A frame has one mark, and every other number takes a byte or more.
+std::uint64_t decoded_bytes(wire::Look::Reader in) {
+  return in.getGoroutineCount() * sizeof(Goroutine) + in.getObjectNodes().size() * sizeof(WaitedObject) +
+         in.getStackCount() * sizeof(Stack) + in.getFrameMarks().size() * sizeof(StackFrame) +
+         in.getNodeCount() * 2 * sizeof(std::uint64_t) + in.getEdges().size() * sizeof(ReachGraph::Node);
+}
+
 Look read_look(wire::Look::Reader in) {
   require(in.getPurpose() <= static_cast<std::uint8_t>(Look::Purpose::Exit), "a look is of no known kind");
   require(in.getStates().size() <= most_states, "it has too many states");
@@ -163,6 +171,7 @@ Look read_look(wire::Look::Reader in) {
                     .finished = in.getFinished(),
                     .pause = in.getPause(),
                     .stacks = read_stacks(in),
+                    .last_id = in.getLastId(),
                     .timers_pending = in.getTimersPending(),
                     .plugins_loaded = in.getPluginsLoaded(),
                     .states = read_each(in.getStates(), read_text),

@@ -10,7 +10,7 @@ namespace {
 using fingerprint::FunctionCode;
 
 constexpr std::uint64_t largest_descriptor = 136;
-constexpr std::uint64_t module_data_size = 1024;  // With room to spare.
+constexpr std::uint64_t longest_shared_constant = 8;  // The linker keeps one copy of these, whatever their types.
 
 // Adds `range` without `hole`.
 void add_around(std::vector<AddressRange>& ranges, AddressRange range, AddressRange hole) {
@@ -67,7 +67,7 @@ void add_stamps(std::vector<AddressRange>& ranges, const GoBinary& binary) {
   for (std::uint64_t word = (data.begin + 7) / 8 * 8; word + 16 <= data.end; word += 8) {
     const std::uint64_t start = image.value_at(word);
     const std::uint64_t length = image.value_at(word + 8);
-    if (start == 0 || length == 0 || length >= UINT32_MAX || binary.module().text.contains(start)) continue;
+    if (length <= longest_shared_constant || length >= UINT32_MAX || binary.module().text.contains(start)) continue;
     // The linker ends it with a zero, and there is none inside. What follows a type is an interface's data.
     if (bytes::text(image.bytes_at(start, length + 1)).find('\0') == length &&
         fingerprint::may_start_string(binary, start) && !is_type_or_itab(binary, image.value_at(word - 8))) {
@@ -93,7 +93,7 @@ void add_linker_flags(std::vector<AddressRange>& ranges, const GoBinary& binary)
 std::vector<AddressRange> private_ranges(const GoBinary& binary, std::span<const FunctionCode> functions) {
   const ModuleData& module = binary.module();
   std::vector<AddressRange> ranges{module.text};
-  add_around(ranges, module.noptrdata, {module.address, module.address + module_data_size});
+  add_around(ranges, module.noptrdata, {module.address, module.address + ModuleData::bytes_read});
   add_literals(ranges, binary, literals(binary, functions));
   add_stamps(ranges, binary);
   add_linker_flags(ranges, binary);

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <filesystem>
 
+#include "collector/writable.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch::record {
@@ -22,16 +24,14 @@ Error taken(const std::string& path) {
   return Error(path + " exists, and a recording never replaces a file", "move it away, or give --record another name");
 }
 
+Error unread(const std::string& path) { return Error("cannot write " + path + ": nothing reads it"); }
+
 }  // namespace
 
 TraceFile::TraceFile(std::string path) : path_(std::move(path)) {
   if (path_ == "-") return;
   if (is_taken()) throw taken(path_);
-  std::error_code absent;
-  const fs::path needed = fs::exists(path_, absent) ? fs::path(path_) : fs::path(path_).remove_filename() / ".";
-  if (faccessat(AT_FDCWD, needed.c_str(), W_OK, AT_EACCESS) != 0) {
-    throw system_error("cannot write " + path_, name_another);
-  }
+  if (!can_write(path_)) throw system_error("cannot write " + path_, name_another);
 }
 
 bool TraceFile::is_taken() const {
@@ -40,21 +40,30 @@ bool TraceFile::is_taken() const {
   return S_ISREG(file.st_mode) ? file.st_size > 0 : !S_ISFIFO(file.st_mode) && !S_ISCHR(file.st_mode);
 }
 
-void TraceFile::open() {
-  if (path_ == "-") {
-    descriptor_ = Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-  } else if (is_taken()) {
-    throw taken(path_);
-  } else {
-    descriptor_ = Descriptor(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666));
+// The lock keeps a second recorder from a file that is still empty.
+bool TraceFile::claim(int flags) {
+  if (path_ != "-" && is_taken()) return false;
+  Descriptor file(path_ == "-"
+                      ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : ::open(path_.c_str(), flags | O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666));
+  if (!file && errno == ENXIO) throw unread(path_);
+  if (!file) throw system_error("cannot write " + path_, name_another);
+  if (std::error_code absent; path_ != "-" && fs::is_regular_file(path_, absent) &&
+                              ((flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) || is_taken())) {
+    return false;
   }
-  if (!descriptor_) throw system_error("cannot write " + path_, name_another);
+  descriptor_ = std::move(file);
+  return true;
 }
 
+void TraceFile::open() {
+  if (!claim(0)) throw taken(path_);
+}
+
+// By now nobody could interrupt a wait for a pipe's reader.
 void TraceFile::open_beside() {
   const std::string wanted = path_;
-  for (int number = 2; wanted != "-" && is_taken(); ++number) path_ = wanted + "." + std::to_string(number);
-  open();
+  for (int number = 2; !claim(O_NONBLOCK); ++number) path_ = wanted + "." + std::to_string(number);
 }
 
 void TraceFile::write(std::string_view bytes, const std::stop_token& stop) {
@@ -63,7 +72,7 @@ void TraceFile::write(std::string_view bytes, const std::stop_token& stop) {
   for (int idle = 0; !bytes.empty();) {
     pollfd room{descriptor_.get(), POLLOUT, 0};
     abandoned_ = abandoned_ || idle == polls_to_give_up;
-    if (abandoned_) throw Error("cannot write " + path_ + ": nothing reads it");
+    if (abandoned_) throw unread(path_);
     if (may_block && poll(&room, 1, poll_milliseconds) <= 0) {
       idle += stop.stop_requested() ? 1 : 0;
       continue;

@@ -25,6 +25,7 @@ class TraceFile {
 
  private:
   bool is_taken() const;
+  bool claim(int flags);  // Returns false if the name is taken.
 
   std::string path_;
   Descriptor descriptor_;

@@ -1,7 +1,6 @@
 #include "collector/record/trace_writer.hpp"
 
 #include "collector/record/codec.hpp"
-#include "collector/record/outline.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch::record {
@@ -21,25 +20,30 @@ std::vector<PackedChunk> pack_model(std::string_view model) {
   return chunks;
 }
 
+bool is_consistent_look(const Record& record) {
+  const auto* look = std::get_if<Look>(&record);
+  return look != nullptr && look->snapshot.consistent;
+}
+
 }  // namespace
 
-TraceWriter::TraceWriter(TraceFile file, const Opening& opening, const GoBinary& binary, std::string_view model,
-                         std::size_t window)
-    : file_(std::move(file)), symbols_(binary), window_size_(window) {
-  std::vector<PackedChunk> model_chunks = pack_model(model);
-  PackedOutline outline = pack_outline(binary);
+Preamble::Preamble(const GoBinary& binary, std::string_view model_file)
+    : model(pack_model(model_file)), outline(pack_outline(binary)) {}
+
+TraceWriter::TraceWriter(TraceFile file, const Opening& opening, const GoBinary& binary,
+                         std::shared_ptr<const Preamble> preamble, std::size_t window)
+    : file_(std::move(file)), symbols_(binary), window_size_(window), preamble_(std::move(preamble)) {
+  const auto& [model, outline] = *preamble_;
   capnp::MallocMessageBuilder message;
   wire::Opening::Builder out = message.initRoot<wire::Chunk>().initOpening();
   write_opening(out, opening);
   out.setWindowed(window > 0);
-  out.setModelChunks(model_chunks.size());
+  out.setModelChunks(model.size());
   out.setOutlineChunks(outline.chunks.size());
   out.setImageSize(outline.image_size);
   out.setSegmentsDigest(outline.segments_digest);
-  preamble_.push_back({pack(message), sequence_++});
-  for (std::vector<PackedChunk>* part : {&model_chunks, &outline.chunks}) {
-    for (PackedChunk& chunk : *part) preamble_.push_back({std::move(chunk), sequence_++});
-  }
+  opening_ = pack(message);
+  sequence_ = 1 + model.size() + outline.chunks.size();
   if (window_size_ == 0) file_.open();
 }
 
@@ -49,6 +53,7 @@ PackedChunk TraceWriter::pack_facts(std::span<const Record> records, std::span<c
   symbols_.write(out, pcs);
   auto list = out.initRecords(records.size());
   for (unsigned index = 0; index < records.size(); ++index) write_record(list[index], records[index]);
+  if (!fits_in_memory(list.asReader())) throw Error("a look is too large for a trace");
   return pack(message);
 }
 
@@ -56,8 +61,23 @@ void TraceWriter::write_preamble(const std::stop_token& stop) {
   if (!file_.is_open()) file_.open_beside();
   if (!begun_) file_.write(bytes_of(FileHeader{}), stop);
   begun_ = true;
-  for (; !preamble_.empty(); preamble_.pop_front()) {
-    file_.write(preamble_.front().chunk, preamble_.front().sequence, stop);
+  if (preamble_ == nullptr) return;
+  std::vector<const PackedChunk*> chunks{&opening_};
+  for (const std::vector<PackedChunk>* part : {&preamble_->model, &preamble_->outline.chunks}) {
+    for (const PackedChunk& chunk : *part) chunks.push_back(&chunk);
+  }
+  for (; preamble_written_ < chunks.size(); ++preamble_written_)
+    file_.write(*chunks[preamble_written_], preamble_written_, stop);
+  preamble_.reset();
+}
+
+// The newest chunk and the latest consistent look stay whatever their size, as a proof needs them.
+void TraceWriter::shrink_window() {
+  while (window_bytes_ > window_size_) {
+    const auto oldest = window_.begin() + (window_.front().sequence == last_consistent_ ? 1 : 0);
+    if (window_.end() - oldest <= 1) return;
+    window_bytes_ -= sizeof(ChunkHeader) + oldest->chunk.stored.size();
+    window_.erase(oldest);
   }
 }
 
@@ -68,11 +88,8 @@ void TraceWriter::add(std::span<const Record> records, const std::stop_token& st
     unwritten_symbols_.insert(unwritten_symbols_.end(), pcs.begin(), pcs.end());
     window_.push_back({pack_facts(records, {}), sequence});
     window_bytes_ += sizeof(ChunkHeader) + window_.back().chunk.stored.size();
-    // The newest stays whatever its size, as it may be the look that proves a finding.
-    for (; window_bytes_ > window_size_ && window_.size() > 1; window_.pop_front()) {
-      window_bytes_ -= sizeof(ChunkHeader) + window_.front().chunk.stored.size();
-    }
-    return;
+    if (std::ranges::any_of(records, is_consistent_look)) last_consistent_ = sequence;
+    return shrink_window();
   }
   try {
     write_preamble(stop);

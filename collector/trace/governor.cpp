@@ -27,11 +27,11 @@ constexpr std::array<std::size_t, CW_GAP> group_of_kind{0, 1, 2, 3, 4, 5, 5, 6, 
 bool Governor::may_shed(const ProbePoint& point) { return point.cookie.probe.action < CW_AT_FAULT; }
 
 Governor::Governor(const Process& process, ProbeSet& probes, std::span<const ProbePoint> points,
-                   const cw_counters& counters, Budget budget)
+                   std::span<const ProbePoint> call_sites, const cw_counters& counters, Budget budget)
     : process_(process),
       probes_(probes),
       counters_(counters),
-      groups_(make_groups(process, probes, points)),
+      groups_(make_groups(probes, points, call_sites)),
       shedder_(budget, with_sites(groups_), process.clocks()) {
   for (Group& group : groups_) {
     group.links = probes_.attach(group.everywhere);
@@ -44,15 +44,15 @@ Governor::~Governor() {
   for (Group& group : groups_) remove(std::move(group.links));
 }
 
-std::vector<Governor::Group> Governor::make_groups(const Process& process, const ProbeSet& probes,
-                                                   std::span<const ProbePoint> points) {
+std::vector<Governor::Group> Governor::make_groups(const ProbeSet& probes, std::span<const ProbePoint> points,
+                                                   std::span<const ProbePoint> call_sites) {
   std::vector<Group> groups(group_names.size());
   for (const ProbePoint& point : points) {
     if (may_shed(point)) groups[group_of_kind.at(point.cookie.probe.kind)].everywhere.push_back(point);
   }
   // With a link each, hundreds of probes would take many seconds to remove.
   if (!probes.shares_links()) return groups;
-  for (const ProbePoint& site : find_call_sites(process.binary())) {
+  for (const ProbePoint& site : call_sites) {
     groups[group_of_kind.at(site.cookie.probe.kind)].sites.push_back(site);
   }
   return groups;
@@ -84,7 +84,7 @@ void Governor::govern() {
   follow_shedder();
 }
 
-std::uint64_t Governor::cpu_time() const { return cpu_time_ + sheltered_cpu_time(); }
+std::uint64_t Governor::cpu_time() const { return cpu_time_; }
 
 void Governor::shed_all() {
   shedder_.shed_all();
@@ -109,7 +109,7 @@ void Governor::follow_shedder() {
 
 void Governor::attach(std::size_t index) {
   Group& group = groups_[index];
-  const std::uint64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  const std::uint64_t before = thread_and_sheltered_cpu_time();
   std::vector<ProbePoint> points = group.wanted == Level::Everywhere ? group.everywhere : group.sites;
   if (group.wanted == Level::QuietSites) {
     std::erase_if(points,
@@ -121,7 +121,7 @@ void Governor::attach(std::size_t index) {
   } catch (const Error& error) {
     spdlog::debug("the {} probes stay shed: {}", group_names.at(index), error.what());
   }
-  cpu_time_ += read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+  cpu_time_ += thread_and_sheltered_cpu_time() - before;
 }
 
 // The kernel takes the probes out at once, but then waits out a grace period. Meanwhile others may need shedding.
@@ -130,7 +130,7 @@ void Governor::remove(ProbeSet::Links links) {
   try {
     removal.thread = start_quiet_thread([this, &removal, links = std::move(links)]() mutable {
       links = {};
-      cpu_time_ += read_clock(CLOCK_THREAD_CPUTIME_ID);
+      cpu_time_ += thread_and_sheltered_cpu_time();
       removal.done = true;
     });
   } catch (const std::system_error&) {

@@ -16,8 +16,8 @@ class Governor {
   static bool may_shed(const ProbePoint& point);
 
   // Attaches all of `points` that may be shed. The process, the set and the counters must outlive it.
-  Governor(const Process& process, ProbeSet& probes, std::span<const ProbePoint> points, const cw_counters& counters,
-           Budget budget);
+  Governor(const Process& process, ProbeSet& probes, std::span<const ProbePoint> points,
+           std::span<const ProbePoint> call_sites, const cw_counters& counters, Budget budget);
   ~Governor();
 
   void saw(const cw_event& event);
@@ -42,8 +42,8 @@ class Governor {
     std::jthread thread;
   };
 
-  static std::vector<Group> make_groups(const Process& process, const ProbeSet& probes,
-                                        std::span<const ProbePoint> points);
+  static std::vector<Group> make_groups(const ProbeSet& probes, std::span<const ProbePoint> points,
+                                        std::span<const ProbePoint> call_sites);
   static std::vector<bool> with_sites(const std::vector<Group>& groups);
   void follow_shedder();
   void attach(std::size_t index);

@@ -11,6 +11,8 @@
 #include <cerrno>
 #include <cstddef>
 
+#include "collector/clock.hpp"
+
 // The same function as clone. ThreadSanitizer wraps that name, and takes each call of it for a fork.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" int __clone(int (*)(void*), void* stack, int flags, void* argument, ...);
@@ -19,6 +21,7 @@ namespace chanwatch {
 namespace {
 
 std::atomic<std::uint64_t> cpu_time = 0;
+thread_local std::uint64_t cpu_time_for_thread = 0;
 
 struct Call {
   long number = 0;
@@ -50,7 +53,9 @@ long sheltered_syscall(long number, long first, const void* second, long third) 
   const pid_t helper =
       __clone(call_in_shelter, stack.data() + stack.size(), CLONE_VM | CLONE_FILES | CLONE_VFORK, &call);
   if (rusage usage{}; helper > 0 && TEMP_FAILURE_RETRY(::wait4(helper, nullptr, __WCLONE, &usage)) == helper) {
-    cpu_time += in_nanoseconds(usage.ru_utime) + in_nanoseconds(usage.ru_stime);
+    const std::uint64_t spent = in_nanoseconds(usage.ru_utime) + in_nanoseconds(usage.ru_stime);
+    cpu_time += spent;
+    cpu_time_for_thread += spent;
   }
   if (!call.made) return ::syscall(number, first, second, third);  // We may start no more processes.
   errno = call.error;
@@ -58,5 +63,7 @@ long sheltered_syscall(long number, long first, const void* second, long third) 
 }
 
 std::uint64_t sheltered_cpu_time() { return cpu_time; }
+
+std::uint64_t thread_and_sheltered_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID) + cpu_time_for_thread; }
 
 }  // namespace chanwatch

@@ -11,5 +11,6 @@ long sheltered_syscall(long number, long first, const void* second = nullptr, lo
 
 // What those processes have used so far, in nanoseconds. Our own CPU clock leaves it out.
 std::uint64_t sheltered_cpu_time();
+std::uint64_t thread_and_sheltered_cpu_time();  // This thread's, with that of its own calls.
 
 }  // namespace chanwatch

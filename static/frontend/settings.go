@@ -3,28 +3,36 @@ package main
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // A binary or a trace may come from anywhere, and a compiler's flag can run a program or write a file.
 var (
 	harmlessCFlag = regexp.MustCompile(`^(-[DUILl].*|-O\w*|-g\w*|-w|-W[\w=+-]*|-m[\w=.+-]+|-std=[\w+]+|-pthread|-pipe|-static[\w+-]*|` +
-		`-f(no-)?(PIC|pic|PIE|pie|common|exceptions|lto|omit-frame-pointer|plt|stack-[\w-]+|strict-aliasing|cf-protection.*|` +
+		`-f(no-)?(PIC|pic|PIE|pie|common|exceptions|lto|omit-frame-pointer|plt|stack-[\w-]+|strict-aliasing|cf-protection(=\w+)?|` +
 		`sanitize=[\w,]+|\w+-prefix-map=.*)|-Wl,(-O\d|-z,\w+|--as-needed|--sort-common|,)+|-Wp,-[DU][\w=]+|[^-@].*)$`)
 	harmlessGoFlag = regexp.MustCompile(`^([\w./]+=)?(-[NlBCmSe](=\w+)?|-(dwarf\w*|smallframes|shared|dynlink|spectre|lang|wb|trimpath)(=.*)?|` +
 		`-d=((checkptr|loopvar|softfloat|libfuzzer)(=\w+)?,?)+|-D=.*)$`)
-	harmlessFlags = map[string]*regexp.Regexp{
+	// A compiler reads more flags from the file. Elsewhere an @ is harmless, as in the module cache's paths.
+	namesResponseFile = regexp.MustCompile(`(^(-[DUILl])?|[=,])@`)
+	harmlessFlags     = map[string]*regexp.Regexp{
 		"CGO_CFLAGS": harmlessCFlag, "CGO_CPPFLAGS": harmlessCFlag, "CGO_CXXFLAGS": harmlessCFlag, "CGO_LDFLAGS": harmlessCFlag,
 		"-gcflags": harmlessGoFlag, "-asmflags": harmlessGoFlag,
 	}
 )
 
+// The go command drops quotes, so they must not hide a flag.
+func flagsIn(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\r\n'\"", r) })
+}
+
 // refuseUnsafe accepts a recorded setting if each of its flags is known to be harmless, or is among the user's own.
 func refuseUnsafe(name, value, own string) error {
 	harmless := harmlessFlags[name]
-	// The go command drops quotes, so they must not hide a flag.
-	for flag := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" \t\r\n'\"", r) }) {
-		if harmless != nil && !harmless.MatchString(flag) && !strings.Contains(own, flag) {
+	ownFlags := flagsIn(strings.ReplaceAll(own, name+"=", " "))
+	for _, flag := range flagsIn(value) {
+		if harmless != nil && (!harmless.MatchString(flag) || namesResponseFile.MatchString(flag)) && !slices.Contains(ownFlags, flag) {
 			variable := name
 			if strings.HasPrefix(name, "-") {
 				variable = "GOFLAGS"

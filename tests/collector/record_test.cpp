@@ -1,10 +1,12 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/stat.h>
 
 #include <random>
 
 #include "collector/playback.hpp"
 #include "collector/record/chunk.hpp"
+#include "collector/record/codec.hpp"
 #include "collector/record/trace_writer.hpp"
 #include "collector/recorder.hpp"
 #include "report/error.hpp"
@@ -37,7 +39,7 @@ auto fields(const Snapshot& one) {
   std::ranges::transform(one.goroutines, std::back_inserter(goroutines), [](const auto& each) { return fields(each); });
   return std::tuple(one.consistent, one.over_limit, one.started, one.finished, one.pause, one.stacks, goroutines,
                     one.timers_pending, one.plugins_loaded, one.states, one.reach.bytes, one.reach.edge_starts,
-                    one.reach.edges, one.reach_defect);
+                    one.reach.edges, one.reach_defect, one.last_id);
 }
 
 class RecordTest : public testing::Test {
@@ -59,6 +61,7 @@ class RecordTest : public testing::Test {
                       .started = number(),
                       .finished = number(),
                       .pause = number(),
+                      .last_id = number(),
                       .timers_pending = coin(),
                       .plugins_loaded = coin(),
                       .states = {"", "select"},
@@ -103,7 +106,9 @@ class RecordTest : public testing::Test {
     return all;
   }
 
-  record::TraceWriter writer(std::size_t window) { return {record::TraceFile(path_), {}, sample(), "", window}; }
+  record::TraceWriter writer(std::size_t window) {
+    return {record::TraceFile(path_), {}, sample(), Recorder::prepare(sample(), ""), window};
+  }
 
   std::mt19937_64 random_{7};
   std::string path_ = test::scratch_path("trace");
@@ -113,7 +118,7 @@ class RecordTest : public testing::Test {
 
 TEST_F(RecordTest, GivesBackWhatItWasGiven) {
   const std::string model(3 << 20, 'm');
-  Recorder recorder({path_}, {.program = "sample"}, sample(), model);
+  Recorder recorder({path_}, {.program = "sample"}, sample(), Recorder::prepare(sample(), model));
   Events events;
   std::vector<Look> looks;
   for (int round = 0; round < 50; ++round) {
@@ -162,13 +167,40 @@ TEST_F(RecordTest, AWindowHasTheLatestFactsAndTheSymbolsOfAll) {
   EXPECT_THAT(events.size(), testing::AllOf(testing::Gt(window / 20), testing::Lt(window / 5)));
 }
 
+TEST_F(RecordTest, AWindowKeepsItsLatestConsistentLook) {
+  record::TraceWriter out = writer(20'000);
+  for (const std::uint64_t time : {1, 2})
+    out.add(std::vector<Record>{Look{{.consistent = true, .finished = time}}}, {});
+  for (int round = 0; round < 100; ++round) out.add(std::vector<Record>{random_events(100)}, {});
+  out.write_window({});
+  out.close({}, {});
+  const std::vector<Look> looks = only<Look>(play());
+  ASSERT_EQ(looks.size(), 1U);
+  EXPECT_EQ(looks[0].snapshot.finished, 2U);
+}
+
+TEST_F(RecordTest, TwoRecordersNeverShareAFile) {
+  record::TraceFile first(path_);
+  record::TraceFile second(path_);
+  first.open();
+  EXPECT_THAT([&] { second.open(); }, ThrowsMessage<Error>(HasSubstr("exists")));
+  second.open_beside();
+  EXPECT_EQ(second.path(), path_ + ".2");
+}
+
+TEST_F(RecordTest, AWindowDoesNotWaitForAPipesReader) {
+  ASSERT_EQ(mkfifo(path_.c_str(), 0600), 0);
+  record::TraceWriter out = writer(20'000);
+  EXPECT_THAT([&] { out.write_window({}); }, ThrowsMessage<Error>(HasSubstr("nothing reads it")));
+}
+
 TEST_F(RecordTest, AFileThatFallsBehindMakesAGapAndNoWait) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe2(ends.data(), O_CLOEXEC), 0);
   Descriptor reading(ends[0]);
   Descriptor writing(ends[1]);
   auto recorder = std::make_unique<Recorder>(Recorder::Options{"/proc/self/fd/" + std::to_string(ends[1])}, Opening{},
-                                             sample(), "");
+                                             sample(), Recorder::prepare(sample(), ""));
   writing = {};
   const Events events(100'000, {.time = 1});
   for (int round = 0; round < 30; ++round) recorder->add_events(events);
@@ -224,6 +256,26 @@ TEST_F(RecordTest, AnOversizedRecordIsRefusedUnread) {
   const record::PackedChunk bomb{"", 3U << 30};
   std::ofstream(path_, std::ios::binary | std::ios::app) << record::bytes_of(bomb.header(99));
   EXPECT_THAT([&] { play(); }, ThrowsMessage<Error>(HasSubstr("a record of 3221225472 bytes at byte")));
+}
+
+TEST_F(RecordTest, ALookThatWouldFillTheMemoryIsRefusedUndecoded) {
+  writer(0).add(std::vector<Record>{random_events(1)}, {});
+  capnp::MallocMessageBuilder message;
+  record::wire::Look::Builder look = message.initRoot<record::wire::Chunk>().initFacts().initRecords(1)[0].initLook();
+  record::write_look(look, {{.stacks = {{}}, .states = {""}}});
+  constexpr unsigned goroutines = 6'000'000;
+  look.setGoroutineCount(goroutines);
+  using Builder = record::wire::Look::Builder;
+  for (const auto column : {&Builder::initIds, &Builder::initCreators, &Builder::initStacks, &Builder::initConditions,
+                            &Builder::initStateIndices, &Builder::initWaitingSince, &Builder::initTurns,
+                            &Builder::initNodes, &Builder::initObjectCounts}) {
+    (look.*column)(goroutines);
+  }
+  const record::PackedChunk bomb = record::pack(message);
+  EXPECT_LT(bomb.stored.size(), 10'000U);
+  std::ofstream(path_, std::ios::binary | std::ios::app) << record::bytes_of(bomb.header(99)) << bomb.stored;
+  EXPECT_THAT(only<Look>(play()), IsEmpty());
+  EXPECT_THAT(defects_, testing::Contains(HasSubstr("would take over 256 MiB")));
 }
 
 }  // namespace

@@ -98,6 +98,40 @@ func main() {
 	r.wantModel(t, "differs")
 }
 
+// The linker keeps one copy of short constants, and puts small variables beside its own tables.
+func TestALaterModelMatchesATestBinaryWithSmallData(t *testing.T) {
+	subject := newProgram(t, "tested", `package main
+
+var tag, counts = "v1", [4]int{1, 2, 3, 4}
+var faults = make(chan int)
+
+func report() {
+	faults <- counts[len(tag)] // want: partial-deadlock
+}
+
+func main() {}
+`)
+	writeFile(t, filepath.Join(subject.dir, "main_test.go"), `package main
+
+import (
+	"testing"
+	"time"
+)
+
+func TestReport(t *testing.T) {
+	go report()
+	time.Sleep(1600 * time.Millisecond)
+}
+`)
+	binary, model, trace := scratchFile(t, "tested.test"), scratchFile(t, "model"), tracePath(t)
+	succeed(t, "go", "-C", subject.dir, "test", "-c", "-o", binary)
+	succeed(t, chanwatch, "infer", subject.dir, "--no-check", "--exe", binary, "-o", model)
+	run(t, "--record", trace, binary).conclude()
+	r := replay(t, trace, "--model", model).conclude()
+	r.wantModel(t, "matches")
+	r.wantExactly(t, subject.wanted(t)...)
+}
+
 func TestAScanIsJudgedElsewhere(t *testing.T) {
 	target := startReady(t, backlog.binary(t))
 	for _, args := range [][]string{{target.pid()}, {"--core", gcore(t, target), "--exe", backlog.binary(t)}} {

@@ -36,6 +36,32 @@ type finding struct {
 	Labels      map[string][]string
 	WaitedMS    int `json:"waited_ms"`
 	PinnedBytes int `json:"pinned_bytes"`
+
+	origin
+	Gained     int
+	Suppressed string
+}
+
+type origin struct {
+	PID                   int
+	Executable, Container string
+}
+
+// What watch says of a process.
+type processNews struct {
+	origin
+	Event, Model, Failure string
+	Summary               *summary
+}
+
+type gateVerdict struct {
+	Verdict, Unit string
+	Doubts        []string
+	Findings      []struct {
+		ID, Status string
+		Fails      bool
+		BaselineID string `json:"baseline_id"`
+	}
 }
 
 type unprovenGroup struct {
@@ -64,6 +90,9 @@ type summary struct {
 	Tracing            *tracing
 	Cost               *cost
 	Defects            []string
+
+	Suppressed, Processes int
+	Gate                  *gateVerdict
 }
 
 type tracing struct {
@@ -94,6 +123,7 @@ type report struct {
 	tracings   []tracing
 	steps      []step
 	goroutines []goroutineState
+	processes  []processNews
 	summary    *summary
 }
 
@@ -128,6 +158,9 @@ func parseReport(t *testing.T, text string) report {
 		case record.Type == "goroutine":
 			r.goroutines = append(r.goroutines, goroutineState{})
 			decode(&r.goroutines[len(r.goroutines)-1])
+		case record.Type == "process":
+			r.processes = append(r.processes, processNews{})
+			decode(&r.processes[len(r.processes)-1])
 		default:
 			t.Fatalf("a line of unknown type: %s", line)
 		}

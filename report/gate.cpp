@@ -1,0 +1,208 @@
+#include "report/gate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/math/special_functions/beta.hpp>
+
+#include "report/error.hpp"
+#include "report/printable.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr double tolerance = 1.25;
+constexpr double significance = 0.01;
+constexpr double least_units = 50;  // Go hands ids out 16 at a time.
+constexpr std::uint64_t default_least_work = 20;
+constexpr double busy_share_of_a_core = 0.02;
+constexpr double busy_events_a_second = 20;
+
+int sureness(Certainty certainty) {
+  return certainty == Certainty::Proven ? 2 : certainty == Certainty::Possible ? 1 : 0;
+}
+
+// Closures are numbered in order, and take the name of any function that their maker is inlined into.
+std::string lasting_name(std::string_view function) {
+  std::string name(function.substr(0, function.find('[')));
+  for (const std::string_view suffix : {".func", ".gowrap", ".deferwrap", "-range"}) {
+    for (std::size_t at = 0; (at = name.find(suffix, at)) != std::string::npos; ++at) {
+      if (std::isdigit(static_cast<unsigned char>(name[at + suffix.size()])) != 0) {
+        name = name.substr(0, at) + ".func";
+      }
+    }
+  }
+  return name;
+}
+
+// All that stays when lines move within a function, which changes an id.
+auto likeness_of(const Sighting& finding) {
+  return std::tuple(is_deadlock(finding.kind) ? Kind::PartialDeadlock : finding.kind, finding.operation,
+                    lasting_name(finding.site.function),
+                    lasting_name(finding.created_at.value_or(Position{}).function));
+}
+
+// Each of the baseline's findings excuses one at most. Those that only look alike are paired in the order of their
+// lines.
+std::map<std::string, const Sighting*> pair_up(std::vector<const Sighting*> findings, const Baseline& baseline) {
+  std::map<std::string, const Sighting*> unpaired;
+  for (const Sighting& old : baseline.findings) {
+    unpaired[old.id] = &old;
+  }
+  std::map<std::string, const Sighting*> pairs;
+  std::erase_if(findings,
+                [&](const Sighting* finding) { return pairs.insert(unpaired.extract(finding->id)).inserted; });
+  const auto lines = [](const Sighting* each) {
+    return std::pair(each->site.line, each->created_at.value_or(Position{}).line);
+  };
+  std::vector<const Sighting*> rest;
+  std::ranges::transform(unpaired, std::back_inserter(rest), [](const auto& entry) { return entry.second; });
+  std::ranges::stable_sort(rest, {}, lines);
+  std::ranges::stable_sort(findings, {}, lines);
+  std::multimap<decltype(likeness_of({})), const Sighting*> alike;
+  for (const Sighting* old : rest) {
+    alike.emplace(likeness_of(*old), old);
+  }
+  for (const Sighting* finding : findings) {
+    if (const auto [first, end] = alike.equal_range(likeness_of(*finding)); first != end) {
+      pairs[finding->id] = first->second;
+      alike.erase(first);
+    }
+  }
+  return pairs;
+}
+
+struct Units {
+  std::string name;
+  double own = 0;
+  double baseline = 0;
+};
+
+// The goroutines that leak are no measure of the work, or a leak that doubled would double it too.
+std::optional<Units> units_of(const Work& own, const std::vector<const Sighting*>& findings, const Baseline& baseline) {
+  const auto leaked = [](const Sighting& each) {
+    return is_deadlock(each.kind) ? static_cast<double>(each.gained) : 0;
+  };
+  Units started{"goroutine started", static_cast<double>(own.goroutines),
+                static_cast<double>(baseline.work->goroutines)};
+  for (const Sighting* finding : findings) {
+    started.own -= leaked(*finding);
+  }
+  for (const Sighting& old : baseline.findings) {
+    started.baseline -= leaked(old);
+  }
+  if (std::min(started.own, started.baseline) >= least_units) {
+    return started;
+  }
+  const Units time{"CPU second", own.cpu_seconds, baseline.work->cpu_seconds};
+  return std::min(time.own, time.baseline) > 0 ? std::optional(time) : std::nullopt;
+}
+
+}  // namespace
+
+bool FailOn::has(Kind kind, Certainty certainty) const {
+  // A stall is never more than suspected, so to name it is to ask for that.
+  return (kinds.empty() || kinds.contains(kind)) &&
+         (sureness(certainty) >= sureness(least) || (kind == Kind::Stall && !kinds.empty()));
+}
+
+FailOn parse_fail_on(const std::vector<std::string>& words) {
+  FailOn chosen;
+  std::optional<Certainty> least;
+  for (const std::string& word : words) {
+    constexpr std::array certainties{Certainty::Proven, Certainty::Possible, Certainty::Suspected};
+    const auto certainty = std::ranges::find(certainties, word, [](Certainty each) { return name_of(each); });
+    if (const std::optional<Kind> kind = kind_named(word)) {
+      chosen.kinds.insert(*kind);
+    } else if (certainty != certainties.end()) {
+      least = std::min(least.value_or(*certainty), *certainty,
+                       [](Certainty one, Certainty other) { return sureness(one) < sureness(other); });
+    } else {
+      throw Error("--fail-on " + word + " is neither a kind nor a certainty",
+                  fmt::format("choose among proven, possible, suspected, {}", fmt::join(kind_names(), ", ")));
+    }
+  }
+  chosen.least = least.value_or(chosen.least);
+  return chosen;
+}
+
+void Gate::add(const Finding& finding) {
+  const Sighting seen{finding.id,   finding.kind,       finding.certainty, finding.operation,
+                      finding.site, finding.created_at, finding.gained,    finding.ignored.has_value()};
+  Sighting& known = findings_.try_emplace(finding.id, seen).first->second;
+  const std::uint64_t gained = std::max(known.gained, seen.gained);
+  known = sureness(seen.certainty) >= sureness(known.certainty) ? seen : known;
+  known.gained = gained;
+}
+
+// If both runs had one rate, each of the goroutines would fall to this run by its share of the work.
+bool grows_faster(std::uint64_t gained, double work, std::uint64_t baseline_gained, double baseline_work) {
+  constexpr double most_counted = 1e9;
+  const double share = tolerance * work / (tolerance * work + baseline_work);
+  return gained > 0 && share >= 0 && share <= 1 &&
+         boost::math::ibeta(std::min(static_cast<double>(gained), most_counted),
+                            std::min(static_cast<double>(baseline_gained), most_counted) + 1, share) < significance;
+}
+
+GateVerdict Gate::judge(const std::optional<Work>& work, std::vector<std::string> doubts) const {
+  std::vector<const Sighting*> findings;
+  std::ranges::transform(findings_, std::back_inserter(findings), [](const auto& entry) { return &entry.second; });
+  const auto pairs = baseline_ ? pair_up(findings, *baseline_) : std::map<std::string, const Sighting*>();
+  const std::optional<Units> units =
+      work && baseline_ && baseline_->work ? units_of(*work, findings, *baseline_) : std::nullopt;
+  GateVerdict verdict{.doubts = std::move(doubts), .unit = units ? units->name : ""};
+  for (const Sighting* finding : findings) {
+    GateVerdict::Entry& entry =
+        verdict.findings.emplace_back(GateVerdict::Entry{finding->id, finding->kind, finding->site, "new"});
+    if (const auto old = pairs.find(finding->id); old != pairs.end()) {
+      entry.baseline_id = old->second->id;
+      entry.status =
+          units && grows_faster(finding->gained, units->own, old->second->gained, units->baseline) ? "faster" : "known";
+      if (units) {
+        entry.rates = {static_cast<double>(finding->gained) / units->own,
+                       static_cast<double>(old->second->gained) / units->baseline};
+      }
+    }
+    entry.status = finding->suppressed ? "suppressed" : entry.status;
+    entry.fails =
+        (entry.status == "new" || entry.status == "faster") && fail_on_.has(finding->kind, finding->certainty);
+    if (!entry.fails && !finding->suppressed && is_deadlock(finding->kind) &&
+        finding->certainty == Certainty::Suspected && fail_on_.has(finding->kind, Certainty::Proven) &&
+        !fail_on_.has(finding->kind, Certainty::Suspected)) {
+      verdict.doubts.push_back(fmt::format("the deadlock [{}] could be neither proved nor ruled out", finding->id));
+    }
+  }
+  verdict.verdict = std::ranges::any_of(verdict.findings, &GateVerdict::Entry::fails) ? "fail"
+                    : verdict.doubts.empty()                                          ? "pass"
+                                                                                      : "inconclusive";
+  return verdict;
+}
+
+std::vector<std::string> doubts_of(const Summary& summary, const std::optional<Baseline>& baseline,
+                                   std::optional<std::uint64_t> least_work, bool needs_work) {
+  std::vector<std::string> doubts = summary.blind_spots;
+  if (!summary.inconclusive.empty()) {
+    doubts.push_back(summary.inconclusive);
+  }
+  if (baseline && !summary.cut_short.empty()) {
+    doubts.push_back(summary.cut_short);
+  }
+  if (summary.model == "differs") {
+    doubts.emplace_back("the model is not of this binary");
+  } else if (summary.model == "none" && baseline && baseline->had_model) {
+    doubts.emplace_back("the baseline was taken with a model, and this run has none");
+  }
+  const Work work = summary.work.value_or(Work{});
+  const bool busy = work.goroutines >= least_work.value_or(default_least_work) ||
+                    (!least_work && work.seconds > 0 &&
+                     (work.cpu_seconds >= busy_share_of_a_core * work.seconds ||
+                      static_cast<double>(summary.events) >= busy_events_a_second * work.seconds));
+  if ((least_work || (needs_work && baseline)) && !busy) {
+    doubts.push_back(fmt::format("the target was all but idle: it started about {} and used {:.2f} s of CPU",
+                                 counted(work.goroutines, "goroutine"), work.cpu_seconds));
+  }
+  return doubts;
+}
+
+}  // namespace chanwatch

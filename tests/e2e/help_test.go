@@ -1,0 +1,23 @@
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestEveryHelpHasExamplesOfRealOptions(t *testing.T) {
+	_, list, _ := strings.Cut(succeed(t, chanwatch, "--help").stdout(), "Subcommands:\n")
+	list, general, _ := strings.Cut(list, "Examples:\n")
+	commands := regexp.MustCompile(`(?m)^  (\w+)`).FindAllStringSubmatch(list, -1)
+	if len(commands) < 10 || !strings.Contains(general, "chanwatch run") {
+		t.Fatalf("the help lists %d commands, and the examples %q", len(commands), general)
+	}
+	for _, command := range commands {
+		options, examples, _ := strings.Cut(succeed(t, chanwatch, command[1], "--help").stdout(), "Examples:\n")
+		wantText(t, "the examples", examples, "chanwatch "+command[1])
+		for _, option := range regexp.MustCompile(`--[a-z-]+`).FindAllString(examples, -1) {
+			wantText(t, "the options of "+command[1], options, option+" ")
+		}
+	}
+}

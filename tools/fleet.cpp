@@ -1,0 +1,169 @@
+#include "tools/fleet.hpp"
+
+#include <fmt/core.h>
+
+#include "collector/inspect/procfs.hpp"
+#include "collector/quiet_thread.hpp"
+#include "collector/trace/shelter.hpp"
+#include "report/error.hpp"
+#include "tools/console.hpp"
+#include "tools/session.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr std::uint64_t first_retry = 2'000'000'000;
+constexpr int most_attempts = 4;
+constexpr std::size_t most_other_programs = 10'000;
+
+void add_up(Summary& total, const Summary& more) {
+  total.findings += more.findings;
+  total.suspected += more.suspected;
+  total.suppressed += more.suppressed;
+  total.events += more.events;
+  total.dropped += more.dropped;
+  total.steps += more.steps;
+  total.pauses += more.pauses;
+  total.goroutines += more.goroutines;
+  total.max_pause_ms = std::max(total.max_pause_ms, more.max_pause_ms);
+  total.model = more.model == "matches" ? more.model : total.model;
+  const Work work = more.work.value_or(Work{});
+  total.work->goroutines += work.goroutines;
+  total.work->cpu_seconds += work.cpu_seconds;
+  total.work->seconds += work.seconds;
+}
+
+std::string trace_name(const Candidate& candidate) {
+  constexpr std::size_t longest = 100;
+  std::string name = std::filesystem::path(candidate.executable).filename().string().substr(0, longest);
+  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '.'; }, '_');
+  return fmt::format("{}-{}-{}.trace", name, candidate.pid, read_clock(CLOCK_REALTIME) / 1'000'000'000);
+}
+
+}  // namespace
+
+Fleet::Fleet(const WatchOptions& options, const FleetOptions& fleet, Output& output)
+    : options_(options), fleet_(fleet), output_(output), programs_(fleet.models, options.record_last > 0) {
+  total_.work.emplace();
+  total_.processes = 0;
+}
+
+Fleet::~Fleet() { crowd_.stop(); }
+
+Summary Fleet::watch(const Candidate& candidate, Output& output) {
+  std::unique_lock turn = crowd_.take_turn();
+  const std::uint64_t before = thread_and_sheltered_cpu_time();
+  const Process process(candidate.pid, std::bind_front(&Programs::open, &programs_));
+  // It must still be the one that was selected.
+  if (start_time(candidate.pid) != candidate.started ||
+      identity_of(proc_path(candidate.pid, "exe")) != candidate.file) {
+    throw Error("it has ended");
+  }
+  WatchOptions options = options_;
+  options.record =
+      options.record_last > 0 ? (std::filesystem::path(fleet_.record_directory) / trace_name(candidate)).string() : "";
+  const std::shared_ptr<const Program> program = programs_.program_of(process.binary_to_share());
+  Session session(process, options, output, *program, crowd_);
+  session.attach_probes();
+  crowd_.admitted(in_seconds(thread_and_sheltered_cpu_time() - before));
+  turn = {};
+  output.write_start(program->model_path);
+  session.watch();
+  return session.conclude({.abnormal = process.exited() && process.wait_status() != 0, .lists_unproven = false});
+}
+
+Fleet::Outcome Fleet::follow(const Candidate& candidate, Member& member) {
+  const console::Context context(fmt::format("process {}", candidate.pid));
+  Output output(output_, {candidate.pid, candidate.executable, container_of(candidate.pid)});
+  try {
+    member.summary = watch(candidate, output);
+    member.output_failed = output.failed();
+    return Outcome::Ended;
+  } catch (const NotGo&) {
+    return Outcome::NotGo;
+  } catch (const std::exception& error) {
+    const bool is_there =
+        !task_is_dead(candidate.pid) && identity_of(proc_path(candidate.pid, "exe")) == candidate.file;
+    if (is_there && member.attempts == 1) {
+      output.write_failure(error.what());
+    }
+    return Outcome::Failed;
+  }
+}
+
+void Fleet::admit(const Candidate& candidate, Member& member) {
+  member.retry_at = monotonic_now() + (first_retry << 2 * member.attempts);
+  ++member.attempts;
+  member.outcome = Outcome::Running;
+  try {
+    member.thread = start_quiet_thread([this, candidate, &member] {
+      try {
+        member.outcome = follow(candidate, member);
+      } catch (const std::exception&) {
+        member.outcome = Outcome::Failed;  // There was not even the memory to say so.
+      }
+    });
+  } catch (const std::system_error& error) {
+    console::warning(fmt::format("process {} gets no thread: {}", candidate.pid, error.what()));
+    member.outcome = Outcome::Failed;
+  }
+}
+
+void Fleet::collect(const Key& key, Member& member) {
+  member.thread.join();
+  if (member.outcome == Outcome::Ended) {
+    add_up(total_, member.summary);
+    ++*total_.processes;
+    if (member.output_failed) {
+      output_.fail();
+    }
+  } else if (member.outcome == Outcome::NotGo) {
+    if (not_go_.size() == most_other_programs) {
+      not_go_.clear();
+    }
+    not_go_.insert(std::get<FileIdentity>(key));
+  }
+}
+
+void Fleet::survey() {
+  const std::uint64_t now = monotonic_now();
+  const Discovery found = discover(fleet_.selector);
+  if (found.unreadable > 0 && !fleet_.selector.cgroups.empty() && !std::exchange(warned_of_unreadable_, true)) {
+    console::warning("some selected processes cannot be read, and are left out; run as root, or with CAP_SYS_PTRACE");
+  }
+  std::size_t running = 0;
+  for (auto& [key, member] : members_) {
+    running += member.outcome == Outcome::Running ? 1 : 0;
+    if (member.outcome != Outcome::Running && member.thread.joinable()) {
+      collect(key, member);
+    }
+  }
+  std::set<Key> present;
+  for (const Candidate& candidate : found.candidates) {
+    const Key key = *present.emplace(candidate.pid, candidate.started, candidate.file).first;
+    const auto known = members_.find(key);
+    const bool is_due =
+        known == members_.end() || (known->second.outcome == Outcome::Failed && !known->second.thread.joinable() &&
+                                    known->second.attempts < most_attempts && now >= known->second.retry_at);
+    if (is_due && !not_go_.contains(candidate.file) && (options_.budget == 0 || crowd_.may_admit(in_seconds(now)))) {
+      crowd_.resize(++running);
+      admit(candidate, members_[key]);
+    }
+  }
+  crowd_.resize(running);
+  std::erase_if(members_,
+                [&](const auto& each) { return !each.second.thread.joinable() && !present.contains(each.first); });
+  programs_.forget_unused(now);
+}
+
+Summary Fleet::finish() {
+  crowd_.stop();
+  for (auto& [key, member] : members_) {
+    if (member.thread.joinable()) {
+      collect(key, member);
+    }
+  }
+  return total_;
+}
+
+}  // namespace chanwatch

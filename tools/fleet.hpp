@@ -1,0 +1,49 @@
+#pragma once
+
+#include <thread>
+
+#include "tools/crowd.hpp"
+#include "tools/output.hpp"
+#include "tools/programs.hpp"
+
+namespace chanwatch {
+
+// Gives each selected Go process a session on a thread of its own, so that what befalls one leaves the others be.
+class Fleet {
+ public:
+  Fleet(const WatchOptions& options, const FleetOptions& fleet, Output& output);  // Throws Error.
+  ~Fleet();
+
+  void survey();  // Takes on newcomers, and lets go of those that have ended.
+  void write_windows() { crowd_.ask_for_windows(); }
+  Summary finish();  // Detaches from all, and adds up their summaries.
+
+ private:
+  using Key = std::tuple<pid_t, std::uint64_t, FileIdentity>;  // It is a new process after an exec.
+  enum class Outcome : std::uint8_t { Running, Ended, NotGo, Failed };
+  struct Member {
+    std::atomic<Outcome> outcome = Outcome::Running;
+    int attempts = 0;
+    std::uint64_t retry_at = 0;
+    Summary summary;
+    bool output_failed = false;
+    std::jthread thread;
+  };
+
+  void admit(const Candidate& candidate, Member& member);
+  Outcome follow(const Candidate& candidate, Member& member);
+  Summary watch(const Candidate& candidate, Output& output);
+  void collect(const Key& key, Member& member);
+
+  const WatchOptions& options_;
+  const FleetOptions& fleet_;
+  Output& output_;
+  Crowd crowd_;
+  Programs programs_;
+  std::set<FileIdentity> not_go_;
+  bool warned_of_unreadable_ = false;
+  Summary total_;
+  std::map<Key, Member> members_;
+};
+
+}  // namespace chanwatch

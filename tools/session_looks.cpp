@@ -1,0 +1,126 @@
+// The part of a session that looks at its process, and pauses it.
+#include <malloc.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "tools/console.hpp"
+#include "tools/session.hpp"
+
+namespace chanwatch {
+namespace {
+
+constexpr int looks_to_end_settling = 2;  // One may be torn.
+constexpr std::uint64_t trim_period = 30'000'000'000;
+
+// No goroutine but the one that is ending the program can run, and no timer will change that.
+bool is_at_rest(const Snapshot& snapshot) {
+  const auto can_run = [](const Goroutine& goroutine) { return !goroutine.system && goroutine.wait == Wait::None; };
+  return snapshot.defect.empty() && !snapshot.timers_pending &&
+         std::ranges::count_if(snapshot.goroutines, can_run) <= 1;
+}
+
+}  // namespace
+
+void Session::take(Look look) {
+  look.distrust = monitor_.distrust();
+  last_was_consistent_ = look.snapshot.consistent;
+  last_consistent_look_ = last_was_consistent_ ? look.snapshot.finished : last_consistent_look_;
+  recording_.add(look);
+  monitor_.on_look(std::move(look));
+}
+
+// A pause that no verdict waits for.
+void Session::take_witness(Depth depth) {
+  if (took_last_look_ || process_.exited() || process_.replaced()) {
+    return;
+  }
+  std::unique_lock turn = take_turn();
+  Snapshot snapshot = inspector_.stop_and_look(depth);
+  turn = {};
+  const std::string defect = snapshot.defect;
+  drain();
+  if (process_.exited()) {
+    return;
+  }
+  take({std::move(snapshot), Look::Purpose::Witness, depth});
+  if (!defect.empty() && depth == Depth::Heap) {
+    take_witness(Depth::Goroutines);
+  } else if (!defect.empty() && recording_) {
+    console::warning("the recording does not end with a consistent look: " + defect);
+  }
+}
+
+// A flood of signals or findings must not become a flood of pauses.
+void Session::write_window() {
+  if (monotonic_now() > std::max(last_consistent_look_, last_witness_) + longest_staleness) {
+    take_witness(Depth::Goroutines);
+    last_witness_ = monotonic_now();
+  }
+  recording_.write_window(closing());
+}
+
+// Returns false if the process has become another program.
+bool Session::look_if_due(Child* child) {
+  const Request wanted = *monitor_.request();
+  const std::optional<Request> granted = monotonic_now() < wanted.time ? std::nullopt : meter_.afford(wanted);
+  if (!granted) {
+    return true;
+  }
+  const Request request = *granted;
+  const bool settling = child != nullptr && child->stage() == Stage::Settling;
+  const std::unique_lock turn = take_turn();
+  meter_.begin_look();
+  Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
+  spdlog::debug("{} {} goroutines{} in {} us {}{}", request.pause ? "paused" : "looked at", snapshot.goroutines.size(),
+                request.depth == Depth::Heap ? " and the heap" : "", (snapshot.finished - snapshot.started) / 1000,
+                snapshot.defect, snapshot.reach_defect);
+  if (process_.replaced()) {
+    console::warning("the process has started another program with exec, which is not monitored");
+    return false;
+  }
+  bool& warned = snapshot.defect.empty() ? warned_of_heap_ : warned_of_goroutines_;
+  if (snapshot.over_limit && !request.pause && !std::exchange(warned, true)) {
+    console::warning("deadlocks may be missed, as " + snapshot.defect + snapshot.reach_defect);
+  }
+  looks_at_rest_ = settling && is_at_rest(snapshot) ? looks_at_rest_ + 1 : 0;
+  if (settling && looks_at_rest_ == looks_to_end_settling) {
+    child->end_settling();
+  }
+  drain();
+  // A dying process loses its memory page by page.
+  if (!process_.exited()) {
+    take(wanted.answered_by(std::move(snapshot)));
+  }
+  last_look_ = monotonic_now();
+  trim_if_due();
+  if (crowd_ != nullptr && !monitor_.request()->pause) {
+    inspector_.release_memory();
+  }
+  meter_.looked(request.depth, request.pause || request.depth == Depth::Heap);
+  return true;
+}
+
+// The allocator keeps the holes that snapshots leave. A pause that is near would be longer without them.
+void Session::trim_if_due() {
+  const std::optional<Request>& next = monitor_.request();
+  if (crowd_ == nullptr && last_look_ >= last_trim_ + trim_period && next && !next->urgent && !next->pause) {
+    ::malloc_trim(0);
+    last_trim_ = last_look_;
+  }
+}
+
+void Session::take_last_look(Child& child) {
+  inspector_.lift_pause_limit();  // The program has ended, and serves nobody.
+  Snapshot snapshot = inspector_.stop_and_look(Depth::Heap);
+  child.finish();
+  took_last_look_ = true;
+  if (const std::string& defect = snapshot.consistent ? snapshot.reach_defect : snapshot.defect; !defect.empty()) {
+    console::warning("the last verdict, at exit, is incomplete: " + defect);
+  }
+  stop_tracing();
+  take({std::move(snapshot), Look::Purpose::Exit, Depth::Heap});
+}
+
+}  // namespace chanwatch
