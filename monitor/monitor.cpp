@@ -279,6 +279,19 @@ std::vector<Finding> Monitor::take_findings() {
   return news;
 }
 
+bool Monitor::has_uncounted_leak() const {
+  const Snapshot& last = parts_->previous;
+  std::vector<bool> proven(last.stacks.size());
+  std::vector<bool> unproven(last.stacks.size());
+  for (const Goroutine& goroutine : last.goroutines) {
+    (parts_->deadlocks.is_settled(goroutine) ? proven : unproven)[goroutine.stack] = true;
+    if (proven[goroutine.stack] && unproven[goroutine.stack]) {
+      return true;
+    }
+  }
+  return false;
+}
+
 const Summary& Monitor::counts() const { return parts_->counts; }
 
 Summary Monitor::summary() {

@@ -125,6 +125,8 @@ void Output::write_failure(const std::string& why) {
   }
 }
 
+bool Output::has_gate() const { return !is_part_ && shared_->gate.has_value(); }
+
 bool Output::serves_metrics() const { return shared_->server != nullptr; }
 
 void Output::update(const Vitals& vitals) {

@@ -34,6 +34,7 @@ class Output {
   void write_start(const std::string& model_path);
   void write_failure(const std::string& why);
 
+  bool has_gate() const;
   bool serves_metrics() const;
   void update(const Vitals& vitals);
   void beat();

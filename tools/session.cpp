@@ -136,7 +136,7 @@ bool Session::publish() {
   bool wants_window = false;
   for (const Finding& finding : monitor_.take_findings()) {
     output_.write(finding);
-    if (is_deadlock(finding.kind) && finding.certainty == Certainty::Proven && finding.gained > 1) {
+    if (is_deadlock(finding.kind) && finding.certainty == Certainty::Proven) {
       leak_ =
           std::max(leak_.value_or(Depth::Goroutines), finding.proof == "unreachable" ? Depth::Heap : Depth::Goroutines);
     }
@@ -254,13 +254,16 @@ Summary Session::conclude(const Ending& ending) {
   const std::optional<Cost> cost = meter_.cost();
   bool writes_window = publish() || ending.abnormal;
   stop_tracing();
-  // The summary lists who waits, and under a budget the last look may be long past.
-  if (budget().limited() && monotonic_now() > last_look_ + longest_staleness && !process_.exited()) {
-    take({inspector_.look()});
+  const bool runs_on = !process_.exited() && !process_.replaced() && !took_last_look_ && !mode_.one_verdict;
+  const bool follows_leak = runs_on && leak_ && crowd_ == nullptr;
+  if (runs_on && output_.has_gate()) {
+    take_closing_verdict();
+  } else if (follows_leak ||
+             (budget().limited() && monotonic_now() > last_look_ + longest_staleness && !process_.exited())) {
+    take({inspector_.look()});  // The summary lists who waits, and under a budget the last look may be long past.
   }
-  // A later model needs something to prove from, and a gate needs a leak's count up to the end.
-  const bool counts_leak = leak_ && crowd_ == nullptr;
-  if (counts_leak ||
+  // A later model needs something to prove from, and a baseline or a gate needs a leak's count up to the end.
+  if ((follows_leak && monitor_.has_uncounted_leak()) ||
       (recording_ && !(mode_.one_verdict && last_was_consistent_) && (writes_window || !recording_.keeps_window()))) {
     take_witness(mode_.one_verdict ? Depth::Heap : leak_.value_or(Depth::Goroutines));
   }

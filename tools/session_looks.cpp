@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "tools/console.hpp"
@@ -12,6 +13,8 @@ namespace chanwatch {
 namespace {
 
 constexpr int looks_to_end_settling = 2;  // One may be torn.
+constexpr int most_closing_looks = 6;
+constexpr std::chrono::milliseconds between_closing_looks{200};
 constexpr std::uint64_t trim_period = 30'000'000'000;
 
 // No goroutine but the one that is ending the program can run, and no timer will change that.
@@ -100,6 +103,30 @@ bool Session::look_if_due(Child* child) {
   }
   meter_.looked(request.depth, request.pause || request.depth == Depth::Heap);
   return true;
+}
+
+// The budget may have put off the walks that would show a leak, and a gate must not pass for that.
+void Session::take_closing_verdict() {
+  bool walked = false;
+  for (int looks = 0; looks < most_closing_looks; ++looks) {
+    const Request next = monitor_.request().value_or(Request{});
+    const bool confirms = next.pause && !next.witness;
+    if (walked && !confirms && !next.urgent) {
+      return;
+    }
+    std::this_thread::sleep_for(looks == 0 || confirms ? std::chrono::milliseconds(0) : between_closing_looks);
+    const Request request = confirms ? next : Request{.depth = Depth::Heap};
+    Snapshot snapshot = confirms ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
+    if (process_.exited() || process_.replaced()) {
+      return;
+    }
+    walked = walked || !snapshot.reach.empty() || (snapshot.over_limit && !confirms);
+    take(request.answered_by(std::move(snapshot)));
+    last_look_ = monotonic_now();
+    if (walked && last_was_consistent_) {
+      return;
+    }
+  }
 }
 
 // The allocator keeps the holes that snapshots leave. A pause that is near would be longer without them.

@@ -83,6 +83,16 @@ func TestACanaryFailsOnlyOnWhatIsNewOrFaster(t *testing.T) {
 	}
 }
 
+func TestAGateSeesALeakOfTheLastMoment(t *testing.T) {
+	target := startReady(t, desk.binary(t))
+	m := attach(t, target, "--fail-on", "partial-deadlock", anyPause)
+	m.await("its probes", m.watching)
+	target.order("serve 1")
+	m.signal(syscall.SIGINT)
+	m.conclude().wantExactly(t, desk.claimAt(t, "partial-deadlock", "at: known"))
+	target.wantExit(0)
+}
+
 func TestACanaryThatShowedTooLittleIsInconclusive(t *testing.T) {
 	baseline := writeFile(t, filepath.Join(t.TempDir(), "stable é.jsonl"), `{"type":"summary"}`)
 	busy := func(t *testing.T, target *process, options ...string) *monitor {
