@@ -24,6 +24,8 @@ foreach(folder report probes collector static projection monitor tools)
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/Install.cmake)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)
