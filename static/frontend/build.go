@@ -107,6 +107,10 @@ func (b *build) selectRelease(wanted string) error {
 func (b *build) run(args ...string) (string, error) {
 	command := exec.Command("go", args...)
 	command.Dir, command.Env = b.dir, b.env
+	// The loader does the same. Otherwise the two would name a file differently, past a symbolic link.
+	if b.dir != "" {
+		command.Env = append(slices.Clip(b.env), "PWD="+b.dir)
+	}
 	var complaint bytes.Buffer
 	command.Stderr = &complaint
 	output, err := command.Output()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 )
@@ -23,6 +24,16 @@ func TestModelMatchesOtherBuildsOfTheSameCode(t *testing.T) {
 		here, there := newProgram(t, "here", gauge.source(t)), newProgram(t, "far/away", gauge.source(t))
 		proveGauge(t, "--model", here.model(t), "--", there.binary(t))
 	})
+}
+
+func TestSourceBehindASymbolicLink(t *testing.T) {
+	link := filepath.Join(t.TempDir(), "link")
+	check(t, os.Symlink(filepath.Dir(gauge.dir), link))
+	binary := gauge.binary(t)
+	t.Chdir(filepath.Join(link, "gauge"))
+	for _, source := range []string{filepath.Join(link, "gauge"), ".", "chanwatch/tests/services/gauge"} {
+		proveGauge(t, "--src", source, binary)
+	}
 }
 
 func TestModelOfEditedCodeProvesNothing(t *testing.T) {

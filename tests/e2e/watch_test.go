@@ -96,7 +96,7 @@ func modelsOf(t *testing.T, programs ...*program) string {
 func TestWatchFollowsFiftyProcessesThroughRestarts(t *testing.T) {
 	const size, mostKilobytes = 50, 300_000_000 / 1024
 	// Only a model proves a gauge stuck. That model would be wrong about this build, which reads on in the end.
-	drained := newProgram(t, "gauge", gauge.edited(t, "return len(readings)", "return <-readings"))
+	drained := newProgram(t, "gauge", gauge.edited(t, lookOnly, receive))
 	n := newNode(t)
 	m := n.watch("--models", modelsOf(t, drained, gauge, puppet), "--record-last", "256KiB", "--record-dir", t.TempDir())
 	planted := map[origin]int{}
