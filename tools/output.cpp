@@ -157,8 +157,14 @@ Summary Output::conclude(Summary summary, bool with_unproven) {
   shared_->streams.write_json(
       is_part_ ? json_line(ProcessNews{.event = "ended", .summary = summary}, monotonic_now(), wall_offset_, *origin_)
                : json_line(summary));
+  // One process among many gets one line.
+  Summary shown = summary;
+  if (is_part_) {
+    shown.cost.reset();
+    shown.predictions.clear();
+  }
   write_text([&](TextReport& report) {
-    return (with_unproven ? report.describe_unproven(summary) : "") + report.describe(summary);
+    return (with_unproven ? report.describe_unproven(shown) : "") + report.describe(shown);
   });
   return summary;
 }
