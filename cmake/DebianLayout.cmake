@@ -16,6 +16,8 @@ Copyright the chanwatch authors.
 
 chanwatch is under the Apache License 2.0: /usr/share/common-licenses/Apache-2.0.
 Its BPF programs are under BSD-2-Clause or, at your choice, /usr/share/common-licenses/GPL-2.
+It contains parts of Boost (BSL-1.0), CLI11 (BSD-3-Clause), nlohmann/json and PEGTL (MIT) and protozero
+(BSD-2-Clause), whose notices are in Debian's packages of them.
 chanwatch-frontend contains parts of Go and of golang.org/x, Copyright The Go Authors, under BSD-3-Clause.
 ")
 file(CHMOD ${usr}/share/doc/chanwatch/copyright PERMISSIONS OWNER_READ OWNER_WRITE GROUP_READ WORLD_READ)
