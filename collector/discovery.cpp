@@ -70,6 +70,13 @@ std::optional<std::string> missing_cgroup(const Selector& selector) {
 
 Discovery discover(const Selector& selector) {
   constexpr std::string_view deleted = " (deleted)";
+  // The kernel gives a whole path, past any link.
+  std::vector<std::string> patterns = selector.executables;
+  for (const std::string& pattern : selector.executables) {
+    if (std::error_code absent; pattern.find('/') != std::string::npos) {
+      patterns.push_back(fs::weakly_canonical(fs::absolute(pattern, absent), absent));
+    }
+  }
   Discovery found;
   for (const pid_t pid : processes_in(selector.cgroups)) {
     const std::string link = proc_path(pid, "exe");
@@ -78,7 +85,7 @@ Discovery discover(const Selector& selector) {
     found.unreadable += failure == std::errc::permission_denied ? 1 : 0;
     if (path.ends_with(deleted)) path.resize(path.size() - deleted.size());
     const auto is_it = [&](const std::string& pattern) { return matches(pattern, path); };
-    if (failure || (!selector.executables.empty() && std::ranges::none_of(selector.executables, is_it))) continue;
+    if (failure || (!patterns.empty() && std::ranges::none_of(patterns, is_it))) continue;
     if (const auto file = identity_of(link)) found.candidates.push_back({pid, start_time(pid), *file, std::move(path)});
   }
   return found;

@@ -54,7 +54,8 @@ class Reader {
 
   std::string_view keep(std::string_view text) {
     const auto [kept, added] = names_->emplace(text);
-    if (added && (name_bytes_ += sizeof(std::string) + text.size()) > most_name_bytes) throw too_large("names");
+    name_bytes_ += added ? sizeof(std::string) + text.size() : 0;
+    if (name_bytes_ > most_name_bytes) throw too_large("names");
     return *kept;
   }
 

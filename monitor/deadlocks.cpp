@@ -56,6 +56,41 @@ std::optional<std::size_t> Deadlocks::reported_stack(GoroutineId id) const {
   return entry == reported_.end() ? std::nullopt : std::optional(entry->second.stack);
 }
 
+void Deadlocks::for_each_straggler(const Snapshot& last,
+                                   const std::function<void(const Goroutine&, const std::string&)>& visit) const {
+  std::map<std::pair<std::uint32_t, Pc>, std::string> findings;
+  for (const Goroutine& goroutine : last.goroutines) {
+    if (const auto entry = reported_.find(goroutine.id); entry != reported_.end()) {
+      findings[{goroutine.stack, goroutine.created_at}] = entry->second.finding;
+    }
+  }
+  for (const Goroutine& goroutine : last.goroutines) {
+    if (goroutine.parked && pinned_.contains(goroutine.id) && !reported_.contains(goroutine.id) &&
+        !is_parked_main(goroutine)) {
+      visit(goroutine, findings[{goroutine.stack, goroutine.created_at}]);
+    }
+  }
+}
+
+std::map<std::string, std::vector<GoroutineId>> Deadlocks::extents(const Snapshot& last) const {
+  std::map<std::string, std::vector<GoroutineId>> members;
+  for (const auto& [id, entry] : reported_) {
+    members[entry.finding].push_back(id);
+  }
+  for_each_straggler(
+      last, [&](const Goroutine& goroutine, const std::string& finding) { members[finding].push_back(goroutine.id); });
+  members.erase("");
+  return members;
+}
+
+std::string Deadlocks::unconfirmed(const Snapshot& last) const {
+  bool any = false;
+  for_each_straggler(last, [&](const Goroutine& goroutine, const std::string& finding) {
+    any = any || (finding.empty() && waited(goroutine, last.finished) > 0);
+  });
+  return any && failed_pauses_ > 0 ? "a goroutine looks stuck, but " + pause_defect_ : "";
+}
+
 std::string Deadlocks::proof_of(GoroutineId id) const {
   const auto entry = reported_.find(id);
   return entry != reported_.end() && entry->second.certainty == Certainty::Proven ? entry->second.finding : "";

@@ -39,6 +39,10 @@ class Deadlocks {
   Concern concern(const Snapshot& last) const;        // The highest of any goroutine.
   std::uint64_t waited(const Goroutine& goroutine, std::uint64_t now) const { return suspects_.waited(goroutine, now); }
   std::optional<std::size_t> reported_stack(GoroutineId id) const;  // Its hash.
+  // The goroutines of each finding, with those that the last walk showed stuck in the same place.
+  std::map<std::string, std::vector<GoroutineId>> extents(const Snapshot& last) const;
+  std::string unconfirmed(
+      const Snapshot& last) const;             // Why what looks stuck elsewhere has no finding, if anything does.
   std::string proof_of(GoroutineId id) const;  // The id of the finding that proves it stuck, or nothing.
 
  private:
@@ -51,6 +55,9 @@ class Deadlocks {
     std::uint32_t looks_elsewhere = 0;
   };
 
+  // Calls `visit` for each unreported goroutine that the last walk showed stuck, with the finding of its stack, or "".
+  void for_each_straggler(const Snapshot& last,
+                          const std::function<void(const Goroutine&, const std::string&)>& visit) const;
   Verdict judge(const Snapshot& snapshot, bool heap) { return prover_.judge(snapshot, {distrust_.empty(), heap}); }
   std::vector<std::uint32_t> stuck_by_model(const Snapshot& snapshot);  // Ascending.
   void report_groups(const Snapshot& snapshot, const Verdict& verdict, bool at_exit);

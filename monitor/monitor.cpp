@@ -83,7 +83,7 @@ struct Monitor::Parts {
     }
     counts.goroutines = snapshot.goroutines.size();
     counts.watched_seconds = static_cast<double>(snapshot.finished - first_look) / 1e9;
-    if (snapshot.last_id > 0) {
+    if (snapshot.last_id > 0 && !options.one_verdict) {
       counts.work = {snapshot.last_id - std::min(first_id, snapshot.last_id), 0, counts.watched_seconds};
     }
     deadlocks.follow(snapshot);
@@ -108,11 +108,9 @@ struct Monitor::Parts {
     previous = std::move(snapshot);
   }
 
-  std::uint64_t count_gained(const Finding& finding) const {
-    const bool waits = is_deadlock(finding.kind) || finding.kind == Kind::Stall;
-    return std::ranges::count_if(finding.goroutines, [&](GoroutineId id) {
-      return options.from_start || !waits || !unproven.was_waiting_at_first(id);
-    });
+  std::uint64_t count_gained(const std::vector<GoroutineId>& waiting) const {
+    return std::ranges::count_if(
+        waiting, [&](GoroutineId id) { return options.from_start || !unproven.was_waiting_at_first(id); });
   }
 
   void on_asked(Look look) {
@@ -225,7 +223,9 @@ void Monitor::on_events(std::span<const cw_event> events) {
 
 void Monitor::on_fault(const cw_fault& fault) {
   if (fault.kind != CW_ALL_ASLEEP) {
-    parts_->record(parts_->explainer.fault(fault), fault.time);
+    Finding finding = parts_->explainer.fault(fault);
+    ++parts_->counts.gained[finding.id];
+    parts_->record(std::move(finding), fault.time);
   } else if (parts_->sleepers.size() < most_sleepers) {
     parts_->sleepers.push_back(fault);
   }
@@ -271,7 +271,8 @@ std::vector<Finding> Monitor::take_findings() {
   std::vector<Finding> news = parts_->ledger.take_news();
   for (Finding& finding : news) {
     parts_->predictions.compare(finding);
-    finding.gained = parts_->count_gained(finding);
+    const bool waits = is_deadlock(finding.kind) || finding.kind == Kind::Stall;
+    finding.gained = waits ? parts_->count_gained(finding.goroutines) : finding.goroutines.size();
     if (parts_->chronicle != nullptr) {
       parts_->chronicle->add_trace(finding, parts_->previous);
     }
@@ -281,11 +282,11 @@ std::vector<Finding> Monitor::take_findings() {
 
 bool Monitor::has_uncounted_leak() const {
   const Snapshot& last = parts_->previous;
-  std::vector<bool> proven(last.stacks.size());
-  std::vector<bool> unproven(last.stacks.size());
+  std::vector<bool> reported(last.stacks.size());
+  std::vector<bool> uncounted(last.stacks.size());
   for (const Goroutine& goroutine : last.goroutines) {
-    (parts_->deadlocks.is_settled(goroutine) ? proven : unproven)[goroutine.stack] = true;
-    if (proven[goroutine.stack] && unproven[goroutine.stack]) {
+    (parts_->deadlocks.reported_stack(goroutine.id) ? reported : uncounted)[goroutine.stack] = true;
+    if (reported[goroutine.stack] && uncounted[goroutine.stack]) {
       return true;
     }
   }
@@ -297,6 +298,12 @@ const Summary& Monitor::counts() const { return parts_->counts; }
 Summary Monitor::summary() {
   Summary summary = parts_->counts;
   parts_->ledger.add_counts(summary);
+  for (const auto& [id, members] : parts_->deadlocks.extents(parts_->previous)) {
+    summary.gained[id] = parts_->count_gained(members);
+  }
+  if (std::string why = parts_->deadlocks.unconfirmed(parts_->previous); !why.empty()) {
+    summary.blind_spots.push_back(std::move(why));
+  }
   summary.predictions = parts_->predictions.list();
   summary.unproven = parts_->unproven.list(parts_->previous);
   if (const Subject& subject = parts_->code.subject(); subject.model != nullptr) {

@@ -60,7 +60,7 @@ class Monitor {
 
   std::optional<Request> request() const;        // Nothing once a single verdict has been taken.
   std::vector<Finding> take_findings();          // Those that are new, or have grown.
-  bool has_uncounted_leak() const;               // At the last look, others waited where a proven goroutine does.
+  bool has_uncounted_leak() const;               // At the last look, others waited where a reported goroutine does.
   const Summary& counts() const;                 // The part of the summary that takes no work.
   Summary summary();                             // All but the count of dropped events.
   void add_verdicts(GoroutineState& goroutine);  // Its automaton's state, and any proof that it is stuck.

@@ -87,7 +87,7 @@ Chart nearest_part(const Chart& whole) {
   };
   for (std::size_t before = SIZE_MAX; before != shown.size();) {
     before = shown.size();
-    const std::set<std::uint32_t> reached = kept;
+    const std::set<std::uint32_t> reached(kept.begin(), kept.end());  // `show` adds to it.
     for (std::size_t index = 0; index < whole.transitions.size(); ++index) {
       const Chart::Transition& transition = whole.transitions[index];
       if (transition.awaited || reached.contains(transition.from) || reached.contains(transition.to)) {

@@ -45,6 +45,7 @@ class Reader {
       }
     }
     for (auto& [id, sighting] : by_id) {
+      sighting.gained = std::max(sighting.gained, gained_[id]);
       baseline_.findings.push_back(std::move(sighting));
     }
     return is_output_ ? std::optional(std::move(baseline_)) : std::nullopt;
@@ -73,12 +74,17 @@ class Reader {
   void take_summary(const nlohmann::json& record) {
     baseline_.had_model = record.value("model", "none") == "matches";
     if (const nlohmann::json work = record.value("work", nlohmann::json()); !work.is_null()) {
-      baseline_.work = {work.at("goroutines"), work.at("cpu_seconds"), work.at("seconds")};
+      baseline_.work =
+          baseline_.work.value_or(Work{}) + Work{work.at("goroutines"), work.at("cpu_seconds"), work.at("seconds")};
+    }
+    for (const auto& [id, count] : record.value("gained", std::map<std::string, std::uint64_t>())) {
+      gained_[id] += count;
     }
   }
 
   Baseline baseline_;
   std::map<std::pair<std::string, std::string>, Sighting> sightings_;  // By process and id.
+  std::map<std::string, std::uint64_t> gained_;                        // As the summaries have it.
   bool is_output_ = false;
 };
 

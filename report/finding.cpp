@@ -26,6 +26,20 @@ std::optional<Kind> kind_named(std::string_view name) {
                                        : std::optional(static_cast<Kind>(known - names_of_kinds.begin()));
 }
 
+bool is_channel_fault(Kind kind) { return kind >= Kind::SendOnClosed && kind <= Kind::CloseNil; }
+
+// A binary, a traceback and the source each spell them differently.
+std::string without_type_arguments(std::string_view function) {
+  std::string name;
+  int depth = 0;
+  for (const char letter : function) {
+    depth += letter == '[' ? 1 : 0;
+    name.append(depth <= 0 ? 1 : 0, letter);
+    depth -= letter == ']' ? 1 : 0;
+  }
+  return name;
+}
+
 std::string_view package_of(std::string_view function) {
   function = function.substr(0, function.find('['));
   return function.substr(0, function.find('.', function.rfind('/') + 1));

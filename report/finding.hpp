@@ -32,6 +32,8 @@ std::string_view name_of(Kind kind);
 std::string_view name_of(Certainty certainty);
 std::vector<std::string_view> kind_names();
 std::optional<Kind> kind_named(std::string_view name);
+bool is_channel_fault(Kind kind);
+std::string without_type_arguments(std::string_view function);
 std::string_view package_of(std::string_view function);
 std::string_view risk_of(Kind kind);  // What an offline finding of this kind says can happen.
 
@@ -176,6 +178,10 @@ struct Work {
   std::uint64_t goroutines = 0;  // Started, as far as their ids tell.
   double cpu_seconds = 0;
   double seconds = 0;
+
+  Work operator+(const Work& more) const {
+    return {goroutines + more.goroutines, cpu_seconds + more.cpu_seconds, seconds + more.seconds};
+  }
 };
 
 struct GateVerdict {
@@ -223,6 +229,7 @@ struct Summary {
   std::vector<std::string> defects;  // Of a trace or a dump: what it lacks, and where.
   std::uint64_t suppressed = 0;
   std::optional<Work> work;
+  std::map<std::string, std::uint64_t> gained;  // By finding, up to the end: goroutines that got stuck, or panics.
   std::vector<std::string> blind_spots;  // What may have hidden a deadlock, short of making the run inconclusive.
   std::string cut_short;                 // Why it ended before it was meant to.
   std::optional<GateVerdict> gate;

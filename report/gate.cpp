@@ -25,7 +25,7 @@ int sureness(Certainty certainty) {
 
 // Closures are numbered in order, and take the name of any function that their maker is inlined into.
 std::string lasting_name(std::string_view function) {
-  std::string name(function.substr(0, function.find('[')));
+  std::string name = without_type_arguments(function);
   for (const std::string_view suffix : {".func", ".gowrap", ".deferwrap", "-range"}) {
     for (std::size_t at = 0; (at = name.find(suffix, at)) != std::string::npos; ++at) {
       if (std::isdigit(static_cast<unsigned char>(name[at + suffix.size()])) != 0) {
@@ -36,11 +36,15 @@ std::string lasting_name(std::string_view function) {
   return name;
 }
 
-// All that stays when lines move within a function, which changes an id.
-auto likeness_of(const Sighting& finding) {
+// All that stays when lines move within a function, which changes an id. A closure with another number may be another
+// closure, so it must also wait as far from its go statement as before.
+auto likeness_of(const Sighting& finding, bool renumbered) {
+  const Position creator = finding.created_at.value_or(Position{});
+  const auto name = renumbered ? lasting_name : without_type_arguments;
+  const bool is_inside = lasting_name(finding.site.function).starts_with(lasting_name(creator.function));
   return std::tuple(is_deadlock(finding.kind) ? Kind::PartialDeadlock : finding.kind, finding.operation,
-                    lasting_name(finding.site.function),
-                    lasting_name(finding.created_at.value_or(Position{}).function));
+                    name(finding.site.function), name(creator.function),
+                    renumbered && finding.created_at && is_inside ? finding.site.line - creator.line : 0);
 }
 
 // Each of the baseline's findings excuses one at most. Those that only look alike are paired in the order of their
@@ -60,14 +64,19 @@ std::map<std::string, const Sighting*> pair_up(std::vector<const Sighting*> find
   std::ranges::transform(unpaired, std::back_inserter(rest), [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(rest, {}, lines);
   std::ranges::stable_sort(findings, {}, lines);
-  std::multimap<decltype(likeness_of({})), const Sighting*> alike;
-  for (const Sighting* old : rest) {
-    alike.emplace(likeness_of(*old), old);
-  }
-  for (const Sighting* finding : findings) {
-    if (const auto [first, end] = alike.equal_range(likeness_of(*finding)); first != end) {
-      pairs[finding->id] = first->second;
-      alike.erase(first);
+  for (const bool renumbered : {false, true}) {
+    std::multimap<decltype(likeness_of({}, false)), const Sighting*> alike;
+    for (const Sighting* old : rest) {
+      if (unpaired.contains(old->id)) {
+        alike.emplace(likeness_of(*old, renumbered), old);
+      }
+    }
+    for (const Sighting* finding : findings) {
+      const auto [first, end] = alike.equal_range(likeness_of(*finding, renumbered));
+      if (first != end && pairs.try_emplace(finding->id, first->second).second) {
+        unpaired.erase(first->second->id);
+        alike.erase(first);
+      }
     }
   }
   return pairs;
@@ -102,8 +111,9 @@ std::optional<Units> units_of(const Work& own, const std::vector<const Sighting*
 }  // namespace
 
 bool FailOn::has(Kind kind, Certainty certainty) const {
-  // A stall is never more than suspected, so to name it is to ask for that.
-  return (kinds.empty() || kinds.contains(kind)) &&
+  // A global deadlock takes the place of the partial ones. A stall is never more than suspected, so to name it is to
+  // ask for that.
+  return (kinds.empty() || kinds.contains(kind) || (is_deadlock(kind) && kinds.contains(Kind::PartialDeadlock))) &&
          (sureness(certainty) >= sureness(least) || (kind == Kind::Stall && !kinds.empty()));
 }
 
@@ -132,8 +142,18 @@ void Gate::add(const Finding& finding) {
                       finding.site, finding.created_at, finding.gained,    finding.ignored.has_value()};
   Sighting& known = findings_.try_emplace(finding.id, seen).first->second;
   const std::uint64_t gained = std::max(known.gained, seen.gained);
+  const bool suppressed = known.suppressed && seen.suppressed;
   known = sureness(seen.certainty) >= sureness(known.certainty) ? seen : known;
   known.gained = gained;
+  known.suppressed = suppressed;
+}
+
+void Gate::add_last_counts(const std::map<std::string, std::uint64_t>& gained) {
+  for (const auto& [id, count] : gained) {
+    if (const auto known = findings_.find(id); known != findings_.end()) {
+      known->second.gained = std::max(known->second.gained, count);
+    }
+  }
 }
 
 // If both runs had one rate, each of the goroutines would fall to this run by its share of the work.
@@ -185,7 +205,7 @@ std::vector<std::string> doubts_of(const Summary& summary, const std::optional<B
   if (!summary.inconclusive.empty()) {
     doubts.push_back(summary.inconclusive);
   }
-  if (baseline && !summary.cut_short.empty()) {
+  if (!summary.cut_short.empty()) {
     doubts.push_back(summary.cut_short);
   }
   if (summary.model == "differs") {

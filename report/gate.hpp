@@ -21,9 +21,11 @@ class Gate {
       : fail_on_(std::move(fail_on)), baseline_(std::move(baseline)) {}
 
   void add(const Finding& finding);
+  void add_last_counts(const std::map<std::string, std::uint64_t>& gained);
 
   // `doubts`: why the run may have missed something.
   GateVerdict judge(const std::optional<Work>& work, std::vector<std::string> doubts) const;
+  const FailOn& fail_on() const { return fail_on_; }
   const std::optional<Baseline>& baseline() const { return baseline_; }
 
  private:

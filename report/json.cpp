@@ -218,6 +218,7 @@ Json encode(const Summary& summary) {
           {"defects", summary.defects},
           {"suppressed", summary.suppressed},
           {"work", encode(summary.work)},
+          {"gained", summary.gained},
           {"gate", encode(summary.gate)},
           {"processes", summary.processes ? Json(*summary.processes) : Json()}};
 }

@@ -24,7 +24,7 @@ struct Family {
 
 constexpr Family deadlocked{"deadlocked_goroutines", "Goroutines that will never wake, by where they wait."};
 constexpr Family pinned{"pinned_bytes", "Memory that only deadlocked goroutines keep alive."};
-constexpr Family faults{"safety_faults_total", "Goroutines that panicked in a channel operation."};
+constexpr Family faults{"safety_faults_total", "Panics in channel operations."};
 constexpr Family watched{"watched_processes", "Processes being watched."};
 constexpr Family started{"goroutines_started_total", "About how many goroutines the processes have started."};
 constexpr Family targets{"targets", "Processes being watched, in all."};
@@ -124,7 +124,7 @@ void Metrics::update(Target id, const Finding& finding) {
     std::erase_if(findings, [](const auto& entry) { return entry.second.kind == Kind::PartialDeadlock; });
   }
   Tally& tally = findings.try_emplace(finding.id, Tally{finding.kind, finding.site}).first->second;
-  (finding.certainty == Certainty::Proven ? tally.proven : tally.suspected) = finding.goroutines.size();
+  (finding.certainty == Certainty::Proven ? tally.proven : tally.suspected) = finding.goroutines;
   tally.pinned_bytes = std::max(tally.pinned_bytes, finding.pinned_bytes.value_or(0));
   tally.suppressed = finding.ignored.has_value();
 }
@@ -140,6 +140,36 @@ void Metrics::end_target(Target id, std::uint64_t now) {
   forget_the_long_gone(now);
 }
 
+void Metrics::add_overhead(double cost_seconds, double allowed_seconds) {
+  const std::lock_guard lock(mutex_);
+  add_counts(gone_, {.cost_seconds = cost_seconds, .allowed_seconds = allowed_seconds});
+}
+
+std::uint64_t Metrics::Watched::panics(const std::string& id) const {
+  const Tally& tally = findings.at(id);
+  const auto counted = vitals.panics.find(id);
+  return tally.inherited_panics + std::max(tally.proven.size(), counted == vitals.panics.end() ? 0 : counted->second);
+}
+
+// A counter that fell would look like one that had been reset, and had risen again.
+void Metrics::bequeath(const Watched& gone) {
+  add_counts(gone_, gone.vitals);
+  const auto heir = std::find_if(targets_.rbegin(), targets_.rend(), [&](const auto& entry) {
+    return entry.second.origin.executable == gone.origin.executable &&
+           entry.second.origin.container == gone.origin.container;
+  });
+  if (heir == targets_.rend()) {
+    return;
+  }
+  heir->second.inherited_starts += gone.inherited_starts + gone.vitals.started;
+  for (const auto& [id, tally] : gone.findings) {
+    if (is_channel_fault(tally.kind) && !tally.suppressed) {
+      heir->second.findings.try_emplace(id, Tally{tally.kind, tally.site}).first->second.inherited_panics +=
+          gone.panics(id);
+    }
+  }
+}
+
 void Metrics::count_failure() {
   const std::lock_guard lock(mutex_);
   ++failures_;
@@ -147,15 +177,13 @@ void Metrics::count_failure() {
 
 void Metrics::forget_the_long_gone(std::uint64_t now) {
   std::size_t ended = std::ranges::count_if(targets_, [](const auto& entry) { return entry.second.ended.has_value(); });
-  std::erase_if(targets_, [&](const auto& entry) {
-    const Watched& target = entry.second;
-    const bool forgotten = target.ended && (ended > most_ended || now > *target.ended + kept_after_end);
-    if (forgotten) {
+  for (auto entry = targets_.begin(); entry != targets_.end();) {
+    const auto target = entry++;
+    if (target->second.ended && (ended > most_ended || now > *target->second.ended + kept_after_end)) {
       --ended;
-      add_counts(gone_, target.vitals);
+      bequeath(targets_.extract(target).mapped());
     }
-    return forgotten;
-  });
+  }
 }
 
 void Metrics::add_findings(Families& families, const Watched& target) {
@@ -166,17 +194,18 @@ void Metrics::add_findings(Families& families, const Watched& target) {
       families.add(suppressed, target.ended ? 0 : 1);
     } else if (is_deadlock(tally.kind) && !target.ended) {
       families.add(pinned, tally.pinned_bytes, labels);
-      for (const auto& [certainty, count] :
-           {std::pair("proven", tally.proven),
-            {"suspected", tally.suspected - std::min(tally.suspected, tally.proven)}}) {
+      const std::size_t unproven = std::ranges::count_if(tally.suspected, [&proven = tally.proven](std::uint64_t each) {
+        return !std::ranges::binary_search(proven, each);
+      });
+      for (const auto& [certainty, count] : {std::pair("proven", tally.proven.size()), {"suspected", unproven}}) {
         labels["certainty"] = certainty;
         if (count > 0) {
           families.add(deadlocked, count, labels);
         }
       }
-    } else if (tally.kind >= Kind::SendOnClosed && tally.kind <= Kind::CloseNil) {
+    } else if (is_channel_fault(tally.kind)) {
       labels["kind"] = name_of(tally.kind);
-      families.add(faults, tally.proven, labels);
+      families.add(faults, target.panics(id), labels);
     }
   }
 }
@@ -197,7 +226,7 @@ std::string Metrics::text(std::uint64_t now) {
       }
       add_counts(sum, target.vitals);
       add_findings(families, target);
-      families.add(started, target.vitals.started, labels_of(target.origin));
+      families.add(started, target.inherited_starts + target.vitals.started, labels_of(target.origin));
       if (!ended) {
         families.add(watched, 1, labels_of(target.origin));
         families.add(targets, 1);

@@ -18,6 +18,7 @@ struct Vitals {
   std::uint64_t goroutines = 0;
   bool has_model = false;
   bool inconclusive = false;
+  std::map<std::string, std::uint64_t> panics;  // By finding.
 };
 
 // What Prometheus scrapes, for any number of processes. The number of its series is bounded. Safe on any thread.
@@ -31,6 +32,7 @@ class Metrics {
   void update(Target id, const Vitals& vitals);
   void end_target(Target id, std::uint64_t now);
   void count_failure();
+  void add_overhead(double cost_seconds, double allowed_seconds);  // That is no one target's.
 
   std::string text(std::uint64_t now);  // In Prometheus's text format.
 
@@ -38,8 +40,9 @@ class Metrics {
   struct Tally {
     Kind kind = Kind::PartialDeadlock;
     Position site;
-    std::uint64_t proven = 0;
-    std::uint64_t suspected = 0;
+    std::vector<std::uint64_t> proven;  // Goroutines, ascending.
+    std::vector<std::uint64_t> suspected;
+    std::uint64_t inherited_panics = 0;
     std::uint64_t pinned_bytes = 0;
     bool suppressed = false;
   };
@@ -48,9 +51,13 @@ class Metrics {
     Vitals vitals;
     std::map<std::string, Tally> findings;  // By id.
     std::optional<std::uint64_t> ended;
+    std::uint64_t inherited_starts = 0;
+
+    std::uint64_t panics(const std::string& id) const;
   };
   class Families;
 
+  void bequeath(const Watched& gone);
   void forget_the_long_gone(std::uint64_t now);
   static void add_findings(Families& families, const Watched& target);
 

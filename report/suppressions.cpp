@@ -8,10 +8,10 @@
 namespace chanwatch {
 namespace {
 
-// Brackets belong to generic functions, and "(*" to methods.
+// "(*" belongs to methods.
 bool matches(const std::string& pattern, std::string_view name) {
-  const std::string literal = absl::StrReplaceAll(pattern, {{"[", "\\["}, {"(*", "(\\*"}, {"?", "\\?"}});
-  return fnmatch(literal.c_str(), std::string(name).c_str(), 0) == 0;
+  const std::string literal = absl::StrReplaceAll(without_type_arguments(pattern), {{"(*", "(\\*"}, {"?", "\\?"}});
+  return fnmatch(literal.c_str(), without_type_arguments(name).c_str(), 0) == 0;
 }
 
 bool is_in(const std::string& pattern, const std::string& function) {
@@ -24,10 +24,10 @@ bool is_in(const std::string& pattern, const std::string& function) {
   return matches(top, package) || matches(top + "/*", package);
 }
 
-bool covers(const Suppression& rule, const Finding& finding) {
+bool covers(const Suppression& rule, const Finding& finding, const std::vector<Position>& stack) {
   const auto runs = [&](const Position& frame) { return matches(rule.function, frame.function); };
   return rule.kind.value_or(finding.kind) == finding.kind &&
-         (rule.function.empty() || runs(finding.site) || std::ranges::any_of(finding.stack, runs)) &&
+         (rule.function.empty() || runs(finding.site) || std::ranges::any_of(stack, runs)) &&
          (rule.creator.empty() || (finding.created_at && matches(rule.creator, finding.created_at->function))) &&
          (rule.package.empty() || is_in(rule.package, finding.site.function));
 }
@@ -35,8 +35,16 @@ bool covers(const Suppression& rule, const Finding& finding) {
 }  // namespace
 
 std::optional<std::string> reason_to_suppress(const std::vector<Suppression>& suppressions, const Finding& finding) {
-  const auto rule = std::ranges::find_if(suppressions, [&](const Suppression& each) { return covers(each, finding); });
-  return rule == suppressions.end() ? std::nullopt : std::optional(rule->reason);
+  const auto reason_for = [&](const std::vector<Position>& stack) {
+    const auto rule =
+        std::ranges::find_if(suppressions, [&](const Suppression& each) { return covers(each, finding, stack); });
+    return rule == suppressions.end() ? std::nullopt : std::optional(rule->reason);
+  };
+  // Goroutines that wait in one place may have come there through different callers.
+  return std::ranges::all_of(finding.newcomers,
+                             [&](const StackGroup& group) { return reason_for(group.stack).has_value(); })
+             ? reason_for(finding.stack)
+             : std::nullopt;
 }
 
 }  // namespace chanwatch

@@ -173,7 +173,7 @@ std::string TextReport::describe(const Finding& finding) {
   const std::string_view style = finding.certainty == Certainty::Proven ? alarm : caution;
   const std::string title =
       fmt::format("{} {}", paint(style, fmt::format("{}:", name_of(finding.kind))), paint(strong, headline(finding)));
-  std::size_t& shown = shown_[{finding.id, finding.certainty}];
+  std::size_t& shown = shown_[{finding.id + (finding.ignored ? " suppressed" : ""), finding.certainty}];
   if (finding.ignored) {
     return std::exchange(shown, 1) > 0 ? ""
                                        : fmt::format("{}: suppressed at {}: {}\n", name_of(finding.kind),
@@ -347,7 +347,7 @@ std::string TextReport::describe(const Summary& summary) const {
          fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
                      (summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected)) +
                          (summary.suppressed == 0 ? "" : fmt::format(", {} suppressed", summary.suppressed)) +
-                         (summary.processes
+                         (summary.processes > 0
                               ? fmt::format(" in {} process{}", *summary.processes, *summary.processes == 1 ? "" : "es")
                               : ""),
                      counted(summary.goroutines, "goroutine"), counted(summary.events, "event"), summary.dropped,

@@ -24,10 +24,12 @@ int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds dur
   };
   session.watch(signals, stop,
                 duration.count() > 0 ? std::optional<std::uint64_t>(monotonic_now() + duration.count()) : std::nullopt);
+  const bool must_last = duration.count() > 0 || !options.gate.baseline.empty();
   // An exit whose status cannot be learnt may have been a crash.
   return output.exit_status(
       session.conclude({.abnormal = signalled || (process.exited() && process.wait_status() != 0),
-                        .cut_short = process.exited()                    ? "the target has exited"
+                        .cut_short = !must_last                          ? ""
+                                     : process.exited()                  ? "the target has exited"
                                      : process.replaced()                ? "the target has started another program"
                                      : signalled && duration.count() > 0 ? "a signal ended the watch early"
                                                                          : ""}));

@@ -245,7 +245,9 @@ int check_command(const CheckOptions& options, std::string_view version) {
     throw Error(options.others.front() + " cannot be checked together with " + options.input,
                 "give one model or MiGo file, or several Go packages");
   }
-  refuse_shared_files({{"the input", options.input}, {"the baseline", options.gate.baseline}},
+  refuse_shared_files({{"the input", options.input},
+                       {"the baseline", options.gate.baseline},
+                       {"the configuration", options.gate.config}},
                       {{"--json", options.json}, {"--sarif", options.sarif}, {"--html", options.html}});
   if (!options.format.empty()) {
     write_export(options, settings);

@@ -30,6 +30,7 @@ struct GateOptions {
   std::vector<std::string> fail_on;
   std::optional<std::uint64_t> least_work;
   std::vector<Suppression> suppressions;
+  std::string config;  // The file that has them.
 };
 
 struct WatchOptions {

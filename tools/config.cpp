@@ -85,7 +85,8 @@ class Reader {
                     "a suppression has the strings function, creator, package, kind and reason");
       }
       *field->second = value.ref<std::string>();
-      if (key == "kind" && !(rule.kind = kind_named(kind))) {
+      rule.kind = kind_named(kind);
+      if (key == "kind" && !rule.kind) {
         throw Error(fmt::format("{}: {} is not a kind of finding", place(key.source()), kind),
                     fmt::format("choose among {}", fmt::join(kind_names(), ", ")));
       }

@@ -12,7 +12,7 @@ namespace chanwatch {
 // What the sessions of `watch` share, each on a thread of its own. Safe on any thread.
 //
 // Their one budget is a share of all the targets' CPU time, and at least 5% of a core: 3% in equal parts, 1% for
-// whichever has something to prove, and 1% for attaching to newcomers.
+// whichever has something to prove, and 1% for attaching to newcomers. Finding them may take 1% more.
 class Crowd {
  public:
   static constexpr double reserve_share = 0.01;
@@ -26,6 +26,8 @@ class Crowd {
 
   // One look or attach at a time keeps memory low and pauses short. One that hangs holds the others up only briefly.
   std::unique_lock<std::timed_mutex> take_turn();
+
+  std::unique_lock<std::mutex> take_closing_turn() { return std::unique_lock(closing_turn_); }
 
   bool may_borrow(double now);
   double borrow(double seconds);  // Returns for how long the borrower must leave the reserve to others.
@@ -43,6 +45,7 @@ class Crowd {
   std::atomic<std::size_t> size_ = 1;
   std::timed_mutex turn_;
   std::atomic<std::uint64_t> turn_began_ = 0;
+  std::mutex closing_turn_;
   std::mutex accounts_;
   Reserve reserve_{reserve_share, 1};
   Reserve admissions_{admission_share, 30};

@@ -51,9 +51,11 @@ void Documents::add(const Finding& finding) {
   }
   const auto [index, added] = indices_.try_emplace({finding.id, finding.certainty}, findings_.size());
   ShownFinding& shown = added ? findings_.emplace_back() : findings_[index->second];
-  std::vector<TraceStep> trace = added ? finding.trace : std::move(shown.finding.trace);
+  std::vector<TraceStep> trace = std::move(shown.finding.trace);
   shown.finding = finding;
-  shown.finding.trace = std::move(trace);
+  if (!added) {
+    shown.finding.trace = std::move(trace);
+  }
   add_count(shown);
 }
 

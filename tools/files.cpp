@@ -53,7 +53,9 @@ void refuse_shared_files(const std::vector<NamedFile>& inputs, const std::vector
 }
 
 void refuse_shared_files(const WatchOptions& options, std::vector<NamedFile> inputs, std::vector<NamedFile> outputs) {
-  inputs.insert(inputs.end(), {{"the model", options.model}, {"the baseline", options.gate.baseline}});
+  inputs.insert(inputs.end(), {{"the model", options.model},
+                               {"the baseline", options.gate.baseline},
+                               {"the configuration", options.gate.config}});
   outputs.insert(
       outputs.begin(),
       {{"--record", options.record}, {"--json", options.json}, {"--html", options.html}, {"--pprof", options.pprof}});

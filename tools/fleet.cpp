@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::uint64_t first_retry = 2'000'000'000;
 constexpr int most_attempts = 4;
+constexpr std::size_t most_blind_spots = 20;
 constexpr std::size_t most_other_programs = 10'000;
 
 void add_up(Summary& total, const Summary& more) {
@@ -27,10 +28,10 @@ void add_up(Summary& total, const Summary& more) {
   total.goroutines += more.goroutines;
   total.max_pause_ms = std::max(total.max_pause_ms, more.max_pause_ms);
   total.model = more.model == "matches" ? more.model : total.model;
-  const Work work = more.work.value_or(Work{});
-  total.work->goroutines += work.goroutines;
-  total.work->cpu_seconds += work.cpu_seconds;
-  total.work->seconds += work.seconds;
+  total.work = *total.work + more.work.value_or(Work{});
+  for (const auto& [id, count] : more.gained) {
+    total.gained[id] += count;
+  }
 }
 
 std::string trace_name(const Candidate& candidate) {
@@ -50,13 +51,24 @@ Fleet::Fleet(const WatchOptions& options, const FleetOptions& fleet, Output& out
 
 Fleet::~Fleet() { crowd_.stop(); }
 
+bool Fleet::is_there(const Candidate& candidate) {
+  const std::optional<FileIdentity> file = identity_of(proc_path(candidate.pid, "exe"));
+  return file && !task_is_dead(candidate.pid) &&
+         key_of({candidate.pid, start_time(candidate.pid), *file}) == key_of(candidate);
+}
+
+void Fleet::add_blind_spot(pid_t pid, const std::string& why) {
+  if (!why.empty() && total_.blind_spots.size() < most_blind_spots) {
+    total_.blind_spots.push_back(fmt::format("process {}: {}", pid, why));
+  }
+}
+
 Summary Fleet::watch(const Candidate& candidate, Output& output) {
   std::unique_lock turn = crowd_.take_turn();
   const std::uint64_t before = thread_and_sheltered_cpu_time();
   const Process process(candidate.pid, std::bind_front(&Programs::open, &programs_));
   // It must still be the one that was selected.
-  if (start_time(candidate.pid) != candidate.started ||
-      identity_of(proc_path(candidate.pid, "exe")) != candidate.file) {
+  if (!is_there(candidate)) {
     throw Error("it has ended");
   }
   WatchOptions options = options_;
@@ -80,11 +92,10 @@ Fleet::Outcome Fleet::follow(const Candidate& candidate, Member& member) {
     member.output_failed = output.failed();
     return Outcome::Ended;
   } catch (const NotGo&) {
-    return Outcome::NotGo;
+    return is_there(candidate) ? Outcome::NotGo : Outcome::Failed;  // It may be what it has since become.
   } catch (const std::exception& error) {
-    const bool is_there =
-        !task_is_dead(candidate.pid) && identity_of(proc_path(candidate.pid, "exe")) == candidate.file;
-    if (is_there && member.attempts == 1) {
+    member.was_refused = is_there(candidate);
+    if (member.was_refused && member.attempts == 1) {
       output.write_failure(error.what());
     }
     return Outcome::Failed;
@@ -94,6 +105,7 @@ Fleet::Outcome Fleet::follow(const Candidate& candidate, Member& member) {
 void Fleet::admit(const Candidate& candidate, Member& member) {
   member.retry_at = monotonic_now() + (first_retry << 2 * member.attempts);
   ++member.attempts;
+  member.file = candidate.file;
   member.outcome = Outcome::Running;
   try {
     member.thread = start_quiet_thread([this, candidate, &member] {
@@ -114,6 +126,10 @@ void Fleet::collect(const Key& key, Member& member) {
   if (member.outcome == Outcome::Ended) {
     add_up(total_, member.summary);
     ++*total_.processes;
+    add_blind_spot(std::get<pid_t>(key), member.summary.inconclusive);
+    for (const std::string& why : member.summary.blind_spots) {
+      add_blind_spot(std::get<pid_t>(key), why);
+    }
     if (member.output_failed) {
       output_.fail();
     }
@@ -121,7 +137,9 @@ void Fleet::collect(const Key& key, Member& member) {
     if (not_go_.size() == most_other_programs) {
       not_go_.clear();
     }
-    not_go_.insert(std::get<FileIdentity>(key));
+    not_go_.insert(member.file);
+  } else if (member.was_refused && member.attempts == 1) {
+    add_blind_spot(std::get<pid_t>(key), "it could not be watched");
   }
 }
 
@@ -138,16 +156,26 @@ void Fleet::survey() {
       collect(key, member);
     }
   }
+  // One that is still there has run its own executable again, and is a new process.
+  std::erase_if(members_, [](const auto& each) {
+    return each.second.outcome == Outcome::Ended && !each.second.thread.joinable();
+  });
   std::set<Key> present;
+  waiting_ = 0;
   for (const Candidate& candidate : found.candidates) {
-    const Key key = *present.emplace(candidate.pid, candidate.started, candidate.file).first;
+    const Key key = *present.insert(key_of(candidate)).first;
     const auto known = members_.find(key);
     const bool is_due =
         known == members_.end() || (known->second.outcome == Outcome::Failed && !known->second.thread.joinable() &&
                                     known->second.attempts < most_attempts && now >= known->second.retry_at);
-    if (is_due && !not_go_.contains(candidate.file) && (options_.budget == 0 || crowd_.may_admit(in_seconds(now)))) {
+    if (!is_due || not_go_.contains(candidate.file)) {
+      continue;
+    }
+    if (options_.budget == 0 || crowd_.may_admit(in_seconds(now))) {
       crowd_.resize(++running);
       admit(candidate, members_[key]);
+    } else {
+      ++waiting_;
     }
   }
   crowd_.resize(running);
@@ -162,6 +190,9 @@ Summary Fleet::finish() {
     if (member.thread.joinable()) {
       collect(key, member);
     }
+  }
+  if (waiting_ > 0) {
+    total_.blind_spots.push_back(fmt::format("the budget had yet to admit {} of the processes", waiting_));
   }
   return total_;
 }

@@ -19,17 +19,25 @@ class Fleet {
   Summary finish();  // Detaches from all, and adds up their summaries.
 
  private:
-  using Key = std::tuple<pid_t, std::uint64_t, FileIdentity>;  // It is a new process after an exec.
+  using Key =
+      std::tuple<pid_t, std::uint64_t, std::uint64_t, std::uint64_t>;  // With its start, and its executable's inode.
   enum class Outcome : std::uint8_t { Running, Ended, NotGo, Failed };
   struct Member {
     std::atomic<Outcome> outcome = Outcome::Running;
+    FileIdentity file;
     int attempts = 0;
+    bool was_refused = false;  // It failed, and not by ending.
     std::uint64_t retry_at = 0;
     Summary summary;
     bool output_failed = false;
     std::jthread thread;
   };
 
+  static Key key_of(const Candidate& candidate) {
+    return {candidate.pid, candidate.started, candidate.file.device, candidate.file.inode};
+  }
+  static bool is_there(const Candidate& candidate);
+  void add_blind_spot(pid_t pid, const std::string& why);
   void admit(const Candidate& candidate, Member& member);
   Outcome follow(const Candidate& candidate, Member& member);
   Summary watch(const Candidate& candidate, Output& output);
@@ -42,6 +50,7 @@ class Fleet {
   Programs programs_;
   std::set<FileIdentity> not_go_;
   bool warned_of_unreadable_ = false;
+  std::size_t waiting_ = 0;  // For the budget to admit them.
   Summary total_;
   std::map<Key, Member> members_;
 };

@@ -79,6 +79,7 @@ class CommandLine {
     attach
         ->add_option("--min-work", watch_.gate.least_work,
                      "Be inconclusive unless the target starts this many goroutines")
+        ->check(CLI::NonNegativeNumber.description(""))
         ->type_name("N");
 
     CLI::App* watch = add("watch", "Monitor every selected Go process, as they start and stop",
@@ -177,6 +178,7 @@ class CommandLine {
       const Config config = read_config(config_);
       apply_config(app_, *app_.get_subcommands().front(), config);
       watch_.gate.suppressions = check_.gate.suppressions = config.suppressions;
+      watch_.gate.config = check_.gate.config = config_;
     }
     spdlog::set_default_logger(spdlog::stderr_logger_mt("chanwatch"));
     spdlog::set_level(verbose_ ? spdlog::level::debug : spdlog::level::warn);

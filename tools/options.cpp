@@ -3,8 +3,10 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/strip.h>
 #include <absl/time/time.h>
+#include <fmt/core.h>
 
 #include "report/error.hpp"
+#include "report/gate.hpp"
 
 namespace chanwatch {
 namespace {
@@ -19,6 +21,9 @@ double parse_budget(const std::string& text) {
   }
   return percent / 100;
 }
+
+// An unset variable in a script must neither select every process nor turn a gate off.
+std::string refuse_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
 
 // What the command line gives wins, also over an option that excludes it.
 bool is_overruled(const CLI::Option& option, const std::set<const CLI::Option*>& given) {
@@ -35,7 +40,7 @@ void refuse_unknown_keys(CLI::App& app, const Config& config) {
   const std::vector<CLI::App*> commands = app.get_subcommands([](CLI::App*) { return true; });
   for (const auto& [name, place] : config.commands) {
     if (std::ranges::count(commands, name, &CLI::App::get_name) == 0) {
-      throw Error(place + ": " + name + " is an unknown key",
+      throw Error(fmt::format("{}: {} is an unknown key", place, name),
                   "name a table for a command, as in [attach], or write [[suppress]]");
     }
   }
@@ -110,11 +115,13 @@ void add_gate_options(CLI::App& command, GateOptions& options, bool with_baselin
   command.add_option("--fail-on", options.fail_on, "Fail only on these kinds, and on this certainty or any surer")
       ->type_name("LIST")
       ->delimiter(',')
+      ->each([](const std::string& word) { parse_fail_on({word}); })
       ->allow_extra_args(false);
   if (with_baseline) {
     command
         .add_option("--baseline", options.baseline,
                     "Fail only on what this earlier --json output lacks, or grows faster than in it")
+        ->check(refuse_empty)
         ->type_name("FILE");
   }
 }
@@ -122,11 +129,13 @@ void add_gate_options(CLI::App& command, GateOptions& options, bool with_baselin
 void add_selector_options(CLI::App& command, Selector& selector) {
   command.add_option("--cgroup", selector.cgroups, "Processes in this cgroup or below it; may be repeated")
       ->type_name("PATH")
+      ->check(refuse_empty)
       ->allow_extra_args(false);
   command
       .add_option("--exe", selector.executables,
                   "Processes whose executable has this path or name, with * for any text; may be repeated")
       ->type_name("PATTERN")
+      ->check(refuse_empty)
       ->allow_extra_args(false);
 }
 

@@ -39,10 +39,18 @@ struct Output::Shared {
   Streams streams;
 };
 
-Output::Output(int text_descriptor, std::string command, const WatchOptions& options)
+Output::Output(int text_descriptor, const std::string& command, const WatchOptions& options)
     : shared_(std::make_shared<Shared>(text_descriptor, options)),
       text_(console::wants_colour(shared_->streams.text_descriptor()), working_directory()),
-      documents_(std::move(command), options) {}
+      documents_(command, options) {
+  const FailOn chosen = parse_fail_on(options.gate.fail_on);
+  if (chosen.kinds.contains(Kind::Stall) && options.stall.count() == 0 && (command == "attach" || command == "watch")) {
+    throw Error("--fail-on stall could never fail, as no wait counts as a stall", "give --stall a length of time");
+  }
+  if (chosen.least == Certainty::Proven && command == "check") {
+    throw Error("--fail-on proven could never fail, as the findings of check are possible", "leave `proven` out");
+  }
+}
 
 Output::Output(const Output& whole, Origin origin)
     : shared_(whole.shared_),
@@ -80,16 +88,22 @@ void Output::write_text(const std::function<std::string(TextReport&)>& describe)
 }
 
 void Output::write(Finding finding) {
-  if (!finding.ignored && (finding.ignored = reason_to_suppress(shared_->rules.suppressions, finding))) {
-    Certainty& surest = suppressed_.try_emplace(finding.id, finding.certainty).first->second;
-    surest = std::min(surest, finding.certainty);
+  if (!finding.ignored && !unsuppressed_.contains(finding.id)) {
+    finding.ignored = reason_to_suppress(shared_->rules.suppressions, finding);
+    if (finding.ignored) {
+      Certainty& surest = suppressed_.try_emplace(finding.id, finding.certainty).first->second;
+      surest = std::min(surest, finding.certainty);
+    } else {
+      unsuppressed_.insert(finding.id);
+      suppressed_.erase(finding.id);
+    }
+  }
+  if (target_) {
+    shared_->server->metrics().update(*target_, finding);
   }
   shared_->streams.write_json(json_line(finding, wall_offset_, origin_));
   write_text([&](TextReport& report) { return report.describe(finding); });
   documents_.add(finding);
-  if (target_) {
-    shared_->server->metrics().update(*target_, finding);
-  }
   if (const std::lock_guard lock(shared_->gate_mutex); shared_->gate) {
     shared_->gate->add(finding);
   }
@@ -125,7 +139,11 @@ void Output::write_failure(const std::string& why) {
   }
 }
 
-bool Output::has_gate() const { return !is_part_ && shared_->gate.has_value(); }
+bool Output::has_gate() const { return shared_->gate.has_value(); }
+
+bool Output::gates_on(Kind kind, Certainty certainty) const {
+  return shared_->gate && shared_->gate->fail_on().has(kind, certainty);
+}
 
 bool Output::serves_metrics() const { return shared_->server != nullptr; }
 
@@ -135,8 +153,14 @@ void Output::update(const Vitals& vitals) {
   }
 }
 
+void Output::add_overhead(double cost_seconds, double allowed_seconds) {
+  if (serves_metrics()) {
+    shared_->server->metrics().add_overhead(cost_seconds, allowed_seconds);
+  }
+}
+
 void Output::beat() {
-  if (serves_metrics() && !is_part_) {
+  if (serves_metrics() && !is_part_ && !shared_->streams.is_busy()) {
     shared_->server->beat();
   }
 }
@@ -150,7 +174,8 @@ void Output::discount_suppressed(Summary& summary) const {
 
 Summary Output::conclude(Summary summary, bool with_unproven) {
   discount_suppressed(summary);
-  if (const std::optional<Gate>& gate = shared_->gate; gate && !is_part_) {
+  if (std::optional<Gate>& gate = shared_->gate; gate && !is_part_) {
+    gate->add_last_counts(summary.gained);
     summary.gate =
         gate->judge(summary.work, doubts_of(summary, gate->baseline(), shared_->rules.least_work, expects_work_));
   }

@@ -16,7 +16,7 @@ class Output {
  public:
   // Throws Error if a file cannot be used. An existing one keeps its content until begin(). The text goes to standard
   // error if a file is standard output.
-  Output(int text_descriptor, std::string command, const WatchOptions& options);
+  Output(int text_descriptor, const std::string& command, const WatchOptions& options);
   Output(const Output& whole, Origin origin);  // For one of many processes. It may be used on another thread.
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
@@ -35,8 +35,10 @@ class Output {
   void write_failure(const std::string& why);
 
   bool has_gate() const;
+  bool gates_on(Kind kind, Certainty certainty) const;
   bool serves_metrics() const;
   void update(const Vitals& vitals);
+  void add_overhead(double cost_seconds, double allowed_seconds);
   void beat();
 
   // These write the summary, and return it with the suppressions and the gate applied.
@@ -62,6 +64,7 @@ class Output {
   TextReport copy_text_{false, {}};
   Documents documents_;
   std::map<std::string, Certainty> suppressed_;  // The surest of each id.
+  std::set<std::string> unsuppressed_;           // One goroutine that no rule covers is enough.
   std::uint64_t start_ = 0;
   std::int64_t wall_offset_ = 0;
   bool expects_work_ = false;

@@ -73,7 +73,10 @@ Summary scan_dump(const WatchOptions& options, const ScanOptions& scan, Output& 
   const std::unique_ptr<const Model> model = chosen_model(options, nullptr);
   const DumpSymbols symbols(dump, model.get());
   const Subject subject{symbols, dump.standard_prefix, model.get(), symbols.match()};
-  const DumpVerdict verdict = judge_dump(dump, subject);
+  DumpVerdict verdict = judge_dump(dump, subject);
+  if (!output.gates_on(Kind::Stall, Certainty::Suspected)) {
+    verdict.summary.blind_spots.emplace_back("a log can show no deadlock for sure");
+  }
   output.begin(0, wall_offset_at(0));
   for (const Finding& finding : verdict.findings) {
     output.write(finding);

@@ -136,7 +136,7 @@ bool Session::publish() {
   bool wants_window = false;
   for (const Finding& finding : monitor_.take_findings()) {
     output_.write(finding);
-    if (is_deadlock(finding.kind) && finding.certainty == Certainty::Proven) {
+    if (is_deadlock(finding.kind)) {
       leak_ =
           std::max(leak_.value_or(Depth::Goroutines), finding.proof == "unreachable" ? Depth::Heap : Depth::Goroutines);
     }
@@ -166,7 +166,8 @@ void Session::publish_vitals() {
                   .longest_pause_seconds = counts.max_pause_ms / 1e3,
                   .goroutines = counts.goroutines,
                   .has_model = knowledge_.model != nullptr && monitor_.distrust().empty(),
-                  .inconclusive = !counts.inconclusive.empty() || !counts.blind_spots.empty()});
+                  .inconclusive = !counts.inconclusive.empty() || !counts.blind_spots.empty(),
+                  .panics = counts.gained});
   output_.beat();
 }
 
@@ -254,24 +255,16 @@ Summary Session::conclude(const Ending& ending) {
   const std::optional<Cost> cost = meter_.cost();
   bool writes_window = publish() || ending.abnormal;
   stop_tracing();
-  const bool runs_on = !process_.exited() && !process_.replaced() && !took_last_look_ && !mode_.one_verdict;
-  const bool follows_leak = runs_on && leak_ && crowd_ == nullptr;
-  if (runs_on && output_.has_gate()) {
-    take_closing_verdict();
-  } else if (follows_leak ||
-             (budget().limited() && monotonic_now() > last_look_ + longest_staleness && !process_.exited())) {
-    take({inspector_.look()});  // The summary lists who waits, and under a budget the last look may be long past.
-  }
-  // A later model needs something to prove from, and a baseline or a gate needs a leak's count up to the end.
-  if ((follows_leak && monitor_.has_uncounted_leak()) ||
-      (recording_ && !(mode_.one_verdict && last_was_consistent_) && (writes_window || !recording_.keeps_window()))) {
-    take_witness(mode_.one_verdict ? Depth::Heap : leak_.value_or(Depth::Goroutines));
+  const std::string unsure = take_closing_looks();
+  // A later model needs something to prove from.
+  if (recording_ && !(mode_.one_verdict && last_was_consistent_) && (writes_window || !recording_.keeps_window())) {
+    take_witness(mode_.one_verdict ? Depth::Heap : Depth::Goroutines);
   }
   monitor_.on_end();
   writes_window = publish() || writes_window;
   Closing last = closing();
   last.cost = cost;
-  last.inconclusive = ending.inconclusive;
+  last.inconclusive = ending.inconclusive.empty() ? unsure : ending.inconclusive;
   last.cut_short = ending.cut_short;
   if (writes_window) {
     recording_.write_window(last);
@@ -286,6 +279,11 @@ Summary Session::conclude(const Ending& ending) {
   Summary summary = monitor_.summary();
   summary.tracing = tracing_;
   add_closing(summary, last);
+  if (tracer_ == nullptr && !mode_.one_verdict &&
+      std::ranges::any_of(std::array{Kind::SendOnClosed, Kind::DoubleClose, Kind::CloseNil},
+                          [&](Kind fault) { return output_.gates_on(fault, Certainty::Proven); })) {
+    summary.blind_spots.emplace_back("with no probes, channel faults go unseen");
+  }
   summary = output_.conclude(std::move(summary), ending.lists_unproven);
   output_.write_documents(process_.binary().name(), knowledge_.subject, summary, last.time);
   return summary;

@@ -65,7 +65,8 @@ class Session {
   bool look_if_due(Child* child);
   void take(Look look);
   void take_witness(Depth depth);
-  void take_closing_verdict();
+  bool take_closing_verdict();
+  std::string take_closing_looks();
   void write_window();
   Closing closing();
   void take_last_look(Child& child);
@@ -96,7 +97,7 @@ class Session {
   std::uint64_t last_witness_ = 0;  // For a window.
   std::uint64_t last_trim_ = 0;
   std::uint64_t last_vitals_ = 0;
-  std::optional<Depth> leak_;  // How deep a pause must look to count a proven leak's newcomers.
+  std::optional<Depth> leak_;  // How deep a look must be to count a leak's newcomers.
   int looks_at_rest_ = 0;
   bool took_last_look_ = false;
   bool last_was_consistent_ = false;

@@ -105,28 +105,59 @@ bool Session::look_if_due(Child* child) {
   return true;
 }
 
-// The budget may have put off the walks that would show a leak, and a gate must not pass for that.
-void Session::take_closing_verdict() {
+// The budget may have put off the walks that would show a leak, and a gate must not pass for that. Returns whether the
+// heap was seen, or a limit was reported.
+bool Session::take_closing_verdict() {
+  const std::unique_lock turn = crowd_ == nullptr ? std::unique_lock<std::mutex>() : crowd_->take_closing_turn();
   bool walked = false;
-  for (int looks = 0; looks < most_closing_looks; ++looks) {
+  for (int looks = 1; looks <= most_closing_looks; ++looks) {
     const Request next = monitor_.request().value_or(Request{});
     const bool confirms = next.pause && !next.witness;
     if (walked && !confirms && !next.urgent) {
-      return;
+      break;
     }
-    std::this_thread::sleep_for(looks == 0 || confirms ? std::chrono::milliseconds(0) : between_closing_looks);
-    const Request request = confirms ? next : Request{.depth = Depth::Heap};
-    Snapshot snapshot = confirms ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
+    std::this_thread::sleep_for(looks == 1 || confirms ? std::chrono::milliseconds(0) : between_closing_looks);
+    // A heap that changes too fast to be read while it runs can still be read in a pause.
+    const Request request =
+        confirms ? next : Request{.pause = !walked && looks == most_closing_looks, .depth = Depth::Heap};
+    Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
     if (process_.exited() || process_.replaced()) {
-      return;
+      return true;
     }
-    walked = walked || !snapshot.reach.empty() || (snapshot.over_limit && !confirms);
+    walked = walked || (snapshot.over_limit && !request.pause) ||
+             (request.depth == Depth::Heap && snapshot.defect.empty() && snapshot.reach_defect.empty());
     take(request.answered_by(std::move(snapshot)));
-    last_look_ = monotonic_now();
     if (walked && last_was_consistent_) {
-      return;
+      break;
     }
   }
+  if (crowd_ != nullptr) {
+    inspector_.release_memory();
+  }
+  return walked;
+}
+
+// Under a budget the last look may be long past, but the summary lists who waits, and a baseline needs each leak's
+// count up to the end. Returns why the run is inconclusive, if this makes it so.
+std::string Session::take_closing_looks() {
+  if (process_.exited()) {
+    return {};
+  }
+  const bool runs_on = !process_.replaced() && !took_last_look_ && !mode_.one_verdict;
+  const bool follows_leak = runs_on && leak_ && crowd_ == nullptr;
+  if (runs_on && output_.has_gate()) {
+    if (!take_closing_verdict()) {
+      return "the heap could not be read at the end";
+    }
+  } else if (follows_leak || (budget().limited() && monotonic_now() > last_look_ + longest_staleness)) {
+    take({inspector_.look()});
+    if (follows_leak && monitor_.has_uncounted_leak() && leak_ == Depth::Heap) {
+      take({inspector_.look(Depth::Heap), Look::Purpose::Watch, Depth::Heap});
+    } else if (follows_leak && monitor_.has_uncounted_leak()) {
+      take_witness(Depth::Goroutines);
+    }
+  }
+  return {};
 }
 
 // The allocator keeps the holes that snapshots leave. A pause that is near would be longer without them.

@@ -57,6 +57,10 @@ void Streams::write_text(std::string_view text, std::string_view copy) {
   }
 }
 
+bool Streams::is_busy() {
+  return !std::unique_lock(text_mutex_, std::try_to_lock) || !std::unique_lock(json_mutex_, std::try_to_lock);
+}
+
 void Streams::write_json(std::string_view line) {
   const std::lock_guard lock(json_mutex_);
   if (json_ && !write_all(json_.get(), line)) {

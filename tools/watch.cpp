@@ -6,13 +6,15 @@
 #include "collector/writable.hpp"
 #include "report/error.hpp"
 #include "tools/console.hpp"
+#include "tools/files.hpp"
 #include "tools/fleet.hpp"
 #include "tools/session.hpp"
 
 namespace chanwatch {
 namespace {
 
-constexpr int survey_milliseconds = 500;
+constexpr double survey_seconds = 0.5;
+constexpr double survey_share = 0.01;  // Of a core.
 constexpr int least_mapped_bytes = 256 << 10;
 
 void prepare_for_many() {
@@ -43,11 +45,21 @@ void check_options(const WatchOptions& options, const FleetOptions& fleet) {
   }
 }
 
+// Returns when the next may be, which is later on a host with thousands of processes.
+std::uint64_t survey(Fleet& fleet, Output& output, bool has_budget) {
+  const std::uint64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  fleet.survey();
+  const double cost = in_seconds(read_clock(CLOCK_THREAD_CPUTIME_ID) - before);
+  output.add_overhead(cost, has_budget ? cost : 0);
+  return has_budget ? monotonic_now() + static_cast<std::uint64_t>(1e9 * cost / survey_share) : 0;
+}
+
 }  // namespace
 
 int watch_command(WatchOptions options, const FleetOptions& fleet_options) {
   options.budget = options.budget.value_or(production_budget);
   check_options(options, fleet_options);
+  refuse_shared_files(options, {});
   require_probing();
   prepare_for_many();
   Signals signals({SIGINT, SIGTERM, SIGHUP, Session::window_signal});
@@ -56,11 +68,14 @@ int watch_command(WatchOptions options, const FleetOptions& fleet_options) {
   const std::uint64_t start = monotonic_now();
   output.begin(start, wall_offset_at(start));
   const auto duration = static_cast<std::uint64_t>(fleet_options.duration.count());
+  std::uint64_t next_survey = 0;
   for (bool going_on = true; going_on && (duration == 0 || monotonic_now() < start + duration);) {
-    fleet.survey();
+    if (monotonic_now() >= next_survey) {
+      next_survey = survey(fleet, output, *options.budget > 0);
+    }
     output.beat();
     pollfd signalled{signals.descriptor(), POLLIN, 0};
-    poll(&signalled, 1, survey_milliseconds);
+    poll(&signalled, 1, static_cast<int>(1e3 * survey_seconds));
     while (const std::optional<signalfd_siginfo> signal = signals.next_with_stops()) {
       if (signal->ssi_signo == Session::window_signal) {
         fleet.write_windows();

@@ -20,7 +20,7 @@ constexpr const char* name_a_trace = "name a file that --record wrote";
 template <typename Header>
 Header header_in(std::string_view bytes) {
   Header header;
-  std::memcpy(&header, bytes.data(), sizeof header);
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
   return header;
 }
 

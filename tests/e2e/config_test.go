@@ -59,11 +59,17 @@ func TestTheCommandLineOverrulesATableAndATableTheTop(t *testing.T) {
 	}
 }
 
+func TestAConfigurationIsNotOverwritten(t *testing.T) {
+	config := configFile(t, "")
+	refuses(t, "would overwrite .* the configuration", "run", "--config", config, "--json", config, puppet.binary(t))
+}
+
 func TestAMistakeInAConfigurationNamesItsLine(t *testing.T) {
 	for text, cause := range map[string]string{
-		"\nmax-puase = \"1s\"\n":                    ":2: max-puase is an unknown key",
-		"[check]\nstrict = true\nbudget = \"1%\"\n": ":3: budget is an unknown key",
-		"[atach]\n": ":1: atach is an unknown key",
+		"\nmax-puase = \"1s\"\n":                               ":2: max-puase is an unknown key",
+		"[check]\nstrict = true\nbudget = \"1%\"\n":            ":3: budget is an unknown key",
+		"\nfail-on = \"leaks\"\n":                              ":2: --fail-on leaks is neither",
+		"[atach]\n":                                            ":1: atach is an unknown key",
 		"[[suppress]]\nfunction = \"f\"\nraeson = \"x\"\n":     ":3: raeson is an unknown key",
 		"\n[[suppress]]\nfunction = \"f\"\n":                   ":2: this suppression has no reason",
 		"[[suppress]]\nreason = \"all\"\n":                     ":1: this suppression names no code",

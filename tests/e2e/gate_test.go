@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -93,6 +94,18 @@ func TestAGateSeesALeakOfTheLastMoment(t *testing.T) {
 	target.wantExit(0)
 }
 
+func TestABaselineCountsALeakToTheEndWithNoPause(t *testing.T) {
+	target := startReady(t, desk.binary(t))
+	target.order("serve 1")
+	m := attach(t, target, "--max-pause", "1us")
+	leak := m.awaitFinding("a suspicion", func(f finding) bool { return f.Kind == "partial-deadlock" })
+	target.order("serve 30000")
+	m.signal(syscall.SIGINT)
+	if gained := m.conclude().summary.Gained[leak.ID]; gained != 300 {
+		t.Errorf("the leak gained %d goroutines, want 300", gained)
+	}
+}
+
 func TestACanaryThatShowedTooLittleIsInconclusive(t *testing.T) {
 	baseline := writeFile(t, filepath.Join(t.TempDir(), "stable é.jsonl"), `{"type":"summary"}`)
 	busy := func(t *testing.T, target *process, options ...string) *monitor {
@@ -120,6 +133,22 @@ func TestACanaryThatShowedTooLittleIsInconclusive(t *testing.T) {
 		m.awaitFinding("a suspicion", func(f finding) bool { return f.Kind == "partial-deadlock" })
 		m.signal(syscall.SIGINT)
 		m.wantDoubt("neither proved nor ruled out")
+	})
+	t.Run("traced by another", func(t *testing.T) {
+		target := startReady(t, desk.binary(t))
+		m := attach(t, target, "--fail-on", "proven")
+		m.await("its probes", m.watching)
+		target.order("serve 1")
+		runtime.LockOSThread() // The tracer is this thread, which ends with the test.
+		const seize = 0x4206
+		if _, _, errno := syscall.Syscall6(syscall.SYS_PTRACE, seize, uintptr(target.command.Process.Pid), 0, 0, 0, 0); errno != 0 {
+			t.Fatal(errno)
+		}
+		m.signal(syscall.SIGINT)
+		m.wantExit(statusInconclusive)
+	})
+	t.Run("no probes", func(t *testing.T) {
+		run(t, "--no-probes", "--fail-on", "send-on-closed", mill.binary(t), "fault").wantExit(statusRunFailed)
 	})
 	t.Run("enough", func(t *testing.T) {
 		busy(t, startMill(t), "--duration", "3s", anyPause).wantExit(0)
@@ -174,6 +203,8 @@ func TestBadBaselines(t *testing.T) {
 	target := startReady(t, puppet.binary(t))
 	prose := writeFile(t, filepath.Join(t.TempDir(), "notes"), "{\"type\":\"summary\"}\nno findings\n")
 	refuses(t, "notes:2: ", "scan", target.pid(), "--baseline", prose)
+	refuses(t, "is empty", "scan", target.pid(), "--baseline", "")
+	refuses(t, "could never fail", "check", desk.dir, "--fail-on", "proven")
 	refuses(t, "No such file", "scan", target.pid(), "--baseline", prose+".absent")
 	refuses(t, "would overwrite .* the baseline", "scan", target.pid(), "--baseline", prose, "--json", prose)
 	wantUnharmed(target)

@@ -93,6 +93,7 @@ type summary struct {
 
 	Suppressed, Processes int
 	Gate                  *gateVerdict
+	Gained                map[string]int
 }
 
 type tracing struct {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // A node is a new cgroup. It confines watch to the processes that the test starts.
@@ -174,8 +175,12 @@ func TestBadTargetsLeaveTheOthersWatched(t *testing.T) {
 	for range 20 {
 		n.start(puppet.binary(t)).input.Close()
 	}
+	check(t, os.Chtimes(mill.binary(t), time.Now(), time.Now()))
 	replaced.tell("exec")
 	m.awaitNews("ended", replaced)
+	replaced.awaitLine("done: fault")
+	replaced.tell("hang")
+	m.awaitProofIn(replaced, millHang(t).line)
 	m.wantBothFaultsFound(good.process)
 
 	// A model that comes later serves the processes that start later.
@@ -195,6 +200,17 @@ func TestBadTargetsLeaveTheOthersWatched(t *testing.T) {
 		t.Error("the stopped process has been continued")
 	}
 	wantMillUnharmed(good.process)
+}
+
+func TestAGatedWatchThatMissedAProcessIsInconclusive(t *testing.T) {
+	n := newNode(t)
+	content, _ := ancient(t)
+	unsupported, good := n.start(writeFile(t, filepath.Join(t.TempDir(), "ancient"), content)), n.start(puppet.binary(t))
+	m := n.watch("--fail-on", "proven")
+	m.awaitNews("failed", unsupported)
+	m.awaitNews("started", good)
+	m.signal(syscall.SIGINT)
+	m.wantDoubt("process " + unsupported.pid())
 }
 
 func TestWatchRecordsAbnormalExits(t *testing.T) {
@@ -254,6 +270,7 @@ func TestSelectingByExecutable(t *testing.T) {
 func TestWatchNeedsASelectorAndSomethingToWatch(t *testing.T) {
 	n := newNode(t)
 	wantRefusal(start(t, chanwatch, "watch"), "needs a selector")
+	refuses(t, "is empty", "watch", "--cgroup", n.dir, "--exe", "")
 	refuses(t, "No such file", "watch", "--cgroup", n.dir, "--models", filepath.Join(t.TempDir(), "absent"))
 	n.watch("--duration", "100ms").wantExit(statusInconclusive)
 }

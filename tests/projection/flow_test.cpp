@@ -7,6 +7,7 @@ namespace {
 
 std::vector<std::string> transitions_of(const Chart& chart) {
   std::vector<std::string> texts;
+  texts.reserve(chart.transitions.size());
   for (const auto& [from, to, label, line, awaited] : chart.transitions) {
     texts.push_back(std::to_string(from) + " " + label + " " + std::to_string(to) + (awaited ? " !" : ""));
   }

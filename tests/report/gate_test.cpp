@@ -1,5 +1,6 @@
 #include "report/gate.hpp"
 
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
 #include <random>
@@ -73,6 +74,15 @@ TEST(Gate, AnotherFunctionOrOperationIsNew) {
               ElementsAre("new", "new"));
 }
 
+TEST(Gate, AnotherMethodOfAGenericTypeOrAClosureOfAnotherShapeIsNew) {
+  const Finding push = leak("a", "main.(*Queue[go.shape.int]).Push", 10);
+  EXPECT_EQ(judge({push}, {}, {leak("b", "main.(*Queue).Push", 12)}, {}).verdict, "pass");
+  EXPECT_EQ(judge({push}, {}, {leak("b", "main.(*Queue[go.shape.int]).Flush", 10)}, {}).verdict, "fail");
+  Finding longer = leak("b", "main.serve.func2", 40);
+  longer.site.line += 3;
+  EXPECT_EQ(judge({leak("a", "main.serve.func1", 10)}, {}, {longer}, {}).verdict, "fail");
+}
+
 TEST(Gate, GrowthIsForEachUnitOfWork) {
   const auto status_of = [](std::uint64_t gained, std::uint64_t started) {
     return statuses(judge({leak("a", "main.f", 9, 1'000)}, {100'000}, {leak("a", "main.f", 9, gained)}, {started}));
@@ -107,6 +117,7 @@ TEST(Gate, FailOnPicksKindsAndALeastCertainty) {
   EXPECT_TRUE(faults.has(Kind::SendOnClosed, Certainty::Proven));
   EXPECT_FALSE(faults.has(Kind::SendOnClosed, Certainty::Possible));
   EXPECT_FALSE(faults.has(Kind::PartialDeadlock, Certainty::Proven));
+  EXPECT_TRUE(parse_fail_on({"partial-deadlock"}).has(Kind::GlobalDeadlock, Certainty::Proven));
   EXPECT_FALSE(parse_fail_on({}).has(Kind::Stall, Certainty::Suspected));
   EXPECT_TRUE(parse_fail_on({"stall"}).has(Kind::Stall, Certainty::Suspected));
   EXPECT_TRUE(parse_fail_on({"suspected"}).has(Kind::DoubleClose, Certainty::Proven));
@@ -151,7 +162,8 @@ TEST(Baseline, OnlyItsLastLineMayBeCut) {
   const std::string line = json_line(leak("a", "main.f", 9), 0);
   EXPECT_EQ(parse(line + line.substr(0, 40)).findings.size(), 1U);
   for (const std::string& bad : {line.substr(0, 40), std::string(R"({"type": "finding"})"), std::string(99'999, '[')}) {
-    EXPECT_THAT([&] { parse(line + bad + "\n" + line); }, ThrowsMessage<Error>(HasSubstr("stable.jsonl:2: ")));
+    EXPECT_THAT([&] { parse(absl::StrCat(line, bad, "\n", line)); },
+                ThrowsMessage<Error>(HasSubstr("stable.jsonl:2: ")));
   }
   EXPECT_THAT([] { parse("\n"); }, ThrowsMessage<Error>(HasSubstr("neither findings nor a summary")));
 }

@@ -3,6 +3,8 @@
 #include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
+#include <numeric>
+
 namespace chanwatch {
 namespace {
 
@@ -13,10 +15,12 @@ using testing::IsEmpty;
 constexpr std::uint64_t hour = 3'600'000'000'000;
 
 Finding found(std::uint32_t line, std::size_t count, Kind kind = Kind::PartialDeadlock) {
+  std::vector<std::uint64_t> goroutines(count);
+  std::iota(goroutines.begin(), goroutines.end(), 1);
   return {.id = std::to_string(line),
           .kind = kind,
           .site = {"/src/shop/pool/pool.go", line, "pool.Put"},
-          .goroutines = std::vector<std::uint64_t>(count)};
+          .goroutines = goroutines};
 }
 
 class MetricsTest : public testing::Test {
@@ -48,6 +52,26 @@ TEST_F(MetricsTest, AProofReplacesItsSuspicion) {
       series("deadlocked_goroutines"),
       ElementsAre(R"(chanwatch_deadlocked_goroutines{certainty="proven",container="abc",executable="/bin/shop",)"
                   R"(function="pool.Put",site="pool/pool.go:9"} 3)"));
+}
+
+TEST_F(MetricsTest, LaterSuspectsCountBesideEarlierProofs) {
+  Finding suspected = found(9, 0);
+  suspected.certainty = Certainty::Suspected;
+  suspected.goroutines = {7, 8};
+  metrics_.update(shop_, found(9, 3));
+  metrics_.update(shop_, suspected);
+  EXPECT_EQ(sum("deadlocked_goroutines"), 5);
+}
+
+TEST_F(MetricsTest, NoCounterFallsWhileItsSeriesLasts) {
+  const Metrics::Target other = metrics_.add_target({8, "/bin/shop", "abc"});
+  for (const Metrics::Target each : {shop_, other}) {
+    metrics_.update(each, found(10, 1, Kind::DoubleClose));
+    metrics_.update(each, Vitals{.started = 5, .panics = {{"10", 20'000}}});
+  }
+  metrics_.end_target(other, 0);
+  EXPECT_EQ(sum("safety_faults_total", hour), 40'000);
+  EXPECT_EQ(sum("goroutines_started_total", hour), 10);
 }
 
 TEST_F(MetricsTest, SeriesAreBoundedAndNothingIsLost) {

@@ -19,6 +19,15 @@ TEST(Suppressions, AFunctionIsOfAnyFrame) {
   EXPECT_FALSE(covers({.function = "*.(*ool[...]).Put"}));
 }
 
+TEST(Suppressions, OneStackThatNoRuleCoversIsEnough) {
+  const std::vector<Position> legacy{{"a.go", 1, "main.wait"}, {"a.go", 2, "main.legacy"}};
+  Finding finding{.site = legacy[0], .stack = legacy, .newcomers = {{legacy}}};
+  EXPECT_TRUE(reason_to_suppress({{.function = "main.legacy"}}, finding));
+  finding.newcomers.push_back({{legacy[0], {"a.go", 3, "main.checkout"}}});
+  EXPECT_FALSE(reason_to_suppress({{.function = "main.legacy"}}, finding));
+  EXPECT_TRUE(reason_to_suppress({{.function = "main.legacy"}, {.function = "main.checkout"}}, finding));
+}
+
 TEST(Suppressions, APackageIsThatOfTheSite) {
   EXPECT_TRUE(covers({.package = "example.com/shop/pool.v2"}));
   EXPECT_TRUE(covers({.package = "example.com/shop/..."}));
