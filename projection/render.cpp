@@ -84,13 +84,11 @@ void write_text(std::ostream& out, const Model& model, const std::vector<Entry>&
   }
 }
 
-void write_dot(std::ostream& out, const Model& model, const std::vector<Entry>& entries, std::size_t most_states) {
-  const CallIndex index(model);
-  Automata automata(model, index);
+void write_dot(std::ostream& out, const std::vector<NamedEndpoint>& endpoints, std::size_t most_states) {
   out << "digraph goroutines {\n  node [shape=circle];\n";
-  for (std::size_t number = 0; number < entries.size(); ++number) {
-    const Endpoint endpoint = project_endpoint(model, automata, entries[number], most_states);
-    out << "  subgraph cluster_" << number << " {\n    label=" << std::quoted(printable(entries[number].name)) << ";\n";
+  for (std::size_t number = 0; number < endpoints.size(); ++number) {
+    const auto& [name, endpoint] = endpoints[number];
+    out << "  subgraph cluster_" << number << " {\n    label=" << std::quoted(printable(name)) << ";\n";
     for (std::size_t state = 0; state < endpoint.may_end.size(); ++state) {
       out << fmt::format("    g{0}_{1} [label=\"{1}\"{2}{3}];\n", number, state,
                          endpoint.may_end[state] ? ", shape=doublecircle" : "",
@@ -101,9 +99,19 @@ void write_dot(std::ostream& out, const Model& model, const std::vector<Entry>& 
           << std::quoted(printable(transition.label)) << "];\n";
     }
     out << "  }\n";
-    automata.forget_states();
   }
   out << "}\n";
+}
+
+void write_dot(std::ostream& out, const Model& model, const std::vector<Entry>& entries, std::size_t most_states) {
+  const CallIndex index(model);
+  Automata automata(model, index);
+  std::vector<NamedEndpoint> endpoints;
+  for (const Entry& entry : entries) {
+    endpoints.emplace_back(entry.name, project_endpoint(model, automata, entry, most_states));
+    automata.forget_states();
+  }
+  write_dot(out, endpoints, most_states);
 }
 
 }  // namespace chanwatch

@@ -29,6 +29,10 @@ std::string_view examples_of(std::string_view command) {
       {"check",
        "  chanwatch check ./... --sarif findings.sarif\n"
        "  chanwatch check ./... --baseline main.jsonl"},
+      {"protocol",
+       "  chanwatch protocol check two_buyer.scr --capacity 0\n"
+       "  chanwatch protocol project two_buyer.scr --role Seller\n"
+       "  chanwatch protocol generate two_buyer.scr --output twobuyer"},
       {"ps",
        "  chanwatch ps\n"
        "  chanwatch ps --cgroup kubepods.slice --json -"},

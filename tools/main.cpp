@@ -140,6 +140,10 @@ class CommandLine {
                            [this] { return check_command(check_, CHANWATCH_VERSION); }),
                       check_);
 
+    add_protocol_options(*add("protocol", "Check a Scribble protocol, project it on a role, or generate Go from it",
+                              [this] { return protocol_command(protocol_); }),
+                         protocol_);
+
     CLI::App* ps =
         add("ps", "List the Go processes in view", [this] { return ps_command(fleet_.selector, watch_.json); });
     add_selector_options(*ps, fleet_.selector);
@@ -214,6 +218,7 @@ class CommandLine {
   InferOptions infer_;
   ProjectOptions project_;
   CheckOptions check_;
+  ProtocolOptions protocol_;
   RunOptions running_;
   ScanOptions scan_;
   FleetOptions fleet_;

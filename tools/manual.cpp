@@ -33,6 +33,9 @@ std::string bash_case(const Command& command) {
   std::vector<std::string> names;
   for (const Option& option : command.options) {
     if (option.is_positional()) {
+      values += option.choices.empty()
+                    ? ""
+                    : fmt::format("        {}) choices='{}' files= ;;\n", command.name, fmt::join(option.choices, " "));
       continue;
     }
     names.insert(names.end(), option.names.begin(), option.names.end());
@@ -59,6 +62,10 @@ std::string zsh_case(const Command& command) {
     const std::string action = !option.choices.empty() ? fmt::format("({})", fmt::join(option.choices, " "))
                                : takes_path(option)    ? "_files"
                                                        : " ";
+    if (option.is_positional() && !option.choices.empty()) {
+      text += fmt::format(" \\\n      ':{}:{}'", option.names.front(), action);
+      continue;
+    }
     if (option.is_positional()) {
       rest = option.names.front() == "pid" ? "'*:process:_pids'" : "'*:input:_files'";
       continue;

@@ -206,6 +206,30 @@ void add_replay_options(CLI::App& replay, ReplayOptions& options) {
       ->type_name("FILE");
 }
 
+void add_protocol_options(CLI::App& protocol, ProtocolOptions& options) {
+  protocol.add_option("action", options.action, "What to do")
+      ->required()
+      ->check(CLI::IsMember({"check", "project", "generate"}));
+  protocol.add_option("file", options.file, "A protocol, in the dialect of scribble-java or of nuscr")->required();
+  protocol.add_option("--name", options.name, "Which of the file's protocols, if it has several")->type_name("NAME");
+  protocol.add_option("--capacity", options.capacity, "Of the channel from each role to each other (default 1)")
+      ->type_name("N")
+      ->check(CLI::Range(0, 1'000'000).description(""));
+  protocol.add_option("--max-states", options.most_states, "Of the roles together (default 1000000)")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber.description(""));
+  protocol.add_option("-I,--import-path", options.import_paths, "Also look for modules here; may be repeated")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
+  protocol.add_option("--role", options.role, "For project: the role (default: each)")->type_name("ROLE");
+  protocol.add_option("--format", options.format, "For project: a local type, or its automaton")
+      ->check(CLI::IsMember({"text", "dot"}));
+  protocol.add_option("-o,--output", options.output, "For generate: the package's folder (default: standard output)")
+      ->type_name("DIR");
+  protocol.add_option("--package", options.package, "For generate: the package's name (default: the protocol's)")
+      ->type_name("NAME");
+}
+
 void add_check_options(CLI::App& check, CheckOptions& options) {
   check.add_option("input", options.input, "A directory, Go package pattern, model file or .migo file")->required();
   check.add_option("more", options.others, "More package patterns");

@@ -19,7 +19,8 @@ extern const Target model;
 extern const Target migo;
 extern const Target binary;
 extern const Target dump;
+extern const Target scribble;
 
-inline std::vector<const Target*> targets() { return {&trace, &model, &migo, &binary, &dump}; }
+inline std::vector<const Target*> targets() { return {&trace, &model, &migo, &binary, &dump, &scribble}; }
 
 }  // namespace chanwatch::fuzz

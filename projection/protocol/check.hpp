@@ -1,0 +1,21 @@
+#pragma once
+
+#include "projection/protocol/compose.hpp"
+#include "projection/protocol/library.hpp"
+
+namespace chanwatch::protocol {
+
+struct Bounds {
+  std::size_t capacity = 1;
+  std::size_t most_states = 1'000'000;
+};
+
+struct Checked {
+  Protocol protocol;
+  Composition composition;  // It has no bad run, but may be incomplete.
+};
+
+// Throws IllFormed if the protocol is, or is unsafe, and Error if it is too large.
+Checked check(const Unit& unit, const syntax::Protocol& written, const Bounds& bounds);
+
+}  // namespace chanwatch::protocol

@@ -1,0 +1,164 @@
+#include "tools/protocol.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "projection/protocol/check.hpp"
+#include "projection/protocol/go_api.hpp"
+#include "projection/protocol/go_names.hpp"
+#include "projection/protocol/print.hpp"
+#include "projection/render.hpp"
+#include "report/printable.hpp"
+#include "tools/console.hpp"
+#include "tools/files.hpp"
+
+namespace chanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+using protocol::Checked;
+using protocol::IllFormed;
+using Written = std::vector<const protocol::syntax::Protocol*>;
+
+void refuse_misplaced(const ProtocolOptions& options) {
+  for (const auto& [value, option, action] : {std::tuple(options.role, "--role", "project"),
+                                              {options.format, "--format", "project"},
+                                              {options.output, "--output", "generate"},
+                                              {options.package, "--package", "generate"}}) {
+    if (!value.empty() && options.action != action) {
+      throw Error(fmt::format("{} is an option of `protocol {}`", option, action), "leave it out");
+    }
+  }
+  if (!options.package.empty() && !protocol::is_go_package_name(options.package)) {
+    throw Error(options.package + " cannot name a Go library", "give --package a word such as twobuyer");
+  }
+}
+
+// An auxiliary protocol is a fragment, which is checked where it is used.
+Written chosen_in(const protocol::Unit& unit, const ProtocolOptions& options) {
+  if (unit.module.protocols.empty()) {
+    throw IllFormed(unit.module.end, "this file has no protocol");
+  }
+  Written chosen;
+  std::vector<std::string> names;
+  for (const protocol::syntax::Protocol& each : unit.module.protocols) {
+    names.push_back(each.name.text);
+    if (options.name.empty() ? !each.is_auxiliary : each.name.text == options.name) {
+      chosen.push_back(&each);
+    }
+  }
+  if (chosen.empty() || (chosen.size() > 1 && options.action != "check")) {
+    throw Error(fmt::format("{} has {}", options.file,
+                            !chosen.empty()        ? "several protocols"
+                            : options.name.empty() ? "only auxiliary protocols"
+                                                   : "no protocol " + options.name),
+                fmt::format("give --name one of {}", fmt::join(names, ", ")));
+  }
+  return chosen;
+}
+
+std::string undecided(const Checked& checked) {
+  return fmt::format("{} is well-formed, but whether it is safe is unknown after {}", checked.protocol.name.text,
+                     counted(checked.composition.states, "state"));
+}
+
+int check_each(const protocol::Unit& unit, const Written& written, const protocol::Bounds& bounds) {
+  bool failed = false;
+  bool is_complete = true;
+  for (const protocol::syntax::Protocol* each : written) {
+    try {
+      const Checked checked = protocol::check(unit, *each, bounds);
+      is_complete = is_complete && checked.composition.is_complete;
+      std::cout << (checked.composition.is_complete
+                        ? fmt::format("{} is well-formed, and safe at capacity {}: {}, {}", each->name.text,
+                                      bounds.capacity, counted(each->roles.size(), "role"),
+                                      counted(checked.composition.states, "state"))
+                        : undecided(checked))
+                << '\n';
+    } catch (const IllFormed& defect) {
+      std::cout << defect.describe();
+      failed = true;
+    }
+  }
+  return failed ? status::findings : is_complete ? status::clean : status::inconclusive;
+}
+
+void project(const protocol::Protocol& whole, const ProtocolOptions& options) {
+  if (!options.role.empty() && std::ranges::count(whole.roles, options.role) == 0) {
+    throw Error(fmt::format("{} has no role {}", whole.name.text, options.role),
+                fmt::format("give --role one of {}", fmt::join(whole.roles, ", ")));
+  }
+  std::vector<NamedEndpoint> endpoints;
+  std::vector<std::string> types;
+  for (protocol::Role role = 0; role < whole.roles.size(); ++role) {
+    if (!options.role.empty() && options.role != whole.roles[role]) {
+      continue;
+    }
+    if (options.format == "dot") {
+      endpoints.emplace_back(whole.roles[role], protocol::endpoint_of(whole, role));
+    } else {
+      types.push_back(protocol::local_type(whole, role));
+    }
+  }
+  if (!endpoints.empty()) {
+    write_dot(std::cout, endpoints);
+  }
+  std::cout << fmt::to_string(fmt::join(types, "\n"));
+}
+
+void generate(const protocol::Protocol& whole, const ProtocolOptions& options) {
+  const std::string package = options.package.empty() ? protocol::go_package_for(whole.name.text) : options.package;
+  const std::string code = protocol::go_api(whole, package, options.capacity);
+  if (options.output.empty() || options.output == "-") {
+    std::cout << code;
+    return;
+  }
+  const fs::path path =
+      options.output.ends_with(".go") ? fs::path(options.output) : fs::path(options.output) / (package + ".go");
+  if (std::string first; std::getline(std::ifstream(path), first) && !first.starts_with(protocol::generated_mark)) {
+    throw Error(path.string() + " exists, and chanwatch did not generate it",
+                "move it away, or choose another --output");
+  }
+  std::error_code reported_below;
+  fs::create_directories(path.parent_path(), reported_below);
+  LateFile file({"--output", path});
+  file.open() << code;
+  file.close();
+  console::note("wrote " + path.string());
+}
+
+int act(const ProtocolOptions& options) {
+  const protocol::Library library(protocol::read_source(options.file),
+                                  {options.import_paths.begin(), options.import_paths.end()});
+  const Written written = chosen_in(library.main(), options);
+  const protocol::Bounds bounds{options.capacity, options.most_states};
+  if (options.action == "check") {
+    return check_each(library.main(), written, bounds);
+  }
+  const Checked checked = protocol::check(library.main(), *written.front(), bounds);
+  if (!checked.composition.is_complete) {
+    console::warning(undecided(checked));
+  }
+  (options.action == "project" ? project : generate)(checked.protocol, options);
+  return checked.composition.is_complete ? status::clean : status::inconclusive;
+}
+
+}  // namespace
+
+int protocol_command(const ProtocolOptions& options) {
+  refuse_misplaced(options);
+  int result = status::findings;
+  try {
+    result = act(options);
+  } catch (const IllFormed& defect) {
+    (options.action == "check" ? std::cout : std::cerr) << defect.describe();
+  }
+  if (!std::cout.flush()) {
+    throw system_error("cannot write to standard output", "send it somewhere with room");
+  }
+  return result;
+}
+
+}  // namespace chanwatch
