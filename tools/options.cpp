@@ -215,7 +215,7 @@ void add_protocol_options(CLI::App& protocol, ProtocolOptions& options) {
   protocol.add_option("--capacity", options.capacity, "Of the channel from each role to each other (default 1)")
       ->type_name("N")
       ->check(CLI::Range(0, 1'000'000).description(""));
-  protocol.add_option("--max-states", options.most_states, "Of the roles together (default 1000000)")
+  protocol.add_option("--max-states", options.most_states, "To search, in all (default 1000000)")
       ->type_name("N")
       ->check(CLI::PositiveNumber.description(""));
   protocol.add_option("-I,--import-path", options.import_paths, "Also look for modules here; may be repeated")

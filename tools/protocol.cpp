@@ -64,17 +64,19 @@ std::string undecided(const Checked& checked) {
                      counted(checked.composition.states, "state"));
 }
 
-int check_each(const protocol::Unit& unit, const Written& written, const protocol::Bounds& bounds) {
+int check_each(const protocol::Unit& unit, const Written& written, protocol::Bounds bounds) {
   bool failed = false;
   bool is_complete = true;
   for (const protocol::syntax::Protocol* each : written) {
     try {
       const Checked checked = protocol::check(unit, *each, bounds);
-      is_complete = is_complete && checked.composition.is_complete;
-      std::cout << (checked.composition.is_complete
+      bounds.most_states -= std::min(bounds.most_states, checked.composition.states);
+      is_complete = is_complete && checked.is_safe;
+      std::cout << (checked.is_safe
                         ? fmt::format("{} is well-formed, and safe at capacity {}: {}, {}", each->name.text,
                                       bounds.capacity, counted(each->roles.size(), "role"),
-                                      counted(checked.composition.states, "state"))
+                                      checked.composition.is_complete ? counted(checked.composition.states, "state")
+                                                                      : "by the merge alone")
                         : undecided(checked))
                 << '\n';
     } catch (const IllFormed& defect) {
@@ -138,11 +140,11 @@ int act(const ProtocolOptions& options) {
     return check_each(library.main(), written, bounds);
   }
   const Checked checked = protocol::check(library.main(), *written.front(), bounds);
-  if (!checked.composition.is_complete) {
+  if (!checked.is_safe) {
     console::warning(undecided(checked));
   }
   (options.action == "project" ? project : generate)(checked.protocol, options);
-  return checked.composition.is_complete ? status::clean : status::inconclusive;
+  return checked.is_safe ? status::clean : status::inconclusive;
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ struct Bounds {
 struct Checked {
   Protocol protocol;
   Composition composition;  // It has no bad run, but may be incomplete.
+  bool is_safe = false;     // Or else that is unknown.
 };
 
 // Throws IllFormed if the protocol is, or is unsafe, and Error if it is too large.

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <map>
 
-#include "projection/protocol/go_names.hpp"
+#include "projection/protocol/go_types.hpp"
 #include "report/printable.hpp"
 
 namespace chanwatch::protocol {
@@ -59,6 +59,13 @@ std::string struct_of(const Columns& fields) {
   return fields.empty() ? "struct{}" : "struct {\n" + aligned(fields) + "}";
 }
 
+// The method that puts a type in an interface. gofmt breaks a long one.
+std::string marker(const std::string& type, const std::string& interface) {
+  constexpr std::size_t longest = 90;
+  const std::string head = fmt::format("func ({}) is{}()", type, interface);
+  return head + (head.size() > longest ? " {\n}\n" : " {}\n");
+}
+
 class Generator {
  public:
   Generator(const Protocol& protocol, std::string package) : protocol_(protocol), package_(std::move(package)) {
@@ -101,13 +108,12 @@ class Generator {
 package {}
 
 import (
-	"{}"
-)
+{})
 {}{}{})",
                        generated_mark,
                        printable(std::filesystem::path(protocol_.name.place.source->path).filename().string()),
-                       package_, protocol_.name.text, package_, fmt::join(imports_, "\"\n\t\""), body,
-                       fmt::format(runtime, package_), has_optional_roles_ ? resting : "");
+                       package_, protocol_.name.text, package_, types_.imports(), body, fmt::format(runtime, package_),
+                       has_optional_roles_ ? resting : "");
   }
 
  private:
@@ -117,21 +123,6 @@ import (
     std::vector<std::string> variables;
     std::size_t offset = 0;  // Of a use in the text.
   };
-
-  const std::string& type_text(std::uint32_t id) {
-    const auto [entry, added] = types_.try_emplace(id);
-    if (const Type& type = protocol_.types[id]; added) {
-      const std::optional<GoType> known = go_type_of(type);
-      entry->second = known ? known->text : top_.exported(type.name + "_value");
-      if (!known) {
-        aliases_ += fmt::format("\n// {} is any value, as no <go> declaration says what {} is.\ntype {} = any\n",
-                                entry->second, type.name, entry->second);
-      } else if (!known->import_path.empty()) {
-        imports_.insert(known->import_path);
-      }
-    }
-    return entry->second;
-  }
 
   void name_messages() {
     for (const Machine::Node& node : protocol_.global.states) {
@@ -149,7 +140,7 @@ import (
           const std::string wanted = !name.empty()                 ? name
                                      : message.payload.size() == 1 ? "value"
                                                                    : fmt::format("value{}", named.fields.size() + 1);
-          named.fields.emplace_back(fields.exported(wanted), type_text(type));
+          named.fields.emplace_back(fields.exported(wanted), types_.text_of(type));
           named.variables.push_back(variables.unexported(wanted));
         }
       }
@@ -162,10 +153,11 @@ import (
     std::vector<std::pair<std::uint32_t, GoMessage>> in_order(messages_.begin(), messages_.end());
     std::ranges::stable_sort(in_order, {}, [](const auto& each) { return each.second.offset; });
     for (const auto& [id, message] : in_order) {
-      text += fmt::format("\n// {0} is the message {1}.\ntype {0} {2}\n\nfunc ({0}) isMessage() {{}}\n", message.name,
-                          protocol_.text_of(protocol_.messages[id]), struct_of(message.fields));
+      text += fmt::format("\n// {0} is the message {1}.\ntype {0} {2}\n\n{3}", message.name,
+                          protocol_.text_of(protocol_.messages[id]), struct_of(message.fields),
+                          marker(message.name, "Message"));
     }
-    return text + aliases_;
+    return text + types_.declarations();
   }
 
   std::string sessions(std::size_t capacity) const {
@@ -277,8 +269,9 @@ type session {}
     std::vector<std::string> names;
     std::string types, cases;
     const auto add_type = [&](const std::string& suffix, const std::string& comment, const std::string& fields) {
-      types += fmt::format("\n// {0} says that {1}.\ntype {0} struct {{\n{2}}}\n\nfunc ({0}) is{3}() {{}}\n",
-                           names.emplace_back(top_.exported(state + suffix)), comment, fields, choice);
+      const std::string& name = names.emplace_back(top_.exported(state + suffix));
+      types += fmt::format("\n// {0} says that {1}.\ntype {0} struct {{\n{2}}}\n\n{3}", name, comment, fields,
+                           marker(name, choice));
       return names.back();
     };
     for (const Transition& transition : node.transitions) {
@@ -332,10 +325,8 @@ type {3} interface{{ is{3}() }}
 
   const Protocol& protocol_;
   std::string package_;
-  GoScope top_{"Run", "NewSession", "Message", "Next"};
-  std::set<std::string> imports_{"sync", "sync/atomic"};
-  std::map<std::uint32_t, std::string> types_;
-  std::string aliases_;
+  GoScope top_{"Run", "NewSession", "Message", "Next", "session", "turn", "sync", "atomic", "new", "make", "panic"};
+  GoTypes types_{protocol_, top_};
   std::map<std::uint32_t, GoMessage> messages_;
   std::vector<std::vector<std::string>> states_;  // By role and state.
   std::vector<std::string> ends_;

@@ -1,12 +1,11 @@
 #include "projection/protocol/go_names.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
-#include <map>
-
-#include "projection/protocol/library.hpp"
+#include <vector>
 
 namespace chanwatch::protocol {
 namespace {
@@ -19,26 +18,18 @@ bool is_keyword(std::string_view word) {
   return keywords.contains(word);
 }
 
+}  // namespace
+
 bool has_only(std::string_view text, std::string_view signs) {
   return std::ranges::all_of(text, [&](char letter) {
     return absl::ascii_isalnum(letter) || letter == '_' || signs.find(letter) != std::string_view::npos;
   });
 }
 
-std::string_view counterpart_of(std::string_view java) {
-  static const std::map<std::string_view, std::string_view> types{
-      {"String", "string"}, {"Integer", "int"},  {"Long", "int64"},     {"Short", "int16"},   {"Byte", "byte"},
-      {"Boolean", "bool"},  {"boolean", "bool"}, {"Double", "float64"}, {"Float", "float32"}, {"Character", "rune"}};
-  const auto known = types.find(java.starts_with("java.lang.") ? java.substr(java.rfind('.') + 1) : java);
-  return known != types.end() ? known->second : built_in_type(java);
-}
-
-}  // namespace
-
 std::string camel_case(std::string_view words) {
   std::string joined;
-  for (std::string word :
-       std::vector<std::string>(absl::StrSplit(std::string(words), absl::ByAnyChar("_."), absl::SkipEmpty()))) {
+  for (std::string word : std::vector<std::string>(absl::StrSplit(
+           absl::StrReplaceAll(std::string(words), {{"'", "_prime"}}), absl::ByAnyChar("_.-~"), absl::SkipEmpty()))) {
     word.front() = absl::ascii_toupper(word.front());
     joined += word;
   }
@@ -47,8 +38,8 @@ std::string camel_case(std::string_view words) {
 
 std::string GoScope::unique(const std::string& wanted) {
   std::string name = wanted;
-  for (std::size_t number = 2; is_keyword(name) || !taken_.insert(name).second; ++number) {
-    name = wanted + (absl::ascii_isdigit(wanted.back()) ? "_" : "") + std::to_string(number);
+  while (is_keyword(name) || !taken_.insert(name).second) {
+    name = wanted + (absl::ascii_isdigit(wanted.back()) ? "_" : "") + std::to_string(++clashes_[wanted] + 1);
   }
   return name;
 }
@@ -69,27 +60,12 @@ std::string GoScope::unexported(std::string_view words) {
 
 bool is_go_package_name(const std::string& name) {
   return !name.empty() && absl::ascii_isalpha(name.front()) && has_only(name, "") && !is_keyword(name) &&
-         name != "main" && name != "init";
+         name != "main" && name != "init" && name != "documentation";
 }
 
 std::string go_package_for(std::string_view protocol_name) {
   const std::string name = absl::AsciiStrToLower(camel_case(protocol_name));
   return is_go_package_name(name) ? name : "protocol" + name;
-}
-
-std::optional<GoType> go_type_of(const Type& type) {
-  if (!type.declaration || type.declaration->schema != "go") {
-    const std::string_view known = counterpart_of(type.declaration ? type.declaration->external : type.name);
-    return known.empty() ? std::nullopt : std::optional(GoType{std::string(known)});
-  }
-  const syntax::Declaration& declared = *type.declaration;
-  const bool is_imported = declared.external.find('.') != std::string::npos;
-  if (declared.external.empty() || !has_only(declared.external, ".*[]{} <-") ||
-      (is_imported && (declared.origin.empty() || !has_only(declared.origin, "./-~")))) {
-    throw Error(declared.name.place.text() + ": this names no Go type, or no package for it",
-                R"(declare it as in: type <go> "*big.Int" from "math/big" as Amount;)");
-  }
-  return GoType{declared.external, is_imported ? declared.origin : ""};
 }
 
 }  // namespace chanwatch::protocol

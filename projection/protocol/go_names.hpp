@@ -1,8 +1,8 @@
 #pragma once
 
+#include <map>
 #include <set>
-
-#include "projection/protocol/protocol.hpp"
+#include <string>
 
 namespace chanwatch::protocol {
 
@@ -11,6 +11,7 @@ class GoScope {
  public:
   GoScope(std::initializer_list<std::string> reserved = {}) : taken_(reserved) {}
 
+  void reserve(const std::string& name) { taken_.insert(name); }
   std::string exported(std::string_view words);    // "price_list" is PriceList.
   std::string unexported(std::string_view words);  // And here priceList.
 
@@ -18,17 +19,12 @@ class GoScope {
   std::string unique(const std::string& wanted);
 
   std::set<std::string> taken_;
+  std::map<std::string, std::size_t> clashes_;
 };
 
+bool has_only(std::string_view text, std::string_view signs);  // Besides those of a name.
 std::string camel_case(std::string_view words);
 bool is_go_package_name(const std::string& name);
 std::string go_package_for(std::string_view protocol_name);
-
-struct GoType {
-  std::string text;
-  std::string import_path;  // May be empty.
-};
-
-std::optional<GoType> go_type_of(const Type& type);  // Nothing if it has no counterpart. Throws Error.
 
 }  // namespace chanwatch::protocol

@@ -7,7 +7,7 @@
 namespace chanwatch::protocol {
 namespace {
 
-bool is_of_word(char letter) { return absl::ascii_isalnum(letter) || letter == '_'; }
+bool is_of_word(char letter) { return absl::ascii_isalnum(letter) || letter == '_' || letter == '\''; }
 
 }  // namespace
 
@@ -18,6 +18,7 @@ void Lexer::skip_nested_comment() {
     if (at_ == text_.size()) {
       throw IllFormed(start, "this comment has no end");
     }
+    at_ += depth > 0 && sees("(*)") ? 2 : 0;  // It neither opens nor closes.
     const bool opens = sees("(*");
     const bool closes = sees("*)");
     depth = depth + (opens ? 1 : 0) - (closes ? 1 : 0);

@@ -146,7 +146,8 @@ class Parser {
       unexpected("`type` or `sig`");
     }
     const bool is_signature = advance().text == "sig";
-    return {name("a parameter's name"), is_signature};
+    const Name declared = name("a parameter's name");
+    return {take("as") ? name("a name") : declared, is_signature};
   }
 
   Name role_declaration() {
@@ -163,7 +164,9 @@ class Parser {
 
   Protocol protocol() {
     Protocol read;
+    bool is_global = false;
     for (; sees("aux") || sees("explicit") || sees("global"); advance()) {
+      is_global = is_global || sees("global");
       read.is_auxiliary = read.is_auxiliary || sees("aux");
       read.is_explicit = read.is_explicit || sees("explicit");
     }
@@ -171,7 +174,7 @@ class Parser {
       refuse_nesting();
     } else if (sees("local")) {
       refuse("local protocols", "write the global protocol; `chanwatch protocol project` gives the local ones");
-    } else if (!take("protocol")) {
+    } else if (!take("protocol") && !is_global) {
       unexpected("`global protocol`, a declaration or an import");
     }
     read.name = name("a protocol's name");
@@ -220,7 +223,9 @@ class Parser {
   bool take_keyword(std::string_view word) { return ahead_.text != "(" && ahead_.text != "from" && take(word); }
 
   void refuse_other_statements() const {
-    if (ahead_.text == "calls" || ahead_.text == "protocol") {
+    const bool names_next =
+        sees("(") || sees("rec") || sees("continue") || sees("do") || sees("connect") || sees("disconnect");
+    if (!names_next && (ahead_.text == "calls" || ahead_.text == "protocol")) {
       refuse_nesting();
     }
     if ((sees("par") || sees("interruptible")) && (ahead_.text == "{" || ahead_.sort == Token::Sort::Word) &&

@@ -41,8 +41,15 @@ Machine minimised(Machine machine, Effort& effort) {
       parts[classes[state]][behaviour].push_back(state);
     }
     for (const auto& [whole, groups] : parts) {
+      std::size_t size_of_all = 0;
+      const std::vector<State>* largest = &groups.begin()->second;
       for (const auto& [behaviour, members] : groups) {
-        if (members.size() == counts[whole]) {
+        size_of_all += members.size();
+        largest = members.size() > largest->size() ? &members : largest;
+      }
+      const std::vector<State>* staying = size_of_all == counts[whole] ? largest : nullptr;
+      for (const auto& [behaviour, members] : groups) {
+        if (&members == staying) {
           continue;
         }
         counts[whole] -= members.size();

@@ -73,7 +73,7 @@ class Unfolder {
     return known->second;
   }
 
-  // The fields keep the names of the last use that has some, which is the first in the text.
+  // A field that its uses name differently has no name, as either would mislead.
   std::uint32_t intern(Message message) {
     std::vector<std::uint32_t> types;
     std::ranges::transform(message.payload, std::back_inserter(types), &Message::Field::type);
@@ -81,9 +81,14 @@ class Unfolder {
     const auto [known, added] =
         messages_.try_emplace({message.label, types, message.is_signature}, protocol_.messages.size());
     if (added) {
-      protocol_.messages.push_back(std::move(message));
-    } else if (!message.payload.empty() && !message.payload.front().name.empty()) {
-      protocol_.messages[known->second] = std::move(message);
+      protocol_.messages.push_back(message);
+    }
+    for (std::size_t index = 0; index < types.size(); ++index) {
+      if (const std::string& name = message.payload[index].name; !name.empty()) {
+        std::set<std::string>& names = field_names_[{known->second, index}];
+        names.insert(name);
+        protocol_.messages[known->second].payload[index].name = names.size() == 1 ? name : "";
+      }
     }
     return known->second;
   }
@@ -214,6 +219,7 @@ class Unfolder {
   std::map<std::pair<std::string, const syntax::Declaration*>, std::uint32_t> types_;
   std::map<std::tuple<std::string, std::vector<std::uint32_t>, bool>, std::uint32_t> messages_;
   std::map<std::pair<Instance, Id>, Id> entries_;
+  std::map<std::pair<std::uint32_t, std::size_t>, std::set<std::string>> field_names_;
   std::set<Instance> active_;
   std::size_t depth_ = 0;
 };

@@ -29,14 +29,19 @@ func TestProtocolExamplesAreGeneratedAndRunCleanly(t *testing.T) {
 func withAPI(t *testing.T, protocol, source string, options ...string) *program {
 	t.Helper()
 	subject := newProgram(t, "my program é", source)
-	succeed(t, chanwatch, append([]string{"protocol", "generate", writeFile(t, filepath.Join(subject.dir, "p.scr"), protocol),
-		"-o", filepath.Join(subject.dir, "api"), "--package", "api"}, options...)...)
-	code := readFile(t, filepath.Join(subject.dir, "api", "api.go"))
+	generateInto(t, filepath.Join(subject.dir, "api"), protocol, options...)
+	return subject
+}
+
+func generateInto(t *testing.T, dir, protocol string, options ...string) {
+	t.Helper()
+	file := writeFile(t, filepath.Join(t.TempDir(), "p.scr"), protocol)
+	succeed(t, chanwatch, append([]string{"protocol", "generate", file, "-o", dir, "--package", "api"}, options...)...)
+	code := readFile(t, filepath.Join(dir, "api.go"))
 	if formatted, err := format.Source([]byte(code)); err != nil || string(formatted) != code {
 		t.Fatalf("gofmt would change this (%v):\n%s", err, code)
 	}
-	succeed(t, "go", "-C", subject.dir, "vet", "./api")
-	return subject
+	succeed(t, "go", "-C", dir, "vet", ".")
 }
 
 func TestAStepOutOfOrderDoesNotCompileOrFailsAtOnce(t *testing.T) {
@@ -123,6 +128,23 @@ func TestAwkwardNamesStillMakeGoodGo(t *testing.T) {
 	}`, "package main\n\nfunc main() {}\n")
 }
 
+func TestDeclaredGoTypesKeepTheirNames(t *testing.T) {
+	const protocol = `type <go> "[]Order" as Orders; sig <go> "Order" as Order;
+	type <go> "*template.Template" from "text/template" as Text; type <go> "*template.Template" from "html/template" as Page;
+	type <go> "map[string]Duration" from "time" as Times; type <java> "long" from "" as Long;
+	global protocol Documentation(role PaymentAuthorisationService', role CustomerRelationshipManagementService) {
+		Order from PaymentAuthorisationService' to CustomerRelationshipManagementService;
+		choice at PaymentAuthorisationService' {
+			RequestForAdditionalDocuments(Orders, Text, Page) from PaymentAuthorisationService' to CustomerRelationshipManagementService;
+		} or {
+			order(time: Times, Long) from PaymentAuthorisationService' to CustomerRelationshipManagementService;
+		}
+	}`
+	dir := newProgram(t, "api", "package api\n\ntype Order struct{}\n").dir
+	generateInto(t, dir, protocol)
+	wantText(t, "the package", readFile(t, filepath.Join(dir, "api.go")), "map[string]time.Duration", "int64")
+}
+
 func TestProtocolsImportModules(t *testing.T) {
 	root, elsewhere := filepath.Join(t.TempDir(), "my protocols é"), t.TempDir()
 	writeFile(t, filepath.Join(root, "shop/Parts.scr"), "\ufeffmodule shop.Parts;\r\nimport shop.Main;\r\n"+
@@ -161,5 +183,5 @@ func TestBadProtocolsGenerateNothing(t *testing.T) {
 	refuses(t, "No such file", "protocol", "check", good+".absent")
 	refuses(t, "p.scr:1:.* refinements", "protocol", "check", file("protocol P(role A, role B) { m(x: int{x>0}) from A to B; }"))
 	refuses(t, "nested more than", "protocol", "check", file("protocol P(role A, role B) {"+strings.Repeat("rec X {", 100_000)))
-	start(t, chanwatch, "protocol", "check", good, "--max-states", "1").wantExit(statusInconclusive)
+	start(t, chanwatch, "protocol", "check", file("explicit protocol P(role A, role B) { connect A to B; }"), "--max-states", "1").wantExit(statusInconclusive)
 }

@@ -17,8 +17,7 @@ std::string outcome_of(const std::string& text, Role role = 0, const Bounds& bou
     const Library library(make_source("p.scr", text), {});
     const Checked checked = check(library.main(), library.main().module.protocols.at(0), bounds);
     const std::string type = local_type(checked.protocol, role);
-    return checked.composition.is_complete ? absl::StrReplaceAll(type.substr(type.find('{')), {{"\n", " "}, {"  ", ""}})
-                                           : "unknown";
+    return checked.is_safe ? absl::StrReplaceAll(type.substr(type.find('{')), {{"\n", " "}, {"  ", ""}}) : "unknown";
   } catch (const IllFormed& defect) {
     return defect.describe();
   } catch (const Error& error) {
@@ -69,6 +68,9 @@ TEST(Protocol, ReadsNuscrAsItIsSaved) {
       "\tconnect(x: int, Price) from A to B;\n\n  do(unit) from B to A;\n}\n";
   const std::string type = "{ connect(x: int, Price) to B; do(unit) from B; } ";
   EXPECT_EQ(outcome_of(text), type);
+  EXPECT_EQ(
+      outcome_of("(* (*) *) global P<type T as U>(role A, role A') { rec calls { (protocol: U) from A to A'; } }"),
+      "{ (protocol: U) to A'; } ");
   EXPECT_EQ(outcome_of("\xef\xbb\xbf" + absl::StrReplaceAll(text, {{"\n", "\r\n"}})), type);
 }
 
@@ -166,7 +168,17 @@ TEST(Protocol, AbsurdSizesAreRefused) {
                                     {{"#", std::to_string(level)}, {"$", std::to_string(level + 1)}});
   }
   EXPECT_THAT(outcome_of(doubling + "protocol P60(role A, role B) { }"), HasSubstr("too large to unfold"));
-  EXPECT_EQ(outcome_of(with_body(repeated("m() from A to B;", 20)), 0, {.most_states = 10}), "unknown");
+}
+
+TEST(Protocol, OnlyConnectionsNeedTheWholeSearch) {
+  const std::string many = repeated("m() from A to B;", 9'000);
+  EXPECT_THAT(outcome_of(with_body(many), 0, {.most_states = 10}), StartsWith("{ m() to B; "));
+  EXPECT_EQ(outcome_of(with_body(many + "disconnect A and B;"), 0, {.most_states = 10}), "unknown");
+}
+
+TEST(Protocol, AFieldThatIsNamedInTwoWaysHasNoName) {
+  EXPECT_EQ(outcome_of(with_body("pay(payer: int, sum: int) from A to B; pay(payee: int, sum: int) from B to C;"), 1),
+            "{ pay(int, sum: int) from A; pay(int, sum: int) to C; } ");
 }
 
 TEST(Protocol, ChoicesInARowAreWrittenOnceEach) {
