@@ -59,9 +59,10 @@ Token Lexer::next() {
   } else if (sees("\"")) {
     sort = Token::Sort::String;
     at_ = text_.find_first_of("\"\n", at_ + 1);
-    if (at_ == std::string_view::npos || text_[at_++] != '"') {
+    if (at_ == std::string_view::npos || text_[at_] != '"') {
       throw IllFormed({source_, start}, "this string has no end");
     }
+    ++at_;
   } else if (!absl::ascii_isgraph(text_[at_++])) {
     throw IllFormed({source_, start}, "only a comment or a string may have this character");
   }
