@@ -123,10 +123,16 @@ INSTANTIATE_TEST_SUITE_P(Builds, InspectorOn, testing::ValuesIn(variants()), tes
 TEST_P(InspectorOn, RecognisesEveryWait) {
   Watched target("waits", GetParam());
   target.settle();
+  // While a processor is in the scheduler, as just after a pause, any timer may be firing.
+  const auto no_timer_fires_in = [&](Snapshot snapshot) {
+    target.snapshot = std::move(snapshot);
+    return target.snapshot.defect.empty() && target["stopped-timer"].wait != Wait::None;
+  };
+  ASSERT_TRUE(eventually([&] { return no_timer_fires_in(target.inspector.stop_and_look()); }));
   EXPECT_GT(target.snapshot.pause, 0U);
   expect_waits(target);
 
-  target.snapshot = target.inspector.look();
+  ASSERT_TRUE(eventually([&] { return no_timer_fires_in(target.inspector.look()); }));
   EXPECT_FALSE(target.snapshot.consistent);
   EXPECT_EQ(target.snapshot.pause, 0U);
   expect_waits(target);
