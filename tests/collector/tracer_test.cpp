@@ -16,7 +16,8 @@ using testing::ElementsAre;
 
 // A target that is traced from its first instruction.
 struct Traced : LiveTarget {
-  explicit Traced(const std::string& scene, const Variant& variant = {}, int count = 0, Tracer::Options options = {})
+  explicit Traced(const std::string& scene, const Variant& variant = {}, int count = 0,
+                  const Tracer::Options& options = {})
       : LiveTarget(scene, variant, count), tracer(process, options) {
     child.release();
   }
