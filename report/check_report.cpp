@@ -32,7 +32,7 @@ std::optional<CheckReport> deserialise(std::string_view text) {
   try {
     auto report = nlohmann::json::parse(text).get<CheckReport>();
     const auto is_valid = [](const Finding& finding) {
-      return finding.kind <= Kind::Retracted && finding.certainty <= Certainty::Possible;
+      return finding.kind <= Kind::PropertyViolation && finding.certainty <= Certainty::Possible;
     };
     return std::ranges::all_of(report.findings, is_valid) ? std::optional(std::move(report)) : std::nullopt;
   } catch (const nlohmann::json::exception&) {

@@ -9,10 +9,10 @@ namespace chanwatch {
 
 namespace {
 
-constexpr std::array<std::string_view, 12> names_of_kinds{
-    "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",    "close-nil",
-    "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination", "stall",
-    "model-mismatch",     "retracted"};
+constexpr std::array<std::string_view, 14> names_of_kinds{
+    "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",      "close-nil",
+    "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination",   "stall",
+    "model-mismatch",     "retracted",          "protocol-violation", "property-violation"};
 
 }  // namespace
 
@@ -70,6 +70,10 @@ std::string_view risk_of(Kind kind) {
       return "a buffered message may never be received";
     case Kind::NonTermination:
       return "a loop that other goroutines wait for never ends";
+    case Kind::ProtocolViolation:
+      return "a role can leave its protocol";
+    case Kind::PropertyViolation:
+      return "a run breaks the property";
     default:
       return "seen in a running program";
   }
@@ -96,6 +100,8 @@ std::string headline(const Finding& finding) {
       return who + (finding.at_exit ? " had not ended at exit" : finding.proof == "dump" ? " waiting" : " waited long");
     case Kind::ModelMismatch:
       return "the program did what its model forbids";
+    case Kind::ProtocolViolation:
+      return who + " left the protocol";
     case Kind::Retracted:
       return who + " woke after a proof of deadlock";
     default:

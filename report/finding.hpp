@@ -24,6 +24,8 @@ enum class Kind : std::uint8_t {
   Stall,
   ModelMismatch,
   Retracted,
+  ProtocolViolation,
+  PropertyViolation,
 };
 
 enum class Certainty : std::uint8_t { Proven, Suspected, Possible };
@@ -63,6 +65,16 @@ struct TraceStep {
   // These are only for a process.
   std::vector<std::uint64_t> objects;  // The addresses of channels or locks.
   std::uint64_t time = 0;
+  std::vector<std::pair<std::string, std::string>> values;  // In a model with data: variables, after the step.
+};
+
+// How a role has left its protocol.
+struct Breach {
+  std::string protocol;
+  std::string role;                   // The one at fault.
+  std::string fault;                  // label, peer, order or early-end.
+  std::string got;                    // Such as "sends quote to Alice".
+  std::vector<std::string> expected;  // Likewise.
 };
 
 // Goroutines that have one stack.
@@ -98,10 +110,12 @@ struct Finding {
   std::vector<std::uint64_t> waits_on;                  // The addresses of that one's channels or lock.
   std::vector<StackGroup> newcomers;                    // The goroutines that it has gained since it was last given.
   std::vector<TraceStep> trace;                         // What led to it.
+  std::optional<Breach> breach;
 
   // The rest is for offline findings.
-  std::string persistence;  // piles-up, abandoned, lingers or nothing.
-  std::string assuming;     // The parameters that show it, such as "len(items) = 2".
+  std::string persistence;                  // piles-up, abandoned, lingers or nothing.
+  std::string assuming;                     // The parameters that show it, such as "len(items) = 2".
+  std::optional<std::size_t> repeats_from;  // The trace is a lasso: from this step on, it repeats for ever.
 };
 
 std::string headline(const Finding& finding);  // Such as "2 goroutines will never wake".
@@ -184,6 +198,16 @@ struct Work {
   }
 };
 
+// The sessions of a protocol, by how they stand.
+struct Sessions {
+  std::string protocol;
+  std::uint64_t completed = 0;
+  std::uint64_t running = 0;
+  std::uint64_t violated = 0;
+  std::uint64_t unknown = 0;
+  std::uint64_t messages = 0;  // Sends and receives that were held to it.
+};
+
 struct GateVerdict {
   struct Entry {
     std::string id;
@@ -234,6 +258,7 @@ struct Summary {
   std::string cut_short;                 // Why it ended before it was meant to.
   std::optional<GateVerdict> gate;
   std::optional<std::uint64_t> processes;  // Of `watch`.
+  std::optional<Sessions> sessions;
 };
 
 // What `watch` says of a process.
