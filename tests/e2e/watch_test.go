@@ -181,7 +181,8 @@ func TestBadTargetsLeaveTheOthersWatched(t *testing.T) {
 	replaced.awaitLine("done: fault")
 	replaced.tell("hang")
 	m.awaitProofIn(replaced, millHang(t).line)
-	m.wantBothFaultsFound(good.process)
+	good.tell("hang")
+	m.awaitProofIn(good, millHang(t).line)
 
 	// A model that comes later serves the processes that start later.
 	writeFile(t, filepath.Join(models, "gauge.model"), readFile(t, gauge.model(t)))
