@@ -1,6 +1,7 @@
 #include <absl/strings/str_split.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <functional>
 #include <span>
@@ -230,11 +231,33 @@ class CommandLine {
   bool verbose_ = false;
 };
 
+int failure_status = status::failed;
+
+// Memory may run out on a thread or in a destructor, where nothing can catch it. The kernel then undoes what we did to
+// the target, as it does when we are killed.
+void end_plainly_if_out_of_memory() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr cause = std::current_exception()) {
+        std::rethrow_exception(cause);
+      }
+    } catch (const std::bad_alloc&) {
+      std::fputs("chanwatch: error: out of memory\n  help: free some, or use a larger machine\n", stderr);
+      _exit(failure_status);
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 }  // namespace
 }  // namespace chanwatch
 
 int main(int argc, char** argv) {
   using namespace chanwatch;
+  failure_status = argc > 1 && argv[1] == std::string_view("run") ? status::run_failed : status::failed;
+  end_plainly_if_out_of_memory();
   try {
     return CommandLine().execute({argv, static_cast<std::size_t>(argc)});
   } catch (const Error& error) {
@@ -248,5 +271,5 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     console::error(error.what(), report_it);
   }
-  return argc > 1 && argv[1] == std::string_view("run") ? status::run_failed : status::failed;
+  return failure_status;
 }
