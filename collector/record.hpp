@@ -23,6 +23,7 @@ struct Opening {
   CodeMatch match;  // Of the trace's own model.
   std::int64_t pid = 0;
   std::string container;
+  std::string contract;  // The protocol that was monitored, if one was, as its own encoder wrote it.
 };
 
 using Events = std::vector<cw_event>;

@@ -38,6 +38,7 @@ struct Opening {
   windowed @14 :Bool;  # A flight recorder wrote it, so gaps are no defect.
   pid @15 :Int64;  # 0 for a core.
   container @16 :Text;
+  contract @17 :Text;  # JSON, as projection/protocol/contract_file.cpp writes it. Empty with no protocol.
 }
 
 struct FileName {

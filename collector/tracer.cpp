@@ -13,6 +13,7 @@
 #include "collector/trace/call_sites.hpp"
 #include "collector/trace/governor.hpp"
 #include "collector/trace/probe_set.hpp"
+#include "collector/trace/protocol_points.hpp"
 #include "collector/trace/ring.hpp"
 #include "probes/objects.hpp"
 
@@ -22,6 +23,7 @@ namespace {
 constexpr int drain_interval_ms = 10;
 constexpr int thrifty_interval_ms = 100;  // Waking is most of what an idle target costs, and hot probes wake us.
 constexpr int frugal_interval_ms = 500;
+constexpr std::size_t most_attempts = 1 << 17;  // Goroutines that wait in a channel operation at once.
 
 std::size_t fault_ring_bytes(const Tracer::Options& options) { return options.frugal ? 128 << 10 : 2 << 20; }
 std::size_t queue_capacity(const Tracer::Options& options) {
@@ -37,6 +39,8 @@ std::size_t ring_size(std::size_t wanted) {
 // Attaches all of `points`, but for those that a governor will.
 ProbeSet attach(const Process& process, const RuntimeLayout& layout, std::vector<ProbePoint> points,
                 const Tracer::Options& options) {
+  const bool has_protocol =
+      std::ranges::any_of(points, [](const ProbePoint& point) { return point.cookie.probe.action == CW_AT_ROLE; });
   if (options.budget.limited()) std::erase_if(points, Governor::may_shed);
   const cw_target target{.load_bias = process.load_bias(),
                          .allglen = layout.globals.allglen + process.load_bias(),
@@ -52,11 +56,13 @@ ProbeSet attach(const Process& process, const RuntimeLayout& layout, std::vector
                          .sudog_channel = layout.sudog.channel,
                          .sudog_wait_link = layout.sudog.wait_link,
                          .channel_closed = layout.channel.closed,
+                         .channel_element_type = has_protocol ? element_type_offset(process.binary()) : 0,
                          .governed = options.budget.limited() ? 1U : 0U};
-  const ProbeSet::Program program{
-      .object = channels_object(),
-      .constants = std::as_bytes(std::span(&target, 1)),
-      .rings = {{"events", ring_size(options.ring_bytes)}, {"faults", fault_ring_bytes(options)}}};
+  const ProbeSet::Program program{.object = channels_object(),
+                                  .constants = std::as_bytes(std::span(&target, 1)),
+                                  .maps = {{"events", ring_size(options.ring_bytes)},
+                                           {"faults", fault_ring_bytes(options)},
+                                           {"attempts", has_protocol ? most_attempts : 1}}};
   return {process, program, points, options.multi_link};
 }
 
@@ -72,6 +78,13 @@ std::shared_ptr<const Tracer::Plan> Tracer::plan(const GoBinary& binary, bool wi
   auto made = std::make_shared<Plan>(Plan{read_runtime_layout(binary)});
   made->points = find_probe_points(binary, made->layout);
   if (with_call_sites) made->call_sites = find_call_sites(binary);
+  return made;
+}
+
+std::shared_ptr<const Tracer::Plan> Tracer::plan_with_protocol(const GoBinary& binary, bool with_call_sites,
+                                                               std::span<const RoleFunction> roles) {
+  auto made = std::make_shared<Plan>(*plan(binary, with_call_sites));
+  std::ranges::copy(find_protocol_points(binary, roles), std::back_inserter(made->points));
   return made;
 }
 

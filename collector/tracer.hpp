@@ -14,6 +14,7 @@ namespace chanwatch {
 
 class GoBinary;
 class Process;
+struct RoleFunction;
 
 // Probes one process's channel operations. The kernel removes the probes if we die.
 // Events reach pop_events within about 10 ms, or 100 under a budget, and faults at once. For one thread at a time.
@@ -30,6 +31,8 @@ class Tracer {
   };
 
   static std::shared_ptr<const Plan> plan(const GoBinary& binary, bool with_call_sites = true);  // Throws Error.
+  static std::shared_ptr<const Plan> plan_with_protocol(const GoBinary& binary, bool with_call_sites,
+                                                        std::span<const RoleFunction> roles);
   static std::size_t buffer_bytes(const Options& options);
 
   // Throws Error, with a remedy, if the host or the binary does not allow probes.

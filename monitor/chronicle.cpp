@@ -42,7 +42,7 @@ void Chronicle::Trail::add(const cw_event& event) {
 
 void Chronicle::record(std::span<const cw_event> events) {
   for (const cw_event& event : events) {
-    if (event.goroutine != 0) {
+    if (event.goroutine != 0 && event.kind < CW_GAP) {
       goroutines_.use(event.goroutine).add(event);
     }
     if (event.kind == CW_SPAWN) {

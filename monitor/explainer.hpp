@@ -13,6 +13,7 @@ class Explainer {
 
   // Has the id, site and stack of the deadlock, which is enough to tell whether it is news.
   Finding outline(Kind kind, const Snapshot& snapshot, const Goroutine& goroutine) const;
+  Finding outline(Kind kind, std::string_view operation, const std::vector<SourceFrame>& frames, Pc created_at) const;
   void explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                         const WaitingGroup& group) const;
   void explain_chain(Finding& finding, const Snapshot& snapshot, const Link& link) const;
@@ -23,7 +24,6 @@ class Explainer {
   Finding mismatch(const cw_event& event, std::span<const PointId> expected) const;
 
  private:
-  Finding outline(Kind kind, std::string_view operation, const std::vector<SourceFrame>& frames, Pc created_at) const;
   Position position_of(Pc return_address) const;
   void add_origins(Finding& finding, const Goroutine& goroutine, const Needs& needs) const;
   void add_counterparts(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,

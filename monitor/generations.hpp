@@ -35,6 +35,18 @@ class Generations {
     return nullptr;
   }
 
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [key, value] : recent_) {
+      visit(key, value);
+    }
+    for (const auto& [key, value] : older_) {
+      if (!recent_.contains(key)) {
+        visit(key, value);
+      }
+    }
+  }
+
   std::size_t size() const { return recent_.size() + older_.size(); }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "monitor/chronicle.hpp"
 #include "monitor/predictions.hpp"
+#include "monitor/protocol/referee.hpp"
 #include "monitor/schedule.hpp"
 #include "monitor/unproven.hpp"
 #include "monitor/witness.hpp"
@@ -41,7 +42,10 @@ struct Monitor::Parts {
         predictions(code.subject()),
         schedule(options),
         witness(deadlocks),
-        chronicle(options.narrate ? std::make_unique<Chronicle>(code) : nullptr) {
+        chronicle(options.narrate ? std::make_unique<Chronicle>(code) : nullptr),
+        referee(options.script == nullptr
+                    ? nullptr
+                    : std::make_unique<Referee>(*options.script, code, explainer, ledger, options.from_start)) {
     if (const Subject& subject = code.subject(); !subject.match.differing.empty()) {
       deadlocks.distrust_model("the binary differs from the model in " +
                                counted(subject.match.differing.size(), "function"));
@@ -58,6 +62,15 @@ struct Monitor::Parts {
   void record(Finding finding, std::uint64_t time) {
     finding.time = time;
     ledger.record(std::move(finding));
+  }
+
+  void collect_news() {
+    for (Finding& finding : ledger.take_news()) {
+      if (referee != nullptr && is_deadlock(finding.kind) && finding.certainty == Certainty::Proven) {
+        referee->on_deadlock(finding);
+      }
+      news.push_back(std::move(finding));
+    }
   }
 
   // Returns whether the snapshot can be used.
@@ -186,9 +199,11 @@ struct Monitor::Parts {
   Schedule schedule;
   Witness witness;
   std::unique_ptr<Chronicle> chronicle;
+  std::unique_ptr<Referee> referee;
   bool model_aside = false;
   absl::flat_hash_set<std::pair<Pc, std::uint32_t>> mismatched;
   std::vector<cw_fault> sleepers;
+  std::vector<Finding> news;
   Snapshot previous;
   std::uint64_t first_look = 0;
   GoroutineId first_id = 0;
@@ -208,7 +223,13 @@ Monitor::~Monitor() = default;
 
 void Monitor::on_events(std::span<const cw_event> events) {
   Parts& parts = *parts_;
+  if (parts.referee != nullptr) {
+    parts.referee->on_events(events);
+  }
   for (const cw_event& event : events) {
+    if (event.kind > CW_GAP) {
+      continue;
+    }
     parts.counts.events += event.kind != CW_GAP ? 1 : 0;
     parts.history.record(event);
     if (parts.stepper != nullptr) {
@@ -232,6 +253,9 @@ void Monitor::on_fault(const cw_fault& fault) {
 }
 
 void Monitor::on_look(Look look) {
+  if (parts_->referee != nullptr) {
+    parts_->referee->on_look(look.snapshot);
+  }
   switch (look.purpose) {
     case Look::Purpose::Watch:
     case Look::Purpose::Confirm:
@@ -263,12 +287,17 @@ void Monitor::on_end() {
   if (!sleepers.empty()) {
     parts_->record(parts_->explainer.all_asleep(sleepers), sleepers.front().time);
   }
+  if (parts_->referee != nullptr) {
+    parts_->collect_news();
+    parts_->referee->on_end();
+  }
 }
 
 std::optional<Request> Monitor::request() const { return parts_->schedule.next(); }
 
 std::vector<Finding> Monitor::take_findings() {
-  std::vector<Finding> news = parts_->ledger.take_news();
+  parts_->collect_news();
+  std::vector<Finding> news = std::exchange(parts_->news, {});
   for (Finding& finding : news) {
     parts_->predictions.compare(finding);
     const bool waits = is_deadlock(finding.kind) || finding.kind == Kind::Stall;
@@ -304,6 +333,12 @@ Summary Monitor::summary() {
   if (std::string why = parts_->deadlocks.unconfirmed(parts_->previous); !why.empty()) {
     summary.blind_spots.push_back(std::move(why));
   }
+  if (parts_->referee != nullptr) {
+    summary.sessions = parts_->referee->sessions();
+    if (summary.sessions->messages == 0) {
+      summary.blind_spots.push_back("no message was held to " + summary.sessions->protocol);
+    }
+  }
   summary.predictions = parts_->predictions.list();
   summary.unproven = parts_->unproven.list(parts_->previous);
   if (const Subject& subject = parts_->code.subject(); subject.model != nullptr) {
@@ -328,7 +363,8 @@ void Monitor::add_verdicts(GoroutineState& goroutine) {
 }
 
 std::size_t Monitor::tracked() const {
-  return parts_->history.size() + (parts_->stepper == nullptr ? 0 : parts_->stepper->tracked_goroutines());
+  return parts_->history.size() + (parts_->stepper == nullptr ? 0 : parts_->stepper->tracked_goroutines()) +
+         (parts_->referee == nullptr ? 0 : parts_->referee->tracked());
 }
 
 }  // namespace chanwatch

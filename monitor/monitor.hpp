@@ -9,6 +9,8 @@
 
 namespace chanwatch {
 
+struct Script;
+
 // What the monitor wants to know next. Times are CLOCK_MONOTONIC nanoseconds.
 struct Request {
   bool pause = false;  // A look at the stopped process, rather than at the running one.
@@ -28,14 +30,15 @@ struct Request {
 };
 
 struct MonitorOptions {
-  bool from_start = false;        // The events begin with the process.
-  bool thrifty = false;           // There is a budget.
-  bool one_verdict = false;       // Ask for no more than one verdict takes.
-  std::uint64_t lead_in = 0;      // Before that one verdict, only look, for this long.
-  std::uint64_t stall = 0;        // Suspect waits that are longer, unless it is 0.
-  std::uint64_t pause_every = 0;  // Take a full verdict this often, needed or not, unless it is 0.
-  bool witness = false;           // Pause on new long waits, so that a later model has something to prove from.
-  bool narrate = false;           // Give each finding the events that led to it.
+  bool from_start = false;               // The events begin with the process.
+  bool thrifty = false;                  // There is a budget.
+  bool one_verdict = false;              // Ask for no more than one verdict takes.
+  std::uint64_t lead_in = 0;             // Before that one verdict, only look, for this long.
+  std::uint64_t stall = 0;               // Suspect waits that are longer, unless it is 0.
+  std::uint64_t pause_every = 0;         // Take a full verdict this often, needed or not, unless it is 0.
+  bool witness = false;                  // Pause on new long waits, so that a later model has something to prove from.
+  bool narrate = false;                  // Give each finding the events that led to it.
+  std::shared_ptr<const Script> script;  // The protocol to hold goroutines to, if any.
 };
 
 // Judges one process from facts about it. It does no I/O and reads no clock, so the same facts give the same findings.

@@ -28,7 +28,7 @@ void Timeline::on_events(std::span<const cw_event> events) {
     if (after_gap && event.time >= last_gap_ + between_gaps) {
       tell(Narrator::gap(last_gap_ = event.time));
     }
-    if (event.kind == CW_GAP) {
+    if (event.kind >= CW_GAP) {
       continue;
     }
     if (on_step_) {

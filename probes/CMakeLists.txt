@@ -18,7 +18,7 @@ foreach(name channels bare exit)
     COMMAND ${BPF_CLANG} -target bpf -mcpu=v2 -O2 -g -Wall -Wextra $<$<BOOL:${CHANWATCH_WERROR}>:-Werror>
             -ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=. -I${PROJECT_SOURCE_DIR} ${includes}
             -c ${source} -o ${object}
-    DEPENDS ${source} control.h event.h
+    DEPENDS ${source} control.h event.h protocol.bpf.h
     COMMAND_EXPAND_LISTS VERBATIM)
   configure_file(object.cpp.in ${name}_object.cpp @ONLY)
   set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${name}_object.cpp PROPERTIES OBJECT_DEPENDS ${object})

@@ -90,22 +90,16 @@ static __always_inline void wake_reader(void) {
   if (nothing) bpf_ringbuf_discard(nothing, BPF_RB_FORCE_WAKEUP);
 }
 
-/* The pc to report is at `return_slot`, or is `pc` if that is 0. An event that cannot be read counts as lost. */
-static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 pc, __u64 object,
-                                         int may_sleep) {
-  struct cw_counters* counts = get_counters();
-  if (!counts) return;
+static __always_inline void count_hits(struct cw_counters* counts, __u64 kind, __u64 hits) {
   /* Tested in the very register that indexes, since Linux 6.1 does not bound a spilled copy. */
-  __u64 index = kind;
-  barrier_var(index);
-  if (index >= CW_GAP) return;
-  __sync_fetch_and_add(&counts->hits[index], 1);
-  if (target.governed && counts->hits[index] % HITS_FOR_A_WAKEUP == 0) wake_reader();
-  __u64 id = 0;
-  struct cw_event* event = 0;
-  if (!read_word(&id, id_address, may_sleep) && !(return_slot && read_word(&pc, return_slot, may_sleep))) {
-    event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
-  }
+  barrier_var(kind);
+  if (kind >= CW_HIT_KINDS) return;
+  __sync_fetch_and_add(&counts->hits[kind], hits);
+  if (target.governed && counts->hits[kind] % HITS_FOR_A_WAKEUP < hits) wake_reader();
+}
+
+static __always_inline void submit(struct cw_counters* counts, __u32 kind, __u64 id, __u64 pc, __u64 object) {
+  struct cw_event* event = bpf_ringbuf_reserve(&events, sizeof(*event), 0);
   if (!event) {
     __sync_fetch_and_add(&counts->lost_events, 1);
     return;
@@ -118,6 +112,20 @@ static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 ret
   event->kind = kind;
   /* The reader comes by on a timer: a wake-up would cost the target more than the rest of the probe. */
   bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+}
+
+/* The pc to report is at `return_slot`, or is `pc` if that is 0. An event that cannot be read counts as lost. */
+static __always_inline void report_event(__u32 kind, __u64 id_address, __u64 return_slot, __u64 pc, __u64 object,
+                                         int may_sleep) {
+  struct cw_counters* counts = get_counters();
+  if (!counts) return;
+  count_hits(counts, kind, 1);
+  __u64 id = 0;
+  if (read_word(&id, id_address, may_sleep) || (return_slot && read_word(&pc, return_slot, may_sleep))) {
+    __sync_fetch_and_add(&counts->lost_events, 1);
+  } else {
+    submit(counts, kind, id, pc, object);
+  }
 }
 
 /* This and the later functions that are not static are verified once each, rather than once for each call. */
@@ -197,6 +205,8 @@ static __always_inline void report_sleepers(void) {
   if (counts && count > reach) __sync_fetch_and_add(&counts->lost_faults, count - reach);
 }
 
+#include "probes/protocol.bpf.h"
+
 static __always_inline int handle(struct pt_regs* regs, int may_sleep) {
   const union cw_cookie cookie = {.bits = bpf_get_attach_cookie(regs)};
   const __u64 operand = operand_of(regs, cookie);
@@ -220,6 +230,12 @@ static __always_inline int handle(struct pt_regs* regs, int may_sleep) {
       break;
     case CW_AT_TRANSITION:
       report_event(kind, operand + target.g_id, 0, 0, 0, may_sleep);
+      break;
+    case CW_AT_OFFER:
+    case CW_AT_ATTEMPT:
+    case CW_AT_OUTCOME:
+    case CW_AT_ROLE:
+      follow_protocol(regs, cookie, may_sleep);
       break;
     case CW_AT_FAULT:
       report_fault_here(regs, kind, operand);

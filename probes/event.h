@@ -16,6 +16,19 @@ enum cw_event_kind {
   CW_UNWIND,  /* A panic or runtime.Goexit starts to run deferred calls. pc is 0. */
   CW_RECOVER, /* A recovered panic ends. pc is 0. */
   CW_GAP,     /* Not from a probe: some are shed, so events are missing. Only the time and `lost` are set. */
+  /* The rest come only when a protocol is monitored. The first two describe the goroutine's next event. */
+  CW_ELEMENT_TYPE, /* object: the link-time descriptor of the channel's element type. */
+  CW_DYNAMIC_TYPE, /* object: that of what an interface message holds, or 0 if it is nil or was thrown away. */
+  CW_OFFERED,      /* object: the channel. A plain send begins. */
+  CW_SENT,         /* object: the channel. A select has sent. */
+  CW_RECEIVED,     /* object: the channel, or 0 for the end of an operation whose start was missed. */
+  CW_FOUND_CLOSED, /* object: the channel. A receive has ended with no message. */
+  CW_ROLE_ENTRY,   /* object: the role, here and below. */
+  CW_ROLE_RETURN,
+  CW_ROLE_CALL,        /* An inlined role makes a call. */
+  CW_ROLE_LOOPED_CALL, /* Likewise, in a function that may go on to play it again. */
+  CW_ROLE_LEFT,        /* That function has gone on to other code. */
+  CW_EVENT_KINDS,
 };
 
 struct cw_event {

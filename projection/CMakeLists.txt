@@ -1,2 +1,2 @@
 chanwatch_library(chanwatch_projection)
-target_link_libraries(chanwatch_projection PUBLIC chanwatch_static PRIVATE absl::strings)
+target_link_libraries(chanwatch_projection PUBLIC chanwatch_static PRIVATE absl::strings nlohmann_json::nlohmann_json)

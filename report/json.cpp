@@ -47,6 +47,11 @@ Json with_origin(Json record, const std::optional<Origin>& origin) {
   return record;
 }
 
+Json encode(const Sessions& sessions) {
+  return {{"protocol", sessions.protocol}, {"completed", sessions.completed}, {"running", sessions.running},
+          {"violated", sessions.violated}, {"unknown", sessions.unknown},     {"messages", sessions.messages}};
+}
+
 Json encode(const std::optional<Work>& work) {
   return work ? Json{{"goroutines", work->goroutines}, {"cpu_seconds", work->cpu_seconds}, {"seconds", work->seconds}}
               : Json();
@@ -115,6 +120,13 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
     place["message"] = related.message;
     place["goroutine"] = or_null(related.goroutine);
     record["related"].push_back(place);
+  }
+  if (const std::optional<Breach>& breach = finding.breach) {
+    record.update({{"protocol", breach->protocol},
+                   {"role", breach->role},
+                   {"fault", breach->fault},
+                   {"got", breach->got},
+                   {"expected", breach->expected}});
   }
   if (finding.certainty != Certainty::Possible) {
     record["predicted_by"] = or_null(finding.predicted_by);
@@ -220,6 +232,7 @@ Json encode(const Summary& summary) {
           {"work", encode(summary.work)},
           {"gained", summary.gained},
           {"gate", encode(summary.gate)},
+          {"sessions", summary.sessions ? encode(*summary.sessions) : Json()},
           {"processes", summary.processes ? Json(*summary.processes) : Json()}};
 }
 

@@ -25,6 +25,7 @@ struct Family {
 constexpr Family deadlocked{"deadlocked_goroutines", "Goroutines that will never wake, by where they wait."};
 constexpr Family pinned{"pinned_bytes", "Memory that only deadlocked goroutines keep alive."};
 constexpr Family faults{"safety_faults_total", "Panics in channel operations."};
+constexpr Family violations{"protocol_violations_total", "Goroutines that have left the protocol, by where they did."};
 constexpr Family watched{"watched_processes", "Processes being watched."};
 constexpr Family started{"goroutines_started_total", "About how many goroutines the processes have started."};
 constexpr Family targets{"targets", "Processes being watched, in all."};
@@ -206,6 +207,8 @@ void Metrics::add_findings(Families& families, const Watched& target) {
     } else if (is_channel_fault(tally.kind)) {
       labels["kind"] = name_of(tally.kind);
       families.add(faults, target.panics(id), labels);
+    } else if (tally.kind == Kind::ProtocolViolation) {
+      families.add(violations, tally.proven.size(), labels);
     }
   }
 }

@@ -51,6 +51,8 @@ std::string label(const Finding& finding) {
       return "waiting here: " + finding.operation;
     case Kind::ModelMismatch:
       return "seen here";
+    case Kind::ProtocolViolation:
+      return finding.breach ? finding.breach->role + " " + finding.breach->got : "here";
     case Kind::Retracted:
       return "was blocked here";
     default:
@@ -76,6 +78,19 @@ std::string cost_text(const Finding& finding) {
     parts.push_back("pinning " + size_text(*finding.pinned_bytes));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string sessions_text(const Summary& summary) {
+  if (!summary.sessions) {
+    return {};
+  }
+  const auto& [protocol, completed, running, violated, unknown, messages] = *summary.sessions;
+  const bool has_gaps = summary.dropped > 0 || (summary.tracing && !summary.tracing->shed.empty());
+  return fmt::format("chanwatch: sessions of {}: {} completed, {} running, {} violated, {} unknown{}\n",
+                     printable(protocol), completed, running, violated, unknown,
+                     has_gaps && (unknown > 0 || messages == 0)  ? "; events were dropped, or shed for the budget"
+                     : unknown > 0 && summary.model != "matches" ? "; channels' names need --src or --model"
+                                                                 : "");
 }
 
 }  // namespace
@@ -343,7 +358,7 @@ std::string TextReport::describe(const Summary& summary) const {
                         1e3 * (summary.cost->probe_seconds + summary.cost->own_seconds), summary.cost->seconds,
                         summary.cost->target_seconds)
           : "";
-  return describe(summary.predictions) + cost +
+  return describe(summary.predictions) + cost + sessions_text(summary) +
          fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
                      (summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected)) +
                          (summary.suppressed == 0 ? "" : fmt::format(", {} suppressed", summary.suppressed)) +

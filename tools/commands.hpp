@@ -33,6 +33,15 @@ struct GateOptions {
   std::string config;  // The file that has them.
 };
 
+// Which code plays a protocol.
+struct Casting {
+  std::string name;  // Of one of the file's protocols.
+  std::vector<std::string> import_paths;
+  std::vector<std::string> roles;   // ROLE=FUNCTION.
+  std::vector<std::string> labels;  // LABEL=NAME.
+  std::vector<std::string> not_messages;
+};
+
 struct WatchOptions {
   std::string source;
   std::string model;
@@ -50,6 +59,8 @@ struct WatchOptions {
   std::size_t ring_bytes = 0;  // 0 leaves it to the command.
   std::string metrics;
   GateOptions gate;
+  std::string protocol;
+  Casting casting;
 };
 
 struct FleetOptions {

@@ -32,7 +32,9 @@ std::string_view examples_of(std::string_view command) {
       {"protocol",
        "  chanwatch protocol check two_buyer.scr --capacity 0\n"
        "  chanwatch protocol project two_buyer.scr --role Seller\n"
-       "  chanwatch protocol generate two_buyer.scr --output twobuyer"},
+       "  chanwatch protocol generate two_buyer.scr --output twobuyer\n"
+       "  chanwatch protocol verify two_buyer.scr --src . --role Seller=main.seller --role Bob=main.bob\n"
+       "  chanwatch protocol synth . > inferred.scr"},
       {"ps",
        "  chanwatch ps\n"
        "  chanwatch ps --cgroup kubepods.slice --json -"},

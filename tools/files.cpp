@@ -54,6 +54,7 @@ void refuse_shared_files(const std::vector<NamedFile>& inputs, const std::vector
 
 void refuse_shared_files(const WatchOptions& options, std::vector<NamedFile> inputs, std::vector<NamedFile> outputs) {
   inputs.insert(inputs.end(), {{"the model", options.model},
+                               {"the protocol", options.protocol},
                                {"the baseline", options.gate.baseline},
                                {"the configuration", options.gate.config}});
   outputs.insert(

@@ -60,6 +60,7 @@ class CommandLine {
                [this] { return run_command(watch_, running_); });
     add_process_options(*run_, watch_);
     add_live_options(*run_, watch_);
+    add_monitored_protocol(*run_, watch_);
     run_->add_option("--output-dir", running_.output_directory,
                      "Keep the results here, named for the program's package")
         ->type_name("DIR")
@@ -69,7 +70,8 @@ class CommandLine {
     add_duration(*run_, "--settle", running_.settle,
                  "At exit, let the other goroutines run this long before the last verdict");
     no_verdict->excludes("--settle");
-    run_->add_flag("--no-probes", running_.no_probes, "Use snapshots alone, as without BPF rights");
+    run_->add_flag("--no-probes", running_.no_probes, "Use snapshots alone, as without BPF rights")
+        ->excludes("--protocol");
 
     CLI::App* attach =
         add("attach", "Monitor a running process", [this] { return attach_command(watch_, *pid_, duration_); });
@@ -77,6 +79,7 @@ class CommandLine {
     add_duration(*attach, "--duration", duration_, "Detach after this long, such as 30s");
     add_process_options(*attach, watch_);
     add_live_options(*attach, watch_);
+    add_monitored_protocol(*attach, watch_);
     attach
         ->add_option("--min-work", watch_.gate.least_work,
                      "Be inconclusive unless the target starts this many goroutines")
@@ -114,6 +117,7 @@ class CommandLine {
     CLI::App* replay = add("replay", "Monitor a recording", [this] { return replay_command(watch_, replay_); });
     add_replay_options(*replay, replay_);
     add_verdict_options(*replay, watch_);
+    add_monitored_protocol(*replay, watch_);
 
     CLI::App* infer =
         add("infer", "Write a program's behavioural types to a model file", [this] { return infer_command(infer_); });
@@ -141,9 +145,11 @@ class CommandLine {
                            [this] { return check_command(check_, CHANWATCH_VERSION); }),
                       check_);
 
-    add_protocol_options(*add("protocol", "Check a Scribble protocol, project it on a role, or generate Go from it",
-                              [this] { return protocol_command(protocol_); }),
-                         protocol_);
+    add_protocol_options(
+        *add("protocol",
+             "Check, project or generate Go from a Scribble protocol; verify code against one, or infer one",
+             [this] { return protocol_command(protocol_); }),
+        protocol_);
 
     CLI::App* ps =
         add("ps", "List the Go processes in view", [this] { return ps_command(fleet_.selector, watch_.json); });
@@ -182,7 +188,7 @@ class CommandLine {
     if (!config_.empty()) {
       const Config config = read_config(config_);
       apply_config(app_, *app_.get_subcommands().front(), config);
-      watch_.gate.suppressions = check_.gate.suppressions = config.suppressions;
+      protocol_.gate.suppressions = watch_.gate.suppressions = check_.gate.suppressions = config.suppressions;
       watch_.gate.config = check_.gate.config = config_;
     }
     spdlog::set_default_logger(spdlog::stderr_logger_mt("chanwatch"));

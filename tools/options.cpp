@@ -67,6 +67,22 @@ void apply(CLI::Option& option, const Config::Setting& setting) {
   }
 }
 
+std::vector<CLI::Option*> add_casting_options(CLI::App& command, Casting& casting, const std::string& of_role) {
+  const auto repeated = [&](const std::string& name, std::vector<std::string>& values, const std::string& type,
+                            const std::string& description) {
+    return command.add_option(name, values, description + "; may be repeated")
+        ->type_name(type)
+        ->check(refuse_empty)
+        ->allow_extra_args(false);
+  };
+  return {
+      repeated("--role", casting.roles, "ROLE=FUNC", of_role),
+      repeated("--label", casting.labels, "LABEL=NAME", "Give this label to a Go type, a channel or close(CHANNEL)"),
+      repeated("--not-message", casting.not_messages, "NAME", "A type or channel that only has a label's name"),
+      command.add_option("--name", casting.name, "Which of the file's protocols, if it has several")->type_name("NAME"),
+      repeated("-I,--import-path", casting.import_paths, "DIR", "Also look for Scribble modules here")};
+}
+
 }  // namespace
 
 void apply_config(CLI::App& app, CLI::App& command, const Config& config) {
@@ -206,28 +222,41 @@ void add_replay_options(CLI::App& replay, ReplayOptions& options) {
       ->type_name("FILE");
 }
 
+void add_monitored_protocol(CLI::App& command, WatchOptions& options) {
+  CLI::Option* protocol =
+      command.add_option("--protocol", options.protocol, "Hold the roles' functions to this Scribble protocol")
+          ->type_name("FILE")
+          ->check(refuse_empty);
+  for (CLI::Option* option : add_casting_options(command, options.casting, "Which function plays a role")) {
+    option->needs(protocol);
+  }
+}
+
 void add_protocol_options(CLI::App& protocol, ProtocolOptions& options) {
   protocol.add_option("action", options.action, "What to do")
       ->required()
-      ->check(CLI::IsMember({"check", "project", "generate"}));
-  protocol.add_option("file", options.file, "A protocol, in the dialect of scribble-java or of nuscr")->required();
-  protocol.add_option("--name", options.name, "Which of the file's protocols, if it has several")->type_name("NAME");
+      ->check(CLI::IsMember({"check", "project", "generate", "verify", "synth"}));
+  protocol
+      .add_option("file", options.file,
+                  "A protocol, in the dialect of scribble-java or of nuscr; for synth, a directory or Go package")
+      ->required();
+  add_casting_options(protocol, options.casting, "Which function plays a role, or for project just the role");
   protocol.add_option("--capacity", options.capacity, "Of the channel from each role to each other (default 1)")
       ->type_name("N")
       ->check(CLI::Range(0, 1'000'000).description(""));
   protocol.add_option("--max-states", options.most_states, "To search, in all (default 1000000)")
       ->type_name("N")
       ->check(CLI::PositiveNumber.description(""));
-  protocol.add_option("-I,--import-path", options.import_paths, "Also look for modules here; may be repeated")
-      ->type_name("DIR")
-      ->allow_extra_args(false);
-  protocol.add_option("--role", options.role, "For project: the role (default: each)")->type_name("ROLE");
-  protocol.add_option("--format", options.format, "For project: a local type, or its automaton")
+  protocol.add_option("--format", options.format, "For project and synth: Scribble, or a graph")
       ->check(CLI::IsMember({"text", "dot"}));
   protocol.add_option("-o,--output", options.output, "For generate: the package's folder (default: standard output)")
       ->type_name("DIR");
   protocol.add_option("--package", options.package, "For generate: the package's name (default: the protocol's)")
       ->type_name("NAME");
+  protocol.add_option("--src", options.source, "For verify: the program's directory or package")->type_name("PKG");
+  protocol.add_option("--tags", options.tags, "For verify and synth: build tags, separated by commas");
+  protocol.add_option("--json", options.json, "For verify: also write findings as JSON lines; - is standard output")
+      ->type_name("FILE");
 }
 
 void add_check_options(CLI::App& check, CheckOptions& options) {

@@ -22,6 +22,7 @@ void add_process_options(CLI::App& command, WatchOptions& options);  // Those tw
 void add_live_options(CLI::App& command, WatchOptions& options);
 void add_selector_options(CLI::App& command, Selector& selector);
 void add_replay_options(CLI::App& replay, ReplayOptions& options);
+void add_monitored_protocol(CLI::App& command, WatchOptions& options);
 void add_protocol_options(CLI::App& protocol, ProtocolOptions& options);
 void add_check_options(CLI::App& check, CheckOptions& options);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "projection/protocol/casting.hpp"
 #include "projection/protocol/check.hpp"
 #include "projection/protocol/go_api.hpp"
 #include "projection/protocol/go_names.hpp"
@@ -23,13 +24,24 @@ using protocol::IllFormed;
 using Written = std::vector<const protocol::syntax::Protocol*>;
 
 void refuse_misplaced(const ProtocolOptions& options) {
-  for (const auto& [value, option, action] : {std::tuple(options.role, "--role", "project"),
-                                              {options.format, "--format", "project"},
-                                              {options.output, "--output", "generate"},
-                                              {options.package, "--package", "generate"}}) {
-    if (!value.empty() && options.action != action) {
-      throw Error(fmt::format("{} is an option of `protocol {}`", option, action), "leave it out");
+  const Casting& casting = options.casting;
+  for (const auto& [is_given, option, actions] :
+       std::initializer_list<std::tuple<bool, std::string_view, std::vector<std::string_view>>>{
+           {!casting.roles.empty(), "--role", {"project", "verify", "synth"}},
+           {!options.format.empty(), "--format", {"project", "synth"}},
+           {!options.output.empty(), "--output", {"generate"}},
+           {!options.package.empty(), "--package", {"generate"}},
+           {!options.source.empty(), "--src", {"verify"}},
+           {!options.json.empty(), "--json", {"verify"}},
+           {!casting.labels.empty(), "--label", {"verify"}},
+           {!casting.not_messages.empty(), "--not-message", {"verify"}},
+           {!options.tags.empty(), "--tags", {"verify", "synth"}}}) {
+    if (is_given && std::ranges::count(actions, options.action) == 0) {
+      throw Error(fmt::format("{} is an option of `protocol {}`", option, fmt::join(actions, "`, `")), "leave it out");
     }
+  }
+  if (options.action == "verify" && options.source.empty()) {
+    throw Error("`protocol verify` needs the source", "give --src the program's directory or package");
   }
   if (!options.package.empty() && !protocol::is_go_package_name(options.package)) {
     throw Error(options.package + " cannot name a Go library", "give --package a word such as twobuyer");
@@ -45,15 +57,15 @@ Written chosen_in(const protocol::Unit& unit, const ProtocolOptions& options) {
   std::vector<std::string> names;
   for (const protocol::syntax::Protocol& each : unit.module.protocols) {
     names.push_back(each.name.text);
-    if (options.name.empty() ? !each.is_auxiliary : each.name.text == options.name) {
+    if (options.casting.name.empty() ? !each.is_auxiliary : each.name.text == options.casting.name) {
       chosen.push_back(&each);
     }
   }
   if (chosen.empty() || (chosen.size() > 1 && options.action != "check")) {
     throw Error(fmt::format("{} has {}", options.file,
-                            !chosen.empty()        ? "several protocols"
-                            : options.name.empty() ? "only auxiliary protocols"
-                                                   : "no protocol " + options.name),
+                            !chosen.empty()                ? "several protocols"
+                            : options.casting.name.empty() ? "only auxiliary protocols"
+                                                           : "no protocol " + options.casting.name),
                 fmt::format("give --name one of {}", fmt::join(names, ", ")));
   }
   return chosen;
@@ -88,14 +100,17 @@ int check_each(const protocol::Unit& unit, const Written& written, protocol::Bou
 }
 
 void project(const protocol::Protocol& whole, const ProtocolOptions& options) {
-  if (!options.role.empty() && std::ranges::count(whole.roles, options.role) == 0) {
-    throw Error(fmt::format("{} has no role {}", whole.name.text, options.role),
-                fmt::format("give --role one of {}", fmt::join(whole.roles, ", ")));
+  const std::vector<std::string>& chosen = options.casting.roles;
+  for (const std::string& role : chosen) {
+    if (std::ranges::count(whole.roles, role) == 0) {
+      throw Error(fmt::format("{} has no role {}", whole.name.text, role),
+                  fmt::format("give --role one of {}", fmt::join(whole.roles, ", ")));
+    }
   }
   std::vector<NamedEndpoint> endpoints;
   std::vector<std::string> types;
   for (protocol::Role role = 0; role < whole.roles.size(); ++role) {
-    if (!options.role.empty() && options.role != whole.roles[role]) {
+    if (!chosen.empty() && std::ranges::count(chosen, whole.roles[role]) == 0) {
       continue;
     }
     if (options.format == "dot") {
@@ -131,9 +146,16 @@ void generate(const protocol::Protocol& whole, const ProtocolOptions& options) {
   console::note("wrote " + path.string());
 }
 
+protocol::Library library_of(const ProtocolOptions& options) {
+  const std::vector<std::string>& paths = options.casting.import_paths;
+  return {protocol::read_source(options.file), {paths.begin(), paths.end()}};
+}
+
 int act(const ProtocolOptions& options) {
-  const protocol::Library library(protocol::read_source(options.file),
-                                  {options.import_paths.begin(), options.import_paths.end()});
+  if (options.action == "synth") {
+    return synth_command(options);
+  }
+  const protocol::Library library = library_of(options);
   const Written written = chosen_in(library.main(), options);
   const protocol::Bounds bounds{options.capacity, options.most_states};
   if (options.action == "check") {
@@ -143,11 +165,37 @@ int act(const ProtocolOptions& options) {
   if (!checked.is_safe) {
     console::warning(undecided(checked));
   }
+  if (options.action == "verify") {
+    return verify_command(checked.protocol, options);
+  }
   (options.action == "project" ? project : generate)(checked.protocol, options);
   return checked.is_safe ? status::clean : status::inconclusive;
 }
 
 }  // namespace
+
+protocol::Contract cast_contract(const protocol::Protocol& whole, const Casting& casting) {
+  protocol::Contract contract = protocol::contract_of(whole);
+  if (casting.roles.empty()) {
+    throw Error("no function is given for any role of " + whole.name.text,
+                fmt::format("add --role {}=main.FUNCTION, and likewise for the others", whole.roles.front()));
+  }
+  std::ranges::for_each(casting.roles, std::bind_front(protocol::cast_role, std::ref(contract)));
+  std::ranges::for_each(casting.labels, std::bind_front(protocol::map_label, std::ref(contract)));
+  std::ranges::for_each(casting.not_messages, std::bind_front(protocol::exempt, std::ref(contract)));
+  return contract;
+}
+
+protocol::Contract read_contract(const std::string& file, const Casting& casting) {
+  const ProtocolOptions options{.file = file, .casting = casting};
+  try {
+    const protocol::Library library = library_of(options);
+    return cast_contract(protocol::check(library.main(), *chosen_in(library.main(), options).front(), {}).protocol,
+                         casting);
+  } catch (const IllFormed& defect) {
+    throw Error(defect.what(), "see `chanwatch protocol check " + file + "`");
+  }
+}
 
 int protocol_command(const ProtocolOptions& options) {
   refuse_misplaced(options);

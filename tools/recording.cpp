@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "monitor/protocol/script.hpp"
 #include "static/model_file.hpp"
 #include "tools/console.hpp"
 
@@ -29,6 +30,7 @@ Recording::Recording(const WatchOptions& options, const GoBinary& binary, const 
   opening.one_verdict = mode.one_verdict;
   opening.stall = mode.stall;
   opening.match = subject.match;
+  opening.contract = mode.script == nullptr ? "" : protocol::encode_contract(mode.script->contract);
   if (preamble == nullptr) {
     preamble = Recorder::prepare(binary, subject.model == nullptr ? "" : encode_model(*subject.model));
   }

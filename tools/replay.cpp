@@ -10,6 +10,7 @@
 #include "tools/models.hpp"
 #include "tools/output.hpp"
 #include "tools/replayer.hpp"
+#include "tools/scripts.hpp"
 
 namespace chanwatch {
 namespace {
@@ -79,6 +80,7 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
   const std::uint64_t until = replay.until.empty() ? UINT64_MAX : parse_moment(replay.until, opening);
   LateFile perfetto_file({"--perfetto", replay.perfetto});
   Output output(replay.perfetto == "-" ? STDERR_FILENO : STDOUT_FILENO, "replay", options);
+  const std::shared_ptr<const Script> script = script_for(options, playback, name);
   const Knowledge knowledge(options, playback, name);
   if (opening.pid != 0) {
     output.set_origin({opening.pid, opening.program, opening.container});
@@ -114,6 +116,7 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
        .stall = static_cast<std::uint64_t>(options.stall.count()),
        .until = until,
        .narrate = !options.html.empty(),
+       .script = script,
        .timeline = perfetto || history || lists_goroutines ? &timeline : nullptr,
        .on_finding = on_finding,
        .on_tracing = [&](const TracingChange& change) { output.write(change.tracing, change.time); },

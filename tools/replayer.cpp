@@ -10,7 +10,8 @@ MonitorOptions mode_of(const Opening& opening, const Replayer::Options& options)
           .thrifty = opening.thrifty && options.own_model,
           .one_verdict = opening.one_verdict,
           .stall = options.stall > 0 ? options.stall : opening.stall,
-          .narrate = options.narrate};
+          .narrate = options.narrate,
+          .script = options.script};
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ class Replayer {
     std::uint64_t stall = 0;  // Unless it is 0, it replaces the recording's.
     std::uint64_t until = UINT64_MAX;
     bool narrate = false;
+    std::shared_ptr<const Script> script;
     Timeline* timeline = nullptr;
     std::function<void(const Finding&)> on_finding = [](const Finding&) {};
     std::function<void(const TracingChange&)> on_tracing = [](const TracingChange&) {};

@@ -130,7 +130,10 @@ int run_command(WatchOptions options, const RunOptions& run) {
   }
   Session session(process, options, {.from_start = child.start_defect().empty()}, output);
   Signals signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGABRT, SIGPWR});
-  if (!run.no_probes) {
+  if (!options.protocol.empty()) {
+    require_probing();
+    session.attach_probes();
+  } else if (!run.no_probes) {
     try_probes(session);
   }
   const bool held = !run.no_exit_verdict && hold_at_exit(child, process, run);

@@ -10,6 +10,7 @@
 #include "report/error.hpp"
 #include "report/printable.hpp"
 #include "tools/console.hpp"
+#include "tools/scripts.hpp"
 
 namespace chanwatch {
 namespace {
@@ -22,7 +23,8 @@ constexpr std::uint64_t frugal_rest = 500'000'000;
 constexpr std::size_t frugal_ring = 256 << 10;
 constexpr std::uint64_t vitals_period = 500'000'000;
 
-MonitorOptions with_options(MonitorOptions mode, const WatchOptions& options) {
+MonitorOptions with_options(MonitorOptions mode, const WatchOptions& options, const GoBinary& binary) {
+  mode.script = script_for(options, binary);
   mode.thrifty = options.budget.value_or(0) > 0;
   mode.stall = options.stall.count();
   mode.pause_every = options.pause_every.count();
@@ -42,7 +44,7 @@ void require_probing() {
 }
 
 Session::Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output)
-    : Session(process, options, mode, output, nullptr, nullptr) {
+    : Session(process, options, std::move(mode), output, nullptr, nullptr) {
   output.set_origin({opening_.pid, process.binary().name(), opening_.container});
 }
 
@@ -58,9 +60,13 @@ Session::Session(const Process& process, const WatchOptions& options, MonitorOpt
       program_(program),
       crowd_(crowd),
       inspector_(process),
+      mode_(with_options(std::move(mode), options, process.binary())),
+      probes_(program != nullptr ? program->probes
+              : mode_.script == nullptr
+                  ? nullptr
+                  : Tracer::plan_with_protocol(process.binary(), mode_.thrifty, role_functions(*mode_.script))),
       own_knowledge_(program == nullptr ? std::make_unique<Knowledge>(options, process.binary()) : nullptr),
       knowledge_(program == nullptr ? *own_knowledge_ : program->knowledge),
-      mode_(with_options(mode, options)),
       monitor_(program == nullptr ? Monitor::index(knowledge_.subject) : program->indexes, mode_),
       opening_{.time = monotonic_now(),
                .wall_offset = wall_offset_at(monotonic_now()),
@@ -92,7 +98,7 @@ void Session::attach_probes() {
                                 .drop_one_in = options_.drop_one_in,
                                 .budget = budget(),
                                 .frugal = crowd_ != nullptr,
-                                .plan = program_ == nullptr ? nullptr : program_->probes};
+                                .plan = probes_};
   set_limits(Tracer::buffer_bytes(options));
   tracer_ = std::make_unique<Tracer>(process_, options);
   meter_.count_probes_of(*tracer_);

@@ -80,9 +80,10 @@ class Session {
   const Program* program_;
   Crowd* crowd_;
   Inspector inspector_;
+  MonitorOptions mode_;
+  std::shared_ptr<const Tracer::Plan> probes_;  // Null leaves them to the tracer.
   std::unique_ptr<const Knowledge> own_knowledge_;
   const Knowledge& knowledge_;
-  MonitorOptions mode_;
   Monitor monitor_;
   Opening opening_;
   Recording recording_;

@@ -122,6 +122,7 @@ void write_opening(wire::Opening::Builder out, const Opening& opening) {
   out.setStall(opening.stall);
   out.setPid(opening.pid);
   out.setContainer(opening.container);
+  out.setContract(opening.contract);
   set_each(out.initDiffering(opening.match.differing.size()), opening.match.differing);
   auto file = out.initFiles(opening.match.files.size());
   for (unsigned index = 0; const auto& [in_binary, in_model] : opening.match.files) {
@@ -141,7 +142,8 @@ Opening read_opening(wire::Opening::Reader in) {
                   .stall = in.getStall(),
                   .match = {read_each(in.getDiffering(), read_text)},
                   .pid = in.getPid(),
-                  .container = read_text(in.getContainer())};
+                  .container = read_text(in.getContainer()),
+                  .contract = read_text(in.getContract())};
   for (const wire::FileName::Reader file : in.getFiles()) {
     opening.match.files.emplace(read_text(file.getInBinary()), read_text(file.getInModel()));
   }

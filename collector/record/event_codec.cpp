@@ -53,7 +53,7 @@ Events read_events(wire::Events::Reader in) {
   require(pcs.size() == kinds.size() && pcs.size() <= in.getCount(), "its events' sites are inconsistent");
   std::vector<Site> sites;
   for (unsigned index = 0; index < pcs.size(); ++index) {
-    require(kinds[index] <= CW_GAP, "an event is of no known kind");
+    require(kinds[index] < CW_EVENT_KINDS, "an event is of no known kind");
     sites.push_back({pcs[index], kinds[index]});
   }
   Events events(in.getCount());

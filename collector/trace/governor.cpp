@@ -19,8 +19,8 @@ namespace {
 using Level = Shedder::Level;
 
 constexpr std::uint64_t until_further_notice = UINT64_MAX;
-constexpr std::array group_names{"send", "receive", "select", "close", "make", "goroutine", "unwind"};
-constexpr std::array<std::size_t, CW_GAP> group_of_kind{0, 1, 2, 3, 4, 5, 5, 6, 6};
+constexpr std::array group_names{"send", "receive", "select", "close", "make", "goroutine", "unwind", "protocol"};
+constexpr std::array<std::size_t, CW_HIT_KINDS> group_of_kind{0, 1, 2, 3, 4, 5, 5, 6, 6, 7};
 
 }  // namespace
 
@@ -74,7 +74,7 @@ void Governor::govern() {
     return count - std::exchange(counted, count);
   };
   std::array<std::uint64_t, group_names.size()> hits{};
-  for (std::size_t kind = 0; kind < CW_GAP; ++kind) {
+  for (std::size_t kind = 0; kind < CW_HIT_KINDS; ++kind) {
     hits.at(group_of_kind.at(kind)) += since_last(counters_.hits[kind], counted_.hits[kind]);
   }
   const std::uint64_t spent = cpu_time();
@@ -110,6 +110,7 @@ void Governor::follow_shedder() {
 void Governor::attach(std::size_t index) {
   Group& group = groups_[index];
   const std::uint64_t before = thread_and_sheltered_cpu_time();
+  for (ProbePoint& point : group.everywhere) ++point.cookie.probe.turn;
   std::vector<ProbePoint> points = group.wanted == Level::Everywhere ? group.everywhere : group.sites;
   if (group.wanted == Level::QuietSites) {
     std::erase_if(points,

@@ -11,7 +11,7 @@ namespace chanwatch {
 
 struct ProbePoint {
   std::string_view function;
-  Pc pc = 0;  // Always an instruction that the kernel emulates.
+  Pc pc = 0;  // An instruction that the kernel emulates, unless the probe is for a protocol.
   cw_cookie cookie{};
 };
 

@@ -129,9 +129,9 @@ bool ProbeSet::load(const Program& program, bool multi_link) {
   const bpf_object_open_opts options{.sz = sizeof options, .object_name = "chanwatch"};
   object_.reset(bpf_object__open_mem(program.object.data(), program.object.size(), &options));
   if (!object_) return false;
-  for (const auto& [name, size] : program.rings) {
-    bpf_map* ring = bpf_object__find_map_by_name(object_.get(), name);
-    if (ring == nullptr || bpf_map__set_max_entries(ring, size) != 0) return false;
+  for (const auto& [name, size] : program.maps) {
+    bpf_map* sized = bpf_object__find_map_by_name(object_.get(), name);
+    if (sized == nullptr || bpf_map__set_max_entries(sized, size) != 0) return false;
   }
   if (!program.constants.empty()) {
     bpf_map* constants = bpf_object__find_map_by_name(object_.get(), ".rodata");

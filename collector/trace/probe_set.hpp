@@ -44,8 +44,8 @@ class ProbeSet {
 
   struct Program {
     std::span<const char> object;
-    std::span<const std::byte> constants;                    // The object's read-only data, if it has any.
-    std::vector<std::pair<const char*, std::size_t>> rings;  // Each ring's name and size.
+    std::span<const std::byte> constants;                   // The object's read-only data, if it has any.
+    std::vector<std::pair<const char*, std::size_t>> maps;  // The name and size of each that has none yet.
   };
 
   // One link for all points attaches and detaches much faster, and is used where the kernel has it if `multi_link`.

@@ -116,6 +116,14 @@ import (
                        has_optional_roles_ ? resting : "");
   }
 
+  std::map<std::uint32_t, std::string> message_names() const {
+    std::map<std::uint32_t, std::string> names;
+    for (const auto& [message, named] : messages_) {
+      names[message] = named.name;
+    }
+    return names;
+  }
+
  private:
   struct GoMessage {
     std::string name;
@@ -338,6 +346,10 @@ type {3} interface{{ is{3}() }}
 
 std::string go_api(const Protocol& protocol, const std::string& package, std::size_t capacity) {
   return Generator(protocol, package).file(capacity);
+}
+
+std::map<std::uint32_t, std::string> go_message_names(const Protocol& protocol) {
+  return Generator(protocol, "").message_names();
 }
 
 }  // namespace chanwatch::protocol

@@ -14,13 +14,19 @@ using Lines = std::vector<std::string>;
 constexpr std::size_t most_work = 2'000'000;
 constexpr std::size_t deepest = 300;
 
+std::string global_text(const Protocol& protocol, const Exchange& exchange) {
+  return fmt::format("{} from {} to {}", protocol.text_of(protocol.messages[exchange.message]),
+                     protocol.roles[exchange.from], protocol.roles[exchange.to]);
+}
+
 // Turns an automaton back into nested choices and loops.
 class Printer {
  public:
-  Printer(const Protocol& protocol, Role role)
+  // With no role, it prints the global machine.
+  Printer(const Protocol& protocol, std::optional<Role> role)
       : protocol_(protocol),
         role_(role),
-        states_(protocol.locals[role].states),
+        states_((role ? protocol.locals[*role] : protocol.global).states),
         effort_(protocol.name.place, "print as text, but not as --format dot", most_work) {}
 
   Lines body() {
@@ -40,7 +46,10 @@ class Printer {
   static void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
 
   std::string statement(const Transition& transition) const {
-    const std::string& peer = protocol_.roles[transition.peer_of(role_)];
+    if (!role_) {
+      return global_text(protocol_, transition) + ";";
+    }
+    const std::string& peer = protocol_.roles[transition.peer_of(*role_)];
     if (transition.verb == Verb::Disconnect) {
       return fmt::format("disconnect {};", peer);
     }
@@ -98,10 +107,10 @@ class Printer {
     const Transition& first = states_[state].transitions.front();
     Lines lines;
     for (const Transition& transition : states_[state].transitions) {
-      lines.push_back(
-          &transition != &first
-              ? "} or {"
-              : fmt::format("choice at {} {{", protocol_.roles[first.is_begun_by(role_) ? role_ : first.from]));
+      lines.push_back(&transition != &first
+                          ? "} or {"
+                          : fmt::format("choice at {} {{",
+                                        protocol_.roles[role_ && first.is_begun_by(*role_) ? *role_ : first.from]));
       Lines branch{statement(transition)};
       append(branch, block(transition.next, join, depth + 1));
       append(lines, indented(std::move(branch)));
@@ -150,7 +159,7 @@ class Printer {
   }
 
   const Protocol& protocol_;
-  Role role_;
+  std::optional<Role> role_;
   const std::vector<Machine::Node>& states_;
   Effort effort_;
   std::map<State, bool> open_;  // The states that enclose this line, and whether something goes back to each.
@@ -165,12 +174,18 @@ std::string local_type(const Protocol& protocol, Role role) {
   return fmt::format("{}\n}}\n", fmt::join(lines, "\n"));
 }
 
-Endpoint endpoint_of(const Protocol& protocol, Role role) {
+std::string global_type(const Protocol& protocol) {
+  return fmt::format("global protocol {}(role {}) {{\n{}\n}}\n", protocol.name.text,
+                     fmt::join(protocol.roles, ", role "), fmt::join(Printer(protocol, std::nullopt).body(), "\n"));
+}
+
+Endpoint endpoint_of(const Protocol& protocol, std::optional<Role> role) {
   Endpoint endpoint;
-  for (State state = 0; const Machine::Node& node : protocol.locals[role].states) {
+  for (State state = 0; const Machine::Node& node : (role ? protocol.locals[*role] : protocol.global).states) {
     endpoint.may_end.push_back(node.may_end);
     for (const Transition& transition : node.transitions) {
-      endpoint.transitions.push_back({state, transition.next, protocol.text_of(transition, role)});
+      endpoint.transitions.push_back(
+          {state, transition.next, role ? protocol.text_of(transition, *role) : global_text(protocol, transition)});
     }
     ++state;
   }

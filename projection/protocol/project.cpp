@@ -16,6 +16,8 @@ using States = std::set<State>;
 constexpr std::size_t most_work = 5'000'000;
 constexpr std::size_t most_states = 20'000;
 
+}  // namespace
+
 // Splits classes until none has states that differ. Only those that lead to a state that moved can have come to differ.
 Machine minimised(Machine machine, Effort& effort) {
   const std::size_t size = machine.states.size();
@@ -69,6 +71,8 @@ Machine minimised(Machine machine, Effort& effort) {
   }
   return renumbered(smallest, classes[0]);
 }
+
+namespace {
 
 class Projector {
  public:

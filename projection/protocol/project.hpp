@@ -9,6 +9,8 @@ struct Projection {
   std::optional<IllFormed> defect;  // Why the role cannot follow it, if branches do not merge.
 };
 
+Machine minimised(Machine machine, Effort& effort);
+
 Projection project(const Protocol& protocol, Role role);  // Of its global machine. Throws Error if it is too large.
 
 }  // namespace chanwatch::protocol

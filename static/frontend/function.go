@@ -233,6 +233,8 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 			v.numbers = append(v.numbers, flag(state.Dir == types.SendOnly), line)
 			v.texts = append(v.texts, f.text.subjects[state.Pos])
 		}
+	case *ssa.Return:
+		v.numbers = []int{f.endLine}
 	case *ssa.RunDefers:
 		v.line = f.endLine
 		if len(rest) > 0 && rest[len(rest)-1].Pos().IsValid() {

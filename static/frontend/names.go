@@ -127,6 +127,10 @@ func (text sourceText) noteSubject(node ast.Node) {
 		for i, value := range node.Rhs {
 			text.noteMade(node.Lhs[i], value)
 		}
+	case *ast.ValueSpec:
+		for i, value := range node.Values {
+			text.noteMade(node.Names[i], value)
+		}
 	case *ast.KeyValueExpr:
 		text.noteMade(node.Key, node.Value)
 	case *ast.CallExpr:

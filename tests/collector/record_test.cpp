@@ -51,7 +51,8 @@ class RecordTest : public testing::Test {
 
   Events random_events(std::size_t count) {
     Events events(count);
-    for (cw_event& event : events) event = {number(), number(), random_() % 50, number(), below(3), below(CW_GAP + 1)};
+    for (cw_event& event : events)
+      event = {number(), number(), random_() % 50, number(), below(3), below(CW_EVENT_KINDS)};
     return events;
   }
 

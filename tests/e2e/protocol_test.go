@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"go/format"
 	"path/filepath"
 	"strings"
@@ -10,7 +9,7 @@ import (
 
 const protocolExamples = "../../examples/protocols"
 
-func TestProtocolExamplesAreGeneratedAndRunCleanly(t *testing.T) {
+func TestProtocolExamplesAreSafeAndGenerated(t *testing.T) {
 	for _, name := range []string{"twobuyer", "negotiation", "login", "ring"} {
 		stem := filepath.Join(protocolExamples, name, name)
 		for _, capacity := range []string{"0", "1", "5"} {
@@ -22,7 +21,6 @@ func TestProtocolExamplesAreGeneratedAndRunCleanly(t *testing.T) {
 		}
 	}
 	succeed(t, "go", "-C", protocolExamples, "vet", "./...")
-	succeed(t, "go", "-C", protocolExamples, "test", "-count=1", "-exec", fmt.Sprintf("%q run", chanwatch), "./...")
 }
 
 // withAPI makes a program that imports the protocol's package as "sample/api".

@@ -40,7 +40,12 @@ type finding struct {
 	origin
 	Gained     int
 	Suppressed string
+
+	Protocol, Role, Fault, Got string
+	Expected                   []string
 }
+
+type sessions struct{ Completed, Running, Violated, Unknown int }
 
 type origin struct {
 	PID                   int
@@ -94,6 +99,8 @@ type summary struct {
 	Suppressed, Processes int
 	Gate                  *gateVerdict
 	Gained                map[string]int
+	Sessions              sessions
+	Properties, Notes     map[string]string
 }
 
 type tracing struct {

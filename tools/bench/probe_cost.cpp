@@ -81,7 +81,7 @@ double milliseconds(Work work) {
 double burst_under_bare_probe(Load& load, const Process& process) {
   const auto points = find_probe_points(process.binary(), read_runtime_layout(process.binary()));
   // The ring holds a whole burst, so nothing has to read it.
-  const ProbeSet probes(process, {.object = bare_object(), .rings = {{"events", Tracer::Options().ring_bytes}}}, points,
+  const ProbeSet probes(process, {.object = bare_object(), .maps = {{"events", Tracer::Options().ring_bytes}}}, points,
                         true);
   return load.burst();
 }

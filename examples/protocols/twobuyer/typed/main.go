@@ -1,18 +1,21 @@
-package twobuyer
+// This program plays twobuyer.scr through the generated package.
+package main
 
 import (
 	"fmt"
 	"time"
+
+	"chanwatch/examples/protocols/twobuyer"
 )
 
-//go:generate chanwatch protocol generate twobuyer.scr --output .
+//go:generate chanwatch protocol generate ../twobuyer.scr --output ..
 
-func alice(s Alice1) AliceEnd {
+func alice(s twobuyer.Alice1) twobuyer.AliceEnd {
 	price, next := s.SendTitle("Dune").ReceiveQuote()
 	return next.SendShare(price / 2)
 }
 
-func bob(s Bob1) BobEnd {
+func bob(s twobuyer.Bob1) twobuyer.BobEnd {
 	price, quoted := s.ReceiveQuote()
 	share, deciding := quoted.ReceiveShare()
 	if price-share > 20 {
@@ -23,17 +26,16 @@ func bob(s Bob1) BobEnd {
 	return end
 }
 
-func seller(s Seller1) SellerEnd {
+func seller(s twobuyer.Seller1) twobuyer.SellerEnd {
 	_, quoting := s.ReceiveTitle()
 	switch answer := quoting.SendQuote(30).SendQuote(30).Receive().(type) {
-	case Seller4Buy:
+	case twobuyer.Seller4Buy:
 		return answer.Next.SendDelivery(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
 	default:
-		return answer.(Seller4Quit).Next
+		return answer.(twobuyer.Seller4Quit).Next
 	}
 }
 
-func Example() {
-	Run(alice, bob, seller)
-	// Output: it comes on Tuesday
+func main() {
+	twobuyer.Run(alice, bob, seller)
 }

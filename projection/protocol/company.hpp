@@ -1,0 +1,41 @@
+#pragma once
+
+#include "static/role/behaviour.hpp"
+#include "static/role/troupe.hpp"
+
+namespace chanwatch::protocol {
+
+// The goroutines of a program that talk to each other, as roles, and what their messages are called.
+class Company {
+ public:
+  struct Member {
+    std::string name;
+    std::string function;
+    role::InstanceId root = 0;
+  };
+  struct Naming {
+    std::string label;
+    std::string payload;
+    std::string go_name;  // Unless it is empty, only a --label for this name gives the operation that label.
+  };
+
+  // Every goroutine that shares a channel with another. Throws Error if there are too many.
+  static std::vector<Member> find(role::Operations& operations);
+  // Those that ROLE=FUNCTION names. Throws Error.
+  static std::vector<Member> chosen(role::Operations& operations, const std::vector<std::string>& assignments);
+
+  Company(role::Operations& operations, std::vector<Member> members);
+
+  const std::vector<Member>& members() const { return members_; }
+  const role::Troupe& troupe() const { return troupe_; }
+  bool matters(const role::Operation& operation) const;
+  Naming name(const role::Move& move) const;
+  std::string crowd() const;  // Says so if several goroutines of one role share a channel, which no protocol has.
+
+ private:
+  role::Operations& operations_;
+  std::vector<Member> members_;
+  role::Troupe troupe_;
+};
+
+}  // namespace chanwatch::protocol

@@ -1,0 +1,134 @@
+#include "projection/protocol/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "projection/protocol/conformance.hpp"
+#include "report/printable.hpp"
+
+namespace chanwatch::protocol {
+namespace {
+
+constexpr std::int64_t largest_count = 16;
+constexpr std::size_t most_counting_states = 100'000;
+
+std::vector<role::InstanceId> calls_of(const std::string& function, role::Operations& operations) {
+  std::vector<role::InstanceId> found;
+  const auto& instances = operations.analysis().instances();
+  for (role::InstanceId instance = 0; instance < instances.size(); ++instance) {
+    if (instances[instance].reached && instances[instance].function != ir::none &&
+        operations.function_of(instance).kind == ir::FunctionKind::Source &&
+        names_function(function, operations.function_of(instance).name)) {
+      found.push_back(instance);
+    }
+  }
+  if (found.empty()) {
+    throw Error(fmt::format("{} never calls a function {}", operations.program().name, function),
+                "name it as a traceback does, such as main.seller, and give --src the program that runs it");
+  }
+  // A function that calls itself is one play.
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    const std::set<role::InstanceId> below = operations.called_from(found[index], {});
+    found.erase(std::remove_if(found.begin() + static_cast<std::ptrdiff_t>(index) + 1, found.end(),
+                               [&](role::InstanceId other) { return below.contains(other); }),
+                found.end());
+  }
+  return found;
+}
+
+Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::size_t most_states) {
+  Conformance::Outcome all;
+  for (const role::InstanceId root : setting.troupe.roots()[role]) {
+    setting.most_states = std::min(most_states, most_counting_states);
+    Conformance::Outcome one = Conformance(setting, role, root, largest_count).search();
+    if (!one.is_complete && one.violations.empty()) {
+      setting.most_states = most_states;
+      one = Conformance(setting, role, root, 0).search();
+    }
+    all.states += one.states;
+    if (all.doubt.empty()) {
+      all.doubt = one.is_complete ? one.doubt : "the search stopped at " + counted(most_states, "state");
+    }
+    std::ranges::move(one.violations, std::back_inserter(all.violations));
+  }
+  return all;
+}
+
+void drop_what_follows_from_others(const Contract& contract, std::vector<Conformance::Outcome>& outcomes) {
+  const std::vector<Conformance::Outcome> before = outcomes;
+  for (Conformance::Outcome& outcome : outcomes) {
+    std::erase_if(outcome.violations, [&](const Conformance::Violation& violation) {
+      const auto is_worse = [&](const Conformance::Violation& other) { return other.excuse < violation.excuse; };
+      const bool follows =
+          violation.peers != 0 && std::ranges::any_of(before[std::countr_zero(violation.peers)].violations, is_worse);
+      if (follows) {
+        outcome.doubt = contract.names_of(violation.peers) + " must be mended first";
+      }
+      return follows;
+    });
+  }
+}
+
+}  // namespace
+
+role::Troupe::Roots find_roots(const Contract& contract, role::Operations& operations) {
+  role::Troupe::Roots roots(contract.roles.size());
+  for (Role role = 0; role < roots.size(); ++role) {
+    if (const std::string& function = contract.roles[role].function; !function.empty()) {
+      roots[role] = calls_of(function, operations);
+      const RoleSet sharing = contract.roles_of(operations.function_of(roots[role].front()).name);
+      if (std::cmp_equal(std::popcount(sharing), roots[role].size())) {
+        roots[role] = {roots[role][std::popcount(sharing & (only(role) - 1))]};
+      }
+    }
+  }
+  return roots;
+}
+
+CheckReport verify(const Protocol& protocol, const Contract& contract, role::Operations& operations,
+                   std::size_t most_states) {
+  const role::Troupe troupe(operations, find_roots(contract, operations));
+  const Reader reader(contract, operations);
+  const bool is_unbuffered = std::ranges::all_of(operations.all(), [&](const role::Operation& operation) {
+    return !reader.matters(operation) ||
+           (operation.action != Action::Close && std::ranges::all_of(operation.channels, [&](role::Channel each) {
+              return operations.is_unbuffered(each);
+            }));
+  });
+  std::vector<Conformance::Outcome> outcomes;
+  outcomes.reserve(contract.roles.size());
+  for (Role role = 0; role < contract.roles.size(); ++role) {
+    outcomes.push_back(check_role({protocol, contract, operations, troupe, reader, is_unbuffered}, role, most_states));
+  }
+  drop_what_follows_from_others(contract, outcomes);
+
+  CheckReport report;
+  CheckSummary& summary = report.summary;
+  const std::string uncast = contract.names_of(~contract.cast());
+  for (Role role = 0; role < contract.roles.size(); ++role) {
+    if (contract.roles[role].function.empty()) {
+      continue;
+    }
+    auto& [violations, doubt, states, is_complete] = outcomes[role];
+    const std::string& name = contract.roles[role].name;
+    summary.states += states;
+    ++(!violations.empty() ? summary.failed : doubt.empty() ? summary.held : summary.unknown);
+    summary.properties.push_back(
+        !violations.empty() ? PropertyVerdict{name, "fails"}
+        : !doubt.empty()
+            ? PropertyVerdict{name, "unknown", doubt}
+            : PropertyVerdict{name, "holds",
+                              uncast.empty() ? "" : "if the channels to and from " + uncast + " are the right ones"});
+    for (Conformance::Violation& violation : violations) {
+      if (std::ranges::count(report.findings, violation.finding.id, &Finding::id) == 0) {
+        report.findings.push_back(std::move(violation.finding));
+      }
+    }
+  }
+  summary.findings = report.findings.size();
+  return report;
+}
+
+}  // namespace chanwatch::protocol

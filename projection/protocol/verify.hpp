@@ -1,0 +1,17 @@
+#pragma once
+
+#include "projection/protocol/contract.hpp"
+#include "projection/protocol/protocol.hpp"
+#include "report/check_report.hpp"
+#include "static/role/troupe.hpp"
+
+namespace chanwatch::protocol {
+
+// The calls of each role's function. Where one has several roles and as many calls, the first call plays the first.
+role::Troupe::Roots find_roots(const Contract& contract, role::Operations& operations);
+
+// Gives each role that has a function a verdict, under the role's name. Throws Error if the program never calls one.
+CheckReport verify(const Protocol& protocol, const Contract& contract, role::Operations& operations,
+                   std::size_t most_states);
+
+}  // namespace chanwatch::protocol

@@ -1,0 +1,100 @@
+#pragma once
+
+#include "static/role/operations.hpp"
+#include "static/role/values.hpp"
+
+namespace chanwatch::role {
+
+using NodeId = std::uint32_t;
+
+struct Move {
+  enum class Kind : std::uint8_t {
+    Silent,
+    Choice,  // Made by data that is not followed, or by a channel that does not matter.
+    Send,
+    Receive,
+    Close,
+    Closed,  // A receive finds its channel closed.
+    Return,
+    Panic,
+    Unknown,  // What follows cannot be told, and `note` says why.
+  };
+
+  Kind kind = Kind::Silent;
+  const Operation* operation = nullptr;
+  ir::TypeId type = ir::none;  // That an interface message holds.
+  NodeId next = 0;
+  Position position;
+  std::string note;
+};
+
+// The automaton of one call of a function, with the calls below it, worked out as far as it is asked for. Node 0 is its
+// start. It has every run that the function has, but for those that a run-time error or a recovered panic cuts short.
+class Behaviour {
+ public:
+  struct Interest {
+    std::function<bool(const Operation&)> matters;
+    std::set<InstanceId> others;  // Where other roles begin.
+    std::int64_t largest_count = 0;
+  };
+  struct Node {
+    std::vector<Move> moves;  // None if the process ends here, or it waits on nothing.
+    bool has_default = false;
+  };
+
+  Behaviour(Operations& operations, InstanceId root, Interest interest);
+
+  const Node& operator[](NodeId node);
+  std::vector<Position> callers(NodeId node) const;  // Innermost first.
+  std::uint32_t function_line(NodeId node) const {
+    return operations_.function_of(stacks_[node]->back().instance).line;
+  }
+  std::size_t size() const { return stacks_.size(); }
+
+ private:
+  struct Frame {
+    InstanceId instance = 0;
+    ir::ValueId at = 0;
+    Facts facts;
+    std::vector<ir::ValueId> deferred;
+
+    auto operator<=>(const Frame&) const = default;
+  };
+  using Stack = std::vector<Frame>;
+
+  // behaviour.cpp: control and data.
+  void find_acting();
+  Values& values_of(InstanceId instance);
+  const ir::Value& value_at(const Frame& frame) const;
+  Fact fact(const Frame& frame, ir::ValueId id);
+  Move to(Stack stack, Move::Kind kind = Move::Kind::Silent);
+  Move end(const Stack& stack, Move::Kind kind, std::string note = {}) const;
+  Node expand(Stack stack);
+  void compute(Frame& frame);
+  void jump(Frame& frame, std::size_t way);
+  Node branch(const Stack& stack);
+  std::optional<Node> assert_type(Stack& stack);
+
+  // behaviour_calls.cpp: calls and communication.
+  bool acts(const Frame& frame, ir::ValueId call) const;
+  std::optional<Node> call(Stack& stack, ir::ValueId id);
+  bool is_worth_entering(const Frame& frame, const ir::Value& call, InstanceId callee);
+  Move enter(Stack stack, ir::ValueId call, InstanceId callee);
+  bool is_tail_call(const Frame& frame);
+  Move leave(Stack stack);
+  Node communicate(const Stack& stack);
+  void add_moves(Node& node, const Stack& stack, const Operation& operation, std::size_t result);
+
+  Operations& operations_;
+  InstanceId root_;
+  Interest interest_;
+  Calculator calculator_;
+  std::set<InstanceId> acting_;    // It, or what it calls or starts, has an operation that matters.
+  std::set<ir::TypeId> carriers_;  // The interfaces that such operations send.
+  std::map<ir::FunctionId, Values> values_;
+  std::map<Stack, NodeId> ids_;
+  std::vector<const Stack*> stacks_;
+  std::map<NodeId, Node> nodes_;
+};
+
+}  // namespace chanwatch::role

@@ -1,0 +1,205 @@
+#include "static/role/operations.hpp"
+
+#include <algorithm>
+
+namespace chanwatch::role {
+namespace {
+
+using ir::Op;
+
+template <typename Item>
+void sort_and_deduplicate(std::vector<Item>& items) {
+  std::ranges::sort(items);
+  items.erase(std::ranges::unique(items).begin(), items.end());
+}
+
+// Both a receive and a select give the flag as their second result.
+bool reads_ok(const ir::Function& function, ir::ValueId id) {
+  return std::ranges::any_of(function.values, [&](const ir::Value& value) {
+    return value.op == Op::Extract && value.operands[0] == id && value.numbers[0] == 1;
+  });
+}
+
+}  // namespace
+
+Operations::Operations(const ir::Program& program) : analysis_(program) {
+  for (InstanceId instance = 0; instance < analysis_.instances().size(); ++instance) {
+    const alias::Instance& each = analysis_.instances()[instance];
+    if (each.reached && each.function != ir::none && program.origin_of(function_of(instance)) != ir::Origin::Standard) {
+      for (ir::ValueId id = 0; id < std::ssize(function_of(instance).values); ++id) {
+        add_those_of(instance, id);
+      }
+    }
+  }
+}
+
+const ir::Function& Operations::function_of(InstanceId instance) const {
+  return program().functions[analysis_.instances()[instance].function];
+}
+
+void Operations::add_those_of(InstanceId instance, ir::ValueId id) {
+  const ir::Function& function = function_of(instance);
+  const ir::Value& value = function.values[id];
+  const auto add_on = [&](Action action, ir::ValueId channel, ir::ValueId message, std::size_t index,
+                          std::size_t text) {
+    add({.action = action,
+         .instance = instance,
+         .value = id,
+         .index = index,
+         .line = value.op == Op::Select ? value.case_line(index) : value.line,
+         .subject = text < value.texts.size() ? value.texts[text] : "",
+         .tests_ok = action == Action::Receive && reads_ok(function, id)},
+        analysis_.node(instance, channel), function.values[channel].type, message);
+  };
+  if (value.op == Op::Send) {
+    add_on(Action::Send, value.operands[0], value.operands[1], 0, 0);
+  } else if (value.op == Op::Receive) {
+    add_on(Action::Receive, value.operands[0], ir::none, 0, 0);
+  } else if (value.op == Op::Builtin && value.texts[0] == "close") {
+    add_on(Action::Close, value.operands[1], ir::none, 0, 1);
+  } else if (value.op == Op::Select) {
+    for (std::size_t index = 0; index < value.case_count(); ++index) {
+      const bool sends = value.case_sends(index);
+      add_on(sends ? Action::Send : Action::Receive, value.operands[2 * index],
+             sends ? value.operands[2 * index + 1] : ir::none, index, index);
+    }
+  } else if (const auto& calls = analysis_.instances()[instance].calls; calls.contains(id)) {
+    for (const alias::Effect& effect : calls.at(id)->effects) {
+      if (effect.indirect && effect.action <= Action::Close) {
+        add({.action = effect.action, .instance = instance, .value = id, .line = value.line, .is_reflected = true},
+            effect.objects, ir::none, ir::none);
+      }
+    }
+  }
+}
+
+void Operations::add(Operation operation, alias::NodeId channel, ir::TypeId channel_type, ir::ValueId message) {
+  const alias::ConstraintGraph& graph = analysis_.graph();
+  operation.element = channel_type == ir::none ? ir::none : program().types[channel_type].elem;
+  operation.is_dynamic =
+      operation.element != ir::none && program().types[operation.element].kind == ir::TypeKind::Interface;
+  graph.members(channel).for_each([&](Channel each) {
+    const alias::HeapObject& object = analysis_.heap().object_at(each);
+    const bool is_made = object.kind == alias::ObjectKind::Channel && object.maker != alias::no_instance;
+    if (is_made && program().origin_of(function_of(object.maker)) == ir::Origin::Standard) {
+      return;
+    }
+    operation.channels.push_back(each);
+    operation.is_open = operation.is_open || !is_made || graph.members(analysis_.escapes().channels()).contains(each);
+    if (operation.is_dynamic && message == ir::none && object.kind == alias::ObjectKind::Channel) {
+      std::ranges::copy(types_at(graph.content(each + alias::Heap::channel_element)),
+                        std::back_inserter(operation.types));
+    }
+  });
+  if (operation.is_dynamic && message != ir::none) {
+    operation.types = types_in(operation.instance, message);
+  }
+  sort_and_deduplicate(operation.types);
+  const Operation& added = operations_.emplace_back(std::move(operation));
+  by_place_.emplace(std::pair(added.instance, added.value), &added);
+  for (const Channel each : added.channels) {
+    by_channel_.emplace(each, &added);
+  }
+}
+
+// A value that reflection has made may be of any type, for which ir::none stands.
+std::vector<ir::TypeId> Operations::types_at(alias::NodeId node) const {
+  std::vector<ir::TypeId> types;
+  analysis_.graph().members(node).for_each([&](alias::Location box) {
+    types.push_back(box == alias::Heap::opaque ? ir::none : analysis_.heap().object_at(box).type);
+  });
+  sort_and_deduplicate(types);
+  return types;
+}
+
+std::vector<ir::TypeId> Operations::types_in(InstanceId instance, ir::ValueId interface) {
+  return types_at(analysis_.node(instance, interface));
+}
+
+void Operations::expect(ir::TypeId type) {
+  for (Operation& operation : operations_) {
+    if (operation.action == Action::Receive && operation.is_dynamic &&
+        analysis_.layout().implements(type, operation.element) &&
+        (!program().types[operation.element].methods.empty() || operation.is_open)) {
+      operation.types.push_back(type);
+      sort_and_deduplicate(operation.types);
+    }
+  }
+}
+
+std::vector<const Operation*> Operations::at(InstanceId instance, ir::ValueId value) const {
+  std::vector<const Operation*> found;
+  for (auto [each, end] = by_place_.equal_range({instance, value}); each != end; ++each) {
+    found.push_back(each->second);
+  }
+  return found;
+}
+
+std::vector<const Operation*> Operations::on(std::span<const Channel> channels, Action action) const {
+  std::vector<const Operation*> found;
+  for (const Channel channel : channels) {
+    for (auto [each, end] = by_channel_.equal_range(channel); each != end; ++each) {
+      if (each->second->action == action) {
+        found.push_back(each->second);
+      }
+    }
+  }
+  return found;
+}
+
+const ir::Value* Operations::make_of(Channel channel) const {
+  const alias::HeapObject& object = analysis_.heap().object_at(channel);
+  const bool is_made = object.kind == alias::ObjectKind::Channel && object.maker != alias::no_instance;
+  return is_made ? &function_of(object.maker).values[object.site] : nullptr;
+}
+
+std::string Operations::name_of(Channel channel) const {
+  const ir::Value* made = make_of(channel);
+  return made == nullptr || made->texts.empty() ? "" : made->texts[0];
+}
+
+bool Operations::is_unbuffered(Channel channel) const {
+  const ir::Value* made = make_of(channel);
+  if (made == nullptr || made->op != Op::MakeChan) {
+    return false;
+  }
+  const ir::Value& size = function_of(analysis_.heap().object_at(channel).maker).values[made->operands[0]];
+  return size.op == Op::Const && size.texts.at(0) == "0";
+}
+
+std::string Operations::name_of_type(ir::TypeId type) const {
+  if (type == ir::none) {
+    return {};
+  }
+  const ir::Type& described = program().types[type];
+  return described.name.empty() && described.kind == ir::TypeKind::Pointer ? "*" + program().types[described.elem].name
+                                                                           : described.name;
+}
+
+Position Operations::position_of(InstanceId instance, std::uint32_t line) const {
+  const ir::Function& function = function_of(instance);
+  return {function.file == ir::none ? "" : program().files[function.file], line, function.name};
+}
+
+ir::CallMode Operations::mode_of(InstanceId instance, ir::ValueId call) const {
+  return analysis_.instances()[instance].function == ir::none ? ir::CallMode::Call
+                                                              : function_of(instance).values[call].mode();
+}
+
+std::set<InstanceId> Operations::called_from(InstanceId root, const std::set<InstanceId>& barriers) const {
+  std::set<InstanceId> found{root};
+  for (std::vector<InstanceId> work{root}; !work.empty();) {
+    const InstanceId caller = work.back();
+    work.pop_back();
+    for (const auto& [call, targets] : analysis_.instances()[caller].calls) {
+      for (const InstanceId callee : targets->callees) {
+        if (mode_of(caller, call) != ir::CallMode::Go && !barriers.contains(callee) && found.insert(callee).second) {
+          work.push_back(callee);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace chanwatch::role

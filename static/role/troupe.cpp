@@ -1,0 +1,38 @@
+#include "static/role/troupe.hpp"
+
+namespace chanwatch::role {
+
+Troupe::Troupe(const Operations& operations, Roots roots) : operations_(operations), roots_(std::move(roots)) {
+  for (std::size_t role = 0; role < roots_.size(); ++role) {
+    for (const InstanceId root : roots_[role]) {
+      for (const InstanceId instance : operations.called_from(root, roots_but(root))) {
+        players_[instance] |= std::uint64_t{1} << role;
+      }
+    }
+  }
+}
+
+std::set<InstanceId> Troupe::roots_but(InstanceId root) const {
+  std::set<InstanceId> others;
+  for (const std::vector<InstanceId>& each : roots_) {
+    others.insert(each.begin(), each.end());
+  }
+  others.erase(root);
+  return others;
+}
+
+std::uint64_t Troupe::players_of(const Operation& operation) const {
+  const auto found = players_.find(operation.instance);
+  return found == players_.end() ? 0 : found->second;
+}
+
+Troupe::Ends Troupe::doing(Action action, const Operation& on_channel_of) const {
+  Ends ends{.has_others = on_channel_of.is_open};
+  for (const Operation* each : operations_.on(on_channel_of.channels, action)) {
+    ends.roles |= players_of(*each);
+    ends.has_others = ends.has_others || players_of(*each) == 0;
+  }
+  return ends;
+}
+
+}  // namespace chanwatch::role

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "static/role/operations.hpp"
+
+namespace chanwatch::role {
+
+// Which roles run each operation, and so which are at the other end of its channel. Role n is bit n of a set.
+class Troupe {
+ public:
+  using Roots = std::vector<std::vector<InstanceId>>;  // By role.
+  struct Ends {
+    std::uint64_t roles = 0;
+    bool has_others = false;  // Code with no role, in the program or outside it.
+  };
+
+  Troupe(const Operations& operations, Roots roots);
+
+  const Roots& roots() const { return roots_; }
+  std::set<InstanceId> roots_but(InstanceId root) const;
+  std::uint64_t players_of(const Operation& operation) const;
+  Ends doing(Action action, const Operation& on_channel_of) const;
+
+ private:
+  const Operations& operations_;
+  Roots roots_;
+  std::map<InstanceId, std::uint64_t> players_;
+};
+
+}  // namespace chanwatch::role
