@@ -89,7 +89,7 @@ std::string sessions_text(const Summary& summary) {
   return fmt::format("chanwatch: sessions of {}: {} completed, {} running, {} violated, {} unknown{}\n",
                      printable(protocol), completed, running, violated, unknown,
                      has_gaps && (unknown > 0 || messages == 0)  ? "; events were dropped, or shed for the budget"
-                     : unknown > 0 && summary.model != "matches" ? "; channels' names need --src or --model"
+                     : unknown > 0 && summary.model != "matches" ? "; channels' names need a model that matches"
                                                                  : "");
 }
 
@@ -317,8 +317,11 @@ std::string TextReport::describe(const CheckSummary& summary) const {
     row("control",
         printable(summary.control) + (summary.k == 0 ? "" : fmt::format(", checked up to k = {}", summary.k)));
   }
-  row("fragments", fmt::format("{} held, {} failed, {} unknown{}", summary.held, summary.failed, summary.unknown,
-                               summary.cached == 0 ? "" : fmt::format(" ({} from the cache)", summary.cached)));
+  // A protocol's roles count as fragments, but each has had its own row.
+  if (!summary.sorts.empty() || summary.held + summary.failed + summary.unknown == 0) {
+    row("fragments", fmt::format("{} held, {} failed, {} unknown{}", summary.held, summary.failed, summary.unknown,
+                                 summary.cached == 0 ? "" : fmt::format(" ({} from the cache)", summary.cached)));
+  }
   for (const auto& [reason, count] : summary.unknown_reasons) {
     row("", fmt::format("{} unknown: {}", count, printable(reason)));
   }

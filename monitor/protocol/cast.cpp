@@ -101,7 +101,7 @@ void Cast::stop_helping(Actor& actor) {
 
 void Cast::begin(Actor& actor, GoroutineId id, std::uint32_t number, Play play) {
   play.goroutine = id;
-  play.created_at = actor.created_at;
+  play.created_at = id == main_goroutine ? 0 : actor.created_at;
   play.number = number;
   play.roles = script_.probed[number];
   stop_helping(actor);

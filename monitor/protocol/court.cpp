@@ -1,11 +1,12 @@
 #include "monitor/protocol/court.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
 
 namespace chanwatch {
 namespace {
 
 constexpr std::size_t most_held = 10'000;
+constexpr std::uint64_t batching = 100'000'000;
 
 }  // namespace
 
@@ -14,15 +15,28 @@ Related Court::relate(Pc pc, std::string message, GoroutineId goroutine) const {
 }
 
 void Court::bring(Charge charge) {
-  if (charge.play->helpers > 0) {
-    return hold(std::move(charge));
-  }
   plays_.excuse(*charge.play);
+  const std::uint64_t now = charge.time;
+  if (charge.play->helpers > 0 || Plays::party_of(*charge.play).counts.misdirected > 0) {
+    return keep(std::move(charge), now);
+  }
   pronounce(std::move(charge));
 }
 
 void Court::hold(Charge charge) {
+  const std::uint64_t now = charge.time;
+  charge.may_follow = true;
+  keep(std::move(charge), now);
+}
+
+void Court::hold_for_earlier(Charge charge, std::uint64_t now) {
+  ++Plays::party_of(*charge.play).counts.misdirected;
+  keep(std::move(charge), now);
+}
+
+void Court::keep(Charge charge, std::uint64_t now) {
   plays_.excuse(*charge.play);
+  charge.held_since = now;
   if (held_.size() < most_held) {
     held_.push_back(std::move(charge));
   }
@@ -33,9 +47,22 @@ void Court::dismiss(const Play& play) {
 }
 
 void Court::hear_those_before(std::uint64_t time) {
-  for (; !held_.empty() && held_.front().time < time; held_.pop_front()) {
-    pronounce(std::move(held_.front()));
+  if (held_.empty() || held_.front().held_since >= time) {
+    return;
   }
+  std::set<const Party*> due;
+  for (const Charge& charge : held_) {
+    if (charge.held_since - std::min(charge.held_since, batching) < time) {
+      due.insert(&Plays::party_of(*charge.play));
+    }
+  }
+  const auto heard = std::ranges::stable_partition(
+      held_, [&](const Charge& charge) { return !due.contains(&Plays::party_of(*charge.play)); });
+  std::ranges::stable_sort(heard, {}, [](const Charge& charge) { return std::pair(charge.may_follow, charge.time); });
+  for (Charge& charge : heard) {
+    pronounce(std::move(charge));
+  }
+  held_.erase(heard.begin(), heard.end());
 }
 
 // The states in which the peer sends what the witness waits for.

@@ -22,6 +22,8 @@ class Court {
     std::vector<Related> related;
     bool is_peers = false;  // The play is only the witness, of what a goroutine with no role has sent it.
     GoroutineId peer = 0;
+    bool may_follow = false;  // From another role's fault.
+    std::uint64_t held_since = 0;
   };
 
   Court(const protocol::Contract& contract, const CodeMap& code, const Explainer& explainer, Plays& plays,
@@ -29,14 +31,17 @@ class Court {
       : contract_(contract), code_(code), explainer_(explainer), plays_(plays), ledger_(ledger) {}
 
   void bring(Charge charge);
-  // For one that may turn out to follow from another role's fault, whose event is still to come.
+  // These wait for events that are still to come. One may follow from another role's fault, and a message's wrong peer
+  // shows only when it is received, so that an earlier one may show later.
   void hold(Charge charge);
+  void hold_for_earlier(Charge charge, std::uint64_t now);
   void dismiss(const Play& play);
   void hear_those_before(std::uint64_t time);
 
   Related relate(Pc pc, std::string message, GoroutineId goroutine) const;
 
  private:
+  void keep(Charge charge, std::uint64_t now);
   void pronounce(Charge charge);
   States peers_states(const Charge& charge) const;
 

@@ -41,6 +41,7 @@ void Plays::add(Party& party, const Party::Counts& more) {
   party.counts.unfinished += more.unfinished;
   party.counts.unsure += more.unsure;
   party.counts.violations += more.violations;
+  party.counts.misdirected += more.misdirected;
   ++tally_of(party);
 }
 

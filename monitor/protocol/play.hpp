@@ -17,6 +17,7 @@ struct Party {
     std::int64_t unfinished = 0;  // Plays.
     std::int64_t unsure = 0;      // Plays whose state is not known.
     std::int64_t violations = 0;
+    std::int64_t misdirected = 0;  // Messages.
   };
 
   std::shared_ptr<Party> joined;

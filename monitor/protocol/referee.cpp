@@ -157,6 +157,8 @@ void Referee::on_send(Cast::Actor& actor, const cw_event& event, const Labeller:
   }
   End sending{nullptr, event.goroutine, event.pc, operation.dynamic_type.value_or(0), reading.labels};
   sending.text = reading.text;
+  sending.is_unnamed = reading.is_unnamed;
+  sending.time = event.time;
   const bool is_message = is_of_the_protocol(channel, reading, operation.element_type) &&
                           (!reading.labels.empty() || operation.dynamic_type);
   sending.play = is_message ? player_of_message(actor, event) : actor.play();
@@ -204,14 +206,15 @@ void Referee::check_peer(const End& sending, const End& receipt, const Channel& 
                   time,
                   {court_.relate(sending.pc, "it is sent here", sending.goroutine)}});
   } else {
-    court_.bring({sending.play,
-                  sending.states,
-                  "peer",
-                  "send",
-                  fmt::format("sends {} to {}", sending.text, to),
-                  sending.pc,
-                  time,
-                  {court_.relate(receipt.pc, to + " receives it here", receipt.goroutine)}});
+    court_.hold_for_earlier({sending.play,
+                             sending.states,
+                             "peer",
+                             "send",
+                             fmt::format("sends {} to {}", sending.text, to),
+                             sending.pc,
+                             sending.time,
+                             {court_.relate(receipt.pc, to + " receives it here", receipt.goroutine)}},
+                            time);
   }
 }
 
@@ -293,6 +296,10 @@ void Referee::on_receive(Cast::Actor& actor, const cw_event& event, const Labell
   const bool is_known = operation.dynamic_type != 0 || is_paired;
   const bool is_message = (is_of_the_protocol(channel, reading, operation.element_type) && operation.dynamic_type) ||
                           !receipt.labels.empty();
+  // It has thrown the message away, and no sender has said what that was.
+  if (is_message && !is_known && receipt.labels.empty()) {
+    receipt.labels = contract_.all_labels();
+  }
   receipt.play = is_message ? player_of_message(actor, event) : actor.play();
   if (receipt.play == nullptr) {
     if (!sending) {
@@ -313,10 +320,10 @@ void Referee::on_receive(Cast::Actor& actor, const cw_event& event, const Labell
   // A sender that was blamed or adrift may have sent anything, even if it cannot be told to which session.
   if (is_message && sending && sending->play != nullptr && sending->peers == 0) {
     plays_.take(play, {false, receipt.labels});
-  } else if (is_message && (is_known || !receipt.labels.empty())) {
+  } else if (is_message) {
     take_receipt(receipt, is_paired ? &*sending : nullptr, operation.dynamic_type.has_value(), event);
   } else if (!is_known) {
-    plays_.set_adrift(play);  // It has thrown the message away, and no sender has said what that was.
+    plays_.guess(play, {false, contract_.all_labels()});
   } else if (is_from_role && reading.is_of_own_interface && !reading.is_unnamed &&
              is_a_wrong_label(*sending, receipt)) {
     plays_.join(play, *sending->play);
@@ -328,7 +335,7 @@ void Referee::on_receive(Cast::Actor& actor, const cw_event& event, const Labell
                   sending->pc,
                   event.time,
                   {court_.relate(event.pc, "it is received here", event.goroutine)}});
-  } else {
+  } else if (!reading.is_unnamed || !is_paired || sending->is_unnamed) {
     on_unlabelled(play, reading, false, event.pc);
   }
   channel.readers |= receipt.roles;
@@ -342,9 +349,12 @@ void Referee::on_close(Cast::Actor& actor, const cw_event& event, const Labeller
   const Labeller::Reading& reading = labeller_.read(operation);
   Channel& channel = channel_of(event);
   const bool closes = event.kind == CW_CLOSE;
-  const protocol::Labels& labels = reading.closing.labels;
-  const std::shared_ptr<Play> play =
-      reading.closing.is_certain && !labels.empty() ? player_of_message(actor, event) : actor.play();
+  if (closes && !reading.is_unnamed) {
+    channel.closing = reading.closing;
+  }
+  const auto& [labels, is_certain] = reading.is_unnamed && channel.closing ? *channel.closing : reading.closing;
+  const bool is_message = is_certain && !labels.empty();
+  const std::shared_ptr<Play> play = is_message ? player_of_message(actor, event) : actor.play();
   if (play == nullptr || reading.is_foreign) {
     return;
   }
@@ -353,12 +363,12 @@ void Referee::on_close(Cast::Actor& actor, const cw_event& event, const Labeller
   } else if (channel.closer != nullptr && (channel.has_had_labels || !labels.empty() || reading.is_of_own_interface)) {
     plays_.join(*play, *channel.closer);
   }
-  if (End end{play, event.goroutine, event.pc, 0, labels}; reading.closing.is_certain && !labels.empty()) {
+  if (End end{play, event.goroutine, event.pc, 0, labels}; is_message) {
     end.text = contract_.text_of(labels);
     closes ? take_send(end, event) : take_receipt(end, nullptr, false, event);
     return;
   }
-  if (reading.is_unnamed) {
+  if (reading.is_unnamed && !channel.closing) {
     plays_.guess(*play, {closes, labeller_.guesses({.is_signal = true})});
   }
   plays_.maybe_take(*play, {closes, labels});

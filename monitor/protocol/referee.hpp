@@ -33,6 +33,8 @@ class Referee {
     protocol::RoleSet peers = 0;  // With which its automaton allowed it. None unless that was firm.
     States states;                // Before it.
     std::string text;
+    bool is_unnamed = false;
+    std::uint64_t time = 0;
   };
   struct Channel {
     Pc made_at = 0;
@@ -43,6 +45,7 @@ class Referee {
     std::list<End> sent;
     std::list<End> received;  // A select reports a send when it is over, which may be after the receiver has.
     std::shared_ptr<Play> closer;
+    std::optional<protocol::Contract::Closing> closing;  // If the closer knew the channel's name.
   };
   struct Deadlock {
     GoroutineId goroutine = 0;

@@ -126,9 +126,8 @@ void map_label(Contract& contract, const std::string& assignment) {
   const auto [text, go] = sides_of(assignment, "--label", "quote=Offer");
   const std::uint32_t label = label_of(contract, {text});
   if (label == contract.labels.size()) {
-    Labels all(label);
-    std::ranges::generate(all, [next = 0U]() mutable { return next++; });
-    throw Error(fmt::format("{} has no label {}", contract.protocol, text), "give --label " + contract.text_of(all));
+    throw Error(fmt::format("{} has no label {}", contract.protocol, text),
+                "give --label " + contract.text_of(contract.all_labels()));
   }
   Labels& labels = contract.mapped[key_of(go, "--label")];
   add_once(labels, label);

@@ -79,7 +79,9 @@ void add_entries(role::Operations& operations, const std::set<InstanceId>& talke
     const bool talks = std::ranges::any_of(operations.all(), [&](const Operation& operation) {
       return operation.instance == entry && !operation.channels.empty();
     });
-    if (is_own && (talks || !is_wrapper || calls.size() != 1)) {
+    const bool dispatches =
+        calls.size() == 1 && calls.front().size() > 1 && operations.program().main != instance.function;
+    if (is_own && !dispatches && (talks || !is_wrapper || calls.size() != 1)) {
       entries.insert(entry);
       return;
     }

@@ -41,6 +41,10 @@ Conformance::Outcome Conformance::search() && {
     outcome_.is_complete = visits_.size() <= setting_.most_states;
   }
   outcome_.states = visits_.size();
+  const bool has_moved = std::ranges::any_of(visits_, [](const Visit& each) { return each.step != nullptr; });
+  if (!has_moved && outcome_.doubt.empty() && !contract_.states[contract_.roles[role_].start].steps.empty()) {
+    outcome_.doubt = "it exchanges nothing that has a label";
+  }
   return std::move(outcome_);
 }
 
@@ -190,6 +194,21 @@ void Conformance::receive(const role::Behaviour::Node& node) {
       pass(move);
     }
     can_move = can_move || is_no_message || !receives(move);
+  }
+  // The source may not even have a type for a label that the peer never sends.
+  const auto carrier = std::ranges::find_if(
+      node.moves, [&](const Move& move) { return receives(move) && setting_.reader.is_carrier(*move.operation); });
+  const auto never_comes = [&](const Contract::Step* step) {
+    return std::ranges::all_of(setting_.reader.sends_of(step->label), [&](const role::Operation* send) {
+      const RoleSet senders = setting_.troupe.players_of(*send);
+      return senders != 0 && (senders & only(step->peer)) == 0;
+    });
+  };
+  if (carrier != node.moves.end() && std::erase_if(missing, never_comes) > 0) {
+    can_move = true;
+    if (carrier->operation->is_open) {
+      doubt(*carrier, "a label is due for which the source has no type");
+    }
   }
   // Its peer may close the channel when it has no more to send there.
   bool is_excused = node.has_default;

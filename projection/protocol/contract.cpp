@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace chanwatch::protocol {
 namespace {
@@ -89,6 +90,12 @@ RoleSet Contract::cast() const {
     found |= roles[role].function.empty() ? 0 : only(role);
   }
   return found;
+}
+
+Labels Contract::all_labels() const {
+  Labels all(labels.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
 }
 
 std::string Contract::text_of(const Labels& some) const {

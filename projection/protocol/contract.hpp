@@ -54,6 +54,7 @@ struct Contract {
   Closing closing_of(const GoNames& names) const;
   RoleSet roles_of(std::string_view function) const;
   RoleSet cast() const;  // The roles that have functions.
+  Labels all_labels() const;
   std::string text_of(const Labels& some) const;
   std::string names_of(RoleSet some) const;
 

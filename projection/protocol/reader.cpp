@@ -4,7 +4,8 @@
 
 namespace chanwatch::protocol {
 
-Reader::Reader(const Contract& contract, role::Operations& operations) : contract_(contract), operations_(operations) {
+Reader::Reader(const Contract& contract, role::Operations& operations)
+    : contract_(contract), operations_(operations), sends_(contract.labels.size()) {
   const ir::Program& program = operations.program();
   std::set<ir::TypeId> sent;
   for (const role::Operation& operation : operations.all()) {
@@ -35,6 +36,14 @@ Reader::Reader(const Contract& contract, role::Operations& operations) : contrac
     if (operation.is_dynamic && operations.name_of_type(operation.element).find('.') != std::string::npos &&
         !program.types[operation.element].methods.empty() && std::ranges::any_of(operation.types, is_label)) {
       carriers_.insert(operation.element);
+    }
+    for (const ir::TypeId type : operation.types.empty() ? std::vector{ir::none} : operation.types) {
+      if (operation.action != Action::Receive) {
+        const Reading reading = operation.action == Action::Send ? of_message(operation, type) : of_closing(operation);
+        for (const std::uint32_t label : reading.labels) {
+          sends_[label].push_back(&operation);
+        }
+      }
     }
   }
 }

@@ -20,6 +20,7 @@ class Reader {
   Reading of_message(const role::Operation& operation, ir::TypeId held) const;
   Reading of_closing(const role::Operation& operation) const;
   bool matters(const role::Operation& operation) const;
+  const std::vector<const role::Operation*>& sends_of(std::uint32_t label) const { return sends_[label]; }
   // Labels travel in its interface, so any other type there is a wrong label.
   bool is_carrier(const role::Operation& operation) const;
 
@@ -31,6 +32,7 @@ class Reader {
   const Contract& contract_;
   const role::Operations& operations_;
   std::set<ir::TypeId> carriers_;
+  std::vector<std::vector<const role::Operation*>> sends_;
 };
 
 }  // namespace chanwatch::protocol

@@ -12,6 +12,7 @@ namespace chanwatch::protocol {
 namespace {
 
 constexpr std::int64_t largest_count = 16;
+constexpr std::size_t most_permuted = 5;
 constexpr std::size_t most_counting_states = 100'000;
 
 std::vector<role::InstanceId> calls_of(const std::string& function, role::Operations& operations) {
@@ -71,26 +72,8 @@ void drop_what_follows_from_others(const Contract& contract, std::vector<Conform
   }
 }
 
-}  // namespace
-
-role::Troupe::Roots find_roots(const Contract& contract, role::Operations& operations) {
-  role::Troupe::Roots roots(contract.roles.size());
-  for (Role role = 0; role < roots.size(); ++role) {
-    if (const std::string& function = contract.roles[role].function; !function.empty()) {
-      roots[role] = calls_of(function, operations);
-      const RoleSet sharing = contract.roles_of(operations.function_of(roots[role].front()).name);
-      if (std::cmp_equal(std::popcount(sharing), roots[role].size())) {
-        roots[role] = {roots[role][std::popcount(sharing & (only(role) - 1))]};
-      }
-    }
-  }
-  return roots;
-}
-
-CheckReport verify(const Protocol& protocol, const Contract& contract, role::Operations& operations,
-                   std::size_t most_states) {
-  const role::Troupe troupe(operations, find_roots(contract, operations));
-  const Reader reader(contract, operations);
+CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, role::Operations& operations,
+                          const role::Troupe& troupe, const Reader& reader, std::size_t most_states) {
   const bool is_unbuffered = std::ranges::all_of(operations.all(), [&](const role::Operation& operation) {
     return !reader.matters(operation) ||
            (operation.action != Action::Close && std::ranges::all_of(operation.channels, [&](role::Channel each) {
@@ -129,6 +112,59 @@ CheckReport verify(const Protocol& protocol, const Contract& contract, role::Ope
   }
   summary.findings = report.findings.size();
   return report;
+}
+
+}  // namespace
+
+role::Troupe::Roots find_roots(const Contract& contract, role::Operations& operations) {
+  role::Troupe::Roots roots(contract.roles.size());
+  for (Role role = 0; role < roots.size(); ++role) {
+    if (const std::string& function = contract.roles[role].function; !function.empty()) {
+      roots[role] = calls_of(function, operations);
+      const RoleSet sharing = contract.roles_of(operations.function_of(roots[role].front()).name);
+      if (std::cmp_equal(std::popcount(sharing), roots[role].size())) {
+        roots[role] = {roots[role][std::popcount(sharing & (only(role) - 1))]};
+      }
+    }
+  }
+  return roots;
+}
+
+CheckReport verify(const Protocol& protocol, const Contract& contract, role::Operations& operations,
+                   std::size_t most_states) {
+  const Reader reader(contract, operations);
+  role::Troupe::Roots best_roots = find_roots(contract, operations);
+  const auto with = [&](const role::Troupe::Roots& roots) {
+    return verify_troupe(protocol, contract, operations, role::Troupe(operations, roots), reader, most_states);
+  };
+  const auto badness = [](const CheckReport& report) {
+    return std::pair(report.summary.failed, report.summary.unknown);
+  };
+  CheckReport best = with(best_roots);
+  // Nothing says which call of a shared function plays which of its roles, so the best way counts.
+  for (Role first = 0; first < contract.roles.size(); ++first) {
+    const std::string& function = contract.roles[first].function;
+    std::vector<Role> sharing;
+    for (Role role = 0; role < contract.roles.size(); ++role) {
+      sharing.insert(sharing.end(), !function.empty() && contract.roles[role].function == function ? 1 : 0, role);
+    }
+    if (sharing.size() < 2 || sharing.size() > most_permuted || sharing.front() != first) {
+      continue;
+    }
+    const role::Troupe::Roots given = best_roots;
+    for (std::vector<Role> order = sharing;
+         best.summary.failed + best.summary.unknown > 0 && std::ranges::next_permutation(order).found;) {
+      role::Troupe::Roots roots = given;
+      for (std::size_t index = 0; index < order.size(); ++index) {
+        roots[sharing[index]] = given[order[index]];
+      }
+      if (CheckReport report = with(roots); badness(report) < badness(best)) {
+        best = std::move(report);
+        best_roots = std::move(roots);
+      }
+    }
+  }
+  return best;
 }
 
 }  // namespace chanwatch::protocol

@@ -14,9 +14,11 @@ function liveVerdict(catalogue, summary) {
     // A global deadlock may count the goroutines of earlier findings again.
     const stuck = new Set(proven.flatMap(({ finding }) => (isWait(finding) ? finding.goroutines : []))).size;
     const faults = proven.filter(({ finding }) => isFault(finding)).length;
+    const strays = total(proven, (finding) => (finding.kind === "protocol-violation" ? finding.count : 0));
     const harms = [
       stuck > 0 && `${plural(stuck, "goroutine")} will never wake`,
       faults > 0 && `${plural(faults, "channel operation")} panicked`,
+      strays > 0 && `${plural(strays, "goroutine")} left the protocol`,
     ];
     return {
       tone: "proven",

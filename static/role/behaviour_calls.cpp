@@ -139,7 +139,8 @@ Move Behaviour::enter(Stack stack, ir::ValueId call, InstanceId callee) {
   for (std::int32_t operand = 1; is_direct && operand < std::ssize(value.operands); ++operand) {
     frame.facts[{operand - first, 0}] = fact(caller, value.operands[operand]);
   }
-  if (is_direct && std::ranges::count(stack, callee, &Frame::instance) != 0 && is_tail_call(caller)) {
+  const auto is_its = [&](const Frame& each) { return &operations_.function_of(each.instance) == &function; };
+  if (is_direct && std::ranges::any_of(stack, is_its) && is_tail_call(caller)) {
     stack.pop_back();
   } else if (stack.size() == deepest) {
     return end(stack, Kind::Unknown, "it recurses with more to do afterwards");

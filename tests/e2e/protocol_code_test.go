@@ -24,44 +24,43 @@ func TestProtocolExamplesConformInSourceAndLive(t *testing.T) {
 }
 
 func TestPlantedFaultsAreCaughtInSourceAndLive(t *testing.T) {
-	for name, each := range map[string]struct{ example, old, replacement, role, fault string }{
+	one := []string{"-sessions", "1"}
+	for name, each := range map[string]struct {
+		example, old, replacement, role, fault string
+		args                                   []string
+	}{
 		"quotes swapped": {"twobuyer", "s.toAlice <- price\n\ts.toBob <- price",
-			"s.toBob <- price // here\n\ts.toAlice <- price", "Seller", "peer"},
+			"s.toBob <- price // here\n\ts.toAlice <- price", "Seller", "peer", one},
 		"receives swapped": {"twobuyer", "price := <-s.toBob\n\tshare := <-s.shares",
-			"share := <-s.shares // here\n\tprice := <-s.toBob", "Bob", "order"},
+			"share := <-s.shares // here\n\tprice := <-s.toBob", "Bob", "order", one},
 		"a branch that is not handled": {"twobuyer", "select {\n\tcase <-s.orders:\n\t\ts.dates <- Delivery{time.Now()}\n\tcase <-s.refusals:\n\t}",
-			"<-s.orders // here\n\ts.dates <- Delivery{time.Now()}", "Seller", "label"},
-		"a wrong label":       {"negotiation", "out <- Confirm{}", "out <- Reject{} // here", "", "label"},
-		"an early end":        {"login", `verdict <- secret == "open sesame"`, "_ = secret\n\t\treturn // here", "Authority", "early-end"},
-		"a wrong channel":     {"login", `password <- "open sesame"`, "verdict <- true // here", "Client", "label"},
-		"a stop that is lost": {"ring", "out <- message\n\t\t\treturn", "return // here", "Second", "early-end"},
-		"a foreign type":      {"ring", "out <- Token{message.Hops + 1}", "out <- Token{message.Hops}\n\t\t\tout <- 7 // here", "Third", "order"},
+			"<-s.orders // here\n\ts.dates <- Delivery{time.Now()}", "Seller", "label", nil},
+		"a wrong label":       {"negotiation", "out <- Confirm{}", "out <- Reject{} // here", "Buyer", "label", nil},
+		"an early end":        {"login", `verdict <- secret == "open sesame"`, "_ = secret\n\t\treturn // here", "Authority", "early-end", nil},
+		"a wrong channel":     {"login", `password <- "open sesame"`, "verdict <- true // here", "Client", "label", nil},
+		"a stop that is lost": {"ring", "out <- message\n\t\t\treturn", "return // here", "Second", "early-end", nil},
+		"a foreign type":      {"ring", "out <- Token{message.Hops + 1}", "out <- Token{message.Hops}\n\t\t\tout <- 7 // here", "Third", "order", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			faulty := example(each.example, "plain").withEdit(t, each.old, each.replacement)
 			line := faulty.line(t, "// here")
+			// Only a function that is not inlined has a return to blame.
+			faulty.built = faulty.build(t, "-gcflags=-l")
 			var names []string
 			if each.example == "login" {
-				names = []string{"--model", faulty.model(t)}
+				names = []string{"--model", faulty.infer(t, "--exe", faulty.built, "--no-check")}
 			}
-			offline, live := faulty.verify(t, statusFindings), faulty.watch(t, names)
-			if each.role == "" {
-				// Both roles share the function. Either may get there, and this run has one do so.
-				if verdicts := offline.summary.Properties; verdicts["Buyer"] != "fails" || verdicts["Seller"] != "fails" {
-					t.Errorf("the verdicts are %v", verdicts)
-				}
-				offline.wantViolation(t, "Buyer", each.fault, line)
-				live.wantViolation(t, "Buyer", each.fault, line)
-				return
-			}
-			offline.wantViolation(t, each.role, each.fault, line)
-			if each.fault == "peer" || each.fault == "order" && each.example == "twobuyer" {
-				live = faulty.watch(t, names, "-sessions", "1")
-			}
-			live.wantViolation(t, each.role, each.fault, line)
+
+			faulty.verify(t, statusFindings).wantViolation(t, each.role, each.fault, line)
+			faulty.watch(t, names, each.args...).wantViolation(t, each.role, each.fault, line)
 		})
 	}
+}
+
+func TestAnInlinedRoleEndsAtItsLastCall(t *testing.T) {
+	c := example("ring", "plain").withEdit(t, "out <- message\n\t\t\treturn", "return")
+	c.watch(t, nil).wantViolation(t, "Second", "early-end", c.line(t, "message := <-in"))
 }
 
 const stream = `global protocol Stream(role Source, role Sink) {
