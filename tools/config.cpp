@@ -3,14 +3,11 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include <fstream>
-
 #include "report/error.hpp"
+#include "report/small_file.hpp"
 
 namespace chanwatch {
 namespace {
-
-constexpr std::size_t largest_file = 1 << 20;
 
 class Reader {
  public:
@@ -109,16 +106,7 @@ class Reader {
 }  // namespace
 
 Config read_config(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(largest_file + 1, '\0');
-  if (!file || file.read(text.data(), std::ssize(text)).bad()) {
-    throw system_error("cannot read " + path, "give --config a TOML file");
-  }
-  text.resize(file.gcount());
-  if (text.size() > largest_file) {
-    throw Error(fmt::format("{} is over {} MiB long", path, largest_file >> 20), "give --config a TOML file");
-  }
-
+  const std::string text = read_small_file(path, "give --config a TOML file");
   try {
     return Reader(path).read(toml::parse(text));
   } catch (const toml::parse_error& error) {

@@ -97,6 +97,13 @@ check_attach() {
   check_target_unharmed attach
 }
 
+check_protocol() {
+  begin
+  chanwatch run $patient --json json --protocol /etc/negotiation.scr --role Buyer=main.buyer --role Seller=main.seller \
+    -- haggle >output 2>log
+  expect "protocol: a session completes" grep -q '"completed":1,"running":0,"violated":0,"unknown":0' json
+}
+
 # Removing a perf event takes long, so these kills find chanwatch at it.
 check_kills() {
   for delay in 0.05 0.2 0.5; do
@@ -114,6 +121,7 @@ uname -srv
 chanwatch doctor
 check_run
 check_attach
+check_protocol
 check_kills
 echo "all checks passed"
 poweroff -f

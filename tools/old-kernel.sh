@@ -52,6 +52,8 @@ pack_guest() {
     cp --parents --dereference "$library" "$guest"
   done
   CGO_ENABLED=0 go -C "$root/tests/services" build -buildvcs=false -o "$guest/bin/mill" ./mill
+  CGO_ENABLED=0 go -C "$root/examples" build -buildvcs=false -o "$guest/bin/haggle" ./protocols/negotiation/plain
+  cp "$root/examples/protocols/negotiation/negotiation.scr" "$guest/etc/"
   install -m 755 "$root/tools/old-kernel-init.sh" "$guest/init"
   (cd "$guest" && find . | cpio --quiet --create --format=newc --owner=0:0) >"$work/initrd"
 }

@@ -14,7 +14,16 @@ Related Court::relate(Pc pc, std::string message, GoroutineId goroutine) const {
   return {"counterpart", code_.position(code_.site_of(code_.frames_of(StackFrame{pc}))), std::move(message), goroutine};
 }
 
+// A wrong peer shows later, when the play has moved on.
+void Court::add_last_message(Charge& charge) const {
+  const Play& play = *charge.play;
+  if (play.last_message != 0 && play.last_message != charge.pc && !charge.is_peers && charge.fault != "peer") {
+    charge.related.push_back(relate(play.last_message, "its last message before that", play.goroutine));
+  }
+}
+
 void Court::bring(Charge charge) {
+  add_last_message(charge);
   plays_.excuse(*charge.play);
   const std::uint64_t now = charge.time;
   if (charge.play->helpers > 0 || Plays::party_of(*charge.play).counts.misdirected > 0) {
@@ -24,6 +33,7 @@ void Court::bring(Charge charge) {
 }
 
 void Court::hold(Charge charge) {
+  add_last_message(charge);
   const std::uint64_t now = charge.time;
   charge.may_follow = true;
   keep(std::move(charge), now);
@@ -94,9 +104,7 @@ void Court::pronounce(Charge charge) {
       explainer_.outline(Kind::ProtocolViolation, charge.operation, frames, charge.is_peers ? 0 : play.created_at);
   contract_.blame(finding, charge.is_peers ? peers_states(charge) : charge.states, charge.fault, charge.got);
   finding.related.insert(finding.related.end(), charge.related.begin(), charge.related.end());
-  if (play.last_message != 0 && !charge.is_peers && play.last_message != charge.pc) {
-    finding.related.push_back(relate(play.last_message, "its last message before that", play.goroutine));
-  }
+
   finding.proof = "observed";
   finding.goroutines = {finding.example = charge.is_peers && charge.peer != 0 ? charge.peer : play.goroutine};
   finding.time = charge.time;

@@ -41,6 +41,7 @@ class Court {
   Related relate(Pc pc, std::string message, GoroutineId goroutine) const;
 
  private:
+  void add_last_message(Charge& charge) const;
   void keep(Charge charge, std::uint64_t now);
   void pronounce(Charge charge);
   States peers_states(const Charge& charge) const;

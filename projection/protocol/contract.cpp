@@ -130,7 +130,8 @@ void Contract::blame(Finding& finding, std::span<const std::uint32_t> possible, 
     guilty |= only(states[state].role);
     for (const Step& step : states[state].steps) {
       if (expect(step.text)) {
-        finding.related.push_back({"expected", step.position, roles[states[state].role].name + " " + step.text});
+        finding.related.push_back(
+            {"expected", step.position, "expected: " + roles[states[state].role].name + " " + step.text});
       }
     }
     if (states[state].may_end) {

@@ -4,7 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "report/small_file.hpp"
 
 namespace chanwatch::protocol {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 using Members = std::map<std::string, Unit::Member>;
 
-constexpr std::size_t largest_file = 1 << 20;
 constexpr std::size_t most_files = 200;
 
 const Place& place_of(const Unit::Member& member) {
@@ -59,16 +59,7 @@ Unit::Member Unit::protocol_named(const syntax::Name& name) const {
 }
 
 std::shared_ptr<const Source> read_source(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string bytes(largest_file + 1, '\0');
-  if (!file || file.read(bytes.data(), std::ssize(bytes)).bad()) {
-    throw system_error("cannot read " + path, "name a Scribble file");
-  }
-  bytes.resize(file.gcount());
-  if (bytes.size() > largest_file) {
-    throw Error(fmt::format("{} is over {} MiB long", path, largest_file >> 20), "name a Scribble file");
-  }
-  return make_source(path, bytes);
+  return make_source(path, read_small_file(path, "name a Scribble file"));
 }
 
 Library::Library(const std::shared_ptr<const Source>& source, std::vector<fs::path> import_paths)

@@ -144,3 +144,11 @@ func TestAReceiveOutOfTurnCountsOnceItIsStuck(t *testing.T) {
 	c := castSource(t, asking, askingProgram("<-in // here\nout <- Ask{}"), "Asker", "Oracle")
 	c.watch(t, nil).wantViolation(t, "Asker", "order", c.line(t, "// here"))
 }
+
+func TestAVersion1TraceKeepsItsProtocol(t *testing.T) {
+	r := replay(t, "../fixtures/v1/sales.trace").conclude()
+	if found := r.violations(); len(found) == 0 || found[0].Got != "sends quote to Alice" || found[0].Site.Function != "main.seller" {
+		t.Errorf("it found %+v", r.findings)
+	}
+	r.wantSessions(t, sessions{Violated: 2})
+}

@@ -1,6 +1,7 @@
 // An input is a trace, or the bare messages of one, as `zstd -d` gives them.
 #include "collector/record/chunk_reader.hpp"
 #include "collector/record/codec.hpp"
+#include "monitor/protocol/script.hpp"
 #include "report/perfetto.hpp"
 #include "tests/fuzz/fixtures.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -26,6 +27,19 @@ std::string framed(std::string_view messages) {
   return file;
 }
 
+// With no binary to name them, types are taken for labels in turn.
+std::shared_ptr<const Script> script_of(const Opening& opening) {
+  if (opening.contract.empty()) return nullptr;
+  Script script{protocol::decode_contract(opening.contract, "the input")};
+  for (std::uint32_t role = 0; role < script.contract.roles.size(); ++role)
+    script.probed.push_back(protocol::only(role));
+  script.type_name = [labels = script.contract.labels](std::uint64_t descriptor) {
+    const std::size_t index = descriptor / 32 % (labels.size() + 1);
+    return "main." + (index < labels.size() ? labels[index].text : "Other");
+  };
+  return std::make_shared<const Script>(std::move(script));
+}
+
 void replay(std::string_view file, const Model* model) {
   const Descriptor descriptor = file_with(file);
   Playback playback(descriptor.get(), "the input");
@@ -37,11 +51,12 @@ void replay(std::string_view file, const Model* model) {
     if (step.operation != "send" && step.operation != "receive") perfetto.add(step);
   });
   std::vector<Finding> findings;
-  Replayer replayer(
-      playback, subject,
-      {.own_model = false, .narrate = true, .timeline = &timeline, .on_finding = [&](const Finding& finding) {
-         perfetto.add(findings.emplace_back(finding));
-       }});
+  Replayer replayer(playback, subject,
+                    {.own_model = false,
+                     .narrate = true,
+                     .script = script_of(opening),
+                     .timeline = &timeline,
+                     .on_finding = [&](const Finding& finding) { perfetto.add(findings.emplace_back(finding)); }});
   render(findings, replayer.replay(), opening.wall_offset);
   perfetto.finish(replayer.end());
   for (GoroutineState& goroutine : timeline.goroutines()) replayer.monitor().add_verdicts(goroutine);
@@ -68,9 +83,9 @@ std::string opening_for(const Opening& opening, std::uint32_t outline_chunks) {
   return flat(message);
 }
 
-// The fixture without its bulky parts.
-std::vector<std::string> seeds() {
-  const Descriptor file = file_with(test::read_file(fixture("depot.trace")));
+// A fixture without its bulky parts.
+std::vector<std::string> seeds_from(const std::string& name) {
+  const Descriptor file = file_with(test::read_file(fixture(name)));
   record::ChunkReader chunks(file.get(), "the fixture", [](std::uint64_t, std::uint64_t) {});
   Opening opening = record::read_opening(chunks.next()->content.getOpening());
   opening.match.files.clear();
@@ -93,6 +108,12 @@ std::vector<std::string> seeds() {
     }
   }
   made.push_back(framed(made[2]));
+  return made;
+}
+
+std::vector<std::string> seeds() {
+  std::vector<std::string> made = seeds_from("depot.trace");
+  made.push_back(seeds_from("sales.trace").front());
   return made;
 }
 
