@@ -26,7 +26,9 @@ void add_endings(Finding& finding, const Snapshot& last) {
                                finding.time});
     }
   }
-  const char* failing = finding.kind == Kind::ModelMismatch ? "leaves its automaton" : "panics";
+  const std::string failing = finding.breach                        ? finding.breach->got
+                              : finding.kind == Kind::ModelMismatch ? "leaves its automaton"
+                                                                    : "panics";
   finding.trace.push_back({finding.example, finding.site, waits ? waiting : failing, waits ? "wait" : "fault", 0,
                            finding.waits_on, finding.time});
 }

@@ -334,10 +334,7 @@ Summary Monitor::summary() {
     summary.blind_spots.push_back(std::move(why));
   }
   if (parts_->referee != nullptr) {
-    summary.sessions = parts_->referee->sessions();
-    if (summary.sessions->messages == 0) {
-      summary.blind_spots.push_back("no message was held to " + summary.sessions->protocol);
-    }
+    parts_->referee->add_counts(summary);
   }
   summary.predictions = parts_->predictions.list();
   summary.unproven = parts_->unproven.list(parts_->previous);

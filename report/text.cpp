@@ -86,11 +86,14 @@ std::string sessions_text(const Summary& summary) {
   }
   const auto& [protocol, completed, running, violated, unknown, messages] = *summary.sessions;
   const bool has_gaps = summary.dropped > 0 || (summary.tracing && !summary.tracing->shed.empty());
-  return fmt::format("chanwatch: sessions of {}: {} completed, {} running, {} violated, {} unknown{}\n",
-                     printable(protocol), completed, running, violated, unknown,
-                     has_gaps && (unknown > 0 || messages == 0)  ? "; events were dropped, or shed for the budget"
-                     : unknown > 0 && summary.model != "matches" ? "; channels' names need a model that matches"
-                                                                 : "");
+  std::string text =
+      fmt::format("chanwatch: sessions of {}: {} completed, {} running, {} violated, {} unknown{}\n",
+                  printable(protocol), completed, running, violated, unknown,
+                  has_gaps && (unknown > 0 || messages == 0) ? "; events were dropped, or shed for the budget" : "");
+  for (const std::string& blind_spot : summary.gate ? std::vector<std::string>() : summary.blind_spots) {
+    text += fmt::format("chanwatch: {}\n", printable(blind_spot));
+  }
+  return text;
 }
 
 }  // namespace

@@ -52,7 +52,11 @@ std::shared_ptr<const Script> script_for(const WatchOptions& options, Playback& 
     return nullptr;
   }
   const Contract probed = protocol::decode_contract(recorded, name);
-  return script_of(options.protocol.empty() ? probed : read_contract(options.protocol, options.casting), probed,
+  Casting casting = options.casting;
+  for (const Contract::Role& role : options.casting.roles.empty() ? probed.roles : std::vector<Contract::Role>()) {
+    casting.roles.insert(casting.roles.end(), role.function.empty() ? 0 : 1, role.name + "=" + role.function);
+  }
+  return script_of(options.protocol.empty() ? probed : read_contract(options.protocol, casting), probed,
                    trace.binary());
 }
 

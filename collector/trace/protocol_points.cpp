@@ -30,10 +30,12 @@ Pc entry_of(const CompiledFunction& function, const Code& code) {
 
 // chanrecv1 returns nothing, but leaves what chanrecv said in the registers.
 bool only_unwinds_after_call(const Code& code, std::size_t at) {
-  while (at-- > 0 && (is(code[at], ZYDIS_MNEMONIC_POP) || is(code[at], ZYDIS_MNEMONIC_NOP) ||
-                      (is(code[at], ZYDIS_MNEMONIC_ADD) && code[at].operands[0].reg.value == ZYDIS_REGISTER_RSP))) {
-  }
-  return at < code.size() && is(code[at], ZYDIS_MNEMONIC_CALL);
+  const auto unwinds = [](const X86Instruction& each) {
+    return is(each, ZYDIS_MNEMONIC_POP) || is(each, ZYDIS_MNEMONIC_NOP) ||
+           (is(each, ZYDIS_MNEMONIC_ADD) && each.operands[0].reg.value == ZYDIS_REGISTER_RSP);
+  };
+  while (at > 0 && unwinds(code[at - 1])) --at;
+  return at > 0 && is(code[at - 1], ZYDIS_MNEMONIC_CALL);
 }
 
 void probe_operations(const GoBinary& binary, std::vector<ProbePoint>& points) {
@@ -156,11 +158,29 @@ bool is_of_the_runtime(const CompiledFunction& function) {
   return function.assembly || function.name.starts_with("runtime.") || function.name.starts_with("internal/");
 }
 
+using Start = std::pair<std::string_view, std::uint32_t>;
+
+Start start_of(const GoBinary& binary, const CompiledFunction& function) {
+  const std::vector<SourceFrame> frames = binary.frames_at(function.entry);
+  return frames.empty() ? Start() : Start(frames.back().file, frames.back().function_line);
+}
+
+// Where the compiler inlines a closure's parent, it copies the closure under another name.
+bool is_copy_of(const GoBinary& binary, const CompiledFunction& function, const CompiledFunction& closure) {
+  const auto parent_of = [](std::string_view name) { return name.substr(0, name.rfind(".func")); };
+  const std::string_view parent = parent_of(closure.name);
+  return parent != closure.name && parent_of(function.name) != parent &&
+         parent_of(function.name).ends_with(parent.substr(parent.rfind('.') + 1)) &&
+         start_of(binary, function) == start_of(binary, closure);
+}
+
 void probe_role(const GoBinary& binary, const RoleFunction& role, std::vector<ProbePoint>& points) {
+  const auto own = std::ranges::find_if(binary.functions(), role.matches, &CompiledFunction::name);
   const std::size_t before = points.size();
   for (const CompiledFunction& function : binary.functions()) {
     if (is_of_the_runtime(function)) continue;
-    if (role.matches(function.name) && !function.wrapper) {
+    const bool is_copy = own != binary.functions().end() && is_copy_of(binary, function, *own);
+    if ((role.matches(function.name) || is_copy) && !function.wrapper) {
       const Code code = disassemble(binary, function);
       points.push_back(point_at(function, entry_of(function, code), CW_AT_ROLE, CW_ROLE_ENTRY, role.number));
       for (const X86Instruction& instruction : code) {

@@ -13,9 +13,7 @@ constexpr std::size_t most_addresses = 200'000;
 }  // namespace
 
 Cast::Cast(const Script& script, const CodeMap& code, Plays& plays, Court& court, bool from_start)
-    : script_(script), code_(code), plays_(plays), court_(court), from_start_(from_start) {
-  actors_[main_goroutine].is_whole = from_start;
-}
+    : script_(script), code_(code), plays_(plays), court_(court), from_start_(from_start) {}
 
 const Cast::Actor* Cast::find(GoroutineId id) const {
   const auto found = actors_.find(id);
@@ -38,7 +36,8 @@ Cast::Actor* Cast::follow(const cw_event& event) {
   if (event.kind == CW_GAP || (actors_.size() >= most_actors && !actors_.contains(event.goroutine))) {
     return nullptr;
   }
-  Actor& actor = actors_[event.goroutine];
+  // The main goroutine and coroutines begin with no event.
+  Actor& actor = actors_.try_emplace(event.goroutine, Actor{.is_whole = from_start_ && event.lost == 0}).first->second;
   if (event.time < actor.time && actor.look_ended != 0) {
     return nullptr;
   }
@@ -49,13 +48,16 @@ Cast::Actor* Cast::follow(const cw_event& event) {
   const bool waits = event.kind == CW_RECEIVE || event.kind == CW_SELECT;
   actor.waits_at = waits ? event.pc : 0;
   actor.waits_on = waits ? event.object : 0;
-  if (event.kind == CW_SPAWN) {
+  actor.began = waits || event.kind == CW_SEND ? event.time : actor.began;
+  if (waits && actor.play() != nullptr) {
+    actor.play()->has_waited = true;
+  } else if (event.kind == CW_SPAWN) {
     on_spawn(actor, event);
   } else if (event.kind >= CW_ROLE_ENTRY) {
     on_role(actor, event);
-  } else if (event.kind == CW_RECOVER) {
+  } else if (event.kind == CW_UNWIND || event.kind == CW_RECOVER) {
     for (const std::shared_ptr<Play>& play : actor.plays) {
-      play->may_have_left = true;
+      (event.kind == CW_UNWIND ? play->has_panicked : play->may_have_left) = true;
     }
   } else if (event.kind == CW_EXIT) {
     while (!actor.plays.empty()) {
@@ -117,14 +119,16 @@ void Cast::replay_role(Actor& actor, const cw_event& event) {
 void Cast::end_last(Actor& actor, const cw_event& event) {
   const std::shared_ptr<Play> play = actor.plays.back();
   actor.plays.pop_back();
-  if (plays_.may_be_blamed(*play) && !plays_.may_end(*play)) {
-    const bool returns = event.kind == CW_ROLE_RETURN && !play->is_inlined;
-    Court::Charge charge{play,      play->states, "early-end", "return", "ends", returns ? event.pc : play->last_call,
-                         event.time};
-    if (play->stray) {
-      charge.related.push_back(court_.relate(play->stray->pc, play->stray->text + " has no label", play->goroutine));
+  if (play->may_be_inner) {
+    actor.is_whole = false;
+    if (!plays_.may_end(*play)) {
+      plays_.set_adrift(*play);
     }
-    play->found_closed ? court_.hold(std::move(charge)) : court_.bring(std::move(charge));
+  } else if (plays_.may_be_blamed(*play) && !plays_.may_end(*play)) {
+    const Pc pc = event.kind == CW_ROLE_RETURN && !play->is_inlined ? event.pc : play->last_call;
+    Court::Charge charge{play, play->states, "early-end", "return", "ends", pc, event.time};
+    charge.standing = play->found_closed ? Court::Standing::MayFollow : Court::Standing::Own;
+    court_.bring(std::move(charge), event.time);
   }
   plays_.end(*play);
 }
@@ -153,11 +157,11 @@ void Cast::on_role(Actor& actor, const cw_event& event) {
   if (!actor.plays.empty() && is_its(actor.plays.back())) {
     actor.plays.back()->depth += is_inlined || actor.plays.back()->is_inlined ? 0 : 1;
   } else if (actor.plays.size() < most_nested) {
-    // With no stack to go by, this may be the middle of a play: an inner call of its function.
     begin(actor, event.goroutine, number,
           {.footing = actor.is_whole ? Play::Footing::Firm : Play::Footing::Adrift,
            .is_inlined = is_inlined,
-           .may_repeat = event.kind == CW_ROLE_LOOPED_CALL});
+           .may_repeat = event.kind == CW_ROLE_LOOPED_CALL,
+           .may_be_inner = !actor.is_whole});
     actor.is_whole = true;
   }
   actor.plays.back()->last_call = event.pc;
@@ -190,6 +194,7 @@ void Cast::adopt(Actor& actor, const Goroutine& goroutine, const Snapshot& snaps
       } else if (!earlier.empty() && earlier.front()->number == number && earlier.front()->is_inlined == is_inlined) {
         actor.plays.push_back(earlier.front());
         actor.plays.back()->depth = 1;
+        actor.plays.back()->may_be_inner = false;
         earlier.erase(earlier.begin());
       } else if (actor.plays.size() < most_nested) {
         begin(actor, goroutine.id, number,
@@ -217,8 +222,9 @@ void Cast::on_look(const Snapshot& snapshot) {
   for (const Goroutine& goroutine : snapshot.goroutines) {
     live.insert(goroutine.id);
     const Actor* known = find(goroutine.id);
-    if ((known == nullptr || !known->is_whole) && goroutine.parked && !goroutine.system &&
-        snapshot.stacks[goroutine.stack].complete) {
+    const bool is_known =
+        known != nullptr && known->is_whole && (known->plays.empty() || !known->plays.front()->may_be_inner);
+    if (!is_known && goroutine.parked && !goroutine.system && snapshot.stacks[goroutine.stack].complete) {
       adopt(actors_[goroutine.id], goroutine, snapshot);
     }
   }

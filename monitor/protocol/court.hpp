@@ -8,9 +8,15 @@
 
 namespace chanwatch {
 
-// Turns charges against plays into findings, one for a session at most.
+// Turns charges against plays into findings, one for a session at most. Each charge waits a while, since a later event
+// may show an earlier fault, or that there was none.
 class Court {
  public:
+  enum class Standing : std::uint8_t {
+    Own,
+    MayFollow,   // From another role's fault.
+    Contingent,  // An unlabelled send, which counts if its session goes wrong and no message takes its place.
+  };
   struct Charge {
     std::shared_ptr<Play> play;
     States states;  // In which it was.
@@ -20,30 +26,30 @@ class Court {
     Pc pc = 0;
     std::uint64_t time = 0;
     std::vector<Related> related;
-    bool is_peers = false;  // The play is only the witness, of what a goroutine with no role has sent it.
+    Standing standing = Standing::Own;
+    std::shared_ptr<Play> receiver;  // Of a contingent one.
+    Address pairing = 0;             // It rests on how messages were paired on this channel.
+    bool is_peers = false;           // The play is only the witness, of what a goroutine with no role has sent it.
     GoroutineId peer = 0;
-    bool may_follow = false;  // From another role's fault.
-    std::uint64_t held_since = 0;
+    std::uint64_t brought = 0;
   };
 
   Court(const protocol::Contract& contract, const CodeMap& code, const Explainer& explainer, Plays& plays,
         Ledger& ledger)
       : contract_(contract), code_(code), explainer_(explainer), plays_(plays), ledger_(ledger) {}
 
-  void bring(Charge charge);
-  // These wait for events that are still to come. One may follow from another role's fault, and a message's wrong peer
-  // shows only when it is received, so that an earlier one may show later.
-  void hold(Charge charge);
-  void hold_for_earlier(Charge charge, std::uint64_t now);
+  void bring(Charge charge, std::uint64_t now);
   void dismiss(const Play& play);
+  void dismiss_contingent(const Play& sender, const Play& receiver);
+  void dismiss_pairings(Address channel);
+  void note_outsider(bool sends, const protocol::Labels& labels);  // A goroutine with no role has had this message.
   void hear_those_before(std::uint64_t time);
 
   Related relate(Pc pc, std::string message, GoroutineId goroutine) const;
 
  private:
-  void add_last_message(Charge& charge) const;
-  void keep(Charge charge, std::uint64_t now);
   void pronounce(Charge charge);
+  std::string reason_to_doubt(const Charge& charge) const;
   States peers_states(const Charge& charge) const;
 
   const protocol::Contract& contract_;
@@ -52,6 +58,7 @@ class Court {
   Plays& plays_;
   Ledger& ledger_;
   std::deque<Charge> held_;
+  std::set<std::pair<bool, std::uint32_t>> outsiders_;  // Whether they send, and the label.
 };
 
 }  // namespace chanwatch

@@ -41,7 +41,7 @@ void Plays::add(Party& party, const Party::Counts& more) {
   party.counts.unfinished += more.unfinished;
   party.counts.unsure += more.unsure;
   party.counts.violations += more.violations;
-  party.counts.misdirected += more.misdirected;
+  party.counts.findings += more.findings;
   ++tally_of(party);
 }
 
@@ -55,6 +55,7 @@ void Plays::recount(Play& play) {
 std::shared_ptr<Play> Plays::begin(Play play) {
   play.party = std::make_shared<Party>(Party{.counts = {.unfinished = 1}});
   ++tally_of(*play.party);
+  seen_ |= play.roles;
   for (std::uint32_t role = 0; role < contract_.roles.size(); ++role) {
     if ((play.roles & only(role)) != 0) {
       play.states.push_back(contract_.roles[role].start);
@@ -66,10 +67,7 @@ std::shared_ptr<Play> Plays::begin(Play play) {
   return std::make_shared<Play>(std::move(play));
 }
 
-void Plays::end(Play& play) {
-  play.has_ended = true;
-  add(party_of(play), {.unfinished = -1});
-}
+void Plays::end(Play& play) { add(party_of(play), {.unfinished = -1}); }
 
 void Plays::discard(Play& play) { --tally_of(party_of(play)); }
 
@@ -136,6 +134,7 @@ void Plays::maybe_take(Play& play, const Move& move) {
 
 void Plays::guess(Play& play, const Move& move) {
   play.has_guessed = play.has_guessed || peers_for(play, move) != 0;
+  has_guessed_ = has_guessed_ || play.has_guessed;
   maybe_take(play, move);
   recount(play);
 }
@@ -160,7 +159,9 @@ void Plays::excuse(Play& play) {
   recount(play);
 }
 
-void Plays::convict(Play& play) { add(party_of(play), {.violations = 1}); }
+void Plays::report(Play& play, Certainty certainty) {
+  add(party_of(play), {.violations = certainty == Certainty::Proven ? 1 : 0, .findings = 1});
+}
 
 bool Plays::may_end(const Play& play) const {
   return std::ranges::any_of(play.states, [&](std::uint32_t state) { return contract_.states[state].may_end; });

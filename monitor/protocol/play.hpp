@@ -17,7 +17,7 @@ struct Party {
     std::int64_t unfinished = 0;  // Plays.
     std::int64_t unsure = 0;      // Plays whose state is not known.
     std::int64_t violations = 0;
-    std::int64_t misdirected = 0;  // Messages.
+    std::int64_t findings = 0;  // The suspected ones too.
   };
 
   std::shared_ptr<Party> joined;
@@ -48,7 +48,10 @@ struct Play {
   bool is_inlined = false;
   bool may_repeat = false;     // Its function may be called again with no event to say so.
   bool may_have_left = false;  // By a panic that has been recovered.
-  bool has_ended = false;
+  bool may_be_inner = false;   // It began with no stack to go by, so it may be a recursive call within a play.
+  bool has_waited = false;
+  bool has_panicked = false;
+  bool is_suspect = false;    // Of having sent a type that should have been a label.
   bool found_closed = false;  // Since its last message. Whoever closed the channel may be the one at fault.
   std::uint32_t depth = 1;    // Of recursion.
   std::uint32_t helpers = 0;  // Goroutines that it has started, and that may yet act for it.
@@ -80,7 +83,7 @@ class Plays {
   void guess(Play& play, const Move& move);       // Likewise, but only because a name is missing.
   void set_adrift(Play& play);
   void excuse(Play& play);
-  void convict(Play& play);
+  void report(Play& play, Certainty certainty);
 
   static Party& party_of(Play& play);
   void join(Play& one, Play& other);
@@ -91,6 +94,8 @@ class Plays {
   protocol::RoleSet roles_now(const Play& play) const;
 
   const Sessions& sessions() const { return sessions_; }
+  protocol::RoleSet seen() const { return seen_; }
+  bool has_guessed() const { return has_guessed_; }
 
  private:
   States after(const Play& play, const Move& move) const;
@@ -100,6 +105,8 @@ class Plays {
 
   const protocol::Contract& contract_;
   Sessions sessions_;
+  protocol::RoleSet seen_ = 0;
+  bool has_guessed_ = false;
 };
 
 }  // namespace chanwatch

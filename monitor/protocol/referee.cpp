@@ -1,17 +1,12 @@
 #include "monitor/protocol/referee.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace chanwatch {
 namespace {
 
-using protocol::RoleSet;
-
 constexpr std::uint64_t patience = 1'000'000'000;  // For another goroutine's event that would explain a fault.
-constexpr std::size_t most_unpaired = 4096;
-constexpr std::size_t most_compared = 64;
+constexpr std::size_t most_told = 64;
 
 }  // namespace
 
@@ -54,13 +49,22 @@ void Referee::settle(std::uint64_t time) {
   court_.hear_those_before(settled);
 }
 
+void Referee::add_counts(Summary& summary) const {
+  summary.sessions = plays_.sessions();
+  if (const protocol::RoleSet absent = contract_.cast() & ~plays_.seen(); absent != 0) {
+    summary.blind_spots.push_back("no goroutine was seen to play " + contract_.names_of(absent));
+  } else if (summary.sessions->messages == 0) {
+    summary.blind_spots.push_back("no message was held to " + contract_.protocol);
+  }
+  if (plays_.has_guessed()) {
+    summary.blind_spots.emplace_back("some operations had no type that is a label, and no model named their channel");
+  }
+}
+
 Referee::Channel& Referee::channel_of(const cw_event& event) {
   Channel& channel = channels_.use(event.object);
   if (channel.lost != event.lost) {
     channel = {.lost = event.lost};  // Its address may even be another channel's by now.
-  }
-  if (channel.sent.size() + channel.received.size() > most_unpaired) {
-    channel = {.made_at = channel.made_at, .lost = event.lost};
   }
   return channel;
 }
@@ -71,7 +75,7 @@ void Referee::step(const cw_event& event) {
   const bool sends = event.kind == CW_OFFERED || event.kind == CW_SENT;
   if (event.kind == CW_MAKE) {
     labeller_.saw_make(event.pc);
-    channels_.use(event.object) = {.made_at = event.pc, .lost = event.lost, .is_whole = true};
+    channels_.use(event.object) = {event.pc, event.lost, Post(true)};
   } else if (actor != nullptr && event.kind == CW_ELEMENT_TYPE) {
     actor->element_type = event.object;
     actor->dynamic_type.reset();
@@ -81,7 +85,7 @@ void Referee::step(const cw_event& event) {
     on_close(*actor, event, {Action::Close, event.pc, channel_of(event).made_at});
   } else if (sends || event.kind == CW_RECEIVED || event.kind == CW_FOUND_CLOSED) {
     if (actor == nullptr || actor->element_type == 0 || event.object == 0) {
-      channel_of(event).is_whole = false;
+      channel_of(event).post.doubt();
       if (actor != nullptr && actor->play() != nullptr) {
         plays_.set_adrift(*actor->play());
       }
@@ -96,251 +100,119 @@ void Referee::step(const cw_event& event) {
 }
 
 // Where labels travel in an interface, any other type there is a wrong label.
-bool Referee::is_of_the_protocol(Channel& channel, const Labeller::Reading& reading, std::uint64_t element_type) {
+End Referee::end_of(const Cast::Actor& actor, const cw_event& event, const Labeller::Operation& operation,
+                    const Labeller::Reading& reading) {
+  Channel& channel = channel_of(event);
   channel.has_had_labels = channel.has_had_labels || !reading.labels.empty();
   if (reading.is_of_own_interface && !reading.labels.empty()) {
-    carriers_.insert(element_type);
+    carriers_.insert(operation.element_type);
   }
-  return channel.has_had_labels || carriers_.contains(element_type);
+  const bool is_carrier =
+      operation.dynamic_type && (channel.has_had_labels || carriers_.contains(operation.element_type));
+  return {.goroutine = event.goroutine,
+          .pc = event.pc,
+          .time = event.kind == CW_SENT ? actor.began : event.time,
+          .dynamic_type = operation.dynamic_type.value_or(0),
+          .labels = reading.labels,
+          .text = reading.text,
+          .is_message = !reading.labels.empty() || is_carrier,
+          .is_unnamed = reading.is_unnamed};
 }
 
-std::shared_ptr<Play> Referee::player_of_message(Cast::Actor& actor, const cw_event& event) {
-  if (actor.helps != nullptr) {
-    plays_.excuse(*actor.helps);
-    court_.dismiss(*actor.helps);
-  }
-  const std::shared_ptr<Play> play = actor.play();
-  if (play != nullptr && play->may_have_left) {
-    plays_.excuse(*play);
-  } else if (play != nullptr && play->may_repeat && !plays_.may(*play, true) && !plays_.may(*play, false)) {
-    cast_.replay_role(actor, event);
-  }
-  return actor.play();
-}
-
-void Referee::on_unlabelled(Play& play, const Labeller::Reading& reading, bool sends, Pc pc) {
-  if (reading.is_unnamed) {
-    plays_.guess(play, {sends, labeller_.guesses(reading)});
-  } else if (plays_.may(play, sends)) {
-    play.stray = {pc, reading.text};
-  }
-}
-
-void Referee::take_send(End& sending, const cw_event& event) {
-  Play& play = *sending.play;
-  const Plays::Move move{true, sending.labels};
-  sending.states = play.states;
-  sending.roles = plays_.roles_now(play);
-  sending.peers = play.footing == Play::Footing::Firm ? plays_.peers_for(play, move) : 0;
-  if (sending.peers == 0 && plays_.may_be_blamed(play)) {
-    Court::Charge charge{sending.play,
-                         play.states,
-                         plays_.may(play, true) ? "label" : "order",
-                         event.kind == CW_CLOSE ? "close" : "send",
-                         "sends " + sending.text,
-                         event.pc,
-                         event.time};
-    if (play.stray) {
-      charge.related.push_back(court_.relate(play.stray->pc, play.stray->text + " has no label", play.goroutine));
+void Referee::find_player(End& end, Cast::Actor& actor, const cw_event& event, bool sends) {
+  if (const std::shared_ptr<Play> play = actor.play(); end.is_message) {
+    if (actor.helps != nullptr) {
+      plays_.excuse(*actor.helps);
+      court_.dismiss(*actor.helps);
+    } else if (play == nullptr && actor.is_whole) {
+      court_.note_outsider(sends, end.labels);
+    } else if (play != nullptr && play->may_have_left) {
+      plays_.excuse(*play);
+    } else if (play != nullptr && play->may_repeat && !plays_.may(*play, true) && !plays_.may(*play, false)) {
+      cast_.replay_role(actor, event);
     }
-    court_.bring(std::move(charge));
   }
-  plays_.take(play, move);
-  play.last_message = event.pc;
+  end.play = actor.play();
+  if (end.play != nullptr) {
+    end.was_firm = end.play->footing == Play::Footing::Firm;
+    end.states = end.play->states;
+    end.roles = plays_.roles_now(*end.play);
+  }
+}
+
+void Referee::on_unlabelled(const End& end, const Labeller::Reading& reading, bool sends) {
+  if (end.is_unnamed) {
+    plays_.guess(*end.play, {sends, labeller_.guesses(reading)});
+  } else if (plays_.may(*end.play, sends)) {
+    end.play->stray = {end.pc, end.text};
+  }
 }
 
 void Referee::on_send(Cast::Actor& actor, const cw_event& event, const Labeller::Operation& operation) {
   const Labeller::Reading& reading = labeller_.read(operation);
-  Channel& channel = channel_of(event);
   if (reading.is_foreign) {
     return;
   }
-  End sending{nullptr, event.goroutine, event.pc, operation.dynamic_type.value_or(0), reading.labels};
-  sending.text = reading.text;
-  sending.is_unnamed = reading.is_unnamed;
-  sending.time = event.time;
-  const bool is_message = is_of_the_protocol(channel, reading, operation.element_type) &&
-                          (!reading.labels.empty() || operation.dynamic_type);
-  sending.play = is_message ? player_of_message(actor, event) : actor.play();
-  if (sending.play != nullptr && is_message) {
-    take_send(sending, event);
-  } else if (sending.play != nullptr) {
-    sending.states = sending.play->states;
-    sending.roles = plays_.roles_now(*sending.play);
-    on_unlabelled(*sending.play, reading, true, event.pc);
-  } else if (!is_message && reading.is_unnamed && actor.helps != nullptr) {
+  End sending = end_of(actor, event, operation, reading);
+  find_player(sending, actor, event, true);
+  if (sending.play != nullptr) {
+    sending.is_message ? take_send(sending, event) : on_unlabelled(sending, reading, true);
+  } else if (!sending.is_message && sending.is_unnamed && actor.helps != nullptr) {
     plays_.guess(*actor.helps, {true, labeller_.guesses(reading)});
   }
-  const auto receipt = std::ranges::find_if(channel.received, [&](const End& each) {
-    return each.dynamic_type == sending.dynamic_type || each.dynamic_type == 0;
-  });
-  if (event.kind != CW_SENT || receipt == channel.received.end()) {
-    channel.sent.push_back(std::move(sending));
+  Channel& channel = channel_of(event);
+  const bool was_whole = channel.post.is_whole();
+  const std::optional<End> receipt = channel.post.send(sending, event.kind == CW_SENT, event.time);
+  if (was_whole && !channel.post.is_whole()) {
+    court_.dismiss_pairings(event.object);
+  }
+  if (!receipt || sending.play == nullptr || receipt->play == nullptr) {
     return;
   }
-  if (is_message && sending.play != nullptr && receipt->play != nullptr) {
-    if (channel.is_whole) {
-      plays_.join(*sending.play, *receipt->play);
-      check_peer(sending, *receipt, channel, event.time);
-    } else if (sending.peers == 0) {
-      court_.dismiss(*receipt->play);
-    }
+  if (channel.post.is_whole()) {
+    take_pair(sending, *receipt, channel, event);
+  } else if (sending.is_message && sending.peers == 0) {
+    court_.dismiss(*receipt->play);
   }
-  channel.received.erase(receipt);
-}
-
-// A message has reached one role where its sender's automaton had it go to another.
-void Referee::check_peer(const End& sending, const End& receipt, const Channel& channel, std::uint64_t time) {
-  if (!channel.is_whole || sending.peers == 0 || (sending.peers & receipt.roles) != 0 ||
-      plays_.is_violated(*sending.play)) {
-    return;
-  }
-  const std::string to = contract_.names_of(receipt.roles);
-  if ((channel.readers & sending.peers) != 0 && (channel.readers & receipt.roles) == 0) {
-    court_.bring({receipt.play,
-                  receipt.states,
-                  "peer",
-                  "receive",
-                  fmt::format("receives the {} that is for {}", sending.text, contract_.names_of(sending.peers)),
-                  receipt.pc,
-                  time,
-                  {court_.relate(sending.pc, "it is sent here", sending.goroutine)}});
-  } else {
-    court_.hold_for_earlier({sending.play,
-                             sending.states,
-                             "peer",
-                             "send",
-                             fmt::format("sends {} to {}", sending.text, to),
-                             sending.pc,
-                             sending.time,
-                             {court_.relate(receipt.pc, to + " receives it here", receipt.goroutine)}},
-                            time);
-  }
-}
-
-// Before any label has come in an interface, only the two ends' states say that this type should have been one.
-bool Referee::is_a_wrong_label(const End& sending, const End& receipt) {
-  const auto expects = [&](const States& states, bool sends, RoleSet peers) {
-    return std::ranges::all_of(states, [&](std::uint32_t state) {
-      return std::ranges::any_of(contract_.states[state].steps, [&](const protocol::Contract::Step& step) {
-        return step.sends == sends && (peers & protocol::only(step.peer)) != 0;
-      });
-    });
-  };
-  return plays_.may_be_blamed(*sending.play) && plays_.may_be_blamed(*receipt.play) &&
-         expects(sending.states, true, receipt.roles) && expects(receipt.states, false, sending.roles);
-}
-
-// `sending` is null if its sender is not known.
-void Referee::take_receipt(End& receipt, const End* sending, bool is_dynamic, const cw_event& event) {
-  Play& play = *receipt.play;
-  const bool is_from_role = sending != nullptr && sending->play != nullptr;
-  const Plays::Move move{false, receipt.labels, is_from_role ? sending->roles : ~RoleSet{0}};
-  if (plays_.peers_for(play, move) == 0 && plays_.may_be_blamed(play)) {
-    const bool has_wrong_peer = plays_.peers_for(play, {false, receipt.labels}) != 0;
-    Court::Charge charge{
-        receipt.play,
-        play.states,
-        has_wrong_peer ? "peer" : "order",
-        "receive",
-        "receives " + receipt.text + (is_from_role ? " from " + contract_.names_of(sending->roles) : ""),
-        event.pc,
-        event.time};
-    // A receiver chooses a channel, but not what an interface there holds.
-    if (is_dynamic && !is_from_role && plays_.may(play, false)) {
-      charge = {receipt.play,
-                play.states,
-                "label",
-                "send",
-                fmt::format("sends {} to {}", receipt.text, contract_.names_of(receipt.roles)),
-                sending != nullptr ? sending->pc : event.pc,
-                event.time,
-                {court_.relate(event.pc, "it is received here", event.goroutine)},
-                true,
-                sending != nullptr ? sending->goroutine : 0};
-    } else if (sending != nullptr) {
-      charge.related.push_back(court_.relate(sending->pc, "it is sent here", sending->goroutine));
-    }
-    sending == nullptr ? court_.hold(std::move(charge)) : court_.bring(std::move(charge));
-  }
-  plays_.take(play, move);
-  play.last_message = event.pc;
 }
 
 void Referee::on_receive(Cast::Actor& actor, const cw_event& event, const Labeller::Operation& operation) {
   const Labeller::Reading& reading = labeller_.read(operation);
-  Channel& channel = channel_of(event);
   if (reading.is_foreign) {
     return;
   }
-  End receipt{nullptr, event.goroutine, event.pc, operation.dynamic_type.value_or(0), reading.labels};
-  receipt.text = reading.text;
-  const auto may_be_it = [&](const End& each) {
-    return each.dynamic_type == receipt.dynamic_type || receipt.dynamic_type == 0;
-  };
-  std::optional<End> sending;
-  if (const auto first = std::ranges::find_if(channel.sent, may_be_it); first != channel.sent.end()) {
-    // Senders that race report in any order, so no message on this channel can be told from another any more.
-    const auto last = std::ranges::next(first, most_compared, channel.sent.end());
-    const bool is_crowded = std::any_of(
-        first, last, [&](const End& each) { return each.goroutine != first->goroutine && may_be_it(each); });
-    channel.is_whole = channel.is_whole && !is_crowded;
-    sending = std::move(*first);
-    channel.sent.erase(first);
-  }
-  const bool is_paired = sending && channel.is_whole;
+  End receipt = end_of(actor, event, operation, reading);
+  Channel& channel = channel_of(event);
+  const std::optional<End> sending = channel.post.receive(receipt, event.time);
+  const bool is_paired = sending && channel.post.is_whole();
+  const bool is_thrown_away = operation.dynamic_type == 0 && !is_paired;
   if (is_paired && receipt.labels.empty()) {
     receipt.labels = sending->labels;
     receipt.text = sending->text;
+    receipt.is_message = sending->is_message;
+    receipt.is_unnamed = receipt.is_unnamed && sending->is_unnamed;
   }
-  const bool is_known = operation.dynamic_type != 0 || is_paired;
-  const bool is_message = (is_of_the_protocol(channel, reading, operation.element_type) && operation.dynamic_type) ||
-                          !receipt.labels.empty();
-  // It has thrown the message away, and no sender has said what that was.
-  if (is_message && !is_known && receipt.labels.empty()) {
-    receipt.labels = contract_.all_labels();
+  find_player(receipt, actor, event, false);
+  if (!sending) {
+    *channel.post.last_unpaired_receipt() = receipt;
   }
-  receipt.play = is_message ? player_of_message(actor, event) : actor.play();
   if (receipt.play == nullptr) {
-    if (!sending) {
-      channel.received.push_back(std::move(receipt));
-    }
     return;
   }
-  Play& play = *receipt.play;
-  receipt.states = play.states;
-  receipt.roles = plays_.roles_now(play);
-  const bool is_from_role = is_paired && sending->play != nullptr;
-  if (is_from_role && (is_message || reading.is_unnamed)) {
-    plays_.join(play, *sending->play);
-  }
-  if (is_from_role && is_message) {
-    check_peer(*sending, receipt, channel, event.time);
-  }
-  // A sender that was blamed or adrift may have sent anything, even if it cannot be told to which session.
-  if (is_message && sending && sending->play != nullptr && sending->peers == 0) {
-    plays_.take(play, {false, receipt.labels});
-  } else if (is_message) {
-    take_receipt(receipt, is_paired ? &*sending : nullptr, operation.dynamic_type.has_value(), event);
-  } else if (!is_known) {
-    plays_.guess(play, {false, contract_.all_labels()});
-  } else if (is_from_role && reading.is_of_own_interface && !reading.is_unnamed &&
-             is_a_wrong_label(*sending, receipt)) {
-    plays_.join(play, *sending->play);
-    court_.bring({sending->play,
-                  sending->states,
-                  "label",
-                  "send",
-                  fmt::format("sends {} to {}", sending->text, contract_.names_of(receipt.roles)),
-                  sending->pc,
-                  event.time,
-                  {court_.relate(event.pc, "it is received here", event.goroutine)}});
-  } else if (!reading.is_unnamed || !is_paired || sending->is_unnamed) {
-    on_unlabelled(play, reading, false, event.pc);
+  if (is_paired && sending->play != nullptr) {
+    take_pair(*sending, receipt, channel, event);
   }
   channel.readers |= receipt.roles;
-  if (!sending) {
-    channel.received.push_back(std::move(receipt));
+  if (is_thrown_away && receipt.labels.empty()) {
+    receipt.labels = contract_.all_labels();
+  }
+  if (!receipt.is_message) {
+    is_thrown_away ? plays_.guess(*receipt.play, {false, receipt.labels}) : on_unlabelled(receipt, reading, false);
+  } else if (sending && sending->play != nullptr && sending->peers == 0) {
+    // A sender that was blamed or adrift may have sent anything, even if it cannot be told to which session.
+    plays_.take(*receipt.play, {false, receipt.labels});
+  } else {
+    take_receipt(receipt, is_paired ? &*sending : nullptr, operation.dynamic_type.has_value(), event);
   }
 }
 
@@ -353,26 +225,39 @@ void Referee::on_close(Cast::Actor& actor, const cw_event& event, const Labeller
     channel.closing = reading.closing;
   }
   const auto& [labels, is_certain] = reading.is_unnamed && channel.closing ? *channel.closing : reading.closing;
-  const bool is_message = is_certain && !labels.empty();
-  const std::shared_ptr<Play> play = is_message ? player_of_message(actor, event) : actor.play();
-  if (play == nullptr || reading.is_foreign) {
+  const auto is_its = [&](const std::weak_ptr<Play>& play) { return play.lock() == actor.play(); };
+  if (reading.is_foreign || (actor.play() != nullptr && std::ranges::any_of(channel.told, is_its))) {
     return;
   }
+  End end{nullptr,
+          event.goroutine,
+          event.pc,
+          event.time,
+          0,
+          labels,
+          contract_.text_of(labels),
+          is_certain && !labels.empty()};
+  find_player(end, actor, event, closes);
+  if (end.play == nullptr) {
+    return;
+  }
+  Play& play = *end.play;
   if (closes) {
-    channel.closer = play;
+    channel.closer = end.play;
   } else if (channel.closer != nullptr && (channel.has_had_labels || !labels.empty() || reading.is_of_own_interface)) {
-    plays_.join(*play, *channel.closer);
+    plays_.join(play, *channel.closer);
   }
-  if (End end{play, event.goroutine, event.pc, 0, labels}; is_message) {
-    end.text = contract_.text_of(labels);
+  if (end.is_message) {
     closes ? take_send(end, event) : take_receipt(end, nullptr, false, event);
-    return;
+    channel.told.insert(channel.told.end(), channel.told.size() < most_told ? 1 : 0, end.play);
+  } else if (reading.is_unnamed && !channel.closing) {
+    plays_.guess(play, {closes, labeller_.guesses({.is_signal = true})});
   }
-  if (reading.is_unnamed && !channel.closing) {
-    plays_.guess(*play, {closes, labeller_.guesses({.is_signal = true})});
+  // One close may tell every other role.
+  for (std::size_t peer = end.is_message ? 2 : 1; peer < (closes ? contract_.roles.size() : 2); ++peer) {
+    plays_.maybe_take(play, {closes, labels});
   }
-  plays_.maybe_take(*play, {closes, labels});
-  play->found_closed = play->found_closed || !closes;
+  play.found_closed = play.found_closed || !closes;
 }
 
 }  // namespace chanwatch

@@ -20,6 +20,7 @@ class Arrivals {
  public:
   Arrivals(const Protocol& protocol, Role role, bool is_unbuffered);
 
+  const std::set<std::pair<State, State>>& pairs() const { return pairs_; }
   const std::set<Arrival>& in(State local);  // Throws Error if the protocol is too large.
 
  private:

@@ -116,6 +116,18 @@ bool is_started_repeatedly(role::Operations& operations, inference::CallGraph& c
   return false;
 }
 
+// Scribble's words are ASCII.
+Company::Naming spelt_for_scribble(Company::Naming naming, bool closes) {
+  if (!has_only(naming.label, "")) {
+    naming.go_name = naming.go_name.empty() ? naming.label : naming.go_name;
+    std::ranges::replace_if(naming.label, [](char letter) { return !has_only({&letter, 1}, ""); }, 'x');
+  }
+  if (closes) {
+    return {"close_" + naming.label, "", naming.go_name.empty() ? "" : "close(" + naming.go_name + ")"};
+  }
+  return naming;
+}
+
 std::string role_name(std::string function) {
   std::erase_if(function, [](char letter) { return letter == '(' || letter == '*' || letter == ')'; });
   function.erase(0, package_of(function).size() + 1);
@@ -203,12 +215,13 @@ bool Company::matters(const Operation& operation) const {
 Company::Naming Company::name(const role::Move& move) const {
   const Operation& operation = *move.operation;
   const bool closes = move.kind == role::Move::Kind::Close || move.kind == role::Move::Kind::Closed;
-  const std::string type = operations_.name_of_type(operation.is_dynamic ? move.type : operation.element);
+  const std::string type =
+      operations_.name_of_type(operation.is_dynamic && !carries_errors(operation) ? move.type : operation.element);
   const bool is_declared = type.find('.') != std::string::npos && type != "time.Time";
   if (is_declared && !closes &&
       (operation.is_dynamic || type.starts_with("main.") || type.starts_with("*main.") ||
        type.find(operations_.program().name) != std::string::npos)) {
-    return {std::string(bare_name(type))};
+    return spelt_for_scribble({std::string(bare_name(type))}, false);
   }
   Naming naming{std::string(bare_name(operations_.name_of(operation.channels.front())))};
   if (naming.label.empty()) {
@@ -218,13 +231,18 @@ Company::Naming Company::name(const role::Move& move) const {
   }
   naming.label = naming.label.empty() ? "message" : naming.label;
   if (closes) {
-    return {"close_" + naming.label, "", naming.go_name.empty() ? "" : "close(" + naming.go_name + ")"};
+    return spelt_for_scribble(naming, true);
   }
   const ir::Type& element = operations_.program().types[operation.element];
   naming.payload = element.kind == ir::TypeKind::Struct && element.fields.empty() ? ""
-                   : bare_name(element.name).empty()                              ? "any"
-                                                                                  : bare_name(element.name);
-  return naming;
+                   : bare_name(element.name).empty() || !has_only(bare_name(element.name), "")
+                       ? "any"
+                       : bare_name(element.name);
+  return spelt_for_scribble(naming, false);
+}
+
+bool Company::carries_errors(const Operation& operation) const {
+  return operations_.name_of_type(operation.element) == "error";
 }
 
 std::string Company::crowd() const {

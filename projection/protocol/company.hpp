@@ -30,6 +30,7 @@ class Company {
   const role::Troupe& troupe() const { return troupe_; }
   bool matters(const role::Operation& operation) const;
   Naming name(const role::Move& move) const;
+  bool carries_errors(const role::Operation& operation) const;  // Their types are no labels.
   std::string crowd() const;  // Says so if several goroutines of one role share a channel, which no protocol has.
 
  private:

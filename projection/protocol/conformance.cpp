@@ -4,21 +4,18 @@
 
 #include <algorithm>
 #include <bit>
-#include <filesystem>
 
-#include "projection/protocol/casting.hpp"
 #include "static/extract/explain.hpp"
 
 namespace chanwatch::protocol {
 namespace {
 
 using role::Move;
+using role::receives;
 using Kind = Move::Kind;
 using Excuse = Conformance::Violation::Excuse;
 
 constexpr std::size_t most_violations = 10;
-
-bool receives(const Move& move) { return move.kind == Kind::Receive || move.kind == Kind::Closed; }
 
 std::string operation_of(const Move& move) {
   return receives(move) ? "receive" : move.kind == Kind::Send ? "send" : move.kind == Kind::Close ? "close" : "return";
@@ -62,7 +59,50 @@ void Conformance::pass(const Move& move) {
 }
 
 void Conformance::take(const Move& move, const Contract::Step& step) {
-  visit({move.next, step.next, {}, step.sends ? std::nullopt : std::optional(now().state)}, &move, &step);
+  Moment next{move.next, step.next, {}, step.sends ? std::nullopt : std::optional(now().state), now().closings};
+  if (move.kind == Kind::Closed) {
+    next.closings.insert(step.label);
+  }
+  note_use(move, step);
+  visit(std::move(next), &move, &step);
+}
+
+void Conformance::note_use(const Move& move, const Contract::Step& step) {
+  if (move.operation->is_open) {
+    return;
+  }
+  // Any case of a select may take the message.
+  const std::vector<Move>& moves = behaviour_[now().node].moves;
+  const role::Operation* key = step.sends ? move.operation : std::ranges::find_if(moves, receives)->operation;
+  const auto [use, added] =
+      outcome_.uses[{role_, now().state - contract_.roles[role_].start, step.peer, step.label, step.sends}].try_emplace(
+          key);
+  use->second.channels.insert(move.operation->channels.begin(), move.operation->channels.end());
+  if (added) {
+    const std::string got = fmt::format(
+        fmt::runtime(step.sends ? "sends {} where {} does not wait for it" : "waits for {} where {} does not send it"),
+        contract_.text_of({step.label}), contract_.roles[step.peer].name);
+    use->second.if_unmet = {finding_for(move, "peer", got, now().state),
+                            step.sends ? Excuse::PeerListensElsewhere : Excuse::PeerSendsElsewhere, only(step.peer)};
+  }
+}
+
+// One close tells every role that receives from the channel.
+void Conformance::broadcast(const Move& move, const Contract::Step& first, RoleSet readers) {
+  const Contract::Step* last = &first;
+  for (const Contract::Step* step = &first; step != nullptr;) {
+    last = step;
+    readers &= ~only(step->peer);
+    const std::vector<Contract::Step>& later = contract_.states[step->next].steps;
+    const auto found = std::ranges::find_if(later, [&](const Contract::Step& each) {
+      return each.sends && each.label == first.label && (readers & only(each.peer)) != 0;
+    });
+    step = found == later.end() ? nullptr : &*found;
+  }
+  if (readers != 0) {
+    doubt(move, contract_.names_of(readers) + " may also find its channel closed");
+  }
+  visit({move.next, last->next, {}, {}, now().closings}, &move, last);
 }
 
 Reader::Reading Conformance::read(const Move& move) {
@@ -92,6 +132,8 @@ void Conformance::expand() {
         last = visits_[last].from;
       }
       fail(move, "label", "fails when it " + visits_[last].step->text, {}, before);
+    } else if (move.kind == Kind::Panic && !move.note.empty()) {
+      fail(move, "label", move.note);
     }
   }
   if (std::ranges::any_of(node.moves, receives)) {
@@ -102,7 +144,7 @@ void Conformance::expand() {
 Conformance::Steps Conformance::steps_for(const Labels& labels, bool sends) const {
   Steps steps;
   for (const Contract::Step& step : contract_.states[now().state].steps) {
-    if (step.sends == sends && std::ranges::count(labels, step.label) != 0 && !now().ruled_out.contains(step.label)) {
+    if (step.sends == sends && std::ranges::count(labels, step.label) != 0 && is_due(step)) {
       steps.push_back(&step);
     }
   }
@@ -111,7 +153,7 @@ Conformance::Steps Conformance::steps_for(const Labels& labels, bool sends) cons
 
 void Conformance::send(const Move& move, const Reader::Reading& reading) {
   const role::Operation& operation = *move.operation;
-  if (reading.is_ambiguous) {
+  if (reading.is_ambiguous || (move.is_guess && reading.labels.empty() && setting_.reader.is_carrier(operation))) {
     return;
   }
   if (reading.labels.empty() && (move.kind == Kind::Close || !setting_.reader.is_carrier(operation))) {
@@ -137,152 +179,22 @@ void Conformance::send(const Move& move, const Reader::Reading& reading) {
                         : fail(move, "peer", fmt::format("sends {} on a channel that no role reads", reading.text),
                                {.excuse = Excuse::PeerListensElsewhere, .peers = peer});
   }
+  if (move.kind == Kind::Close && std::popcount(readers) > 1) {
+    return broadcast(move, **step, readers);
+  }
   const RoleSet peer = only((*step)->peer);
+  const auto is_unread = [&](role::Channel channel) {
+    return setting_.operations.on({&channel, 1}, Action::Receive).empty();
+  };
   const bool may_come_back = (ends.roles & only(role_)) != 0 && !setting_.is_unbuffered;
   if (may_come_back || (readers & ~peer) != 0) {
     doubt(move, contract_.names_of(ends.roles) + " may receive what it sends");
   } else if (ends.has_others && (contract_.cast() & peer) != 0) {
     doubt(move, "code that has no role may receive what it sends");
+  } else if (!operation.is_open && std::ranges::any_of(operation.channels, is_unread)) {
+    doubt(move, "it may send on a channel that nobody reads");
   }
   take(move, **step);
-}
-
-role::Troupe::Ends Conformance::senders_of(const Move& move) const {
-  role::Troupe::Ends ends =
-      setting_.troupe.doing(move.kind == Kind::Closed ? Action::Close : Action::Send, *move.operation);
-  ends.roles &= ~only(role_);
-  return ends;
-}
-
-// A channel that nobody sends on is taken to be the peer's: whether the peer uses it is for the peer's own check.
-Conformance::Steps Conformance::allowed_receipts(const Move& move) {
-  Steps steps = receives(move) ? steps_for(read(move).labels, false) : Steps();
-  if (!steps.empty()) {
-    const role::Troupe::Ends senders = senders_of(move);
-    std::erase_if(steps, [&](const Contract::Step* step) {
-      return senders.roles != 0 && (senders.roles & only(step->peer)) == 0 && !senders.has_others;
-    });
-  }
-  return steps;
-}
-
-void Conformance::receive(const role::Behaviour::Node& node) {
-  const Contract::State& state = contract_.states[now().state];
-  Steps missing;
-  for (const Contract::Step& step : state.steps) {
-    if (!step.sends && !now().ruled_out.contains(step.label)) {
-      missing.push_back(&step);
-    }
-  }
-  std::map<const role::Operation*, Steps> carried;
-  bool can_move = false;
-  for (const Move& move : node.moves) {
-    if (receives(move) && read(move).is_ambiguous) {
-      return;
-    }
-    for (const Contract::Step* step : allowed_receipts(move)) {
-      take(move, *step);
-      std::erase(missing, step);
-      carried[move.operation].push_back(step);
-    }
-    const bool is_no_message =
-        receives(move) && read(move).labels.empty() &&
-        (move.kind == Kind::Closed ? setting_.operations.on(move.operation->channels, Action::Send).empty()
-                                   : !setting_.reader.is_carrier(*move.operation) &&
-                                         setting_.reader.of_closing(*move.operation).labels.empty());
-    if (is_no_message) {
-      pass(move);
-    }
-    can_move = can_move || is_no_message || !receives(move);
-  }
-  // The source may not even have a type for a label that the peer never sends.
-  const auto carrier = std::ranges::find_if(
-      node.moves, [&](const Move& move) { return receives(move) && setting_.reader.is_carrier(*move.operation); });
-  const auto never_comes = [&](const Contract::Step* step) {
-    return std::ranges::all_of(setting_.reader.sends_of(step->label), [&](const role::Operation* send) {
-      const RoleSet senders = setting_.troupe.players_of(*send);
-      return senders != 0 && (senders & only(step->peer)) == 0;
-    });
-  };
-  if (carrier != node.moves.end() && std::erase_if(missing, never_comes) > 0) {
-    can_move = true;
-    if (carrier->operation->is_open) {
-      doubt(*carrier, "a label is due for which the source has no type");
-    }
-  }
-  // Its peer may close the channel when it has no more to send there.
-  bool is_excused = node.has_default;
-  for (const Move& move : node.moves) {
-    const auto goes_elsewhere = [&](const Contract::Step& step) {
-      return std::ranges::count(carried[move.operation], &step) == 0;
-    };
-    if (move.kind == Kind::Closed && move.operation->tests_ok && read(move).labels.empty() &&
-        (state.may_end || std::ranges::any_of(state.steps, goes_elsewhere))) {
-      Moment next{move.next, now().state, now().ruled_out};
-      for (const Contract::Step* step : carried[move.operation]) {
-        next.ruled_out.insert(step->label);
-      }
-      visit(std::move(next), &move, nullptr);
-      is_excused = true;
-    }
-  }
-  const bool takes_any = std::ranges::any_of(carried, [](const auto& each) { return !each.second.empty(); });
-  if (!is_excused && (!missing.empty() || (!takes_any && !can_move))) {
-    return refuse_receive(node, takes_any ? missing : Steps());
-  }
-  for (const Move& move : node.moves) {
-    if (receives(move)) {
-      look_for_race(node, move);
-    }
-  }
-}
-
-// `missing` is empty if the operation can receive nothing that is due.
-void Conformance::refuse_receive(const role::Behaviour::Node& node, const Steps& missing) {
-  const Move& first = *std::ranges::find_if(node.moves, receives);
-  if (!missing.empty()) {
-    return fail(first, "label", "cannot receive " + contract_.text_of({missing.front()->label}));
-  }
-  std::set<std::uint32_t> labels;
-  RoleSet senders = 0;
-  for (const Move& move : node.moves) {
-    if (receives(move)) {
-      std::ranges::copy(read(move).labels, std::inserter(labels, labels.end()));
-      senders |= senders_of(move).roles;
-    }
-  }
-  const Steps due = steps_for({labels.begin(), labels.end()}, false);
-  const std::string got = fmt::format(
-      "receives{}{}", first.operation->is_dynamic ? "" : " " + contract_.text_of({labels.begin(), labels.end()}),
-      senders == 0 ? "" : " from " + contract_.names_of(senders));
-  due.empty() ? fail(first, "order", got)
-              : fail(first, "peer", got, {.excuse = Excuse::PeerSendsElsewhere, .peers = only(due.front()->peer)});
-}
-
-void Conformance::look_for_race(const role::Behaviour::Node& node, const Move& move) {
-  const Labels labels = read(move).labels;
-  const RoleSet senders = senders_of(move).roles;
-  const auto label = [&](const Exchange& exchange) {
-    return label_of(contract_, setting_.protocol.messages[exchange.message]);
-  };
-  // One channel keeps one sender's messages in order.
-  const auto is_queued_behind = [&](const Exchange& earlier, const Exchange& later) {
-    return earlier.from == later.from && std::ranges::any_of(node.moves, [&](const Move& other) {
-             return other.operation == move.operation && receives(other) &&
-                    std::ranges::count(read(other).labels, label(earlier)) != 0;
-           });
-  };
-  for (const auto& [exchange, behind] : arrivals_.in(now().state - contract_.roles[role_].start)) {
-    const Steps due = steps_for({label(exchange)}, false);
-    const bool is_due = !behind && std::ranges::count(due, exchange.from, &Contract::Step::peer) != 0;
-    if ((senders & only(exchange.from)) != 0 && std::ranges::count(labels, label(exchange)) != 0 && !is_due &&
-        !now().ruled_out.contains(label(exchange)) && !(behind && is_queued_behind(*behind, exchange))) {
-      fail(move, "order",
-           fmt::format("may receive {} from {} too early", contract_.text_of(labels),
-                       contract_.roles[exchange.from].name),
-           {.excuse = Excuse::PeerSendsElsewhere, .peers = only(exchange.from)});
-    }
-  }
 }
 
 std::vector<TraceStep> Conformance::trace() const {
@@ -311,23 +223,27 @@ void Conformance::fail(const Move& move, std::string fault, std::string got, Vio
   if (outcome_.violations.size() == most_violations || std::ranges::any_of(outcome_.violations, is_here)) {
     return;
   }
+  violation.finding = finding_for(move, std::move(fault), std::move(got), state.value_or(now().state));
+  outcome_.violations.push_back(std::move(violation));
+}
+
+Finding Conformance::finding_for(const Move& move, std::string fault, std::string got, std::uint32_t state) {
   std::vector<extract::Place> stack{{move.position, behaviour_.function_line(now().node)}};
   for (Position& caller : behaviour_.callers(now().node)) {
     stack.push_back({std::move(caller)});
   }
-  Finding& finding = violation.finding = extract::outline(
-      chanwatch::Kind::ProtocolViolation, move.kind == Kind::Panic ? "panic" : operation_of(move), stack);
+  Finding finding = extract::outline(chanwatch::Kind::ProtocolViolation,
+                                     move.kind == Kind::Panic ? "panic" : operation_of(move), stack);
   finding.trace = trace();
   finding.trace.push_back({1, move.position, got, finding.operation});
   finding.goroutines = {1};
-  contract_.blame(finding, std::array{state.value_or(now().state)}, std::move(fault), std::move(got));
-  outcome_.violations.push_back(std::move(violation));
+  contract_.blame(finding, std::array{state}, std::move(fault), std::move(got));
+  return finding;
 }
 
 void Conformance::doubt(const Move& move, const std::string& why) {
   if (outcome_.doubt.empty()) {
-    outcome_.doubt = fmt::format("at {}:{}, {}", std::filesystem::path(move.position.file).filename().string(),
-                                 move.position.line, why);
+    outcome_.doubt = fmt::format("at {}, {}", brief(move.position), why);
   }
 }
 

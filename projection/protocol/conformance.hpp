@@ -27,7 +27,15 @@ class Conformance {
     Excuse excuse;
     RoleSet peers;
   };
+  // The channels on which some code takes a step, and what to say if the peer's code takes its half on others.
+  struct Use {
+    std::set<role::Channel> channels;
+    Violation if_unmet;
+  };
+  using Half =
+      std::tuple<Role, State, Role, std::uint32_t, bool>;  // Who, in which state, with whom, what, and if it sends.
   struct Outcome {
+    std::map<Half, std::map<const role::Operation*, Use>> uses;
     std::vector<Violation> violations;
     std::string doubt;  // Why it is not known to conform, though it was not seen to fail.
     std::size_t states = 0;
@@ -44,6 +52,8 @@ class Conformance {
     std::uint32_t state = 0;
     std::set<std::uint32_t> ruled_out;          // Labels whose channel has been found closed.
     std::optional<std::uint32_t> forced_since;  // The state before the last message, if only that has led here.
+
+    std::set<std::uint32_t> closings;  // Those that it has had as messages.
 
     auto operator<=>(const Moment&) const = default;
   };
@@ -62,6 +72,10 @@ class Conformance {
   void send(const role::Move& move, const Reader::Reading& reading);
   void receive(const role::Behaviour::Node& node);
   Reader::Reading read(const role::Move& move);
+  void broadcast(const role::Move& move, const Contract::Step& first, RoleSet readers);
+  void note_use(const role::Move& move, const Contract::Step& step);
+  bool is_due(const Contract::Step& step) const;
+  bool is_ever_sent(const Contract::Step& receipt) const;
   Steps steps_for(const Labels& labels, bool sends) const;
   Steps allowed_receipts(const role::Move& move);
   role::Troupe::Ends senders_of(const role::Move& move) const;
@@ -69,6 +83,7 @@ class Conformance {
   void refuse_receive(const role::Behaviour::Node& node, const Steps& missing);
   void fail(const role::Move& move, std::string fault, std::string got, Violation excuse = {},
             std::optional<std::uint32_t> state = {});
+  Finding finding_for(const role::Move& move, std::string fault, std::string got, std::uint32_t state);
   void doubt(const role::Move& move, const std::string& why);
   std::vector<TraceStep> trace() const;
   const Moment& now() const { return *visits_[current_].moment; }

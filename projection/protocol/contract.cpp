@@ -35,6 +35,10 @@ std::string folded_name(std::string_view name) {
   return absl::AsciiStrToLower(absl::StrReplaceAll(std::string(name), {{"_", ""}}));
 }
 
+std::string brief(const Position& position) {
+  return fmt::format("{}:{}", position.file.substr(position.file.rfind('/') + 1), position.line);
+}
+
 bool names_function(std::string_view given, std::string_view function) {
   const std::string_view last = given.substr(given.rfind('.') + 1);
   if (given.empty() || function.find(last) == std::string_view::npos) {
@@ -90,6 +94,14 @@ RoleSet Contract::cast() const {
     found |= roles[role].function.empty() ? 0 : only(role);
   }
   return found;
+}
+
+bool Contract::is_left_to_others(bool sends, std::uint32_t label) const {
+  return std::ranges::any_of(states, [&](const State& state) {
+    return roles[state.role].function.empty() && std::ranges::any_of(state.steps, [&](const Step& step) {
+             return step.sends == sends && step.label == label;
+           });
+  });
 }
 
 Labels Contract::all_labels() const {

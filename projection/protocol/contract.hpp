@@ -53,7 +53,8 @@ struct Contract {
   const Labels* labels_of(const GoNames& names) const;  // Null if nothing says. Empty if it is no message.
   Closing closing_of(const GoNames& names) const;
   RoleSet roles_of(std::string_view function) const;
-  RoleSet cast() const;  // The roles that have functions.
+  RoleSet cast() const;                                           // The roles that have functions.
+  bool is_left_to_others(bool sends, std::uint32_t label) const;  // A role with no function has such a step.
   Labels all_labels() const;
   std::string text_of(const Labels& some) const;
   std::string names_of(RoleSet some) const;
@@ -75,6 +76,8 @@ std::string folded_name(std::string_view name);
 
 // Whether the user's "shop.Seller.Serve" means the compiler's "example.com/shop.(*Seller).Serve".
 bool names_function(std::string_view given, std::string_view function);
+
+std::string brief(const Position& position);  // "main.go:12".
 
 std::string encode_contract(const Contract& contract);
 Contract decode_contract(std::string_view text, const std::string& where);  // Throws Error.

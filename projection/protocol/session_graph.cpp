@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <filesystem>
 
 #include "projection/protocol/contract.hpp"
 #include "projection/protocol/project.hpp"
@@ -14,17 +13,15 @@ namespace {
 
 using role::Move;
 using role::NodeId;
+using role::receives;
 using Kind = Move::Kind;
 
 constexpr std::size_t most_states = 5'000;
 constexpr std::size_t most_nodes = 200'000;
 
 bool sends(const Move& move) { return move.kind == Kind::Send || move.kind == Kind::Close; }
-bool receives(const Move& move) { return move.kind == Kind::Receive || move.kind == Kind::Closed; }
 
-std::string where(const Move& move) {
-  return fmt::format("{}:{}", std::filesystem::path(move.position.file).filename().string(), move.position.line);
-}
+std::string where(const Move& move) { return brief(move.position); }
 
 class Weaver {
  public:
@@ -50,6 +47,9 @@ class Weaver {
     }
     if (machine.states.size() > most_states) {
       object(fmt::format("its graph has more than {} states", most_states));
+    }
+    if (machine.states.front().transitions.empty()) {
+      object("its roles exchange no message");
     }
     Effort effort(graph_.protocol.name.place, "minimise", 100 * most_nodes);
     graph_.protocol.global = minimised(std::move(machine), effort);
@@ -125,9 +125,11 @@ class Weaver {
     return protocol.messages.size() - 1;
   }
 
-  static bool meets(const Move& sending, const Move& receiving) {
+  bool meets(const Move& sending, const Move& receiving) const {
+    const bool is_error = company_.carries_errors(*sending.operation);
     const std::vector<role::Channel>& channels = receiving.operation->channels;
-    return (sending.kind == Kind::Close) == (receiving.kind == Kind::Closed) && sending.type == receiving.type &&
+    return (sending.kind == Kind::Close) == (receiving.kind == Kind::Closed) &&
+           (sending.type == receiving.type || is_error) &&
            std::ranges::find_first_of(channels, sending.operation->channels) != channels.end();
   }
 
@@ -135,7 +137,7 @@ class Weaver {
   Offers offers_of(Role role, const Moment& moment) {
     Offers offers;
     for (const Move* move : moves_of(role, moment)) {
-      if (!sends(*move)) {
+      if (!sends(*move) || (move->is_guess && !company_.carries_errors(*move->operation))) {
         continue;
       }
       const RoleSet readers = company_.troupe().doing(Action::Receive, *move->operation).roles & ~only(role);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "projection/protocol/casting.hpp"
 #include "projection/protocol/check.hpp"
@@ -32,9 +31,9 @@ std::string objection_to(const std::string& text, role::Operations& operations, 
     const CheckReport report = verify(protocol, contract, operations, most_states);
     if (!report.findings.empty()) {
       const Finding& first = report.findings.front();
-      return fmt::format("at {}:{}, {} {}, where the graph says that it {}",
-                         std::filesystem::path(first.site.file).filename().string(), first.site.line,
-                         first.breach->role, first.breach->got, fmt::join(first.breach->expected, " or "));
+      const Breach breach = first.breach.value_or(Breach{});
+      return fmt::format("at {}, {} {}, where the graph says that it {}", brief(first.site), breach.role, breach.got,
+                         fmt::join(breach.expected, " or "));
     }
     const auto unsure = std::ranges::find(report.summary.properties, "unknown", &PropertyVerdict::verdict);
     return unsure == report.summary.properties.end()
@@ -59,7 +58,8 @@ Synthesis attempt(role::Operations& operations, const Company& company, const st
   std::vector<std::string> roles;
   std::string text = "// Its program conforms to it, with these options of `chanwatch protocol verify`:\n";
   for (const Company::Member& member : company.members()) {
-    text += fmt::format("//   --role {}\n", printable(for_a_shell(roles.emplace_back(member.name + "=" + member.function))));
+    text += fmt::format("//   --role {}\n",
+                        printable(for_a_shell(roles.emplace_back(member.name + "=" + member.function))));
   }
   for (const std::string& label : graph.labels) {
     text += fmt::format("//   --label {}\n", printable(for_a_shell(label)));

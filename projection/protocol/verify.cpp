@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "projection/protocol/casting.hpp"
 #include "projection/protocol/conformance.hpp"
 #include "report/printable.hpp"
 
@@ -53,8 +54,100 @@ Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::si
       all.doubt = one.is_complete ? one.doubt : "the search stopped at " + counted(most_states, "state");
     }
     std::ranges::move(one.violations, std::back_inserter(all.violations));
+    for (auto& [half, uses] : one.uses) {
+      all.uses[half].merge(uses);
+    }
   }
   return all;
+}
+
+// The two ends of each message must be on one channel, which neither role's own search can see.
+void find_unmet_uses(const Protocol& protocol, const Contract& contract, std::vector<Conformance::Outcome>& outcomes) {
+  std::vector<std::multimap<State, State>> locals(protocol.roles.size());  // By global state.
+  for (Role role = 0; role < locals.size(); ++role) {
+    const Arrivals arrivals(protocol, role, false);
+    for (const auto& [local, global] : arrivals.pairs()) {
+      locals[role].emplace(global, local);
+    }
+  }
+  const auto uses_of = [&](State global, const Transition& message, bool sends) {
+    const Role role = sends ? message.from : message.to;
+    std::vector<const Conformance::Use*> found;
+    for (auto [local, end] = locals[role].equal_range(global); local != end; ++local) {
+      const std::uint32_t label = label_of(contract, protocol.messages[message.message]);
+      for (const auto& [operation, use] :
+           outcomes[role].uses[{role, local->second, message.peer_of(role), label, sends}]) {
+        found.push_back(&use);
+      }
+    }
+    return found;
+  };
+  const auto check = [&](const auto& uses, const auto& others, Role role) {
+    for (const Conformance::Use* use : uses) {
+      const auto meets = [&](const Conformance::Use* other) {
+        return std::ranges::find_first_of(use->channels, other->channels) != use->channels.end();
+      };
+      if (!others.empty() && outcomes[role].violations.empty() && std::ranges::none_of(others, meets)) {
+        outcomes[role].violations.push_back(use->if_unmet);
+      }
+    }
+  };
+  for (State global = 0; global < protocol.global.states.size(); ++global) {
+    for (const Transition& message : protocol.global.states[global].transitions) {
+      if (message.verb != Verb::Disconnect && outcomes[message.from].violations.empty() &&
+          outcomes[message.to].violations.empty()) {
+        const auto sends = uses_of(global, message, true);
+        const auto receipts = uses_of(global, message, false);
+        check(receipts, sends, message.to);
+        check(sends, receipts, message.from);
+      }
+    }
+  }
+}
+
+// Code with no role that sends a role's message to its peer may do so for the role, as a timer or a pool does.
+void doubt_roles_with_stand_ins(const Conformance::Setting& setting, std::vector<Conformance::Outcome>& outcomes) {
+  for (const Contract::State& state : setting.contract.states) {
+    for (const Contract::Step& step : state.steps) {
+      if (!step.sends || setting.contract.is_left_to_others(true, step.label)) {
+        continue;
+      }
+      for (const role::Operation* send : setting.reader.sends_of(step.label)) {
+        if (setting.troupe.players_of(*send) == 0 &&
+            (setting.troupe.doing(Action::Receive, *send).roles & only(step.peer)) != 0) {
+          Conformance::Outcome& outcome = outcomes[state.role];
+          if (outcome.doubt.empty()) {
+            outcome.doubt = fmt::format("at {}, code that has no role sends its {}",
+                                        brief(setting.operations.position_of(send->instance, send->line)),
+                                        setting.contract.text_of({step.label}));
+          }
+          std::erase_if(outcome.violations, [&](const Conformance::Violation& each) {
+            return each.finding.breach && std::ranges::count(each.finding.breach->expected, step.text) != 0;
+          });
+        }
+      }
+    }
+  }
+}
+
+void refuse_unused_names(const Contract& contract, const role::Operations& operations) {
+  std::set<std::string, std::less<>> names;
+  for (const role::Operation& operation : operations.all()) {
+    names.insert({operation.subject, operations.name_of_type(operation.element)});
+    std::ranges::transform(operation.channels, std::inserter(names, names.end()),
+                           [&](role::Channel each) { return operations.name_of(each); });
+    std::ranges::transform(operation.types, std::inserter(names, names.end()),
+                           [&](ir::TypeId each) { return operations.name_of_type(each); });
+  }
+  for (const auto& mapping : contract.mapped) {
+    const auto is_it = [&](const std::string& name) {
+      return bare_name(name) == mapping.first || fmt::format("close({})", bare_name(name)) == mapping.first;
+    };
+    if (std::ranges::none_of(names, is_it)) {
+      throw Error(fmt::format("{} has no channel or type of message {}", operations.program().name, mapping.first),
+                  "mend the --label or --not-message that names it");
+    }
+  }
 }
 
 void drop_what_follows_from_others(const Contract& contract, std::vector<Conformance::Outcome>& outcomes) {
@@ -85,6 +178,8 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
   for (Role role = 0; role < contract.roles.size(); ++role) {
     outcomes.push_back(check_role({protocol, contract, operations, troupe, reader, is_unbuffered}, role, most_states));
   }
+  find_unmet_uses(protocol, contract, outcomes);
+  doubt_roles_with_stand_ins({protocol, contract, operations, troupe, reader}, outcomes);
   drop_what_follows_from_others(contract, outcomes);
 
   CheckReport report;
@@ -94,7 +189,7 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
     if (contract.roles[role].function.empty()) {
       continue;
     }
-    auto& [violations, doubt, states, is_complete] = outcomes[role];
+    auto& [uses, violations, doubt, states, is_complete] = outcomes[role];
     const std::string& name = contract.roles[role].name;
     summary.states += states;
     ++(!violations.empty() ? summary.failed : doubt.empty() ? summary.held : summary.unknown);
@@ -132,6 +227,7 @@ role::Troupe::Roots find_roots(const Contract& contract, role::Operations& opera
 
 CheckReport verify(const Protocol& protocol, const Contract& contract, role::Operations& operations,
                    std::size_t most_states) {
+  refuse_unused_names(contract, operations);
   const Reader reader(contract, operations);
   role::Troupe::Roots best_roots = find_roots(contract, operations);
   const auto with = [&](const role::Troupe::Roots& roots) {

@@ -96,6 +96,23 @@ Move Behaviour::end(const Stack& stack, Kind kind, std::string note) const {
   return {.kind = kind, .position = operations_.position_of(frame.instance, line), .note = std::move(note)};
 }
 
+Move Behaviour::panic(const Stack& stack, std::string note) const {
+  const auto recovers = [&](InstanceId callee) {
+    return std::ranges::any_of(operations_.function_of(callee).values, [](const ir::Value& value) {
+      return value.op == Op::Builtin && value.texts[0] == "recover";
+    });
+  };
+  for (const Frame& frame : stack) {
+    for (const auto& [call, targets] : operations_.analysis().instances()[frame.instance].calls) {
+      if (operations_.mode_of(frame.instance, call) == ir::CallMode::Defer &&
+          std::ranges::any_of(targets->callees, recovers)) {
+        return end(stack, Kind::Unknown, "it may recover from this panic");
+      }
+    }
+  }
+  return end(stack, Kind::Panic, std::move(note));
+}
+
 Behaviour::Node Behaviour::expand(Stack stack) {
   for (;; ++stack.back().at) {
     Frame& frame = stack.back();
@@ -109,7 +126,7 @@ Behaviour::Node Behaviour::expand(Stack stack) {
       case Op::Return:
         return {{leave(std::move(stack))}};
       case Op::Panic:
-        return {{end(stack, Kind::Panic)}};
+        return {{panic(stack)}};
       case Op::Send:
       case Op::Receive:
       case Op::Select:
@@ -204,7 +221,8 @@ std::optional<Behaviour::Node> Behaviour::assert_type(Stack& stack) {
   const ir::Value& value = value_at(frame);
   const ir::ValueId operand = value.operands[0];
   const Fact held = fact(frame, operand);
-  if (!held.is_known() && carriers_.contains(operations_.function_of(frame.instance).values[operand].type)) {
+  const bool is_message = carriers_.contains(operations_.function_of(frame.instance).values[operand].type);
+  if (!held.tells_type() && is_message) {
     const std::vector<ir::TypeId> types = operations_.types_in(frame.instance, operand);
     if (!types.empty() && types.front() != ir::none) {
       Node node;
@@ -220,11 +238,11 @@ std::optional<Behaviour::Node> Behaviour::assert_type(Stack& stack) {
   const auto type = static_cast<ir::TypeId>(held.number);
   const bool succeeds = held.kind == Fact::Kind::Typed &&
                         (is_interface ? operations_.analysis().layout().implements(type, asserted) : type == asserted);
-  if (held.is_known() && !succeeds && operations_.program().types[value.type].kind != ir::TypeKind::Tuple) {
-    return Node{{end(stack, Kind::Panic)}};
+  if (held.tells_type() && !succeeds && operations_.program().types[value.type].kind != ir::TypeKind::Tuple) {
+    return Node{{panic(stack, is_message ? "fails this type assertion" : "")}};
   }
   frame.facts[{frame.at, 0}] = is_interface && succeeds ? held : Fact{};
-  frame.facts[{frame.at, 1}] = held.is_known() ? Fact::of(succeeds ? 1 : 0) : Fact{};
+  frame.facts[{frame.at, 1}] = held.tells_type() ? Fact::of(succeeds ? 1 : 0) : Fact{};
   return std::nullopt;
 }
 

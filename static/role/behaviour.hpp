@@ -16,17 +16,20 @@ struct Move {
     Close,
     Closed,  // A receive finds its channel closed.
     Return,
-    Panic,
+    Panic,    // `note` is not empty if a message has failed a type assertion.
     Unknown,  // What follows cannot be told, and `note` says why.
   };
 
   Kind kind = Kind::Silent;
   const Operation* operation = nullptr;
   ir::TypeId type = ir::none;  // That an interface message holds.
+  bool is_guess = false;       // It is nil, which alias analysis cannot rule out, nor confirm.
   NodeId next = 0;
   Position position;
   std::string note;
 };
+
+inline bool receives(const Move& move) { return move.kind == Move::Kind::Receive || move.kind == Move::Kind::Closed; }
 
 // The automaton of one call of a function, with the calls below it, worked out as far as it is asked for. Node 0 is its
 // start. It has every run that the function has, but for those that a run-time error or a recovered panic cuts short.
@@ -69,6 +72,7 @@ class Behaviour {
   Fact fact(const Frame& frame, ir::ValueId id);
   Move to(Stack stack, Move::Kind kind = Move::Kind::Silent);
   Move end(const Stack& stack, Move::Kind kind, std::string note = {}) const;
+  Move panic(const Stack& stack, std::string note = {}) const;
   Node expand(Stack stack);
   void compute(Frame& frame);
   void jump(Frame& frame, std::size_t way);

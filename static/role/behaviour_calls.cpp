@@ -76,13 +76,24 @@ std::optional<Behaviour::Node> Behaviour::call(Stack& stack, ir::ValueId id) {
     if (intrinsic == Intrinsic::Exit || intrinsic == Intrinsic::Fatal) {
       return Node{{end(stack, Kind::Panic)}};
     }
+    if (intrinsic == Intrinsic::NewError) {
+      frame.facts[{id, 0}] = {Fact::Kind::NotNil};
+    }
     if (intrinsic == Intrinsic::Goexit) {
       return Node{{end(stack, Kind::Unknown, "it calls runtime.Goexit")}};
     }
   }
+  if (value.op == Op::Builtin && value.texts[0] == "recover") {
+    frame.facts[{id, 0}] = {Fact::Kind::Nil};
+  }
   const alias::Targets& targets = *operations_.analysis().instances()[frame.instance].calls.at(id);
-  if (targets.repeats && acts(frame, id)) {
-    return Node{{end(stack, Kind::Unknown, "the standard library may call back a function that has messages")}};
+  const bool is_direct = value.op == Op::Call && function.values[value.operands[0]].op == Op::Function;
+  const bool is_callback =
+      is_direct &&
+      (targets.optional ||
+       operations_.program().functions[function.values[value.operands[0]].numbers[0]].name.starts_with("sync."));
+  if ((targets.repeats || is_callback) && acts(frame, id)) {
+    return Node{{end(stack, Kind::Unknown, "it leaves messages to a function that the standard library calls")}};
   }
   const Fact receiver = value.op == Op::Invoke ? fact(frame, value.operands[0]) : Fact{};
   const ir::FunctionId method =
@@ -194,16 +205,31 @@ void Behaviour::add_moves(Node& node, const Stack& stack, const Operation& opera
   std::vector<ir::TypeId> types = operation.types.empty() ? std::vector{ir::none} : operation.types;
   if (operation.action == Action::Send) {
     const ir::ValueId message = value.operands[value.op == Op::Select ? 2 * operation.index + 1 : 1];
-    if (const Fact held = fact(stack.back(), message); operation.is_dynamic && held.is_known()) {
+    const Fact held = fact(stack.back(), message);
+    if (operation.is_dynamic && held.tells_type()) {
       types = {held.kind == Fact::Kind::Typed ? static_cast<ir::TypeId>(held.number) : ir::none};
     }
     for (const ir::TypeId type : types) {
       add(Kind::Send, type, type == ir::none ? Facts{} : Facts{{{message, 0}, Fact::typed(type)}});
     }
+    if (!held.is_known() && types.front() != ir::none) {
+      add(Kind::Send, ir::none, {{{message, 0}, {Fact::Kind::Nil}}});
+      node.moves.back().is_guess = true;
+    }
     return;
   }
   for (const ir::TypeId type : types) {
     add(Kind::Receive, type, {{{at, result}, Fact::typed(type)}, {{at, 1}, Fact::of(1)}});
+  }
+  const auto may_send_nil = [&](const Operation* send) {
+    const ir::Function& sender = operations_.function_of(send->instance);
+    const ir::Value& statement = sender.values[send->value];
+    return send->is_reflected || sender.values[statement.operands[2 * send->index + 1]].op != Op::MakeInterface;
+  };
+  if (types.front() != ir::none &&
+      std::ranges::any_of(operations_.on(operation.channels, Action::Send), may_send_nil)) {
+    add(Kind::Receive, ir::none, {{{at, result}, {Fact::Kind::Nil}}, {{at, 1}, Fact::of(1)}});
+    node.moves.back().is_guess = true;
   }
   if (operation.is_open || !operations_.on(operation.channels, Action::Close).empty()) {
     add(Kind::Closed, ir::none, {{{at, result}, calculator_.zero(operation.element)}, {{at, 1}, Fact::of(0)}});

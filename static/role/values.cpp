@@ -159,7 +159,9 @@ Fact Calculator::binary(const ir::Value& value, Fact left, Fact right) const {
   }
   if (sign == "==" || sign == "!=") {
     // Two interfaces of one type may yet hold different values.
-    return left == right && left.kind == Kind::Typed ? Fact{} : Fact::of((left == right) == (sign == "==") ? 1 : 0);
+    const bool are_held = left.kind >= Kind::Typed && right.kind >= Kind::Typed;
+    return are_held && (left == right || left.kind != right.kind) ? Fact{}
+                                                                  : Fact::of((left == right) == (sign == "==") ? 1 : 0);
   }
   if (left.kind != Kind::Number || right.kind != Kind::Number) {
     return {};

@@ -9,7 +9,7 @@ namespace chanwatch::role {
 
 // What is known of a value: enough to follow a type switch, a flag or a short count.
 struct Fact {
-  enum class Kind : std::uint8_t { Unknown, Number, Text, Nil, Typed };
+  enum class Kind : std::uint8_t { Unknown, Number, Text, Nil, Typed, NotNil };
 
   Kind kind = Kind::Unknown;
   std::int64_t number = 0;  // A flag is 0 or 1, a text is interned, and an interface gives its dynamic type.
@@ -17,6 +17,7 @@ struct Fact {
   static Fact of(std::int64_t number) { return {Kind::Number, number}; }
   static Fact typed(ir::TypeId type) { return type == ir::none ? Fact{} : Fact{Kind::Typed, type}; }
   bool is_known() const { return kind != Kind::Unknown; }
+  bool tells_type() const { return kind == Kind::Typed || kind == Kind::Nil; }
   auto operator<=>(const Fact&) const = default;
 };
 

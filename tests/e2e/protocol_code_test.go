@@ -207,7 +207,7 @@ func TestWhatCannotBeFollowedIsUnknown(t *testing.T) {
 	offline := c.verify(t, statusInconclusive)
 	wantText(t, "the note", offline.summary.Notes["Asker"], "main.go:12", "goroutine")
 	live := c.watch(t, nil)
-	if len(live.findings) > 0 || live.summary.Sessions.Unknown != 1 {
+	if len(live.violations()) > 0 || live.summary.Sessions.Unknown != 1 {
 		t.Errorf("it found %+v in %+v", live.findings, live.summary.Sessions)
 	}
 }
@@ -279,6 +279,7 @@ func TestBadCastingsAreRefused(t *testing.T) {
 	refuses(t, "each side of =", append(verify, "--role", "Bob")...)
 	refuses(t, "never calls a function main.carol", append(verify, "--role", "Bob=main.carol")...)
 	refuses(t, "no label bye", append(verify, "--role", "Bob=main.bob", "--label", "bye=Quit")...)
+	refuses(t, "no channel or type of message Nope", append(verify, "--role", "Bob=main.bob", "--label", "buy=Nope")...)
 	refuses(t, "must tell apart", append(verify, "--role", "Bob=main.bob", "--label", "buy=bool", "--label", "quit=bool")...)
 	refuses(t, "requires --protocol", "replay", "trace", "--role", "Bob=main.bob")
 

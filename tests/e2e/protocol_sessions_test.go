@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,7 +22,7 @@ func TestOneFaultySessionAmongAThousand(t *testing.T) {
 	for _, r := range []report{live, replay(t, trace).conclude(), replay(t, trace, c.monitored()...).conclude()} {
 		r.wantExactly(t, c.claimAt(t, "protocol-violation", "// here"))
 		found := r.wantViolation(t, "Seller", "peer", c.line(t, "// here"))
-		if found.Got != "sends quote to Bob" || found.Expected[0] != "sends quote(price: int) to Alice" || found.ID != live.findings[0].ID {
+		if found.Got != "sends quote to Bob" || found.Expected[0] != "sends quote(price: int) to Alice" || found.ID != live.violations()[0].ID {
 			t.Errorf("the finding is %+v", found)
 		}
 		r.wantSessions(t, sessions{Completed: 999, Violated: 1})
@@ -30,7 +31,7 @@ func TestOneFaultySessionAmongAThousand(t *testing.T) {
 	// The trace does not decide the protocol.
 	swapped := strings.Replace(readFile(t, c.protocol), "to Alice, Bob", "to Bob, Alice", 1)
 	c.protocol = writeFile(t, filepath.Join(t.TempDir(), "twobuyer.scr"), swapped)
-	replay(t, trace, c.monitored()...).conclude().wantSessions(t, sessions{Completed: 1, Violated: 999})
+	replay(t, trace, "--protocol", c.protocol).conclude().wantSessions(t, sessions{Completed: 1, Violated: 999})
 }
 
 func TestLostEventsBlameNobody(t *testing.T) {
@@ -39,7 +40,7 @@ func TestLostEventsBlameNobody(t *testing.T) {
 		for _, odds := range []string{"3", "40", "2000"} {
 			args := map[string][]string{"twobuyer": {"-sessions", "300"}}[name]
 			r := c.watch(t, []string{"--drop-events", odds}, args...)
-			if len(r.findings) > 0 || name == "twobuyer" && r.summary.Sessions.Unknown == 0 {
+			if len(r.violations()) > 0 || name == "twobuyer" && r.summary.Sessions.Unknown == 0 {
 				t.Errorf("%s, losing one in %s: %+v in %+v", name, odds, r.findings, r.summary.Sessions)
 			}
 		}
@@ -103,7 +104,7 @@ func TestALateAttachResynchronises(t *testing.T) {
 	m := attach(t, target, c.monitored("--budget", "unlimited", "--record", trace, "--metrics", "0")...)
 	e := m.exporter()
 	m.await("some rallies", func() bool { return e.sum("events_total") > 1500 })
-	if early := m.report().findings; len(early) > 0 {
+	if early := m.report().violations(); len(early) > 0 {
 		t.Fatalf("it found %+v", early)
 	}
 	target.tell("cheat")
@@ -121,8 +122,8 @@ func TestAProtocolsProbesAreShedAndOutliveNobody(t *testing.T) {
 	target := startReady(t, c.binary(t))
 	thrifty := attach(t, target, c.monitored("--duration", "2s")...).conclude()
 	thrifty.wantExactly(t)
-	if shed := thrifty.summary.Tracing.Shed; len(shed) == 0 || shed[len(shed)-1].Operation != "protocol" {
-		t.Errorf("it has shed %+v", shed)
+	if !slices.ContainsFunc(thrifty.tracings, func(state tracing) bool { return slices.Contains(state.Shed, shedding{Operation: "protocol"}) }) {
+		t.Errorf("it has traced %+v", thrifty.tracings)
 	}
 	m := attach(t, target, c.monitored("--budget", "unlimited", "--metrics", "0")...)
 	e := m.exporter()

@@ -72,10 +72,11 @@ func main() {
 }
 
 func TestARoleThatIsNeverConnectedToEnds(t *testing.T) {
-	subject := withAPI(t, `explicit global protocol Trip(role C, role A, role S) {
+	const protocol = `explicit global protocol Trip(role C, role A, role S) {
 		connect C to A;
 		choice at C { yes() from C to A; pay(int) connect A to S; disconnect A and S; } or { no() from C to A; }
-	}`, `package main
+	}`
+	subject := withAPI(t, protocol, `package main
 
 import (
 	"fmt"
@@ -110,6 +111,7 @@ func main() {
 	if output := succeed(t, subject.build(t, "-race")).stdout(); output != "paid 7\nleft out\n" {
 		t.Errorf("it printed %q", output)
 	}
+	cast(subject, writeFile(t, filepath.Join(t.TempDir(), "p.scr"), protocol), "C=main.main.func1", "A=main.main.func2", "S=main.main.func3").wantClean(t, 3)
 }
 
 func TestAwkwardNamesStillMakeGoodGo(t *testing.T) {

@@ -109,6 +109,7 @@ class Stage {
     if (random_() % 2 == 0) {
       report(CW_OFFERED);
     } else {
+      emit(player.goroutine, CW_SELECT, 0);
       player.report = std::bind_front(report, CW_SENT);
     }
     player.state = step.next;
