@@ -26,33 +26,13 @@ role::Troupe::Roots roots_of(const std::vector<Company::Member>& members) {
 }
 
 // The instances that use a channel of the program's own, or call one that does.
-std::set<InstanceId> find_talkers(role::Operations& operations) {
-  std::multimap<InstanceId, InstanceId> callers;
-  const auto& instances = operations.analysis().instances();
-  for (InstanceId caller = 0; caller < instances.size(); ++caller) {
-    for (const auto& [call, targets] : instances[caller].calls) {
-      for (const InstanceId callee : targets->callees) {
-        if (operations.mode_of(caller, call) != ir::CallMode::Go) {
-          callers.emplace(callee, caller);
-        }
-      }
-    }
-  }
-  std::set<InstanceId> talkers;
-  std::vector<InstanceId> work;
+std::set<InstanceId> find_talkers(const role::Operations& operations) {
+  std::vector<InstanceId> users;
   for (const Operation& operation : operations.all()) {
-    work.insert(work.end(), operation.channels.empty() ? 0 : 1, operation.instance);
+    users.insert(users.end(), operation.channels.empty() ? 0 : 1, operation.instance);
   }
-  while (!work.empty()) {
-    const InstanceId instance = work.back();
-    work.pop_back();
-    if (talkers.insert(instance).second) {
-      for (auto [each, end] = callers.equal_range(instance); each != end; ++each) {
-        work.push_back(each->second);
-      }
-    }
-  }
-  return talkers;
+  return operations.leading_to(std::move(users),
+                               [](InstanceId, ir::CallMode mode) { return mode != ir::CallMode::Go; });
 }
 
 // A goroutine whose function only calls one that talks is known by that one.

@@ -17,34 +17,17 @@ Behaviour::Behaviour(Operations& operations, InstanceId root, Interest interest)
 }
 
 void Behaviour::find_acting() {
-  const auto& instances = operations_.analysis().instances();
-  std::multimap<InstanceId, InstanceId> callers;
-  for (InstanceId caller = 0; caller < instances.size(); ++caller) {
-    for (const auto& [call, targets] : instances[caller].calls) {
-      for (const InstanceId callee : targets->callees) {
-        const bool is_new_play = callee == root_ && operations_.mode_of(caller, call) == ir::CallMode::Go;
-        if (!interest_.others.contains(callee) && !is_new_play) {
-          callers.emplace(callee, caller);
-        }
-      }
-    }
-  }
-  std::vector<InstanceId> work;
+  std::vector<InstanceId> users;
   for (const Operation& operation : operations_.all()) {
     if (interest_.matters(operation)) {
-      work.push_back(operation.instance);
+      users.push_back(operation.instance);
       carriers_.insert(operation.element);
     }
   }
-  while (!work.empty()) {
-    const InstanceId instance = work.back();
-    work.pop_back();
-    if (acting_.insert(instance).second) {
-      for (auto [each, end] = callers.equal_range(instance); each != end; ++each) {
-        work.push_back(each->second);
-      }
-    }
-  }
+  acting_ = operations_.leading_to(std::move(users), [&](InstanceId callee, ir::CallMode mode) {
+    const bool is_new_play = callee == root_ && mode == ir::CallMode::Go;
+    return !interest_.others.contains(callee) && !is_new_play;
+  });
 }
 
 const Behaviour::Node& Behaviour::operator[](NodeId node) {

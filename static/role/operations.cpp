@@ -186,6 +186,31 @@ ir::CallMode Operations::mode_of(InstanceId instance, ir::ValueId call) const {
                                                               : function_of(instance).values[call].mode();
 }
 
+std::set<InstanceId> Operations::leading_to(std::vector<InstanceId> work,
+                                            const std::function<bool(InstanceId callee, ir::CallMode)>& counts) const {
+  std::multimap<InstanceId, InstanceId> callers;
+  for (InstanceId caller = 0; caller < analysis_.instances().size(); ++caller) {
+    for (const auto& [call, targets] : analysis_.instances()[caller].calls) {
+      for (const InstanceId callee : targets->callees) {
+        if (counts(callee, mode_of(caller, call))) {
+          callers.emplace(callee, caller);
+        }
+      }
+    }
+  }
+  std::set<InstanceId> found;
+  while (!work.empty()) {
+    const InstanceId instance = work.back();
+    work.pop_back();
+    if (found.insert(instance).second) {
+      for (auto [each, end] = callers.equal_range(instance); each != end; ++each) {
+        work.push_back(each->second);
+      }
+    }
+  }
+  return found;
+}
+
 std::set<InstanceId> Operations::called_from(InstanceId root, const std::set<InstanceId>& barriers) const {
   std::set<InstanceId> found{root};
   for (std::vector<InstanceId> work{root}; !work.empty();) {
