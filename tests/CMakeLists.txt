@@ -25,9 +25,21 @@ set_target_properties(check_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 target_link_libraries(check_tests PRIVATE chanwatch_static GTest::gmock GTest::gtest_main absl::strings)
 gtest_discover_tests(check_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
+# Spot's tools judge the LTL translator through formula_driver.
+add_executable(formula_driver static/formula/driver.cpp)
+target_link_libraries(formula_driver PRIVATE chanwatch_static)
+file(GLOB sources CONFIGURE_DEPENDS static/formula/*_test.cpp)
+add_executable(formula_tests ${sources})
+set_target_properties(formula_tests formula_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(formula_tests PRIVATE CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+                                                 CHANWATCH_FORMULA_DRIVER="$<TARGET_FILE:formula_driver>")
+target_link_libraries(formula_tests PRIVATE chanwatch_static GTest::gmock GTest::gtest_main absl::strings)
+add_dependencies(formula_tests formula_driver)
+gtest_discover_tests(formula_tests DISCOVERY_MODE PRE_TEST)
+
 # The fuzz targets run under libFuzzer in the fuzz preset, and on fixed inputs in any other.
 add_library(fuzz_targets OBJECT fuzz/binary.cpp fuzz/dump.cpp fuzz/migo.cpp fuzz/model.cpp fuzz/scribble.cpp
-                                fuzz/trace.cpp fuzz/fuzzer.cpp)
+                                fuzz/ltl.cpp fuzz/trace.cpp fuzz/fuzzer.cpp)
 target_compile_definitions(fuzz_targets PUBLIC CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(fuzz_targets PUBLIC chanwatch_commands)
 if(CHANWATCH_SANITIZE MATCHES fuzzer)

@@ -20,7 +20,11 @@ extern const Target migo;
 extern const Target binary;
 extern const Target dump;
 extern const Target scribble;
+extern const Target formula;
+extern const Target hoa;
 
-inline std::vector<const Target*> targets() { return {&trace, &model, &migo, &binary, &dump, &scribble}; }
+inline std::vector<const Target*> targets() {
+  return {&trace, &model, &migo, &binary, &dump, &scribble, &formula, &hoa};
+}
 
 }  // namespace chanwatch::fuzz
