@@ -84,6 +84,9 @@ Json encode(const TraceStep& step) {
   Json record{{"goroutine", step.goroutine}};
   record.update(encode(step.position));
   record.update({{"action", step.action}, {"operation", step.operation}, {"peer", or_null(step.peer)}});
+  for (const auto& [name, value] : step.values) {
+    record["values"][name] = value;
+  }
   return record;
 }
 
@@ -125,6 +128,7 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
   record["persistence"] = or_null(finding.persistence);
   record["assuming"] = or_null(finding.assuming);
   record["ignored"] = or_null(finding.ignored.value_or(""));
+  record["repeats_from"] = finding.repeats_from ? Json(*finding.repeats_from) : Json();
   record["trace"] = Json::array();
   for (const TraceStep& step : finding.trace) {
     record["trace"].push_back(encode(step));

@@ -96,12 +96,16 @@ class SarifWriter {
     return place;
   }
 
-  Json code_flow(const std::vector<TraceStep>& trace) const {
+  Json code_flow(const Finding& finding) const {
     std::map<std::uint64_t, Json> steps;
     std::size_t order = 0;
-    for (const TraceStep& step : trace) {
-      steps[step.goroutine].push_back(
-          {{"location", location(step.position, step.action)}, {"executionOrder", ++order}});
+    for (const TraceStep& step : finding.trace) {
+      const char* repeats = finding.repeats_from == order ? "from here on, for ever: " : "";
+      Json told{{"location", location(step.position, repeats + step.action)}, {"executionOrder", ++order}};
+      for (const auto& [name, value] : step.values) {
+        told["state"][name] = message(value);
+      }
+      steps[step.goroutine].push_back(std::move(told));
     }
     Json threads;
     for (const auto& [goroutine, locations] : steps) {
@@ -134,7 +138,7 @@ class SarifWriter {
       relate(related.position, related.message);
     }
     if (!finding.trace.empty()) {
-      entry["codeFlows"] = Json::array({code_flow(finding.trace)});
+      entry["codeFlows"] = Json::array({code_flow(finding)});
     }
     if (finding.ignored) {
       entry["suppressions"].push_back({{"kind", "inSource"}, {"justification", printable(*finding.ignored)}});

@@ -53,6 +53,8 @@ std::string label(const Finding& finding) {
       return "seen here";
     case Kind::Retracted:
       return "was blocked here";
+    case Kind::PropertyViolation:
+      return "the run goes wrong here";
     default:
       return "panics here";
   }
@@ -140,6 +142,42 @@ std::string TextReport::describe(const std::vector<TraceStep>& trace) const {
   return text;
 }
 
+// Of a long one, what leads to the fault or the cycle, and how the cycle begins. Values are given as they change.
+std::string TextReport::describe_lasso(const Finding& finding) const {
+  const std::vector<TraceStep>& trace = finding.trace;
+  const std::size_t cycle = finding.repeats_from.value_or(trace.size());
+  const std::size_t fault = std::ranges::find(trace, "fault", &TraceStep::operation) - trace.begin();
+  const std::size_t lead = std::min(fault + 1, cycle);
+  std::string text = note("run:", counted(trace.size(), "step"));
+  const TraceStep* last = nullptr;
+  for (std::size_t i = 0; i < trace.size(); ++i) {
+    const std::size_t resume = i < lead ? lead - std::min(lead, listed_steps) : i < cycle ? cycle : trace.size();
+    const std::size_t grace = i < lead ? 1 : i < cycle ? lead + listed_callers : cycle + listed_steps;
+    if (i >= grace && resume > i + 1) {
+      text += fmt::format("          ... {} more steps\n", resume - i);
+      last = nullptr;
+      i = resume - 1;
+      continue;
+    }
+    const TraceStep& step = trace[i];
+    std::string values;
+    for (std::size_t each = 0; each < step.values.size(); ++each) {
+      if (last == nullptr || last->values.size() <= each || last->values[each] != step.values[each]) {
+        values +=
+            fmt::format("{}{} = {}", values.empty() ? "" : ", ", step.values[each].first, step.values[each].second);
+      }
+    }
+    text += i == cycle ? note("loop:", "these steps repeat for ever") : "";
+    const bool same = last != nullptr && last->goroutine == step.goroutine && i != cycle;
+    text += fmt::format("        {} {:13} {}  {}{}\n", i == fault ? paint(alarm, ">") : " ",
+                        same ? "" : fmt::format("goroutine {}", step.goroutine),
+                        paint(margin, place({step.position.file, step.position.line})), printable(step.action),
+                        values.empty() ? "" : "  " + paint(strong, "(" + printable(values) + ")"));
+    last = &step;
+  }
+  return text;
+}
+
 std::string TextReport::describe_possible(const Finding& finding) const {
   const std::string kind = fmt::format("{}:", name_of(finding.kind));
   if (finding.ignored) {
@@ -159,7 +197,10 @@ std::string TextReport::describe_possible(const Finding& finding) const {
                           : finding.persistence == "lingers" ? "it lasts as long as the process"
                                                              : "it piles up if this code is run repeatedly");
   }
-  text += callers(finding) + (finding.trace.empty() ? "" : describe(finding.trace));
+  text += callers(finding);
+  if (!finding.trace.empty()) {
+    text += finding.kind == Kind::PropertyViolation ? describe_lasso(finding) : describe(finding.trace);
+  }
   for (const Related& related : finding.related) {
     text += excerpt(related.position, margin, '-', related.message);
   }

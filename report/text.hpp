@@ -30,6 +30,7 @@ class TextReport {
   std::string note(std::string_view topic, const std::string& body) const;
   std::string callers(const Finding& finding) const;
   std::string describe(const std::optional<GateVerdict>& gate) const;
+  std::string describe_lasso(const Finding& finding) const;
   std::string describe_possible(const Finding& finding) const;
   std::string describe(const std::vector<TraceStep>& trace) const;
   std::string describe(const std::vector<Prediction>& predictions) const;

@@ -70,13 +70,17 @@ ir::Program load_source(const std::filesystem::path& frontend, const SourceReque
                                {"settings", request.settings},
                                {"tests", request.tests},
                                {"reference", request.reference.string()},
-                               {"survey", request.survey != nullptr}};
+                               {"survey", request.survey != nullptr},
+                               {"data", request.data}};
   Frontend running(frontend, encoded.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
   IrReader reader(progress);
   std::istream records(running.output());
   for (std::string line; std::getline(records, line) && !records.eof();) {
     const bool had_digest = !reader.digest().empty();
     reader.read_record(line);
+    if (request.records != nullptr) {
+      request.records->append(line).push_back('\n');
+    }
     if (!had_digest && !reader.digest().empty() && !request.survey(reader.digest())) {
       return {};
     }

@@ -20,6 +20,10 @@ struct SourceRequest {
   // If set, every package that the pattern matches is loaded, with little of the standard library. It is first given a
   // digest of the source files. If it returns false then nothing more is read, and the program is empty.
   std::function<bool(const std::string& digest)> survey;
+  // For a model with data: each variable is an Alloc whose number says how it is declared, and strings are hexadecimal.
+  // An initializer also lists its package's variables and named constants, and its last numbers are files.
+  bool data = false;
+  std::string* records = nullptr;  // If set, it gets all that the front end wrote.
 };
 
 // Runs the Go front end, which is the program `frontend`. Throws Error if the source does not load or compile.

@@ -9,7 +9,15 @@ target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog
 add_executable(chanwatch main.cpp options.cpp)
 target_compile_definitions(chanwatch PRIVATE CHANWATCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(chanwatch PRIVATE chanwatch_commands CLI11::CLI11 absl::strings absl::time)
-add_dependencies(chanwatch chanwatch_frontend)
+add_dependencies(chanwatch chanwatch_frontend chanwatch_pins)
+
+# What `check --export pins` copies. It takes from the static libraries only what it needs.
+add_library(chanwatch_pins MODULE pins/library.cpp)
+set_target_properties(chanwatch_pins PROPERTIES PREFIX "" OUTPUT_NAME chanwatch-pins
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(chanwatch_pins PRIVATE chanwatch_static)
+target_link_options(chanwatch_pins PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
+install(TARGETS chanwatch_pins DESTINATION lib/chanwatch)
 
 foreach(pair man:chanwatch.1 bash:chanwatch.bash zsh:_chanwatch)
   string(REPLACE ":" ";" pair ${pair})

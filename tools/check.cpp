@@ -19,6 +19,7 @@
 #include "static/infer.hpp"
 #include "static/model_file.hpp"
 #include "tools/console.hpp"
+#include "tools/ltl.hpp"
 #include "tools/models.hpp"
 #include "tools/output.hpp"
 
@@ -178,6 +179,8 @@ bool is_asked_for(const Finding& finding, const CheckOptions& options) {
       return wants("liveness") && (finding.persistence != "lingers" || options.lingering || options.classic);
     case Kind::UnreceivedMessage:
       return wants("eventual-reception");
+    case Kind::PropertyViolation:
+      return true;
     case Kind::NonTermination:
       return wants("termination");
     default:
@@ -216,7 +219,7 @@ Page page_of(const CheckReport& report, const CheckOptions& options) {
   const Input input = input_of(options.input);
   if (input == Input::Migo) {
     add_charts(page, [system = read_migo_file(options.input)](const Position& at) { return chart_at(system, at); });
-  } else if (!report.findings.empty()) {
+  } else if (!report.findings.empty() && !has_data(options)) {
     const Model model =
         input == Input::Model ? load_model(options.input) : infer_model(load(options, nullptr), console::progress);
     console::clear_progress();
@@ -240,15 +243,20 @@ fs::path repository_root() {
 }  // namespace
 
 int check_command(const CheckOptions& options, std::string_view version) {
-  const extract::Settings settings = settings_of(options);
+  const bool with_data = has_data(options);
+  const extract::Settings settings = with_data ? extract::Settings() : settings_of(options);
   if (!options.others.empty() && input_of(options.input) != Input::Source) {
     throw Error(options.others.front() + " cannot be checked together with " + options.input,
                 "give one model or MiGo file, or several Go packages");
   }
   refuse_shared_files({{"the input", options.input},
+                       {"the automaton", options.ltl.automaton},
                        {"the baseline", options.gate.baseline},
                        {"the configuration", options.gate.config}},
                       {{"--json", options.json}, {"--sarif", options.sarif}, {"--html", options.html}});
+  if (with_data && write_data_model(options)) {
+    return status::clean;
+  }
   if (!options.format.empty()) {
     write_export(options, settings);
     return status::clean;
@@ -259,9 +267,10 @@ int check_command(const CheckOptions& options, std::string_view version) {
                 {.json = options.json, .gate = options.gate});
 
   const Input input = input_of(options.input);
-  CheckReport report = input == Input::Source  ? check_source(options, settings)
-                       : input == Input::Model ? stored_report(options)
-                                               : extract::check_system(read_migo_file(options.input), settings);
+  CheckReport report = with_data                ? check_ltl(options)
+                       : input == Input::Source ? check_source(options, settings)
+                       : input == Input::Model  ? stored_report(options)
+                                                : extract::check_system(read_migo_file(options.input), settings);
   console::clear_progress();
   select_findings(report, options);
   output.begin(0, wall_offset_at(0));

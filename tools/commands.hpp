@@ -101,6 +101,18 @@ struct ProjectOptions {
   std::size_t most_states = 200;
 };
 
+struct LtlOptions {
+  std::optional<std::string> formula;
+  std::string automaton;  // A file.
+  std::string format = "text";
+  std::uint32_t depth = 64;
+  bool fair = false;
+  bool list_variables = false;
+  bool no_black_boxes = false;
+  bool no_reduction = false;
+  bool has_time_limit = false;  // If not, it gets longer than a fragment does.
+};
+
 struct CheckOptions {
   std::string input;
   std::vector<std::string> others;  // More package patterns.
@@ -123,6 +135,7 @@ struct CheckOptions {
   bool dependencies = false;
   bool list_unknown = false;
   bool no_cache = false;
+  LtlOptions ltl;
   GateOptions gate;
 };
 

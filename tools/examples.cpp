@@ -28,7 +28,8 @@ std::string_view examples_of(std::string_view command) {
        "  chanwatch project service.model --format dot | dot -Tsvg > automata.svg"},
       {"check",
        "  chanwatch check ./... --sarif findings.sarif\n"
-       "  chanwatch check ./... --baseline main.jsonl"},
+       "  chanwatch check ./... --baseline main.jsonl\n"
+       "  chanwatch check . --ltl 'G \"a < 10\"' --fair"},
       {"protocol",
        "  chanwatch protocol check two_buyer.scr --capacity 0\n"
        "  chanwatch protocol project two_buyer.scr --role Seller\n"

@@ -230,12 +230,34 @@ void add_protocol_options(CLI::App& protocol, ProtocolOptions& options) {
       ->type_name("NAME");
 }
 
+static void add_ltl_options(CLI::App& check, LtlOptions& options) {
+  CLI::Option* formula = check.add_option_function<std::string>(
+      "--ltl", [&options](const std::string& text) { options.formula = text; },
+      "Check this formula over the program's variables instead, such as 'G \"a < 10\"'");
+  check.add_option("--hoa", options.automaton, "Likewise, that this automaton accepts no run")
+      ->type_name("FILE")
+      ->check(refuse_empty)
+      ->excludes(formula->type_name("FORMULA"));
+  check.add_flag("--fair", options.fair, "For LTL: leave out runs that starve a goroutine which can move");
+  check.add_option("--depth", options.depth, "For LTL: how deep a function may recurse (default 64)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 10'000).description(""));
+  check.add_flag("--no-black-boxes", options.no_black_boxes, "For LTL: step through every function");
+  check.add_flag("--no-reduction", options.no_reduction, "For LTL: use no partial-order reduction");
+  check.add_flag("--list-variables", options.list_variables, "List what a formula can name, and check nothing");
+  check.add_option("--format", options.format, "dot draws the states of a small program, and checks nothing")
+      ->check(CLI::IsMember({"text", "dot"}));
+  check.get_option("--time-limit")->each([&options](const std::string&) { options.has_time_limit = true; });
+}
+
 void add_check_options(CLI::App& check, CheckOptions& options) {
   check.add_option("input", options.input, "A directory, Go package pattern, model file or .migo file")->required();
   check.add_option("more", options.others, "More package patterns");
   check.add_option("--tags", options.tags, "Build tags, separated by commas");
   check.add_flag("--classic", options.classic, "Use the papers' meanings of the properties, not Go's");
-  check.add_option("--param", options.parameters, "The values of unknown counts, such as 0..4 or 'len(items)=1..8'")
+  check
+      .add_option("--param", options.parameters,
+                  "The values of unknown counts or of an input, such as 0..4 or 'len(items)=1..8'")
       ->type_name("[NAME=]LOW..HIGH")
       ->allow_extra_args(false);
   check.add_option("--property", options.properties, "Report the failures of this property; may be repeated")
@@ -247,7 +269,7 @@ void add_check_options(CLI::App& check, CheckOptions& options) {
   check.add_option("--fragment", options.fragment, "Only fragments with this in their name")->type_name("TEXT");
   check.add_flag("--strict", options.strict, "Exit with 3 if any fragment stays unknown");
   check.add_flag("--list-unknown", options.list_unknown, "List each unknown fragment, with its reason");
-  add_duration(check, "--time-limit", options.time_limit, "For each fragment (default 5s)");
+  add_duration(check, "--time-limit", options.time_limit, "For each fragment (default 5s), or for LTL (default 1m)");
   add_size(check, "--memory-limit", options.memory_limit, "For each fragment (default 1GiB)");
   check.add_option("--max-states", options.state_limit, "For each search")->check(CLI::Range(1U, ~0U).description(""));
   check
@@ -263,10 +285,11 @@ void add_check_options(CLI::App& check, CheckOptions& options) {
   CLI::Option* sarif = check.add_option("--sarif", options.sarif, "Also write findings as SARIF 2.1.0");
   CLI::Option* html = check.add_option("--html", options.html, "Also write a report that a browser opens offline");
   check.add_option("--export", options.format, "Write the model or a formula to standard output, and check nothing")
-      ->check(CLI::IsMember({"migo", "promela", "mcrl2", "mcf", "listing"}))
+      ->check(CLI::IsMember({"migo", "promela", "mcrl2", "mcf", "listing", "pins"}))
       ->excludes(json->type_name("FILE"))
       ->excludes(sarif->type_name("FILE"))
       ->excludes(html->type_name("FILE"));
+  add_ltl_options(check, options.ltl);
 }
 
 }  // namespace chanwatch

@@ -57,6 +57,8 @@ interface Finding {
   persistence?: string | null;
   assuming?: string | null;
   ignored?: string | null;
+  /** The trace is a lasso: from this step on, it repeats for ever. */
+  repeats_from?: number | null;
   /** The addresses of the first goroutine's channels or locks. */
   waits_on: string[];
   counts: [seconds: number, count: number][];
@@ -75,6 +77,8 @@ interface Step extends Place {
   /** The goroutine that was started, or the partner of an offline rendezvous. */
   peer: number | null;
   seconds: number | null;
+  /** In a model with data: variables, after the step. */
+  values?: Record<string, string>;
 }
 
 interface Automaton {

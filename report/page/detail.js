@@ -18,6 +18,7 @@ const PERSISTENCES = new Map([
 function groundsOf(finding) {
   if (finding.certainty === "proven") return PROOFS.get(finding.proof) ?? "";
   if (finding.certainty === "suspected") return "Not proven: it may yet move on.";
+  if (finding.kind === "property-violation") return "This is a run of the model, which follows the program's data.";
   return "Not proven: this is a run of the model, where a branch on outside data may go either way.";
 }
 
@@ -113,7 +114,8 @@ function drawDetail(catalogue, entry) {
   return element("div", finding.certainty,
     drawHeading(entry),
     band(sourcePanel(catalogue, finding), waitForPanel(catalogue, entry)),
-    band(sequencePanel(data, finding), automatonPanel(data, finding)),
+    finding.kind === "property-violation" ? band(lassoPanel(data, finding))
+      : band(sequencePanel(data, finding), automatonPanel(data, finding)),
     band(predictionPanel(catalogue, finding)),
     band(stackPanel(data, finding), goroutinesPanel(finding)));
 }

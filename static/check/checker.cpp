@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "static/check/batch.hpp"
 #include "static/check/liveness.hpp"
 #include "static/check/replay.hpp"
 
@@ -28,14 +29,9 @@ Outcome unknown_because(const Plan& plan, Loss loss) {
   const auto reason = [&]() -> std::string {
     switch (loss.limit) {
       case Limit::Time:
-        return fmt::format("the time limit of {:g} s was reached",
-                           static_cast<double>(options.time_limit.count()) / 1e3);
       case Limit::Memory:
-        return options.memory_limit == 0
-                   ? "memory ran out"
-                   : fmt::format("the memory limit of {} MB was reached", options.memory_limit >> 20);
       case Limit::States:
-        return options.state_limit == 0 ? "too many states" : fmt::format("more than {} states", options.state_limit);
+        return describe(loss.limit, options);
       case Limit::Goroutines:
         return fmt::format("more than {} goroutines at once", options.goroutine_limit);
       case Limit::Bound:

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 
 namespace chanwatch::check {
 
@@ -55,8 +56,17 @@ StateId Graph::insert(Bytes state, std::uint64_t hash, StateId parent) {
     table_ = {};
     table_.shrink_to_fit();
     table_.resize(doubled);
-    for (const Record& record : states_) {
-      enter(record.place, hash_of(bytes_at(record.place)));
+    // A few at a time, so that their entries are fetched together.
+    std::array<std::uint64_t, 32> hashes{};
+    for (std::size_t first = 0; first < states_.size(); first += hashes.size()) {
+      const std::size_t count = std::min(hashes.size(), states_.size() - first);
+      for (std::size_t i = 0; i < count; ++i) {
+        hashes[i] = hash_of(bytes(first + i));
+        prefetch(hashes[i]);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        enter(states_[first + i].place, hashes[i]);
+      }
     }
   }
   const auto id = static_cast<StateId>(states_.size());

@@ -22,6 +22,12 @@ class Graph {
 
   static std::uint64_t hash_of(Bytes state);
   void prefetch(std::uint64_t hash) const { __builtin_prefetch(&table_[hash & (table_.size() - 1)]); }
+  // Once that has arrived: fetches the state that the entry leads to.
+  void prefetch_state(std::uint64_t hash) const {
+    if (const std::uint64_t entry = table_[hash & (table_.size() - 1)]; (entry ^ hash) >> place_bits == 0) {
+      __builtin_prefetch(at(entry & ((Place{1} << place_bits) - 1)));
+    }
+  }
   StateId find(Bytes state, std::uint64_t hash) const;
   StateId insert(Bytes state, std::uint64_t hash, StateId parent);
   void set_successors(StateId state, std::span<const StateId> successors, Expansion expansion);

@@ -1,21 +1,16 @@
 #include "static/check/search.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <numeric>
-#include <thread>
+
+#include "static/check/batch.hpp"
 
 namespace chanwatch::check {
 namespace {
 
-constexpr std::size_t share_size = 128;  // States that a thread takes at a time.
-constexpr std::size_t least_batch_for_threads = 1024;
-constexpr std::size_t largest_batch = 8192;
 constexpr std::size_t slots_in_a_batch = 1 << 19;    // Bounds the memory of a batch of large states.
 constexpr std::size_t states_after_a_loss = 30'000;  // Only failures are left to find, so the search winds down.
 constexpr std::size_t judging_bytes_per_state = 28;
-constexpr std::size_t most_states = no_state - (1 << 24);
 
 // A waiter that makes a state without moves a global deadlock, or `nowhere`.
 ObjectIndex deadlocked_goroutine(const State& state, bool classic) {
@@ -37,18 +32,9 @@ struct Search::Share {
     std::uint32_t slots;
     Loss loss;
   };
-  struct Candidate {
-    std::uint64_t hash;
-    std::size_t begin;
-    std::size_t size;
-  };
-
-  Bytes bytes_of(const Candidate& candidate) const { return {bytes.data() + candidate.begin, candidate.size}; }
 
   std::vector<Expanded> expanded;
-  std::vector<StateId> successors;    // Each that is no_state is the next of
-  std::vector<Candidate> candidates;  // these.
-  std::vector<std::uint8_t> bytes;
+  Successors successors;
   std::vector<Sighting> sightings;
 };
 
@@ -95,11 +81,7 @@ bool Search::run(std::size_t pause_at) {
 }
 
 bool Search::check_limits() {
-  const Options& options = plan.options;
-  const Limit limit = graph.size() > (options.state_limit != 0 ? options.state_limit : most_states) ? Limit::States
-                      : options.memory_limit != 0 && memory() > options.memory_limit                ? Limit::Memory
-                      : plan.out_of_time()                                                          ? Limit::Time
-                                                                                                    : Limit::None;
+  const Limit limit = limit_reached(plan.options, graph.size(), memory(), plan.out_of_time());
   lose({limit});
   stopped_ |= limit != Limit::None || graph.size() > last_state_;
   return !stopped_;
@@ -113,31 +95,18 @@ void Search::lose(Loss new_loss) {
 }
 
 void Search::expand_batch(std::span<const StateId> batch, bool in_full) {
-  std::vector<Share> shares((batch.size() + share_size - 1) / share_size);
-  std::atomic<std::size_t> taken = 0;
-  const auto work = [&](Expander* expander) {
-    for (std::size_t index = taken++; index < shares.size(); index = taken++) {
-      const std::size_t end = std::min(batch.size(), (index + 1) * share_size);
-      for (std::size_t i = index * share_size; i < end && (i % 8 != 7 || !plan.out_of_time()); ++i) {
-        expand(*expander, batch[i], in_full, shares[index]);
-      }
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  if (batch.size() >= least_batch_for_threads) {
-    const unsigned threads = plan.options.threads != 0 ? plan.options.threads : std::thread::hardware_concurrency();
-    for (std::size_t i = 1; i < std::min<std::size_t>(threads, shares.size()); ++i) {
-      if (i == expanders_.size()) {
-        expanders_.push_back(std::make_unique<Expander>(plan, tables));
-      }
-      helpers.push_back(std::async(std::launch::async | std::launch::deferred, work, expanders_[i].get()));
-    }
+  std::vector<Share> shares(shares_in(batch.size()));
+  const std::size_t threads = threads_for(batch.size(), plan.options);
+  while (expanders_.size() < threads) {
+    expanders_.push_back(std::make_unique<Expander>(plan, tables));
   }
-  work(expanders_[0].get());
-  for (std::future<void>& helper : helpers) {
-    helper.get();
-  }
-  for (const Share& share : shares) {
+  share_out(shares.size(), threads, [&](std::size_t thread, std::size_t index) {
+    const std::size_t end = std::min(batch.size(), (index + 1) * share_size);
+    for (std::size_t i = index * share_size; i < end && (i % 8 != 7 || !plan.out_of_time()); ++i) {
+      expand(*expanders_[thread], batch[i], in_full, shares[index]);
+    }
+  });
+  for (Share& share : shares) {
     if (check_limits()) {
       merge(share);
     }
@@ -170,9 +139,6 @@ void Search::expand(Expander& expander, StateId id, bool in_full, Share& share) 
     }
   });
 
-  // Looking up comes after packing them all, so that the table's memory is fetched meanwhile.
-  const std::size_t first_candidate = share.candidates.size();
-  const std::size_t first_byte = share.bytes.size();
   const auto count = static_cast<std::uint32_t>(expander.successors());
   Loss first_loss;
   for (std::uint32_t successor = 0; successor < count; ++successor) {
@@ -191,23 +157,9 @@ void Search::expand(Expander& expander, StateId id, bool in_full, Share& share) 
         sight(FailureKind::UnreceivedMessage, next.objects[object].shape->origin(), successor, object);
       }
     }
-    const std::uint64_t hash = Graph::hash_of(expander.packed);
-    graph.prefetch(hash);
-    share.candidates.push_back({hash, share.bytes.size(), expander.packed.size()});
-    share.bytes.insert(share.bytes.end(), expander.packed.begin(), expander.packed.end());
+    share.successors.add(expander.packed, graph);
   }
-  std::size_t kept = first_candidate;
-  std::size_t kept_bytes = first_byte;
-  for (std::size_t i = first_candidate; i < share.candidates.size(); ++i) {
-    const Share::Candidate candidate = share.candidates[i];
-    if (share.successors.emplace_back(graph.find(share.bytes_of(candidate), candidate.hash)) == no_state) {
-      std::memmove(&share.bytes[kept_bytes], &share.bytes[candidate.begin], candidate.size);
-      share.candidates[kept++] = {candidate.hash, kept_bytes, candidate.size};
-      kept_bytes += candidate.size;
-    }
-  }
-  share.candidates.resize(kept);
-  share.bytes.resize(kept_bytes);
+  share.successors.look_up(graph);
 
   const auto expansion = expander.dropped != 0 ? Graph::Expansion::Drop
                          : expander.reduced    ? Graph::Expansion::Reduced
@@ -217,22 +169,10 @@ void Search::expand(Expander& expander, StateId id, bool in_full, Share& share) 
                             static_cast<std::uint32_t>(state.slots.size() + state.objects.size()), first_loss});
 }
 
-void Search::merge(const Share& share) {
-  constexpr std::size_t lookahead = 8;
-  std::vector<StateId> successors;
-  auto successor = share.successors.begin();
-  std::size_t candidate = 0;
+void Search::merge(Share& share) {
   std::size_t sighting = 0;
   for (const Share::Expanded& expanded : share.expanded) {
-    successors.assign(successor, successor + expanded.successors);
-    successor += expanded.successors;
-    for (StateId& id : successors) {
-      if (id == no_state) {
-        graph.prefetch(share.candidates[std::min(candidate + lookahead, share.candidates.size() - 1)].hash);
-        const Share::Candidate& found = share.candidates[candidate++];
-        id = graph.insert(share.bytes_of(found), found.hash, expanded.state);
-      }
-    }
+    const std::span<const StateId> successors = share.successors.enter(graph, expanded.state, expanded.successors);
     graph.set_successors(expanded.state, successors, expanded.expansion);
     for (; sighting < expanded.sightings_end; ++sighting) {
       record(share.sightings[sighting], successors);

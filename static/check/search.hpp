@@ -24,8 +24,7 @@ struct Sighting {
   bool in_full = false;    // How the state was opened, which numbers its successors.
 };
 
-// Builds a system's state graph, breadth first. Threads expand a batch of states against the graph as it stands, and
-// one then adds what is new in order, so the graph is the same whatever their number.
+// Builds a system's state graph, breadth first and in batches.
 class Search {
  public:
   explicit Search(const Plan& given);
@@ -63,7 +62,7 @@ class Search {
 
   void expand_batch(std::span<const StateId> batch, bool in_full);
   void expand(Expander& expander, StateId id, bool in_full, Share& share) const;
-  void merge(const Share& share);
+  void merge(Share& share);
   void record(const Sighting& sighting, std::span<const StateId> successors);
   void lose(Loss new_loss);
   bool check_limits();

@@ -52,10 +52,15 @@ type exporter struct {
 	packages  map[*types.Package]int
 	globals   map[*ssa.Global]int
 	files     map[string]int
+	data      bool
 }
 
-func buildSSA(loaded *program) *ssa.Program {
-	prog := ssa.NewProgram(loaded.roots[0].Fset, ssa.InstantiateGenerics)
+func buildSSA(loaded *program, data bool) *ssa.Program {
+	mode := ssa.InstantiateGenerics
+	if data {
+		mode |= ssa.NaiveForm
+	}
+	prog := ssa.NewProgram(loaded.roots[0].Fset, mode)
 	for _, p := range loaded.packages {
 		if loaded.isOpaque(p.PkgPath) {
 			prog.CreatePackage(p.Types, nil, nil, true)
@@ -67,14 +72,14 @@ func buildSSA(loaded *program) *ssa.Program {
 	return prog
 }
 
-func export(loaded *program, b *build, out *stream) {
+func export(loaded *program, b *build, data bool, out *stream) {
 	var uninstantiated []string
 	if loaded.survey != nil {
 		uninstantiated = instantiateExported(loaded)
 	}
-	prog := buildSSA(loaded)
+	prog := buildSSA(loaded, data)
 	e := &exporter{prog: prog, linkage: findLinkage(loaded, prog), functions: map[*ssa.Function]int{},
-		packages: map[*types.Package]int{}, globals: map[*ssa.Global]int{}, files: map[string]int{}}
+		packages: map[*types.Package]int{}, globals: map[*ssa.Global]int{}, files: map[string]int{}, data: data}
 	e.types.selectorIDs = map[selectorRecord]int{}
 	e.record = programRecord{GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none, Uninstantiated: uninstantiated}
 	for id, p := range loaded.packages {

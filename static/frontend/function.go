@@ -61,6 +61,8 @@ type functionExporter struct {
 	ids     map[ssa.Value]int
 	values  []value
 	endLine int
+
+	declarations map[token.Pos]declaration // Only for a model with data.
 }
 
 func functionKind(function *ssa.Function) string {
@@ -84,6 +86,9 @@ func (e *exporter) function(function *ssa.Function) functionRecord {
 		Package: e.packageID(functionPackage(function)), Parent: e.functionID(function.Parent()),
 		Link: e.functionID(e.linkage.bodies[function]), Signature: e.types.id(function.Signature),
 		Captures: len(function.FreeVars), Spans: f.text.spans}
+	if e.data {
+		f.declarations = declarationsIn(function)
+	}
 	start := function.Pos()
 	if syntax := function.Syntax(); syntax != nil {
 		start = syntax.Pos()
@@ -115,11 +120,16 @@ func (e *exporter) function(function *ssa.Function) functionRecord {
 			id := record.Blocks[b].First + i
 			described := f.instruction(instruction, block.Instrs[i+1:])
 			described.typ = f.values[id].typ
-			if described.file != record.File && record.Kind == "initializer" && described.op == "MakeChan" {
+			if e.data && record.Kind == "initializer" {
+				described.numbers = append(described.numbers, described.file)
+			} else if described.file != record.File && record.Kind == "initializer" && described.op == "MakeChan" {
 				described.numbers = []int{described.file}
 			}
 			f.values[id] = described
 		}
+	}
+	if e.data && record.Kind == "initializer" {
+		f.declareMembers(function.Pkg)
 	}
 	for i := range f.values {
 		record.Values = append(record.Values, f.values[i].encode())
@@ -167,7 +177,7 @@ func (f *functionExporter) operand(operand ssa.Value) int {
 	case *ssa.Const:
 		constant := value{op: "Const"}
 		if operand.Value != nil {
-			constant.texts = []string{operand.Value.ExactString()}
+			constant.texts = []string{f.constantText(operand.Value)}
 		}
 		return f.declare(operand, constant)
 	}
@@ -200,6 +210,9 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 	switch instruction := instruction.(type) {
 	case *ssa.Alloc:
 		v.texts = []string{instruction.Comment}
+		if f.data {
+			v.numbers = []int{f.declarationOf(instruction)}
+		}
 	case *ssa.BinOp:
 		v.texts = []string{instruction.Op.String()}
 	case *ssa.UnOp:

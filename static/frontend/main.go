@@ -29,6 +29,8 @@ type request struct {
 	Reference string `json:"reference"`
 	// Whether to load all that the pattern matches, as a survey, and not one program.
 	Survey bool `json:"survey"`
+	// Whether to keep every variable, for a model with data.
+	Data bool `json:"data"`
 }
 
 // A failure is an error with the remedy that chanwatch shows under it.
@@ -69,7 +71,7 @@ func serve(req request, out *stream) error {
 	out.progress("loading packages")
 	var planned *survey
 	if req.Survey {
-		if planned, err = planSurvey(build); err != nil {
+		if planned, err = planSurvey(build, req.Data); err != nil {
 			return err
 		}
 		out.write("digest", planned.digest)
@@ -83,7 +85,7 @@ func serve(req request, out *stream) error {
 	go func() { compiled <- build.compile(program, req.Reference) }()
 
 	out.progress("building SSA for %d packages", len(program.packages))
-	export(program, build, out)
+	export(program, build, req.Data, out)
 	if req.Reference != "" {
 		out.progress("compiling the program, to fingerprint its code")
 	}

@@ -23,7 +23,7 @@ type survey struct {
 
 var surveyedStandard = []string{"container/list", "io", "maps", "slices", "sort", "sync", "sync/atomic"}
 
-func planSurvey(b *build) (*survey, error) {
+func planSurvey(b *build, data bool) (*survey, error) {
 	roots, err := packages.Load(b.config(packages.NeedName|packages.NeedFiles|packages.NeedImports|
 		packages.NeedDeps|packages.NeedModule), append([]string{b.pattern}, b.others...)...)
 	if err != nil {
@@ -36,7 +36,7 @@ func planSurvey(b *build) (*survey, error) {
 		root := slices.Contains(roots, p)
 		fmt.Fprintln(hash, p.ID, root, p.Errors, p.GoFiles)
 		if p.Module == nil && !root && p.Dir != "" {
-			if !slices.Contains(surveyedStandard, p.PkgPath) {
+			if !slices.Contains(surveyedStandard, p.PkgPath) && !(data && slices.Contains(dataStandard, p.PkgPath)) {
 				planned.trimmed[p.PkgPath], planned.trimmed[p.Dir] = true, true
 			}
 			return

@@ -1,0 +1,233 @@
+#include "static/data/flow.hpp"
+
+#include <algorithm>
+#include <boost/dynamic_bitset.hpp>
+
+namespace chanwatch::data {
+namespace {
+
+bool is_call(Op op) { return op == Op::Call || op == Op::Defer || op == Op::Spawn; }
+bool has_target(Op op) { return op == Op::Jump || op == Op::Branch || op == Op::Unwind; }
+
+template <typename Visit>
+void for_each_successor(const Routine& routine, std::uint32_t pc, Visit visit) {
+  const Op op = routine.code[pc].op;
+  if (has_target(op)) {
+    visit(routine.code[pc].target);
+  }
+  if (op != Op::Jump && op != Op::Unwind && op != Op::Return && op != Op::Panic && op != Op::Exit && op != Op::Lost &&
+      pc + 1 < routine.code.size()) {
+    visit(pc + 1);
+  }
+}
+
+class Flow {
+ public:
+  Flow(Code& code, const Methods& methods) : code_(code), methods_(methods) {
+    for (std::uint32_t id = 0; id < code.routines.size(); ++id) {
+      if (code.routines[id].is_value) {
+        values_[code.routines[id].parameters].insert(id);
+      }
+    }
+  }
+
+  void classify_accesses() {
+    std::set<std::pair<ir::TypeId, bool>> polled;
+    for_each_instruction([&](Routine&, Instruction& each) {
+      for (const Case& way : each.cases) {
+        if (each.number != 0) {
+          polled.emplace(way.element, !way.sends);
+        }
+      }
+    });
+    for_each_instruction([&](Routine&, Instruction& each) {
+      if (each.global != 0 && !kind_of(each.global).escapes) {
+        const std::uint64_t own = Footprint::of_global(each.global);
+        each.footprint = {own, each.op == Op::Load ? 0 : own};
+      }
+      each.is_polled = each.number == 0 && std::ranges::any_of(each.cases, [&](const Case& way) {
+                         return polled.contains({way.element, way.sends});
+                       });
+      for (const Case& way : each.cases) {
+        each.footprint.reads |= each.is_polled ? Footprint::of_channel(way.element) : 0;
+      }
+    });
+  }
+
+  // A black box neither synchronises, chooses nor assigns to what the formula names, and calls only others.
+  void find_black_boxes() {
+    for (Routine& routine : code_.routines) {
+      routine.is_black_box = true;
+    }
+    for (bool changed = true; std::exchange(changed, false);) {
+      for_each_instruction([&](Routine& routine, const Instruction& each) {
+        if (routine.is_black_box && !is_unseen(routine, each)) {
+          routine.is_black_box = false;
+          changed = true;
+        }
+      });
+    }
+  }
+
+  void find_footprints() {
+    std::vector<Footprint> totals(code_.routines.size());
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (std::size_t id = totals.size(); id-- > 0;) {
+        const Footprint before = totals[id];
+        for (Instruction& each : code_.routines[id].code) {
+          for_each_callee(each, [&](std::uint32_t callee) { each.footprint |= totals[callee]; });
+          totals[id] |= each.footprint;
+        }
+        changed |= totals[id] != before;
+      }
+    }
+  }
+
+ private:
+  const ObjectKind& kind_of(ObjectId global) const { return code_.kinds[code_.globals[global - 1]]; }
+
+  template <typename Visit>
+  void for_each_instruction(Visit visit) {
+    for (Routine& routine : code_.routines) {
+      for (Instruction& each : routine.code) {
+        visit(routine, each);
+      }
+    }
+  }
+
+  template <typename Visit>
+  void for_each_callee(const Instruction& call, Visit visit) {
+    if (!is_call(call.op)) {
+      return;
+    }
+    if (call.callee == Callee::Static) {
+      visit(call.target);
+    } else if (call.callee == Callee::Closure) {
+      std::uint32_t words = 0;
+      for (const Range& range : call.in) {
+        words += range.size;
+      }
+      std::ranges::for_each(values_[words - 1], visit);
+    } else if (const auto found = methods_.find(call.target); found != methods_.end()) {
+      std::ranges::for_each(found->second, visit);
+    }
+  }
+
+  bool is_unseen(const Routine& routine, const Instruction& each) {
+    if (each.op == Op::Allocate) {
+      return !code_.kinds[each.target].is_watched;
+    }
+    if (each.op == Op::Load || each.op == Op::Store || each.op == Op::Copy) {
+      const bool is_atomic = routine.name.starts_with("sync");
+      return !(is_atomic && !routine.is_users) &&
+             (each.op == Op::Load || each.global == 0 || !kind_of(each.global).is_watched);
+    }
+    bool unseen = !is_request(each.op);
+    for_each_callee(each, [&](std::uint32_t callee) { unseen &= code_.routines[callee].is_black_box; });
+    return unseen;
+  }
+
+  Code& code_;
+  const Methods& methods_;
+  std::map<std::uint32_t, std::set<std::uint32_t>> values_;  // By the words of their parameters.
+};
+
+// Makes a step of each assignment, test and return.
+void open_up(Routine& routine) {
+  std::vector<Instruction> code;
+  std::vector<std::uint32_t> moved;
+  moved.reserve(routine.code.size());
+  for (Instruction& each : routine.code) {
+    moved.push_back(code.size());
+    if (each.assigns || each.op == Op::Store || each.op == Op::Branch || each.op == Op::Return) {
+      code.push_back({.op = Op::Yield, .file = each.file, .line = each.line});
+    }
+    code.push_back(std::move(each));
+  }
+  for (Instruction& each : code) {
+    each.target = has_target(each.op) ? moved[each.target] : each.target;
+  }
+  routine.unwind = moved[routine.unwind];
+  routine.code = std::move(code);
+}
+
+void find_what_is_ahead(Routine& routine) {
+  Footprint deferred;
+  for (const Instruction& each : routine.code) {
+    deferred |= each.op == Op::Defer ? each.footprint : Footprint{};
+  }
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (std::uint32_t pc = routine.code.size(); pc-- > 0;) {
+      Footprint ahead = deferred;
+      for_each_successor(routine, pc, [&](std::uint32_t next) {
+        ahead |= routine.code[next].footprint;
+        ahead |= routine.code[next].ahead;
+      });
+      changed |= std::exchange(routine.code[pc].ahead, ahead) != ahead;
+    }
+  }
+}
+
+void find_live_registers(Routine& routine) {
+  using Registers = boost::dynamic_bitset<>;
+  // Only where a jump lands is a set stored, as a frame may be large.
+  std::map<std::uint32_t, Registers> at_target{{routine.unwind, Registers(routine.cells.size())}};
+  for (const Instruction& each : routine.code) {
+    if (has_target(each.op)) {
+      at_target[each.target].resize(routine.cells.size());
+    }
+  }
+  for (bool changed = true; std::exchange(changed, false);) {
+    Registers live(routine.cells.size());
+    for (std::uint32_t pc = routine.code.size(); pc-- > 0;) {
+      Instruction& each = routine.code[pc];
+      bool goes_on = false;
+      for_each_successor(routine, pc, [&](std::uint32_t next) { goes_on |= next == pc + 1; });
+      if (!goes_on) {
+        live.reset();
+      }
+      if (has_target(each.op)) {
+        live |= at_target[each.target];
+      }
+      if (each.out.size != 0) {
+        live.reset(each.out.at, each.out.size);
+      }
+      if (routine.unwind != 0) {
+        live |= at_target[routine.unwind];  // Almost anything may panic.
+      }
+      if (is_request(each.op) || each.op == Op::Call || each.op == Op::RunDefers || each.op == Op::Loop) {
+        each.kept.clear();
+        for (std::size_t bit = live.find_first(); bit != Registers::npos; bit = live.find_next(bit)) {
+          each.kept.push_back(bit);
+        }
+      }
+      for (const Range& range : each.in) {
+        if (range.size != 0) {
+          live.set(range.at, range.size, true);
+        }
+      }
+      if (const auto stored = at_target.find(pc); stored != at_target.end() && stored->second != live) {
+        stored->second = live;
+        changed = true;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void analyse_flow(Code& code, const Methods& methods, bool black_boxes) {
+  Flow flow(code, methods);
+  flow.classify_accesses();
+  flow.find_black_boxes();
+  flow.find_footprints();
+  for (Routine& routine : code.routines) {
+    if (!black_boxes && routine.is_black_box && routine.is_users) {
+      open_up(routine);
+    }
+    find_what_is_ahead(routine);
+    find_live_registers(routine);
+  }
+}
+
+}  // namespace chanwatch::data

@@ -1,0 +1,86 @@
+#include "static/data/interpreter.hpp"
+
+namespace chanwatch::data {
+namespace {
+
+constexpr std::size_t key_header = 3;
+
+}  // namespace
+
+// The request's operands have been gathered.
+const Local* Interpreter::suspend(Op op) {
+  key_ = {static_cast<Word>(op), 0, std::ssize(frames_)};
+  for (const Frame& frame : frames_) {
+    key_.push_back(frame.routine);
+    key_.push_back(frame.pc);
+    for (const std::uint32_t kept : code_.routines[frame.routine].code[frame.pc].kept) {
+      key_.push_back(registers_[frame.base + kept]);
+    }
+  }
+  key_.insert(key_.end(), words_.begin(), words_.end());
+  return intern(site());
+}
+
+// A goroutine that will never go on needs only its place.
+const Local* Interpreter::halt(Op op, std::string_view why, Site where) {
+  frames_.clear();
+  cells_.clear();
+  key_ = {static_cast<Word>(op), 0, 0, store_.make_string(why), where.routine, where.pc};
+  return intern(where);
+}
+
+const Local* Interpreter::intern(Site where) {
+  return &store_.locals.intern(key_, [&](Local& local) {
+    local.op = static_cast<Op>(key_[0]);
+    local.site = where;
+    std::size_t next = key_header;
+    const auto hold = [&](Cell cell) {
+      if (is_reference(cell)) {
+        store_.add_held(key_[next], local.holds);
+      }
+      ++next;
+    };
+    for (const Frame& frame : frames_) {
+      const Routine& routine = code_.routines[frame.routine];
+      local.at = &routine.code[frame.pc];
+      local.ahead |= local.at->ahead;
+      next += 2;
+      for (const std::uint32_t kept : local.at->kept) {
+        hold(routine.cells[kept]);
+      }
+    }
+    local.operands = std::span(local.key).subspan(next);
+    local.ahead |= local.at != nullptr ? local.at->footprint : Footprint{};
+    for (const Cell cell : cells_) {
+      hold(cell);
+    }
+    sort_uniquely(local.holds);
+    return local.holds.capacity() * sizeof(ObjectId);
+  });
+}
+
+const Local* Interpreter::park(const Local& local) {
+  key_ = local.key;
+  key_[1] = 1;
+  return &store_.locals.intern(key_, [&](Local& parked) {
+    parked = {local.op, true, local.at, local.operands, local.ahead, local.holds, local.site, parked.id, key_};
+    return parked.holds.capacity() * sizeof(ObjectId);
+  });
+}
+
+void Interpreter::restore(const Local& local) {
+  frames_.clear();
+  registers_.clear();
+  auto next = local.key.begin() + key_header;
+  for (Word i = 0; i < local.key[2]; ++i) {
+    const Frame& frame = frames_.emplace_back(
+        Frame{static_cast<std::uint32_t>(next[0]), static_cast<std::uint32_t>(next[1]), registers_.size()});
+    next += 2;
+    registers_.resize(frame.base + routine().cells.size());
+    for (const std::uint32_t kept : routine().code[frame.pc].kept) {
+      registers_[frame.base + kept] = *next++;
+    }
+  }
+}
+
+}  // namespace chanwatch::data

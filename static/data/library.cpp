@@ -1,0 +1,223 @@
+#include "static/data/library.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "static/data/uses.hpp"
+
+namespace chanwatch::data {
+namespace {
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool is_harmless(const ir::Program& program, const ir::Function& function, std::set<const ir::Function*>& seen) {
+  if (function.name.starts_with("sync.") || function.name.starts_with("sync/")) {
+    return false;
+  }
+  if (function.kind == ir::FunctionKind::External) {
+    return program.origin_of(function) == ir::Origin::Standard && !function.name.starts_with("os.");
+  }
+  return !seen.insert(&function).second || std::ranges::all_of(function.values, [&](const ir::Value& value) {
+    switch (value.op) {
+      case ir::Op::Store:
+        return function.values[root_of(program, function, value.operands[0])].op == ir::Op::Alloc;
+      case ir::Op::Call:
+        return value.mode() != ir::CallMode::Go && function.values[value.operands[0]].op == ir::Op::Function;
+      case ir::Op::Function:
+        return is_harmless(program, program.functions[value.numbers[0]], seen);
+      case ir::Op::Builtin:
+        return is_among(value.texts[0], {"len", "cap", "min", "max", "ssa:deferstack", "ssa:wrapnilchk"});
+      case ir::Op::Invoke:
+        return is_among(program.selectors[value.numbers[1]].name, {"String", "Error"});
+      default:
+        return value.op != ir::Op::Send && value.op != ir::Op::Receive && value.op != ir::Op::Select &&
+               value.op != ir::Op::MapUpdate;
+    }
+  });
+}
+
+class BuiltIn {
+ public:
+  BuiltIn(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters, Assembler& out)
+      : compiler_(compiler), types_(compiler.types), function_(function), in_(parameters), out_(out) {}
+
+  bool write() {
+    const std::string_view name = function_.name;
+    const bool known = name.starts_with("sync/atomic.") ? atomic(name.substr(name.rfind('.') + 1))
+                       : name.starts_with("sync.")      ? lock(name.substr(5)) || wait(name.substr(5))
+                                                        : other(name);
+    if (known) {
+      out_.emit({Op::Return, {}, results_});
+    }
+    return known;
+  }
+
+ private:
+  ir::TypeId pointee() const { return types_[function_.values[0].type].elem; }
+
+  // A primitive keeps its state in the first words of Go's own struct.
+  Range request(Op op, std::vector<Range> more, const char* verb, Word word = 0) {
+    const std::vector<Cell>& cells = types_.cells(pointee());
+    out_.require_not_nil(in_[0]);
+    more.insert(more.begin(), out_.offset(in_[0], out_.constant(word), 1));
+    const Range result = out_.word(op == Op::Load || op == Op::Swap ? cells[0] : Cell::Wide);
+    const ir::TypeId type = types_.atomic_content(pointee()).value_or(pointee());
+    return out_.access({.op = op, .out = result, .in = std::move(more), .type = type, .text = verb}, cells).out;
+  }
+
+  Range update(Operator op, Range operand, Integer type, const char* verb, Word word = 0) {
+    const Range old = request(Op::Update, {operand}, verb, word);
+    out_.routine.code.back().arithmetic = op;
+    out_.routine.code.back().integer = type;
+    return op == Operator::Add ? out_.compute(op, old, operand, type) : old;
+  }
+
+  bool atomic(std::string_view name) {
+    if (in_.empty() || types_[function_.values[0].type].kind != ir::TypeKind::Pointer ||
+        function_.name.find("Value)") != std::string::npos || types_.size(pointee()) != 1) {
+      return false;
+    }
+    const std::optional<Integer> integer = types_.integer(types_.atomic_content(pointee()).value_or(pointee()));
+    if (name.starts_with("Load")) {
+      results_ = {request(Op::Load, {}, "")};
+    } else if (name.starts_with("Store")) {
+      request(Op::Store, {in_[1]}, "");
+    } else if (name.starts_with("Swap")) {
+      results_ = {request(Op::Swap, {in_[1]}, "")};
+    } else if (name.starts_with("CompareAndSwap")) {
+      results_ = {request(Op::CompareSwap, {in_[1], in_[2]}, "")};
+    } else if (integer && (name.starts_with("Add") || name.starts_with("And") || name.starts_with("Or"))) {
+      const Operator op = name.starts_with("Add") ? Operator::Add : name[0] == 'A' ? Operator::And : Operator::Or;
+      results_ = {update(op, in_[1], *integer, "")};
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // The first word says that a writer holds the lock or is next, which keeps new readers out. The second counts them.
+  bool lock(std::string_view name) {
+    if (is_among(name, {"(*Mutex).Lock", "(*RWMutex).Lock"})) {
+      const bool has_readers = name == "(*RWMutex).Lock";
+      request(Op::Lock, {}, has_readers ? "keeps new readers from" : "locks");
+      if (has_readers) {
+        request(Op::AwaitZero, {}, "locks", 1);
+      }
+    } else if (is_among(name, {"(*Mutex).Unlock", "(*RWMutex).Unlock"})) {
+      out_.require(request(Op::Swap, {out_.constant(0)}, "unlocks"), "unlock of an unlocked mutex", true);
+    } else if (is_among(name, {"(*Mutex).TryLock", "(*RWMutex).TryLock"})) {
+      results_ = {request(Op::CompareSwap, {out_.constant(0), out_.constant(0), out_.constant(1), out_.constant(0)},
+                          "tries to lock")};
+    } else if (name == "(*RWMutex).RLock") {
+      request(Op::ReadLock, {}, "read-locks");
+    } else if (name == "(*RWMutex).TryRLock") {
+      results_ = {request(Op::ReadLock, {}, "tries to read-lock")};
+      out_.routine.code.back().number = 1;
+    } else if (name == "(*RWMutex).RUnlock") {
+      out_.require_not_negative(update(Operator::Add, out_.constant(-1), {}, "read-unlocks", 1),
+                                "read-unlock of an unlocked mutex", true);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // Once, Cond and WaitGroup.Go are followed through their source, down to these.
+  bool wait(std::string_view name) {
+    if (is_among(name, {"(*WaitGroup).Add", "(*WaitGroup).Done"})) {
+      const bool adds = in_.size() == 2;
+      out_.require_not_negative(
+          update(Operator::Add, adds ? in_[1] : out_.constant(-1), {32, true}, adds ? "adds to" : "is done with"),
+          "negative WaitGroup counter");
+    } else if (name == "(*WaitGroup).Wait") {
+      request(Op::AwaitZero, {}, "has waited for");
+    } else if (name == "runtime_notifyListAdd") {
+      request(Op::Enlist, {}, "begins to wait on");
+      results_ = {out_.constant(0)};
+    } else if (name == "runtime_notifyListWait") {
+      request(Op::Sleep, {}, "is woken by");
+    } else if (name == "runtime_notifyListNotifyOne") {
+      request(Op::Signal, {}, "signals");
+    } else if (name == "runtime_notifyListNotifyAll") {
+      request(Op::Store, {out_.constant(0)}, "broadcasts on");
+    } else {
+      return name == "(*copyChecker).check";
+    }
+    return true;
+  }
+
+  bool other(std::string_view name) {
+    if (draws_at_random(function_)) {
+      const ir::TypeId type = function_.values[0].type;
+      out_.require(out_.compute(Operator::Less, out_.constant(0), in_[0], *types_.integer(type)),
+                   "the bound of a random number is not positive");
+      const Range highest = out_.compute(Operator::Subtract, in_[0], out_.constant(1));
+      results_ = {
+          out_.emit({.op = Op::Choose, .out = out_.word(), .in = {out_.constant(0), highest}, .type = type}).out};
+    } else if (is_among(name, {"os.Exit", "log.Fatal", "log.Fatalf", "log.Fatalln"})) {
+      out_.emit({.op = Op::Exit, .text = "calls " + function_.name});
+    } else if (name == "runtime.Goexit") {
+      out_.emit({Op::Goexit});
+    } else if (name == "time.After") {
+      timer();
+    } else {
+      return effect_of(function_) == Effect::None;
+    }
+    return true;
+  }
+
+  // With no clock, a timer is a channel whose value is there from the start. See Case::is_timer.
+  void timer() {
+    const ir::TypeId time = types_[types_[function_.signature].results[0]].elem;
+    const std::uint32_t kind = compiler_.add_kind({.type = time, .is_channel = true});
+    const Range channel = out_.emit({Op::Allocate, out_.word(Cell::Channel), {out_.constant(1)}, 0, kind}).out;
+    out_.emit({Op::Store, {}, {channel, out_.constant(1)}});
+    results_ = {channel};
+  }
+
+  Compiler& compiler_;
+  const Types& types_;
+  const ir::Function& function_;
+  std::span<const Range> in_;
+  Assembler& out_;
+  std::vector<Range> results_;
+};
+
+}  // namespace
+
+Effect effect_of(const ir::Function& function) {
+  const std::string& name = function.name;
+  if (is_among(name, {"time.Sleep", "runtime.Gosched", "runtime.GC", "runtime.KeepAlive", "runtime.LockOSThread",
+                      "runtime.UnlockOSThread", "math/rand.Seed", "log.SetFlags", "log.SetPrefix"})) {
+    return Effect::None;
+  }
+  const bool formats = name.starts_with("fmt.Print") || name.starts_with("fmt.Sprint") || name == "fmt.Errorf" ||
+                       name.starts_with("fmt.Fprint") || name.starts_with("log.Print");
+  return formats && function.kind == ir::FunctionKind::External ? Effect::Formats : Effect::Matters;
+}
+
+bool draws_at_random(const ir::Function& function) {
+  const std::string_view name = function.name;
+  return is_among(name.substr(0, name.rfind('.')), {"math/rand", "math/rand/v2"}) &&
+         is_among(name.substr(name.rfind('.') + 1),
+                  {"Intn", "Int31n", "Int63n", "N", "IntN", "Int32N", "Int64N", "UintN", "Uint32N", "Uint64N"});
+}
+
+bool formatters_are_harmless(const ir::Program& program) {
+  std::set<const ir::Function*> seen;
+  return std::ranges::all_of(program.functions, [&](const ir::Function& function) {
+    const std::string_view method = std::string_view(function.name).substr(function.name.rfind('.') + 1);
+    return program.origin_of(function) == ir::Origin::Standard ||
+           !is_among(method, {"String", "Error", "Format", "GoString"}) || is_harmless(program, function, seen);
+  });
+}
+
+bool write_built_in(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters,
+                    Assembler& out) {
+  return compiler.program.origin_of(function) == ir::Origin::Standard && function.kind != ir::FunctionKind::Wrapper &&
+         BuiltIn(compiler, function, parameters, out).write();
+}
+
+}  // namespace chanwatch::data

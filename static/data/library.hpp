@@ -1,0 +1,23 @@
+#pragma once
+
+#include "static/data/assembler.hpp"
+#include "static/data/compiler.hpp"
+
+// What the model knows of the standard library without reading it.
+namespace chanwatch::data {
+
+enum class Effect : std::uint8_t {
+  Matters,
+  None,     // Such as time.Sleep.
+  Formats,  // None, unless it calls a method of an argument.
+};
+
+Effect effect_of(const ir::Function& function);
+bool draws_at_random(const ir::Function& function);
+bool formatters_are_harmless(const ir::Program& program);
+
+// Writes the body of a function of sync, sync/atomic, math/rand and the like. Returns false for any other.
+bool write_built_in(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters,
+                    Assembler& out);
+
+}  // namespace chanwatch::data

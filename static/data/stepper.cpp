@@ -1,0 +1,289 @@
+#include "static/data/stepper.hpp"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace chanwatch::data {
+namespace {
+
+constexpr std::size_t most_answers = 1 << 19;
+constexpr std::size_t most_states_before_main = 1 << 20;
+
+}  // namespace
+
+std::size_t Stepper::QuestionHash::operator()(const Question& question) const {
+  std::uint64_t hash = reinterpret_cast<std::uintptr_t>(question.local);
+  for (const Word word : question.reply) {
+    hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;
+  }
+  return hash ^ hash >> 32;
+}
+
+Stepper::Stepper(const Model& model, Reduction reduction)
+    : state(model.code, model.store),
+      model_(model),
+      reduction_(reduction),
+      interpreter_(model.program, model.code, model.store, model.depth) {}
+
+std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::function<bool()>& must_stop) {
+  State first(model_.code, model_.store);
+  first.set_goroutine(0, interpreter_.start(model_.store.make_box(Box::Tag::Closure, 0, {}, {})));
+  const auto copy_of = [](Bytes bytes) { return std::vector(bytes.begin(), bytes.end()); };
+  std::vector<std::vector<std::uint8_t>> found;
+  std::deque<std::vector<std::uint8_t>> work{copy_of(first.pack())};
+  absl::flat_hash_set<std::vector<std::uint8_t>> seen;
+  std::optional<Loss> first_loss;
+  for (; !work.empty(); work.pop_front()) {
+    open(work.front());
+    const Local* local = state.slots() == 0 ? nullptr : state.goroutine(0);
+    // Where there is one way on, only a few states are kept: enough to notice a cycle.
+    const auto goes_on = [&] {
+      return local != nullptr && !moves.empty() && local->op != Op::Begin && local->op != Op::Spawn &&
+             local->op != Op::Exit && local->op != Op::Spin;
+    };
+    for (int steps = 0; goes_on() && moves.size() == 1 && steps < 256; ++steps) {
+      perform(moves[0]);
+      survey();
+      local = state.slots() == 0 ? nullptr : state.goroutine(0);
+    }
+    work.front() = copy_of(state.pack());
+    open(work.front());
+    if (loss) {
+      first_loss = first_loss ? first_loss : loss;
+    } else if (!seen.insert(work.front()).second) {
+      continue;
+    } else if (goes_on() && (seen.size() + work.size() > most_states_before_main || must_stop())) {
+      first_loss = {"the packages' initializers are too long to follow", local->site};
+      break;
+    } else if (goes_on()) {
+      for (const Move& move : moves) {
+        state.revert();
+        perform(move);
+        work.push_back(copy_of(state.pack()));
+      }
+    } else {
+      if (local != nullptr && local->op == Op::Begin) {
+        perform(moves[0]);
+      }
+      found.push_back(copy_of(state.pack()));
+    }
+  }
+  loss = first_loss || !found.empty() ? first_loss : Loss{"the packages' initializers never end"};
+  return found;
+}
+
+void Stepper::open(Bytes packed) {
+  state.open(packed);
+  survey();
+}
+
+void Stepper::take(const Move& move) {
+  state.revert();
+  moved_ = move.movers();
+  perform(move);
+  // A goroutine may start its own successor and end, for ever.
+  for (std::uint32_t turn = 0; reduction_.partial_order && moved_ != 0 && turn < 2 * most_goroutines; ++turn) {
+    const int slot = std::countr_zero(moved_);
+    moved_ &= moved_ - 1;
+    go_on_unseen(slot);
+  }
+}
+
+void Stepper::answer(std::uint8_t slot, const Local& local, std::span<const Word> reply) {
+  const auto ask = [&]() -> Answer {
+    const Local* next = interpreter_.resume(local, reply);
+    return {next, next == nullptr ? !local.holds.empty() : !std::ranges::includes(next->holds, local.holds)};
+  };
+  Question question{&local};
+  Answer given;
+  if (reply.size() > question.reply.size()) {
+    given = ask();
+  } else {
+    for (std::size_t i = 0; i < reply.size(); ++i) {
+      question.reply[i] = reply[i];
+    }
+    auto known = answers_.find(question);
+    if (known == answers_.end()) {
+      if (answers_.size() == most_answers) {
+        answers_.clear();
+      }
+      known = answers_.emplace(question, ask()).first;
+    }
+    given = known->second;
+  }
+  may_have_garbage_ |= given.lets_go;
+  state.set_goroutine(slot, given.local);
+}
+
+void Stepper::perform(const Move& move) {
+  if (before_each) {
+    before_each(move);
+  }
+  const Local& local = *state.goroutine(move.slot);
+  const Word first = local.operands.empty() ? 0 : local.operands[0];
+  switch (local.op) {
+    case Op::Communicate:
+      communicate(move, local);
+      break;
+    case Op::Allocate:
+      answer(move.slot, local, state.allocate(move.slot, local.at->target, first));
+      may_have_garbage_ = true;
+      break;
+    case Op::Close: {
+      const std::uint32_t closed = state.locate(first) + 1;
+      const bool was_open = state[closed] == 0;
+      state.set(closed, 1);
+      answer(move.slot, local, was_open ? 1 : 0);
+      break;
+    }
+    case Op::Length:
+      answer(move.slot, local, first == 0 ? 0 : state[state.locate(first)]);
+      break;
+    case Op::Capacity:
+      answer(move.slot, local, first == 0 ? 0 : state.layout()[object_of(first)].count);
+      break;
+    case Op::Spawn:
+      spawn(move, local);
+      break;
+    case Op::Choose:
+      answer(move.slot, local, apply(Operator::Add, {}, first, move.way));
+      break;
+    case Op::Exit:
+      while (state.slots() > 0) {
+        state.set_goroutine(state.slots() - 1, nullptr);
+      }
+      may_have_garbage_ = true;
+      break;
+    case Op::Begin:
+    case Op::Yield:
+    case Op::Spin:
+      answer(move.slot, local, 0);
+      break;
+    default:
+      access_memory(move, local);
+  }
+  if (std::exchange(may_have_garbage_, false)) {
+    state.collect_garbage();
+  }
+}
+
+void Stepper::spawn(const Move& move, const Local& local) {
+  const std::uint32_t slot = state.free_slot();
+  const auto [known, is_new] = answers_.try_emplace({nullptr, {local.operands[0]}});
+  if (is_new) {
+    known->second.local = interpreter_.start(local.operands[0]);
+  }
+  state.set_goroutine(slot, known->second.local);
+  moved_ |= Slots{1} << slot;
+  may_have_garbage_ = true;
+  answer(move.slot, local, 0);
+}
+
+void Stepper::write(Word pointer, std::span<const Word> words) {
+  const Layout::Object& object = state.layout()[object_of(pointer)];
+  const std::uint32_t at = object.at + offset_of(pointer);
+  constexpr std::uint64_t references = ~std::uint64_t{0} << (index_bits + offset_bits);
+  const bool has_references = object.first_reference != object.end_reference;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    may_have_garbage_ |= has_references && (state[at + i] & references) != 0;
+    state.set(at + i, words[i]);
+  }
+  if (object.is_watched && !is_global(object.id)) {
+    write(pointer_to(model_.code.kinds[object.kind].mirror), std::span(state.words()).subspan(object.at, object.size));
+  }
+}
+
+void Stepper::access_memory(const Move& move, const Local& local) {
+  const Word pointer = local.operands[0];
+  const std::span<const Word> given = local.operands.subspan(1);
+  const std::uint32_t at = state.locate(pointer);
+  const auto set = [&](Word value, Word offset = 0) { write(pointer + offset, {&value, 1}); };
+  Word reply = 0;
+  switch (local.op) {
+    case Op::Load:
+      return answer(move.slot, local, std::span(state.words()).subspan(at, local.at->out.size));
+    case Op::Store:
+      write(pointer, given);
+      break;
+    case Op::Copy: {
+      const auto from = state.words().begin() + state.locate(given[0]);
+      reply_.assign(from, from + given[1]);
+      write(pointer, reply_);
+      break;
+    }
+    case Op::Update:
+    case Op::Swap:
+      reply = state[at];
+      set(local.op == Op::Swap ? given[0] : apply(local.at->arithmetic, local.at->integer, reply, given[0]));
+      break;
+    case Op::CompareSwap:
+      if (std::equal(given.begin(), given.begin() + given.size() / 2, state.words().begin() + at)) {
+        write(pointer, given.subspan(given.size() / 2));
+        reply = 1;
+      }
+      break;
+    case Op::Lock:
+      set(1);
+      break;
+    case Op::ReadLock:
+      reply = state[at] == 0 ? 1 : 0;
+      set(state[at + 1] + reply, 1);
+      break;
+    case Op::Enlist:
+      set(state[at] | static_cast<Word>(Slots{1} << move.slot));
+      break;
+    case Op::Signal:
+      set(state[at] & ~static_cast<Word>(Slots{1} << move.way));
+      break;
+    default:
+      break;
+  }
+  answer(move.slot, local, reply);
+}
+
+void Stepper::communicate(const Move& move, const Local& local) {
+  const auto outcome = [](Word way, bool received) { return way * 2 + (received ? 1 : 0); };
+  if (move.way == way_park) {
+    return state.set_goroutine(move.slot, interpreter_.park(local));
+  }
+  if (move.way == way_default) {
+    return answer(move.slot, local, outcome(way_default, false));
+  }
+  const Case& way = local.at->cases[move.way];
+  const Layout::Object& channel = state.layout()[object_of(local.operands[way.operand])];
+  const Word length = state[channel.at];
+  const std::uint32_t buffer = channel.at + channel_header;
+  if (way.sends ? state[channel.at + 1] != 0 : length == 0) {
+    return answer(move.slot, local, outcome(way.sends ? way_closed : move.way, false));
+  }
+  may_have_garbage_ |= channel.first_reference != channel.end_reference;
+  reply_.resize(1 + way.size);
+  if (!way.sends) {
+    reply_[0] = outcome(move.way, true);
+    const std::uint32_t used = length * way.size;
+    for (std::uint32_t i = 0; i < used; ++i) {
+      if (i < way.size) {
+        reply_[1 + i] = state[buffer + i];
+      }
+      state.set(buffer + i, i + way.size < used ? state[buffer + i + way.size] : 0);
+    }
+    state.set(channel.at, length - 1);
+    return answer(move.slot, local, reply_);
+  }
+  const std::span<const Word> sent = local.operands.subspan(way.operand + 1, way.size);
+  if (move.partner == Move::nobody) {
+    for (std::uint32_t i = 0; i < way.size; ++i) {
+      state.set(buffer + length * way.size + i, sent[i]);
+    }
+    state.set(channel.at, length + 1);
+  } else {
+    reply_[0] = outcome(move.partner_way, true);
+    std::ranges::copy(sent, reply_.begin() + 1);
+    answer(move.partner, *state.goroutine(move.partner), reply_);
+  }
+  answer(move.slot, local, outcome(move.way, false));
+}
+
+}  // namespace chanwatch::data

@@ -1,0 +1,224 @@
+#include "static/data/variables.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+#include "report/error.hpp"
+
+namespace chanwatch::data {
+namespace {
+
+constexpr std::uint64_t widest_input = 1 << 16;
+
+std::string short_name(const ir::Program& program, const ir::Package& package) {
+  const bool is_main =
+      program.main != ir::none && &package == &program.packages[program.functions[program.main].package];
+  return is_main ? "main" : package.path.substr(package.path.rfind('/') + 1);
+}
+
+// example.org/shop.(*Cart).Add becomes shop.Cart.Add. The body of a loop over a function counts as its function.
+std::string plain_name(std::string name) {
+  name.erase(0, name.rfind('/') + 1);
+  std::erase_if(name, [](char letter) { return letter == '(' || letter == ')' || letter == '*'; });
+  for (std::size_t at = name.find("-range"); at != std::string::npos; at = name.find("-range")) {
+    name.erase(at, name.find('.', at) - at);
+  }
+  return name;
+}
+
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('.') + 1); }
+
+std::pair<Word, Word> parse_range(const Types& types, const Variable& variable, const std::string& text,
+                                  const std::string& place) {
+  const bool is_boolean = types.is_boolean(variable.type);
+  const std::optional<Integer> integer = is_boolean ? Integer{1, false} : types.integer(variable.type);
+  if (!integer || variable.constant) {
+    throw Error(fmt::format("{}: {} cannot be an input", place, variable.name),
+                "an input is an integer or a bool variable");
+  }
+  if (is_boolean && text.empty()) {
+    return {0, 1};
+  }
+  const std::size_t dots = text.find("..");
+  const auto bound = [&](const std::string& digits) {
+    const std::optional<Word> value = parse_constant(digits);
+    const bool fits =
+        value && integer->wrap(*value) == *value &&
+        (integer->is_signed ? (*value < 0) == digits.starts_with('-') || *value == 0 : !digits.starts_with('-'));
+    if (!fits) {
+      throw Error(fmt::format("{}: \"{}\" is not a range of {}, the type of {}", place, text, types.name(variable.type),
+                              variable.name),
+                  "write it as LOW..HIGH, such as 0..3");
+    }
+    return *value;
+  };
+  const Word low = bound(text.substr(0, dots));
+  const Word high = dots == std::string::npos ? low : bound(text.substr(dots + 2));
+  if (apply(Operator::Less, *integer, high, low) != 0 || static_cast<std::uint64_t>(high) - low >= widest_input) {
+    throw Error(fmt::format("{}: the range {} must hold 1 to {} values", place, text, widest_input));
+  }
+  return {low, high};
+}
+
+}  // namespace
+
+Variables::Variables(const ir::Program& program, const Types& types, const std::vector<Input>& inputs) {
+  for (const ir::Package& package : program.packages) {
+    if (package.origin != ir::Origin::Standard) {
+      add_members(program, package);
+    }
+  }
+  for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
+    if (program.origin_of(program.functions[id]) != ir::Origin::Standard) {
+      add_locals(program, id);
+    }
+  }
+  by_last_part_.reserve(all_.size());
+  for (std::size_t index = 0; index < all_.size(); ++index) {
+    by_last_part_.emplace_back(last_part(all_[index].path), index);
+  }
+  std::ranges::sort(by_last_part_);
+  for (Variable& variable : all_) {
+    const std::string brief = variable.path.starts_with("main.") ? variable.path.substr(5) : variable.path;
+    const auto is_enough = [&](const std::string& name) {
+      return matches(name) == std::vector<const Variable*>{&variable};
+    };
+    variable.name = is_enough(brief)           ? brief
+                    : is_enough(variable.path) ? variable.path
+                                               : fmt::format("{}@{}", brief, variable.line);
+  }
+  for (const Input& input : inputs) {
+    mark(program, types, input);
+  }
+}
+
+void Variables::add_members(const ir::Program& program, const ir::Package& package) {
+  const std::string prefix = short_name(program, package) + ".";
+  for (const ir::Value& value : program.functions[package.init].values) {
+    if (value.op == ir::Op::Const && value.texts.size() == 2) {
+      all_.push_back({.path = prefix + value.texts[1], .type = value.type, .constant = value.texts[0]});
+    } else if (value.op == ir::Op::Global) {
+      const ir::Global& global = program.globals[value.numbers[0]];
+      if (&program.packages[global.package] == &package && global.line != 0 && global.name != "_") {
+        all_.push_back({prefix + global.name, {}, global.type, global.file, global.line, value.numbers[0]});
+      }
+    }
+  }
+}
+
+void Variables::add_locals(const ir::Program& program, ir::FunctionId id) {
+  const ir::Function& function = program.functions[id];
+  const std::string prefix = plain_name(function.name) + ".";
+  // A loop's variable has two Allocs, and a generic function's has one in each instance. Those come in a row.
+  std::size_t first = all_.size();
+  while (first > 0 && all_[first - 1].path.starts_with(prefix)) {
+    --first;
+  }
+  for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
+    const ir::Value& value = function.values[at];
+    if (value.op != ir::Op::Alloc || declaration_of(value) == Declared::Temporary) {
+      continue;
+    }
+    Variable local{prefix + value.texts[0], {}, program.types[value.type].elem, function.file, value.line};
+    const auto same = std::find_if(all_.begin() + first, all_.end(), [&](const Variable& other) {
+      return other.line == local.line && other.type == local.type && other.path == local.path && !other.allocs.empty();
+    });
+    (same != all_.end() ? *same : all_.emplace_back(std::move(local))).allocs.emplace_back(id, at);
+  }
+}
+
+std::vector<const Variable*> Variables::matches(std::string_view name) const {
+  const std::size_t at = name.find('@');
+  const std::optional<Word> line = at == std::string_view::npos ? std::nullopt : parse_constant(name.substr(at + 1));
+  name = name.substr(0, at);
+  const std::string ending = fmt::format(".{}", name);
+  std::vector<const Variable*> best;
+  int best_rank = 1;
+  for (const auto& [last, index] :
+       std::ranges::equal_range(by_last_part_, last_part(name), {}, [](const auto& each) { return each.first; })) {
+    const Variable& variable = all_[index];
+    const int rank = line && *line != variable.line     ? 0
+                     : variable.path == name            ? 3
+                     : variable.path == "main" + ending ? 2
+                                                        : static_cast<int>(variable.path.ends_with(ending));
+    if (rank > best_rank) {
+      best.clear();
+      best_rank = rank;
+    }
+    if (rank == best_rank) {
+      best.push_back(&variable);
+    }
+  }
+  return best;
+}
+
+const Variable* Variables::find(std::string_view name) const {
+  constexpr std::size_t listed = 6;
+  std::vector<const Variable*> found = matches(name);
+  if (found.size() > 1) {
+    const char* more = found.size() > listed ? " or others" : "";
+    found.resize(std::min(found.size(), listed));
+    const auto add_name = [](std::string* text, const Variable* each) { *text += each->name; };
+    throw Error(fmt::format("{} may mean {}{}", name, absl::StrJoin(found, " or ", add_name), more),
+                "write one of the names that --list-variables shows");
+  }
+  return found.empty() ? nullptr : found.front();
+}
+
+void Variables::mark(const ir::Program& program, const Types& types, const Input& input) {
+  const bool by_name = input.file.empty();
+  const Variable* named = by_name ? find(input.name) : nullptr;
+  const std::string place = by_name ? "--param" : fmt::format("{}:{}", input.file, input.line);
+  bool found = false;
+  for (Variable& variable : all_) {
+    if (by_name ? &variable == named : variable.line == input.line && program.files[variable.file] == input.file) {
+      variable.input = parse_range(types, variable, input.range, place);
+      found = true;
+    }
+  }
+  if (!found && by_name) {
+    throw Error(fmt::format("--param: the program has no variable \"{}\"", input.name),
+                "write NAME=LOW..HIGH, with a name that --list-variables shows");
+  }
+  if (!found) {
+    throw Error(place + ": //chanwatch:input marks a line that declares no variable",
+                "put it on a declaration, or alone on the line above one");
+  }
+}
+
+std::vector<Input> marked_inputs(const ir::Program& program) {
+  std::set<std::int32_t> files;
+  for (const ir::Function& function : program.functions) {
+    files.insert(program.origin_of(function) == ir::Origin::Main ? function.file : ir::none);
+  }
+  for (const ir::Global& global : program.globals) {
+    files.insert(program.packages[global.package].origin == ir::Origin::Main ? global.file : ir::none);
+  }
+  files.erase(ir::none);
+  constexpr std::string_view marker = "//chanwatch:input";
+  std::vector<Input> inputs;
+  for (const std::int32_t index : files) {
+    std::ifstream file(program.files[index]);
+    std::uint32_t line = 1;
+    for (std::string text; std::getline(file, text); ++line) {
+      const std::size_t at = text.find(marker);
+      const auto before = [&](char quote) { return std::count(text.begin(), text.begin() + at, quote); };
+      // One that is quoted, or that another comment speaks of, marks nothing.
+      if (at == std::string::npos || text.find("//") != at || before('"') % 2 != 0 || before('`') % 2 != 0) {
+        continue;
+      }
+      std::string range = text.substr(at + marker.size());
+      range = range.substr(0, range.find("//"));
+      std::erase_if(range, absl::ascii_isspace);
+      inputs.push_back({{}, program.files[index], text.find_first_not_of(" \t") == at ? line + 1 : line, range});
+    }
+  }
+  return inputs;
+}
+
+}  // namespace chanwatch::data
