@@ -31,7 +31,7 @@ struct Automaton {
   std::vector<std::string> atoms;
   std::vector<std::uint32_t> initial;
   std::uint32_t acceptance_sets = 0;
-  std::vector<std::vector<Edge>> edges;  // By state.
+  std::vector<std::vector<Edge>> edges;  // By state. A letter may have several edges, even to one target.
   // Known not to tell apart runs that differ only in repeated letters: the formula has no X, or the file says so.
   bool stutter_invariant = false;
 

@@ -277,14 +277,15 @@ class Parser {
 
   std::optional<std::size_t> number() {
     std::size_t value = 0;
-    const auto [end, problem] = std::from_chars(rest().data(), text_.data() + text_.size(), value);
+    const std::string_view digits = rest();
+    const auto [end, problem] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
     if (problem == std::errc::invalid_argument) {
       return std::nullopt;
     }
     if (problem != std::errc() || value > most_nodes) {
       fail(at_, fmt::format("this bound is over {}", most_nodes), "use a smaller one");
     }
-    advance(end - rest().data());
+    advance(end - digits.data());
     return value;
   }
 

@@ -120,6 +120,9 @@ class Reader {
     in_.advance();
     while (in_.sees(Kind::Name) || in_.sees(Kind::Number) || in_.sees(Kind::String) || in_.sees("!")) {
       const bool denied = in_.take("!");
+      if (denied && !in_.sees(Kind::Name)) {
+        in_.unexpected("a property's name");
+      }
       stutter_invariant_ = are_properties && in_.sees("stutter-invariant") ? !denied : stutter_invariant_;
       in_.advance();
     }

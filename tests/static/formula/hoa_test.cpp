@@ -102,6 +102,7 @@ TEST(Hoa, EachMistakeIsNamedWithItsLine) {
       {"States: 2", "States: 99999999999", "p.hoa:2: the number `99999999999` is too large"},
       {"States: 2", "Alias: @x 2", "p.hoa:2: there is no atom 2, as `AP:` declares 2"},
       {"States: 2", "Alias: @x 0 Alias: @x 1", "p.hoa:2: the alias `@x` is defined twice"},
+      {"States: 2", "properties: !", "p.hoa:3: expected a property's name, but found `Start:`"},
       {"Start: 0", "Start: 0&1", "p.hoa:3: alternating automata"},
       {"Start: 0", "Start: 2", "p.hoa:3: there is no state 2"},
       {"Start: 0", "", "p.hoa:6: the header has no `Start:`"},
