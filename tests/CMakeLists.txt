@@ -50,3 +50,13 @@ add_executable(fuzz_tests fuzz/readers_test.cpp)
 set_target_properties(fuzz_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gtest_main)
 gtest_discover_tests(fuzz_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+
+# The model with data.
+file(GLOB sources CONFIGURE_DEPENDS static/data/*.cpp)
+add_executable(data_tests ${sources})
+set_target_properties(data_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(data_tests PRIVATE CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+                                              CHANWATCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(data_tests PRIVATE chanwatch_static GTest::gmock GTest::gtest_main)
+add_dependencies(data_tests chanwatch_frontend)
+gtest_discover_tests(data_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

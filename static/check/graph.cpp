@@ -17,7 +17,8 @@ std::uint64_t Graph::hash_of(Bytes state) { return XXH3_64bits(state.data(), sta
 Graph::Place Graph::allocate(std::size_t words) {
   if (block_used_ + words > block_size_) {
     block_size_ = std::max(words, std::clamp<std::size_t>(allocated_ / 4, 1 << 10, 1 << 20));
-    blocks_.push_back(std::make_unique_for_overwrite<std::uint32_t[]>(block_size_));
+    std::unique_ptr<std::uint32_t[], FreeBlock> block(LargePages<std::uint32_t>().allocate(block_size_));
+    blocks_.push_back(std::move(block));
     block_used_ = 0;
     allocated_ += block_size_;
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "static/check/large_pages.hpp"
 #include "static/check/packer.hpp"
 
 namespace chanwatch::check {
@@ -56,6 +57,10 @@ class Graph {
     std::uint32_t successor_count = 0;
   };
 
+  struct FreeBlock {
+    void operator()(std::uint32_t* block) const { LargePages<std::uint32_t>().deallocate(block, 0); }
+  };
+
   Place allocate(std::size_t words);
   std::uint32_t* at(Place place) const {
     return blocks_[place >> offset_bits].get() + (place & ((Place{1} << offset_bits) - 1));
@@ -66,9 +71,9 @@ class Graph {
   }
   void enter(Place place, std::uint64_t hash);
 
-  std::vector<Record> states_;
-  std::vector<std::uint64_t> table_;  // Open addressing. An entry is the top of a hash and a place, or zero.
-  std::vector<std::unique_ptr<std::uint32_t[]>> blocks_;
+  LargeVector<Record> states_;
+  LargeVector<std::uint64_t> table_;  // Open addressing. An entry is the top of a hash and a place, or zero.
+  std::vector<std::unique_ptr<std::uint32_t[], FreeBlock>> blocks_;
   std::size_t block_size_ = 0;  // In words, as are the next two.
   std::size_t block_used_ = 0;
   std::size_t allocated_ = 0;

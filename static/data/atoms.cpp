@@ -33,9 +33,10 @@ class Evaluation {
 
   Word value_of(std::uint32_t index) {
     const Atoms::Node& node = atoms_.nodes[index];
-    if (node.kind == Kind::Number) {
-      return node.number;
-    }
+    return node.kind == Kind::Number ? node.number : work_out(node);
+  }
+
+  Word work_out(const Atoms::Node& node) {
     if (node.kind == Kind::SameText) {
       return text_of(node.left) == text_of(node.right) ? 1 : 0;
     }

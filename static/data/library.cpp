@@ -205,6 +205,12 @@ bool draws_at_random(const ir::Function& function) {
                   {"Intn", "Int31n", "Int63n", "N", "IntN", "Int32N", "Int64N", "UintN", "Uint32N", "Uint64N"});
 }
 
+bool only_observes(const ir::Function& function) {
+  return is_among(function.name,
+                  {"time.Now", "time.Since", "runtime.NumGoroutine", "math/rand.Int", "math/rand.Float64",
+                   "math/rand/v2.Int", "math/rand/v2.Float64", "time.Time.UnixNano"});
+}
+
 bool formatters_are_harmless(const ir::Program& program) {
   std::set<const ir::Function*> seen;
   return std::ranges::all_of(program.functions, [&](const ir::Function& function) {

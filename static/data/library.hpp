@@ -14,6 +14,8 @@ enum class Effect : std::uint8_t {
 
 Effect effect_of(const ir::Function& function);
 bool draws_at_random(const ir::Function& function);
+bool only_observes(
+    const ir::Function& function);  // Such as time.Now, which is not modelled unless its result is unused.
 bool formatters_are_harmless(const ir::Program& program);
 
 // Writes the body of a function of sync, sync/atomic, math/rand and the like. Returns false for any other.

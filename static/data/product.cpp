@@ -94,7 +94,7 @@ class Product {
   }
   ltl::Letter letter_of(StateId state) const { return space_.letters[space_.letter_ids[state]]; }
 
-  std::vector<NodeId>& ids_in(std::uint32_t phase) {
+  check::LargeVector<NodeId>& ids_in(std::uint32_t phase) {
     if (ids_[phase].empty()) {
       ids_[phase].assign(space_.graph.size(), no_node);
       table_bytes_ += ids_[phase].size() * sizeof(NodeId);
@@ -102,7 +102,7 @@ class Product {
     return ids_[phase];
   }
 
-  NodeId reach(std::vector<NodeId>& ids, Node node) {
+  NodeId reach(check::LargeVector<NodeId>& ids, Node node) {
     if (ids[node.state] == no_node) {
       ids[node.state] = nodes_.size();
       nodes_.push_back(node);
@@ -153,7 +153,7 @@ class Product {
       goes_on = true;
       const bool is_inner = automaton_components_[phase] != no_component &&
                             automaton_components_[phase] == automaton_components_[edge.target];
-      std::vector<NodeId>& ids = ids_in(edge.target);
+      check::LargeVector<NodeId>& ids = ids_in(edge.target);
       for (const StateId successor : space_.graph.successors(state)) {
         const NodeId next = reach(ids, {successor, edge.target, id});
         if (is_inner) {
@@ -294,12 +294,12 @@ class Product {
   const ltl::Automaton& automaton_;
   const bool fair_;
   const std::vector<std::uint32_t> automaton_components_;
-  std::vector<std::vector<NodeId>> ids_;  // By phase, then state.
+  std::vector<check::LargeVector<NodeId>> ids_;  // By phase, then state.
   std::size_t table_bytes_ = 0;
-  std::vector<Node> nodes_;
-  std::vector<NodeId> inner_;  // The edges within an accepting component of the automaton.
-  std::vector<std::size_t> first_inner_;
-  std::vector<std::uint32_t> component_;
+  check::LargeVector<Node> nodes_;
+  check::LargeVector<NodeId> inner_;  // The edges within an accepting component of the automaton.
+  check::LargeVector<std::size_t> first_inner_;
+  check::LargeVector<std::uint32_t> component_;
   Judgement result_;
 };
 

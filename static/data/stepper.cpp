@@ -9,6 +9,7 @@ namespace chanwatch::data {
 namespace {
 
 constexpr std::size_t most_answers = 1 << 19;
+constexpr std::size_t locals_with_usual_answers = 1 << 12;
 constexpr std::size_t most_states_before_main = 1 << 20;
 
 }  // namespace
@@ -25,7 +26,8 @@ Stepper::Stepper(const Model& model, Reduction reduction)
     : state(model.code, model.store),
       model_(model),
       reduction_(reduction),
-      interpreter_(model.program, model.code, model.store, model.depth) {}
+      interpreter_(model.program, model.code, model.store, model.depth),
+      usual_answers_(locals_with_usual_answers) {}
 
 std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::function<bool()>& must_stop) {
   State first(model_.code, model_.store);
@@ -91,27 +93,42 @@ void Stepper::take(const Move& move) {
   }
 }
 
-void Stepper::answer(std::uint8_t slot, const Local& local, std::span<const Word> reply) {
-  const auto ask = [&]() -> Answer {
+Stepper::Answer Stepper::ask(const Local& local, std::span<const Word> reply) {
+  const auto work_out = [&]() -> Answer {
     const Local* next = interpreter_.resume(local, reply);
-    return {next, next == nullptr ? !local.holds.empty() : !std::ranges::includes(next->holds, local.holds)};
+    return {next, next == nullptr ? !local.holds.empty() : !std::ranges::includes(next->holds, local.holds), true};
   };
   Question question{&local};
-  Answer given;
   if (reply.size() > question.reply.size()) {
-    given = ask();
-  } else {
-    for (std::size_t i = 0; i < reply.size(); ++i) {
-      question.reply[i] = reply[i];
-    }
-    auto known = answers_.find(question);
-    if (known == answers_.end()) {
-      if (answers_.size() == most_answers) {
-        answers_.clear();
-      }
-      known = answers_.emplace(question, ask()).first;
-    }
-    given = known->second;
+    return work_out();
+  }
+  for (std::size_t i = 0; i < question.reply.size(); ++i) {
+    question.reply[i] = i < reply.size() ? reply[i] : 0;
+  }
+  if (const auto known = answers_.find(question); known != answers_.end()) {
+    return known->second;
+  }
+  if (answers_.size() >= most_answers) {
+    answers_.clear();
+  }
+  return answers_.emplace(question, work_out()).first->second;
+}
+
+void Stepper::answer(std::uint8_t slot, const Local& local, std::span<const Word> reply) {
+  if (reply.size() == 1) {
+    return answer(slot, local, reply[0]);
+  }
+  const Answer given = ask(local, reply);
+  may_have_garbage_ |= given.lets_go;
+  state.set_goroutine(slot, given.local);
+}
+
+inline void Stepper::answer(std::uint8_t slot, const Local& local, Word reply) {
+  const bool is_usual = local.id < std::ssize(usual_answers_) && reply >= 0 && reply < std::ssize(usual_answers_[0]);
+  Answer unusual;
+  Answer& given = is_usual ? usual_answers_[local.id][reply] : unusual;
+  if (!given.is_known) {
+    given = ask(local, {&reply, 1});
   }
   may_have_garbage_ |= given.lets_go;
   state.set_goroutine(slot, given.local);

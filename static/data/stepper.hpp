@@ -74,6 +74,7 @@ class Stepper {
   struct Answer {
     const Local* local = nullptr;
     bool lets_go = false;  // Of some object.
+    bool is_known = false;
   };
   struct Offer {
     Word channel = 0;
@@ -98,8 +99,9 @@ class Stepper {
   void communicate(const Move& move, const Local& local);
   void spawn(const Move& move, const Local& local);
   void write(Word pointer, std::span<const Word> words);
+  Answer ask(const Local& local, std::span<const Word> reply);
   void answer(std::uint8_t slot, const Local& local, std::span<const Word> reply);
-  void answer(std::uint8_t slot, const Local& local, Word reply) { answer(slot, local, {&reply, 1}); }
+  void answer(std::uint8_t slot, const Local& local, Word reply);
 
   // stepper_reduction.cpp.
   void go_on_unseen(std::uint8_t slot);
@@ -109,6 +111,7 @@ class Stepper {
   const Reduction reduction_;
   Interpreter interpreter_;
   absl::flat_hash_map<Question, Answer, QuestionHash> answers_;
+  std::vector<std::array<Answer, 4>> usual_answers_;  // By Local, for the smallest replies of one word.
   std::vector<Offer> offers_;
   std::vector<Word> reply_;
   std::vector<Word> earlier_;

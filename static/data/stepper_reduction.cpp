@@ -61,7 +61,7 @@ bool Stepper::is_unseen(std::uint8_t slot, const Local& local) {
     own.reads |= Footprint::of_channel(local.op == Op::Close ? local.at->type : local.at->cases[0].element);
   }
   Footprint others = model_.atoms.footprint;
-  for (std::uint32_t other = 0; other < state.slots(); ++other) {
+  for (std::uint32_t other = 0; other < state.slots() && !own.conflicts_with(others); ++other) {
     if (const Local* each = state.goroutine(other); each != nullptr && other != slot) {
       others |= each->ahead;
     }

@@ -91,7 +91,8 @@ bool Uses::is_pure(ir::ValueId id) const {
     case ir::Op::Slice:
       return is_temporary(value.operands[0]) && std::ranges::count(value.operands, ir::none) == 3;
     case ir::Op::Call:
-      return callee_of(value) != nullptr && draws_at_random(*callee_of(value)) && is_positive(1);
+      return callee_of(value) != nullptr &&
+             (only_observes(*callee_of(value)) || (draws_at_random(*callee_of(value)) && is_positive(1)));
     default:
       return false;
   }

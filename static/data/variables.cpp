@@ -142,10 +142,12 @@ std::vector<const Variable*> Variables::matches(std::string_view name) const {
   for (const auto& [last, index] :
        std::ranges::equal_range(by_last_part_, last_part(name), {}, [](const auto& each) { return each.first; })) {
     const Variable& variable = all_[index];
-    const int rank = line && *line != variable.line     ? 0
-                     : variable.path == name            ? 3
-                     : variable.path == "main" + ending ? 2
-                                                        : static_cast<int>(variable.path.ends_with(ending));
+    // The main package's variables hide main's locals, which hide those of other functions.
+    const int rank = line && *line != variable.line          ? 0
+                     : variable.path == name                 ? 4
+                     : variable.path == "main" + ending      ? 3
+                     : variable.path == "main.main" + ending ? 2
+                                                             : static_cast<int>(variable.path.ends_with(ending));
     if (rank > best_rank) {
       best.clear();
       best_rank = rank;

@@ -160,6 +160,12 @@ TraceStep step_at(const Model& model, const Local& local, std::uint32_t slot, co
   return {slot, model.position_of(local.site), std::move(action), operation};
 }
 
+// Such as a Cond's reading of its own lock.
+bool is_inside_primitive(const Model& model, const State& state, const Local& local) {
+  const ObjectKind& kind = model.code.kinds[state.layout()[object_of(local.operands[0])].kind];
+  return local.at->text.empty() && !kind.is_watched && model.types[kind.type].name == "sync.Cond";
+}
+
 std::vector<TraceStep> channel_steps(const Model& model, const State& state, const Move& move) {
   const Local& local = *state.goroutine(move.slot);
   if (move.way < 0) {
@@ -229,7 +235,7 @@ std::vector<TraceStep> steps_of(const Model& model, const State& state, const Mo
     case Op::Yield:
       return step("run", "computes");
     default:
-      if (!is_on_memory(local.op) || local.at->type == ir::none) {
+      if (!is_on_memory(local.op) || local.at->type == ir::none || is_inside_primitive(model, state, local)) {
         return {};
       }
       return step(!local.at->text.empty() ? "sync"

@@ -1,0 +1,33 @@
+// Command pipeline passes numbers through two bounded buffers.
+//
+// ltl: G ("len(jobs) == 4" -> F "len(jobs) < 4")
+package main
+
+var (
+	jobs    = make(chan int, 4)
+	results = make(chan int, 2)
+)
+
+func produce(out chan<- int) {
+	for n := 0; ; n = (n + 1) % 4 {
+		out <- n
+	}
+}
+
+func work(in <-chan int, out chan<- int) {
+	for {
+		out <- 3 - <-in
+	}
+}
+
+func main() {
+	in, out := jobs, results
+	go produce(in)
+	go produce(in)
+	go produce(in)
+	go work(in, out)
+	go work(in, out)
+	for sum := 0; ; {
+		sum = (sum + <-out) % 4
+	}
+}
