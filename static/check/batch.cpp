@@ -60,11 +60,28 @@ std::string describe(Limit limit, const Options& options) {
   return options.state_limit == 0 ? "too many states" : fmt::format("more than {} states", options.state_limit);
 }
 
-void Successors::look_up(const Graph& graph) {
-  for (std::size_t i = unknown_; i < candidates_.size(); ++i) {
-    if (i + lookahead < candidates_.size()) {
-      graph.prefetch_state(candidates_[i + lookahead].hash);
+void Successors::hash(const Graph& graph) {
+  for (const std::size_t first = hashed_; hashed_ < candidates_.size(); ++hashed_) {
+    candidates_[hashed_].hash = Graph::hash_of(bytes_of(candidates_[hashed_]));
+    if (hashed_ < first + 2 * lookahead) {
+      graph.prefetch(candidates_[hashed_].hash);
     }
+  }
+}
+
+[[gnu::always_inline]] inline void Successors::prefetch_after(std::size_t candidate, const Graph& graph) const {
+  if (candidate + 2 * lookahead < candidates_.size()) {
+    graph.prefetch(candidates_[candidate + 2 * lookahead].hash);
+  }
+  if (candidate + lookahead < candidates_.size()) {
+    graph.prefetch_state(candidates_[candidate + lookahead].hash);
+  }
+}
+
+void Successors::look_up(const Graph& graph) {
+  hash(graph);
+  for (std::size_t i = unknown_; i < candidates_.size(); ++i) {
+    prefetch_after(i, graph);
     const Candidate candidate = candidates_[i];
     if (ids_.emplace_back(graph.find(bytes_of(candidate), candidate.hash)) == no_state) {
       std::memmove(bytes_.data() + unknown_bytes_, bytes_.data() + candidate.begin, candidate.size);
@@ -73,20 +90,18 @@ void Successors::look_up(const Graph& graph) {
     }
   }
   candidates_.resize(unknown_);
-  bytes_.resize(unknown_bytes_);
+  hashed_ = unknown_;
+  used_ = unknown_bytes_;
 }
 
 std::span<const StateId> Successors::enter(Graph& graph, StateId parent, std::size_t count) {
+  hash(graph);
   // One that was never looked for is looked for as it is added.
   ids_.resize(std::max(ids_.size(), next_id_ + count), no_state);
   const std::span<StateId> entered = std::span(ids_).subspan(std::exchange(next_id_, next_id_ + count), count);
   for (StateId& id : entered) {
     if (id == no_state) {
-      const auto ahead = [&](std::size_t by) {
-        return candidates_[std::min(next_candidate_ + by, candidates_.size() - 1)].hash;
-      };
-      graph.prefetch(ahead(2 * lookahead));
-      graph.prefetch_state(ahead(lookahead));
+      prefetch_after(next_candidate_, graph);
       const Candidate& found = candidates_[next_candidate_++];
       id = graph.insert(bytes_of(found), found.hash, parent);
     }
@@ -97,8 +112,7 @@ std::span<const StateId> Successors::enter(Graph& graph, StateId parent, std::si
 void Successors::clear() {
   ids_.clear();
   candidates_.clear();
-  bytes_.clear();
-  unknown_ = unknown_bytes_ = next_id_ = next_candidate_ = 0;
+  used_ = hashed_ = unknown_ = unknown_bytes_ = next_id_ = next_candidate_ = 0;
 }
 
 }  // namespace chanwatch::check

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "static/check/checker.hpp"
 #include "static/check/graph.hpp"
@@ -25,14 +27,22 @@ std::string describe(Limit limit, const Options& options);  // Time, memory or s
 // The successors that one thread has made, on their way into the graph.
 class Successors {
  public:
-  void add(Bytes state, const Graph& graph) {
-    const std::uint64_t hash = Graph::hash_of(state);
-    graph.prefetch(hash);
-    candidates_.push_back({hash, bytes_.size(), state.size()});
-    bytes_.insert(bytes_.end(), state.begin(), state.end());
+  // `write` is given room for `most` bytes, and returns how many the state took.
+  template <typename Write>
+  std::size_t add(std::size_t most, Write write) {
+    if (bytes_.size() < used_ + most) {
+      bytes_.resize(2 * (used_ + most));
+    }
+    const std::size_t size = write(bytes_.data() + used_);
+    candidates_.push_back({0, std::exchange(used_, used_ + size), size});
+    return size;
+  }
+  void add(Bytes state) {
+    add(state.size(), [&](std::uint8_t* out) { return std::copy(state.begin(), state.end(), out) - out; });
   }
 
-  // Finds those added since the last call. That is left for later so that the table's memory is fetched meanwhile.
+  // Finds those added since the last call, which leaves less for `enter` to do. Many at once are quicker, as their
+  // memory is fetched together.
   void look_up(const Graph& graph);
 
   // Gives the next `count`, and adds those that are new. Valid until the next call.
@@ -47,11 +57,15 @@ class Successors {
     std::size_t size;
   };
 
+  void hash(const Graph& graph);
+  void prefetch_after(std::size_t candidate, const Graph& graph) const;
   Bytes bytes_of(const Candidate& candidate) const { return {bytes_.data() + candidate.begin, candidate.size}; }
 
   std::vector<StateId> ids_;           // Each that is no_state is the next of
   std::vector<Candidate> candidates_;  // these.
   std::vector<std::uint8_t> bytes_;
+  std::size_t used_ = 0;
+  std::size_t hashed_ = 0;
   std::size_t unknown_ = 0;  // The candidates that were looked for in vain, and their bytes.
   std::size_t unknown_bytes_ = 0;
   std::size_t next_id_ = 0;

@@ -76,6 +76,9 @@ StateId Graph::insert(Bytes state, std::uint64_t hash, StateId parent) {
   words[0] = id;
   words[1] = state.size();
   std::memcpy(words + 2, state.data(), state.size());
+  if (states_.size() == states_.capacity()) {
+    states_.reserve(8 * states_.size());  // What is not used yet costs no memory, and growing means copying.
+  }
   states_.push_back({.place = place, .parent = parent});
   enter(place, hash);
   return id;
@@ -92,7 +95,7 @@ void Graph::set_successors(StateId state, std::span<const StateId> successors, E
 }
 
 std::size_t Graph::memory() const {
-  return states_.capacity() * sizeof(Record) + table_.size() * sizeof(table_[0]) + allocated_ * sizeof(std::uint32_t);
+  return states_.size() * sizeof(Record) + table_.size() * sizeof(table_[0]) + allocated_ * sizeof(std::uint32_t);
 }
 
 }  // namespace chanwatch::check

@@ -23,10 +23,12 @@ class Graph {
 
   static std::uint64_t hash_of(Bytes state);
   void prefetch(std::uint64_t hash) const { __builtin_prefetch(&table_[hash & (table_.size() - 1)]); }
-  // Once that has arrived: fetches the state that the entry leads to.
-  void prefetch_state(std::uint64_t hash) const {
+  // Once that has arrived: fetches the state that the entry leads to. GCC would drop a call that only prefetches.
+  [[gnu::always_inline]] void prefetch_state(std::uint64_t hash) const {
     if (const std::uint64_t entry = table_[hash & (table_.size() - 1)]; (entry ^ hash) >> place_bits == 0) {
-      __builtin_prefetch(at(entry & ((Place{1} << place_bits) - 1)));
+      const std::uint32_t* words = at(entry & ((Place{1} << place_bits) - 1));
+      __builtin_prefetch(words);
+      __builtin_prefetch(words + 8);
     }
   }
   StateId find(Bytes state, std::uint64_t hash) const;

@@ -157,7 +157,7 @@ void Search::expand(Expander& expander, StateId id, bool in_full, Share& share) 
         sight(FailureKind::UnreceivedMessage, next.objects[object].shape->origin(), successor, object);
       }
     }
-    share.successors.add(expander.packed, graph);
+    share.successors.add(expander.packed);
   }
   share.successors.look_up(graph);
 

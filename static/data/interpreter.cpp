@@ -8,7 +8,7 @@ namespace chanwatch::data {
 namespace {
 
 constexpr std::uint64_t rounds_before_looking = 1 << 10;
-constexpr std::uint64_t rounds_in_a_step = 1 << 20;  // So that the search can look at its limits.
+constexpr std::uint64_t rounds_in_a_step = 1 << 18;  // So that the search can look at its limits.
 
 }  // namespace
 

@@ -131,16 +131,14 @@ bool Space::expand(Stepper& stepper, StateId id, Share& share) const {
     for (std::uint32_t slot = 0; slot < state.slots() && share.deadlock == nullptr; ++slot) {
       share.deadlock = state.goroutine(slot);
     }
-    share.successors.add(graph.bytes(id), graph);
+    share.successors.add(graph.bytes(id));
     share.expanded.push_back({letter, 1});
     return true;
   }
   for (const Move& move : stepper.moves) {
     const std::size_t known = model.store.locals.bytes();
     stepper.take(move);
-    const Bytes packed = stepper.state.pack();
-    share.successors.add(packed, graph);
-    share.bytes += packed.size();
+    share.bytes += share.successors.add(state.room(), [&](std::uint8_t* out) { return state.pack_into(out); });
     if (state.slots() == 0 && share.panic == nullptr) {
       stepper.state.revert();
       const Local* last = state.goroutine(move.slot);

@@ -5,7 +5,6 @@
 namespace chanwatch::data {
 namespace {
 
-constexpr std::size_t longest_varint = 10;
 constexpr std::uint32_t no_slot = ~std::uint32_t{0};
 
 std::uint64_t zigzag(Word word) {
@@ -75,31 +74,27 @@ void State::revert() {
   changed_.clear();
 }
 
-void State::pack_afresh() {
-  std::uint8_t* out = packed_.data();
-  for (const Word word : words_) {
-    out = put(out, word);
+std::size_t State::pack_into(std::uint8_t* out) const {
+  if (!is_reshaped_ && !opened_bytes_.empty()) {
+    std::memcpy(out, opened_bytes_.data(), opened_bytes_.size());
+    bool fits = true;
+    for (const std::uint32_t at : changed_) {
+      fits &= put(out + starts_[at], words_[at]) == out + starts_[at + 1];
+    }
+    if (fits) {
+      return opened_bytes_.size();
+    }
   }
-  packed_size_ = out - packed_.data();
+  std::uint8_t* end = out;
+  for (const Word word : words_) {
+    end = put(end, word);
+  }
+  return end - out;
 }
 
 Bytes State::pack() {
-  if (packed_.size() < (words_.size() + 1) * longest_varint) {
-    packed_.resize(2 * (words_.size() + 1) * longest_varint);
-  }
-  bool patched = !is_reshaped_ && !opened_bytes_.empty();
-  if (patched) {
-    std::uint8_t* bytes = packed_.data();
-    std::memcpy(bytes, opened_bytes_.data(), opened_bytes_.size());
-    packed_size_ = opened_bytes_.size();
-    for (const std::uint32_t at : changed_) {
-      patched &= put(bytes + starts_[at], words_[at]) == bytes + starts_[at + 1];
-    }
-  }
-  if (!patched) {
-    pack_afresh();
-  }
-  return {packed_.data(), packed_size_};
+  packed_.resize(std::max(packed_.size(), room()));
+  return {packed_.data(), pack_into(packed_.data())};
 }
 
 void State::start_or_end(std::uint32_t slot, const Local* local) {

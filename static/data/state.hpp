@@ -14,8 +14,10 @@ class State {
 
   void open(Bytes packed);
   void open(std::span<const Word> words);
-  void revert();  // To what was opened.
-  Bytes pack();   // Valid until the next call.
+  void revert();                                   // To what was opened.
+  std::size_t pack_into(std::uint8_t* out) const;  // It needs `room()`. Returns the size.
+  std::size_t room() const { return (words_.size() + 1) * longest_varint; }
+  Bytes pack();  // Valid until the next call.
 
   const std::vector<Word>& words() const { return words_; }
   const Layout& layout() const { return *layout_; }
@@ -48,11 +50,11 @@ class State {
   bool is_private(ObjectId object, std::uint32_t slot);  // Whether no global and no other goroutine leads to it.
 
  private:
+  static constexpr std::size_t longest_varint = 10;
   static constexpr Word local_bias = 63;  // Ids of one byte would mix with longer ones, which cannot be patched in.
 
   void start_or_end(std::uint32_t slot, const Local* local);
   bool mark(std::uint32_t without_slot, ObjectId wanted);
-  void pack_afresh();
 
   const Code& code_;
   Store& store_;
@@ -65,7 +67,6 @@ class State {
   Bytes opened_bytes_;
   std::vector<std::uint32_t> starts_;  // Of each opened word's bytes.
   std::vector<std::uint8_t> packed_;
-  std::size_t packed_size_ = 0;
 
   std::vector<std::uint64_t> marks_;  // By object: the last `epoch_` in which it was reached.
   std::uint64_t epoch_ = 0;

@@ -85,6 +85,12 @@ void Stepper::take(const Move& move) {
   state.revert();
   moved_ = move.movers();
   perform(move);
+  // Most often the next request is seen at a glance to be one that others may race with.
+  if (moved_ == Slots{1} << move.slot && move.slot < state.slots()) {
+    if (const Local* next = state.goroutine(move.slot); next != nullptr && next->on_global.conflicts_with(contended_)) {
+      return;
+    }
+  }
   // A goroutine may start its own successor and end, for ever.
   for (std::uint32_t turn = 0; reduction_.partial_order && moved_ != 0 && turn < 2 * most_goroutines; ++turn) {
     const int slot = std::countr_zero(moved_);
@@ -114,7 +120,7 @@ Stepper::Answer Stepper::ask(const Local& local, std::span<const Word> reply) {
   return answers_.emplace(question, work_out()).first->second;
 }
 
-void Stepper::answer(std::uint8_t slot, const Local& local, std::span<const Word> reply) {
+inline void Stepper::answer(std::uint8_t slot, const Local& local, std::span<const Word> reply) {
   if (reply.size() == 1) {
     return answer(slot, local, reply[0]);
   }
@@ -141,6 +147,9 @@ void Stepper::perform(const Move& move) {
   const Local& local = *state.goroutine(move.slot);
   const Word first = local.operands.empty() ? 0 : local.operands[0];
   switch (local.op) {
+    case Op::Load:
+      answer(move.slot, local, std::span(state.words()).subspan(state.locate(first), local.at->out.size));
+      break;
     case Op::Communicate:
       communicate(move, local);
       break;
@@ -219,8 +228,6 @@ void Stepper::access_memory(const Move& move, const Local& local) {
   const auto set = [&](Word value, Word offset = 0) { write(pointer + offset, {&value, 1}); };
   Word reply = 0;
   switch (local.op) {
-    case Op::Load:
-      return answer(move.slot, local, std::span(state.words()).subspan(at, local.at->out.size));
     case Op::Store:
       write(pointer, given);
       break;

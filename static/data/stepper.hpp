@@ -115,6 +115,7 @@ class Stepper {
   std::vector<Offer> offers_;
   std::vector<Word> reply_;
   std::vector<Word> earlier_;
+  Footprint contended_;  // What lies ahead of at least two goroutines.
   Slots moved_ = 0;
   bool may_have_garbage_ = false;
 };

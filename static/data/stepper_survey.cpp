@@ -16,9 +16,18 @@ void Stepper::survey() {
   offers_.clear();
   able = 0;
   loss.reset();
+  contended_ = {};
+  Footprint ahead;
   for (std::uint32_t slot = 0; slot < state.slots(); ++slot) {
     if (const Local* local = state.goroutine(slot)) {
-      add_moves(slot, *local);
+      contended_ |= {ahead.reads & local->ahead.reads, ahead.writes & local->ahead.writes};
+      ahead |= local->ahead;
+      if (local->op == Op::Load || local->op == Op::Store) {
+        moves.push_back({static_cast<std::uint8_t>(slot)});
+        able |= Slots{1} << slot;
+      } else {
+        add_moves(slot, *local);
+      }
     }
   }
   if (!offers_.empty()) {
@@ -65,9 +74,7 @@ bool Stepper::is_blocked(std::uint8_t slot, const Local& local) const {
 
 void Stepper::add_moves(std::uint8_t slot, const Local& local) {
   const std::size_t before = moves.size();
-  if (local.op == Op::Load || local.op == Op::Store) {
-    moves.push_back({slot});
-  } else if (local.op == Op::Communicate) {
+  if (local.op == Op::Communicate) {
     add_channel_moves(slot, local);
   } else if (const char* limit = limit_met_by(local); limit != nullptr || local.op == Op::Lost) {
     loss = {limit != nullptr ? limit : model_.store.text_of(local.operands[0]), local.site};

@@ -37,6 +37,7 @@ struct Local {
   const Instruction* at = nullptr;  // The request, unless the goroutine will never go on.
   std::span<const Word> operands;   // Of Exit and Lost: a string that says why.
   Footprint ahead;                  // Of the request and all that may follow it, in goroutines that it starts too.
+  Footprint on_global;              // Of the request, if it is on a global.
   std::vector<ObjectId> holds;
   Site site;  // The innermost in the user's code.
   Word id = 0;

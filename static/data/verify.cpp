@@ -8,16 +8,18 @@ namespace chanwatch::data {
 namespace {
 
 // The search pauses to be judged, so that a model with no end of states can still get a verdict.
-constexpr std::size_t first_pause = 1 << 10;
+constexpr std::size_t first_pause = 64;
 constexpr std::size_t pause_factor = 8;
 constexpr std::size_t judged_in_full_below = 100'000;
 constexpr std::size_t longest_ending = 20'000;
+constexpr int most_long_steps = 32;  // In an ending: those that were cut for computing too long.
 
 // Goes on with the goroutines in turn, which is fair, until that repeats.
 void add_ending(Stepper& stepper, std::vector<std::uint8_t> state, Lasso& lasso) {
   const std::size_t before = lasso.moves.size();
   std::map<std::pair<std::vector<std::uint8_t>, int>, std::size_t> seen;
-  for (int turn = 0; lasso.moves.size() - before < longest_ending;) {
+  int long_steps = 0;
+  for (int turn = 0; lasso.moves.size() - before < longest_ending && long_steps < most_long_steps;) {
     const auto [known, is_new] = seen.try_emplace({std::move(state), turn}, lasso.moves.size());
     stepper.open(known->first.first);
     if (stepper.loss) {
@@ -30,6 +32,8 @@ void add_ending(Stepper& stepper, std::vector<std::uint8_t> state, Lasso& lasso)
     const auto wait_of = [&](const Move& move) { return std::countr_zero(std::rotr(move.movers(), turn)); };
     const Move move = std::ranges::min(stepper.moves, {}, wait_of);
     turn = (turn + wait_of(move) + 1) % static_cast<int>(most_goroutines);
+    const Local& mover = *stepper.state.goroutine(move.slot);
+    long_steps += mover.op == Op::Yield && mover.at->op == Op::Loop ? 1 : 0;
     stepper.take(move);
     const Bytes next = stepper.state.pack();
     state = std::vector(next.begin(), next.end());

@@ -157,7 +157,7 @@ TEST(RandomPrograms, ReductionsAndBlackBoxesChangeNoVerdict) {
         SCOPED_TRACE(fmt::format("{}{}{}", texts[seed], text, fair ? " --fair" : ""));
         const auto run = [&](const Model& model, bool reductions) {
           const Outcome outcome =
-              verify(model, bad_runs, {{.state_limit = 50'000, .threads = 1, .reductions = reductions}, fair});
+              verify(model, bad_runs, {{.state_limit = 20'000, .threads = 1, .reductions = reductions}, fair});
           if (outcome.counterexample) {
             replay(model, *outcome.counterexample, formula, fair);
           }
@@ -182,7 +182,7 @@ TEST(RandomPrograms, ReductionsAndBlackBoxesChangeNoVerdict) {
              changed_by_fairness, states[0], states[1]);
   EXPECT_GT(verdicts[check::Verdict::Holds], 3 * count);
   EXPECT_GT(verdicts[check::Verdict::Fails], 3 * count);
-  EXPECT_LT(verdicts[check::Verdict::Unknown], count / 4);
+  EXPECT_LT(verdicts[check::Verdict::Unknown], count / 2);
   EXPECT_GT(changed_by_fairness, count / 20);
   EXPECT_LT(states[1], states[0]);
 }

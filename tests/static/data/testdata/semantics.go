@@ -1,3 +1,5 @@
+//go:build go1.23
+
 // Each function with claims above it is run as a program. See semantics_test.cpp.
 package main
 
@@ -373,6 +375,32 @@ func countsForEver() {
 		x++
 	}
 }
+
+func upTo(n int) func(func(int) bool) {
+	return func(yield func(int) bool) {
+		for i := 0; i < n && yield(i); i++ {
+		}
+	}
+}
+
+// holds: F G "x == 3 && iterates.square == 9"
+func iterates() {
+	for i := range upTo(9) {
+		square := i * i
+		if square > 4 {
+			return
+		}
+		x += i
+	}
+}
+
+// holds: G F "x == 0"
+func handsOver() {
+	go relay()
+	select {}
+}
+
+func relay() { go relay() }
 
 func depth(n int) int {
 	if n == 1 {
