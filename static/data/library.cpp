@@ -206,9 +206,10 @@ bool draws_at_random(const ir::Function& function) {
 }
 
 bool only_observes(const ir::Function& function) {
-  return is_among(function.name,
-                  {"time.Now", "time.Since", "runtime.NumGoroutine", "math/rand.Int", "math/rand.Float64",
-                   "math/rand/v2.Int", "math/rand/v2.Float64", "time.Time.UnixNano"});
+  return is_among(function.name, {"time.Now", "time.Since", "time.Time.Sub", "time.Time.UnixNano", "time.Time.Format",
+                                  "runtime.NumGoroutine", "math/rand.Int", "math/rand.Float64", "math/rand/v2.Int",
+                                  "math/rand/v2.Float64"}) ||
+         function.name.starts_with("time.Duration.");
 }
 
 bool formatters_are_harmless(const ir::Program& program) {

@@ -43,8 +43,10 @@ const ir::Function* Uses::callee_of(const ir::Value& call) const {
   return is_static ? &compiler_.program.functions[at(call.operands[0]).numbers[0]] : nullptr;
 }
 
-bool Uses::is_temporary(ir::ValueId value) const {
-  return at(value).op == ir::Op::Alloc && declaration_of(at(value)) == Declared::Temporary;
+// A variable that matters only if the program reads it.
+bool Uses::is_unobserved(ir::ValueId value) const {
+  return at(value).op == ir::Op::Alloc && compiler_.mirror_of(at(value)) == 0 &&
+         compiler_.input_at(at(value)) == nullptr;
 }
 
 bool Uses::is_valid_address(ir::ValueId address) const {
@@ -80,16 +82,16 @@ bool Uses::is_pure(ir::ValueId id) const {
       return compiler_.types[type].kind == ir::TypeKind::Basic && (!may_panic || is_positive(1));
     }
     case ir::Op::Alloc:
-      return is_temporary(id);
+      return is_unobserved(id);
     case ir::Op::FieldAddr:
     case ir::Op::IndexAddr:
       return is_valid_address(id);
     case ir::Op::Load:
       return is_valid_address(value.operands[0]) || at(value.operands[0]).op == ir::Op::Capture;
     case ir::Op::Store:
-      return is_temporary(root(value.operands[0])) && is_valid_address(value.operands[0]);
+      return is_unobserved(root(value.operands[0])) && is_valid_address(value.operands[0]);
     case ir::Op::Slice:
-      return is_temporary(value.operands[0]) && std::ranges::count(value.operands, ir::none) == 3;
+      return is_unobserved(value.operands[0]) && std::ranges::count(value.operands, ir::none) == 3;
     case ir::Op::Call:
       return callee_of(value) != nullptr &&
              (only_observes(*callee_of(value)) || (draws_at_random(*callee_of(value)) && is_positive(1)));
@@ -168,7 +170,7 @@ void Uses::need(ir::ValueId first) {
       continue;
     }
     needed_[id] = true;
-    if (is_temporary(id) && stores_.contains(id)) {
+    if (is_unobserved(id) && stores_.contains(id)) {
       work.insert(work.end(), stores_[id].begin(), stores_[id].end());
     }
     const ir::Value& value = at(id);

@@ -21,7 +21,7 @@ class Uses {
   ir::ValueId root(ir::ValueId address) const { return root_of(compiler_.program, function_, address); }
   const ir::Value& at(ir::ValueId value) const { return function_.values[value]; }
   const ir::Function* callee_of(const ir::Value& call) const;
-  bool is_temporary(ir::ValueId value) const;
+  bool is_unobserved(ir::ValueId value) const;
   bool is_valid_address(ir::ValueId address) const;
   bool is_pure(ir::ValueId id) const;
   bool has_no_effect(const ir::Value& call) const;

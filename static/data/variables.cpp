@@ -31,7 +31,7 @@ std::string plain_name(std::string name) {
   return name;
 }
 
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('.') + 1); }
+std::string backwards(std::string_view path) { return std::string(path.rbegin(), path.rend()) + '.'; }
 
 std::pair<Word, Word> parse_range(const Types& types, const Variable& variable, const std::string& text,
                                   const std::string& place) {
@@ -78,11 +78,11 @@ Variables::Variables(const ir::Program& program, const Types& types, const std::
       add_locals(program, id);
     }
   }
-  by_last_part_.reserve(all_.size());
+  by_ending_.reserve(all_.size());
   for (std::size_t index = 0; index < all_.size(); ++index) {
-    by_last_part_.emplace_back(last_part(all_[index].path), index);
+    by_ending_.emplace_back(backwards(all_[index].path), index);
   }
-  std::ranges::sort(by_last_part_);
+  std::ranges::sort(by_ending_);
   for (Variable& variable : all_) {
     const std::string brief = variable.path.starts_with("main.") ? variable.path.substr(5) : variable.path;
     const auto is_enough = [&](const std::string& name) {
@@ -139,15 +139,16 @@ std::vector<const Variable*> Variables::matches(std::string_view name) const {
   const std::string ending = fmt::format(".{}", name);
   std::vector<const Variable*> best;
   int best_rank = 1;
-  for (const auto& [last, index] :
-       std::ranges::equal_range(by_last_part_, last_part(name), {}, [](const auto& each) { return each.first; })) {
-    const Variable& variable = all_[index];
+  const std::string key = backwards(name);
+  for (auto each = std::ranges::lower_bound(by_ending_, std::pair(key, std::size_t{0}));
+       each != by_ending_.end() && each->first.starts_with(key); ++each) {
+    const Variable& variable = all_[each->second];
     // The main package's variables hide main's locals, which hide those of other functions.
     const int rank = line && *line != variable.line          ? 0
                      : variable.path == name                 ? 4
                      : variable.path == "main" + ending      ? 3
                      : variable.path == "main.main" + ending ? 2
-                                                             : static_cast<int>(variable.path.ends_with(ending));
+                                                             : 1;
     if (rank > best_rank) {
       best.clear();
       best_rank = rank;

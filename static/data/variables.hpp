@@ -52,7 +52,7 @@ class Variables {
   void mark(const ir::Program& program, const Types& types, const Input& input);
 
   std::vector<Variable> all_;
-  std::vector<std::pair<std::string_view, std::size_t>> by_last_part_;  // Sorted.
+  std::vector<std::pair<std::string, std::size_t>> by_ending_;  // The paths backwards, sorted.
 };
 
 // Reads the //chanwatch:input comments from the source files.

@@ -47,13 +47,15 @@ class Wording {
     }
   }
 
-  // Such as queue.items[2]. Empty if the source has no name for it.
+  // Such as queue.items[2]. An object with no name gets its type and a number.
   std::string place(Word pointer, std::uint32_t size) const {
     const ObjectKind& kind = model_.code.kinds[state_.layout()[object_of(pointer)].kind];
-    const bool is_anonymous = kind.name.empty();
     std::uint32_t offset = offset_of(pointer);
-    std::string text =
-        !is_anonymous ? kind.name : fmt::format("({}{})", kind.is_array ? "[]" : "", types_.name(kind.type));
+    const ObjectId object = object_of(pointer);
+    std::string text = !kind.name.empty()
+                           ? kind.name
+                           : fmt::format("({}{} #{}.{})", kind.is_array ? "[]" : "", types_.name(kind.type),
+                                         object >> index_bits, object % (1 << index_bits));
     const auto enter_element = [&](std::uint32_t stride) {
       text += fmt::format("[{}]", offset / std::max(stride, 1U));
       offset %= std::max(stride, 1U);

@@ -71,6 +71,11 @@ func wantInstallationWorks(t *testing.T, prefix, zshFunctions string) {
 		}
 	})
 
+	t.Run("the export for LTSmin", func(t *testing.T) {
+		library := succeed(t, filepath.Join(bin, "chanwatch"), "check", peterson.dir, "--export", "pins").stdout()
+		wantText(t, "the library", library, "pins_model_init", "main.compete")
+	})
+
 	t.Run("man", func(t *testing.T) {
 		needTool(t, "man")
 		man := succeed(t, "env", "LC_ALL=C.UTF-8", "MANWIDTH=80", "MANPATH="+filepath.Join(prefix, "share/man"),

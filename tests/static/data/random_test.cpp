@@ -146,6 +146,7 @@ TEST(RandomPrograms, ReductionsAndBlackBoxesChangeNoVerdict) {
   for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     start_at(program, fmt::format("program{}", seed));
     Generator random(seed + 1'000'000);
+    Generator walker(seed + 2'000'000);
     for (int round = 0; round < 4; ++round) {
       const std::string text = random.formula(1 + round % 2);
       const ltl::Formula formula = ltl::parse_formula(text);
@@ -170,7 +171,7 @@ TEST(RandomPrograms, ReductionsAndBlackBoxesChangeNoVerdict) {
           ++verdicts[other == verdict ? verdict : check::Verdict::Unknown];
         }
         for (int walk = 0; walk < 5 && verdict == check::Verdict::Holds; ++walk) {
-          expect_true_of_a_run(boxed, formula, fair, random);
+          expect_true_of_a_run(boxed, formula, fair, walker);
         }
       }
       EXPECT_FALSE(by_fairness[0] == check::Verdict::Holds && by_fairness[1] == check::Verdict::Fails);

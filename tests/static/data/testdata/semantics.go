@@ -354,7 +354,9 @@ func runsOnce() {
 // fails: G "x < 2"
 func draws() {
 	time.Sleep(time.Duration(rand.Float64()) * time.Second)
+	start := time.Now()
 	x = rand.Intn(3)
+	fmt.Printf("%.1f s\n", time.Since(start).Seconds())
 }
 
 // holds: G F "x == 1"
