@@ -128,12 +128,10 @@ Range Lowering::operand(ir::ValueId id) {
     emit({Op::Constant, place, {}, pointer_to(global)});
   } else if (value.op == ir::Op::Function) {
     emit({.op = Op::Closure, .out = place, .target = compiler_.routine_as_value(value.numbers[0])});
-  } else if (value.op == ir::Op::Alloc && is_in_registers(id)) {
+  } else if (value.op == ir::Op::Alloc ? is_in_registers(id) : value.op == ir::Op::Const && value.texts.empty()) {
     emit({Op::Constant, place});
   } else if (value.op != ir::Op::Const) {
     return place;
-  } else if (value.texts.empty()) {
-    emit({Op::Constant, place});
   } else if (types_.is_string(value.type)) {
     emit({.op = Op::Text, .out = place, .text = parse_string_constant(value.texts[0])});
   } else if (const std::optional<Word> number = parse_constant(value.texts[0]);

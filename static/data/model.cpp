@@ -6,20 +6,13 @@
 #include "static/data/compiler.hpp"
 
 namespace chanwatch::data {
-namespace {
 
-const ir::Program& runnable(const ir::Program& program) {
+Model::Model(const ir::Program& given, const ModelOptions& options)
+    : program(given), types(program), variables(program, types, options.inputs), depth(options.depth) {
   if (program.main == ir::none) {
     throw Error(program.name + " is not one main package, so it has no runs to check",
                 "name one program; for a library, write a small main package that uses it");
   }
-  return program;
-}
-
-}  // namespace
-
-Model::Model(const ir::Program& given, const ModelOptions& options)
-    : program(runnable(given)), types(program), variables(program, types, options.inputs), depth(options.depth) {
   Compiler compiler(program, types, variables);
   atoms = parse_atoms(options.atoms, variables, types, [&](const Variable& each) { return compiler.watch(each); });
   try {

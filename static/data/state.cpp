@@ -22,8 +22,7 @@ std::uint8_t* put(std::uint8_t* out, Word word) {
 
 }  // namespace
 
-State::State(const Code& code, Store& store)
-    : code_(code), store_(store), layout_(&store.layout_of({})), words_(layout_->end) {
+State::State(Store& store) : store_(store), layout_(&store.layout_of({})), words_(layout_->end) {
   words_[0] = layout_->id;
 }
 

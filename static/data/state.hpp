@@ -10,7 +10,7 @@ using Bytes = std::span<const std::uint8_t>;
 // A successor is made by changing the open state in place, and packed by patching the bytes that it came from.
 class State {
  public:
-  State(const Code& code, Store& store);
+  explicit State(Store& store);
 
   void open(Bytes packed);
   void open(std::span<const Word> words);
@@ -56,7 +56,6 @@ class State {
   void start_or_end(std::uint32_t slot, const Local* local);
   bool mark(std::uint32_t without_slot, ObjectId wanted);
 
-  const Code& code_;
   Store& store_;
   const Layout* layout_;
   std::vector<Word> words_;

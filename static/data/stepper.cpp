@@ -23,14 +23,14 @@ std::size_t Stepper::QuestionHash::operator()(const Question& question) const {
 }
 
 Stepper::Stepper(const Model& model, Reduction reduction)
-    : state(model.code, model.store),
+    : state(model.store),
       model_(model),
       reduction_(reduction),
       interpreter_(model.program, model.code, model.store, model.depth),
       usual_answers_(locals_with_usual_answers) {}
 
 std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::function<bool()>& must_stop) {
-  State first(model_.code, model_.store);
+  State first(model_.store);
   first.set_goroutine(0, interpreter_.start(model_.store.make_box(Box::Tag::Closure, 0, {}, {})));
   const auto copy_of = [](Bytes bytes) { return std::vector(bytes.begin(), bytes.end()); };
   std::vector<std::vector<std::uint8_t>> found;

@@ -14,8 +14,8 @@ constexpr std::size_t judged_in_full_below = 100'000;
 constexpr std::size_t longest_ending = 20'000;
 constexpr int most_long_steps = 32;  // In an ending: those that were cut for computing too long.
 
-// Goes on with the goroutines in turn, which is fair, until that repeats.
-void add_ending(Stepper& stepper, std::vector<std::uint8_t> state, Lasso& lasso) {
+// Goes on until that repeats: with the goroutines in turn, which is fair, or always with the first, which is shorter.
+void add_ending(Stepper& stepper, std::vector<std::uint8_t> state, bool in_turn, Lasso& lasso) {
   const std::size_t before = lasso.moves.size();
   std::map<std::pair<std::vector<std::uint8_t>, int>, std::size_t> seen;
   int long_steps = 0;
@@ -31,7 +31,7 @@ void add_ending(Stepper& stepper, std::vector<std::uint8_t> state, Lasso& lasso)
     }
     const auto wait_of = [&](const Move& move) { return std::countr_zero(std::rotr(move.movers(), turn)); };
     const Move move = std::ranges::min(stepper.moves, {}, wait_of);
-    turn = (turn + wait_of(move) + 1) % static_cast<int>(most_goroutines);
+    turn = in_turn ? (turn + wait_of(move) + 1) % static_cast<int>(most_goroutines) : 0;
     const Local& mover = *stepper.state.goroutine(move.slot);
     long_steps += mover.op == Op::Yield && mover.at->op == Op::Loop ? 1 : 0;
     stepper.take(move);
@@ -63,7 +63,11 @@ Lasso lasso_of(const Space& space, const Path& path) {
   }
   if (!path.cycle_from) {
     lasso.settled_after = last_step;  // What the reduction added to that step changes no atom.
-    add_ending(stepper, bytes_of(state), lasso);
+    for (const bool in_turn : {false, true}) {
+      if (!lasso.cycle_from && (in_turn || !space.reduction.keeps_fairness)) {
+        add_ending(stepper, bytes_of(state), in_turn, lasso);
+      }
+    }
   }
   return lasso;
 }

@@ -38,7 +38,7 @@ void check_claim(const ir::Program& program, const Claim& claim, const std::vect
     if (outcome.lost_at) {
       EXPECT_THAT(lines.at(model.position_of(*outcome.lost_at).line - 1), HasSubstr("// lost"));
     }
-    if (outcome.counterexample && outcome.counterexample->cycle_from) {
+    if (outcome.counterexample) {
       replay(model, *outcome.counterexample, formula, fair);
     }
   }

@@ -51,14 +51,15 @@ bool Fairness::holds() const {
 void replay(const Model& model, const Lasso& lasso, const ltl::Formula& formula, bool fair) {
   Stepper stepper(model, {});
   ASSERT_EQ(std::ranges::count(stepper.initial_states([] { return false; }), lasso.start), 1);
-  ASSERT_TRUE(lasso.cycle_from);
+  ASSERT_TRUE(lasso.cycle_from || lasso.settled_after);
+  const std::size_t cycle = lasso.cycle_from.value_or(lasso.moves.size());
   std::vector<std::vector<std::uint8_t>> states{lasso.start};
   std::vector<ltl::Letter> letters;
   Fairness fairness;
   for (const Move& move : lasso.moves) {
     stepper.open(states.back());
     ASSERT_EQ(std::ranges::count(stepper.moves, move), 1) << "move " << letters.size() << " cannot be made";
-    if (letters.size() >= *lasso.cycle_from) {
+    if (letters.size() >= cycle) {
       fairness.note(stepper, move);
     }
     letters.push_back(model.atoms.letter_of(stepper.state, model.store));
@@ -66,15 +67,14 @@ void replay(const Model& model, const Lasso& lasso, const ltl::Formula& formula,
     const Bytes next = stepper.state.pack();
     states.emplace_back(next.begin(), next.end());
   }
-  ASSERT_EQ(states.back(), states[*lasso.cycle_from]) << "the cycle does not close";
-  if (*lasso.cycle_from == lasso.moves.size()) {
+  ASSERT_EQ(states.back(), states[cycle]) << "the cycle does not close";
+  if (cycle == lasso.moves.size()) {
     stepper.open(states.back());
-    ASSERT_TRUE(stepper.moves.empty() && !stepper.loss) << "the run is not over";
+    ASSERT_TRUE(!lasso.cycle_from || (stepper.moves.empty() && !stepper.loss)) << "the run is not over";
     letters.push_back(model.atoms.letter_of(stepper.state, model.store));
   }
   EXPECT_TRUE(!fair || fairness.holds());
-  EXPECT_FALSE(ltl::satisfies(formula, std::span(letters).first(*lasso.cycle_from),
-                              std::span(letters).subspan(*lasso.cycle_from)));
+  EXPECT_FALSE(ltl::satisfies(formula, std::span(letters).first(cycle), std::span(letters).subspan(cycle)));
 }
 
 }  // namespace chanwatch::data

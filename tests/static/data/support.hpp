@@ -14,7 +14,8 @@ std::string example(const std::string& name);
 void start_at(ir::Program& program, const std::string& function);
 
 // Follows a counterexample move by move with no reduction, and fails the test unless each move can be made, the cycle
-// closes, the run is fair if it must be, and the formula is false of it by the definitions of its operators.
+// closes, the run is fair if it must be, and the formula is false of it by the definitions of its operators. A run with
+// no cycle is to be false however it goes on, and so is judged as if it stopped.
 void replay(const Model& model, const Lasso& lasso, const ltl::Formula& formula, bool fair);
 
 // What a run has shown of its fairness, over one round of its cycle.
