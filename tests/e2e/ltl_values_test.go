@@ -212,15 +212,14 @@ func TestModelComputesWhatGoDoes(t *testing.T) {
 			if len(atoms) != programsInBatch {
 				t.Fatalf("the program printed %d results", len(atoms))
 			}
-			formula := func() string { return `F G ("` + strings.Join(atoms, `" & "`) + `")` }
-			c := checkInput(t, p.dir, "--ltl", formula())
+			c := checkInput(t, p.dir, "--ltl", `F G ("`+strings.Join(atoms, `" & "`)+`")`)
 			if c.verdict.Properties["ltl"] != "holds" || c.verdict.Notes["ltl"] != "" {
 				t.Errorf("want holds with no note: %s %s", c.verdict.Properties["ltl"], c.verdict.Notes["ltl"])
 			}
 			// The comparison must be able to fail.
 			if batch == 0 {
-				atoms[7] = strings.Replace(atoms[7], "vint8==", "vint8!=", 1)
-				checkInput(t, p.dir, "--ltl", formula()).wantExit(statusFindings)
+				wrong := strings.Replace(atoms[7], "vint8==", "vint8!=", 1)
+				start(t, chanwatch, "check", p.dir, "--ltl", `F G "`+wrong+`"`).wantExit(statusFindings)
 			}
 		})
 	}

@@ -5,7 +5,7 @@ package main
 
 var (
 	jobs    = make(chan int, 4)
-	results = make(chan int, 2)
+	results = make(chan int, 3)
 )
 
 func produce(out chan<- int) {
@@ -27,7 +27,7 @@ func main() {
 	go produce(in)
 	go work(in, out)
 	go work(in, out)
-	for sum := 0; ; {
-		sum = (sum + <-out) % 4
+	for {
+		<-out
 	}
 }

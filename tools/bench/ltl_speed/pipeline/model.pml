@@ -1,6 +1,6 @@
 /* As main.go. Each statement is one operation on a channel, with the local work that follows it. */
 chan jobs = [4] of { byte };
-chan results = [2] of { byte };
+chan results = [3] of { byte };
 
 active [3] proctype produce() {
   byte n;
@@ -18,9 +18,8 @@ active [2] proctype work() {
 }
 
 active proctype collect() {
-  byte sum, v;
   do
-  :: d_step { results?v; sum = (sum + v) % 4; v = 0 }
+  :: results?_
   od
 }
 
