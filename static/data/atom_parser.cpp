@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <deque>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "static/data/atom_tokens.hpp"
 #include "static/data/atoms.hpp"
@@ -255,29 +257,32 @@ class Parser {
     return term;
   }
 
+  Term part(const Term& whole, std::size_t field) {
+    return {Sort::Place, compute(Operator::Add, whole.node, number(types_.offset(whole.type, field))),
+            types_[whole.type].fields[field].type, whole.is_behind_pointer};
+  }
+
+  // Of the fields that embedding promotes, the shallowest.
   std::optional<Term> field_named(const Term& term, const std::string& name) {
-    if (!has_kind(term, TypeKind::Struct)) {
-      return std::nullopt;
-    }
-    const std::vector<ir::Field>& fields = types_[term.type].fields;
-    const auto part = [&](std::size_t index) {
-      return Term{Sort::Place, compute(Operator::Add, term.node, number(types_.offset(term.type, index))),
-                  fields[index].type, term.is_behind_pointer};
-    };
-    if (const auto own = std::ranges::find(fields, name, &ir::Field::name); own != fields.end()) {
-      return part(own - fields.begin());
-    }
-    for (std::size_t index = 0; index < fields.size(); ++index) {
-      const bool is_embedded =
-          fields[index].open && types_[fields[index].type].name.ends_with("." + fields[index].name);
-      if (is_embedded && !types_.is_primitive(fields[index].type)) {
-        if (const std::optional<Term> promoted = field_named(part(index), name)) {
-          return promoted;
+    std::set<ir::TypeId> seen{term.type};
+    for (std::deque<Term> work{term}; has_kind(term, TypeKind::Struct) && !work.empty(); work.pop_front()) {
+      const std::vector<ir::Field>& fields = types_[work.front().type].fields;
+      if (const auto own = std::ranges::find(fields, name, &ir::Field::name); own != fields.end()) {
+        return part(work.front(), own - fields.begin());
+      }
+      for (std::size_t index = 0; index < fields.size(); ++index) {
+        const ir::Field& field = fields[index];
+        const ir::TypeId inner = types_[field.type].kind == TypeKind::Pointer ? types_[field.type].elem : field.type;
+        const bool is_embedded = field.open && types_[inner].name.ends_with("." + field.name);
+        if (is_embedded && types_[inner].kind == TypeKind::Struct && !is_sealed(inner) && seen.insert(inner).second) {
+          work.push_back(through_pointer(part(work.front(), index)));
         }
       }
     }
     return std::nullopt;
   }
+
+  bool is_sealed(ir::TypeId type) const { return types_.is_primitive(type) || types_[type].name == "time.Time"; }
 
   Term field(const Term& term) {
     const std::string& name = peek().text;
@@ -286,7 +291,7 @@ class Parser {
       next_ += 3;
       return value(term);
     }
-    if (term.sort == Sort::Place && types_.is_primitive(term.type)) {
+    if (term.sort == Sort::Place && is_sealed(term.type)) {
       refuse("the inside of a " + types_.name(term.type) + " is not modelled");
     }
     const std::optional<Term> found = field_named(term, name);

@@ -52,7 +52,8 @@ enum class Op : std::uint8_t {
   Recover,
   Goexit,
 
-  // Requests. The first input of those from Load to Signal is an address.
+  // Requests. The first input of those from Load to Signal is an address. The first three may have a `target`,
+  // where the same is done part by part.
   Load,
   Store,        // Value.
   Copy,         // Source, words.
@@ -76,7 +77,7 @@ enum class Op : std::uint8_t {
   Yield,   // Does nothing, but ends a step.
   Spin,    // The goroutine computes for ever.
   Exit,
-  Lost,  // `text`: what is not modelled.
+  Lost,  // `text`: what is not modelled. `number`: whether only a race leads here.
 };
 
 inline bool is_request(Op op) { return op >= Op::Load; }
@@ -123,6 +124,7 @@ struct Case {
 inline constexpr std::int32_t way_default = -1;
 inline constexpr std::int32_t way_closed = -2;  // A send found its channel closed.
 inline constexpr std::int32_t way_park = -3;
+inline constexpr std::int32_t way_tear = -4;  // Of a request on memory.
 
 struct Instruction {
   Op op = Op::Lost;
@@ -145,6 +147,8 @@ struct Instruction {
 
   std::vector<std::uint32_t> kept;  // The registers that matter while a goroutine stands here.
   Footprint ahead;                  // All that its routine may do afterwards.
+
+  bool can_tear() const { return target != 0 && is_on_memory(op); }
 };
 
 struct Routine {

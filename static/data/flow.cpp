@@ -7,12 +7,14 @@ namespace chanwatch::data {
 namespace {
 
 bool is_call(Op op) { return op == Op::Call || op == Op::Defer || op == Op::Spawn; }
-bool has_target(Op op) { return op == Op::Jump || op == Op::Branch || op == Op::Unwind; }
+bool has_target(const Instruction& each) {
+  return each.op == Op::Jump || each.op == Op::Branch || each.op == Op::Unwind || each.can_tear();
+}
 
 template <typename Visit>
 void for_each_successor(const Routine& routine, std::uint32_t pc, Visit visit) {
   const Op op = routine.code[pc].op;
-  if (has_target(op)) {
+  if (has_target(routine.code[pc])) {
     visit(routine.code[pc].target);
   }
   if (op != Op::Jump && op != Op::Unwind && op != Op::Return && op != Op::Panic && op != Op::Exit && op != Op::Lost &&
@@ -122,7 +124,7 @@ class Flow {
       return !(is_atomic && !routine.is_users) &&
              (each.op == Op::Load || each.global == 0 || !kind_of(each.global).is_watched);
     }
-    bool unseen = !is_request(each.op);
+    bool unseen = !is_request(each.op) || (each.op == Op::Lost && each.number != 0);
     for_each_callee(each, [&](std::uint32_t callee) { unseen &= code_.routines[callee].is_black_box; });
     return unseen;
   }
@@ -145,7 +147,7 @@ void open_up(Routine& routine) {
     code.push_back(std::move(each));
   }
   for (Instruction& each : code) {
-    each.target = has_target(each.op) ? moved[each.target] : each.target;
+    each.target = has_target(each) ? moved[each.target] : each.target;
   }
   routine.unwind = moved[routine.unwind];
   routine.code = std::move(code);
@@ -173,7 +175,7 @@ void find_live_registers(Routine& routine) {
   // Only where a jump lands is a set stored, as a frame may be large.
   std::map<std::uint32_t, Registers> at_target{{routine.unwind, Registers(routine.cells.size())}};
   for (const Instruction& each : routine.code) {
-    if (has_target(each.op)) {
+    if (has_target(each)) {
       at_target[each.target].resize(routine.cells.size());
     }
   }
@@ -186,7 +188,7 @@ void find_live_registers(Routine& routine) {
       if (!goes_on) {
         live.reset();
       }
-      if (has_target(each.op)) {
+      if (has_target(each)) {
         live |= at_target[each.target];
       }
       if (each.out.size != 0) {

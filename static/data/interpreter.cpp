@@ -41,6 +41,12 @@ const Local* Interpreter::resume(const Local& local, std::span<const Word> reply
   return run();
 }
 
+const Local* Interpreter::tear(const Local& local) {
+  restore(local);
+  frames_.back().pc = local.at->target;
+  return run();
+}
+
 Site Interpreter::site() const {
   const auto users = std::find_if(frames_.rbegin(), frames_.rend(),
                                   [&](const Frame& frame) { return code_.routines[frame.routine].is_users; });
@@ -88,7 +94,10 @@ const Local* Interpreter::run_until_request() {
         }
         break;
       case Op::Call:
-        if (const std::optional<std::uint32_t> callee = resolve(instruction)) {
+        if (asks_for_opaque_text(instruction)) {
+          r[instruction.out.at] = r[instruction.in[0].at];
+          ++frame.pc;
+        } else if (const std::optional<std::uint32_t> callee = resolve(instruction)) {
           enter(*callee, words_);
         } else {
           stopped = panic(0, "nil pointer dereference");
@@ -157,6 +166,13 @@ void Interpreter::gather(std::span<const Range> ranges) {
     words_.insert(words_.end(), r + range.at, r + range.at + range.size);
     cells_.insert(cells_.end(), held + range.at, held + range.at + range.size);
   }
+}
+
+// The Error method of an error from fmt or from the runtime.
+bool Interpreter::asks_for_opaque_text(const Instruction& call) {
+  const Word receiver = call.callee == Callee::Method ? registers()[call.in[0].at] : 0;
+  return receiver != 0 && store_.box(receiver).tag() == Box::Tag::Opaque &&
+         program_.selectors[call.target].name == "Error";
 }
 
 // Finds the callee, and gathers the first words of its frame. Nothing if it is nil.

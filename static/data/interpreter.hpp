@@ -16,6 +16,7 @@ class Interpreter {
   const Local* start(Word closure);
   const Local* resume(const Local& local, std::span<const Word> reply);
   const Local* park(const Local& local);
+  const Local* tear(const Local& local);
 
  private:
   struct Frame {
@@ -34,6 +35,7 @@ class Interpreter {
   const Local* run();
   const Local* run_until_request();
   void gather(std::span<const Range> ranges);
+  bool asks_for_opaque_text(const Instruction& call);
   std::optional<std::uint32_t> resolve(const Instruction& call);
   Word bind(const Instruction& call);
   void enter(std::uint32_t routine, std::span<const Word> words);

@@ -54,6 +54,7 @@ const Local* Interpreter::intern(Site where) {
     if (is_on_memory(local.op) && is_global(object_of(local.operands[0]))) {
       local.on_global = local.at->footprint;
     }
+    local.can_tear = local.at != nullptr && local.at->can_tear();
     for (const Cell cell : cells_) {
       hold(cell);
     }
@@ -66,7 +67,8 @@ const Local* Interpreter::park(const Local& local) {
   key_ = local.key;
   key_[1] = 1;
   return &store_.locals.intern(key_, [&](Local& parked) {
-    parked = {local.op, true, local.at, local.operands, local.ahead, {}, local.holds, local.site, parked.id, key_};
+    parked = {local.op,    true,       false,     local.at, local.operands, local.ahead, {},
+              local.holds, local.site, parked.id, key_};
     return parked.holds.capacity() * sizeof(ObjectId);
   });
 }

@@ -85,7 +85,7 @@ bool Interpreter::are_equal(const Instruction& instruction) {
     const Cell cell = routine().cells[left.at + i];
     const bool is_test_for_nil = cell == Cell::Boxed && (a == 0 || b == 0);
     if (is_reference(cell) && !is_test_for_nil && (is_doubtful(a) || is_doubtful(b))) {
-      throw Unsupported{"comparing a formatted value, or one that Go cannot compare, is not modelled"};
+      throw Unsupported{"comparing a formatted value, a time, or what Go cannot compare is not modelled"};
     }
     if (a != b) {
       return false;

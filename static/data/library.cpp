@@ -162,6 +162,10 @@ class BuiltIn {
       out_.emit({Op::Goexit});
     } else if (name == "time.After") {
       timer();
+    } else if (name == "time.Now") {
+      now();
+    } else if (name == "errors.Is") {
+      return is_error();
     } else {
       return effect_of(function_) == Effect::None;
     }
@@ -175,6 +179,33 @@ class BuiltIn {
     const Range channel = out_.emit({Op::Allocate, out_.word(Cell::Channel), {out_.constant(1)}, 0, kind}).out;
     out_.emit({Op::Store, {}, {channel, out_.constant(1)}});
     results_ = {channel};
+  }
+
+  // It can be kept and passed on. Its location is opaque, so no comparison of it has a result.
+  void now() {
+    const Range time = out_.registers(types_.cells(types_[function_.signature].results[0]));
+    out_.emit({Op::Constant, time});
+    out_.emit({Op::Opaque, time.part(time.size - 1)});
+    results_ = {time};
+  }
+
+  // Is reflects only to learn whether its target can be compared, which Op::Equal finds out by itself.
+  bool is_error() {
+    const std::vector<ir::Function>& functions = compiler_.program.functions;
+    const auto walk = std::ranges::find_if(functions, [&](const ir::Function& each) {
+      return each.package == function_.package && each.name == "errors.is";
+    });
+    if (walk == functions.end() || walk->params != 3) {
+      return false;
+    }
+    const Range result = out_.emit({Op::Equal, out_.word(), {in_[0], out_.constant(0)}}).out;
+    const std::uint32_t branch = out_.here();
+    out_.emit({Op::Branch, {}, {in_[1]}});
+    out_.emit(
+        {Op::Call, result, {in_[0], in_[1], out_.constant(1)}, 0, compiler_.routine_of(walk - functions.begin())});
+    out_.routine.code[branch].target = out_.here();
+    results_ = {result};
+    return true;
   }
 
   Compiler& compiler_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "static/data/library.hpp"
+#include "static/data/order.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -73,6 +74,7 @@ void Lowering::lower_body() {
   std::vector<std::uint32_t> starts;
   starts.reserve(function_.blocks.size());
   std::vector<bool> is_entered(function_.blocks.size());
+  std::vector<std::pair<std::int32_t, std::uint32_t>> positions(function_.values.size());
   for (const ir::Block& block : function_.blocks) {
     starts.push_back(here());
     for (ir::ValueId id = block.first; id < block.end; ++id) {
@@ -80,10 +82,12 @@ void Lowering::lower_body() {
         line = value.line;
         file = function_.kind == ir::FunctionKind::Initializer ? value.numbers.back() : file;
       }
+      positions[id] = {file, line};
+    }
+    for (const ir::ValueId id : evaluation_order(compiler_.program, function_, *uses_, block)) {
+      std::tie(file, line) = positions[id];
       try {
-        if (uses_->is_needed(id)) {
-          lower_value(id, block);
-        }
+        lower_value(id, block);
       } catch (const Unsupported& lack) {
         emit({.op = Op::Lost, .text = lack.reason});
       }

@@ -43,8 +43,12 @@ class Lowering : Assembler {
   Range address_of_element(const ir::Value& value);
   void slice(ir::ValueId id);
   Range allocate(ir::TypeId element, Range count, bool is_channel = false);
-  void copy(Range to, Range from, Range count, ir::TypeId element);
   void append(ir::ValueId id);
+
+  // lowering_tears.cpp.
+  std::uint32_t begin_tear();
+  void load_or_store(const Instruction& whole);
+  void copy(Range to, Range from, Range count, ir::TypeId element);
 
   // lowering_calls.cpp.
   void call(ir::ValueId id);

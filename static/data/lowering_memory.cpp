@@ -44,8 +44,7 @@ void Lowering::request(Instruction instruction, ir::ValueId address) {
   instruction.type = types_[at(address).type].elem;
   instruction.global = root.op == ir::Op::Global ? compiler_.object_of_global(root.numbers[0]) : 0;
   require_not_nil(instruction.in[0]);
-  const std::vector<Cell>& cells = types_.cells(instruction.type);
-  access(std::move(instruction), cells);
+  load_or_store(instruction);
 }
 
 void Lowering::load(ir::ValueId id) {
@@ -60,6 +59,13 @@ void Lowering::load(ir::ValueId id) {
 
 void Lowering::store(ir::ValueId address, Range value) {
   const ir::ValueId root = root_of(compiler_.program, function_, address);
+  // A blank field stays zero, as == ignores it.
+  for (ir::ValueId part = address; part != root; part = at(part).operands[0]) {
+    if (const ir::Value& step = at(part);
+        step.op == ir::Op::FieldAddr && types_[types_[type_of(step, 0)].elem].fields[step.numbers[0]].name == "_") {
+      return;
+    }
+  }
   if (!is_in_registers(address)) {
     return request({Op::Store, {}, {value}}, address);
   }
@@ -139,14 +145,6 @@ void Lowering::slice(ir::ValueId id) {
 Range Lowering::allocate(ir::TypeId element, Range count, bool is_channel) {
   const std::uint32_t kind = compiler_.add_kind({.type = element, .is_channel = is_channel, .is_array = !is_channel});
   return emit({Op::Allocate, word(is_channel ? Cell::Channel : Cell::Pointer), {count}, 0, kind}).out;
-}
-
-void Lowering::copy(Range to, Range from, Range count, ir::TypeId element) {
-  const Range words = offset(constant(0), count, types_.size(element));
-  const std::uint32_t branch = here();
-  emit({Op::Branch, {}, {words}});
-  access({.op = Op::Copy, .in = {to, from, words}, .type = element}, types_.cells(element));
-  routine.code[branch].target = here();
 }
 
 void Lowering::append(ir::ValueId id) {

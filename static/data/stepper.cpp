@@ -145,6 +145,10 @@ void Stepper::perform(const Move& move) {
     before_each(move);
   }
   const Local& local = *state.goroutine(move.slot);
+  if (move.way == way_tear) {
+    state.set_goroutine(move.slot, interpreter_.tear(local));
+    return state.collect_garbage();
+  }
   const Word first = local.operands.empty() ? 0 : local.operands[0];
   switch (local.op) {
     case Op::Load:

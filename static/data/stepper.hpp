@@ -89,6 +89,7 @@ class Stepper {
   void add_moves(std::uint8_t slot, const Local& local);
   void add_channel_moves(std::uint8_t slot, const Local& local);
   void add_meetings();
+  void add_tears(Slots slots);
   bool is_ready(const Local& local, const Case& way) const;
   bool is_blocked(std::uint8_t slot, const Local& local) const;
   const char* limit_met_by(const Local& local) const;

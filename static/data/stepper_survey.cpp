@@ -9,6 +9,36 @@ namespace {
 constexpr std::size_t most_objects = 1024;
 constexpr std::uint64_t widest_choice = 1 << 16;
 
+struct Extent {
+  Word first = 0;
+  Word words = 0;
+
+  bool overlaps(Extent other) const {
+    return std::max(first, other.first) < std::min(first + words, other.first + other.words);
+  }
+};
+
+// What a request on memory reads, and what it writes.
+std::pair<Extent, Extent> extents_of(const Local& local) {
+  const std::span<const Word> given = local.operands;
+  switch (local.op) {
+    case Op::Load:
+      return {{given[0], local.at->out.size}, {}};
+    case Op::Store:
+      return {{}, {given[0], std::ssize(given) - 1}};
+    case Op::Copy:
+      return {{given[1], given[2]}, {given[0], given[2]}};
+    default:
+      return {{}, {given[0], 1}};
+  }
+}
+
+bool race(const Local& one, const Local& other) {
+  const auto [reads, writes] = extents_of(one);
+  const auto [other_reads, other_writes] = extents_of(other);
+  return writes.overlaps(other_reads) || writes.overlaps(other_writes) || reads.overlaps(other_writes);
+}
+
 }  // namespace
 
 void Stepper::survey() {
@@ -18,10 +48,12 @@ void Stepper::survey() {
   loss.reset();
   contended_ = {};
   Footprint ahead;
+  Slots tearable = 0;
   for (std::uint32_t slot = 0; slot < state.slots(); ++slot) {
     if (const Local* local = state.goroutine(slot)) {
       contended_ |= {ahead.reads & local->ahead.reads, ahead.writes & local->ahead.writes};
       ahead |= local->ahead;
+      tearable |= local->can_tear ? Slots{1} << slot : 0;
       if (local->op == Op::Load || local->op == Op::Store) {
         moves.push_back({static_cast<std::uint8_t>(slot)});
         able |= Slots{1} << slot;
@@ -32,6 +64,24 @@ void Stepper::survey() {
   }
   if (!offers_.empty()) {
     add_meetings();
+  }
+  if (tearable != 0) {
+    add_tears(tearable);
+  }
+}
+
+// Until the first access that races with it, the parts of an access commute with everything, so they can wait till
+// then.
+void Stepper::add_tears(Slots slots) {
+  for (; slots != 0; slots &= slots - 1) {
+    const std::uint8_t slot = std::countr_zero(slots);
+    for (std::uint32_t other = 0; other < state.slots(); ++other) {
+      const Local* rival = state.goroutine(other);
+      if (other != slot && rival != nullptr && is_on_memory(rival->op) && race(*state.goroutine(slot), *rival)) {
+        moves.push_back({slot, Move::nobody, way_tear});
+        break;
+      }
+    }
   }
 }
 

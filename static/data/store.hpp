@@ -34,6 +34,7 @@ struct Box {
 struct Local {
   Op op = Op::Lost;
   bool is_parked = false;           // It waits already, so that a select with a default can meet it.
+  bool can_tear = false;            // Its request can also be done part by part.
   const Instruction* at = nullptr;  // The request, unless the goroutine will never go on.
   std::span<const Word> operands;   // Of Exit and Lost: a string that says why.
   Footprint ahead;                  // Of the request and all that may follow it, in goroutines that it starts too.

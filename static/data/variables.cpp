@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <set>
 
 #include "report/error.hpp"
@@ -14,6 +15,27 @@ namespace chanwatch::data {
 namespace {
 
 constexpr std::uint64_t widest_input = 1 << 16;
+constexpr std::string_view marker = "chanwatch:input";
+
+// Where a line's // comment begins.
+std::size_t comment_in(const std::string& line) {
+  char quote = 0;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (quote == 0 && line.compare(at, 2, "//") == 0) {
+      return at;
+    }
+    if (quote == 0 && line.compare(at, 2, "/*") == 0) {
+      at = std::min(line.find("*/", at + 2), line.size()) + 1;
+    } else if (quote == 0) {
+      quote = std::string_view("\"`'").find(line[at]) != std::string_view::npos ? line[at] : '\0';
+    } else if (line[at] == quote) {
+      quote = 0;
+    } else if (line[at] == '\\' && quote != '`') {
+      ++at;
+    }
+  }
+  return std::string::npos;
+}
 
 std::string short_name(const ir::Program& program, const ir::Package& package) {
   const bool is_main =
@@ -73,11 +95,7 @@ Variables::Variables(const ir::Program& program, const Types& types, const std::
       add_members(program, package);
     }
   }
-  for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
-    if (program.origin_of(program.functions[id]) != ir::Origin::Standard) {
-      add_locals(program, id);
-    }
-  }
+  add_locals(program);
   by_ending_.reserve(all_.size());
   for (std::size_t index = 0; index < all_.size(); ++index) {
     by_ending_.emplace_back(backwards(all_[index].path), index);
@@ -91,6 +109,9 @@ Variables::Variables(const ir::Program& program, const Types& types, const std::
     variable.name = is_enough(brief)           ? brief
                     : is_enough(variable.path) ? variable.path
                                                : fmt::format("{}@{}", brief, variable.line);
+    if (const std::vector<const Variable*> alike = matches(variable.name); alike.size() > 1) {
+      variable.name += fmt::format("@{}", std::ranges::find(alike, &variable) - alike.begin() + 1);
+    }
   }
   for (const Input& input : inputs) {
     mark(program, types, input);
@@ -111,29 +132,35 @@ void Variables::add_members(const ir::Program& program, const ir::Package& packa
   }
 }
 
-void Variables::add_locals(const ir::Program& program, ir::FunctionId id) {
-  const ir::Function& function = program.functions[id];
-  const std::string prefix = plain_name(function.name) + ".";
-  // A loop's variable has two Allocs, and a generic function's has one in each instance. Those come in a row.
-  std::size_t first = all_.size();
-  while (first > 0 && all_[first - 1].path.starts_with(prefix)) {
-    --first;
-  }
-  for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
-    const ir::Value& value = function.values[at];
-    if (value.op != ir::Op::Alloc || declaration_of(value) == Declared::Temporary) {
+// A loop's variable has two Allocs, and a generic function's has one in each instance. Those of one type are one
+// variable.
+void Variables::add_locals(const ir::Program& program) {
+  std::map<std::tuple<std::string, std::int32_t, std::uint32_t, ir::TypeId>, std::size_t> known;
+  for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
+    const ir::Function& function = program.functions[id];
+    if (program.origin_of(function) == ir::Origin::Standard) {
       continue;
     }
-    Variable local{prefix + value.texts[0], {}, program.types[value.type].elem, function.file, value.line};
-    const auto same = std::find_if(all_.begin() + first, all_.end(), [&](const Variable& other) {
-      return other.line == local.line && other.type == local.type && other.path == local.path && !other.allocs.empty();
-    });
-    (same != all_.end() ? *same : all_.emplace_back(std::move(local))).allocs.emplace_back(id, at);
+    const std::string prefix = plain_name(function.name) + ".";
+    for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
+      const ir::Value& value = function.values[at];
+      if (value.op != ir::Op::Alloc || declaration_of(value) == Declared::Temporary) {
+        continue;
+      }
+      Variable local{prefix + value.texts[0], {}, program.types[value.type].elem, function.file, value.line};
+      const auto [same, is_new] = known.try_emplace({local.path, local.file, local.line, local.type}, all_.size());
+      (is_new ? all_.emplace_back(std::move(local)) : all_[same->second]).allocs.emplace_back(id, at);
+    }
   }
 }
 
 std::vector<const Variable*> Variables::matches(std::string_view name) const {
   const std::size_t at = name.find('@');
+  if (name.rfind('@') != at) {
+    const std::vector<const Variable*> alike = matches(name.substr(0, name.find('@', at + 1)));
+    const Word nth = parse_constant(name.substr(name.find('@', at + 1) + 1)).value_or(0);
+    return nth < 1 || nth > std::ssize(alike) ? std::vector<const Variable*>{} : std::vector{alike[nth - 1]};
+  }
   const std::optional<Word> line = at == std::string_view::npos ? std::nullopt : parse_constant(name.substr(at + 1));
   name = name.substr(0, at);
   const std::string ending = fmt::format(".{}", name);
@@ -203,19 +230,18 @@ std::vector<Input> marked_inputs(const ir::Program& program) {
     files.insert(program.packages[global.package].origin == ir::Origin::Main ? global.file : ir::none);
   }
   files.erase(ir::none);
-  constexpr std::string_view marker = "//chanwatch:input";
   std::vector<Input> inputs;
   for (const std::int32_t index : files) {
     std::ifstream file(program.files[index]);
     std::uint32_t line = 1;
     for (std::string text; std::getline(file, text); ++line) {
-      const std::size_t at = text.find(marker);
-      const auto before = [&](char quote) { return std::count(text.begin(), text.begin() + at, quote); };
       // One that is quoted, or that another comment speaks of, marks nothing.
-      if (at == std::string::npos || text.find("//") != at || before('"') % 2 != 0 || before('`') % 2 != 0) {
+      const std::size_t at = comment_in(text);
+      const std::size_t word = at == std::string::npos ? at : text.find_first_not_of(" \t", at + 2);
+      if (word == std::string::npos || text.compare(word, marker.size(), marker) != 0) {
         continue;
       }
-      std::string range = text.substr(at + marker.size());
+      std::string range = text.substr(word + marker.size());
       range = range.substr(0, range.find("//"));
       std::erase_if(range, absl::ascii_isspace);
       inputs.push_back({{}, program.files[index], text.find_first_not_of(" \t") == at ? line + 1 : line, range});

@@ -40,14 +40,14 @@ class Variables {
   // Throws Error if an input is no variable, or its range does not suit the variable.
   Variables(const ir::Program& program, const Types& types, const std::vector<Input>& inputs);
 
-  // The name may lack its first parts, and may end in @LINE. Throws Error if it fits several.
+  // The name may lack its first parts, and may end in @LINE or @LINE@NTH. Throws Error if it fits several.
   const Variable* find(std::string_view name) const;
 
   const std::vector<Variable>& all() const { return all_; }
 
  private:
   void add_members(const ir::Program& program, const ir::Package& package);
-  void add_locals(const ir::Program& program, ir::FunctionId id);
+  void add_locals(const ir::Program& program);
   std::vector<const Variable*> matches(std::string_view name) const;
   void mark(const ir::Program& program, const Types& types, const Input& input);
 

@@ -29,6 +29,9 @@ class Wording {
              : described.name == "sync.WaitGroup" ? std::to_string(words[0])
                                                   : types_.name(type);
     }
+    if (described.name == "time.Time") {
+      return "a time";
+    }
     switch (described.kind) {
       case TypeKind::Basic:
         return basic(type, words[0]);
@@ -135,7 +138,7 @@ class Wording {
       case TypeKind::Slice:
         return list(type.elem, words_at(words[0]), words[1], depth);
       case TypeKind::Pointer:
-        return "&" + value(type.elem, words_at(words[0]), depth);
+        return words[0] < 0 ? "..." : "&" + value(type.elem, words_at(words[0]), depth);
       case TypeKind::Chan: {
         const Word* channel = words_at(words[0]);
         return (channel[1] != 0 ? "closed chan" : "chan") +
@@ -216,6 +219,9 @@ std::vector<TraceStep> steps_of(const Model& model, const State& state, const Mo
   const auto step = [&](const char* operation, std::string action) {
     return std::vector{step_at(model, local, move.slot, operation, std::move(action))};
   };
+  if (move.way == way_tear) {
+    return step("run", "begins a copy that another goroutine races with");
+  }
   switch (local.op) {
     case Op::Communicate:
       return channel_steps(model, state, move);

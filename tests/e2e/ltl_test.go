@@ -145,6 +145,14 @@ func TestInputsTakeEveryValue(t *testing.T) {
 	wantText(t, "the note", c.verdict.Notes["ltl"], fmt.Sprintf("main.go:%d", p.line(t, "1 + depth")), "more than 5 deep")
 }
 
+func TestInputMarkIsFoundAfterASpaceOrAString(t *testing.T) {
+	t.Parallel()
+	source := strings.NewReplacer("//chanwatch:input 1..3", "// chanwatch:input 1..3",
+		"height := 2", `height := len("http://\"") + '"' //chanwatch:input 0..1`).Replace(withInputs)
+	c := checkInput(t, newProgram(t, "spaced", source).dir, "--ltl", `G "area < 3"`).wantLTL(t, "fails")
+	wantText(t, "the ranges", c.verdict.Parameters, "width in 1..3", "main.height in 0..1")
+}
+
 func TestLimitsLeaveLTLUnknown(t *testing.T) {
 	t.Parallel()
 	p := newProgram(t, "endless", "package main\n\nvar n int\n\nfunc main() {\n\tfor {\n\t\tn++\n\t}\n}\n")

@@ -20,6 +20,8 @@ import (
 
 type point struct{ x, y int }
 
+func twice[T int | int8](n T) T { sum := n + n; return sum }
+
 type colour uint8
 
 const (
@@ -494,4 +496,130 @@ func usesLibraries() {
 	small = largest[int8](1, 3, 2)
 	failure = errEmpty
 	done = failure == errEmpty
+}
+
+var (
+	spot  point
+	row   = [3]int{1, 2, 3}
+	large [100]int
+)
+
+// fails: G !done
+// fails: G "spot.x == spot.y"
+func seesHalfAnAssignment() {
+	go func() { spot = point{1, 1} }()
+	done = spot.x > spot.y
+}
+
+// fails: G !done
+func copiesHalfOfAChange() {
+	go func() {
+		row[0] = 9
+		row[2] = 9
+	}()
+	seen := row
+	done = seen[0] == 1 && seen[2] == 9
+}
+
+// holds: G !done & G "spot.x == spot.y"
+func assignsUnderALock() {
+	go func() {
+		mu.Lock()
+		spot = point{1, 1}
+		mu.Unlock()
+	}()
+	mu.Lock()
+	seen := spot
+	mu.Unlock()
+	done = seen.x != seen.y
+}
+
+// fails: G !done
+// holds: F G "row[0] == 1 && row[1] == 1 && row[2] == 2"
+func seesHalfACopyUpwards() {
+	wg.Add(1)
+	go func() {
+		copy(row[1:], row[:])
+		wg.Done()
+	}()
+	done = row[2] == 2 && row[1] == 2
+	wg.Wait()
+}
+
+// fails: G !done
+// holds: F G "row[0] == 2 && row[1] == 3 && row[2] == 3"
+func seesHalfACopyDownwards() {
+	wg.Add(1)
+	go func() {
+		copy(row[:], row[1:])
+		wg.Done()
+	}()
+	done = row[0] == 2 && row[1] == 2
+	wg.Wait()
+}
+
+// unknown: G "x < 2" // a race on a value of more than 64 words
+func racesOnALargeValue() {
+	go func() { large[7] = 1 }()
+	seen := large // lost
+	x = seen[7]
+}
+
+type wrapped struct{ cause error }
+
+func (w wrapped) Error() string { return "wrapped" }
+func (w wrapped) Unwrap() error { return w.cause }
+
+// holds: F "x == 1" & G "y == 0"
+func looksIntoErrors() {
+	if errors.Is(wrapped{errEmpty}, errEmpty) && errors.Is(nil, nil) {
+		x = 1
+	}
+	if errors.Is(wrapped{}, errEmpty) || errors.Is(wrapped{}, nil) || errors.Is(nil, errEmpty) {
+		y = 1
+	}
+	name = fmt.Errorf("at %d", x).Error()
+}
+
+var began time.Time
+
+// holds: F "x == 1"
+// unknown: F "x == 2" // comparing a formatted value, a time
+// error: G "began.wall == 0" // the inside of a time.Time
+func keepsTheTime() {
+	began = time.Now()
+	x = 1
+	if began == time.Now() { // lost
+		x = 2
+	}
+}
+
+type (
+	deep    struct{ point }
+	shallow struct{ x int }
+)
+
+var nested struct {
+	deep
+	*shallow
+}
+
+// holds: F G "nested.x == 2 && nested.y == 3" & !"nested.x == 0"
+func promotesFields() {
+	nested.shallow = &shallow{2}
+	nested.deep.x = 1
+	nested.y = 3
+}
+
+// error: G "twice.sum > 0" // @1 or twice.sum@
+// holds: F G ("twice.sum@23@1 == 200" & "twice.sum@23@2 == -56" | "twice.sum@23@1 == -56" & "twice.sum@23@2 == 200")
+func instantiates() {
+	twice[int](100)
+	twice[int8](100)
+}
+
+// holds: F done
+func ignoresBlankFields() {
+	type padded struct{ _, n int }
+	done = padded{1, 2} == padded{3, 2}
 }

@@ -1,0 +1,93 @@
+// A struct, an array or a run of elements is read or written in one step, which is true enough until another goroutine
+// stands at an access that races with it. The search may then go to the request's `target`, which does it part by part.
+#include "static/data/lowering.hpp"
+
+namespace chanwatch::data {
+namespace {
+
+constexpr std::uint32_t most_torn_words = 64;
+
+struct Part {
+  ir::TypeId type;
+  std::uint32_t offset;
+};
+
+// A slice stays whole, as a torn one would point anywhere.
+void add_parts(const Types& types, Part whole, std::vector<Part>& parts) {
+  const ir::Type& type = types[whole.type];
+  if (types.size(whole.type) == 0) {
+    return;
+  }
+  if (type.kind == ir::TypeKind::Array) {
+    for (std::uint32_t i = 0; i < type.length; ++i) {
+      add_parts(types, {type.elem, whole.offset + i * types.size(type.elem)}, parts);
+    }
+  } else if (type.kind == ir::TypeKind::Struct && !types.is_primitive(whole.type) && type.name != "time.Time") {
+    for (std::size_t i = 0; i < type.fields.size(); ++i) {
+      add_parts(types, {type.fields[i].type, whole.offset + types.offset(whole.type, i)}, parts);
+    }
+  } else {
+    parts.push_back(whole);
+  }
+}
+
+}  // namespace
+
+// Returns the jump over what follows, whose target is still to be set.
+std::uint32_t Lowering::begin_tear() {
+  routine.code.back().target = here() + 1;
+  emit({Op::Jump});
+  return here() - 1;
+}
+
+void Lowering::load_or_store(const Instruction& whole) {
+  access(whole, types_.cells(whole.type));
+  const bool is_large = types_.size(whole.type) > most_torn_words;
+  std::vector<Part> parts;
+  if (!is_large) {
+    add_parts(types_, {whole.type, 0}, parts);
+  }
+  if (!is_large && parts.size() < 2) {
+    return;
+  }
+  const std::uint32_t jump = begin_tear();
+  if (is_large) {
+    emit({.op = Op::Lost, .number = 1, .text = "a race on a value of more than 64 words is not modelled"});
+  }
+  for (const auto& [type, first] : parts) {
+    Instruction part{
+        .op = whole.op, .in = {offset(whole.in[0], constant(first), 1)}, .type = type, .global = whole.global};
+    if (whole.op == Op::Load) {
+      part.out = whole.out.part(first, types_.size(type));
+    } else {
+      part.in.push_back(whole.in[1].part(first, types_.size(type)));
+    }
+    access(std::move(part), types_.cells(type));
+  }
+  routine.code[jump].target = here();
+}
+
+void Lowering::copy(Range to, Range from, Range count, ir::TypeId element) {
+  const Word stride = types_.size(element);
+  const Range words = offset(constant(0), count, stride);
+  const std::uint32_t branch = here();
+  emit({Op::Branch, {}, {words}});
+  access({.op = Op::Copy, .in = {to, from, words}, .type = element}, types_.cells(element));
+  const std::uint32_t jump = begin_tear();
+
+  // It goes backwards if it would otherwise overwrite what it has yet to read.
+  const Range backwards = compute(Operator::Less, compute(Operator::Subtract, to, from), words, unsigned_word);
+  const Range last = compute(Operator::Subtract, count, constant(1));
+  const Range index = compute(Operator::Multiply, backwards, last);
+  const Range direction = offset(constant(1), backwards, -2);
+  const std::uint32_t again = here();
+  emit({Op::Loop});
+  const Range value = registers(types_.cells(element));
+  load_or_store({.op = Op::Load, .out = value, .in = {offset(from, index, stride)}, .type = element});
+  load_or_store({.op = Op::Store, .in = {offset(to, index, stride), value}, .type = element});
+  move(index, {compute(Operator::Add, index, direction)});
+  emit({.op = Op::Branch, .in = {compute(Operator::Less, last, index, unsigned_word)}, .target = again});
+  routine.code[branch].target = routine.code[jump].target = here();
+}
+
+}  // namespace chanwatch::data
