@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 
 namespace chanwatch::check {
 
@@ -16,7 +17,8 @@ std::uint64_t Graph::hash_of(Bytes state) { return XXH3_64bits(state.data(), sta
 Graph::Place Graph::allocate(std::size_t words) {
   if (block_used_ + words > block_size_) {
     block_size_ = std::max(words, std::clamp<std::size_t>(allocated_ / 4, 1 << 10, 1 << 20));
-    blocks_.push_back(std::make_unique_for_overwrite<std::uint32_t[]>(block_size_));
+    std::unique_ptr<std::uint32_t[], FreeBlock> block(LargePages<std::uint32_t>().allocate(block_size_));
+    blocks_.push_back(std::move(block));
     block_used_ = 0;
     allocated_ += block_size_;
   }
@@ -55,8 +57,17 @@ StateId Graph::insert(Bytes state, std::uint64_t hash, StateId parent) {
     table_ = {};
     table_.shrink_to_fit();
     table_.resize(doubled);
-    for (const Record& record : states_) {
-      enter(record.place, hash_of(bytes_at(record.place)));
+    // A few at a time, so that their entries are fetched together.
+    std::array<std::uint64_t, 32> hashes{};
+    for (std::size_t first = 0; first < states_.size(); first += hashes.size()) {
+      const std::size_t count = std::min(hashes.size(), states_.size() - first);
+      for (std::size_t i = 0; i < count; ++i) {
+        hashes[i] = hash_of(bytes(first + i));
+        prefetch(hashes[i]);
+      }
+      for (std::size_t i = 0; i < count; ++i) {
+        enter(states_[first + i].place, hashes[i]);
+      }
     }
   }
   const auto id = static_cast<StateId>(states_.size());
@@ -65,6 +76,9 @@ StateId Graph::insert(Bytes state, std::uint64_t hash, StateId parent) {
   words[0] = id;
   words[1] = state.size();
   std::memcpy(words + 2, state.data(), state.size());
+  if (states_.size() == states_.capacity()) {
+    states_.reserve(8 * states_.size());  // What is not used yet costs no memory, and growing means copying.
+  }
   states_.push_back({.place = place, .parent = parent});
   enter(place, hash);
   return id;
@@ -81,7 +95,7 @@ void Graph::set_successors(StateId state, std::span<const StateId> successors, E
 }
 
 std::size_t Graph::memory() const {
-  return states_.capacity() * sizeof(Record) + table_.size() * sizeof(table_[0]) + allocated_ * sizeof(std::uint32_t);
+  return states_.size() * sizeof(Record) + table_.size() * sizeof(table_[0]) + allocated_ * sizeof(std::uint32_t);
 }
 
 }  // namespace chanwatch::check
