@@ -9,7 +9,7 @@ namespace chanwatch {
 inline std::ifstream open_source(const std::string& file) {
   constexpr std::uintmax_t largest = 16 << 20;
   std::error_code failure;
-  const bool is_source = file.ends_with(".go") || file.ends_with(".migo");
+  const bool is_source = file.ends_with(".go") || file.ends_with(".migo") || file.ends_with(".future");
   return is_source && std::filesystem::file_size(file, failure) <= largest ? std::ifstream(file) : std::ifstream();
 }
 

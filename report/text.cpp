@@ -39,6 +39,9 @@ std::string source_line(const Position& position) {
 }
 
 std::string label(const Finding& finding) {
+  if (finding.proof == "future") {
+    return finding.operation == "assert" ? "an assertion fails after this" : "departs from its future here";
+  }
   switch (finding.kind) {
     case Kind::PartialDeadlock:
     case Kind::GlobalDeadlock:

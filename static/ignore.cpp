@@ -52,11 +52,11 @@ class LineScanner {
   std::string_view closer_;  // What ends the string or comment that is open.
 };
 
-// The reason that an ignore comment gives, even an empty one. Unlike Go's own directives it may follow a space, which
-// gofmt leaves and editors add.
-std::optional<std::string> reason_in(std::string_view comment) {
+// What follows the word, even if that is nothing. Unlike Go's own directives it may follow a space, which gofmt leaves
+// and editors add.
+std::optional<std::string> text_after(std::string_view word, std::string_view comment) {
   absl::string_view rest = absl::StripAsciiWhitespace({comment.data(), comment.size()});
-  if (!absl::ConsumePrefix(&rest, "chanwatch:ignore") || (!rest.empty() && absl::ascii_isalnum(rest[0]))) {
+  if (!absl::ConsumePrefix(&rest, {word.data(), word.size()}) || (!rest.empty() && absl::ascii_isalnum(rest[0]))) {
     return std::nullopt;
   }
   absl::ConsumePrefix(&rest, ":");
@@ -65,30 +65,37 @@ std::optional<std::string> reason_in(std::string_view comment) {
 
 std::map<std::uint32_t, std::string> read_ignores(const std::string& file) {
   std::map<std::uint32_t, std::string> reasons;
-  std::ifstream source = open_source(file);
-  LineScanner scanner;
-  std::optional<std::string> pending;
-  std::string text;
-  for (std::uint32_t number = 1; std::getline(source, text); ++number) {
-    const LineScanner::Line line = scanner.scan(text);
-    if (std::optional<std::string> reason = line.comment ? reason_in(*line.comment) : std::nullopt) {
-      if (reason->empty()) {
-        throw Error(fmt::format("{}:{}: chanwatch:ignore gives no reason", file, number),
-                    "say why the finding does not matter, as in //chanwatch:ignore it ends with the process");
-      }
-      pending = std::move(reason);
+  for (const Directive& directive : read_directives(file, "chanwatch:ignore")) {
+    if (directive.text.empty()) {
+      throw Error(fmt::format("{}:{}: chanwatch:ignore gives no reason", file, directive.line),
+                  "say why the finding does not matter, as in //chanwatch:ignore it ends with the process");
     }
-    if (line.has_code && pending) {
-      reasons[number] = *pending;
-    }
-    if (line.has_code || absl::StripAsciiWhitespace(text).empty()) {
-      pending.reset();
+    if (directive.covered != 0) {
+      reasons[directive.covered] = directive.text;
     }
   }
   return reasons;
 }
 
 }  // namespace
+
+std::vector<Directive> read_directives(const std::string& file, std::string_view word) {
+  std::vector<Directive> directives;
+  std::ifstream source = open_source(file);
+  LineScanner scanner;
+  std::size_t settled = 0;
+  std::string text;
+  for (std::uint32_t number = 1; std::getline(source, text); ++number) {
+    const LineScanner::Line line = scanner.scan(text);
+    if (std::optional<std::string> rest = line.comment ? text_after(word, *line.comment) : std::nullopt) {
+      directives.push_back({number, 0, std::move(*rest)});
+    }
+    for (; settled < directives.size() && (line.has_code || absl::StripAsciiWhitespace(text).empty()); ++settled) {
+      directives[settled].covered = line.has_code ? number : 0;
+    }
+  }
+  return directives;
+}
 
 std::optional<std::string> Ignores::reason_for(const Position& position) {
   auto file = files_.find(position.file);

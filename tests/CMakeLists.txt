@@ -27,7 +27,7 @@ gtest_discover_tests(check_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 # The fuzz targets run under libFuzzer in the fuzz preset, and on fixed inputs in any other.
 add_library(fuzz_targets OBJECT fuzz/binary.cpp fuzz/dump.cpp fuzz/migo.cpp fuzz/model.cpp fuzz/scribble.cpp
-                                fuzz/trace.cpp fuzz/fuzzer.cpp)
+                                fuzz/future.cpp fuzz/trace.cpp fuzz/fuzzer.cpp)
 target_compile_definitions(fuzz_targets PUBLIC CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(fuzz_targets PUBLIC chanwatch_commands)
 if(CHANWATCH_SANITIZE MATCHES fuzzer)

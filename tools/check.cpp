@@ -18,6 +18,7 @@
 #include "static/ignore.hpp"
 #include "static/infer.hpp"
 #include "static/model_file.hpp"
+#include "tools/check_future.hpp"
 #include "tools/console.hpp"
 #include "tools/models.hpp"
 #include "tools/output.hpp"
@@ -109,6 +110,9 @@ ir::Program load(const CheckOptions& options, const std::function<bool(const std
 }
 
 CheckReport check_source(const CheckOptions& options, const extract::Settings& settings) {
+  if (!options.future.empty()) {
+    return check_futures(options, settings, [&] { return load(options, [](const std::string&) { return true; }); });
+  }
   std::optional<CheckReport> report;
   std::string digest;
   const ir::Program program = load(options, [&](const std::string& given) {
@@ -152,7 +156,8 @@ void write_export(const CheckOptions& options, const extract::Settings& settings
                 "export from the program's source, or see `chanwatch project --format migo`");
   } else {
     const check::System system =
-        input == Input::Migo
+        !options.future.empty() ? composed_futures(options, settings)
+        : input == Input::Migo
             ? read_migo_file(options.input)
             : extract::extract_system(load(options, [](const std::string&) { return true; }), settings);
     console::clear_progress();
@@ -180,6 +185,8 @@ bool is_asked_for(const Finding& finding, const CheckOptions& options) {
       return wants("eventual-reception");
     case Kind::NonTermination:
       return wants("termination");
+    case Kind::PropertyViolation:
+      return true;
     default:
       return wants("channel-safety");
   }
@@ -239,7 +246,8 @@ fs::path repository_root() {
 
 }  // namespace
 
-int check_command(const CheckOptions& options, std::string_view version) {
+int check_command(const CheckOptions& given, std::string_view version) {
+  const CheckOptions options = with_future_defaults(given);
   const extract::Settings settings = settings_of(options);
   if (!options.others.empty() && input_of(options.input) != Input::Source) {
     throw Error(options.others.front() + " cannot be checked together with " + options.input,

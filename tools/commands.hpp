@@ -110,6 +110,7 @@ struct CheckOptions {
   std::string html;
   std::string format;  // Of an export. Empty to check.
   std::string fragment;
+  std::string future;  // The file of futures, if any.
   std::vector<std::string> parameters;
   std::vector<std::string> properties;  // Whose failures are findings. Empty for the usual ones.
   std::chrono::nanoseconds time_limit = std::chrono::seconds(5);

@@ -242,6 +242,7 @@ void add_check_options(CLI::App& check, CheckOptions& options) {
       ->check(
           CLI::IsMember({"global-deadlock-freedom", "liveness", "channel-safety", "eventual-reception", "termination"}))
       ->allow_extra_args(false);
+  check.add_option("--future", options.future, "Check the code against the futures in this file")->type_name("FILE");
   check.add_flag("--lingering", options.lingering, "Also report waits that merely last as long as the process");
   check.add_flag("--dependencies", options.dependencies, "Also check the modules that this one depends on");
   check.add_option("--fragment", options.fragment, "Only fragments with this in their name")->type_name("TEXT");

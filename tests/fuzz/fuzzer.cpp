@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerInitialize(int*, char***) {
     chosen = name != nullptr && target->name == name ? target : chosen;
   }
   if (chosen == nullptr) {
-    std::cerr << "set CHANWATCH_FUZZ to trace, model, migo, binary, dump or scribble\n";
+    std::cerr << "set CHANWATCH_FUZZ to trace, model, migo, binary, dump, scribble or future\n";
     std::exit(2);
   }
   if (const char* corpus = std::getenv("CHANWATCH_FUZZ_CORPUS")) {

@@ -20,7 +20,8 @@ extern const Target migo;
 extern const Target binary;
 extern const Target dump;
 extern const Target scribble;
+extern const Target future;
 
-inline std::vector<const Target*> targets() { return {&trace, &model, &migo, &binary, &dump, &scribble}; }
+inline std::vector<const Target*> targets() { return {&trace, &model, &migo, &binary, &dump, &scribble, &future}; }
 
 }  // namespace chanwatch::fuzz

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "static/check/checker.hpp"
+#include "static/future/ties.hpp"
+
+// Whether each function follows its future: every run of it, whatever its arguments and whatever it receives, does the
+// actions of some run of the future, with the same channels and values. Each is checked on its own.
+namespace chanwatch::future {
+
+// A run of a function that its future does not allow.
+struct Departure {
+  std::vector<Position> stack;  // Innermost first.
+  std::string operation;
+  std::string message;
+  std::string assuming;
+  std::uint32_t future_line = 0;
+  std::vector<TraceStep> trace;
+};
+
+// An action of a future, and for a Select one of its cases.
+struct ActionRef {
+  FutureId future = 0;
+  NodeId node = 0;
+  std::optional<std::size_t> way;
+
+  auto operator<=>(const ActionRef&) const = default;
+};
+
+struct Conformance {
+  const Tie* tie = nullptr;
+  check::Verdict verdict = check::Verdict::Unknown;
+  bool needs_natural_arguments = false;  // It holds only if no int parameter of the future is negative.
+  Position position;                     // Of what left it unknown,
+  std::string reason;                    // and why.
+  std::optional<Departure> departure;
+  std::map<ActionRef, std::vector<Position>> sites;  // Where the code does each action.
+};
+
+std::vector<Conformance> check_conformance(const ir::Program& program, const Spec& spec, const Ties& ties);
+
+}  // namespace chanwatch::future

@@ -1,0 +1,205 @@
+// Calls and returns. The program's own functions are entered, and a few of the standard library's are known.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "static/future/executor.hpp"
+
+namespace chanwatch::future {
+namespace {
+
+using Kind = Datum::Kind;
+
+constexpr std::size_t deepest_call = 32;
+constexpr std::size_t most_inputs = 4;
+
+// Given harmless arguments, their functions are taken to return, and to touch none of the program's channels.
+constexpr auto quiet_packages =
+    std::to_array<std::string_view>({"errors", "fmt", "log", "log/slog", "math", "math/bits", "math/rand",
+                                     "math/rand/v2", "strconv", "strings", "time", "unicode", "unicode/utf8"});
+constexpr auto quiet_functions = std::to_array<std::string_view>(
+    {"flag.Parse", "os.Getenv", "os.Getpid", "os.LookupEnv", "runtime.Gosched", "runtime.NumCPU"});
+
+void define(Path& path, ir::ValueId result, Datum value) {
+  if (result != ir::none) {
+    path.frames.back().values[result] = std::move(value);
+  }
+}
+
+}  // namespace
+
+// Leaves only the arguments in `operands`.
+Datum Executor::callee_of(Path& path, const ir::Value& value, std::vector<Datum>& operands) {
+  Datum callee = operands[0];
+  if (value.op == ir::Op::Invoke && callee.kind == Kind::Boxed) {
+    const auto& methods = memory_.types[callee.type].methods;
+    const auto method = std::ranges::find(methods, value.numbers[1], [](const auto& each) { return each.first; });
+    if (method != methods.end()) {
+      operands[0] = callee.parts[0];
+      return {.kind = Kind::Closure, .function = method->second};
+    }
+  }
+  if (callee.kind != Kind::Closure) {
+    if (callee.kind == Kind::Opaque && logic_.must(path, callee.terms[0] == 0)) {
+      require(path, logic_.always(false), "panics on a nil function or interface");
+    }
+    throw Obstacle{"it calls a function or a method that comes from outside it"};
+  }
+  operands.erase(operands.begin());
+  return callee;
+}
+
+bool Executor::call(Path& path, const ir::Value& value, std::vector<Datum> operands, ir::ValueId result) {
+  if (value.op == ir::Op::Builtin) {
+    if (value.mode() == ir::CallMode::Go) {
+      throw Obstacle{"it starts a goroutine that has no future"};
+    }
+    return built_in(path, value, {operands.begin() + 1, operands.end()}, result);
+  }
+  const Datum callee = callee_of(path, value, operands);
+  const ir::Function& function = program_.functions[callee.function];
+  if (value.mode() == ir::CallMode::Go) {
+    const Deed deed = hand_over(path, Op::Go, callee, std::move(operands));
+    resume(act(std::move(path), deed));
+    return false;
+  }
+  if (constexpr std::string_view group = "sync.(*WaitGroup).";
+      function.name.starts_with(group) && callee.parts.empty()) {
+    use_group(path, value, function.name.substr(group.size()), operands);
+    return false;
+  }
+  if (function.blocks.empty() || function.name.starts_with("sync.") || function.name.starts_with("sync/")) {
+    define(path, result, call_library(path, function, result == ir::none ? ir::none : value.type, operands));
+    return true;
+  }
+  if (std::ranges::count(path.frames, callee.function, &Frame::function) != 0) {
+    // By induction on the actions so far, the callee follows its own future.
+    if (!ties_.contains(callee.function) || !path.has_acted) {
+      throw Obstacle{fmt::format("{} is recursive, and has no future or may not have acted yet", function.name)};
+    }
+    const Deed deed = hand_over(path, Op::Call, callee, std::move(operands));
+    if (result != ir::none) {
+      define(path, result, memory_.any(path, value.type, {"what a recursive call returns", Object::State::Wild}));
+    }
+    resume(act(std::move(path), deed));
+    return false;
+  }
+  if (path.frames.size() == deepest_call) {
+    throw Obstacle{fmt::format("its calls are nested more than {} deep", deepest_call)};
+  }
+  path.frames.back().values.erase(result);
+  Frame frame{.function = callee.function, .result = result, .next = function.blocks[0].first, .line = function.line};
+  operands.insert(operands.end(), callee.parts.begin(), callee.parts.end());
+  for (ir::ValueId id = 0; Datum & given : operands) {
+    frame.values[id++] = std::move(given);
+  }
+  path.frames.push_back(std::move(frame));
+  return true;
+}
+
+bool Executor::give_back(Path& path, std::vector<Datum> results) {
+  const ir::ValueId result = path.frames.back().result;
+  if (path.frames.size() > 1) {
+    path.frames.pop_back();
+    if (result != ir::none) {
+      const ir::TypeId type = function_of(path).values[result].type;
+      define(path, result, results.size() == 1 ? results[0] : Datum{Kind::Tuple, type, {}, std::move(results)});
+    }
+    return true;
+  }
+  // Nobody gets a goroutine's results, but the caller of main has no future.
+  for (const Datum& each : tie_.future == spec_.main ? results : std::vector<Datum>()) {
+    const bool is_fresh_slice = each.kind == Kind::Slice && memory_.types.is_plain(each.type) &&
+                                (each.object == no_object || path.heap[each.object].state == Object::State::Own);
+    const bool is_error = each.kind == Kind::Opaque && each.is_harmless && memory_.types[each.type].name == "error";
+    const bool is_plain = each.kind != Kind::Pointer && each.kind != Kind::Slice && memory_.types.is_plain(each.type);
+    if (!is_plain && !is_fresh_slice && !is_error) {
+      throw Obstacle{"it returns a channel or shared memory, or what may hold one, to a caller that has no future"};
+    }
+  }
+  match(std::move(path), {Op::Return, {"returns"}});
+  return false;
+}
+
+bool Executor::built_in(Path& path, const ir::Value& value, const std::vector<Datum>& arguments, ir::ValueId result) {
+  const std::string& name = value.texts[0];
+  if (name == "close") {
+    const std::string subject = value.texts.size() > 1 ? value.texts[1] : "a channel";
+    resume(act(std::move(path), {Op::Close, {"closes " + subject}, {{memory_.term_of(arguments[0])}}}));
+    return false;
+  }
+  if (name == "len" && arguments[0].kind == Kind::Slice) {
+    define(path, result, memory_.scalar(value.type, arguments[0].terms[1]));
+  } else if (name == "len" || name == "cap") {
+    const Datum size = vague(path, value.type, fmt::format("what {} gives", name));
+    path.facts.push_back(size.terms[0] >= 0);
+    define(path, result, size);
+  } else if (name == "append") {
+    define(path, result, memory_.append(path, arguments[0], arguments[1]));
+  } else if ((name == "min" || name == "max") && memory_.types.width(value.type)) {
+    expr best = memory_.term_of(arguments[0]);
+    for (const Datum& each : arguments) {
+      const expr& term = memory_.term_of(each);
+      set(best, z3::ite(name == "min" ? term < best : term > best, term, best));
+    }
+    define(path, result, memory_.scalar(value.type, best));
+  } else if (name == "recover" && result != ir::none) {
+    define(path, result, memory_.zero(path, value.type));  // A panic is a departure, so there is none to recover.
+  } else if (name == "ssa:wrapnilchk") {
+    define(path, result, checked(path, arguments[0]));
+  } else if (name != "print" && name != "println" && name != "recover") {
+    throw Obstacle{fmt::format("the built-in function {} is not followed", name)};
+  }
+  return true;
+}
+
+Datum Executor::call_library(Path& path, const ir::Function& callee, ir::TypeId type,
+                             const std::vector<Datum>& arguments) {
+  const std::string package = callee.package == ir::none ? "" : program_.packages[callee.package].path;
+  const std::string name = callee.name.substr(callee.name.rfind('.') + 1);
+  if (callee.name == "os.Exit" || (package == "log" && (name.starts_with("Fatal") || name.starts_with("Panic")))) {
+    require(path, logic_.always(false), fmt::format("calls {}", callee.name));
+    throw PathEnded{};
+  }
+  if (program_.origin_of(callee) != ir::Origin::Standard ||
+      (std::ranges::count(quiet_packages, package) == 0 && std::ranges::count(quiet_functions, callee.name) == 0)) {
+    throw Obstacle{fmt::format("it calls {}, which is not followed", callee.name)};
+  }
+  if (!std::ranges::all_of(arguments, [&](const Datum& each) { return memory_.is_harmless(path, each); })) {
+    throw Obstacle{fmt::format("it gives {} a pointer, a function or a value with methods", callee.name)};
+  }
+  const bool is_random = package.starts_with("math/rand");
+  const bool is_bounded = is_random && (name.starts_with("Int") || name.starts_with("Uint") || name == "N") &&
+                          (name.ends_with('n') || name.ends_with('N'));
+  if (is_bounded) {
+    require(path, memory_.term_of(arguments.back()) > 0, "panics in " + callee.name);
+  }
+  if (type == ir::none) {
+    return {};
+  }
+  if (callee.name == "time.After") {
+    path.heap.emplace_back();
+    return {.kind = Kind::Timer, .type = type, .object = static_cast<std::int32_t>(path.heap.size()) - 1};
+  }
+  // Only chance and the outside world really give any value.
+  const bool is_input = is_random || package == "os" || package == "strconv";
+  Datum given = memory_.any(path, type,
+                            {is_input ? "" : fmt::format("what {} returns", callee.name), Object::State::Shared, true});
+  if (callee.name == "errors.New" || callee.name == "fmt.Errorf") {
+    set(given.terms[0], logic_.number(1));
+  } else if (given.kind == Kind::Scalar && memory_.types.width(type) && is_input) {
+    const expr& term = given.terms[0];
+    path.facts.push_back(is_bounded  ? term >= 0 && term < arguments.back().terms[0]
+                         : is_random ? term >= 0
+                                     : logic_.always(true));
+    path.inputs.push_back(term);
+    if (path.inputs.size() > most_inputs) {
+      path.inputs = std::vector(path.inputs.begin() + 1, path.inputs.end());
+    }
+    path.steps.push_back({position_, "", {"gets", {{}}, {term}, " from " + callee.name}});
+  }
+  return given;
+}
+
+}  // namespace chanwatch::future

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "static/check/system.hpp"
+#include "static/future/spec.hpp"
+
+namespace chanwatch::future {
+
+struct Range {
+  std::int32_t low = 0;
+  std::int32_t high = 0;
+};
+
+// Which runs a composition has.
+struct Scope {
+  std::vector<Range> parameters;         // Of main.
+  std::map<std::string, Range> samples;  // For each `any` that has no bounds, by name.
+  std::set<FutureId> natural;            // It gives up if one of these starts with a negative int.
+};
+
+// The futures as a program for the model checker, which gives them Go's channels.
+//
+// A failed assertion is a close of nil, so the search finds a run to each. No number is ever `unknown`: where one would
+// be, the system gives up.
+struct Composition {
+  struct Origin {
+    FutureId future = 0;
+    NodeId node = 0;
+  };
+
+  check::System system;
+  std::vector<Origin> origins;  // By the tag of a step's position.
+};
+
+Composition compose(const Spec& spec, const Scope& scope);
+
+}  // namespace chanwatch::future
