@@ -28,6 +28,7 @@ std::string_view examples_of(std::string_view command) {
        "  chanwatch project service.model --format dot | dot -Tsvg > automata.svg"},
       {"check",
        "  chanwatch check ./... --sarif findings.sarif\n"
+       "  chanwatch check . --future sum.future --param N=1..5\n"
        "  chanwatch check ./... --baseline main.jsonl"},
       {"protocol",
        "  chanwatch protocol check two_buyer.scr --capacity 0\n"

@@ -32,6 +32,7 @@ struct Conformance {
   const Tie* tie = nullptr;
   check::Verdict verdict = check::Verdict::Unknown;
   bool needs_natural_arguments = false;  // It holds only if no int parameter of the future is negative.
+  bool needs_assertions = false;         // It holds of the runs in which the future's assertions do.
   Position position;                     // Of what left it unknown,
   std::string reason;                    // and why.
   std::optional<Departure> departure;

@@ -118,7 +118,7 @@ Cuts::Shape Cuts::shape_of(Path& path) {
   }
   for_each_root(path, [&](Datum& datum) { describe(datum, shape); });
   for (Object& object : path.heap) {
-    shape.key += fmt::format(" object {} {}", static_cast<int>(object.state), object.label);
+    shape.key += fmt::format(" object {} {} {}", static_cast<int>(object.state), object.label, object.type);
     describe(object.content, shape);
   }
   for (FutureFrame& frame : path.future) {

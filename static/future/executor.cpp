@@ -28,7 +28,8 @@ Executor::Executor(const Subject& subject, Changes& changes, bool natural)
     const Future& future = spec_.futures[id];
     for (NodeId node = 0; node < future.nodes.size(); ++node) {
       const bool repeats = future.nodes[node].op == Op::Loop || future.nodes[node].op == Op::Call;
-      has_silent_future_loop_ |= repeats && !future::may_act(spec_, future, node);
+      has_silent_future_loop_ |=
+          repeats && !future::may_act(spec_, future, node) && !is_only_for_assertions(future, node);
     }
   }
 }
@@ -58,6 +59,7 @@ Conformance Executor::explore(std::size_t questions) {
         follow(std::move(*general));
       } else {
         result_.verdict = cuts_ ? check::Verdict::Holds : check::Verdict::Unknown;
+        result_.needs_assertions = follower_.has_assumed();
         return result_;
       }
     }

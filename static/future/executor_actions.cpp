@@ -98,7 +98,11 @@ void Executor::make_channel(Path& path, ir::ValueId id, const Datum& capacity) {
 
 bool Executor::communicate(Path& path, ir::ValueId id, const std::vector<Datum>& operands) {
   const ir::Value& value = function_of(path).values[id];
-  const Deed deed = deed_of(value, operands);
+  Deed deed = deed_of(value, operands);
+  if (value.op == ir::Op::Send && operands[1].kind == Kind::Scalar) {
+    deed.phrase = {
+        "sends", {{*memory_.types.sort(operands[1].type)}}, operands[1].terms, " on " + deed.offers[0].subject};
+  }
   for (const Offer& offer : deed.offers) {
     if (offer.kind == Case::Kind::Send) {
       memory_.share(path, offer.message);

@@ -19,7 +19,8 @@ constexpr auto quiet_packages =
     std::to_array<std::string_view>({"errors", "fmt", "log", "log/slog", "math", "math/bits", "math/rand",
                                      "math/rand/v2", "strconv", "strings", "time", "unicode", "unicode/utf8"});
 constexpr auto quiet_functions = std::to_array<std::string_view>(
-    {"flag.Parse", "os.Getenv", "os.Getpid", "os.LookupEnv", "runtime.Gosched", "runtime.NumCPU"});
+    {"flag.Arg", "flag.Bool", "flag.Duration", "flag.Int", "flag.NArg", "flag.Parse", "flag.String", "os.Getenv",
+     "os.Getpid", "os.LookupEnv", "runtime.Gosched", "runtime.NumCPU"});
 
 void define(Path& path, ir::ValueId result, Datum value) {
   if (result != ir::none) {
@@ -183,10 +184,11 @@ Datum Executor::call_library(Path& path, const ir::Function& callee, ir::TypeId 
     return {.kind = Kind::Timer, .type = type, .object = static_cast<std::int32_t>(path.heap.size()) - 1};
   }
   // Only chance and the outside world really give any value.
-  const bool is_input = is_random || package == "os" || package == "strconv";
-  Datum given = memory_.any(path, type,
-                            {is_input ? "" : fmt::format("what {} returns", callee.name), Object::State::Shared, true});
-  if (callee.name == "errors.New" || callee.name == "fmt.Errorf") {
+  const bool is_input = (is_random && memory_.types.sort(type)) || package == "os";
+  Datum given =
+      memory_.any(path, type, {is_input ? "" : fmt::format("what {} returns", callee.name), Object::State::Wild, true});
+  if (callee.name == "errors.New" || callee.name == "fmt.Errorf" ||
+      (package == "flag" && given.kind == Kind::Pointer)) {
     set(given.terms[0], logic_.number(1));
   } else if (given.kind == Kind::Scalar && memory_.types.width(type) && is_input) {
     const expr& term = given.terms[0];

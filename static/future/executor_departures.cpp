@@ -11,6 +11,8 @@ namespace {
 
 constexpr int small_number = 9;
 
+std::string without_verb(const std::string& phrase) { return phrase.substr(std::min(phrase.find(' '), phrase.size())); }
+
 }  // namespace
 
 // Without the frames of code that the user did not write.
@@ -51,7 +53,7 @@ void Executor::doubt(const Position& position, const std::string& reason) {
   }
 }
 
-// Small numbers read best, and different ones show where each went.
+// Small numbers read best.
 std::optional<z3::model> Executor::smallest_model(const Path& path) {
   std::vector<expr> small;
   for (const expr& symbol : symbols_in(path.facts)) {
@@ -93,9 +95,9 @@ void Executor::depart(const Miss& miss, const Deed& deed) {
   Departure departure{.stack = stack_of(path), .operation = operation_of(deed), .future_line = miss.line};
   const Future& future = spec_.futures[tie_.future];
   departure.message = fmt::format("{} {}", tie_.position.function, sentence(&*model));
-  if (spell(miss.did, &*model).ends_with(spell(miss.expected, &*model).substr(miss.expected.before.size())) &&
-      deed.op == follower_.node_of(path).op && deed.op != Op::Select) {
-    departure.message += ", but a channel, a WaitGroup or an element differs";
+  if (without_verb(spell(miss.did, &*model)) == without_verb(spell(miss.expected, &*model)) &&
+      deed.op == follower_.node_of(path).op) {
+    departure.message += ", but a channel, a WaitGroup or a slice differs";
   }
   std::vector<std::string> values;
   for (std::size_t i = 0; i < arguments_.size(); ++i) {

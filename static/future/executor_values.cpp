@@ -39,7 +39,7 @@ Datum Executor::operand(Path& path, ir::ValueId id) {
   if (memory_.types.is_group(global.type)) {
     return vague(path, value.type, "the package variable " + global.name);
   }
-  path.heap.push_back({Object::State::Wild, global.name});
+  path.heap.push_back({Object::State::Wild, global.name, global.type});
   return {Kind::Pointer, global.type, {logic_.number(1)}, {}, static_cast<std::int32_t>(path.heap.size()) - 1};
 }
 
@@ -92,13 +92,15 @@ Datum Executor::evaluate(Path& path, const ir::Value& value, const std::vector<D
       return operands[0].parts[value.numbers[0]];
     case ir::Op::FieldAddr:
       return memory_.field_address(path, checked(path, operands[0]), value.numbers[0]);
+    case ir::Op::Index:
     case ir::Op::IndexAddr: {
       if (operands[0].kind != Kind::Slice) {
-        throw Obstacle{"the elements of this slice or array are not followed"};
+        throw Obstacle{"the elements of this string, slice or array are not followed"};
       }
       const expr& index = memory_.term_of(operands[1]);
       require(path, index >= 0 && index < operands[0].terms[1], "panics on an index out of range");
-      return memory_.element_address(operands[0], index);
+      const Datum address = memory_.element_address(operands[0], index);
+      return value.op == ir::Op::Index ? memory_.load(path, address) : address;
     }
     case ir::Op::Load:
       return memory_.load(path, checked(path, operands[0]));
@@ -128,7 +130,7 @@ Datum Executor::evaluate(Path& path, const ir::Value& value, const std::vector<D
     case ir::Op::Next:
       return use_map(path, value, operands);
     default:
-      throw Obstacle{"this use of a string, an array or a conversion is not followed"};
+      throw Obstacle{"this conversion is not followed"};
   }
 }
 

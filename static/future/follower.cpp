@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t deepest_call = 16;
 constexpr std::size_t most_silent_steps = 100'000;
+constexpr const char* skipped = "a loop that only its future has";
 
 }  // namespace
 
@@ -23,7 +24,25 @@ const Node& Follower::node_of(const Path& path) const {
 
 bool Follower::waits_at_loop(const Path& path) const {
   const Node& node = node_of(path);
-  return node.op == Op::Loop || (node.op == Op::Call && is_recursive_[node.target]);
+  return (node.op == Op::Loop && !skips_loop(path)) || (node.op == Op::Call && is_recursive_[node.target]);
+}
+
+bool Follower::skips_loop(const Path& path) const {
+  const auto [known, is_new] = is_skipped_.try_emplace(&node_of(path));
+  if (is_new) {
+    known->second = is_only_for_assertions(spec_.futures[path.future.back().future], path.future.back().at);
+  }
+  return known->second;
+}
+
+// The code has no loop like it, so what it sets may be anything. The composition sees to it that it ends.
+void Follower::skip_loop(FutureFrame& frame) {
+  const Future& future = spec_.futures[frame.future];
+  for (const NodeId end = future.nodes[frame.at].target; frame.at < end; ++frame.at) {
+    for (const SlotId slot : future.nodes[frame.at].results) {
+      set(frame.slots[slot], logic_.fresh(future.slots[slot].is_array, skipped));
+    }
+  }
 }
 
 // The composition gives up long before a future's number leaves this range, so the code need not follow it further.
@@ -84,7 +103,9 @@ expr Follower::calculate(Path& path, const Node& node) {
                  : node.op == Op::Element  ? z3::select(left, right)
                                            : remainder(left, right))
                     .simplify();
-  path.facts.push_back(is_sane(result, spec_.futures[path.future.back().future].slots[node.results[0]]));
+  if (!path.is_choosing || !path.has_guessed) {  // A wrong guess may overflow where the right one does not.
+    path.facts.push_back(is_sane(result, spec_.futures[path.future.back().future].slots[node.results[0]]));
+  }
   return result;
 }
 
@@ -113,6 +134,10 @@ bool Follower::step(Path& path, std::vector<Path>& forks) {
     call(path, node);
     return true;
   }
+  if (node.op == Op::Loop && skips_loop(path)) {
+    skip_loop(frame);
+    return true;
+  }
   frame.at = node.next.back();
   if (node.op == Op::Move) {
     std::vector<expr> values;
@@ -130,7 +155,12 @@ bool Follower::step(Path& path, std::vector<Path>& forks) {
     set(frame.slots[node.results[0]], calculate(path, node));
   } else if (node.op == Op::Assert && !path.is_choosing && !path.has_sampled) {
     // The composition checks it, but only on the values that it samples, and a wrong choice must excuse nothing.
-    path.conditions.push_back(is_true(value_of(path, node.operands[0])));
+    const expr condition = is_true(value_of(path, node.operands[0]));
+    if (logic_.doubt_in({condition}) == skipped || logic_.must(path, condition)) {
+      return true;
+    }
+    has_assumed_ = true;
+    path.conditions.push_back(condition);
     return logic_.may(path, logic_.always(true));
   } else if (node.op == Op::Branch) {
     const expr condition = is_true(value_of(path, node.operands[0]));

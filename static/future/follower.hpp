@@ -51,6 +51,7 @@ class Follower {
   const Node& node_of(const Path& path) const;
   bool waits_at_loop(const Path& path) const;  // Or at a recursive call.
   expr is_sane(const expr& term, const Leaf& leaf);
+  bool has_assumed() const { return has_assumed_; }  // That an assertion holds.
 
   // Takes silent steps up to an action, a choice or a loop. With `leaves_loop` it first leaves the head that it is at.
   std::vector<Path> settle(Path path, bool leaves_loop = false);
@@ -69,6 +70,8 @@ class Follower {
   bool step(Path& path, std::vector<Path>& forks);
   expr calculate(Path& path, const Node& node);
   void call(Path& path, const Node& node);
+  bool skips_loop(const Path& path) const;
+  void skip_loop(FutureFrame& frame);
 
   // follower_matches.cpp
   void pursue(Path path, const Deed& deed, int rounds, Pursuit& found);
@@ -83,6 +86,8 @@ class Follower {
   Logic& logic_;
   Memory& memory_;
   std::vector<bool> is_recursive_;
+  mutable std::map<const Node*, bool> is_skipped_;
+  bool has_assumed_ = false;
 };
 
 }  // namespace chanwatch::future

@@ -9,7 +9,8 @@
 namespace chanwatch::future {
 namespace {
 
-constexpr int most_silent_rounds = 40;
+constexpr int most_silent_rounds = 100;
+constexpr int cost_of_a_fork = 12;  // In rounds. Each makes every later question harder.
 constexpr std::int64_t widest_tried_range = 16;
 
 template <typename Item>
@@ -54,15 +55,16 @@ void Follower::pursue(Path path, const Deed& deed, int rounds, Pursuit& found) {
   if (is_action(node.op) || (node.op == Op::Call && deed.op == Op::Call && node.target == deed.target)) {
     return compare(std::move(path), deed, found);
   }
-  if (rounds == most_silent_rounds) {
+  if (rounds >= most_silent_rounds) {
     throw Obstacle{
         fmt::format("its future repeats line {} without an action, and no loop of the code keeps step", node.line)};
   }
   if (node.op == Op::Either || node.op == Op::Any) {
     return choose(path, deed, rounds + 1, found);
   }
-  for (Path& next : settle(std::move(path), true)) {
-    pursue(std::move(next), deed, rounds + 1, found);
+  std::vector<Path> settled = settle(std::move(path), true);
+  for (Path& next : settled) {
+    pursue(std::move(next), deed, rounds + (settled.size() > 1 ? cost_of_a_fork : 1), found);
   }
 }
 
@@ -95,12 +97,16 @@ Pursuit Follower::try_way(Path path, const Deed& deed, int rounds, const expr& w
   const Future& future = spec_.futures[path.future.back().future];
   path.is_choosing = true;
   if (node.op == Op::Any) {
+    // Whatever number the code picks is taken to be in a future's range, unless it cannot be.
     const expr allowed = node.operands.empty()
-                             ? logic_.always(true)
+                             ? logic_.always(logic_.may(path, is_sane(way, {})))
                              : way >= value_of(path, node.operands[0]) && way <= value_of(path, node.operands[1]);
     if (logic_.may(path, !allowed)) {
       found.misses.push_back({path, deed.phrase});
       found.misses.back().path.conditions.push_back(!allowed);
+      if (node.operands.empty()) {
+        found.misses.back().expected = {"pick a number within 1<<60"};
+      }
       if (!logic_.may(path, allowed)) {
         return found;
       }
@@ -109,7 +115,6 @@ Pursuit Follower::try_way(Path path, const Deed& deed, int rounds, const expr& w
     path.has_sampled |= node.operands.empty();
     path.has_guessed |= !is_shown_at_once(future, path.future.back().at);
     path.future.back().slots[node.results[0]] = way;
-    path.facts.push_back(is_sane(way, {}));
   }
   path.future.back().at = node.next[node.op == Op::Any ? 0 : way.get_numeral_int()];
   for (Path& next : settle(std::move(path))) {
@@ -242,10 +247,11 @@ expr Follower::compare_cases(Match& match, const Deed& deed, Miss& miss) {
       sent.needs.push_back(sent.terms[i] == wanted[i]);
     }
     all.push_back(logic_.all(sent.needs));
-    if (deed.offers.size() == 1 || logic_.may(path, !all.back())) {
+    if (deed.offers.size() == 1 || (cases.size() == deed.offers.size() && logic_.may(path, !all.back()))) {
       miss.did = {deed.offers.size() == 1 ? "sends" : "offers", leaves, sent.terms, " on " + offer.subject};
-      miss.expected =
-          cases.size() == 1 || !is_sure ? miss.expected : Phrase{"send", leaves, wanted, " on " + option.subject};
+      if (is_sure && cases.size() == deed.offers.size()) {
+        miss.expected = {"send", leaves, wanted, " on " + option.subject};
+      }
     }
   }
   return logic_.all(all);

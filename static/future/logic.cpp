@@ -6,8 +6,8 @@ namespace chanwatch::future {
 namespace {
 
 constexpr unsigned effort_of_a_question = 400'000;
-constexpr unsigned milliseconds_of_a_question = 20'000;  // Non-linear arithmetic does not always count its effort.
-constexpr std::size_t cost_of_giving_up = 500;           // In questions.
+constexpr unsigned milliseconds_of_a_question = 10'000;  // Non-linear arithmetic does not always count its effort.
+constexpr std::size_t cost_of_giving_up = 5'000;         // In questions.
 
 expr magnitude(const expr& value) { return z3::ite(value >= 0, value, -value); }
 

@@ -14,6 +14,7 @@ using Target = check::Op;
 using Operands = std::vector<check::Operand>;
 
 constexpr std::int32_t least_room = 16;
+constexpr std::int32_t most_silent_rounds = 100'000;
 
 check::Operand number(std::int64_t value) { return check::Operand::constant(value); }
 check::Operand local(Local id) { return check::Operand::local(id); }
@@ -42,6 +43,7 @@ class Writer {
       procedure_.parameters = first_.size() <= future_.parameter_slots ? procedure_.locals : procedure_.parameters;
     }
     flag_ = procedure_.locals++;
+    rounds_ = procedure_.locals++;
     locate(0);
   }
 
@@ -56,6 +58,7 @@ class Writer {
     for (NodeId node = 0; node < future_.nodes.size(); ++node) {
       locate(node);
       bind(node);
+      count_rounds(node);
       lower(future_.nodes[node]);
     }
     return finish();
@@ -131,7 +134,18 @@ class Writer {
     bind(fine);
   }
 
-  // Only `unknown` may differ from itself.
+  // The code need not have such a loop, and would go on where a future that spins stays behind.
+  void count_rounds(NodeId node) {
+    if (is_action(future_.nodes[node].op)) {
+      emit(Target::Move, {number(0)}, {rounds_});
+    } else if (is_closed_loop(future_, node)) {
+      emit(Target::Add, {local(rounds_), number(1)}, {rounds_});
+      emit(Target::LessEqual, {local(rounds_), number(most_silent_rounds)}, {flag_});
+      give_up_unless(fmt::format("a loop makes more than {} rounds without an action", most_silent_rounds));
+    }
+  }
+
+  // Only `unknown` may differ from itself. The search takes both ways, so runs go on past it: see is_exact.
   void require_exact(Local result) {
     emit(Target::Equal, {local(result), local(result)}, {flag_});
     give_up_unless(fmt::format("a number is beyond {}", check::largest_constant));
@@ -271,11 +285,11 @@ class Writer {
   }
 
   void lower(const Node& node) {
-    bool is_exact = std::ranges::none_of(node.operands, is_too_large);
+    bool fits = std::ranges::none_of(node.operands, is_too_large);
     for (const Case& option : node.cases) {
-      is_exact &= std::ranges::none_of(option.sent, is_too_large);
+      fits &= std::ranges::none_of(option.sent, is_too_large);
     }
-    if (is_exact) {
+    if (fits) {
       lower_exact(node);
     } else if (node.op == Op::Equal || node.op == Op::Less) {  // The other number is small.
       emit(Target::Move, {number(compute(node.op, node.operands[0].constant, node.operands[1].constant))},
@@ -362,9 +376,16 @@ class Writer {
   std::vector<Local> first_;           // By slot.
   std::int32_t room_ = least_room;
   Local flag_ = 0;
+  Local rounds_ = 0;  // Of loops that only compute, since the last action.
 };
 
 }  // namespace
+
+bool is_exact(const Composition& composition, const check::Failure& failure) {
+  return std::ranges::none_of(failure.counterexample.events, [&](const check::Event& event) {
+    return step_at(composition.system, event.step).op == Target::Branch;
+  });
+}
 
 Composition compose(const Spec& spec, const Scope& scope) {
   Composition composition;

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "static/check/system.hpp"
+#include "static/check/checker.hpp"
 #include "static/future/spec.hpp"
 
 namespace chanwatch::future {
@@ -22,8 +22,8 @@ struct Scope {
 
 // The futures as a program for the model checker, which gives them Go's channels.
 //
-// A failed assertion is a close of nil, so the search finds a run to each. No number is ever `unknown`: where one would
-// be, the system gives up.
+// A failed assertion is a close of nil, so the search finds a run to each. Where a number becomes
+// `unknown`, the system may give up, so nothing holds.
 struct Composition {
   struct Origin {
     FutureId future = 0;
@@ -35,5 +35,8 @@ struct Composition {
 };
 
 Composition compose(const Spec& spec, const Scope& scope);
+
+// Whether every number is known in the failure's run. Any other failure means nothing.
+bool is_exact(const Composition& composition, const check::Failure& failure);
 
 }  // namespace chanwatch::future

@@ -96,7 +96,7 @@ Datum Memory::any(Path& path, ir::TypeId type, const Source& source, int depth) 
   if (shape.kind == TypeKind::Slice) {
     const expr length = logic_.fresh(false, source.doubt);
     path.facts.push_back(length >= 0 && length <= logic_.power_of_two(length_bits));
-    const std::int32_t object = add(path, {source.state, "[]", elements(shape.elem, &source)});
+    const std::int32_t object = add(path, {source.state, "[]", shape.elem, elements(shape.elem, &source)});
     return {Kind::Slice, shape.elem, {logic_.number(0), length}, {}, object};
   }
   const bool is_pointer = shape.kind == TypeKind::Pointer;
@@ -108,7 +108,7 @@ Datum Memory::any(Path& path, ir::TypeId type, const Source& source, int depth) 
                   is_library || shape.kind == TypeKind::Basic || (source.is_harmless && shape.kind != TypeKind::Map));
   }
   Datum content = any(path, shape.elem, source, depth + 1);
-  return {Kind::Pointer, shape.elem, {is_set}, {}, add(path, {source.state, "", std::move(content)})};
+  return {Kind::Pointer, shape.elem, {is_set}, {}, add(path, {source.state, "", shape.elem, std::move(content)})};
 }
 
 Datum Memory::elements(ir::TypeId type, const Source* source) {
@@ -136,12 +136,15 @@ Datum Memory::allocate(Path& path, ir::TypeId type, const std::string& label) {
     return make_slice(path, types[type].elem, logic_.number(types[type].length));
   }
   Datum content = zero(path, type);
-  return {Kind::Pointer, type, {logic_.number(1)}, {}, add(path, {State::Own, label, std::move(content)})};
+  return {Kind::Pointer, type, {logic_.number(1)}, {}, add(path, {State::Own, label, type, std::move(content)})};
 }
 
 Datum Memory::make_slice(Path& path, ir::TypeId element, const expr& length) {
-  return {
-      Kind::Slice, element, {logic_.number(0), length}, {}, add(path, {State::Own, "[]", elements(element, nullptr)})};
+  return {Kind::Slice,
+          element,
+          {logic_.number(0), length},
+          {},
+          add(path, {State::Own, "[]", element, elements(element, nullptr)})};
 }
 
 Object& Memory::object_of(Path& path, const Datum& datum) const {
@@ -173,9 +176,9 @@ Datum Memory::element_address(const Datum& slice, const expr& index) {
 std::string Memory::unsteadiness(const Object& object, std::int32_t field) const {
   const bool is_named = !object.label.empty() && object.label != "[]";
   if (object.state == State::Wild) {
-    return is_named ? "the package variable " + object.label : "what a package variable refers to";
+    return is_named ? "the package variable " + object.label : "memory that other code can change";
   }
-  const ir::TypeId type = types[object.content.type].underlying;
+  const ir::TypeId type = object.type;
   const bool changes = object.state == State::Shared && std::ranges::any_of(changes_, [&](const auto& change) {
                          const auto& [its_type, label, its_field] = change;
                          return its_type == type && (label == object.label || label.empty() || object.label.empty()) &&
@@ -192,7 +195,7 @@ std::string Memory::unsteadiness(const Object& object, std::int32_t field) const
 Datum Memory::load(Path& path, const Datum& pointer) {
   Object& object = object_of(path, pointer);
   if (pointer.kind == Kind::Slice) {
-    throw Obstacle{"copies of arrays are not followed"};
+    return copy_of_array(path, pointer);
   }
   if (types.holds_group(pointer.type)) {
     throw Obstacle{"it copies a WaitGroup"};
@@ -202,6 +205,16 @@ Datum Memory::load(Path& path, const Datum& pointer) {
   }
   const Datum& part = part_of(object.content, pointer.fields);
   return pointer.terms.size() == 1 ? part : element_at(path, part, pointer.terms[1]);
+}
+
+// The value of an array is a slice that nothing writes to.
+Datum Memory::copy_of_array(Path& path, Datum array) {
+  const Object original = object_of(path, array);
+  if (!types.sort(array.type) || !unsteadiness(original, whole).empty()) {
+    throw Obstacle{"a copy of this array is not followed"};
+  }
+  array.object = add(path, {State::Own, original.label, original.type, original.content});
+  return array;
 }
 
 Datum Memory::element_at(Path& path, const Datum& arrays, const expr& index) {
@@ -223,7 +236,11 @@ Datum Memory::element_at(Path& path, const Datum& arrays, const expr& index) {
 void Memory::store(Path& path, const Datum& pointer, const Datum& value) {
   Object& object = object_of(path, pointer);
   if (pointer.kind == Kind::Slice) {
-    throw Obstacle{"copies of arrays are not followed"};
+    if (object.state != State::Own || value.kind != Kind::Slice) {
+      throw Obstacle{"this assignment to a whole array is not followed"};
+    }
+    object.content = object_of(path, value).content;
+    return;
   }
   if (types.holds_group(pointer.type)) {
     throw Obstacle{"it overwrites a WaitGroup"};
@@ -231,11 +248,11 @@ void Memory::store(Path& path, const Datum& pointer, const Datum& value) {
   if (object.state != State::Own && !types.is_plain(pointer.type)) {
     throw Obstacle{fmt::format("it stores a {} where other goroutines can reach it", types.name(pointer.type))};
   }
-  if (object.state == State::Shared) {
-    changes_.emplace(types[object.content.type].underlying, object.label, first_field(pointer));
-  } else if (object.state == State::Own && pointer.terms.size() == 1) {
+  if (object.state != State::Own) {  // An argument of main may point to a package variable.
+    changes_.emplace(object.type, object.label, first_field(pointer));
+  } else if (pointer.terms.size() == 1) {
     part_of(object.content, pointer.fields) = value;
-  } else if (object.state == State::Own) {
+  } else {
     put(path, part_of(object.content, pointer.fields), pointer.terms[1], value);
   }
 }

@@ -54,6 +54,7 @@ class Memory {
 
  private:
   Datum elements(ir::TypeId type, const Source* source);  // All zero, without a source.
+  Datum copy_of_array(Path& path, Datum array);
   Datum element_at(Path& path, const Datum& arrays, const expr& index);
   void put(const Path& path, Datum& arrays, const expr& index, const Datum& value);
   Object& object_of(Path& path, const Datum& datum) const;

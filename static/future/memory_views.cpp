@@ -33,7 +33,7 @@ void Memory::share(Path& path, const Datum& datum) {
   }
   Object& object = object_of(path, datum);
   if (object.state == State::Wild) {
-    throw Obstacle{"it shares what a package variable refers to"};
+    throw Obstacle{"it shares memory that other code can change"};
   }
   if (datum.kind == Kind::Pointer && (!datum.fields.empty() || datum.terms.size() > 1)) {
     throw Obstacle{"it shares a pointer to a field or an element"};

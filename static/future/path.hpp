@@ -55,7 +55,8 @@ struct Object {
   };
 
   State state = State::Own;
-  std::string label;  // The variable's name, "[]" for a slice's elements, or empty if it is unknown.
+  std::string label;           // The variable's name, "[]" for a slice's elements, or empty if it is unknown.
+  ir::TypeId type = ir::none;  // Of the variable, or of an element.
   Datum content;
 };
 

@@ -91,8 +91,8 @@ Reader::Value Reader::binary(const Token& op, std::string_view symbol, Value lef
     return negation((symbol == ">=" ? calculate(Op::Less, a, b) : calculate(Op::Less, b, a)).parts[0]);
   }
   if (symbol == "<<") {
-    if (!b.is_constant() || b.constant < 0 || b.constant > 62) {
-      tokens_.refuse(op, "a shift is by a constant from 0 to 62");
+    if (!b.is_constant() || b.constant < 0 || b.constant > 60) {
+      tokens_.refuse(op, "a shift is by a constant from 0 to 60");
     }
     b.constant = std::int64_t{1} << b.constant;
   }
@@ -108,7 +108,7 @@ Reader::Value Reader::binary(const Token& op, std::string_view symbol, Value lef
     insist(negation(negation(b).parts[0]).parts[0], "the divisor is zero");
   }
   if (a.is_constant() && b.is_constant() && !fits(kind, a.constant, b.constant)) {
-    tokens_.refuse(op, "this constant is beyond 1<<62");
+    tokens_.refuse(op, "this constant is beyond 1<<60");
   }
   return calculate(kind, a, b);
 }
@@ -283,7 +283,7 @@ Reader::Value Reader::number() {
     tokens_.refuse(token, "a number is decimal, with no leading zero");
   }
   if (!absl::SimpleAtoi(absl::StrReplaceAll(token.text, {{"_", ""}}), &value) || value > largest_number) {
-    tokens_.refuse(token, "this is not a whole number of at most 1<<62");
+    tokens_.refuse(token, "this is not a whole number of at most 1<<60");
   }
   return {int_type, {constant(value)}};
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 namespace chanwatch::future {
 namespace {
@@ -113,6 +114,46 @@ bool may_act(const Spec& spec, const Future& future, NodeId head) {
   return std::any_of(future.nodes.begin() + head, future.nodes.begin() + end, [&](const Node& node) {
     return acts(node) || (node.op == Op::Call && call_may_act(spec, node.target));
   });
+}
+
+bool is_closed_loop(const Future& future, NodeId head) {
+  const NodeId end = future.nodes[head].target;
+  const auto is_closed = [&](const Node& node) {
+    return !is_action(node.op) && node.op != Op::Call && node.op != Op::Declare && node.op != Op::Either &&
+           node.op != Op::Any &&
+           std::ranges::all_of(node.next, [&](NodeId next) { return next >= head && next <= end; });
+  };
+  return future.nodes[head].op == Op::Loop &&
+         std::all_of(future.nodes.begin() + head, future.nodes.begin() + end, is_closed);
+}
+
+bool is_only_for_assertions(const Future& future, NodeId head) {
+  if (!is_closed_loop(future, head)) {
+    return false;
+  }
+  std::set<std::uint32_t> asserting_lines;
+  for (const Node& node : future.nodes) {
+    if (node.op == Op::Assert) {
+      asserting_lines.insert(node.line);
+    }
+  }
+  std::set<SlotId> affected;
+  for (std::size_t known = ~std::size_t{0}; std::exchange(known, affected.size()) != affected.size();) {
+    for (NodeId id = 0; id < future.nodes.size(); ++id) {
+      const Node& node = future.nodes[id];
+      const bool is_inside = id >= head && id < future.nodes[head].target;
+      if (!is_inside &&
+          std::ranges::none_of(operands_of(node), [&](Operand each) { return affected.contains(each.slot); })) {
+        continue;
+      }
+      affected.insert(node.results.begin(), node.results.end());
+      const bool decides = node.op == Op::Branch && !is_inside && !asserting_lines.contains(node.line);
+      if (decides || is_action(node.op) || node.op == Op::Call || node.op == Op::Any) {
+        return false;
+      }
+    }
+  }
+  return true;
 }
 
 std::vector<bool> live_slots(const Future& future, NodeId at) {

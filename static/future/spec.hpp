@@ -18,8 +18,8 @@ using NodeId = std::uint32_t;
 using SlotId = std::uint32_t;
 
 inline constexpr SlotId no_slot = ~SlotId{0};
-// In magnitude. It leaves Go's int room to count one further than a future does.
-inline constexpr std::int64_t largest_number = std::int64_t{1} << 62;
+// In magnitude. It leaves Go's int room to count a little further than a future does.
+inline constexpr std::int64_t largest_number = std::int64_t{1} << 60;
 
 enum class Sort : std::uint8_t { Int, Bool, String, Group, Nil, Chan, Slice, Struct };
 
@@ -161,6 +161,12 @@ bool is_recursive(const Spec& spec, FutureId future);
 
 // Whether a round of the loop that this node heads may act. For a Call, whether its callee may.
 bool may_act(const Spec& spec, const Future& future, NodeId head);
+
+// Whether this node heads a loop that only computes, and leaves only by its end.
+bool is_closed_loop(const Future& future, NodeId head);
+
+// Whether it is such a loop, and what it computes matters only to assertions and ghosts.
+bool is_only_for_assertions(const Future& future, NodeId head);
 
 // For each slot, whether anything but a ghost statement may read the value that it has at this node.
 std::vector<bool> live_slots(const Future& future, NodeId at);

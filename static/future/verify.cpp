@@ -83,8 +83,10 @@ std::string terms_of(const Spec& spec, const std::vector<Conformance>& functions
     }
   }
   const bool natural = std::ranges::any_of(functions, &Conformance::needs_natural_arguments);
-  std::string note = fmt::format("{}, for all {}arguments and all messages", counted(functions.size(), "function"),
-                                 natural ? "non-negative " : "");
+  std::string note =
+      fmt::format("{}, for all {}arguments and all messages within 1<<60{}", counted(functions.size(), "function"),
+                  natural ? "non-negative " : "",
+                  std::ranges::any_of(functions, &Conformance::needs_assertions) ? " that pass the assertions" : "");
   for (const Conformance& function : functions) {
     untied.erase(function.tie->future);
     if (function.tie->future == spec.main &&
@@ -122,7 +124,9 @@ class Verifier {
   void add_search(const Scope& scope, check::Options options) {
     options.find_loops = false;
     const Composition composition = compose(spec_, scope);
-    const check::Result result = check::verify(composition.system, options);
+    check::Result result = check::verify(composition.system, options);
+    const bool lost_a_number =
+        std::erase_if(result.failures, [&](const check::Failure& each) { return !is_exact(composition, each); }) != 0;
     const std::string values = fmt::format("{}", fmt::join(parameter_texts(spec_, scope), ", "));
     const std::string when = values.empty() ? "" : "when " + values;
     report_.summary.states += result.states;
@@ -133,16 +137,18 @@ class Verifier {
       verdicts[finding.kind == Kind::PropertyViolation ? assertions : index_of(property_of(failure.kind))] =
           Verdict::Fails;
     }
-    // The code goes on where an assertion has ended the search's run. A bound on channels makes numbers unknown.
-    std::string doubt = verdicts[assertions] == Verdict::Fails ? "a run ends at a failed assertion"
-                        : result.k != 0                        ? "the futures make channels or goroutines without bound"
-                                                               : "";
+    // The code goes on after a failed assertion, and may after a panic. A bound on channels makes numbers unknown.
+    std::string doubt = verdicts[assertions] == Verdict::Fails                   ? "a run ends at a failed assertion"
+                        : verdicts[index_of(Property::Safety)] == Verdict::Fails ? "a run ends at a panic"
+                        : result.k != 0 ? "the futures make channels or goroutines without bound"
+                                        : "";
     for (const check::Outcome& outcome : result.outcomes) {
       doubt = doubt.empty() && outcome.verdict == Verdict::Unknown ? outcome.reason : doubt;
       report_.summary.timed_out |= outcome.limit == check::Limit::Time;
     }
-    if (doubt.empty() && std::ranges::count(result.outcomes, Verdict::Holds, &check::Outcome::verdict) == 0) {
-      doubt = "every other property fails";  // So nothing says that the search was complete.
+
+    if (doubt.empty() && lost_a_number) {
+      doubt = fmt::format("a number is beyond {}", check::largest_constant);
     }
     for (std::size_t i = 0; i < verdicts.size(); ++i) {
       answers_[i].lower_to(verdicts[i], when);
