@@ -43,6 +43,7 @@ bool is_used_after(const ir::Function& function, std::int32_t start_block, ir::V
 
 template <typename Visit>
 void for_each_root(Path& path, Visit visit) {
+  std::ranges::for_each(path.locked, visit);
   for (Frame& frame : path.frames) {
     for (auto& [id, datum] : frame.values) {
       visit(datum);
@@ -102,7 +103,8 @@ void Cuts::describe(Datum& datum, Shape& shape) const {
 }
 
 Cuts::Shape Cuts::shape_of(Path& path) {
-  Shape shape{fmt::format("{} {} {}", path.is_paired, path.has_guessed, path.has_sampled),
+  Shape shape{fmt::format("{} {} {} {} {}", path.locked.size(), path.locked_to_read, path.is_paired, path.has_guessed,
+                          path.has_sampled),
               {{&path.last_made_group, false}, {&path.last_declared_group, false}}};
   for (const auto& [function, header] : path.quiet_loops) {
     shape.key += fmt::format(" quiet {} {}", function, header);

@@ -107,6 +107,9 @@ void Executor::start() {
     }
   }
   path.future.push_back(follower_.enter(path, tie_.future, arguments_));
+  if (!logic_.may(path, logic_.always(true))) {
+    throw Obstacle{"its comment gives the future a negative number"};
+  }
   resume(follower_.settle(std::move(path)));
 }
 
@@ -252,7 +255,10 @@ bool Executor::may_act(ir::FunctionId id, const std::vector<std::int32_t>* block
     callee = callee->op == ir::Op::MakeClosure ? &function.values[callee->operands[0]] : callee;
     return callee->op == ir::Op::Function && may_act(callee->numbers[0], nullptr);
   };
-  bool found = function.name.starts_with("sync.");
+  if (function.name.starts_with("sync.")) {
+    return acting_functions_[id] = function.name.starts_with("sync.(*WaitGroup)");
+  }
+  bool found = false;
   for (std::int32_t index = 0; const ir::Block& block : function.blocks) {
     if (blocks == nullptr || std::ranges::binary_search(*blocks, index)) {
       found = found || std::any_of(function.values.begin() + block.first, function.values.begin() + block.end, acts);

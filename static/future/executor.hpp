@@ -75,6 +75,7 @@ class Executor {
   Datum callee_of(Path& path, const ir::Value& value, std::vector<Datum>& operands);
   bool built_in(Path& path, const ir::Value& value, const std::vector<Datum>& arguments, ir::ValueId result);
   Datum call_library(Path& path, const ir::Function& callee, ir::TypeId type, const std::vector<Datum>& arguments);
+  void use_mutex(Path& path, const std::string& method, const Datum& mutex);
   bool give_back(Path& path, std::vector<Datum> results);
 
   // executor_actions.cpp

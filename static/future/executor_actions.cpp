@@ -60,6 +60,9 @@ std::string Executor::operation_of(const Deed& deed) {
 }
 
 std::vector<Match> Executor::match(Path path, const Deed& deed) {
+  if (!path.locked.empty() && deed.op != Op::Assert) {
+    throw Obstacle{"it holds a mutex here, and futures say nothing of mutexes"};
+  }
   Pursuit found = follower_.pursue(std::move(path), deed);
   for (const Miss& miss : found.misses) {
     depart(miss, deed);

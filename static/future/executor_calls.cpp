@@ -70,6 +70,11 @@ bool Executor::call(Path& path, const ir::Value& value, std::vector<Datum> opera
     use_group(path, value, function.name.substr(group.size()), operands);
     return false;
   }
+  if (function.name.starts_with("sync.") && operands.size() == 1 && operands[0].kind == Kind::Pointer &&
+      memory_.types.is_mutex(operands[0].type)) {
+    use_mutex(path, function.name.substr(function.name.rfind('.') + 1), checked(path, operands[0]));
+    return true;
+  }
   if (function.blocks.empty() || function.name.starts_with("sync.") || function.name.starts_with("sync/")) {
     define(path, result, call_library(path, function, result == ir::none ? ir::none : value.type, operands));
     return true;
@@ -97,6 +102,24 @@ bool Executor::call(Path& path, const ir::Value& value, std::vector<Datum> opera
   }
   path.frames.push_back(std::move(frame));
   return true;
+}
+
+// Every function that can reach the mutex is shown to release it without waiting for anything, so it blocks nobody for
+// long. What it guards is shared memory that may hold any value.
+void Executor::use_mutex(Path& path, const std::string& method, const Datum& mutex) {
+  if (path.heap[mutex.object].state == Object::State::Wild) {
+    throw Obstacle{"it uses a mutex that other code can lock"};
+  }
+  if ((method == "Lock" || method == "RLock") && path.locked.empty()) {
+    path.locked.push_back(mutex);
+    path.locked_to_read = method == "RLock";
+  } else if (!path.locked.empty() && method == (path.locked_to_read ? "RUnlock" : "Unlock") &&
+             path.locked[0].object == mutex.object && path.locked[0].fields == mutex.fields) {
+    path.locked.clear();
+    path.locked_to_read = false;
+  } else {
+    throw Obstacle{fmt::format("this {} does not pair up plainly: only one mutex at a time is followed", method)};
+  }
 }
 
 bool Executor::give_back(Path& path, std::vector<Datum> results) {
@@ -163,12 +186,22 @@ Datum Executor::call_library(Path& path, const ir::Function& callee, ir::TypeId 
     require(path, logic_.always(false), fmt::format("calls {}", callee.name));
     throw PathEnded{};
   }
+  // These are opaque, so what they give may be anything.
+  const bool is_atomic_number = callee.name.starts_with("sync/atomic.(*Int") ||
+                                callee.name.starts_with("sync/atomic.(*Uint") ||
+                                callee.name.starts_with("sync/atomic.(*Bool)");
   if (program_.origin_of(callee) != ir::Origin::Standard ||
-      (std::ranges::count(quiet_packages, package) == 0 && std::ranges::count(quiet_functions, callee.name) == 0)) {
+      (!is_atomic_number && std::ranges::count(quiet_packages, package) == 0 &&
+       std::ranges::count(quiet_functions, callee.name) == 0)) {
     throw Obstacle{fmt::format("it calls {}, which is not followed", callee.name)};
   }
   if (!std::ranges::all_of(arguments, [&](const Datum& each) { return memory_.is_harmless(path, each); })) {
     throw Obstacle{fmt::format("it gives {} a pointer, a function or a value with methods", callee.name)};
+  }
+  for (const Datum& each : arguments) {
+    if (each.kind == Kind::Pointer && callee.name.find(".(*") != std::string::npos) {
+      checked(path, each);
+    }
   }
   const bool is_random = package.starts_with("math/rand");
   const bool is_bounded = is_random && (name.starts_with("Int") || name.starts_with("Uint") || name == "N") &&

@@ -45,8 +45,8 @@ Datum Executor::operand(Path& path, ir::ValueId id) {
 
 Datum Executor::constant_of(Path& path, const ir::Value& value) {
   const std::optional<Sort> sort = memory_.types.sort(value.type);
-  if (memory_.types.holds_group(value.type)) {
-    throw Obstacle{"it copies a WaitGroup"};
+  if (memory_.types.holds_sync(value.type)) {
+    throw Obstacle{"it copies a WaitGroup or a mutex"};
   }
   if (value.texts.empty() || !sort) {
     return memory_.zero(path, value.type);

@@ -47,11 +47,11 @@ std::optional<Sort> GoTypes::sort(ir::TypeId type) const {
   return shape.name == "string" || shape.name == "untyped string" ? std::optional(Sort::String) : std::nullopt;
 }
 
-bool GoTypes::holds_group(ir::TypeId type) const {
+bool GoTypes::holds_sync(ir::TypeId type) const {
   const ir::Type& shape = (*this)[type];
-  return is_group(type) || (shape.kind == TypeKind::Array && holds_group(shape.elem)) ||
+  return is_group(type) || is_mutex(type) || (shape.kind == TypeKind::Array && holds_sync(shape.elem)) ||
          (shape.kind == TypeKind::Struct &&
-          std::ranges::any_of(shape.fields, [&](const ir::Field& field) { return holds_group(field.type); }));
+          std::ranges::any_of(shape.fields, [&](const ir::Field& field) { return holds_sync(field.type); }));
 }
 
 bool GoTypes::holds_pointer(ir::TypeId type) const {

@@ -23,7 +23,10 @@ class GoTypes {
   std::optional<Width> width(ir::TypeId type) const;  // Of an integer.
   std::optional<Sort> sort(ir::TypeId type) const;    // Of one that is a single term, such as a *sync.WaitGroup.
   bool is_group(ir::TypeId type) const { return (*this)[type].name == "sync.WaitGroup"; }
-  bool holds_group(ir::TypeId type) const;
+  bool is_mutex(ir::TypeId type) const {
+    return (*this)[type].name == "sync.Mutex" || (*this)[type].name == "sync.RWMutex";
+  }
+  bool holds_sync(ir::TypeId type) const;  // A WaitGroup or a mutex, which must not be copied.
   bool holds_pointer(ir::TypeId type) const;
   bool is_library_struct(ir::TypeId type) const;  // Of the standard library, other than WaitGroup.
   bool is_plain(ir::TypeId type) const;           // It refers to nothing.

@@ -100,7 +100,8 @@ Datum Memory::any(Path& path, ir::TypeId type, const Source& source, int depth) 
     return {Kind::Slice, shape.elem, {logic_.number(0), length}, {}, object};
   }
   const bool is_pointer = shape.kind == TypeKind::Pointer;
-  const bool is_library = types.is_library_struct(is_pointer ? shape.elem : type);
+  const bool is_library =
+      is_pointer ? types.is_library_struct(shape.elem) && !types.is_mutex(shape.elem) : types.is_library_struct(type);
   const expr is_set =
       logic_.fresh(false, source.is_harmless ? source.doubt : fmt::format("whether a {} is nil", types.name(type)));
   if (!is_pointer || is_library || depth == deepest_pointer || types[shape.elem].kind == TypeKind::Array) {
@@ -112,8 +113,8 @@ Datum Memory::any(Path& path, ir::TypeId type, const Source& source, int depth) 
 }
 
 Datum Memory::elements(ir::TypeId type, const Source* source) {
-  if (types.holds_group(type)) {
-    throw Obstacle{"WaitGroups in a slice or an array are not followed"};
+  if (types.holds_sync(type)) {
+    throw Obstacle{"WaitGroups and mutexes in a slice or an array are not followed"};
   }
   if (types.sort(type)) {
     return {Kind::Scalar, type, {source == nullptr ? logic_.zeros() : logic_.fresh(true, source->doubt)}};
@@ -197,8 +198,8 @@ Datum Memory::load(Path& path, const Datum& pointer) {
   if (pointer.kind == Kind::Slice) {
     return copy_of_array(path, pointer);
   }
-  if (types.holds_group(pointer.type)) {
-    throw Obstacle{"it copies a WaitGroup"};
+  if (types.holds_sync(pointer.type)) {
+    throw Obstacle{"it copies a WaitGroup or a mutex"};
   }
   if (const std::string doubt = unsteadiness(object, first_field(pointer)); !doubt.empty()) {
     return any(path, pointer.type, {doubt, object.state});
@@ -242,8 +243,8 @@ void Memory::store(Path& path, const Datum& pointer, const Datum& value) {
     object.content = object_of(path, value).content;
     return;
   }
-  if (types.holds_group(pointer.type)) {
-    throw Obstacle{"it overwrites a WaitGroup"};
+  if (types.holds_sync(pointer.type)) {
+    throw Obstacle{"it overwrites a WaitGroup or a mutex"};
   }
   if (object.state != State::Own && !types.is_plain(pointer.type)) {
     throw Obstacle{fmt::format("it stores a {} where other goroutines can reach it", types.name(pointer.type))};

@@ -24,7 +24,7 @@ void Memory::share(Path& path, const Datum& datum) {
   if (datum.kind == Kind::Opaque && !datum.terms.empty()) {
     const ir::Type& shape = types[datum.type];
     if (shape.kind == TypeKind::Slice || (shape.kind == TypeKind::Map && datum.is_harmless) ||
-        (shape.kind == TypeKind::Pointer && !types.is_library_struct(shape.elem))) {
+        (shape.kind == TypeKind::Pointer && (!types.is_library_struct(shape.elem) || types.is_mutex(shape.elem)))) {
       throw Obstacle{fmt::format("it shares a {} that is not followed", types.name(datum.type))};
     }
   }

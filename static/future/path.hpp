@@ -98,6 +98,8 @@ struct Path {
 
   std::vector<Frame> frames;
   std::vector<Object> heap;
+  std::vector<Datum> locked;  // The mutex that it holds, if any.
+  bool locked_to_read = false;
   std::vector<FutureFrame> future;
   // The k-th WaitGroup that the code makes is the k-th that the future declares, and is numbered -k.
   expr last_made_group;

@@ -164,7 +164,8 @@ void Reader::select_statement(const std::string& label) {
     line_ = start.line;
     scopes_.emplace_back();
     NodeId link = here();
-    if (tokens_.accept("default") || (tokens_.at("case") && tokens_.peek(1).text == "timeout")) {
+    if (tokens_.accept("default") ||
+        (tokens_.at("case") && tokens_.peek(1).text == "timeout" && tokens_.peek(2).text == ":")) {
       const Case::Kind kind = start.text == "case" ? Case::Kind::Timeout : Case::Kind::Default;
       if (kind == Case::Kind::Default && std::ranges::count(select.cases, kind, &Case::kind) != 0) {
         tokens_.refuse(start, "this select has a default already");

@@ -19,6 +19,7 @@ using check::Verdict;
 constexpr Range usual_parameter{1, 3};
 constexpr Range usual_sample{0, 2};
 constexpr std::size_t most_combinations = 1000;
+constexpr std::int64_t largest_parameter = 64;
 
 struct Answer {
   Verdict verdict = Verdict::Holds;
@@ -99,6 +100,31 @@ std::string terms_of(const Spec& spec, const std::vector<Conformance>& functions
   return names.empty() ? note : fmt::format("{}; no function is tied to {}", note, fmt::join(names, ", "));
 }
 
+// A comment such as main(5) says which value the program has. Without --param that is the one to check. Returns a
+// doubt if it is left out.
+std::string cover_constants(const Spec& spec, const Ties& ties, const extract::Settings& settings, Scope& scope) {
+  std::string doubt;
+  std::set<std::size_t> fixed;
+  for (const auto& [function, tie] : ties) {
+    for (std::size_t i = 0; tie.future == spec.main && i < tie.arguments.size(); ++i) {
+      const std::int64_t value = tie.arguments[i].constant;
+      const std::string& name = spec.futures[spec.main].parameters[i].name;
+      Range& range = scope.parameters[i];
+      if (tie.arguments[i].root != ir::none) {
+        continue;
+      }
+      if (!settings.counts.contains(name) && !settings.counts.contains("") && value >= 0 &&
+          value <= largest_parameter && fixed.insert(i).second) {
+        range.low = range.high = static_cast<std::int32_t>(value);
+      } else if (value < range.low || value > range.high) {
+        doubt = fmt::format("it holds for {}, but {} has {} = {}", range_text(name, range), tie.position.function, name,
+                            value);
+      }
+    }
+  }
+  return doubt;
+}
+
 class Verifier {
  public:
   Verifier(const Spec& spec, std::vector<Conformance> functions)
@@ -163,7 +189,10 @@ class Verifier {
           {{spec_.path, main.line}, fmt::format("main({})", values), doubt});
   }
 
-  CheckReport conclude(const Scope& scope) {
+  CheckReport conclude(const Scope& scope, const std::string& uncovered) {
+    if (!uncovered.empty()) {
+      count("composition", Verdict::Unknown, {{spec_.path, spec_.futures[spec_.main].line}, "main", uncovered});
+    }
     // The smallest parameters come first, and their finding stands for the others at its place.
     std::vector<Finding> distinct;
     for (Finding& finding : failures_) {
@@ -185,6 +214,7 @@ class Verifier {
     for (std::size_t i = 0; i < answers_.size(); ++i) {
       answers_[i].lower_to(conforms ? Verdict::Holds : Verdict::Unknown,
                            "it holds of the futures, but the code is not shown to follow them");
+      answers_[i].lower_to(uncovered.empty() ? Verdict::Holds : Verdict::Unknown, uncovered);
       summary.properties.push_back({i == assertions ? "assertions" : name_of(static_cast<Property>(i)),
                                     name_of(answers_[i].verdict), answers_[i].note});
     }
@@ -257,6 +287,7 @@ CheckReport verify(const ir::Program& program, const Spec& spec, Scope scope, co
     }
   };
   const Ties ties = find_ties(program, spec);
+  const std::string uncovered = cover_constants(spec, ties, settings, scope);
   announce(fmt::format("holding {} to their futures", counted(ties.size(), "function")));
   Verifier verifier(spec, check_conformance(program, spec, ties));
   verifier.add_functions(scope);
@@ -264,7 +295,7 @@ CheckReport verify(const ir::Program& program, const Spec& spec, Scope scope, co
   for (const Scope& each : combinations(scope)) {
     verifier.add_search(each, settings.engine);
   }
-  return verifier.conclude(scope);
+  return verifier.conclude(scope, uncovered);
 }
 
 }  // namespace chanwatch::future

@@ -250,13 +250,24 @@ func TestFuturesSayWhatTheVerdictRestsOn(t *testing.T) {
 	}
 }
 
+func TestFuturesCoverTheConstantThatTheCodeHas(t *testing.T) {
+	t.Parallel()
+	s := futuresExample("pipeline").changed(t, []string{"//chanwatch:future main", "//chanwatch:future main(7)", "2 * n", "14"}, nil)
+	if c := s.check(t); c.verdict.Parameters != "N = 7" || c.letters() != "YYYY" {
+		t.Errorf("the verdicts are %s, for %s", c.letters(), c.verdict.Parameters)
+	}
+	c := s.check(t, "--param", "N=1..5")
+	c.wantExit(statusInconclusive)
+	wantText(t, "the note", c.verdict.Notes["assertions"], "main.total has N = 7")
+}
+
 func TestFuturesCarryNoVerdictToCodeThatIsUnknown(t *testing.T) {
 	t.Parallel()
-	s := futuresExample("sum").changed(t, []string{"sum := 0", "sum := 0\nnew(sync.Mutex).Lock()"}, nil)
+	s := futuresExample("sum").changed(t, []string{"sum := 0", "sum := 0\nnew(sync.Once).Do(nil)"}, nil)
 	c := s.check(t)
 	c.wantExit(statusInconclusive)
 	c.wantVerdicts(t, "unknown", futureProperties...)
-	wantText(t, "the note", c.verdict.Notes["conformance"], fmt.Sprintf("main.go:%d", s.line(t, "Lock()")))
+	wantText(t, "the note", c.verdict.Notes["conformance"], fmt.Sprintf("main.go:%d", s.line(t, "Do(nil)")))
 }
 
 func TestFuturesReadAFileFromWindows(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -360,3 +361,39 @@ func startsAsManyAsAFlagSays(out chan int) {
 
 //chanwatch:future audit
 func leavesTheAuditToItsFuture(n int, in, out chan int) { out <- <-in }
+
+type statistics struct {
+	sync.RWMutex
+	sum   int
+	calls atomic.Int64
+}
+
+func (s *statistics) note(v int) {
+	s.calls.Add(1)
+	s.Lock()
+	defer s.Unlock()
+	s.sum += v
+}
+
+//chanwatch:future count
+func countsWithStatistics(n int, out chan int) {
+	s, mu := &statistics{}, new(sync.Mutex)
+	for i := range n {
+		mu.Lock()
+		fmt.Println(i)
+		mu.Unlock()
+		s.note(i)
+		out <- i
+	}
+	close(out)
+}
+
+//chanwatch:future one(s.out)
+func locksWhatItIsGiven(s *struct {
+	out chan int
+	mu  sync.Mutex
+}) {
+	s.mu.Lock()
+	s.mu.Unlock()
+	s.out <- 1
+}

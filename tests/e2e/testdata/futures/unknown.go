@@ -77,7 +77,7 @@ func readsAVariable(out chan int) {
 
 //chanwatch:future one
 func locks(out chan int) {
-	lock.Lock() // unknown: Lock
+	lock.Lock() // unknown: other code can lock
 	out <- 1
 }
 
@@ -219,4 +219,49 @@ func changesItsArgumentThroughAVariable(p *setting, out chan int) {
 //chanwatch:future triangle
 func usesAFormula(n int, out chan int) {
 	out <- max(n, 0) * (n - 1) / 2 // unknown: no loop of the code keeps step
+}
+
+//chanwatch:future one
+func sendsUnderALock(out chan int) {
+	var mu sync.Mutex
+	mu.Lock()
+	out <- 1 // unknown: holds a mutex
+	mu.Unlock()
+}
+
+//chanwatch:future one
+func locksTwice(out chan int) {
+	var mu sync.Mutex
+	for range 2 {
+		mu.Lock() // unknown: does not pair up
+	}
+	out <- 1
+}
+
+//chanwatch:future one
+func unlocksAnother(out chan int) {
+	var both struct{ a, b sync.Mutex }
+	both.a.Lock()
+	both.b.Unlock() // unknown: does not pair up
+	out <- 1
+}
+
+//chanwatch:future nothing
+func returnsWithALock() { // unknown: holds a mutex
+	new(sync.Mutex).Lock()
+}
+
+//chanwatch:future each
+func sendsEach(items []int16, out chan int) {
+	for _, item := range items {
+		out <- int(item) // unknown: written after goroutines share it
+	}
+}
+
+//chanwatch:future each
+func changesASliceThatItWasGiven(items []int16, out chan int) {
+	for i := range items {
+		out <- int(items[i]) // unknown: written after goroutines share it
+		items[0] = 0
+	}
 }
