@@ -17,6 +17,7 @@ struct Departure {
   std::string assuming;
   std::uint32_t future_line = 0;
   std::vector<TraceStep> trace;
+  Position turn;  // If it does another kind of thing altogether: its first branch since its last action.
 };
 
 // An action of a future, and for a Select one of its cases.

@@ -164,6 +164,7 @@ bool Executor::step(Path& path) {
     case ir::Op::Jump:
       return jump(path, 0);
     case ir::Op::If:
+      path.turn = path.turn.line == 0 ? position_ : path.turn;
       return branch(path, is_true(memory_.term_of(operands[0])));
     case ir::Op::Return:
       return give_back(path, std::move(operands));

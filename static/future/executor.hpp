@@ -68,7 +68,7 @@ class Executor {
   Datum slice(Path& path, const ir::Value& value, const std::vector<Datum>& operands);
   Datum use_map(Path& path, const ir::Value& value, const std::vector<Datum>& operands);
   Datum assert_type(Path& path, const ir::Value& value, const Datum& given);
-  const Datum& checked(Path& path, const Datum& pointer);
+  Datum checked(Path& path, const Datum& pointer);
 
   // executor_calls.cpp
   bool call(Path& path, const ir::Value& value, std::vector<Datum> operands, ir::ValueId result);

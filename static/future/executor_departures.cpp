@@ -99,6 +99,12 @@ void Executor::depart(const Miss& miss, const Deed& deed) {
       deed.op == follower_.node_of(path).op) {
     departure.message += ", but a channel, a WaitGroup or a slice differs";
   }
+  const Node& node = follower_.node_of(path);
+  if (deed.op != Op::Assert &&
+      (deed.op != node.op || (deed.op == Op::Select && deed.offers.size() == 1 && node.cases.size() == 1 &&
+                              deed.offers[0].kind != node.cases[0].kind))) {
+    departure.turn = path.turn;
+  }
   std::vector<std::string> values;
   for (std::size_t i = 0; i < arguments_.size(); ++i) {
     Leaf leaf = future.slots[i];

@@ -60,7 +60,7 @@ Datum Executor::constant_of(Path& path, const ir::Value& value) {
                                                          : logic_.string(text));
 }
 
-const Datum& Executor::checked(Path& path, const Datum& pointer) {
+Datum Executor::checked(Path& path, const Datum& pointer) {
   if (pointer.kind == Kind::Scalar) {
     throw Obstacle{"it copies or overwrites a WaitGroup"};
   }

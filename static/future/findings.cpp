@@ -61,6 +61,9 @@ Finding Findings::of(const Conformance& function) const {
   finding.assuming = departure.assuming;
   finding.trace = departure.trace;
   finding.related = {{"expected", in_file(departure.future_line), "its future is here"}};
+  if (departure.turn.line != 0 && departure.turn != finding.site) {
+    finding.related.push_back({"expected", departure.turn, "its first branch on the way there"});
+  }
   return finding;
 }
 

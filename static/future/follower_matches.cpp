@@ -46,6 +46,7 @@ Pursuit Follower::pursue(Path path, const Deed& deed) {
     match.path.is_choosing = match.path.is_paired = false;
     match.path.has_acted = true;
     match.path.quiet_loops.clear();
+    match.path.turn = {};
   }
   return found;
 }

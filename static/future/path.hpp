@@ -118,6 +118,7 @@ struct Path {
   bool has_acted = false;
   std::vector<expr> inputs;  // What the standard library has returned.
   std::vector<Step> steps;
+  Position turn;  // Of the first branch since the last action.
 };
 
 // z3 4.8's move assignment leaks the old term.

@@ -77,6 +77,7 @@ class Replay {
     const Node* origin;
     FutureId root;
     std::deque<Message> messages;  // A meeting is a send and then a receive, so its message passes through too.
+    bool is_closed = false;
   };
 
   const Node& node_at(Composition::Origin origin) const { return spec_.futures[origin.future].nodes[origin.node]; }
@@ -157,8 +158,8 @@ class Replay {
         values.emplace(leaf.name, fmt::format("{} ={}", leaf.name, text));
       }
     };
-    for (NodeId id = frame.at + 1; id-- > 0 && future.nodes[id].line == future.nodes[frame.at].line;) {
-      const Node& node = future.nodes[id];
+    for (NodeId end = frame.at + 1; end > 0 && future.nodes[end - 1].line == future.nodes[frame.at].line; --end) {
+      const Node& node = future.nodes[end - 1];
       for (const Operand operand : node.operands) {
         if (!operand.is_constant()) {
           note(future.slots[operand.slot], operand.slot);
@@ -183,7 +184,13 @@ class Replay {
       return;
     }
     const std::vector<Leaf>& leaves = spec_.types[option.message].leaves;
-    std::deque<Message>& messages = channels_.at(read(frame, {option.channel})[0].number - 1).messages;
+    Channel& channel = channels_.at(read(frame, {option.channel})[0].number - 1);
+    std::deque<Message>& messages = channel.messages;
+    if (option.kind == Case::Kind::Send && channel.is_closed) {  // The others run on until the process has ended.
+      step.operation = "fault";
+      step.action = fmt::format("panics, as {} is closed", option.subject);
+      return;
+    }
     if (option.kind == Case::Kind::Send) {
       messages.push_back({read(frame, option.sent), step.position});
       step.operation = "send";
@@ -251,10 +258,14 @@ class Replay {
         step.action += fmt::format(" as goroutine {}", step.peer);
         start(node.target, values);
       }
+    } else if (node.op == Op::Close) {
+      step.action = "closes " + node.text;
+      if (values[0].number != 0) {
+        channels_.at(values[0].number - 1).is_closed = true;
+      }
     } else {
-      step.action = node.op == Op::Close  ? "closes " + node.text
-                    : node.op == Op::Wait ? "has waited for " + node.text
-                                          : fmt::format("adds {} to {}", values[1].number, node.text);
+      step.action = node.op == Op::Wait ? "has waited for " + node.text
+                                        : fmt::format("adds {} to {}", values[1].number, node.text);
     }
     frame.at = node.op == Op::Select ? frame.at : node.next[0];
     for (std::size_t ghost = 0; ghost < ghosts_.size(); ++ghost) {

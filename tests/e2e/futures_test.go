@@ -148,6 +148,19 @@ func TestFuturesRejectAServerThatDeparts(t *testing.T) {
 	}
 }
 
+func TestFuturesPointToTheLoopThatEndsEarly(t *testing.T) {
+	t.Parallel()
+	s := futuresExample("sum").changed(t, []string{"i < n", "i < n-1"}, nil)
+	s.wantRelated(t, s.wantOnly(t, s.check(t), "property-violation", "func server"), "i < n-1")
+}
+
+func TestFuturesShowARunThatGoesOnAfterAPanic(t *testing.T) {
+	t.Parallel()
+	c := futuresExample("pool").changed(t, []string{"\t\twg.Wait()\n", "\t\t_ = &wg\n"}, []string{"\twg.Wait()\n", ""}).check(t)
+	c.wantVerdicts(t, "fails", "assertions", "channel-safety")
+	wantText(t, "the finding", c.text, "`count == Jobs` is false: Jobs = 1, count = 0")
+}
+
 // Each makes the same mistake in the code and in its future, so only the composition can find it.
 func TestFuturesFindWhatGoesWrongBetweenFunctions(t *testing.T) {
 	for name, fault := range map[string]struct {
