@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "static/future/executor.hpp"
@@ -49,6 +50,8 @@ Conformance check_function(const Subject& subject, Changes& changes) {
 }  // namespace
 
 std::vector<Conformance> check_conformance(const ir::Program& program, const Spec& spec, const Ties& ties) {
+  Spec followed = spec;
+  std::ranges::transform(spec.futures, followed.futures.begin(), with_late_choices);
   std::vector<Conformance> results(ties.size());
   // A function is checked again if it has since turned out that more memory can change under it.
   Changes changes;
@@ -57,7 +60,7 @@ std::vector<Conformance> check_conformance(const ir::Program& program, const Spe
     for (std::size_t i = 0; const auto& [function, tie] : ties) {
       if (changes_seen[i] != changes.size()) {
         changes_seen[i] = changes.size();
-        results[i] = check_function({program, spec, ties, tie}, changes);
+        results[i] = check_function({program, followed, ties, tie}, changes);
         is_settled = false;
       }
       ++i;

@@ -377,6 +377,7 @@ Reader::Value Reader::any() {
   }
   const Value value = temporary(int_type);
   node.results = value.home;
+  emit({});
   emit(std::move(node));
   return {int_type, value.parts};
 }

@@ -43,7 +43,62 @@ bool call_may_act(const Spec& spec, FutureId callee) {
   return std::ranges::any_of(all, [&](FutureId each) { return std::ranges::any_of(spec.futures[each].nodes, acts); });
 }
 
+// How many ways lead to each node from those that a run can reach.
+std::vector<int> count_entries(const Future& future) {
+  std::vector<int> entries(future.nodes.size());
+  entries[0] = 1;
+  for (std::vector<NodeId> work{0}; !work.empty();) {
+    const Node& node = future.nodes[work.back()];
+    work.pop_back();
+    for (const NodeId next : successors(node)) {
+      if (entries[next]++ == 0) {
+        work.push_back(next);
+      }
+    }
+  }
+  return entries;
+}
+
+// Moves the straight run of silent nodes that `link` leads to behind the action after it, if the two are independent.
+// Returns what leads to the run then, or null.
+NodeId* put_off(Future& future, const std::vector<int>& entries, NodeId* link) {
+  std::set<SlotId> written;
+  NodeId* last = link;
+  for (; entries[*last] == 1 && !is_action(future.nodes[*last].op); last = future.nodes[*last].next.data()) {
+    const Node& node = future.nodes[*last];
+    if (node.next.size() != 1 || node.op == Op::Loop || node.op == Op::Call) {
+      return nullptr;
+    }
+    written.insert(node.results.begin(), node.results.end());
+  }
+  // What an action writes is a temporary of its own, which the run cannot touch.
+  Node& action = future.nodes[*last];
+  if (entries[*last] != 1 || successors(action).size() != 1 ||
+      std::ranges::any_of(operands_of(action), [&](Operand each) { return written.contains(each.slot); })) {
+    return nullptr;
+  }
+  NodeId* after = action.cases.empty() ? action.next.data() : &action.cases[0].next;
+  *last = std::exchange(*after, std::exchange(*link, *last));
+  return after;
+}
+
 }  // namespace
+
+Future with_late_choices(Future future) {
+  for (Node& node : future.nodes) {
+    if (node.op == Op::Ghost) {
+      node = {.next = {node.next[1]}, .line = node.line};
+    }
+  }
+  const std::vector<int> entries = count_entries(future);
+  for (NodeId id = 0; id < future.nodes.size(); ++id) {
+    NodeId* link = future.nodes[id].op == Op::Any ? future.nodes[id - 1].next.data() : nullptr;
+    while (link != nullptr) {
+      link = put_off(future, entries, link);
+    }
+  }
+  return future;
+}
 
 std::int64_t compute(Op op, std::int64_t left, std::int64_t right) {
   switch (op) {
@@ -163,7 +218,7 @@ std::vector<bool> live_slots(const Future& future, NodeId at) {
     for (NodeId id = future.nodes.size(); id-- > 0;) {
       const Node& node = future.nodes[id];
       std::set<SlotId> now;
-      for (const NodeId next : node.op == Op::Ghost ? std::vector{node.next[1]} : successors(node)) {
+      for (const NodeId next : successors(node)) {
         now.insert(live[next].begin(), live[next].end());
       }
       for (const SlotId result : node.results) {

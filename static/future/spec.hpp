@@ -72,6 +72,7 @@ enum class Op : std::uint8_t {
   // The code decides these. The composition tries every way.
   Either,  //                         To any of `next`.
   Any,     // [low, high] -> value    Without bounds, the composition takes those of the parameter `text`.
+  //                                  It comes after a jump, which is the only way to it.
 
   // The code knows nothing of ghosts.
   Ghost,  //                          next[0] is a statement that uses them, and next[1] is what follows it.
@@ -168,8 +169,12 @@ bool is_closed_loop(const Future& future, NodeId head);
 // Whether it is such a loop, and what it computes matters only to assertions and ghosts.
 bool is_only_for_assertions(const Future& future, NodeId head);
 
-// For each slot, whether anything but a ghost statement may read the value that it has at this node.
+// For each slot, whether anything may read the value that it has at this node.
 std::vector<bool> live_slots(const Future& future, NodeId at);
+
+// The future as the code must follow it. Ghost statements are skipped, and each Any is put off past the actions that do
+// not depend on it, towards the one that tells its value. It does the same actions, and each node keeps its number.
+Future with_late_choices(Future future);
 
 // Whether the value of this Any is, as it stands, an operand of the action that comes straight after it.
 bool is_shown_at_once(const Future& future, NodeId any);

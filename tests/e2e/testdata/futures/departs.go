@@ -237,3 +237,18 @@ func dealsFromASliceThatItChanges(out chan int) {
 
 //chanwatch:future audit
 func departsAfterAnAudit(n int, in, out chan int) { out <- 1 + <-in } // departs: where its future would send
+
+//chanwatch:future ask
+func choosesEarlyAndWrongly(in chan int, out chan point) {
+	spare := make(chan int)
+	<-in
+	out <- point{1, 7} // departs: with b in
+	close(spare)
+}
+
+//chanwatch:future ask
+func skipsWhatComesAfterAChoice(in chan int, out chan point) {
+	spare := make(chan int)
+	out <- point{1, 6} // departs: would receive from in
+	close(spare)
+}

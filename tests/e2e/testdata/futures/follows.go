@@ -397,3 +397,12 @@ func locksWhatItIsGiven(s *struct {
 	s.mu.Unlock()
 	s.out <- 1
 }
+
+//chanwatch:future ask
+func choosesEarly(in chan int, out chan point) {
+	p := point{rand.IntN(100), 6}
+	spare := make(chan int)
+	<-in
+	out <- p
+	close(spare)
+}
