@@ -81,6 +81,7 @@ Report report_on(Search& search) {
 
   Judgement judgement = judge_liveness(search);
   report.needs_full_graph = judgement.needs_full_graph;
+  result.repeated_choices = std::move(judgement.repeated_choices);
   if (judgement.out_of_time && search.loss.limit == Limit::None) {
     outcome_of(result, Property::Liveness) = outcome_of(result, Property::EventualReception) =
         unknown_because(plan, {Limit::Time});
@@ -128,6 +129,7 @@ void absorb(Result& result, Result later, std::span<const Property> properties) 
   }
   result.failures.insert(result.failures.begin(), std::make_move_iterator(later.failures.begin()),
                          std::make_move_iterator(later.failures.end()));
+  result.repeated_choices.merge(later.repeated_choices);
   result.states += later.states;
   result.transitions += later.transitions;
   result.memory = std::max(result.memory, later.memory);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct Options {
   bool reductions = true;  // Symmetry, partial order and dropping stuck goroutines. Off is for testing them.
   std::uint32_t k = 0;     // How many channels of each recursive `make` a fenced system tracks. Zero picks a number.
   bool find_loops = true;  // Whether to fill in Result::loops, which costs a search for each loop.
+  bool find_repeated_choices = false;
 };
 
 struct Outcome {
@@ -112,8 +114,9 @@ enum class Control : std::uint8_t {
 
 struct Result {
   std::array<Outcome, property_count> outcomes;
-  std::vector<Failure> failures;      // By kind, then step. Each is a run of the system, whatever limit was reached.
-  std::vector<LoopDependence> loops;  // Among those marked by Step::loop; only when liveness holds.
+  std::vector<Failure> failures;       // By kind, then step. Each is a run of the system, whatever limit was reached.
+  std::vector<LoopDependence> loops;   // Among those marked by Step::loop; only when liveness holds.
+  std::set<StepRef> repeated_choices;  // The free choices that one run can make without end, if asked for.
   Control control = Control::Finite;
   std::uint32_t k = 0;  // If not zero, "holds" is k-bounded, and must be reported with this number.
   std::uint64_t states = 0;

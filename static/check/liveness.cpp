@@ -111,6 +111,23 @@ class Judge {
     }
     for (const StateId member : members) {
       ahead_[member] = future;
+      if (is_cycle && search_.plan.options.find_repeated_choices) {
+        note_repeated_choices(member);
+      }
+    }
+  }
+
+  void note_repeated_choices(StateId state) {
+    const Expander& expander = search_.reopen(state);
+    const auto successors = graph_.successors(state);
+    for (std::size_t i = 0; expander.dropped == 0 && i < successors.size(); ++i) {
+      const Move& move = expander.survey.moves[i];
+      const Shape& shape = *expander.state.goroutines[move.goroutine].shape;
+      if (shape.chooses && component_[successors[i]] == component_[state]) {
+        for (const ChoiceMade& choice : (*shape.outcomes.load())[move.way].choices) {
+          judgement_.repeated_choices.insert(choice.at);
+        }
+      }
     }
   }
 

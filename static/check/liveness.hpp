@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "static/check/search.hpp"
@@ -10,6 +11,7 @@ struct Judgement {
   std::vector<Sighting> sightings;  // Of stuck goroutines and unreceived messages: the worst for each step.
   bool needs_full_graph = false;    // Some cycle can only be left by exiting, and a reduced graph cannot judge that.
   bool out_of_time = false;
+  std::set<StepRef> repeated_choices;
 };
 
 // Judges liveness and eventual reception on the graph of a search, even an incomplete one.

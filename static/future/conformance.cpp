@@ -30,15 +30,18 @@ void require_progress(const ir::Program& program, const Executor::Loops& silent_
 // A failed proof may be the fault of its invariants, so a departure counts only once a run from the start shows it.
 Conformance check_function(const Subject& subject, Changes& changes) {
   Conformance result;
-  for (const bool natural : {false, true}) {
-    Executor proof(subject, changes, natural);
+  for (const Premises premises : {Premises{}, {.open = true}, {.natural = true}, {.natural = true, .open = true}}) {
+    if (premises.open && result.blind_receives.empty()) {
+      continue;
+    }
+    Executor proof(subject, changes, premises);
     result = proof.prove();
     if (result.verdict == Verdict::Holds) {
       require_progress(subject.program, proof.silent_loops(), result);
       return result;
     }
   }
-  Conformance search = Executor(subject, changes, true).search();
+  Conformance search = Executor(subject, changes, {.natural = true, .open = true}).search();
   search.sites.insert(result.sites.begin(), result.sites.end());
   if (search.verdict == Verdict::Unknown && search.reason.empty()) {
     search.position = result.position;

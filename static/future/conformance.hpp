@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "static/check/checker.hpp"
 #include "static/future/ties.hpp"
@@ -20,22 +21,20 @@ struct Departure {
   Position turn;  // If it does another kind of thing altogether: its first branch since its last action.
 };
 
-// An action of a future, and for a Select one of its cases.
-struct ActionRef {
-  FutureId future = 0;
-  NodeId node = 0;
-  std::optional<std::size_t> way;
-
-  auto operator<=>(const ActionRef&) const = default;
+// What a proof may take for granted. The composition then checks it.
+struct Premises {
+  bool natural = false;  // No int parameter of the future is negative.
+  bool open = false;     // No blind receive finds its channel closed.
 };
 
 struct Conformance {
   const Tie* tie = nullptr;
   check::Verdict verdict = check::Verdict::Unknown;
-  bool needs_natural_arguments = false;  // It holds only if no int parameter of the future is negative.
-  bool needs_assertions = false;         // It holds of the runs in which the future's assertions do.
-  Position position;                     // Of what left it unknown,
-  std::string reason;                    // and why.
+  Premises premises;
+  std::set<ActionRef> blind_receives;  // Of pointers, where neither the code nor the future asks for `ok`.
+  bool needs_assertions = false;       // It holds of the runs in which the future's assertions do.
+  Position position;                   // Of what left it unknown,
+  std::string reason;                  // and why.
   std::optional<Departure> departure;
   std::map<ActionRef, std::vector<Position>> sites;  // Where the code does each action.
 };

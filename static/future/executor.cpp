@@ -14,7 +14,7 @@ constexpr std::size_t longest_run = 200;  // In conditions and actions. The solv
 
 }  // namespace
 
-Executor::Executor(const Subject& subject, Changes& changes, bool natural)
+Executor::Executor(const Subject& subject, Changes& changes, Premises premises)
     : program_(subject.program),
       spec_(subject.spec),
       ties_(subject.ties),
@@ -23,7 +23,7 @@ Executor::Executor(const Subject& subject, Changes& changes, bool natural)
       memory_(program_, spec_, logic_, changes),
       follower_(spec_, logic_, memory_),
       position_(tie_.position),
-      result_{.tie = &tie_, .needs_natural_arguments = natural} {
+      result_{.tie = &tie_, .premises = premises} {
   for (FutureId id = 0; id < spec_.futures.size(); ++id) {
     const Future& future = spec_.futures[id];
     for (NodeId node = 0; node < future.nodes.size(); ++node) {
@@ -100,7 +100,7 @@ void Executor::start() {
   const Memory::View given = memory_.arguments(path, tie_, roots);
   arguments_ = given.terms;
   path.facts.insert(path.facts.end(), given.needs.begin(), given.needs.end());
-  for (std::size_t i = 0; i < arguments_.size() && result_.needs_natural_arguments; ++i) {
+  for (std::size_t i = 0; i < arguments_.size() && result_.premises.natural; ++i) {
     const Leaf& leaf = spec_.futures[tie_.future].slots[i];
     if (leaf.sort == Sort::Int && !leaf.is_array) {
       path.facts.push_back(arguments_[i] >= 0);

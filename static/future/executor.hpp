@@ -20,8 +20,7 @@ class Executor {
  public:
   using Loops = std::set<std::pair<ir::FunctionId, std::int32_t>>;
 
-  // With `natural`, no int parameter of the future is negative.
-  Executor(const Subject& subject, Changes& changes, bool natural);
+  Executor(const Subject& subject, Changes& changes, Premises premises);
 
   // Covers every run, through invariants. The verdict is holds or unknown.
   Conformance prove();
@@ -67,6 +66,7 @@ class Executor {
   Datum convert(Path& path, const ir::Value& value, Datum given);
   Datum slice(Path& path, const ir::Value& value, const std::vector<Datum>& operands);
   Datum use_map(Path& path, const ir::Value& value, const std::vector<Datum>& operands);
+  void change_map(const Datum& map) const;
   Datum assert_type(Path& path, const ir::Value& value, const Datum& given);
   Datum checked(Path& path, const Datum& pointer);
 
@@ -75,6 +75,7 @@ class Executor {
   Datum callee_of(Path& path, const ir::Value& value, std::vector<Datum>& operands);
   bool built_in(Path& path, const ir::Value& value, const std::vector<Datum>& arguments, ir::ValueId result);
   Datum call_library(Path& path, const ir::Function& callee, ir::TypeId type, const std::vector<Datum>& arguments);
+  Datum use_atomic(Path& path, const std::string& name, ir::TypeId type, const Datum& place);
   void use_mutex(Path& path, const std::string& method, const Datum& mutex);
   bool give_back(Path& path, std::vector<Datum> results);
 
@@ -85,7 +86,7 @@ class Executor {
   void make_channel(Path& path, ir::ValueId id, const Datum& capacity);
   bool communicate(Path& path, ir::ValueId id, const std::vector<Datum>& operands);
   void take_case(const Match& match, ir::ValueId id, const Deed& deed, std::size_t way, bool is_open);
-  bool sees_closing(const Match& match, ir::ValueId id, const Offer& offer) const;
+  bool sees_closing(const Match& match, ir::ValueId id, const Offer& offer, std::size_t way);
   void use_group(Path& path, const ir::Value& value, const std::string& method, const std::vector<Datum>& arguments);
   Deed hand_over(Path& path, Op op, const Datum& callee, std::vector<Datum> arguments);
 

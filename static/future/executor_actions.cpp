@@ -126,7 +126,7 @@ bool Executor::communicate(Path& path, ir::ValueId id, const std::vector<Datum>&
         continue;
       }
       take_case(each, id, deed, way, true);
-      if (offer.kind == Case::Kind::Receive && sees_closing(each, id, offer)) {
+      if (offer.kind == Case::Kind::Receive && sees_closing(each, id, offer, way)) {
         take_case(each, id, deed, way, false);
       }
     }
@@ -135,7 +135,7 @@ bool Executor::communicate(Path& path, ir::ValueId id, const std::vector<Datum>&
 }
 
 // Otherwise a closed channel is just one that gives zeros, which an open one may too, and needs no path of its own.
-bool Executor::sees_closing(const Match& match, ir::ValueId id, const Offer& offer) const {
+bool Executor::sees_closing(const Match& match, ir::ValueId id, const Offer& offer, std::size_t way) {
   const ir::Function& function = function_of(match.path);
   const auto reads_ok = [&](const ir::Value& user) {
     return user.op == ir::Op::Extract && user.operands[0] == id && user.numbers[0] == 1;
@@ -146,9 +146,15 @@ bool Executor::sees_closing(const Match& match, ir::ValueId id, const Offer& off
              return std::ranges::count(node.operands, option.ok, &Operand::slot) != 0;
            });
   };
-  const ir::TypeId message = memory_.types[offer.channel.type].elem;
-  return memory_.types.holds_pointer(message) || std::ranges::any_of(function.values, reads_ok) ||
-         std::ranges::any_of(follower_.node_of(match.path).cases, is_read);
+  if (std::ranges::any_of(function.values, reads_ok) ||
+      is_read(follower_.node_of(match.path).cases[match.cases[way]])) {
+    return true;
+  }
+  if (!memory_.types.holds_pointer(memory_.types[offer.channel.type].elem)) {
+    return false;
+  }
+  result_.blind_receives.insert({match.path.future.back().future, match.path.future.back().at, match.cases[way]});
+  return !result_.premises.open;
 }
 
 void Executor::take_case(const Match& match, ir::ValueId id, const Deed& deed, std::size_t way, bool is_open) {
@@ -245,9 +251,7 @@ Deed Executor::hand_over(Path& path, Op op, const Datum& callee, std::vector<Dat
   }
   const Future& future = spec_.futures[tie->second.future];
   Deed deed{.op = op, .view = memory_.arguments(path, tie->second, arguments), .target = tie->second.future};
-  deed.phrase = {(op == Op::Call ? "calls " : "starts ") + future.name,
-                 {future.slots.begin(), future.slots.begin() + future.parameter_slots},
-                 deed.view.terms,
+  deed.phrase = {(op == Op::Call ? "calls " : "starts ") + future.name, parameter_leaves(future), deed.view.terms,
                  op == Op::GroupGo ? " through a WaitGroup" : ""};
   return deed;
 }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "static/future/executor.hpp"
+#include "static/future/printing.hpp"
 
 namespace chanwatch::future {
 namespace {
@@ -122,6 +123,15 @@ void Executor::use_mutex(Path& path, const std::string& method, const Datum& mut
   }
 }
 
+// Such as atomic.AddInt64. What the number holds afterwards is not followed.
+Datum Executor::use_atomic(Path& path, const std::string& name, ir::TypeId type, const Datum& place) {
+  const std::string doubt = "what atomic." + name + " gives";
+  if (!name.starts_with("Load")) {
+    memory_.store(path, place, vague(path, place.type, doubt));
+  }
+  return type == ir::none ? Datum{} : vague(path, type, doubt);
+}
+
 bool Executor::give_back(Path& path, std::vector<Datum> results) {
   const ir::ValueId result = path.frames.back().result;
   if (path.frames.size() > 1) {
@@ -159,6 +169,9 @@ bool Executor::built_in(Path& path, const ir::Value& value, const std::vector<Da
     const Datum size = vague(path, value.type, fmt::format("what {} gives", name));
     path.facts.push_back(size.terms[0] >= 0);
     define(path, result, size);
+  } else if ((name == "delete" || name == "clear") && memory_.types[arguments[0].type].kind == ir::TypeKind::Map &&
+             arguments[0].kind == Kind::Opaque) {
+    change_map(arguments[0]);
   } else if (name == "append") {
     define(path, result, memory_.append(path, arguments[0], arguments[1]));
   } else if ((name == "min" || name == "max") && memory_.types.width(value.type)) {
@@ -186,6 +199,9 @@ Datum Executor::call_library(Path& path, const ir::Function& callee, ir::TypeId 
     require(path, logic_.always(false), fmt::format("calls {}", callee.name));
     throw PathEnded{};
   }
+  if (package == "sync/atomic" && callee.name == package + "." + name && memory_.types.width(arguments[0].type)) {
+    return use_atomic(path, name, type, checked(path, arguments[0]));
+  }
   // These are opaque, so what they give may be anything.
   const bool is_atomic_number = callee.name.starts_with("sync/atomic.(*Int") ||
                                 callee.name.starts_with("sync/atomic.(*Uint") ||
@@ -195,7 +211,9 @@ Datum Executor::call_library(Path& path, const ir::Function& callee, ir::TypeId 
        std::ranges::count(quiet_functions, callee.name) == 0)) {
     throw Obstacle{fmt::format("it calls {}, which is not followed", callee.name)};
   }
-  if (!std::ranges::all_of(arguments, [&](const Datum& each) { return memory_.is_harmless(path, each); })) {
+  const auto is_harmless = [&](const Datum& each) { return memory_.is_harmless(path, each); };
+  const bool prints = only_prints(callee.name) && memory_.types.prints_quietly();  // Its last argument.
+  if (!std::all_of(arguments.begin(), arguments.end() - (prints ? 1 : 0), is_harmless)) {
     throw Obstacle{fmt::format("it gives {} a pointer, a function or a value with methods", callee.name)};
   }
   for (const Datum& each : arguments) {
@@ -218,8 +236,9 @@ Datum Executor::call_library(Path& path, const ir::Function& callee, ir::TypeId 
   }
   // Only chance and the outside world really give any value.
   const bool is_input = (is_random && memory_.types.sort(type)) || package == "os";
-  Datum given =
-      memory_.any(path, type, {is_input ? "" : fmt::format("what {} returns", callee.name), Object::State::Wild, true});
+  Datum given = memory_.any(path, type,
+                            {is_input ? "" : fmt::format("what {} returns", callee.name), Object::State::Wild,
+                             !prints || is_harmless(arguments.back())});
   if (callee.name == "errors.New" || callee.name == "fmt.Errorf" ||
       (package == "flag" && given.kind == Kind::Pointer)) {
     set(given.terms[0], logic_.number(1));

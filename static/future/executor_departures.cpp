@@ -10,6 +10,7 @@ namespace chanwatch::future {
 namespace {
 
 constexpr int small_number = 9;
+constexpr std::size_t questions_after_a_doubt = 200;  // Longer runs mostly meet it again, and are slow.
 
 std::string without_verb(const std::string& phrase) { return phrase.substr(std::min(phrase.find(' '), phrase.size())); }
 
@@ -47,6 +48,7 @@ void Executor::doubt(const Position& position, const std::string& reason) {
   if (result_.reason.empty()) {
     result_.position = position;
     result_.reason = reason;
+    logic_.allow(questions_after_a_doubt);
   }
   if (cuts_) {
     throw Concluded{};

@@ -19,6 +19,13 @@ bool is_nil(const Datum& datum) {
              : !datum.terms.empty() && datum.terms[0].is_numeral_i64(flag) && flag == 0;
 }
 
+void require_plain_map(const GoTypes& types, ir::TypeId type) {
+  if (types[type].kind != TypeKind::Map || !types.is_plain(types[type].key) || !types.is_plain(types[type].elem)) {
+    throw Obstacle{types[type].kind == TypeKind::Map ? "a map that holds references is not followed"
+                                                     : "the bytes of a string are not followed"};
+  }
+}
+
 }  // namespace
 
 Datum Executor::operand(Path& path, ir::ValueId id) {
@@ -239,8 +246,9 @@ Datum Executor::convert(Path& path, const ir::Value& value, Datum given) {
   if (types.width(source) && types.width(value.type)) {
     return wrapped(path, value.type, memory_.term_of(given));
   }
-  if (value.op == ir::Op::Convert && from.kind == TypeKind::Basic && to.kind == TypeKind::Basic) {
-    return vague(path, value.type, "a conversion of a float or a string");
+  if (value.op == ir::Op::Convert && (from.kind == TypeKind::Basic || from.kind == TypeKind::Slice) &&
+      (to.kind == TypeKind::Basic || to.kind == TypeKind::Slice)) {
+    return memory_.any(path, value.type, {"a conversion of a float or a string", Object::State::Own});
   }
   // Memory is told apart by its type, and a WaitGroup or a library's struct by its name.
   const bool keeps_layout =
@@ -271,11 +279,6 @@ Datum Executor::slice(Path& path, const ir::Value& value, const std::vector<Datu
     throw Obstacle{"it may extend a slice into its capacity, which is not followed"};
   }
   require(path, low >= 0 && low <= high && high <= most, "panics on the bounds of a slice");
-  // Whole arrays are compared, so what lies beyond the end would count as a difference.
-  if (memory_.types[function_of(path).values[value.operands[0]].type].kind == TypeKind::Slice &&
-      value.operands[2] != ir::none) {
-    path.conditions.push_back(logic_.fresh(false, "a slice that was cut short") == 0);
-  }
   set(part.terms[0], (part.terms[0] + low).simplify());
   set(part.terms[1], (high - low).simplify());
   return part;
@@ -285,21 +288,26 @@ Datum Executor::slice(Path& path, const ir::Value& value, const std::vector<Datu
 Datum Executor::use_map(Path& path, const ir::Value& value, const std::vector<Datum>& operands) {
   const GoTypes& types = memory_.types;
   const ir::TypeId type = value.op == ir::Op::MakeMap ? value.type : operands[0].type;
-  if (types[type].kind != TypeKind::Map || !types.is_plain(types[type].key) || !types.is_plain(types[type].elem)) {
-    throw Obstacle{types[type].kind == TypeKind::Map ? "a map that holds references is not followed"
-                                                     : "the bytes of a string are not followed"};
+  if (types[type].kind != TypeKind::Map && value.op != ir::Op::Lookup) {
+    return value.op == ir::Op::Next ? vague(path, value.type, "what a string holds") : operands[0];
   }
+  require_plain_map(types, type);
   if (value.op == ir::Op::MakeMap) {
     return memory_.opaque(type, logic_.number(1), true);
   }
   if (value.op == ir::Op::MapUpdate) {
-    if (!operands[0].is_harmless) {
-      throw Obstacle{"it writes to a map that other goroutines may use"};
-    }
+    change_map(operands[0]);
     require(path, operands[0].terms[0] != 0, "panics on a nil map");
   }
   return value.op == ir::Op::Lookup || value.op == ir::Op::Next ? vague(path, value.type, "what a map holds")
                                                                 : operands[0];
+}
+
+void Executor::change_map(const Datum& map) const {
+  require_plain_map(memory_.types, map.type);
+  if (!map.is_harmless) {
+    throw Obstacle{"it writes to a map that other goroutines may use"};
+  }
 }
 
 Datum Executor::assert_type(Path& path, const ir::Value& value, const Datum& given) {

@@ -91,6 +91,10 @@ expr Follower::calculate(Path& path, const Node& node) {
       return logic_.flag(left == right);
     case Op::Less:
       return logic_.flag(left < right);
+    case Op::Least:
+      return z3::ite(right < left, right, left);
+    case Op::Greatest:
+      return z3::ite(right > left, right, left);
     case Op::Update:
       return z3::store(left, right, value_of(path, node.operands[2]));
     default:

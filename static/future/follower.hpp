@@ -78,6 +78,7 @@ class Follower {
   void choose(const Path& path, const Deed& deed, int rounds, Pursuit& found);
   Pursuit try_way(Path path, const Deed& deed, int rounds, const expr& way);
   std::vector<expr> witnesses(const Path& path, const Deed& deed);
+  expr are_same(const std::vector<Leaf>& leaves, const std::vector<expr>& left, const std::vector<expr>& right);
   void compare(Path path, const Deed& deed, Pursuit& found);
   expr compare_cases(Match& match, const Deed& deed, Miss& miss);
   Phrase expectation(const Path& path);

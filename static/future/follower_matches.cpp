@@ -192,7 +192,7 @@ Phrase Follower::expectation(const Path& path) {
       break;
     default: {
       const Future& callee = spec_.futures[node.target];
-      const std::vector<Leaf> leaves(callee.slots.begin(), callee.slots.begin() + callee.parameter_slots);
+      const std::vector<Leaf> leaves = parameter_leaves(callee);
       return {(node.op == Op::Call ? "call " : "start ") + callee.name, leaves, values_of(path, node.operands, leaves),
               node.op == Op::GroupGo ? " through a WaitGroup" : ""};
     }
@@ -204,6 +204,25 @@ Phrase Follower::expectation(const Path& path) {
   std::vector<std::string> cases;
   std::ranges::transform(node.cases, std::back_inserter(cases), case_text);
   return {cases.size() == 1 ? cases[0] : fmt::format("select among {{{}}}", fmt::join(cases, "; "))};
+}
+
+// Slices are compared at one index, which is left open, so this can be false exactly when the values can differ.
+expr Follower::are_same(const std::vector<Leaf>& leaves, const std::vector<expr>& left,
+                        const std::vector<expr>& right) {
+  std::vector<expr> all;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    if (leaves[i].sort == Sort::Nil) {
+      start = i;
+    } else if (leaves[i].is_array) {
+      const expr index = logic_.fresh();
+      all.push_back(index < 0 || index >= left[start - 1] ||
+                    z3::select(left[i], left[start] + index) == z3::select(right[i], right[start] + index));
+    } else {
+      all.push_back(left[i] == right[i]);
+    }
+  }
+  return logic_.all(all);
 }
 
 // The cases must be the same, in any order: with one fewer the code could block where the future does not.
@@ -244,9 +263,7 @@ expr Follower::compare_cases(Match& match, const Deed& deed, Miss& miss) {
     }
     const std::vector<Leaf>& leaves = spec_.types[option.message].leaves;
     const std::vector<expr> wanted = values_of(path, option.sent, leaves);
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      sent.needs.push_back(sent.terms[i] == wanted[i]);
-    }
+    sent.needs.push_back(are_same(leaves, sent.terms, wanted));
     all.push_back(logic_.all(sent.needs));
     if (deed.offers.size() == 1 || (cases.size() == deed.offers.size() && logic_.may(path, !all.back()))) {
       miss.did = {deed.offers.size() == 1 ? "sends" : "offers", leaves, sent.terms, " on " + offer.subject};
@@ -269,9 +286,9 @@ void Follower::compare(Path path, const Deed& deed, Pursuit& found) {
   } else if (node.op == Op::Select) {
     all.push_back(compare_cases(match, deed, miss));
   } else {
-    for (std::size_t i = 0; i < node.operands.size(); ++i) {
-      all.push_back(deed.view.terms[i] == value_of(match.path, node.operands[i], deed.view.terms[i].is_array()));
-    }
+    std::vector<Leaf> leaves = has_callee ? parameter_leaves(spec_.futures[node.target]) : std::vector<Leaf>();
+    leaves.resize(node.operands.size());
+    all.push_back(are_same(leaves, deed.view.terms, values_of(match.path, node.operands, leaves)));
   }
   const expr agrees = logic_.all(all).simplify();
   if (logic_.may(match.path, !agrees)) {

@@ -4,11 +4,13 @@
 #include <array>
 #include <map>
 
+#include "static/future/printing.hpp"
+
 namespace chanwatch::future {
 
 using ir::TypeKind;
 
-GoTypes::GoTypes(const ir::Program& program) : program_(program) {
+GoTypes::GoTypes(const ir::Program& program) : program_(program), prints_quietly_(future::prints_quietly(program)) {
   for (const ir::Function& function : program.functions) {
     const std::size_t dot = function.name.rfind('.');
     const char first = function.name[dot + 1];

@@ -228,6 +228,9 @@ class Writer {
   // A message of several numbers is a record.
   void select(const Node& node) {
     std::vector<check::Case> cases;
+    const auto must_be_open = [&](std::size_t way) {
+      return scope_.open.contains({id_, composition_.origins[position_.tag].node, way});
+    };
     for (const Case& option : node.cases) {
       check::Case made{static_cast<check::Case::Kind>(option.kind), single(option.channel)};
       Operands sent = spread(option.sent, spec_.types[option.message].leaves);
@@ -240,7 +243,7 @@ class Writer {
       made.message = sent.empty() ? number(0) : sent[0];
       made.received = received.empty() ? check::discard : received.size() == 1 ? received[0] : procedure_.locals++;
       made.ok = option.ok == no_slot ? check::discard : first_[option.ok];
-      made.next = received.size() > 1 ? label() : option.next;
+      made.next = received.size() > 1 || must_be_open(cases.size()) ? label() : option.next;
       made.position = {0, option.line, 0, position_.tag};
       cases.push_back(made);
     }
@@ -252,15 +255,23 @@ class Writer {
       emit(Target::Select).cases = cases;
     }
     for (std::size_t way = 0; way < cases.size(); ++way) {
-      if (const std::vector<Local> fields = locals_of(node.cases[way].received); fields.size() > 1) {
-        unpack(cases[way], fields, node.cases[way].next);
+      const Case& option = node.cases[way];
+      if (cases[way].next == option.next) {
+        continue;
       }
+      bind(cases[way].next);
+      emit(Target::Move, {local(cases[way].ok)}, {flag_});
+      if (must_be_open(way)) {
+        position_.line = option.line;
+        give_up_unless(fmt::format("{} can be closed, and the code then gets a nil pointer", option.subject));
+      }
+      const std::vector<Local> fields = locals_of(option.received);
+      fields.size() > 1 ? unpack(cases[way], fields, option.next) : jump(option.next);
     }
   }
 
+  // The flag is the receive's `ok`.
   void unpack(const check::Case& option, const std::vector<Local>& fields, Label next) {
-    bind(option.next);
-    emit(Target::Move, {local(option.ok)}, {flag_});
     const Label closed = when_flag();
     for (std::int32_t i = 0; i < std::ssize(fields); ++i) {
       emit(Target::Load, {local(option.received), number(i)}, {fields[i]});
@@ -317,6 +328,15 @@ class Writer {
       case Op::Element:
       case Op::Update:
         return index(node);
+      case Op::Least:
+      case Op::Greatest: {
+        emit(Target::Less, operands, {flag_});
+        const Label otherwise = when_flag();
+        emit(Target::Move, {operands[node.op == Op::Least ? 0 : 1]}, results).next = node.next;
+        bind(otherwise);
+        emit(Target::Move, {operands[node.op == Op::Least ? 1 : 0]}, results);
+        return;
+      }
       case Op::Branch:
       case Op::Either:
         emit(node.op == Op::Branch ? Target::Branch : Target::Choose, operands).next = node.next;

@@ -17,7 +17,8 @@ struct Range {
 struct Scope {
   std::vector<Range> parameters;         // Of main.
   std::map<std::string, Range> samples;  // For each `any` that has no bounds, by name.
-  std::set<FutureId> natural;            // It gives up if one of these starts with a negative int.
+  std::set<FutureId> natural;            // It gives up if one of these starts with a negative int,
+  std::set<ActionRef> open;              // and if one of these receives finds its channel closed.
 };
 
 // The futures as a program for the model checker, which gives them Go's channels.

@@ -112,7 +112,16 @@ Datum Memory::any(Path& path, ir::TypeId type, const Source& source, int depth) 
   return {Kind::Pointer, shape.elem, {is_set}, {}, add(path, {source.state, "", shape.elem, std::move(content)})};
 }
 
-Datum Memory::elements(ir::TypeId type, const Source* source) {
+// A slice of pointers to structs holds whether each is set, and as its one part a copy of what each points to. The
+// originals are shared, so a copy is read only where nothing writes.
+Datum Memory::elements(ir::TypeId type, const Source* source, bool is_top) {
+  if (const ir::TypeId target = types[type].elem; is_top && types[type].kind == TypeKind::Pointer &&
+                                                  types[target].kind == TypeKind::Struct &&
+                                                  !types.is_library_struct(target) && !types.holds_sync(target) &&
+                                                  (source == nullptr || source->state == State::Shared)) {
+    const expr is_set = source == nullptr ? logic_.zeros() : logic_.fresh(true, "whether a pointer in a slice is nil");
+    return {Kind::Pointer, target, {is_set}, {elements(target, source, false)}};
+  }
   if (types.holds_sync(type)) {
     throw Obstacle{"WaitGroups and mutexes in a slice or an array are not followed"};
   }
@@ -124,7 +133,7 @@ Datum Memory::elements(ir::TypeId type, const Source* source) {
   }
   Datum tuple{Kind::Tuple, type};
   for (const ir::Field& field : types[type].fields) {
-    tuple.parts.push_back(elements(field.type, source));
+    tuple.parts.push_back(elements(field.type, source, false));
   }
   return tuple;
 }
@@ -141,11 +150,13 @@ Datum Memory::allocate(Path& path, ir::TypeId type, const std::string& label) {
 }
 
 Datum Memory::make_slice(Path& path, ir::TypeId element, const expr& length) {
-  return {Kind::Slice,
-          element,
-          {logic_.number(0), length},
-          {},
-          add(path, {State::Own, "[]", element, elements(element, nullptr)})};
+  Datum content = elements(element, nullptr);
+  if (content.kind == Kind::Pointer && z3::eq(length, logic_.number(0))) {
+    // So that "none is nil" stays an equality of arrays as it grows, which an invariant can say.
+    set(content.terms[0], z3::const_array(length.get_sort(), logic_.number(1)));
+  }
+  return {
+      Kind::Slice, element, {logic_.number(0), length}, {}, add(path, {State::Own, "[]", element, std::move(content)})};
 }
 
 Object& Memory::object_of(Path& path, const Datum& datum) const {
@@ -223,6 +234,11 @@ Datum Memory::element_at(Path& path, const Datum& arrays, const expr& index) {
     return opaque(arrays.type, logic_.fresh(false, "an element of a slice"),
                   arrays.is_harmless && types[arrays.type].kind != TypeKind::Map);
   }
+  if (arrays.kind == Kind::Pointer) {
+    Datum pointer{Kind::Pointer, arrays.type, {z3::select(arrays.terms[0], index).simplify()}};
+    pointer.object = add(path, {State::Shared, "", arrays.type, element_at(path, arrays.parts[0], index)});
+    return pointer;
+  }
   Datum element{arrays.kind, arrays.type};
   for (const expr& array : arrays.terms) {
     element.terms.push_back(z3::select(array, index).simplify());
@@ -258,11 +274,28 @@ void Memory::store(Path& path, const Datum& pointer, const Datum& value) {
   }
 }
 
-void Memory::put(const Path& path, Datum& arrays, const expr& index, const Datum& value) {
+void Memory::put(Path& path, Datum& arrays, const expr& index, const Datum& value) {
+  if (arrays.kind == Kind::Pointer) {
+    if (value.kind != Kind::Pointer) {
+      throw Obstacle{"it puts a pointer that is not followed in a slice"};
+    }
+    share(path, value);
+    const expr flags = z3::store(arrays.terms[0], index, logic_.flag(value.terms[0] != 0));
+    if (!logic_.must(path, flags == arrays.terms[0])) {
+      set(arrays.terms[0], flags);
+    }
+    if (value.object != no_object) {
+      put(path, arrays.parts[0], index, path.heap[value.object].content);
+    }
+    return;
+  }
   if (arrays.kind == Kind::Scalar) {
     set(arrays.terms[0], z3::store(arrays.terms[0], index, term_of(value)));
   } else if (arrays.kind == Kind::Opaque && !is_harmless(path, value)) {
-    throw Obstacle{"it puts a pointer, a function or a value with methods in a slice, or in a variadic call"};
+    if (types[arrays.type].kind != TypeKind::Interface || !types.prints_quietly()) {
+      throw Obstacle{"it puts a pointer, a function or a value with methods in a slice, or in a variadic call"};
+    }
+    arrays.is_harmless = false;  // Nothing can be done with it any more, other than printing.
   }
   for (std::size_t i = 0; i < arrays.parts.size(); ++i) {
     put(path, arrays.parts[i], index, value.parts.at(i));
@@ -276,7 +309,8 @@ Datum Memory::append(Path& path, const Datum& slice, const Datum& more) {
       count > most_appended) {
     throw Obstacle{"it appends a slice of unknown length"};
   }
-  Datum longer = make_slice(path, slice.type, (slice.terms[1] + more.terms[1]).simplify());
+  Datum longer = make_slice(path, slice.type, logic_.number(0));
+  set(longer.terms[1], (slice.terms[1] + more.terms[1]).simplify());
   if (slice.object != no_object) {
     if (object_of(path, slice).state != State::Own) {
       throw Obstacle{"it appends to a slice that other goroutines can reach"};

@@ -53,10 +53,10 @@ class Memory {
   const GoTypes types;
 
  private:
-  Datum elements(ir::TypeId type, const Source* source);  // All zero, without a source.
+  Datum elements(ir::TypeId type, const Source* source, bool is_top = true);  // All zero, without a source.
   Datum copy_of_array(Path& path, Datum array);
   Datum element_at(Path& path, const Datum& arrays, const expr& index);
-  void put(const Path& path, Datum& arrays, const expr& index, const Datum& value);
+  void put(Path& path, Datum& arrays, const expr& index, const Datum& value);
   Object& object_of(Path& path, const Datum& datum) const;
   std::string unsteadiness(const Object& object, std::int32_t field) const;
   Datum followed(Path& path, Datum datum, bool stops_at_struct, View& view);

@@ -45,7 +45,8 @@ void Memory::share(Path& path, const Datum& datum) {
 
 bool Memory::is_harmless(const Path& path, const Datum& datum) const {
   if (datum.kind == Kind::Pointer) {
-    return datum.object == no_object ? !types.has_own_methods(datum.type) : types.is_library_struct(datum.type);
+    return datum.object == no_object ? datum.parts.empty() && !types.has_own_methods(datum.type)
+                                     : types.is_library_struct(datum.type);
   }
   if (datum.kind == Kind::Closure || datum.kind == Kind::Timer || types.has_own_methods(datum.type)) {
     return false;
@@ -65,7 +66,8 @@ bool Memory::is_harmless(const Path& path, const Datum& datum) const {
 Datum Memory::followed(Path& path, Datum datum, bool stops_at_struct, View& view) {
   for (std::size_t depth = 0; datum.kind == Kind::Pointer && depth <= path.heap.size(); ++depth) {
     if (datum.object == no_object) {
-      throw Obstacle{"it passes on a nil pointer, which a future cannot describe"};
+      throw Obstacle{datum.parts.empty() ? "it passes on a nil pointer, which a future cannot describe"
+                                         : "it passes on a slice of pointers, which is not followed"};
     }
     view.needs.push_back(datum.terms[0] != 0);
     if (stops_at_struct && types[datum.type].kind == TypeKind::Struct) {
@@ -106,10 +108,7 @@ void Memory::view(Path& path, const Datum& datum, TypeId type, View& view) {
                                : value.kind == Kind::Timer ? "a timer"
                                                            : types.name(value.type))};
   }
-  if (!logic_.must(path, value.terms[0] == 0)) {
-    throw Obstacle{"it passes on a part of a slice"};
-  }
-  view.terms.push_back(value.terms[1]);
+  view.terms.insert(view.terms.end(), {value.terms[1], value.terms[0]});
   const Source changing{value.object == no_object ? "" : unsteadiness(object_of(path, value), -1)};
   this->view(path,
              value.object == no_object ? elements(value.type, nullptr)

@@ -62,14 +62,7 @@ void Reader::declaration() {
     }
     declare(name, {Name::Kind::Type, id});
   } else if (tokens_.accept("const")) {
-    const Token& name = tokens_.name();
-    tokens_.expect("=");
-    const Token& start = tokens_.peek();
-    const Value value = expression();
-    if (!constants_.nodes.empty()) {
-      tokens_.refuse(start, "this is not a constant");
-    }
-    declare(name, {.value = value});
+    constants();
   } else if (tokens_.accept("ghost")) {
     for (const auto& [name, id] : typed_names()) {
       if (id != basic(Sort::Int) && id != basic(Sort::Bool)) {
@@ -80,6 +73,39 @@ void Reader::declaration() {
     }
   } else {
     tokens_.expected("`future`, `type`, `const` or `ghost`");
+  }
+}
+
+// As in Go, a name in a group that has no value repeats the expression before it, with the next iota.
+void Reader::constants() {
+  const bool is_group = tokens_.accept("(");
+  std::size_t formula = 0;
+  for (std::int64_t iota = 0; is_group ? !tokens_.accept(")") : iota == 0; ++iota) {
+    const Token& name = tokens_.name();
+    const std::size_t after = tokens_.mark();
+    const bool repeats = iota > 0 && (tokens_.at(";") || tokens_.at(")"));
+    if (!repeats) {
+      if (tokens_.peek().kind == Token::Kind::Word) {
+        type();
+      }
+      tokens_.expect("=");
+      formula = tokens_.mark();
+    }
+    tokens_.seek(formula);
+    const Token& start = tokens_.peek();
+    scopes_.push_back({{"iota", {.value = {basic(Sort::Int), {constant(iota)}}}}});
+    const Value value = expression();
+    scopes_.pop_back();
+    if (!constants_.nodes.empty()) {
+      tokens_.refuse(start, "this is not a constant");
+    }
+    size_ += tokens_.mark() - formula;
+    check_size();
+    declare(name, {.value = value});
+    tokens_.seek(repeats ? after : tokens_.mark());
+    if (is_group && !tokens_.at(")")) {
+      tokens_.expect(";");
+    }
   }
 }
 
@@ -218,7 +244,7 @@ TypeId Reader::intern(Type type, const Token& at) {
   if (type.sort == Sort::Chan) {
     type.leaves = {{Sort::Chan}};
   } else if (type.sort == Sort::Slice) {
-    type.leaves = {{Sort::Int, false, ".len"}};
+    type.leaves = {{Sort::Int, false, ".len"}, {Sort::Nil, false, ".start"}};
     for (const Leaf& leaf : spec_.types[type.element].leaves) {
       if (leaf.is_array) {
         tokens_.refuse(at, "a slice cannot hold slices");
@@ -282,11 +308,15 @@ Reader::Value Reader::temporary(TypeId type) {
 
 Reader::Value Reader::zero(TypeId type) const { return {type, std::vector<Operand>(spec_.types[type].leaves.size())}; }
 
-NodeId Reader::emit(Node node) {
-  size_ += 1 + node.operands.size();
+void Reader::check_size() const {
   if (size_ > largest_size) {
     tokens_.refuse(tokens_.peek(), "these futures are too large", "check fewer at once");
   }
+}
+
+NodeId Reader::emit(Node node) {
+  size_ += 1 + node.operands.size();
+  check_size();
   if (is_passive_ && (is_action(node.op) || node.op == Op::Any)) {
     tokens_.refuse(tokens_.peek(), "an assertion or a change to a ghost cannot also communicate or choose",
                    "do that first, in a statement of its own");

@@ -32,7 +32,7 @@ class Reader {
   // What `break` can leave.
   struct Exit {
     std::string label;
-    std::optional<NodeId> repeat;  // Where `continue` goes. A select has none.
+    std::optional<NodeId> repeat;  // Where `continue` goes. A select or a switch has none.
     std::vector<NodeId> breaks;
   };
   struct Round {
@@ -54,6 +54,7 @@ class Reader {
 
   // reader.cpp
   void declaration();
+  void constants();
   void signature();
   void body(FutureId id);
   std::vector<std::pair<const Token*, TypeId>> typed_names();
@@ -67,6 +68,7 @@ class Reader {
   Value zero(TypeId type) const;
   Sort sort_of(const Value& value) const { return spec_.types[value.type].sort; }
   NodeId here() const { return future_->nodes.size(); }
+  void check_size() const;
   NodeId emit(Node node);
   void land(NodeId node, std::size_t way = 0) { future_->nodes[node].next[way] = here(); }
 
@@ -78,32 +80,41 @@ class Reader {
   Value binary(const Token& op, std::string_view symbol, Value left, Value right);
   Value calculate(Op op, Operand left, Operand right);
   Value negation(Operand flag) { return calculate(Op::Equal, flag, constant(0)); }
+  Operand is_at_most(Operand left, Operand right) {
+    return negation(calculate(Op::Less, right, left).parts[0]).parts[0];
+  }
   void insist(Operand condition, std::string otherwise);
   Value unary();
   Value receive(const Value& channel, const std::string& subject, const Token& at);
   Value field(const Value& whole, const Token& name) const;
-  Value element(const Value& slice, Operand index);
   Value primary();
   Value named();
   Value number();
   Value literal(TypeId type);
   Value make();
   Value any();
-  Value appended(Value slice, const Value& item);
+  Value extreme();
+
+  // reader_slices.cpp
+  Value subscript(const Value& slice, std::size_t mark);
+  Value element(const Value& slice, Operand index);
+  Value part(const Value& slice, Operand low, Operand high);
+  Value appended(const Value& slice, const Value& item);
 
   // reader_statements.cpp
   void statement();
-  void zero_variables();
+  void variables();
   void deferral(const Token& start);
   void leave();
   void assertion();
   void ghost_statement();
   std::optional<Node> operation();
   Node invocation(Op op);
+  bool follows_names(std::string_view symbol) const;
   void simple_statement();
   void assignment(const std::vector<Value>& targets, const Token& at);
-  void definition();
-  std::vector<Value> sources(std::size_t count);
+  void definition(std::string_view symbol);
+  std::vector<Value> sources(const std::vector<std::string>& names);
   void assign(const std::vector<Value>& targets, std::vector<Value> values, const Token& at);
 
   // reader_control.cpp
@@ -113,11 +124,14 @@ class Reader {
   NodeId test(Operand condition) { return emit({Op::Branch, {condition}, {}, {here() + 1, 0}}); }
   void jump();
   void close_exit();
+  void initial_statement();
   void if_statement();
   void for_statement(const std::string& label);
   Round counting_clause();
   Round range_clause();
   void select_statement(const std::string& label);
+  void switch_statement(const std::string& label);
+  void clause();
   void either_statement();
 
   Tokens tokens_;

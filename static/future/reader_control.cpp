@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "static/future/reader.hpp"
 
@@ -61,13 +62,17 @@ void Reader::close_exit() {
   exits_.pop_back();
 }
 
-void Reader::if_statement() {
-  const Nesting nesting(*this);
-  scopes_.emplace_back();
+void Reader::initial_statement() {
   if (is_ahead(":=") || is_ahead("=")) {
     simple_statement();
     tokens_.expect(";");
   }
+}
+
+void Reader::if_statement() {
+  const Nesting nesting(*this);
+  scopes_.emplace_back();
+  initial_statement();
   const NodeId branch = test(typed(basic(Sort::Bool)).parts[0]);
   block();
   const NodeId skip = emit({});
@@ -186,15 +191,54 @@ void Reader::select_statement(const std::string& label) {
       select.cases.push_back(future_->nodes[link].cases[0]);
       future_->nodes[link] = {.next = {0}, .line = line_};
     }
-    tokens_.expect(":");
-    statements();
+    clause();
     scopes_.pop_back();
-    const NodeId end = emit({});
-    exits_.back().breaks.push_back(end);
     land(link);
   }
   emit(std::move(select));
   close_exit();
+}
+
+// Each case's tests jump over its body to the next, and the last to the default.
+void Reader::switch_statement(const std::string& label) {
+  scopes_.emplace_back();
+  initial_statement();
+  const Value tag = tokens_.at("{") ? Value{basic(Sort::Bool), {constant(1)}} : expression();
+  exits_.push_back({label});
+  std::optional<NodeId> otherwise;
+  tokens_.expect("{");
+  while (!tokens_.accept("}")) {
+    const Token& start = tokens_.peek();
+    line_ = start.line;
+    std::vector<NodeId> tests;
+    if (!tokens_.accept("default")) {
+      tokens_.expect("case");
+      do {
+        tests.push_back(test(binary(start, "!=", tag, expression()).parts[0]));
+      } while (tokens_.accept(","));
+    } else if (std::exchange(otherwise, here() + 1)) {
+      tokens_.refuse(start, "this switch has a default already");
+    }
+    const NodeId skip = emit({});
+    for (const NodeId each : tests) {
+      land(each, 1);
+    }
+    clause();
+    land(skip);
+  }
+  emit({.next = {otherwise.value_or(here() + 1)}});
+  close_exit();
+  scopes_.pop_back();
+}
+
+// The body of a case, which then leaves its select or switch.
+void Reader::clause() {
+  tokens_.expect(":");
+  scopes_.emplace_back();
+  statements();
+  scopes_.pop_back();
+  const NodeId end = emit({});
+  exits_.back().breaks.push_back(end);
 }
 
 void Reader::either_statement() {

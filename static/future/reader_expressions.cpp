@@ -88,7 +88,7 @@ Reader::Value Reader::binary(const Token& op, std::string_view symbol, Value lef
     return symbol == "<" ? calculate(Op::Less, a, b) : calculate(Op::Less, b, a);
   }
   if (symbol == "<=" || symbol == ">=") {
-    return negation((symbol == ">=" ? calculate(Op::Less, a, b) : calculate(Op::Less, b, a)).parts[0]);
+    return {bool_type, {symbol == "<=" ? is_at_most(a, b) : is_at_most(b, a)}};
   }
   if (symbol == "<<") {
     if (!b.is_constant() || b.constant < 0 || b.constant > 60) {
@@ -141,7 +141,7 @@ Reader::Value Reader::unary() {
     convert(flag, bool_type, start);
     return negation(flag.parts[0]);
   }
-  if (tokens_.accept("&")) {
+  if (tokens_.accept("&") || tokens_.accept("*")) {
     return unary();
   }
   if (tokens_.accept("<-")) {
@@ -152,21 +152,7 @@ Reader::Value Reader::unary() {
   const std::size_t mark = tokens_.mark();
   Value value = primary();
   while (tokens_.at("[") || (tokens_.at(".") && sort_of(value) != Sort::Group)) {
-    const std::string whole = tokens_.text_since(mark);
-    if (tokens_.accept(".")) {
-      value = field(value, tokens_.name());
-      continue;
-    }
-    if (sort_of(value) != Sort::Slice) {
-      tokens_.refuse(tokens_.peek(), fmt::format("{} is not a slice", whole));
-    }
-    tokens_.take();
-    const Operand index = typed(int_type).parts[0];
-    tokens_.expect("]");
-    const std::string complaint = fmt::format("the index of {} is out of range", tokens_.text_since(mark));
-    insist(negation(calculate(Op::Less, index, constant(0)).parts[0]).parts[0], complaint);
-    insist(calculate(Op::Less, index, value.parts[0]).parts[0], complaint);
-    value = element(value, index);
+    value = tokens_.accept(".") ? field(value, tokens_.name()) : subscript(value, mark);
   }
   return value;
 }
@@ -200,16 +186,6 @@ Reader::Value Reader::field(const Value& whole, const Token& name) const {
   tokens_.refuse(name, fmt::format("{} has no field {}", spec_.types[whole.type].name, name.text));
 }
 
-Reader::Value Reader::element(const Value& slice, Operand index) {
-  Value item = temporary(spec_.types[slice.type].element);
-  for (std::size_t i = 0; i < item.home.size(); ++i) {
-    emit({Op::Element, {slice.parts[i + 1], index}, {item.home[i]}});
-  }
-  item.home.assign(slice.home.begin() + (slice.home.empty() ? 0 : 1), slice.home.end());
-  item.index = index;
-  return item;
-}
-
 Reader::Value Reader::primary() {
   const Token& start = tokens_.peek();
   if (start.kind == Token::Kind::Number) {
@@ -231,6 +207,9 @@ Reader::Value Reader::primary() {
   }
   if (tokens_.at("make") || tokens_.at("any")) {
     return tokens_.at("make") ? make() : any();
+  }
+  if ((tokens_.at("min") || tokens_.at("max")) && tokens_.peek(1).text == "(") {
+    return extreme();
   }
   if (tokens_.accept("(")) {
     Value inner = expression();
@@ -325,17 +304,6 @@ Reader::Value Reader::literal(TypeId type) {
   return whole;
 }
 
-Reader::Value Reader::appended(Value slice, const Value& item) {
-  const Value longer = temporary(slice.type);
-  for (std::size_t i = 0; i < item.parts.size(); ++i) {
-    emit({Op::Update, {slice.parts[i + 1], slice.parts[0], item.parts[i]}, {longer.home[i + 1]}});
-  }
-  const Operand length = calculate(Op::Add, slice.parts[0], constant(1)).parts[0];
-  slice = {slice.type, longer.parts};
-  slice.parts[0] = length;
-  return slice;
-}
-
 Reader::Value Reader::make() {
   tokens_.take();
   tokens_.expect("(");
@@ -348,7 +316,7 @@ Reader::Value Reader::make() {
   if (sort_of(made) == Sort::Slice && tokens_.accept(",")) {
     typed(int_type);
   }
-  insist(negation(calculate(Op::Less, size, constant(0)).parts[0]).parts[0], "the size is negative");
+  insist(is_at_most(constant(0), size), "the size is negative");
   if (sort_of(made) == Sort::Slice) {
     made.parts[0] = size;
   } else {
@@ -359,6 +327,18 @@ Reader::Value Reader::make() {
   }
   tokens_.expect(")");
   return made;
+}
+
+Reader::Value Reader::extreme() {
+  const bool is_min = tokens_.take().text == "min";
+  tokens_.expect("(");
+  Operand best = typed(int_type).parts[0];
+  while (tokens_.accept(",")) {
+    const Operand other = typed(int_type).parts[0];
+    best = calculate(is_min ? Op::Least : Op::Greatest, best, other).parts[0];
+  }
+  tokens_.expect(")");
+  return {int_type, {best}};
 }
 
 Reader::Value Reader::any() {
@@ -372,7 +352,7 @@ Reader::Value Reader::any() {
       bounds.push_back(tokens_.text_since(mark));
       tokens_.expect(closer);
     }
-    insist(negation(calculate(Op::Less, node.operands[1], node.operands[0]).parts[0]).parts[0], "the range is empty");
+    insist(is_at_most(node.operands[0], node.operands[1]), "the range is empty");
     spec_.ranges.push_back(fmt::format("{} in {}..{}", node.text, bounds[0], bounds[1]));
   }
   const Value value = temporary(int_type);

@@ -31,8 +31,10 @@ void Reader::statement() {
     for_statement(label);
   } else if (tokens_.accept("select")) {
     select_statement(label);
+  } else if (tokens_.accept("switch")) {
+    switch_statement(label);
   } else if (!label.empty()) {
-    tokens_.expected("`for` or `select` after a label");
+    tokens_.expected("`for`, `select` or `switch` after a label");
   } else if (tokens_.accept("if")) {
     if_statement();
   } else if (tokens_.accept("either")) {
@@ -46,7 +48,7 @@ void Reader::statement() {
   } else if (tokens_.accept("assert")) {
     assertion();
   } else if (tokens_.accept("var")) {
-    zero_variables();
+    variables();
   } else if (tokens_.accept("defer")) {
     deferral(start);
   } else {
@@ -54,11 +56,18 @@ void Reader::statement() {
   }
 }
 
-void Reader::zero_variables() {
-  for (const auto& [name, id] : typed_names()) {
+void Reader::variables() {
+  if (follows_names("=")) {
+    return definition("=");
+  }
+  const auto names = typed_names();
+  std::vector<std::string> texts;
+  std::ranges::transform(names, std::back_inserter(texts), [](const auto& each) { return each.first->text; });
+  const std::vector<Value> values = tokens_.accept("=") ? sources(texts) : std::vector<Value>();
+  for (std::size_t i = 0; const auto& [name, id] : names) {
     const Value made = variable(*name, id);
-    emit({Op::Move, zero(id).parts, made.home});
-    if (id == basic(Sort::Group)) {
+    assign({made}, {values.empty() ? zero(id) : values[i++]}, *name);
+    if (id == basic(Sort::Group) && values.empty()) {
       emit({.op = Op::Declare, .results = made.home, .text = name->text});
     }
   }
@@ -193,14 +202,18 @@ Node Reader::invocation(Op op) {
   return node;
 }
 
-void Reader::simple_statement() {
-  const Token& start = tokens_.peek();
+bool Reader::follows_names(std::string_view symbol) const {
   std::size_t ahead = 0;
   while (tokens_.peek(ahead + 1).text == ",") {
     ahead += 2;
   }
-  if (tokens_.peek(ahead + 1).text == ":=") {
-    return definition();
+  return tokens_.peek(ahead + 1).text == symbol;
+}
+
+void Reader::simple_statement() {
+  const Token& start = tokens_.peek();
+  if (follows_names(":=")) {
+    return definition(":=");
   }
   if (const Name* name = find(start.text); name != nullptr && name->kind == Name::Kind::Ghost) {
     return ghost_statement();
@@ -242,7 +255,7 @@ void Reader::simple_statement() {
 
 void Reader::assignment(const std::vector<Value>& targets, const Token& at) {
   if (tokens_.accept("=")) {
-    return assign(targets, sources(targets.size()), at);
+    return assign(targets, sources(std::vector(targets.size(), target_)), at);
   }
   if (targets.size() > 1 || !updates(tokens_.peek().text)) {
     tokens_.expected("an assignment or a send");
@@ -252,14 +265,15 @@ void Reader::assignment(const std::vector<Value>& targets, const Token& at) {
   assign(targets, {binary(op, std::string_view(op.text).substr(0, 1), targets[0], change)}, at);
 }
 
-void Reader::definition() {
+void Reader::definition(std::string_view symbol) {
   std::vector<const Token*> names;
   do {
     names.push_back(&tokens_.name());
   } while (tokens_.accept(","));
-  tokens_.expect(":=");
-  target_ = names[0]->text;
-  const std::vector<Value> values = sources(names.size());
+  tokens_.expect(symbol);
+  std::vector<std::string> texts;
+  std::ranges::transform(names, std::back_inserter(texts), &Token::text);
+  const std::vector<Value> values = sources(texts);
   std::vector<Value> targets;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (sort_of(values[i]) == Sort::Nil) {
@@ -272,10 +286,12 @@ void Reader::definition() {
   assign(targets, values, *names[0]);
 }
 
-std::vector<Reader::Value> Reader::sources(std::size_t count) {
+std::vector<Reader::Value> Reader::sources(const std::vector<std::string>& names) {
+  const std::size_t count = names.size();
   const Token& start = tokens_.peek();
   std::vector<Value> values;
   do {
+    target_ = names[std::min(values.size(), count - 1)];
     values.push_back(expression());
   } while (tokens_.accept(","));
   if (count == 2 && values.size() == 1 && values[0].ok != no_slot) {

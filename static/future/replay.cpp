@@ -252,8 +252,7 @@ class Replay {
       step.action = "makes " + node.text;
     } else if (node.op == Op::Go || node.op == Op::GroupGo) {
       const Future& callee = spec_.futures[node.target];
-      const std::vector<Leaf> leaves(callee.slots.begin(), callee.slots.begin() + callee.parameter_slots);
-      step.action = fmt::format("starts {}{}", callee.name, spell(leaves, values));
+      step.action = fmt::format("starts {}{}", callee.name, spell(parameter_leaves(callee), values));
       if (step.peer != 0) {
         step.action += fmt::format(" as goroutine {}", step.peer);
         start(node.target, values);

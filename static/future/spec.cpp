@@ -85,9 +85,10 @@ NodeId* put_off(Future& future, const std::vector<int>& entries, NodeId* link) {
 }  // namespace
 
 Future with_late_choices(Future future) {
-  for (Node& node : future.nodes) {
-    if (node.op == Op::Ghost) {
-      node = {.next = {node.next[1]}, .line = node.line};
+  for (NodeId id = 0; id < future.nodes.size(); ++id) {
+    if (const Node& node = future.nodes[id]; node.op == Op::Ghost) {
+      const Node skip{.next = {node.next[1]}, .line = node.line};
+      std::fill(future.nodes.begin() + id, future.nodes.begin() + skip.next[0], skip);
     }
   }
   const std::vector<int> entries = count_entries(future);
@@ -112,6 +113,10 @@ std::int64_t compute(Op op, std::int64_t left, std::int64_t right) {
       return left / right;
     case Op::Remainder:
       return left % right;
+    case Op::Least:
+      return std::min(left, right);
+    case Op::Greatest:
+      return std::max(left, right);
     case Op::Equal:
       return left == right ? 1 : 0;
     default:
@@ -144,6 +149,10 @@ std::string text_of(const std::vector<Leaf>& leaves, const std::vector<std::stri
     parts.push_back(fmt::format("{}: {}", leaf.name.substr(leaf.name.starts_with('.') ? 1 : 0), text));
   }
   return parts.empty() ? "" : fmt::format(" {{{}}}", fmt::join(parts, ", "));
+}
+
+std::vector<Leaf> parameter_leaves(const Future& future) {
+  return {future.slots.begin(), future.slots.begin() + future.parameter_slots};
 }
 
 std::vector<NodeId> successors(const Node& node) {

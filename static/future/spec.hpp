@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,12 +27,15 @@ enum class Sort : std::uint8_t { Int, Bool, String, Group, Nil, Chan, Slice, Str
 // The types of the first five sorts have the sorts' own numbers.
 constexpr TypeId basic(Sort sort) { return static_cast<TypeId>(sort); }
 
-// One number or array of a value. A slice is its length, then an array for each leaf of its element.
+// One number or array of a value. A slice is its length, the index of its first element, which has the sort Nil, and
+// then an array for each leaf of its element.
 struct Leaf {
   Sort sort = Sort::Int;
   bool is_array = false;
   std::string name;  // In a type, what follows the variable's name. In a slot the whole name, or none if a temporary.
 };
+
+inline constexpr std::size_t first_array = 2;  // Among the leaves of a slice.
 
 struct Type {
   Sort sort = Sort::Int;
@@ -59,6 +63,8 @@ enum class Op : std::uint8_t {
   Multiply,
   Divide,
   Remainder,
+  Least,
+  Greatest,
   Equal,
   Less,
   Element,  // array, index -> value
@@ -75,7 +81,7 @@ enum class Op : std::uint8_t {
   //                                  It comes after a jump, which is the only way to it.
 
   // The code knows nothing of ghosts.
-  Ghost,  //                          next[0] is a statement that uses them, and next[1] is what follows it.
+  Ghost,  //                          next[0] is what only the composition runs, and next[1] follows that.
   Read,   // -> value                 Of the ghost `target`.
   Write,  // value
   Bump,   // delta
@@ -119,6 +125,15 @@ struct Node {
   std::string text;  // Unless the op says otherwise, what it acts on, as written.
 };
 
+// An action of a future, and for a Select one of its cases.
+struct ActionRef {
+  FutureId future = 0;
+  NodeId node = 0;
+  std::optional<std::size_t> way;
+
+  auto operator<=>(const ActionRef&) const = default;
+};
+
 struct Parameter {
   std::string name;
   TypeId type = 0;
@@ -156,6 +171,7 @@ const char* name_of(Op op);
 std::string text_of(const std::vector<Leaf>& leaves, const std::vector<std::string>& numbers,
                     const std::vector<std::string>& strings);
 
+std::vector<Leaf> parameter_leaves(const Future& future);
 std::vector<NodeId> successors(const Node& node);
 bool only_returns(const Future& future, NodeId from);
 bool is_recursive(const Spec& spec, FutureId future);

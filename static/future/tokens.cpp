@@ -18,9 +18,10 @@ constexpr std::size_t context_bytes = 100;
 constexpr std::size_t longest_token = 200;
 
 constexpr auto keywords = std::to_array<std::string_view>(
-    {"any",   "append", "assert", "bool",  "break",  "case",   "chan",   "close",  "const", "continue", "default",
-     "defer", "either", "else",   "false", "for",    "future", "ghost",  "go",     "if",    "int",      "len",
-     "make",  "nil",    "or",     "range", "return", "select", "string", "struct", "true",  "type",     "var"});
+    {"any",      "append",  "assert", "bool",   "break", "case",  "chan", "close",  "const",
+     "continue", "default", "defer",  "either", "else",  "false", "for",  "future", "ghost",
+     "go",       "if",      "int",    "len",    "make",  "nil",   "or",   "range",  "return",
+     "select",   "string",  "struct", "switch", "true",  "type",  "var"});
 
 constexpr auto pairs = std::to_array<std::string_view>(
     {":=", "<-", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "+=", "-=", "*=", "/=", "%=", "<<"});

@@ -9,6 +9,7 @@
 #include "report/printable.hpp"
 #include "static/extract/explain.hpp"
 #include "static/future/findings.hpp"
+#include "static/future/steering.hpp"
 
 namespace chanwatch::future {
 namespace {
@@ -83,10 +84,11 @@ std::string terms_of(const Spec& spec, const std::vector<Conformance>& functions
       }
     }
   }
-  const bool natural = std::ranges::any_of(functions, &Conformance::needs_natural_arguments);
+  const bool natural = std::ranges::any_of(functions, &Premises::natural, &Conformance::premises);
+  const bool open = std::ranges::any_of(functions, &Premises::open, &Conformance::premises);
   std::string note =
-      fmt::format("{}, for all {}arguments and all messages within 1<<60{}", counted(functions.size(), "function"),
-                  natural ? "non-negative " : "",
+      fmt::format("{}, for all {}arguments and all messages within 1<<60{}{}", counted(functions.size(), "function"),
+                  natural ? "non-negative " : "", open ? " on open channels" : "",
                   std::ranges::any_of(functions, &Conformance::needs_assertions) ? " that pass the assertions" : "");
   for (const Conformance& function : functions) {
     untied.erase(function.tie->future);
@@ -125,6 +127,20 @@ std::string cover_constants(const Spec& spec, const Ties& ties, const extract::S
   return doubt;
 }
 
+// Liveness and reception ask for some path, and the code need not ever pick the way that leads onto it. If such choices
+// come to an end, every run of the code gets to where it has all the paths that the futures have.
+std::string doubt_about_choices(const Spec& spec, const Composition& composition, const check::Result& result) {
+  for (const check::StepRef choice : result.repeated_choices) {
+    const check::Position& position = step_at(composition.system, choice).position;
+    const Composition::Origin origin = composition.origins[position.tag];
+    if (may_steer(spec, origin.future, origin.node)) {
+      return fmt::format("the choice at {}:{} can be made without end, and the code may always pick the same way",
+                         std::filesystem::path(spec.path).filename().string(), position.line);
+    }
+  }
+  return {};
+}
+
 class Verifier {
  public:
   Verifier(const Spec& spec, std::vector<Conformance> functions)
@@ -141,14 +157,19 @@ class Verifier {
       count("function", function.verdict, {function.position, name, function.reason});
       if (function.departure) {
         report_.findings.push_back(findings_.of(function));
-      } else if (function.verdict == Verdict::Holds && function.needs_natural_arguments) {
+      }
+      if (function.verdict == Verdict::Holds && function.premises.natural) {
         scope.natural.insert(function.tie->future);
+      }
+      if (function.verdict == Verdict::Holds && function.premises.open) {
+        scope.open.insert(function.blind_receives.begin(), function.blind_receives.end());
       }
     }
   }
 
   void add_search(const Scope& scope, check::Options options) {
     options.find_loops = false;
+    options.find_repeated_choices = true;
     const Composition composition = compose(spec_, scope);
     check::Result result = check::verify(composition.system, options);
     const bool lost_a_number =
@@ -176,9 +197,12 @@ class Verifier {
     if (doubt.empty() && lost_a_number) {
       doubt = fmt::format("a number is beyond {}", check::largest_constant);
     }
+    const bool is_complete = doubt.empty();
+    doubt = is_complete ? doubt_about_choices(spec_, composition, result) : doubt;
     for (std::size_t i = 0; i < verdicts.size(); ++i) {
+      const bool needs_a_path = i == index_of(Property::Liveness) || i == index_of(Property::EventualReception);
       answers_[i].lower_to(verdicts[i], when);
-      answers_[i].lower_to(doubt.empty() ? Verdict::Holds : Verdict::Unknown,
+      answers_[i].lower_to(doubt.empty() || (is_complete && !needs_a_path) ? Verdict::Holds : Verdict::Unknown,
                            fmt::format("{}{}{}", when, when.empty() ? "" : ", ", doubt));
     }
     const Future& main = spec_.futures[spec_.main];
