@@ -12,6 +12,33 @@ constexpr std::size_t questions_of_a_search = 2'500;
 constexpr std::size_t most_steps = 300'000;
 constexpr std::size_t longest_run = 200;  // In conditions and actions. The solver slows with each.
 
+// Whoever starts the function may well give it only harmless values in the places that its future does not see, so no
+// departure may rest on those.
+struct Unseen {
+  const GoTypes& types;
+  Logic& logic;
+  Path& path;
+  std::vector<expr> seen;
+
+  void mark(Datum& datum, const std::string& name) {
+    for (expr& term : datum.terms) {
+      const auto is_same = [&](const expr& symbol) { return z3::eq(symbol, term); };
+      if (!term.is_numeral() && logic.doubt_in({term}).empty() && std::ranges::none_of(seen, is_same)) {
+        const expr doubted = logic.fresh(term.is_array(), name + ", which its future is not given");
+        path.facts.push_back(doubted == term);
+        term = doubted;
+      }
+    }
+    for (std::size_t i = 0; i < datum.parts.size(); ++i) {
+      const bool is_field = datum.kind == Datum::Kind::Tuple;
+      mark(datum.parts[i], is_field ? name + "." + types[datum.type].fields[i].name : name);
+    }
+    if (datum.object != no_object) {
+      mark(path.heap[datum.object].content, name);
+    }
+  }
+};
+
 }  // namespace
 
 Executor::Executor(const Subject& subject, Changes& changes, Premises premises)
@@ -82,15 +109,15 @@ void Executor::start() {
   const ir::Function& function = program_.functions[tie_.function];
   Path path{.last_made_group = logic_.number(0), .last_declared_group = logic_.number(0)};
   Frame frame{.function = tie_.function, .next = function.blocks[0].first, .line = function.line};
+  const auto name_of = [&](ir::ValueId id) {
+    return function.values[id].texts.empty() ? "" : function.values[id].texts[0];
+  };
   std::vector<Datum> roots;
   for (ir::ValueId id = 0; id < function.params + function.captures; ++id) {
-    const bool is_bound = std::ranges::count(tie_.arguments, id, &Argument::root) != 0;
-    const std::string name = function.values[id].texts.empty() ? "" : function.values[id].texts[0];
-    Datum& root = roots.emplace_back(
-        memory_.any(path, function.values[id].type, {is_bound ? "" : name + ", which its future is not given"}));
+    Datum& root = roots.emplace_back(memory_.any(path, function.values[id].type, {}));
     if (id >= function.params && root.kind == Datum::Kind::Pointer) {
       set(root.terms[0], logic_.number(1));
-      path.heap[root.object].label = name;
+      path.heap[root.object].label = name_of(id);
     }
     frame.values[id] = root;
   }
@@ -99,6 +126,10 @@ void Executor::start() {
   // Whoever starts the function has shown that these pointers are not nil.
   const Memory::View given = memory_.arguments(path, tie_, roots);
   arguments_ = given.terms;
+  Unseen unseen{memory_.types, logic_, path, symbols_in(arguments_)};
+  for (auto& [id, root] : path.frames[0].values) {
+    unseen.mark(root, name_of(id));
+  }
   path.facts.insert(path.facts.end(), given.needs.begin(), given.needs.end());
   for (std::size_t i = 0; i < arguments_.size() && result_.premises.natural; ++i) {
     const Leaf& leaf = spec_.futures[tie_.future].slots[i];

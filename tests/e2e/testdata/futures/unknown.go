@@ -151,6 +151,16 @@ func changesWhatItShares(limit int, out chan int) {
 	limit++
 }
 
+type outbox struct {
+	sent int
+	out  chan int
+}
+
+//chanwatch:future one(t.out)
+func readsAFieldThatItsFutureLacks(t *outbox) {
+	t.out <- t.sent + 1 // unknown: t.sent, which its future is not given
+}
+
 type racy struct{ a, b int }
 
 //chanwatch:future startPair
