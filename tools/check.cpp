@@ -18,6 +18,7 @@
 #include "static/ignore.hpp"
 #include "static/infer.hpp"
 #include "static/model_file.hpp"
+#include "tools/check_future.hpp"
 #include "tools/console.hpp"
 #include "tools/ltl.hpp"
 #include "tools/models.hpp"
@@ -110,6 +111,9 @@ ir::Program load(const CheckOptions& options, const std::function<bool(const std
 }
 
 CheckReport check_source(const CheckOptions& options, const extract::Settings& settings) {
+  if (!options.future.empty()) {
+    return check_futures(options, settings, [&] { return load(options, [](const std::string&) { return true; }); });
+  }
   std::optional<CheckReport> report;
   std::string digest;
   const ir::Program program = load(options, [&](const std::string& given) {
@@ -153,7 +157,8 @@ void write_export(const CheckOptions& options, const extract::Settings& settings
                 "export from the program's source, or see `chanwatch project --format migo`");
   } else {
     const check::System system =
-        input == Input::Migo
+        !options.future.empty() ? composed_futures(options, settings)
+        : input == Input::Migo
             ? read_migo_file(options.input)
             : extract::extract_system(load(options, [](const std::string&) { return true; }), settings);
     console::clear_progress();
@@ -242,7 +247,8 @@ fs::path repository_root() {
 
 }  // namespace
 
-int check_command(const CheckOptions& options, std::string_view version) {
+int check_command(const CheckOptions& given, std::string_view version) {
+  const CheckOptions options = with_future_defaults(given);
   const bool with_data = has_data(options);
   const extract::Settings settings = with_data ? extract::Settings() : settings_of(options);
   if (!options.others.empty() && input_of(options.input) != Input::Source) {

@@ -22,9 +22,10 @@ extern const Target dump;
 extern const Target scribble;
 extern const Target formula;
 extern const Target hoa;
+extern const Target future;
 
 inline std::vector<const Target*> targets() {
-  return {&trace, &model, &migo, &binary, &dump, &scribble, &formula, &hoa};
+  return {&trace, &model, &migo, &binary, &dump, &scribble, &formula, &hoa, &future};
 }
 
 }  // namespace chanwatch::fuzz
