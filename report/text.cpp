@@ -220,7 +220,8 @@ std::string TextReport::describe_possible(const Finding& finding) const {
   }
   text += callers(finding);
   if (!finding.trace.empty()) {
-    text += finding.kind == Kind::PropertyViolation ? describe_lasso(finding) : describe(finding.trace);
+    const bool is_lasso = finding.kind == Kind::PropertyViolation && finding.proof != "future";
+    text += is_lasso ? describe_lasso(finding) : describe(finding.trace);
   }
   for (const Related& related : finding.related) {
     text += excerpt(related.position, margin, '-', related.message);

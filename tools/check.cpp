@@ -250,6 +250,9 @@ fs::path repository_root() {
 int check_command(const CheckOptions& given, std::string_view version) {
   const CheckOptions options = with_future_defaults(given);
   const bool with_data = has_data(options);
+  if (with_data && !options.future.empty()) {
+    throw Error("--future and the options for LTL are separate checks", "run check once for each");
+  }
   const extract::Settings settings = with_data ? extract::Settings() : settings_of(options);
   if (!options.others.empty() && input_of(options.input) != Input::Source) {
     throw Error(options.others.front() + " cannot be checked together with " + options.input,
@@ -257,6 +260,7 @@ int check_command(const CheckOptions& given, std::string_view version) {
   }
   refuse_shared_files({{"the input", options.input},
                        {"the automaton", options.ltl.automaton},
+                       {"the futures", options.future},
                        {"the baseline", options.gate.baseline},
                        {"the configuration", options.gate.config}},
                       {{"--json", options.json}, {"--sarif", options.sarif}, {"--html", options.html}});

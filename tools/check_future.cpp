@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-
 #include "report/error.hpp"
+#include "report/small_file.hpp"
 #include "static/future/verify.hpp"
 #include "tools/files.hpp"
 
@@ -13,20 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uintmax_t largest_file = 1 << 20;
-
 future::Spec read_futures(const std::string& name) {
-  std::error_code failure;
-  const std::uintmax_t size = fs::file_size(name, failure);
-  if (fs::exists(name, failure) && size > largest_file) {
-    throw Error(fmt::format("{} is not a plain file of at most {} MiB", name, largest_file >> 20),
-                "give --future a file of futures");
-  }
-  std::ifstream file(name, std::ios::binary);
-  if (!file) {
-    throw system_error("cannot read " + name, "give --future a file of futures");
-  }
-  future::Spec spec = future::read_spec(name, std::string(std::istreambuf_iterator<char>(file), {}));
+  future::Spec spec = future::read_spec(name, read_small_file(name, "give --future a file of futures"));
   spec.path = fs::absolute(name).lexically_normal();
   return spec;
 }

@@ -114,7 +114,7 @@ function drawDetail(catalogue, entry) {
   return element("div", finding.certainty,
     drawHeading(entry),
     band(sourcePanel(catalogue, finding), waitForPanel(catalogue, entry)),
-    finding.kind === "property-violation" ? band(lassoPanel(data, finding))
+    finding.kind === "property-violation" && finding.proof !== "future" ? band(lassoPanel(data, finding))
       : band(sequencePanel(data, finding), automatonPanel(data, finding)),
     band(predictionPanel(catalogue, finding)),
     band(stackPanel(data, finding), goroutinesPanel(finding)));

@@ -307,7 +307,7 @@ func TestFuturesRefuseBadInput(t *testing.T) {
 		"future main() { x := 99999999999999999999 }":           `not a whole number`,
 		"future main() { \x1b[2J }":                             `no meaning.*\\x1b\[2J`,
 		"const x = " + strings.Repeat("(", 100000):              `nested more than 100 deep`,
-		"future main() {}" + strings.Repeat("\n", 1<<20):        `at most 1 MiB`,
+		"future main() {}" + strings.Repeat("\n", 1<<20):        `over 1 MiB`,
 		"future main() {" + strings.Repeat("for{};", 1e5) + "}": `too large`,
 	} {
 		file := writeFile(t, filepath.Join(t.TempDir(), "bad.future"), text)
