@@ -366,7 +366,7 @@ std::string TextReport::describe(const CheckSummary& summary) const {
         printable(summary.control) + (summary.k == 0 ? "" : fmt::format(", checked up to k = {}", summary.k)));
   }
   // A protocol's roles count as fragments, but each has had its own row.
-  if (!summary.sorts.empty() || summary.held + summary.failed + summary.unknown == 0) {
+  if (!summary.sorts.contains("role")) {
     row("fragments", fmt::format("{} held, {} failed, {} unknown{}", summary.held, summary.failed, summary.unknown,
                                  summary.cached == 0 ? "" : fmt::format(" ({} from the cache)", summary.cached)));
   }

@@ -199,6 +199,7 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
             ? PropertyVerdict{name, "unknown", doubt}
             : PropertyVerdict{name, "holds",
                               uncast.empty() ? "" : "if the channels to and from " + uncast + " are the right ones"});
+    ++summary.sorts["role"][summary.properties.back().verdict];
     for (Conformance::Violation& violation : violations) {
       if (std::ranges::count(report.findings, violation.finding.id, &Finding::id) == 0) {
         report.findings.push_back(std::move(violation.finding));
