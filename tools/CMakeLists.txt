@@ -14,10 +14,11 @@ add_dependencies(chanwatch chanwatch_frontend chanwatch_pins)
 # What `check --export pins` copies. It takes from the static libraries only what it needs.
 add_library(chanwatch_pins MODULE pins/library.cpp)
 set_target_properties(chanwatch_pins PROPERTIES PREFIX "" OUTPUT_NAME chanwatch-pins
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/exports)
 target_link_libraries(chanwatch_pins PRIVATE chanwatch_static)
 target_link_options(chanwatch_pins PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
-install(TARGETS chanwatch_pins DESTINATION lib/chanwatch)
+# One level higher, CPack would take it for a system library, and add scripts that run ldconfig.
+install(TARGETS chanwatch_pins DESTINATION lib/chanwatch/exports)
 
 foreach(pair man:chanwatch.1 bash:chanwatch.bash zsh:_chanwatch)
   string(REPLACE ":" ";" pair ${pair})

@@ -83,9 +83,10 @@ check::Options engine_options(const CheckOptions& options) {
 
 // It lies beside the program in a build, and under lib once installed.
 std::string pins_library() {
-  const fs::path beside = frontend_path().replace_filename("chanwatch-pins.so");
+  const fs::path library = "exports/chanwatch-pins.so";
+  const fs::path here = frontend_path().parent_path();
   std::error_code absent;
-  return read_whole(fs::exists(beside, absent) ? beside : beside.parent_path() / "../lib/chanwatch" / beside.filename(),
+  return read_whole((fs::exists(here / library, absent) ? here : here / "../lib/chanwatch") / library,
                     "install all of chanwatch");
 }
 
