@@ -3,7 +3,8 @@ pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(chanwatch_report SYSTEM PUBLIC ${PROTOZERO})
 target_link_libraries(chanwatch_report PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE absl::strings Boost::boost PkgConfig::PROMETHEUS)
-set_source_files_properties(error.cpp PROPERTIES COMPILE_OPTIONS -fPIC)  # It also goes into the library for LTSmin.
+# It also goes into the library for LTSmin.
+set_source_files_properties(error.cpp PROPERTIES COMPILE_OPTIONS -fPIC SKIP_PRECOMPILE_HEADERS ON)
 
 # The page's files become one string. Its scripts are joined in the order of their names.
 file(GLOB scripts CONFIGURE_DEPENDS page/*.js)

@@ -6,9 +6,8 @@ target_link_libraries(chanwatch_static
   PUBLIC chanwatch_report absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog absl::strings taocpp::pegtl PkgConfig::XXHASH PkgConfig::Z3)
 
-# These also go into the library for LTSmin.
-file(GLOB shared_sources CONFIGURE_DEPENDS data/*.cpp ir_reader.cpp)
-set_source_files_properties(${shared_sources} PROPERTIES COMPILE_OPTIONS "-fPIC;-fno-semantic-interposition")
+# Part of it also goes into the library for LTSmin.
+target_compile_options(chanwatch_static PRIVATE -fPIC -fno-semantic-interposition)
 
 find_program(GO go REQUIRED)
 file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.go frontend/go.mod frontend/go.sum)

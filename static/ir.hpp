@@ -154,6 +154,9 @@ struct Global {
 struct Program {
   std::string name;
   std::string go_version;
+  // What go.mod or a //go:debug line may bring back from older releases.
+  bool stale_ticks = false;  // Before 1.23: a timer's channel has a buffer, and a tick in it survives Stop and Reset.
+  bool nil_panics = false;   // Before 1.21: after panic(nil), recover gives nil.
   FunctionId main = none;  // None for a library.
   std::vector<Package> packages;
   std::vector<std::string> files;
@@ -165,6 +168,7 @@ struct Program {
   std::vector<FunctionId> foreign;   // What C and assembly can call.
   std::vector<std::int32_t> exposed_globals;
   std::vector<std::string> uninstantiated;  // A library's generics that have no instance here, and so no code.
+  std::vector<std::string> unread;          // Source files of the named packages that were not loaded, such as tests.
 
   Origin origin_of(const Function& function) const {
     return function.package == none ? Origin::Standard : packages[function.package].origin;

@@ -123,6 +123,8 @@ void read_tables(const json& record, Program& program) {
   static const Spelling<Origin> origin_named{"main", "dependency", "standard"};
   program.name = record.at("name");
   program.go_version = record.at("goVersion");
+  program.stale_ticks = record.at("staleTicks");
+  program.nil_panics = record.at("nilPanics");
   program.main = record.at("main");
   for (const json& package : list(record, "packages")) {
     program.packages.push_back({package.at("path"), origin_named(package.at("origin")), package.at("opaque"),
@@ -141,6 +143,7 @@ void read_tables(const json& record, Program& program) {
   append(program.files, list(record, "files"));
   append(program.exported, list(record, "exported"));
   append(program.uninstantiated, list(record, "uninstantiated"));
+  append(program.unread, list(record, "unread"));
   append(program.foreign, list(record, "exposedFunctions"));
   append(program.foreign, list(record, "callbacks"));
   append(program.exposed_globals, list(record, "exposedGlobals"));

@@ -3,6 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/(main|options)\\.cpp$")
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
 add_library(chanwatch_commands STATIC ${sources})
+target_precompile_headers(chanwatch_commands PRIVATE ${CHANWATCH_COMMON_HEADERS} <spdlog/spdlog.h>)
 target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog PRIVATE absl::strings absl::time
   PkgConfig::HTTPLIB PkgConfig::TOML)
 

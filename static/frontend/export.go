@@ -27,6 +27,7 @@ type globalRecord struct {
 }
 
 type programRecord struct {
+	oldBehaviour
 	GoVersion        string           `json:"goVersion"`
 	Name             string           `json:"name"`
 	Main             int              `json:"main"`
@@ -81,7 +82,8 @@ func export(loaded *program, b *build, data bool, out *stream) {
 	e := &exporter{prog: prog, linkage: findLinkage(loaded, prog), functions: map[*ssa.Function]int{},
 		packages: map[*types.Package]int{}, globals: map[*ssa.Global]int{}, files: map[string]int{}, data: data}
 	e.types.selectorIDs = map[selectorRecord]int{}
-	e.record = programRecord{GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none, Uninstantiated: uninstantiated}
+	e.record = programRecord{oldBehaviour: loaded.old, GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none,
+		Uninstantiated: uninstantiated}
 	for id, p := range loaded.packages {
 		e.packages[p.Types] = id
 	}

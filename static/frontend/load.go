@@ -20,6 +20,7 @@ type program struct {
 	main     *packages.Package // Nil for a library.
 	packages []*packages.Package
 	survey   *survey // Nil unless this is one.
+	old      oldBehaviour
 }
 
 // locate narrows the pattern to one program without loading any source. It leaves the pattern of a library as it is.
@@ -120,7 +121,12 @@ func load(b *build, planned *survey) (loaded *program, err error) {
 	if len(roots) == 1 && roots[0].Name == "main" {
 		loaded.main = roots[0]
 	}
-	return loaded, nil
+	if planned != nil {
+		loaded.old = planned.old
+	} else {
+		loaded.old, err = oldBehaviourOf(b, roots, pattern)
+	}
+	return loaded, err
 }
 
 // An origin says how far a package is from the user: "main" for the main module, "standard" or "dependency".

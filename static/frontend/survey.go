@@ -19,6 +19,7 @@ import (
 type survey struct {
 	digest  string          // Of every source file, so that chanwatch can tell whether anything has changed.
 	trimmed map[string]bool // Package paths and their directories.
+	old     oldBehaviour
 }
 
 var surveyedStandard = []string{"container/list", "io", "maps", "slices", "sort", "sync", "sync/atomic"}
@@ -30,8 +31,11 @@ func planSurvey(b *build, data bool) (*survey, error) {
 		return nil, loadFailure(b, err)
 	}
 	planned := &survey{trimmed: map[string]bool{}}
+	if planned.old, err = oldBehaviourOf(b, roots, b.pattern); err != nil {
+		return nil, err
+	}
 	hash := sha256.New()
-	fmt.Fprintln(hash, b.goVersion)
+	fmt.Fprintln(hash, b.goVersion, planned.old)
 	packages.Visit(roots, nil, func(p *packages.Package) {
 		root := slices.Contains(roots, p)
 		fmt.Fprintln(hash, p.ID, root, p.Errors, p.GoFiles)

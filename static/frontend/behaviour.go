@@ -1,0 +1,38 @@
+package main
+
+import (
+	"cmp"
+	"go/version"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+)
+
+// An oldBehaviour is what Go did before some release, and still does where go.mod or a //go:debug line asks for it.
+type oldBehaviour struct {
+	StaleTicks bool `json:"staleTicks"`
+	NilPanics  bool `json:"nilPanics"`
+}
+
+// oldBehaviourOf says what any of the packages may get. A library gets what its module's own programs and tests do.
+func oldBehaviourOf(b *build, roots []*packages.Package, pattern string) (oldBehaviour, error) {
+	oldest := b.goVersion
+	for _, p := range roots {
+		if p.Module != nil {
+			if declared := "go" + cmp.Or(p.Module.GoVersion, "1.16"); version.Compare(declared, oldest) < 0 {
+				oldest = declared
+			}
+		}
+	}
+	listed, err := b.run(slices.Concat([]string{"list", "-e", "-find", "-f={{.DefaultGODEBUG}}"}, b.flags,
+		[]string{"--", pattern}, b.others)...)
+	if err != nil {
+		return oldBehaviour{}, loadFailure(b, err)
+	}
+	settings := strings.Fields(strings.ReplaceAll(listed, ",", " "))
+	applies := func(name, until string) bool {
+		return version.Compare(oldest, until) < 0 || slices.Contains(settings, name+"=1") || slices.Contains(settings, name+"=2")
+	}
+	return oldBehaviour{StaleTicks: applies("asynctimerchan", "go1.23"), NilPanics: applies("panicnil", "go1.21")}, nil
+}
