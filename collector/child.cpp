@@ -63,15 +63,24 @@ Error exec_error(const std::string& program, int reason) {
   return system_error("cannot start " + program);
 }
 
+std::vector<char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (const std::string& text : texts) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 // Runs between fork and exec, so it makes only async-signal-safe calls.
-[[noreturn]] void become_program(const char* program, char* const* argv, const sigset_t& mask, int parent) {
+[[noreturn]] void become_program(const char* program, char* const* argv, char* const* envp, const sigset_t& mask,
+                                 int parent) {
   char traced = 0;
   if (::read(parent, &traced, 1) == 1) {
     for (int number = 1; number < NSIG; ++number) {
       ::signal(number, sigismember(&ignored_at_start, number) == 1 ? SIG_IGN : SIG_DFL);
     }
     ::sigprocmask(SIG_SETMASK, &mask, nullptr);
-    ::execv(program, argv);
+    ::execve(program, argv, envp);
     const int reason = errno;
     ::send(parent, &reason, sizeof reason, MSG_NOSIGNAL);
   }
@@ -102,10 +111,9 @@ Child::Child(const std::vector<std::string>& argv, const sigset_t& signal_mask)
     : supervisor_(std::make_shared<Supervisor>()) {
   if (argv.empty() || argv.front().empty()) throw Error("no program to run", "name it after the options");
   const std::string program = find_program(argv.front());
-  std::vector<char*> arguments;
-  arguments.reserve(argv.size() + 1);
-  for (const std::string& argument : argv) arguments.push_back(const_cast<char*>(argument.c_str()));
-  arguments.push_back(nullptr);
+  const std::vector<std::string> environment = original_environment();
+  const std::vector<char*> arguments = c_strings(argv);
+  const std::vector<char*> variables = c_strings(environment);
 
   // With SIGCHLD ignored, the kernel would discard the exit status.
   if (const sigset_t ignored = ignored_signals(); sigismember(&ignored, SIGCHLD) == 1) ::signal(SIGCHLD, SIG_DFL);
@@ -123,7 +131,7 @@ Child::Child(const std::vector<std::string>& argv, const sigset_t& signal_mask)
   pid_ = ::fork();
   if (pid_ == 0) {
     ::close(ours.get());
-    become_program(program.c_str(), arguments.data(), signal_mask, theirs.get());
+    become_program(program.c_str(), arguments.data(), variables.data(), signal_mask, theirs.get());
   }
   int reason = errno;
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);

@@ -47,8 +47,8 @@ enum class Stage : std::uint8_t {
 // For one thread at a time.
 class Child {
  public:
-  // Looks argv[0] up in PATH. The program gets our standard streams, the signal dispositions that we were started
-  // with, and `signal_mask`. Throws Error if it cannot be started.
+  // Looks argv[0] up in PATH. The program gets our standard streams, the environment and signal dispositions that we
+  // were started with, and `signal_mask`. Throws Error if it cannot be started.
   Child(const std::vector<std::string>& argv, const sigset_t& signal_mask);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

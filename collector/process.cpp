@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "collector/clock.hpp"
+#include "collector/host.hpp"
 #include "collector/inspect/procfs.hpp"
 #include "report/error.hpp"
 
@@ -21,8 +22,6 @@ namespace chanwatch {
 namespace {
 
 constexpr const char* list_remedy = "give the id of a running Go process";
-constexpr const char* permission_remedy =
-    "run as root, grant CAP_SYS_PTRACE, or start the program with `chanwatch run`";
 
 std::string describe(pid_t pid) { return "process " + std::to_string(pid); }
 
@@ -40,7 +39,9 @@ Descriptor open_pidfd(pid_t pid) {
 [[noreturn]] void refuse_unreadable(pid_t pid) {
   const int reason = errno;
   if (task_is_dead(pid)) throw Error(describe(pid) + " has exited", list_remedy);
-  if (reason == EACCES || reason == EPERM) throw Error("not permitted to read " + describe(pid), permission_remedy);
+  if (reason == EACCES || reason == EPERM) {
+    throw Error("not permitted to read " + describe(pid), "start it with `chanwatch run`, or " + how_to_read_others());
+  }
   if (reason == ENOENT && status_field(pid, "VmSize").empty()) {
     throw Error(describe(pid) + " is a kernel thread, not a Go program", list_remedy);
   }
@@ -121,10 +122,9 @@ bool Process::exited() const {
 }
 
 std::optional<int> Process::wait_status() const {
-  // The id is still this process's if it can be signalled after the reading.
-  if (const auto status = zombie_status(pid_); ::syscall(SYS_pidfd_send_signal, pidfd_.get(), 0, nullptr, 0) == 0) {
-    return status;
-  }
+  // The id is still this process's if it is there after the reading. Another user's is there, but refuses the signal.
+  const std::optional<int> status = zombie_status(pid_);
+  if (::syscall(SYS_pidfd_send_signal, pidfd_.get(), 0, nullptr, 0) == 0 || errno == EPERM) return status;
   // The kernel's struct pidfd_info, which older headers lack.
   constexpr std::uint64_t info_exit = 1 << 3;
   struct {

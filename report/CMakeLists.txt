@@ -2,7 +2,7 @@ chanwatch_library(chanwatch_report)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(chanwatch_report SYSTEM PUBLIC ${PROTOZERO})
-target_link_libraries(chanwatch_report PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE absl::strings Boost::boost PkgConfig::PROMETHEUS)
+target_link_libraries(chanwatch_report PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE absl::strings Boost::iostreams PkgConfig::PROMETHEUS)
 # It also goes into the library for LTSmin.
 set_source_files_properties(error.cpp PROPERTIES COMPILE_OPTIONS -fPIC SKIP_PRECOMPILE_HEADERS ON)
 

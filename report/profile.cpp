@@ -1,6 +1,9 @@
 #include "report/profile.hpp"
 
 #include <array>
+#include <boost/iostreams/device/back_inserter.hpp>
+#include <boost/iostreams/filter/gzip.hpp>
+#include <boost/iostreams/filtering_stream.hpp>
 #include <protozero/pbf_writer.hpp>
 
 #include "report/printable.hpp"
@@ -166,7 +169,10 @@ std::string Profile::encode(std::string_view program, std::int64_t wall_time) co
                          {{"finding", key.first}, {"kind", name_of(cause.kind)}, {"certainty", name_of(key.second)}});
     }
   }
-  return bytes;
+  std::string compressed;
+  boost::iostreams::filtering_ostream(boost::iostreams::gzip_compressor() | boost::iostreams::back_inserter(compressed))
+      << bytes;
+  return compressed;
 }
 
 }  // namespace chanwatch

@@ -13,6 +13,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr const char* root_id = "%SRCROOT%";
+constexpr std::size_t most_steps = 10'000;  // GitHub refuses the whole log if a result has more.
 
 std::string percent_encoded(std::string_view path) {
   std::string uri;
@@ -48,8 +49,16 @@ class SarifWriter {
 
   Json run(const CheckReport& report, std::string_view version) {
     Json results = Json::array();
+    Json ignored = Json::array();
+    // GitHub raises an alert for a result even if it is marked as suppressed.
     for (const Finding& finding : report.findings) {
-      results.push_back(result(finding));
+      if (finding.ignored) {
+        ignored.push_back({{"ruleId", name_of(finding.kind)},
+                           {"location", location(finding.site)},
+                           {"justification", printable(*finding.ignored)}});
+      } else {
+        results.push_back(result(finding));
+      }
     }
     Json rules = Json::array();
     for (const Kind kind : kinds_) {
@@ -69,7 +78,7 @@ class SarifWriter {
             {"originalUriBaseIds", {{root_id, {{"uri", "file://" + percent_encoded(root_)}}}}},
             {"invocations", Json::array({{{"executionSuccessful", true}, {"toolExecutionNotifications", undecided}}})},
             {"results", results},
-            {"properties", {{"verdicts", verdicts}}}};
+            {"properties", {{"verdicts", verdicts}, {"ignored", ignored}}}};
   }
 
  private:
@@ -98,10 +107,18 @@ class SarifWriter {
 
   Json code_flow(const Finding& finding) const {
     std::map<std::uint64_t, Json> steps;
-    std::size_t order = 0;
-    for (const TraceStep& step : finding.trace) {
-      const char* repeats = finding.repeats_from == order ? "from here on, for ever: " : "";
-      Json told{{"location", location(step.position, repeats + step.action)}, {"executionOrder", ++order}};
+    const std::size_t left_out = finding.trace.size() - std::min(finding.trace.size(), most_steps);
+    for (std::size_t index = 0; index < finding.trace.size(); ++index) {
+      std::string lead;
+      if (index == most_steps / 2 && left_out > 0) {
+        const bool repeats_among_them = finding.repeats_from >= index && finding.repeats_from < index + left_out;
+        lead = fmt::format("after {} more steps{}: ", left_out,
+                           repeats_among_them ? ", where the endless part begins" : "");
+        index += left_out;
+      }
+      lead += finding.repeats_from == index ? "from here on, for ever: " : "";
+      const TraceStep& step = finding.trace[index];
+      Json told{{"location", location(step.position, lead + step.action)}, {"executionOrder", index + 1}};
       for (const auto& [name, value] : step.values) {
         told["state"][name] = message(value);
       }
@@ -124,7 +141,6 @@ class SarifWriter {
                {"message", message(finding.message + (finding.assuming.empty() ? "" : ", when " + finding.assuming))},
                {"locations", Json::array({location(finding.site)})},
                {"partialFingerprints", {{"chanwatchId/v1", finding.id}}},
-               {"suppressions", Json::array()},
                {"properties", {{"certainty", name_of(finding.certainty)}, {"persistence", finding.persistence}}}};
     const auto relate = [&](const Position& position, std::string_view text) {
       Json place = location(position, text);
@@ -139,9 +155,6 @@ class SarifWriter {
     }
     if (!finding.trace.empty()) {
       entry["codeFlows"] = Json::array({code_flow(finding)});
-    }
-    if (finding.ignored) {
-      entry["suppressions"].push_back({{"kind", "inSource"}, {"justification", printable(*finding.ignored)}});
     }
     return entry;
   }

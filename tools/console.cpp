@@ -5,9 +5,9 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <iostream>
 
 #include "report/printable.hpp"
+#include "tools/write_queue.hpp"
 
 namespace chanwatch::console {
 namespace {
@@ -15,12 +15,13 @@ namespace {
 std::atomic<bool> showing_progress = false;
 thread_local std::string context;
 
+void write(std::string_view text) { write_to(STDERR_FILENO, text); }
+
 void say(std::string_view style, std::string_view topic, std::string_view text) {
   clear_progress();
-  std::cerr << fmt::format(
-      "chanwatch: {}{}\n",
-      wants_colour(STDERR_FILENO) ? fmt::format("\x1b[{}m{}\x1b[0m", style, topic) : std::string(topic),
-      printable_lines(context + std::string(text)));
+  write(fmt::format("chanwatch: {}{}\n",
+                    wants_colour(STDERR_FILENO) ? fmt::format("\x1b[{}m{}\x1b[0m", style, topic) : std::string(topic),
+                    printable_lines(context + std::string(text))));
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ bool wants_colour(int descriptor) {
 void error(std::string_view cause, std::string_view remedy) {
   say("1;31", "error: ", cause);
   if (!remedy.empty()) {
-    std::cerr << "  help: " + printable_lines(remedy) + "\n";
+    write("  help: " + printable_lines(remedy) + "\n");
   }
 }
 
@@ -49,7 +50,7 @@ void note(std::string_view text) { say("0", "", text); }
 
 void progress(const std::string& stage) {
   if (wants_colour(STDERR_FILENO)) {
-    std::cerr << "\r\x1b[Kchanwatch: " + printable(stage) + "...";
+    write("\r\x1b[Kchanwatch: " + printable(stage) + "...");
     showing_progress = true;
   } else {
     note(stage + "...");
@@ -58,7 +59,7 @@ void progress(const std::string& stage) {
 
 void clear_progress() {
   if (showing_progress.exchange(false)) {
-    std::cerr << "\r\x1b[K";
+    write("\r\x1b[K");
   }
 }
 

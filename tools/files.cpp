@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <iostream>
+#include <set>
 
 #include "collector/writable.hpp"
 #include "report/error.hpp"
@@ -21,6 +22,16 @@ bool is_same_file(const std::string& one, const std::string& other) {
   }
   const auto whole = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path, absent), absent); };
   return fs::equivalent(one, other, absent) || (!whole(one).empty() && whole(one) == whole(other));
+}
+
+// Which of these a command reads is known only once the go command has run.
+bool is_source_file(const std::string& name) {
+  std::error_code absent;
+  const fs::path path = fs::canonical(name, absent);
+  static const std::set<fs::path> extensions{".go", ".s", ".c", ".h", ".pgo"};
+  static const std::set<fs::path> names{"go.mod", "go.sum", "go.work", "go.work.sum"};
+  return fs::is_regular_file(path, absent) &&
+         (extensions.contains(path.extension()) || names.contains(path.filename()));
 }
 
 }  // namespace
@@ -42,6 +53,10 @@ void refuse_shared_files(const std::vector<NamedFile>& inputs, const std::vector
         throw Error(fmt::format("{} would overwrite {}, which is {}", output.option, output.path, other.option),
                     "give " + output.option + " a file of its own");
       }
+    }
+    if (is_source_file(output.path)) {
+      throw Error(fmt::format("{} would overwrite {}, which is a program's source", output.option, output.path),
+                  "give " + output.option + " a file of its own");
     }
     if (output.path == "-" && on_standard_output != nullptr) {
       throw Error(fmt::format("{} and {} cannot share standard output", on_standard_output->option, output.option),

@@ -16,7 +16,7 @@ struct NamedFile {
   std::string path;  // Empty if the option was not given, and "-" for a standard stream.
 };
 
-// Throws Error if one of `outputs` is another, or one of `inputs`.
+// Throws Error if one of `outputs` is another, one of `inputs`, or a source file.
 void refuse_shared_files(const std::vector<NamedFile>& inputs, const std::vector<NamedFile>& outputs);
 // The same, with the files of these options added.
 void refuse_shared_files(const WatchOptions& options, std::vector<NamedFile> inputs,

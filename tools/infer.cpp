@@ -9,11 +9,13 @@
 #include "report/printable.hpp"
 #include "static/model_file.hpp"
 #include "tools/console.hpp"
+#include "tools/files.hpp"
 #include "tools/models.hpp"
 
 namespace chanwatch {
 
 int infer_command(const InferOptions& options) {
+  refuse_shared_files({{"the executable", options.executable}}, {{"-o", options.output}});
   // Inference can take minutes, so a mistyped path is refused first.
   if (access(std::filesystem::absolute(options.output).parent_path().c_str(), F_OK) != 0) {
     throw system_error("cannot write the model " + options.output, "name a file that can be written with -o");

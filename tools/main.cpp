@@ -12,6 +12,7 @@
 #include "tools/examples.hpp"
 #include "tools/manual.hpp"
 #include "tools/options.hpp"
+#include "tools/write_queue.hpp"
 
 namespace chanwatch {
 namespace {
@@ -193,7 +194,12 @@ class CommandLine {
     }
     spdlog::set_default_logger(spdlog::stderr_logger_mt("chanwatch"));
     spdlog::set_level(verbose_ ? spdlog::level::debug : spdlog::level::warn);
-    return chosen_();
+    if (!app_.got_subcommand("attach") && !app_.got_subcommand("watch")) {
+      return chosen_();
+    }
+    WriteQueue queue;
+    const int ended = chosen_();
+    return queue.finish() || ended == status::findings ? ended : status::failed;
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "collector/binary/build_info.hpp"
+#include "collector/host.hpp"
 #include "collector/inspect/procfs.hpp"
 #include "report/json_values.hpp"
 #include "tools/commands.hpp"
@@ -39,6 +40,7 @@ int ps_command(const Selector& selector, const std::string& json) {
   if (const std::optional<std::string> cgroup = missing_cgroup(selector)) {
     throw Error("there is no cgroup " + *cgroup, "name a directory below /sys/fs/cgroup");
   }
+  refuse_shared_files(WatchOptions{.json = json}, {});
   LateFile json_file({"--json", json});
   const Discovery found = discover(selector);
   std::map<FileIdentity, std::optional<Build>> builds;
@@ -76,8 +78,7 @@ int ps_command(const Selector& selector, const std::string& json) {
     json_file.close();
   }
   if (found.unreadable > 0) {
-    console::note(
-        fmt::format("{} more cannot be read; to see those, run as root or with CAP_SYS_PTRACE", found.unreadable));
+    console::note(fmt::format("{} more cannot be read; to see those, {}", found.unreadable, how_to_read_others()));
   }
   return status::clean;
 }

@@ -2,12 +2,18 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdlib>
 
 #include "report/error.hpp"
 
 namespace chanwatch {
 namespace {
+
+constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP};
+std::atomic<bool> took_ending_signal = false;
 
 void suffer(int signal) {
   sigset_t only;
@@ -24,6 +30,13 @@ sigset_t Signals::current_mask() {
   sigset_t mask;
   pthread_sigmask(SIG_BLOCK, nullptr, &mask);
   return mask;
+}
+
+bool Signals::asked_to_end() {
+  sigset_t pending;
+  sigpending(&pending);
+  return took_ending_signal ||
+         std::ranges::any_of(ending_signals, [&](int signal) { return sigismember(&pending, signal) == 1; });
 }
 
 Signals::Signals(std::initializer_list<int> taken) {
@@ -47,7 +60,13 @@ Signals::Signals(std::initializer_list<int> taken) {
 
 std::optional<signalfd_siginfo> Signals::next_with_stops() {
   signalfd_siginfo info{};
-  return read(descriptor_.get(), &info, sizeof info) == sizeof info ? std::optional(info) : std::nullopt;
+  if (read(descriptor_.get(), &info, sizeof info) != sizeof info) {
+    return std::nullopt;
+  }
+  if (std::ranges::count(ending_signals, static_cast<int>(info.ssi_signo)) > 0) {
+    took_ending_signal = true;
+  }
+  return info;
 }
 
 std::optional<signalfd_siginfo> Signals::next(const std::function<void()>& before_stopping) {

@@ -17,6 +17,7 @@ class Signals {
   explicit Signals(std::initializer_list<int> taken);
 
   static sigset_t current_mask();
+  static bool asked_to_end();  // SIGINT, SIGTERM or SIGHUP has come, whether or not it has been taken.
   int descriptor() const { return descriptor_.get(); }
 
   // Never waits. Ctrl-Z is honoured here rather than on arrival, when the target might be paused.

@@ -6,22 +6,9 @@
 
 #include "report/error.hpp"
 #include "tools/console.hpp"
+#include "tools/write_queue.hpp"
 
 namespace chanwatch {
-namespace {
-
-bool write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written < 0 && errno != EINTR) {
-      return false;
-    }
-    text.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return true;
-}
-
-}  // namespace
 
 Streams::Streams(int text_descriptor, std::string json)
     : text_descriptor_(text_descriptor), json_name_(std::move(json)) {
@@ -51,19 +38,20 @@ void Streams::empty_json() {
 
 void Streams::write_text(std::string_view text, std::string_view copy) {
   const std::lock_guard lock(text_mutex_);
-  write_all(text_descriptor_, text);
+  write_to(text_descriptor_, text);
   if (copy_) {
-    write_all(copy_.get(), copy);
+    write_to(copy_.get(), copy);
   }
 }
 
 bool Streams::is_busy() {
-  return !std::unique_lock(text_mutex_, std::try_to_lock) || !std::unique_lock(json_mutex_, std::try_to_lock);
+  return WriteQueue::is_full() || !std::unique_lock(text_mutex_, std::try_to_lock) ||
+         !std::unique_lock(json_mutex_, std::try_to_lock);
 }
 
 void Streams::write_json(std::string_view line) {
   const std::lock_guard lock(json_mutex_);
-  if (json_ && !write_all(json_.get(), line)) {
+  if (json_ && !write_to(json_.get(), line)) {
     console::error(system_error("cannot write " + json_name_).what(), "the text report still has every finding");
     json_ = {};
     failed_ = true;

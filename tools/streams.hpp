@@ -21,7 +21,7 @@ class Streams {
   bool has_copy() const { return static_cast<bool>(copy_); }
   void write_text(std::string_view text, std::string_view copy);
   void write_json(std::string_view line);
-  bool is_busy();  // Another thread is in a write, which a full pipe can hold for ever.
+  bool is_busy();  // Text is being dropped, or another thread is in a write that a full pipe can hold for ever.
   bool failed() const { return failed_; }
 
  private:

@@ -1,5 +1,8 @@
 #include "collector/heap/spare_memory.hpp"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <fstream>
 #include <optional>
@@ -23,13 +26,19 @@ std::uint64_t spare_memory(const std::filesystem::path& root) {
   std::uint64_t left = number_in(root / "proc/meminfo", "MemAvailable:").value_or(UINT64_MAX / 1024) * 1024;
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
+    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (fields.size() < 3) continue;
+    const bool version_1 = absl::StrContains("," + fields[1] + ",", ",memory,");
+    if (!version_1 && !fields[1].empty()) continue;
+    // In a container, the top of the mount may be our own group.
     std::filesystem::path group = root / "sys/fs";
-    for (const std::filesystem::path& step : std::filesystem::path("cgroup" + line.substr(3))) {
+    for (const std::filesystem::path& step :
+         std::filesystem::path((version_1 ? "cgroup/memory" : "cgroup") + fields[2])) {
       group /= step;
-      // The kernel drops cached files before it kills, so they do not count.
-      if (const auto limit = number_in(group / "memory.max")) {
-        left = std::min(left, *limit - std::min(*limit, number_in(group / "memory.stat", "anon").value_or(0)));
+      if (const auto limit = number_in(group / (version_1 ? "memory.limit_in_bytes" : "memory.max"))) {
+        // The kernel drops cached files before it kills, so they do not count.
+        const std::uint64_t used = number_in(group / "memory.stat", version_1 ? "total_rss" : "anon").value_or(0);
+        left = std::min(left, *limit - std::min(*limit, used));
       }
     }
   }

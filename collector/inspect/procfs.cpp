@@ -1,9 +1,12 @@
 #include "collector/inspect/procfs.hpp"
 
 #include <dirent.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <sstream>
 
@@ -68,5 +71,26 @@ std::size_t count_threads(pid_t pid) {
 std::uint64_t loaded_code_start(pid_t pid) { return stat_field(pid, 26).value_or(0); }
 
 std::optional<int> zombie_status(pid_t pid) { return stat_field(pid, 52); }
+
+std::vector<std::string> original_environment() {
+  std::vector<std::string> entries;
+  if (::getauxval(AT_SECURE) == 0) {
+    for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+    return entries;
+  }
+  // Such a program may not open its own /proc/PID/environ, but the strings are still on its stack.
+  const auto* end = reinterpret_cast<const char*>(stat_field(::getpid(), 51).value_or(0));
+  const auto* entry = reinterpret_cast<const char*>(stat_field(::getpid(), 50).value_or(0));
+  for (; entry < end; entry += std::strlen(entry) + 1) {
+    // Before 2.39, glibc cuts the list of tunables apart where it lies.
+    if (!entries.empty() && entries.back().starts_with("GLIBC_TUNABLES=") &&
+        std::string_view(entry).starts_with("glibc.")) {
+      entries.back().append(":").append(entry);
+    } else {
+      entries.emplace_back(entry);
+    }
+  }
+  return entries;
+}
 
 }  // namespace chanwatch

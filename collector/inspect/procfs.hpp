@@ -29,4 +29,8 @@ std::size_t count_threads(pid_t pid);  // Exact, whereas a list can miss a threa
 // Where the kernel put the first executable segment. Unlike the auxiliary vector, any user with ptrace rights sees it.
 std::uint64_t loaded_code_start(pid_t pid);
 
+// The environment that we were started with. For a program with file capabilities, the loader takes LD_LIBRARY_PATH,
+// TMPDIR and others out of `environ`. They are for a child with no such rights, and must never be put back for us.
+std::vector<std::string> original_environment();
+
 }  // namespace chanwatch

@@ -16,27 +16,11 @@
 #include "collector/process.hpp"
 #include "collector/quiet_thread.hpp"
 #include "collector/trace/shelter.hpp"
+#include "collector/trace/uprobe_links.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
 namespace {
-
-// BPF_TRACE_UPROBE_MULTI and its part of bpf_attr, from Linux 6.6. Debian 12's headers and libbpf are older.
-constexpr std::uint32_t uprobe_multi = 48;
-struct MultiLinkRequest {
-  std::uint32_t program = 0;
-  std::uint32_t target = 0;
-  std::uint32_t attach_type = uprobe_multi;
-  std::uint32_t link_flags = 0;
-  const char* path = nullptr;
-  const std::uint64_t* offsets = nullptr;
-  const std::uint64_t* counter_offsets = nullptr;
-  const std::uint64_t* cookies = nullptr;
-  std::uint32_t count = 0;
-  std::uint32_t flags = 0;
-  std::int32_t pid = 0;
-  std::uint32_t padding = 0;
-};
 
 Descriptor create_link(const MultiLinkRequest& request) {
   return Descriptor(static_cast<int>(sheltered_syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request)));
@@ -61,8 +45,7 @@ int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) 
     if (!check.ok) throw Error(action + ": " + check.detail, check.remedy);
   }
   errno = reason;
-  const bool denied = reason == EPERM || reason == EACCES;
-  throw system_error(action, denied ? "run as root: this kernel asks for CAP_SYS_ADMIN" : "run `chanwatch doctor`");
+  throw system_error(action, "run `chanwatch doctor`");
 }
 
 // Names the very file that the process runs, even if it was deleted or lies in another mount namespace.
@@ -88,7 +71,7 @@ ProbeSet::ProbeSet(const Process& process, const Program& program, std::span<con
     : process_(process) {
   libbpf_set_print(log_libbpf);
   require_alive();
-  if (multi_link && load(program, true)) links_.shared_ = attach_together(points);
+  if (multi_link && has_multi_uprobe_links() && load(program, true)) links_.shared_ = attach_together(points);
   shares_links_ = static_cast<bool>(links_.shared_);
   if (shares_links_) return;
   if (!load(program, false)) fail("cannot load the probes");
@@ -155,16 +138,12 @@ Descriptor ProbeSet::attach_together(std::span<const ProbePoint> points) {
     offsets.push_back(offset_of(process_.binary(), point));
     cookies.push_back(point.cookie.bits);
   }
-  MultiLinkRequest request{.program = static_cast<std::uint32_t>(bpf_program__fd(program_)),
-                           .path = path.c_str(),
-                           .offsets = offsets.data(),
-                           .cookies = cookies.data(),
-                           .count = static_cast<std::uint32_t>(points.size()),
-                           .pid = -1};
-  // The first kernels with these links followed one thread, not its process. They look a negative id up, and fail
-  // with ESRCH; the mended ones reject it.
-  if (create_link(request) || errno != EINVAL) return {};
-  request.pid = process_.pid();
+  const MultiLinkRequest request{.program = static_cast<std::uint32_t>(bpf_program__fd(program_)),
+                                 .path = path.c_str(),
+                                 .offsets = offsets.data(),
+                                 .cookies = cookies.data(),
+                                 .count = static_cast<std::uint32_t>(points.size()),
+                                 .pid = process_.pid()};
   return create_link(request);
 }
 

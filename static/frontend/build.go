@@ -23,6 +23,7 @@ type build struct {
 	flags       []string
 	goVersion   string
 	tests       bool
+	settings    map[string]string // As the binary records them.
 }
 
 // Of the settings that a binary records, these change which files are compiled or what code they become.
@@ -34,7 +35,7 @@ var (
 
 func configure(req request) (*build, error) {
 	b := &build{pattern: req.Pattern, others: req.Others, mainPackage: req.MainPackage, tests: req.Tests,
-		flags: []string{"-trimpath=false", "-buildvcs=false"}}
+		settings: req.Settings, flags: []string{"-trimpath=false", "-buildvcs=false"}}
 	if info, err := os.Stat(req.Pattern); err == nil && info.IsDir() && len(b.others) == 0 {
 		b.dir, b.pattern = req.Pattern, "."
 	}
@@ -118,23 +119,4 @@ func (b *build) run(args ...string) (string, error) {
 		err = errors.New(strings.TrimSpace(complaint.String()))
 	}
 	return string(output), err
-}
-
-// compile builds the program with its symbols. DWARF would only slow the link.
-func (b *build) compile(program *program, output string) error {
-	if output == "" || program.main == nil {
-		return nil
-	}
-	command, target := []string{"build"}, program.main.PkgPath
-	if b.tests {
-		command, target = []string{"test", "-c", "-vet=off"}, strings.TrimSuffix(target, testSuffix)
-	}
-	args := slices.Concat(command, []string{"-o", output, "-ldflags=-w -s=false"}, b.flags)
-	if target == filesPackage {
-		target = b.pattern
-	}
-	if _, err := b.run(append(args, target)...); err != nil {
-		return &failure{"the program does not build:\n" + err.Error(), compileRemedy}
-	}
-	return nil
 }

@@ -14,11 +14,12 @@ var (
 		`sanitize=[\w,]+|\w+-prefix-map=.*)|-Wl,(-O\d|-z,\w+|--as-needed|--sort-common|,)+|-Wp,-[DU][\w=]+|[^-@].*)$`)
 	harmlessGoFlag = regexp.MustCompile(`^([\w./]+=)?(-[NlBCmSe](=\w+)?|-(dwarf\w*|smallframes|shared|dynlink|spectre|lang|wb|trimpath)(=.*)?|` +
 		`-d=((checkptr|loopvar|softfloat|libfuzzer)(=\w+)?,?)+|-D=.*)$`)
+	harmlessLinkFlag = regexp.MustCompile(`^--?(linkmode|extldflags)=?$|^--?linkmode=\w+$|^(--?extldflags=)?(` + harmlessCFlag.String()[1:] + `)`)
 	// A compiler reads more flags from the file. Elsewhere an @ is harmless, as in the module cache's paths.
 	namesResponseFile = regexp.MustCompile(`(^(-[DUILl])?|[=,])@`)
 	harmlessFlags     = map[string]*regexp.Regexp{
 		"CGO_CFLAGS": harmlessCFlag, "CGO_CPPFLAGS": harmlessCFlag, "CGO_CXXFLAGS": harmlessCFlag, "CGO_LDFLAGS": harmlessCFlag,
-		"-gcflags": harmlessGoFlag, "-asmflags": harmlessGoFlag,
+		"-gcflags": harmlessGoFlag, "-asmflags": harmlessGoFlag, "-ldflags": harmlessLinkFlag,
 	}
 )
 

@@ -17,6 +17,11 @@ func TestOnlyHarmlessOrOwnFlagsAreAccepted(t *testing.T) {
 		{"CGO_CFLAGS", "-D@flags", "", false},
 		{"CGO_LDFLAGS", "-L @flags", "", false},
 		{"-asmflags", "-D=@flags", "", false},
+		{"-ldflags", "-linkmode external -extldflags '-static -lm'", "", true},
+		{"-ldflags", "-linkmode=external -extldflags=-lm", "", true},
+		{"-ldflags", "-extldflags '-lm -fplugin=x.so'", "", false},
+		{"-ldflags", "-extldflags=-B/tmp", "", false},
+		{"-ldflags", "-extldflags=@flags", "", false},
 	} {
 		if err := refuseUnsafe(c.name, c.value, c.own); (err == nil) != c.accepted {
 			t.Errorf("%s=%s beside %q: got %v", c.name, c.value, c.own, err)

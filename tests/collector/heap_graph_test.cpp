@@ -205,5 +205,21 @@ TEST(SpareMemory, IsHalfOfTheTightestLimit) {
   EXPECT_EQ(spare_memory(root.path()), 4000);
 }
 
+TEST(SpareMemory, KeepsToTheLimitsOfVersion1) {
+  const TempDir root;
+  const std::filesystem::path top = root.path() / "sys/fs/cgroup/memory";
+  std::filesystem::create_directories(top / "docker/shop");
+  std::filesystem::create_directories(root.path() / "proc/self");
+  write_file(root.path() / "proc/meminfo", "MemAvailable: 1000 kB\n");
+  write_file(root.path() / "proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/docker/shop\n0::/\n");
+  write_file(top / "memory.limit_in_bytes", "9223372036854771712\n");
+  EXPECT_EQ(spare_memory(root.path()), 512'000);
+  write_file(top / "docker/shop/memory.limit_in_bytes", "9000\n");
+  write_file(top / "docker/shop/memory.stat", "cache 7000\nrss 10\ntotal_rss 1000\n");
+  EXPECT_EQ(spare_memory(root.path()), 4000);
+  write_file(top / "memory.limit_in_bytes", "600\n");
+  EXPECT_EQ(spare_memory(root.path()), 300);
+}
+
 }  // namespace
 }  // namespace chanwatch::test

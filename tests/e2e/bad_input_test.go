@@ -163,6 +163,23 @@ func TestUnwritableOutput(t *testing.T) {
 	refuses(t, "absent", "infer", gauge.dir, "-o", nowhere)
 }
 
+func TestNoOutputOverwritesSource(t *testing.T) {
+	p := newProgram(t, "gauge", gauge.source(t))
+	binary, link := p.binary(t), filepath.Join(t.TempDir(), "link")
+	check(t, os.Symlink(p.file(), link))
+	const cause = "would overwrite"
+	refuses(t, cause, "infer", p.dir, "-o", p.file())
+	refuses(t, cause, "infer", p.dir, "-o", link)
+	refuses(t, cause, "infer", p.dir, "-o", filepath.Join(p.dir, "go.mod"))
+	refuses(t, cause, "infer", p.dir, "--exe", binary, "-o", binary)
+	refuses(t, cause, "check", p.dir, "--sarif", p.file())
+	refuses(t, cause, "run", "--src", p.dir, "--json", p.file(), binary)
+	refuses(t, cause, "ps", "--exe", binary, "--json", p.file())
+	if p.source(t) != gauge.source(t) {
+		t.Error("the source has changed")
+	}
+}
+
 func TestBadCommandLines(t *testing.T) {
 	target := startReady(t, puppet.binary(t))
 	refuses(t, "frobnicate|command", "frobnicate")

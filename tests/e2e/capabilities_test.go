@@ -1,16 +1,19 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 )
 
 const (
 	capSysPtrace = 19
+	capSysAdmin  = 21
 	capPerfmon   = 38
 	capBPF       = 39
 )
@@ -32,11 +35,7 @@ func (g guest) startAs(id uint32, capabilities []uintptr, path string, args ...s
 // These are the rights of a kernel with multi-uprobe links. A perf event may want CAP_SYS_ADMIN.
 func TestLeastCapabilities(t *testing.T) {
 	needProbes(t)
-	var kernel [2]int
-	fmt.Sscanf(readFile(t, "/proc/sys/kernel/osrelease"), "%d.%d", &kernel[0], &kernel[1])
-	if slices.Compare(kernel[:], []int{6, 10}) < 0 {
-		cannotTest(t, "before Linux 6.10 the rights depend on the distribution")
-	}
+	needLeastCapabilities(t)
 	all := []uintptr{capBPF, capPerfmon, capSysPtrace}
 	g := newGuest(t)
 	tool, service := g.copy(chanwatch), g.copy(mill.binary(t))
@@ -83,5 +82,71 @@ func TestLeastCapabilities(t *testing.T) {
 			wantText(t, "the refusal", p.stderr(), name)
 			wantMillUnharmed(target)
 		})
+	}
+}
+
+// The shell never waits for the target, so its status can be read only while it is a zombie that we may not signal.
+func TestAnotherUsersCleanExitIsNoCrash(t *testing.T) {
+	needLeastCapabilities(t)
+	for order, crashes := range map[string]bool{"exit 0": false, "exit 3": true} {
+		g := newGuest(t)
+		check(t, os.Chmod(g.dir, 0o777))
+		target := g.startAs(serviceID, nil, "sh", "-c", `exec 3<&0; "$0" <&3 & echo "pid $!"; exec sleep 600`, g.copy(puppet.binary(t)))
+		target.awaitLine("ready")
+		trace := filepath.Join(g.dir, "trace")
+		p := g.startAs(operatorID, []uintptr{capBPF, capPerfmon, capSysPtrace}, g.copy(chanwatch),
+			"attach", target.awaitLine("pid "), "--record", trace, "--record-last", "1MiB")
+		p.await("its probes", p.watching)
+		target.tell(order)
+		p.wantExit(0)
+		if recorded := sizeOf(trace) >= 0; recorded != crashes {
+			t.Errorf("after %s, a trace was written: %v", order, recorded)
+		}
+	}
+}
+
+func TestRunKeepsTheEnvironmentUnderFileCapabilities(t *testing.T) {
+	needLeastCapabilities(t)
+	needTool(t, "setcap")
+	g := newGuest(t)
+	tool := g.copy(chanwatch)
+	succeed(t, "setcap", "cap_bpf,cap_perfmon,cap_sys_ptrace+ep", tool)
+	variables := []string{"LD_LIBRARY_PATH=/opt/shop/lib", "TMPDIR=/var/tmp", "TZDIR=/opt/zones", "PLAIN=a=b",
+		"GLIBC_TUNABLES=glibc.malloc.arena_max=2:glibc.malloc.check=0"}
+	p := g.startAs(operatorID, nil, "env", append(variables, tool, "run", g.copy(puppet.binary(t)))...)
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		p.tell("getenv "+name, "say end of "+name)
+		p.awaitLine("end of " + name)
+		wantText(t, name, p.stdout(), "\n"+value+"\n")
+	}
+	p.wantExit(0)
+	if strings.Contains(p.stderr(), "cannot use probes") {
+		t.Error("the capabilities had no effect")
+	}
+}
+
+// Linux 6.1 answers a request for a multi-uprobe link as this filter does, and wants CAP_SYS_ADMIN for a perf event.
+func TestDoctorKnowsWhatAnOlderKernelAsksFor(t *testing.T) {
+	needLeastCapabilities(t)
+	g := newGuest(t)
+	older, tool := g.copy(programIn("testdata/nolinks").binary(t)), g.copy(chanwatch)
+	usual := []uintptr{capBPF, capPerfmon, capSysPtrace}
+	g.startAs(operatorID, usual, tool, "doctor").wantExit(0)
+	wantDiagnosis(g.startAs(operatorID, usual, older, tool, "doctor"), "FAIL attach.*CAP_SYS_ADMIN")
+	g.startAs(operatorID, []uintptr{capSysAdmin, capSysPtrace}, older, tool, "doctor").wantExit(0)
+}
+
+func TestRootIsNotToldToBeRoot(t *testing.T) {
+	n, g := newNode(t), newGuest(t)
+	needTool(t, "setpriv")
+	target := n.start("setpriv", "--reuid", strconv.Itoa(serviceID), g.copy(puppet.binary(t)))
+	target.awaitLine("ready")
+	for _, command := range [][]string{{"ps", "--cgroup", n.dir}, {"scan", target.pid()}, {"doctor", target.pid()}} {
+		p := start(t, "setpriv", append([]string{"--bounding-set=-all", chanwatch}, command...)...)
+		p.finish()
+		if text := p.stdout() + p.stderr(); !strings.Contains(text, "add CAP_SYS_PTRACE") || strings.Contains(text, "as root") {
+			t.Errorf("%s says: %s", command[0], text)
+		}
 	}
 }

@@ -182,16 +182,16 @@ func TestCheckHonoursIgnoreAndWritesSARIF(t *testing.T) {
 	var log struct {
 		Version string
 		Runs    []struct {
-			Results []struct {
-				RuleID       string
-				Suppressions []struct{ Justification string }
+			Results    []struct{}
+			Properties struct {
+				Ignored []struct{ RuleID, Justification string }
 			}
 		}
 	}
 	check(t, json.Unmarshal([]byte(readFile(t, sarif)), &log))
-	result := log.Runs[0].Results[0]
-	if c.verdict.Ignored != 1 || log.Version != "2.1.0" || result.RuleID != "partial-deadlock" ||
-		result.Suppressions[0].Justification != "the process ends" {
+	ignored := log.Runs[0].Properties.Ignored[0]
+	if c.verdict.Ignored != 1 || log.Version != "2.1.0" || len(log.Runs[0].Results) != 0 ||
+		ignored.RuleID != "partial-deadlock" || ignored.Justification != "the process ends" {
 		t.Errorf("the log is %+v", log)
 	}
 	if piped := succeed(t, chanwatch, "check", p.dir, "--no-cache", "--sarif", "-").stdout(); piped != readFile(t, sarif) {

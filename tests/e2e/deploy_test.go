@@ -270,8 +270,9 @@ func (s securityContext) confinement(t *testing.T) confinement {
 func TestDaemonSet(t *testing.T) {
 	needLeastCapabilities(t)
 	var spec struct {
-		HostPID    bool
-		Containers [1]struct {
+		HostPID     bool
+		Tolerations []struct{ Key, Operator, Effect string }
+		Containers  [1]struct {
 			Args            []string
 			SecurityContext securityContext
 			Ports           [1]struct{ ContainerPort int }
@@ -283,6 +284,9 @@ func TestDaemonSet(t *testing.T) {
 		}
 	}
 	decodeManifest(t, "daemonset.yaml", `select(.kind == "DaemonSet") | .spec.template.spec`, &spec)
+	if len(spec.Tolerations) != 1 || spec.Tolerations[0] != (struct{ Key, Operator, Effect string }{Operator: "Exists"}) {
+		t.Errorf("a tainted node would be skipped: %+v", spec.Tolerations)
+	}
 	container := spec.Containers[0]
 	node := newKubeNode(t)
 	c := container.SecurityContext.confinement(t)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -80,4 +81,69 @@ func TestBuildTagsSelectTheSource(t *testing.T) {
 			r.wantModel(t, "matches")
 		})
 	}
+}
+
+func TestInferLinksAsTheBinaryWasLinked(t *testing.T) {
+	for name, c := range map[string]struct{ source, ldflags string }{
+		"linkname": {"import _ \"unsafe\"\n\n//go:linkname wakep runtime.wakeNetPoller\nfunc wakep(int64)\n\nfunc main() { wakep(0) }\n",
+			"-checklinkname=0"},
+		"a C library": {"// #include <math.h>\nimport \"C\"\n\nfunc main() { println(C.cbrt(27)) }\n",
+			"-s -X main.version=1 -linkmode external -extldflags '-O1 -lm'"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProgram(t, "linked", "package main\n\n"+c.source)
+			wantMatch(t, p, p.build(t, "-ldflags="+c.ldflags))
+		})
+	}
+}
+
+func wantMatch(t *testing.T, p *program, binary string) {
+	t.Helper()
+	inferred := succeed(t, chanwatch, "infer", p.dir, "--exe", binary, "--no-check", "-o", scratchFile(t, "model"))
+	if strings.Contains(inferred.stderr(), "differs") {
+		t.Errorf("the model is not of the binary: %s", inferred.stderr())
+	}
+}
+
+// profileOfOneCall is a pprof CPU profile with all its time in the call on that line. Each function has its first line.
+func profileOfOneCall(caller string, callerStart, line byte, callee string, calleeStart byte) string {
+	field := func(number byte, parts ...string) string {
+		body := strings.Join(parts, "")
+		return string([]byte{number<<3 | 2, byte(len(body))}) + body
+	}
+	number := func(field, value byte) string { return string([]byte{field << 3, value}) }
+	const sampleType, sample, location, function, text = 1, 2, 4, 5, 6
+	return field(sampleType, number(1, 1), number(2, 2)) +
+		field(sample, number(1, 2), number(1, 1), number(2, 100)) +
+		field(location, number(1, 1), field(4, number(1, 1), number(2, line))) +
+		field(location, number(1, 2), field(4, number(1, 2), number(2, calleeStart))) +
+		field(function, number(1, 1), number(2, 3), number(5, callerStart)) +
+		field(function, number(1, 2), number(2, 4), number(5, calleeStart)) +
+		field(text) + field(text, "samples") + field(text, "count") + field(text, caller) + field(text, callee)
+}
+
+func TestInferUsesTheProfileThatGuidedTheBuild(t *testing.T) {
+	const source = `package main
+
+func mix(n uint64) uint64 {
+	for i := range uint64(8) {
+		n = n*31 + i ^ n>>7 + n<<3 ^ n>>11 + n*n ^ n>>13 + n<<5 ^ n>>17 + n*7 ^ n>>19 + n<<9 ^ n>>23 + n*11
+		n = n*37 + i ^ n>>5 + n<<2 ^ n>>12 + n*n ^ n>>14 + n<<6 ^ n>>18 + n*5 ^ n>>20 + n<<8 ^ n>>24 + n*13
+	}
+	return n
+}
+
+func main() {
+	println(mix(1))
+}
+`
+	profile := profileOfOneCall("main.main", 11, 12, "main.mix", 3)
+	built, checkout := newProgram(t, "built", source), newProgram(t, "checkout", source)
+	writeFile(t, filepath.Join(checkout.dir, "profiles", "cpu.pprof"), profile)
+	binary := built.build(t, "-pgo="+writeFile(t, filepath.Join(built.dir, "profiles", "cpu.pprof"), profile))
+	check(t, os.RemoveAll(built.dir))
+	if strings.Contains(succeed(t, "go", "tool", "nm", binary).stdout(), "main.mix") {
+		t.Fatal("the profile changed no code")
+	}
+	wantMatch(t, checkout, binary)
 }

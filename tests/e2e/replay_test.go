@@ -192,6 +192,9 @@ func TestBadTraces(t *testing.T) {
 func TestGoToolPprofOpensTheProfile(t *testing.T) {
 	profile := filepath.Join(t.TempDir(), "stuck.pprof")
 	scan(t, startReady(t, backlog.binary(t)).pid(), "--model", backlog.model(t), "--pprof", profile).conclude()
+	if !strings.HasPrefix(readFile(t, profile), "\x1f\x8b") {
+		t.Error("the profile is not gzipped, as its format asks")
+	}
 	pprof := func(options ...string) string {
 		output, err := exec.Command("go", slices.Concat([]string{"tool", "pprof"}, options, []string{profile})...).CombinedOutput()
 		check(t, err)

@@ -64,10 +64,23 @@ TEST(Sarif, ACounterexampleHasAThreadForEachGoroutineAndKeepsItsOrder) {
   EXPECT_EQ(threads[1]["locations"][0]["location"]["message"]["text"], "locks mu");
 }
 
-TEST(Sarif, AnIgnoredFindingIsSuppressedWithItsReason) {
-  const json results = sarif_run(report_on("/src/a.go"))["results"];
-  EXPECT_EQ(results[0]["suppressions"], json::array());
-  EXPECT_EQ(results[1]["suppressions"], json::parse(R"([{"kind": "inSource", "justification": "it is recovered"}])"));
+TEST(Sarif, AnIgnoredFindingIsNoResultAndKeepsItsReason) {
+  const json run = sarif_run(report_on("/src/a.go"));
+  EXPECT_EQ(run["results"].size(), 1);
+  EXPECT_EQ(run["properties"]["ignored"][0]["ruleId"], "double-close");
+  EXPECT_EQ(run["properties"]["ignored"][0]["justification"], "it is recovered");
+}
+
+TEST(Sarif, ALongCounterexampleKeepsItsStartAndItsEnd) {
+  CheckReport report = report_on("/src/a.go");
+  std::vector<TraceStep>& trace = report.findings[0].trace;
+  trace.assign(25'000, {0, {"/src/a.go", 4}, "counts"});
+  trace.back().action = "blocks";
+  const json steps = sarif_run(report)["results"][0]["codeFlows"][0]["threadFlows"][0]["locations"];
+  ASSERT_EQ(steps.size(), 10'000);
+  EXPECT_EQ(steps[5000]["location"]["message"]["text"], "after 15000 more steps: counts");
+  EXPECT_EQ(steps.back()["location"]["message"]["text"], "blocks");
+  EXPECT_EQ(steps.back()["executionOrder"], 25'000);
 }
 
 TEST(Sarif, ACleanRunHasAnEmptyListOfResults) { EXPECT_EQ(sarif_run({})["results"], json::array()); }

@@ -26,6 +26,9 @@ spec:
       nodeSelector:
         kubernetes.io/os: linux
         kubernetes.io/arch: amd64
+      # A tainted node runs Go processes too.
+      tolerations:
+        - operator: Exists
       hostPID: true
       automountServiceAccountToken: false
       enableServiceLinks: false
