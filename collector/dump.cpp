@@ -4,43 +4,50 @@
 
 #include <utility>
 
-#include "collector/dump/lines.hpp"
-#include "collector/dump/traceback.hpp"
+#include "collector/dump/log.hpp"
+#include "collector/dump/sources.hpp"
 #include "report/error.hpp"
 
 namespace chanwatch {
 namespace {
 
-using dump::Printed;
+using dump::Line;
 using dump::Traceback;
+using Kind = Line::Kind;
 
-constexpr std::size_t most_goroutines = 4'000'000;
-constexpr std::size_t most_frames = 1'000;  // Go prints 100.
 constexpr std::size_t most_name_bytes = 256 << 20;
+constexpr std::size_t most_sources = 100'000;
 
-bool has(std::string_view line, std::string_view part) { return line.find(part) != std::string_view::npos; }
+auto merit_of(const Traceback& traceback) {
+  const bool of_all = traceback.is_of_all() || traceback.is_profile;
+  return std::tuple(traceback.is_of_all(), of_all, of_all ? 0 : traceback.size(), traceback.first_line);
+}
 
-// Finds the tracebacks in a log, and keeps the best.
-class Reader {
+// Keeps the best traceback of a log, or finds out why it has none.
+class Chooser {
  public:
-  explicit Reader(const std::string& name) : name_(name) {}
+  Chooser(const std::string& name, std::size_t most_goroutines) : name_(name), most_goroutines_(most_goroutines) {}
 
-  void take(std::string_view line, std::size_t number) {
-    number_ = number;
-    if (const auto heading = dump::as_heading(line)) {
-      end_goroutine();
-      goroutine_ = {heading->id, keep(heading->state), heading->minutes, number};
-    } else if (!(goroutine_ && take_frame(line))) {
-      take_banner(line);
+  void take(const Line& line, const std::string& source, std::size_t number) {
+    note_signs(line.kind, number);
+    if (line.kind != Kind::Wrapped) {
+      sources_.take(line, source, number);
+    }
+    const bool crowded =
+        sources_.open_goroutines() > most_goroutines_ || (line.kind == Kind::Profile && line.number > most_goroutines_);
+    if (crowded || names_.bytes() > most_name_bytes || sources_.size() > most_sources) {
+      throw Error(fmt::format("{}:{}: the log has too many {}", name_, number,
+                              crowded                          ? "goroutines in one dump"
+                              : sources_.size() > most_sources ? "processes"
+                                                               : "names"),
+                  "cut one dump out of it");
     }
   }
 
   Dump finish() && {
-    end_goroutine();
-    end_traceback();
-    if (!best_) {
-      throw Error(name_ + " has no Go traceback",
-                  "name the output of SIGQUIT, of a panic, or of /debug/pprof/goroutine?debug=2");
+    sources_.finish();
+    if (!best_ || !best_->disorder().empty()) {
+      throw refusal();
     }
     Dump dump = std::move(*best_).finish();
     dump.others = tracebacks_ - 1;
@@ -48,102 +55,70 @@ class Reader {
   }
 
  private:
-  Error too_large(std::string_view what) const {
-    return Error(fmt::format("{}:{}: the log has too many {}", name_, number_, what), "cut one dump out of it");
-  }
-
-  std::string_view keep(std::string_view text) {
-    const auto [kept, added] = names_->emplace(text);
-    name_bytes_ += added ? sizeof(std::string) + text.size() : 0;
-    if (name_bytes_ > most_name_bytes) throw too_large("names");
-    return *kept;
-  }
-
-  // A frame is two lines, and another writer's may come between them.
-  bool take_frame(std::string_view line) {
-    if (const auto location = dump::as_location(line)) {
-      const SourceFrame frame{function_, keep(location->file), location->line};
-      if (std::exchange(function_, {}).empty() || goroutine_->frames.size() == most_frames) {
-        goroutine_->has_hole = true;
-      } else if (is_creator_) {
-        goroutine_->creator = frame;
-        end_goroutine();
-      } else {
-        goroutine_->frames.push_back(frame);
-      }
-      return true;
-    }
-    const auto creator = dump::as_creator(line);
-    const auto function = creator ? creator : dump::as_call(line);
-    goroutine_->has_hole |= has(line, " frames elided...") || (function && !function_.empty());
-    if (function) {
-      function_ = keep(*function);
-      is_creator_ = creator.has_value();
-    }
-    return function.has_value();
-  }
-
-  void take_banner(std::string_view line) {
-    const bool asleep = has(line, "fatal error: all goroutines are asleep");
-    const bool signalled = line.ends_with("SIGQUIT: quit") || line.ends_with("SIGABRT: abort");
-    // Under GOTRACEBACK=crash, each other thread then adds the goroutine that it was running.
-    if (line.ends_with("-----") && signalled_) {
-      end_goroutine();
-      in_threads_ = true;
-    } else if (asleep || (signalled && !std::exchange(in_threads_, false))) {
-      end_goroutine();
-      end_traceback();
-      current_.all_asleep = asleep;
-      current_.awaits_registers = signalled_ = signalled;
-      is_appendix_ = false;
-    } else if (signalled) {
-      is_appendix_ = true;
-    } else if (has(line, "rflags 0x")) {
-      end_goroutine();
-      current_.awaits_registers = false;
-    }
-  }
-
-  void end_goroutine() {
-    std::optional<Printed> printed = std::exchange(goroutine_, std::nullopt);
-    function_ = {};
-    if (!printed || printed->id == 0 || (is_appendix_ && current_.has(printed->id))) return;
-    // Only the goroutine that prints a traceback is shown running, and it comes first.
-    const bool prints = printed->state == "running" && !printed->frames.empty();
-    if (current_.has(printed->id) || (prints && current_.size() > 0)) end_traceback();
-    if (current_.size() == most_goroutines) throw too_large("goroutines in one dump");
-    current_.add(std::move(*printed));
-  }
-
-  void end_traceback() {
-    Traceback ended = std::exchange(current_, Traceback(names_));
-    signalled_ = in_threads_ = is_appendix_ = false;
-    if (ended.size() == 0) return;
+  void consider(Traceback traceback) {
     ++tracebacks_;
-    if (!best_ || ended.is_of_all() || (!best_->is_of_all() && ended.size() >= best_->size())) best_ = std::move(ended);
+    if (!best_ || merit_of(traceback) >= merit_of(*best_)) {
+      best_ = std::move(traceback);
+    }
+  }
+
+  void note_signs(Kind kind, std::size_t number) {
+    const auto opens = [](Kind heading, Kind first) {
+      return (heading == Kind::Heading && first == Kind::Call) || (heading == Kind::Profile && first == Kind::Sample);
+    };
+    backwardness_ += (opens(kind, previous_) ? 1 : 0) - (opens(previous_, kind) ? 1 : 0);
+    previous_ = kind;
+    if (kind == Kind::Wrapped && first_wrapped_ == 0) {
+      first_wrapped_ = number;
+    }
+    if ((kind == Kind::Creator || kind == Kind::SampleFrame) && first_frame_ == 0) {
+      first_frame_ = number;
+    }
+  }
+
+  Error refusal() const {
+    if (backwardness_ > 0) {
+      return Error(name_ + " has its lines in reverse order, the newest first",
+                   "export the log oldest first, or pipe it through tac");
+    }
+    if (first_wrapped_ != 0) {
+      return Error(fmt::format("{}:{}: text of an unknown format follows a goroutine's heading", name_, first_wrapped_),
+                   "export only the messages, or the log as JSON");
+    }
+    if (best_) {
+      return Error(fmt::format("the traceback at line {} of {} has lines that are lost, cut, out of order or "
+                               "interleaved with another process's: {}",
+                               best_->first_line, name_, best_->disorder()),
+                   "give one process's lines, whole and in order, or prefix each with its source, as `kubectl logs "
+                   "--prefix` does");
+    }
+    const char* name_a_dump = "name the output of SIGQUIT, of a panic, or of /debug/pprof/goroutine?debug=2";
+    return first_frame_ == 0
+               ? Error(name_ + " has no Go traceback", name_a_dump)
+               : Error(
+                     fmt::format("{} has no Go traceback: line {} has a frame, but no goroutine's heading is before it",
+                                 name_, first_frame_),
+                     name_a_dump);
   }
 
   const std::string& name_;
-  std::shared_ptr<absl::node_hash_set<std::string>> names_ = std::make_shared<absl::node_hash_set<std::string>>();
-  std::size_t name_bytes_ = 0;
-  std::size_t number_ = 0;
-  Traceback current_{names_};
+  std::size_t most_goroutines_;
+  dump::Names names_;
+  dump::Sources sources_{names_, [this](Traceback traceback) { consider(std::move(traceback)); }};
   std::optional<Traceback> best_;
   std::size_t tracebacks_ = 0;
-  std::optional<Printed> goroutine_;
-  std::string_view function_;  // Of the frame whose location is yet to come.
-  bool is_creator_ = false;
-  bool signalled_ = false;
-  bool in_threads_ = false;
-  bool is_appendix_ = false;
+  Kind previous_ = Kind::Other;
+  std::int64_t backwardness_ = 0;  // Headings that follow their first frame, less those that precede it.
+  std::size_t first_wrapped_ = 0;
+  std::size_t first_frame_ = 0;
 };
 
 }  // namespace
 
-Dump read_dump(std::istream& text, const std::string& name) {
-  Reader reader(name);
-  dump::for_each_line(text, name, [&](std::string_view line, std::size_t number) { reader.take(line, number); });
-  return std::move(reader).finish();
+Dump read_dump(std::istream& text, const std::string& name, std::size_t most_goroutines) {
+  Chooser chooser(name, most_goroutines);
+  dump::for_each_line(text, name, std::bind_front(&Chooser::take, &chooser));
+  return std::move(chooser).finish();
 }
 
 }  // namespace chanwatch

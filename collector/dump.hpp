@@ -21,7 +21,11 @@ struct Dump {
   std::shared_ptr<absl::node_hash_set<std::string>> names;  // What `frames` are views of.
 };
 
-// Takes the last dump of all goroutines, or else the largest traceback. Throws Error if there is none.
-Dump read_dump(std::istream& text, const std::string& name);
+// The state of a goroutine that a debug=1 profile shows parked, though not on what.
+inline constexpr std::string_view unnamed_wait = "waiting";
+
+// Takes the last dump of all goroutines, or else the last profile, or else the largest traceback. Throws Error if there
+// is none, or if its lines are not in Go's order.
+Dump read_dump(std::istream& text, const std::string& name, std::size_t most_goroutines = 4'000'000);
 
 }  // namespace chanwatch

@@ -2,23 +2,12 @@
 
 #include <algorithm>
 
+#include "report/names.hpp"
+
 namespace chanwatch {
 namespace {
 
 std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-// A traceback has "[...]" for the arguments of a generic function.
-std::string without_type_arguments(std::string_view name) {
-  std::string plain;
-  for (int depth = 0; const char letter : name) {
-    depth += letter == '[' ? 1 : 0;
-    if (depth == 0) {
-      plain += letter;
-    }
-    depth -= letter == ']' ? 1 : 0;
-  }
-  return plain;
-}
 
 bool is_closure(std::string_view name) { return name.find(".func") != std::string_view::npos; }
 
@@ -31,11 +20,11 @@ bool may_be_renamed(std::string_view printed, std::string_view own) {
 // be the last to start before the line. Among several checkouts' paths, the longest common ending decides.
 const ModelFunction* find_function(const Model& model, std::span<const ModelFunction* const> namesakes,
                                    const SourceFrame& frame) {
-  const std::string name = without_type_arguments(frame.function);
+  const std::string name = source_name(frame.function);
   const ModelFunction* best = nullptr;
   std::tuple<std::ptrdiff_t, bool, std::uint32_t> best_fit;
   for (const ModelFunction* function : namesakes) {
-    const bool named = without_type_arguments(function->name) == name;
+    const bool named = source_name(function->name) == name;
     if (function->line > frame.line || !(named || may_be_renamed(name, function->name))) {
       continue;
     }

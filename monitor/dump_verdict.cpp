@@ -100,17 +100,23 @@ class DumpJudge {
     std::map<std::pair<std::uint32_t, Pc>, std::vector<std::uint32_t>> groups;
     for (std::uint32_t index = 0; index < snapshot_.goroutines.size(); ++index) {
       const Goroutine& goroutine = snapshot_.goroutines[index];
-      if (!goroutine.system && goroutine.wait == Wait::None &&
-          (is_blocked(index) || snapshot_.states[goroutine.state] == "IO wait")) {
+      if (!goroutine.system && goroutine.wait == Wait::None && !why_waiting(index).empty()) {
         groups[{goroutine.stack, goroutine.created_at}].push_back(index);
       }
     }
     for (const auto& [place, members] : groups) {
-      report_wait(members, is_blocked(members.front()) ? "a timer may wake it" : "it waits for the outside world");
+      report_wait(members, std::string(why_waiting(members.front())));
     }
   }
 
-  bool is_blocked(std::uint32_t index) const { return dump_.snapshot.goroutines[index].wait != Wait::None; }
+  std::string_view why_waiting(std::uint32_t index) const {
+    const Goroutine& goroutine = dump_.snapshot.goroutines[index];
+    const std::string& state = snapshot_.states[goroutine.state];
+    return goroutine.wait != Wait::None ? "a timer may wake it"
+           : state == "IO wait"         ? "it waits for the outside world"
+           : state == unnamed_wait      ? "the dump does not say for what, but most likely a channel or a select"
+                                        : "";
+  }
 
   void report_wait(std::span<const std::uint32_t> members, const std::string& why) {
     Finding finding = explainer_.outline(Kind::Stall, snapshot_, dump_.snapshot.goroutines[members.front()]);
@@ -121,6 +127,9 @@ class DumpJudge {
 
   void record(Finding finding, std::span<const std::uint32_t> members) {
     finding.certainty = Certainty::Suspected;
+    if (finding.created_at && finding.created_at->line == 0) {
+      finding.created_at.reset();  // The dump names none.
+    }
     for (const std::uint32_t member : members) {
       finding.goroutines.push_back(snapshot_.goroutines[member].id);
       if (dump_.minutes[member] > 0) {

@@ -1,6 +1,7 @@
 #include "monitor/predictions.hpp"
 
 #include "report/check_report.hpp"
+#include "report/names.hpp"
 
 namespace chanwatch {
 namespace {
@@ -12,8 +13,9 @@ std::string_view last_name(std::string_view path) { return path.substr(path.rfin
 
 // The binary may have been built with -trimpath, or from another checkout.
 bool is_same_place(const Position& one, const Position& other) {
-  return one.line == other.line && (one.file == other.file || (last_name(one.file) == last_name(other.file) &&
-                                                               package_of(one.function) == package_of(other.function)));
+  return one.line == other.line &&
+         (one.file == other.file || (last_name(one.file) == last_name(other.file) &&
+                                     package_of(source_name(one.function)) == package_of(source_name(other.function))));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@ namespace chanwatch::dump {
 namespace {
 
 constexpr std::size_t most_states = 256;
-constexpr GoroutineId main_goroutine = 1;
 
 struct Blocking {
   std::string_view state;
@@ -31,11 +30,8 @@ constexpr std::array<Blocking, 11> blockings{{{"chan send", Wait::Send, "runtime
 
 Blocking blocking_of(const Printed& printed) {
   // Before Go 1.24, a WaitGroup has no state of its own.
-  if (printed.state == "semacquire" &&
-      std::ranges::count(printed.frames, "sync.(*WaitGroup).Wait", &SourceFrame::function) > 0) {
-    return {printed.state, Wait::WaitGroup};
-  }
-  const auto known = std::ranges::find(blockings, printed.state, &Blocking::state);
+  const std::string_view state = printed.state == "semacquire" ? state_shown_by(printed.frames) : printed.state;
+  const auto known = std::ranges::find(blockings, state, &Blocking::state);
   return known == blockings.end() ? Blocking{printed.state, Wait::None} : *known;
 }
 
@@ -60,9 +56,49 @@ bool starts_main(const SourceFrame& frame) {
          frame.function.find(".init.") != std::string_view::npos;
 }
 
+// These start goroutines of the runtime's own, of which Go names no creator.
+bool is_first_frame(const SourceFrame& frame) {
+  constexpr std::array functions{"runtime.goexit", "runtime.runfinq", "runtime.runFinalizers", "runtime.runCleanups"};
+  return std::ranges::find(functions, frame.function) != functions.end();
+}
+
 }  // namespace
 
-Traceback::Traceback(std::shared_ptr<absl::node_hash_set<std::string>> names) { dump_.names = std::move(names); }
+std::string_view Names::keep(std::string_view text) {
+  const auto [kept, added] = texts_->emplace(text);
+  bytes_ += added ? sizeof(std::string) + text.size() : 0;
+  return *kept;
+}
+
+bool runs(const Printed& printed) { return printed.state == "running" || printed.state == "runnable"; }
+
+bool reaches_main(const Printed& printed) {
+  return printed.id == main_goroutine && !printed.frames.empty() &&
+         (starts_main(printed.frames.back()) || is_first_frame(printed.frames.back()));
+}
+
+std::string_view state_shown_by(std::span<const SourceFrame> frames) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> states{
+      {{"sync.(*Mutex).Lock", "sync.Mutex.Lock"},
+       {"sync.(*RWMutex).Lock", "sync.RWMutex.Lock"},
+       {"sync.(*RWMutex).RLock", "sync.RWMutex.RLock"},
+       {"sync.(*WaitGroup).Wait", "sync.WaitGroup.Wait"},
+       {"sync.(*Cond).Wait", "sync.Cond.Wait"},
+       {"internal/poll.runtime_pollWait", "IO wait"},
+       {"time.Sleep", "sleep"}}};
+  for (const SourceFrame& frame : frames) {
+    if (const auto known = std::ranges::find(states, frame.function, [](auto each) { return each.first; });
+        known != states.end()) {
+      return known->second;
+    }
+    if (!is_runtime(frame) && !frame.function.starts_with("sync.") && !frame.function.starts_with("internal/sync.")) {
+      break;
+    }
+  }
+  return "";
+}
+
+Traceback::Traceback(const Names& names) { dump_.names = names.texts(); }
 
 // As a return address.
 Pc Traceback::address_of(const SourceFrame& frame) {
@@ -105,22 +141,48 @@ std::uint16_t Traceback::index_of(std::string_view state) {
   return index;
 }
 
+void Traceback::note_defect(std::string defect) {
+  if (dump_.defect.empty()) dump_.defect = std::move(defect);
+}
+
 void Traceback::add(Printed printed) {
-  if (ids_.empty()) dump_.first_line = printed.line;
+  if (ids_.empty()) first_line = printed.line;
   ids_.insert(printed.id);
-  std::vector<SourceFrame>& frames = printed.frames;
-  const bool reached_bottom =
-      std::erase_if(frames, [](const SourceFrame& frame) { return frame.function == "runtime.goexit"; }) > 0;
-  const bool is_main = printed.id == main_goroutine;
-  const bool running = printed.state == "running" || printed.state == "runnable";
-  const bool ends =
-      is_main ? (frames.empty() ? running : starts_main(frames.back())) : printed.creator || reached_bottom;
-  if (!ends && dump_.defect.empty()) {
-    dump_.defect = fmt::format("goroutine {}, from line {}, is cut short", printed.id, printed.line);
+  size_ += printed.count;
+  if (std::optional<Printed> before = std::exchange(last_, std::move(printed))) {
+    // Go 1.24 and earlier hide the first frame of the finalizers' goroutine, and a call from C has none.
+    before->is_whole |= before->id != main_goroutine && !before->frames.empty();
+    record(std::move(*before));
   }
-  const bool system =
-      !is_main && std::ranges::all_of(frames, is_runtime) && (!printed.creator || is_runtime(*printed.creator)) && ends;
-  const bool complete = ends && !printed.has_hole && !frames.empty();
+}
+
+void Traceback::close() {
+  if (std::optional<Printed> last = std::exchange(last_, std::nullopt)) record(std::move(*last));
+}
+
+void Traceback::record(Printed printed) {
+  std::vector<SourceFrame>& frames = printed.frames;
+  const bool is_main = printed.id == main_goroutine;
+  const bool running = runs(printed);
+  const bool ends = frames.empty()
+                        ? running
+                        : printed.is_whole || printed.creator || reaches_main(printed) || is_first_frame(frames.back());
+  is_cut_ = printed.is_cut || !ends;
+  counts_.push_back(printed.count);
+  dump_.minutes.push_back(printed.minutes);
+  if (is_cut_ || printed.damaged) {
+    // Where it waits is not known for sure, so it is in no group.
+    note_defect(fmt::format("goroutine {}, from line {}, {}", printed.id, printed.line,
+                            is_cut_ ? "is cut short" : "has lines that are lost, cut or out of place"));
+    first_damaged_line_ = damaged_++ == 0 ? printed.line : first_damaged_line_;
+    dump_.snapshot.goroutines.push_back(
+        {.id = printed.id, .created_at = is_main ? 0 : address_of({}), .stack = index_of(Stack{})});
+    return;
+  }
+  std::erase_if(frames, [](const SourceFrame& frame) { return frame.function == "runtime.goexit"; });
+  const SourceFrame creator = printed.creator.value_or(SourceFrame{"runtime.newproc"});
+  const bool system = !is_main && std::ranges::all_of(frames, is_runtime) && is_runtime(creator);
+  const bool complete = !printed.is_elided && !frames.empty();
   const Blocking blocking = blocking_of(printed);
   // Frames with no file get one once the standard library's folder is known.
   if (!blocking.function.empty() && !frames.empty() && !is_runtime(frames.front()))
@@ -132,18 +194,37 @@ void Traceback::add(Printed printed) {
   Stack stack{.complete = complete};
   for (const SourceFrame& frame : frames) stack.frames.push_back({address_of(frame)});
   dump_.snapshot.goroutines.push_back({.id = printed.id,
-                                       .created_at = is_main ? 0 : address_of(printed.creator.value_or(SourceFrame{})),
+                                       .created_at = is_main ? 0 : address_of(creator),
                                        .stack = index_of(std::move(stack)),
                                        .system = system,
                                        .parked = !running,
                                        .wait = blocking.wait,
                                        .objects = objects_of(blocking.wait),
                                        .state = index_of(printed.state)});
-  dump_.minutes.push_back(printed.minutes);
+}
+
+// One damaged goroutine is a cut or a lost line, and the others stand. Many are a sign that none can be trusted.
+std::string Traceback::disorder() const {
+  const std::size_t broken = damaged_ + headless;
+  const std::size_t all = counts_.size() + headless;
+  if (mixed.empty() && damaged_ > 0 &&
+      (damaged_ == counts_.size() || (broken > 1 && broken * 4 > all) || (follows_cut && broken > (is_cut_ ? 1 : 0)))) {
+    return fmt::format("{} of its {} stacks are broken, the first at line {}", broken, all, first_damaged_line_);
+  }
+  return mixed;
 }
 
 Dump Traceback::finish() && {
-  if (!is_of_all()) {
+  dump_.first_line = first_line;
+  std::vector<Goroutine>& goroutines = dump_.snapshot.goroutines;
+  for (std::size_t index = 0; index < counts_.size(); ++index) {
+    for (std::uint64_t more = 1; more < counts_[index]; ++more) {
+      goroutines.push_back(goroutines[index]);
+      goroutines.back().id += more;
+    }
+  }
+  dump_.minutes.resize(goroutines.size());
+  if (!is_of_all() && !is_profile) {
     dump_.defect =
         size() == 1 ? "it shows one goroutine, as a panic does without GOTRACEBACK=all" : "it lacks the main goroutine";
   } else if (awaits_registers && dump_.defect.empty()) {
