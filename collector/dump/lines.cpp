@@ -124,7 +124,10 @@ std::optional<Line> as_creator(std::string_view text) {
     return std::nullopt;
   }
   std::string_view name = text.substr(start + words.size());
-  name = name.substr(0, name.find(" in goroutine "));
+  if (const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+      stem.ends_with(" in goroutine ")) {
+    name = stem.substr(0, stem.rfind(" in goroutine "));
+  }
   if (name.find_first_of(separators) != npos || name.find('.') == npos) {
     return std::nullopt;
   }

@@ -166,11 +166,12 @@ class Unwrapper {
       return read_lines(absl::StrReplaceAll({text.data(), text.size()}, {{"\\n", "\n"}, {"\\t", "\t"}}), source,
                         depth + 1);
     }
-    if (line.kind != Kind::Wrapped && give(line, source)) {
-      return;
-    }
-    if (const Line bare = parse_line(entry.bare);
-        bare.kind != Kind::Wrapped && give(bare, with_fields(source, entry))) {
+    // Go's own "fp=0x1 sp=0x2" look like fields.
+    const bool has_fields =
+        entry.bare.size() < text.size() && line.kind != Kind::Location && line.kind != Kind::Elision;
+    if (const Line bare = has_fields ? parse_line(entry.bare) : line;
+        bare.kind != Kind::Wrapped && bare.kind != Kind::Loss &&
+        give(bare, has_fields ? with_fields(source, entry) : source)) {
       return;
     }
     read_other_fields(entry, source, depth);

@@ -173,7 +173,7 @@ void Traceback::record(Printed printed) {
   if (is_cut_ || printed.damaged) {
     // Where it waits is not known for sure, so it is in no group.
     note_defect(fmt::format("goroutine {}, from line {}, {}", printed.id, printed.line,
-                            is_cut_ ? "is cut short" : "has lines that are lost, cut or out of place"));
+                            printed.damaged ? "has lines that are lost, cut or out of place" : "is cut short"));
     first_damaged_line_ = damaged_++ == 0 ? printed.line : first_damaged_line_;
     dump_.snapshot.goroutines.push_back(
         {.id = printed.id, .created_at = is_main ? 0 : address_of({}), .stack = index_of(Stack{})});

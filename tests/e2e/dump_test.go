@@ -70,6 +70,11 @@ func scanDump(t *testing.T, text string, options ...string) *monitor {
 	return &monitor{start(t, chanwatch, append([]string{"scan", "--dump", log, "--json", json}, options...)...), json, statusFindings}
 }
 
+func refusesLog(t *testing.T, cause, text string) {
+	t.Helper()
+	refuses(t, cause, "scan", "--dump", writeFile(t, filepath.Join(t.TempDir(), "log"), text))
+}
+
 // waitsIn gives each finding as "kind count mark", sorted.
 func waitsIn(t *testing.T, subject *program, r report) string {
 	t.Helper()
@@ -239,16 +244,18 @@ func TestDumpsAsLogsKeepThem(t *testing.T) {
 		"Go 1.27 labels": headings(`] {msg: "goroutine 7 [b]:"}:`),
 	})
 	for name, text := range logs {
-		r := scanDump(t, text, "--model", subject.model(t)).conclude()
-		if got := waitsIn(t, subject, r); got != judgedWaits || r.findings[0].Site.Function != "main.audit[...]" || r.findings[0].WaitedMS != 0 {
-			t.Errorf("%s gave %s, with %+v", name, got, r.summary.Defects)
-		}
+		t.Run(name, func(t *testing.T) {
+			r := scanDump(t, text, "--model", subject.model(t)).conclude()
+			if got := waitsIn(t, subject, r); got != judgedWaits || r.findings[0].Site.Function != "main.audit[...]" || r.findings[0].WaitedMS != 0 {
+				t.Errorf("got %s, with %+v", got, r.summary.Defects)
+			}
+		})
 	}
 
 	lines := strings.Split(dump, "\n")
 	rand.New(rand.NewSource(1)).Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
 	stacks := strings.SplitAfter(dump, "\n\n")
-	for _, refused := range [][2]string{
+	for number, refused := range [][2]string{
 		{"newest first", reversed(logs["journal"])},
 		{"interleaved", interleaved(1, dump, dump)},
 		{"interleaved", interleaved(9, dump, dump)},
@@ -260,7 +267,7 @@ func TestDumpsAsLogsKeepThem(t *testing.T) {
 		{"UTF-16", "\xff\xfe" + strings.Join(strings.Split(dump, ""), "\x00") + "\x00"},
 		{"gzip", "\x1f\x8b\x08\x00"},
 	} {
-		refuses(t, refused[0], "scan", "--dump", writeFile(t, filepath.Join(t.TempDir(), "log"), refused[1]))
+		t.Run(fmt.Sprint("refusal ", number), func(t *testing.T) { refusesLog(t, refused[0], refused[1]) })
 	}
 
 	old := scanDump(t, strings.ReplaceAll(dump, "[chan send]", "[chan send, 12 minutes, locked to thread]")).conclude()
@@ -269,7 +276,7 @@ func TestDumpsAsLogsKeepThem(t *testing.T) {
 	}
 	for defect, text := range map[string]string{
 		"is cut short":            dump[:strings.LastIndex(dump, "created by")],
-		"lost, cut or out of":     strings.Replace(dump, "main.work()\n", "", 1),
+		"lost, cut or out of":     strings.Replace(dump, "main.work(", "", 1),
 		"lost its heading":        strings.Replace(dump, "[chan receive]:", "", 1),
 		"dropped text":            stacks[0] + stacks[1] + "host systemd-journald[1]: Suppressed 9 messages from app.service\n" + stacks[3],
 		"lacks the main":          dump[strings.Index(dump, "\n\n"):],
@@ -304,16 +311,18 @@ func TestProfilesAsLogsKeepThem(t *testing.T) {
 	logs["plain"] = profile + "threadcreate profile: total 4\n4 @ 0x1\n#\t0x0\tmain.other+0x1\t/src/other.go:3\n"
 	logs["two pods"] = interleaved(1, prefixed("[pod/a/app] ", profile), prefixed("[pod/b/app] ", profile))
 	for name, text := range logs {
-		r := scanDump(t, text).conclude()
-		if got := waitsIn(t, subject, r); got != allWaits {
-			t.Errorf("%s gave %s", name, got)
-		}
-		wantText(t, "the defects", strings.Join(r.summary.Defects, "\n"), "ids are made up")
+		t.Run(name, func(t *testing.T) {
+			r := scanDump(t, text).conclude()
+			if got := waitsIn(t, subject, r); got != allWaits {
+				t.Errorf("got %s", got)
+			}
+			wantText(t, "the defects", strings.Join(r.summary.Defects, "\n"), "ids are made up")
+		})
 	}
 	cut := scanDump(t, strings.Join(strings.SplitAfter(profile, "\n\n")[:2], "")).conclude()
 	wantText(t, "the defects", strings.Join(cut.summary.Defects, "\n"), "4 of its 7 goroutines")
-	refuses(t, "newest first", "scan", "--dump", writeFile(t, filepath.Join(t.TempDir(), "log"), reversed(profile)))
-	refuses(t, "interleaved", "scan", "--dump", writeFile(t, filepath.Join(t.TempDir(), "log"), interleaved(1, profile, profile)))
+	refusesLog(t, "newest first", reversed(profile))
+	refusesLog(t, "interleaved", interleaved(1, profile, profile))
 }
 
 // The linker escapes the dot in pool.v2, and Go names no creator for the goroutine that runs finalizers.
@@ -358,7 +367,7 @@ func main() {
 }
 
 func TestBadDumps(t *testing.T) {
-	refuses(t, "has no Go traceback", "scan", "--dump", writeFile(t, filepath.Join(t.TempDir(), "log"), "all is well\n"))
+	refusesLog(t, "has no Go traceback", "all is well\n")
 	refuses(t, "No such file", "scan", "--dump", filepath.Join(t.TempDir(), "log"))
 	refuses(t, "Is a directory", "scan", "--dump", t.TempDir())
 	refuses(t, "/dev/zero:1: the line is over", "scan", "--dump", "/dev/zero")
