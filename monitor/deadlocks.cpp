@@ -18,6 +18,12 @@ bool is_housekeeping(const SourceFrame& frame) {
   return std::ranges::any_of(packages, [&](const char* package) { return frame.function.starts_with(package); });
 }
 
+// Waits that no proof covers, such as a select with a timeout, may be long all the same. A sleep is as long as it asks.
+bool is_open_ended(std::string_view state) {
+  return state == "IO wait" || state == "semacquire" || state.starts_with("select") || state.starts_with("chan ") ||
+         state.starts_with("sync.");
+}
+
 // The main goroutine's group, if nothing can run. A main that parks itself does not make a global deadlock.
 const WaitingGroup* blocked_main(const Snapshot& snapshot, const Verdict& verdict) {
   const auto main = std::ranges::find_if(verdict.groups, [&](const WaitingGroup& group) {
@@ -171,6 +177,7 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
   }
   const Verdict verdict = judge(snapshot, true);
   remember_pinned(snapshot, verdict);
+  remember_links(snapshot, verdict);
   const bool global = global_deadlock(snapshot, verdict) != nullptr;
   const std::vector<std::uint32_t> ripe = suspects_.vote(snapshot, verdict, at_once, [&](const Goroutine& goroutine) {
     return is_settled(goroutine) &&
@@ -258,7 +265,11 @@ void Deadlocks::report_groups(const Snapshot& snapshot, const Verdict& verdict, 
   if (std::ranges::none_of(verdict.groups, is_news)) {
     return;
   }
-  for (const Link& link : link_stuck_groups(snapshot, verdict, prover_, code_.subject().model)) {
+  std::vector<Link> links = link_stuck_groups(snapshot, verdict, prover_, code_.subject().model);
+  if (snapshot.reach.empty()) {
+    walked_links_.refine(links, snapshot, verdict);
+  }
+  for (const Link& link : links) {
     const WaitingGroup& group = verdict.groups[link.group];
     if (!is_news(group)) {
       continue;
@@ -310,7 +321,7 @@ void Deadlocks::suspect_standstill(const Snapshot& snapshot, const Verdict& verd
 void Deadlocks::report_stalls(const Snapshot& snapshot, std::uint64_t longer_than) {
   report_waits(snapshot,
                [&](const Goroutine& goroutine) {
-                 return (goroutine.wait != Wait::None || snapshot.states[goroutine.state] == "IO wait") &&
+                 return (goroutine.wait != Wait::None || is_open_ended(snapshot.states[goroutine.state])) &&
                         suspects_.waited(goroutine, snapshot.finished) >= longer_than;
                },
                {.proof = "long-wait",
@@ -367,6 +378,16 @@ void Deadlocks::remember_pinned(const Snapshot& snapshot, const Verdict& verdict
     for (const std::uint32_t member : verdict.groups[group].stuck) {
       pinned_[snapshot.goroutines[member].id] = pinned[group] / verdict.groups[group].stuck.size();
     }
+  }
+}
+
+void Deadlocks::remember_links(const Snapshot& snapshot, const Verdict& verdict) {
+  const auto is_new = [&](const WaitingGroup& group) {
+    const Goroutine& first = snapshot.goroutines[group.stuck.empty() ? 0 : group.stuck.front()];
+    return !group.stuck.empty() && !is_parked_main(first) && !reported_.contains(first.id);
+  };
+  if (!snapshot.reach.empty() && verdict.obstacle.empty() && std::ranges::any_of(verdict.groups, is_new)) {
+    walked_links_ = {snapshot, verdict, link_stuck_groups(snapshot, verdict, prover_, code_.subject().model)};
   }
 }
 

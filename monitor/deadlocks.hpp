@@ -69,6 +69,7 @@ class Deadlocks {
                     const Finding& form);
   void record(Finding finding, const Snapshot& snapshot, std::span<const std::uint32_t> members);
   void remember_pinned(const Snapshot& snapshot, const Verdict& verdict);
+  void remember_links(const Snapshot& snapshot, const Verdict& verdict);
   void retract(GoroutineId id, std::uint64_t time);
 
   const CodeMap& code_;
@@ -80,6 +81,7 @@ class Deadlocks {
   absl::flat_hash_map<GoroutineId, Reported> reported_;
   absl::flat_hash_map<GoroutineId, std::uint64_t> pinned_;  // Each one's share, from the last heap walk.
   absl::flat_hash_set<GoroutineId> ripe_;                   // Those that the last pause was for.
+  WalkedLinks walked_links_;
   std::string distrust_;
   std::string pause_defect_;
   std::uint32_t failed_pauses_ = 0;

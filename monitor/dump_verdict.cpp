@@ -71,10 +71,9 @@ class DumpJudge {
   }
 
   void report_stuck() {
-    for (const Link& link : link_stuck_groups(snapshot_, verdict_, prover_, code_.subject().model)) {
-      const WaitingGroup& group = verdict_.groups[link.group];
-      const Goroutine& first = snapshot_.goroutines[group.stuck.front()];
-      if (!is_parked_main(first)) {
+    for (const WaitingGroup& group : verdict_.groups) {
+      const Goroutine& first = snapshot_.goroutines[group.members.front()];
+      if (!group.stuck.empty() && !is_parked_main(first)) {
         Finding finding = explainer_.outline(Kind::PartialDeadlock, snapshot_, first);
         explainer_.explain_deadlock(finding, snapshot_, verdict_, group);
         finding.message += "; but a dump is no proof";

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/crc.hpp>
+#include <utility>
 
 namespace chanwatch {
 namespace {
@@ -105,6 +106,7 @@ Finding Explainer::outline(Kind kind, const Snapshot& snapshot, const Goroutine&
 void Explainer::explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                                  const WaitingGroup& group) const {
   const Goroutine& goroutine = snapshot.goroutines[group.stuck.front()];
+  const std::string of_chain = std::exchange(finding.message, {});
   if (group.on_nothing) {
     finding.proof = goroutine.wait == Wait::EmptySelect ? "empty-select" : "nil-channel";
     finding.message = goroutine.wait == Wait::EmptySelect ? "a select with no cases blocks for ever"
@@ -133,6 +135,7 @@ void Explainer::explain_deadlock(Finding& finding, const Snapshot& snapshot, con
   }
   add_origins(finding, goroutine, group.needs);
   add_counterparts(finding, snapshot, verdict, group);
+  finding.message += of_chain;
 }
 
 void Explainer::explain_global_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict) const {
@@ -174,6 +177,21 @@ void Explainer::explain_chain(Finding& finding, const Snapshot& snapshot, const 
     relate(finding, "blocked", where(holder),
            fmt::format("goroutine {} could release it, but is stuck here", snapshot.goroutines[holder].id),
            snapshot.goroutines[holder].id);
+  }
+  for (const std::uint32_t holder : link.may_wait_for) {
+    const GoroutineId id = snapshot.goroutines[holder].id;
+    relate(finding, "blocked", where(holder),
+           fmt::format("goroutine {} may be the one to release it, but is stuck here", id), id);
+  }
+  if (!link.possible_cycle.empty()) {
+    std::vector<GoroutineId> ids;
+    for (const std::uint32_t member : link.possible_cycle) {
+      ids.push_back(snapshot.goroutines[member].id);
+    }
+    finding.message = fmt::format(
+        "; goroutines {} -> {} may each be waiting for the next, though who holds a lock is "
+        "not known for sure",
+        fmt::join(ids, " -> "), ids.front());
   }
 }
 

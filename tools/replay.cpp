@@ -11,6 +11,7 @@
 #include "tools/output.hpp"
 #include "tools/replayer.hpp"
 #include "tools/scripts.hpp"
+#include "tools/time_order.hpp"
 
 namespace chanwatch {
 namespace {
@@ -94,19 +95,28 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
   if (perfetto_file) {
     perfetto.emplace(perfetto_file.open(), opening.program, opening.time);
   }
+  // With no steps among them, findings keep the order of the live run.
+  TimeOrder order(perfetto || history);
   const auto on_step = [&](const TraceStep& step) {
-    if (perfetto) {
-      perfetto->add(step);
-    }
-    if (history && history->takes(step)) {
-      output.write(step);
-    }
+    order.add(step.time, [&, step] {
+      if (perfetto) {
+        perfetto->add(step);
+      }
+      if (history && history->takes(step)) {
+        output.write(step);
+      }
+    });
   };
   const auto on_finding = [&](const Finding& finding) {
-    if (perfetto) {
-      perfetto->add(finding);
-    }
-    output.write(finding);
+    order.add(finding.time, [&, finding] {
+      if (perfetto) {
+        perfetto->add(finding);
+      }
+      output.write(finding);
+    });
+  };
+  const auto on_tracing = [&](const TracingChange& change) {
+    order.add(change.time, [&, change] { output.write(change.tracing, change.time); });
   };
   const bool lists_goroutines = replay.goroutines || (!replay.until.empty() && !history);
   Timeline timeline(knowledge.subject, perfetto || history ? Timeline::OnStep(on_step) : nullptr);
@@ -119,9 +129,10 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
        .script = script,
        .timeline = perfetto || history || lists_goroutines ? &timeline : nullptr,
        .on_finding = on_finding,
-       .on_tracing = [&](const TracingChange& change) { output.write(change.tracing, change.time); },
+       .on_tracing = on_tracing,
        .on_defect = [&](const std::string& defect) { console::warning(fmt::format("{}: {}", name, defect)); }});
   Summary summary = replayer.replay();
+  order.flush();
 
   if (history && !history->has_taken_any()) {
     console::warning("the trace has nothing of that " + std::string(replay.channel.empty() ? "goroutine" : "channel") +

@@ -1,9 +1,9 @@
 #include "tools/replayer.hpp"
 
+#include "tools/time_order.hpp"
+
 namespace chanwatch {
 namespace {
-
-constexpr std::uint64_t longest_disorder = 1'000'000'000;  // Events are recorded a little after they happen.
 
 MonitorOptions mode_of(const Opening& opening, const Replayer::Options& options) {
   return {.from_start = opening.from_start,
