@@ -167,7 +167,8 @@ void Reader::end_profile() {
 
 void Reader::hand_over(Traceback ended) {
   ended.close();
-  current_.follows_cut = ended.is_cut();
+  has_had_dump_ |= ended.is_cut() || ended.has(main_goroutine);
+  current_.follows_dump = has_had_dump_;
   if (ended.size() > 0) {
     on_traceback_(std::move(ended));
   }

@@ -39,6 +39,7 @@ class Reader {
   std::optional<Profile> profile_;
   std::optional<Printed> goroutine_;
   std::optional<Call> call_;  // Its location is yet to come.
+  bool has_had_dump_ = false;
   bool has_offsets_ = false;
   bool indents_ = false;
   bool in_ancestors_ = false;

@@ -174,7 +174,7 @@ void Traceback::record(Printed printed) {
     // Where it waits is not known for sure, so it is in no group.
     note_defect(fmt::format("goroutine {}, from line {}, {}", printed.id, printed.line,
                             printed.damaged ? "has lines that are lost, cut or out of place" : "is cut short"));
-    first_damaged_line_ = damaged_++ == 0 ? printed.line : first_damaged_line_;
+    ++damaged_;
     dump_.snapshot.goroutines.push_back(
         {.id = printed.id, .created_at = is_main ? 0 : address_of({}), .stack = index_of(Stack{})});
     return;
@@ -203,15 +203,15 @@ void Traceback::record(Printed printed) {
                                        .state = index_of(printed.state)});
 }
 
-// One damaged goroutine is a cut or a lost line, and the others stand. Many are a sign that none can be trusted.
+// A broken stack is a cut or a lost line, and the others stand. But many are a sign that none can be trusted, and so is
+// one where another dump may not have ended.
 std::string Traceback::disorder() const {
   const std::size_t broken = damaged_ + headless;
   const std::size_t all = counts_.size() + headless;
-  if (mixed.empty() && damaged_ > 0 &&
-      (damaged_ == counts_.size() || (broken > 1 && broken * 4 > all) || (follows_cut && broken > (is_cut_ ? 1 : 0)))) {
-    return fmt::format("{} of its {} stacks are broken, the first at line {}", broken, all, first_damaged_line_);
-  }
-  return mixed;
+  const bool unsound =
+      damaged_ == counts_.size() || (broken > 1 && broken * 4 > all) || (follows_dump && broken > (is_cut_ ? 1 : 0));
+  return mixed.empty() && unsound ? fmt::format("{} of its {} stacks are broken, and {}", broken, all, dump_.defect)
+                                  : mixed;
 }
 
 Dump Traceback::finish() && {

@@ -63,7 +63,7 @@ class Traceback {
   bool is_profile = false;
   bool all_asleep = false;
   bool awaits_registers = false;  // They end what a signal prints.
-  bool follows_cut = false;       // It began in the middle of a goroutine of the one before.
+  bool follows_dump = false;      // Lines of the one before may be among its own.
   std::size_t headless = 0;       // Goroutines that have lost their headings.
   std::string mixed;              // What shows that it has another's goroutines.
 
@@ -79,7 +79,6 @@ class Traceback {
   std::vector<std::uint64_t> counts_;  // For each goroutine of the snapshot, how many it stands for.
   std::uint64_t size_ = 0;
   std::size_t damaged_ = 0;
-  std::size_t first_damaged_line_ = 0;
   bool is_cut_ = false;
   absl::flat_hash_set<GoroutineId> ids_;
   absl::flat_hash_map<std::tuple<std::string_view, std::string_view, std::uint32_t>, Pc> addresses_;

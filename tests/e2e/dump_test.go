@@ -259,6 +259,7 @@ func TestDumpsAsLogsKeepThem(t *testing.T) {
 		{"newest first", reversed(logs["journal"])},
 		{"interleaved", interleaved(1, dump, dump)},
 		{"interleaved", interleaved(9, dump, dump)},
+		{"interleaved", stacks[0] + strings.Replace(dump, "[chan receive]:", "", 1)},
 		{"comes a second time", stacks[0] + stacks[0] + stacks[1] + stacks[1]},
 		{"order", strings.Join(lines, "\n")},
 		{"cut", eachLine(dump, func(_ int, line string) string { return line[:min(len(line), 40)] })},
