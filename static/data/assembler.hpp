@@ -49,9 +49,36 @@ class Assembler {
                {.op = Op::Choose, .out = word(), .in = {constant(bounds.first), constant(bounds.second)}, .type = type})
         .out;
   }
+  Range either_way(const char* meaning) {
+    return emit({.op = Op::Choose, .out = word(), .in = {constant(0), constant(1)}, .text = meaning}).out;
+  }
   void move(Range to, std::vector<Range> from) { emit({Op::Move, to, std::move(from)}); }
 
+  // Returns a jump, which goes to wherever it is made to land.
+  std::uint32_t skip_unless(Range truth) {
+    emit({Op::Branch, {}, {truth}});
+    return here() - 1;
+  }
+  void land(std::uint32_t jump) { routine.code[jump].target = here(); }
+
+  // Of two values of one type.
+  Range equal(Range left, Range right, std::vector<std::uint32_t> empty_pointers, bool may_be_open) {
+    const Range result =
+        emit({.op = Op::Equal, .out = word(), .in = {left, right}, .empty_pointers = std::move(empty_pointers)}).out;
+    if (may_be_open) {
+      const std::uint32_t is_known = skip_unless(compute(Operator::AtMost, constant(either), result));
+      move(result, {either_way("finds two pointers to values of no size equal, as Go may")});
+      land(is_known);
+    }
+    return result;
+  }
+
   void require(Range truth, const char* complaint, bool fatal = false) {
+    if (put_off_panics != nullptr) {
+      const std::uint32_t is_true = skip_unless(negate(truth));
+      put_off_panics->push_back(skip_unless(either_way("panics before the next call or receive, as Go may")));
+      land(is_true);
+    }
     emit({.op = Op::Require, .in = {truth}, .number = fatal ? 1 : 0, .text = complaint});
   }
   void require_not_nil(Range pointer) { require(pointer.part(0), "nil pointer dereference"); }
@@ -62,6 +89,7 @@ class Assembler {
   Routine& routine;
   std::int32_t file;
   std::uint32_t line;
+  std::vector<std::uint32_t>* put_off_panics = nullptr;  // If set, it gets the jumps that may be taken instead of one.
 };
 
 }  // namespace chanwatch::data

@@ -160,7 +160,10 @@ class Parser {
         (left.sort == Sort::Reference && right.sort == Sort::Reference && !(is_address(left) && is_address(right)))) {
       refuse("these cannot be compared", "compare integers, truth values, strings, pointers, channels, or with nil");
     }
-    return truth(add({left.sort == Sort::Text ? Kind::SameText : Kind::Equal, left.node, right.node}), op == "!=");
+    const bool are_empty = has_kind(left, TypeKind::Pointer) && types_.bytes(types_[left.type].elem) == 0;
+    return truth(
+        add({left.sort == Sort::Text ? Kind::SameText : Kind::Equal, left.node, right.node, are_empty ? 1 : 0}),
+        op == "!=");
   }
 
   Term arithmetic(const std::string& symbol, const Term& left, const Term& right) {
@@ -341,10 +344,14 @@ class Parser {
     } else if (has_kind(argument, TypeKind::Chan)) {
       const ir::TypeId element = types_[argument.type].elem;
       atoms_.footprint.reads |= name == "len" ? Footprint::of_channel(element) : Footprint::of_end(element, true);
-      result.node =
-          add({name == "cap" ? Kind::Capacity : Kind::Header, value(argument).node, 0, name == "len" ? 0 : 1});
+      atoms_.watches_buffers |= name == "len";
+      const bool is_timer = name != "closed" && types_[element].name == "time.Time";
+      result.node = add({is_timer        ? Kind::Timer
+                         : name == "cap" ? Kind::Capacity
+                                         : Kind::Header,
+                         value(argument).node, 0, name == "len" ? 0 : 1});
     } else if (name != "closed" && has_kind(argument, TypeKind::Slice)) {
-      result.node = load(argument, name == "len" ? 1 : 2);
+      result.node = name == "len" ? load(argument, 1) : add({Kind::Room, load(argument), load(argument, 2)});
     } else if (name != "closed" && has_kind(argument, TypeKind::Array)) {
       result.node = number(types_[argument.type].length);
     } else {

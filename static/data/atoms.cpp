@@ -46,6 +46,8 @@ class Evaluation {
         return panicked_ ? 0 : state_[state_.locate(left)];
       case Kind::Check:
         return require(left != 0, left);
+      case Kind::Timer:
+        throw Unsupported{timers_buffer};
       case Kind::Capacity:
         return left == 0 ? 0 : state_.layout()[object_of(left)].count;
       case Kind::Header:
@@ -59,11 +61,24 @@ class Evaluation {
     }
   }
 
+  Word settled_capacity(Word slice) const {
+    const Layout::Object& array = state_.layout()[object_of(slice)];
+    if (array.spare != 0) {
+      throw Unsupported{"an atom asks for the capacity that append gave, which Go leaves open"};
+    }
+    return array.count - offset_of(slice) / (array.size / array.count);
+  }
+
   Word combine(const Atoms::Node& node, Word left, Word right) {
     switch (node.kind) {
       case Kind::Index:
         return require(left >= 0 && left < right, left);
+      case Kind::Room:
+        return right == open_capacity ? settled_capacity(left) : right;
       case Kind::Equal:
+        if (node.number != 0 && left != 0 && right != 0) {
+          throw Unsupported{"Go leaves open whether an atom's pointers to values of no size are equal"};
+        }
         return left == right && is_huge(node.left, left) == is_huge(node.right, right) ? 1 : 0;
       case Kind::Less:
         return std::pair(is_huge(node.left, left), left) < std::pair(is_huge(node.right, right), right) ? 1 : 0;

@@ -20,12 +20,14 @@ struct Atoms {
     Check,  // The left, which must not be nil.
     Index,  // The left, which must be below the right.
     Arithmetic,
-    Equal,
+    Equal,  // `number`: whether they point to values of no size.
     Less,
     SameText,
     And,
     Or,
-    Capacity,  // These two are of a channel, and zero for nil.
+    Capacity,  // This and Header are of a channel, and zero for nil.
+    Timer,     // The length or the capacity of a channel of times.
+    Room,      // The capacity of a slice, from its pointer and its third word.
     Header,    // `number`: which word.
   };
   struct Node {
@@ -48,7 +50,8 @@ struct Atoms {
   std::vector<std::uint32_t> roots;
   std::vector<std::string> texts;
   std::vector<Named> named;  // The variables, in order of first use.
-  Footprint footprint;       // What they read behind pointers and in channels.
+  bool watches_buffers = false;
+  Footprint footprint;  // What they read behind pointers and in channels.
 };
 
 // Gives a variable's address.

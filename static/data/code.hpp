@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,11 +28,11 @@ enum class Op : std::uint8_t {
   Opaque,      // A string or an error whose content is not known.
   Move,        // Any number of ranges, which are joined.
   Arithmetic,  // Left, right.
-  Equal,       // Left, right.
+  Equal,       // Left, right. Gives `either` if Go leaves it open.
   Offset,      // Base, index. `number`: the words in an element.
   ReadLocal,   // Variable, offset.
   WriteLocal,  // Variable, offset, value.
-  Grow,        // Capacity, length. `number`: the bytes in an element. `target`: whether it holds pointers.
+  Grow,        // Length. `number`: the bytes in an element. Gives the largest capacity that `append` may choose.
   TextLength,
   TextByte,   // String, index.
   TextSlice,  // String, low, high.
@@ -66,13 +68,17 @@ enum class Op : std::uint8_t {
   Enlist,    // These three keep a set of goroutines.
   Sleep,
   Signal,
-  Allocate,     // Count. `target`: the kind.
+  Allocate,  // Count, and how many more elements it may turn out to have. `target`: the kind.
+  // A slice of open capacity, the length wanted, for an append the result of Grow, and a word that is about to be
+  // overwritten. Gives `has_room`, or else the capacity that a new array must allow for.
+  Stretch,
+  Settle,       // A slice of open capacity. Gives that.
   Communicate,  // Each case's channel, and value if it sends. `number`: whether it has a default.
   Close,        // Gives whether the channel was open.
   Length,
   Capacity,
   Spawn,   // As Call.
-  Choose,  // Lowest, highest.
+  Choose,  // Lowest, highest. With a `text` it is a way that Go leaves open, and that is what 1 means.
   Begin,   // The packages are initialised.
   Yield,   // Does nothing, but ends a step.
   Spin,    // The goroutine computes for ever.
@@ -80,10 +86,32 @@ enum class Op : std::uint8_t {
   Lost,  // `text`: what is not modelled. `number`: whether only a race leads here.
 };
 
+inline constexpr Word either = 2;
+inline constexpr Word has_room = -1;
+
 inline bool is_request(Op op) { return op >= Op::Load; }
 inline bool is_on_memory(Op op) { return op >= Op::Load && op <= Op::Signal; }
 
 enum class Callee : std::uint8_t { Static, Closure, Method };
+
+// What a race with a request means.
+enum class Access : std::uint8_t {
+  Synchronised,
+  GroupAdd,
+  Mirror,  // It shows a local to the formula, and is no part of the program.
+  Plain,
+  Unordered,  // A read that the compiler may swap with another.
+  Wide,       // Of a string, a slice or an interface.
+};
+inline bool is_plain(Access access) { return access >= Access::Plain; }
+
+// The plain writes that other goroutines may not have seen yet.
+struct Unseen {
+  std::map<std::int32_t, std::uint64_t> writes;  // Their classes, by Instruction::variable.
+  bool has_callers = false;                      // Those from before the routine was called may be among them.
+
+  bool operator==(const Unseen&) const = default;
+};
 
 // Classes of places, a bit each. Two accesses to one place always share a class.
 struct Footprint {
@@ -142,11 +170,15 @@ struct Instruction {
   bool is_polled = false;  // A select with a default may be its partner, so it matters whether it waits already.
   ObjectId global = 0;     // What its address points into, if that is plain.
   Footprint footprint;     // That of a call is all that the callee may do.
+  Access access = Access::Synchronised;
+  std::int32_t variable = 0;                  // Not zero if it accesses all of a variable of one word.
+  std::vector<std::uint32_t> empty_pointers;  // Which of its words point to values of no size. See Op::Equal.
   std::int32_t file = ir::none;
   std::uint32_t line = 0;
 
   std::vector<std::uint32_t> kept;  // The registers that matter while a goroutine stands here.
   Footprint ahead;                  // All that its routine may do afterwards.
+  Unseen unseen;                    // When a goroutine gets here.
 
   bool can_tear() const { return target != 0 && is_on_memory(op); }
 };
@@ -186,6 +218,8 @@ struct Code {
   std::deque<ObjectKind> kinds;
   std::vector<std::uint32_t> globals;    // The kind of each, by id from one.
   std::vector<std::int32_t> routine_of;  // By function.
+  std::set<ir::TypeId> unprintable;      // Their Error or String method may change something, or never return.
+  bool has_empty_parts = false;          // Two pointers to values of no size may differ, and yet be one word.
 };
 
 // An instruction.

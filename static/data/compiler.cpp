@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "static/data/flow.hpp"
+#include "static/data/initialisation.hpp"
 #include "static/data/library.hpp"
 #include "static/data/lowering.hpp"
 
@@ -73,11 +74,20 @@ const Variable* Compiler::input_at(const ir::Value& value) const {
   return value.op == ir::Op::Global ? among(global_inputs_, value.numbers[0]) : among(local_inputs_, &value);
 }
 
-bool Compiler::has_harmless_formatters() {
-  if (!harmless_formatters_) {
-    harmless_formatters_ = formatters_are_harmless(program);
+// Finds what few programs do, so that the others need not pay for it.
+void Compiler::survey() {
+  for (const ir::Function& function : program.functions) {
+    if (program.origin_of(function) == ir::Origin::Standard && function.type_arguments.empty()) {
+      continue;
+    }
+    for (const ir::Value& value : function.values) {
+      if (value.op == ir::Op::FieldAddr || value.op == ir::Op::IndexAddr) {
+        code_.has_empty_parts |= types.bytes(types[value.type].elem) == 0;
+      } else if (value.op == ir::Op::Load) {
+        copies_conds_ |= types.contains(value.type, "sync.Cond");
+      }
+    }
   }
-  return *harmless_formatters_;
 }
 
 std::uint32_t Compiler::routine_of(ir::FunctionId function) {
@@ -101,6 +111,20 @@ std::uint32_t Compiler::routine_as_value(ir::FunctionId function) {
   return routine;
 }
 
+// An initializer runs those of its imports first, and does nothing the second time.
+void Compiler::initialise_packages(Assembler& entry) {
+  const auto [functions, is_ordered] = dependent_initializers(program, effects);
+  for (std::size_t round = 0; round < (is_ordered ? 1 : functions.size()); ++round) {
+    for (const ir::FunctionId function : functions) {
+      const std::uint32_t later =
+          entry.skip_unless(is_ordered ? entry.constant(1) : entry.either_way("initialises a package now, as Go may"));
+      entry.emit({.op = Op::Call, .target = routine_of(function)});
+      entry.land(later);
+    }
+  }
+  entry.emit({.op = Op::Call, .target = routine_of(program.packages[program.functions[program.main].package].init)});
+}
+
 void Compiler::compile_entry() {
   const ir::Function& main = program.functions[program.main];
   Routine& routine = code_.routines[0];
@@ -117,7 +141,7 @@ void Compiler::compile_entry() {
           .global = global;
     }
   }
-  entry.emit({.op = Op::Call, .target = routine_of(program.packages[main.package].init)});
+  initialise_packages(entry);
   entry.emit({Op::Begin});
   entry.emit({.op = Op::Call, .target = routine_of(program.main)});
   for (const ir::Value& value : main.values) {
@@ -137,6 +161,7 @@ void Compiler::add_methods() {
 }
 
 Code Compiler::finish(bool black_boxes) {
+  survey();
   compile_entry();
   for (std::size_t next = 0; next < queue_.size(); ++next) {
     const auto [routine, function] = queue_[next];
@@ -145,6 +170,8 @@ Code Compiler::finish(bool black_boxes) {
       add_methods();
     }
   }
+  std::ranges::copy_if(boxed_, std::inserter(code_.unprintable, code_.unprintable.end()),
+                       [&](ir::TypeId type) { return !formatting.is_harmless_as_panic(type); });
   analyse_flow(code_, methods_, black_boxes);
   return std::move(code_);
 }

@@ -3,7 +3,8 @@
 #include <map>
 #include <set>
 
-#include "static/data/code.hpp"
+#include "static/data/assembler.hpp"
+#include "static/data/formatting.hpp"
 #include "static/data/variables.hpp"
 
 namespace chanwatch::data {
@@ -31,14 +32,18 @@ class Compiler {
   std::uint32_t add_kind(ObjectKind kind);
   ObjectId mirror_of(const ir::Value& alloc) const;  // Zero if it is not watched.
   const Variable* input_at(const ir::Value& alloc_or_global) const;
-  bool has_harmless_formatters();  // Whether no String method, or the like, that fmt may call changes anything.
+  bool copies_conds() const { return copies_conds_; }
 
   const ir::Program& program;
   const Types& types;
+  Effects effects{program};
+  Formatting formatting{program, effects};
 
  private:
   ObjectId add_global(ir::TypeId type, const std::string& name);
+  void survey();
   void compile_entry();
+  void initialise_packages(Assembler& entry);
   void add_methods();
 
   const Variables& variables_;
@@ -52,7 +57,7 @@ class Compiler {
   std::map<const ir::Value*, ObjectId> mirrors_;
   std::map<const ir::Value*, const Variable*> local_inputs_;
   std::map<std::int32_t, const Variable*> global_inputs_;
-  std::optional<bool> harmless_formatters_;
+  bool copies_conds_ = false;
 };
 
 }  // namespace chanwatch::data

@@ -180,19 +180,23 @@ CheckReport report_of(const Model& model, const Outcome& outcome, const std::str
   summary.states = outcome.states;
   summary.parameters = ranges_of_inputs(model);
   std::string note;
-  if (outcome.verdict == check::Verdict::Holds) {
+  const bool is_raced = outcome.verdict == check::Verdict::Holds && outcome.race;
+  const check::Verdict verdict = is_raced ? check::Verdict::Unknown : outcome.verdict;
+  if (verdict == check::Verdict::Holds) {
     summary.held = summary.sorts["program"]["held"] = 1;
     note = bad_endings(model, outcome);
-  } else if (outcome.verdict == check::Verdict::Fails) {
+  } else if (verdict == check::Verdict::Fails) {
     summary.failed = summary.sorts["program"]["failed"] = 1;
     report.findings.push_back(Narrator(model, *outcome.counterexample).tell(property));
   } else {
     summary.unknown = summary.sorts["program"]["unknown"] = 1;
-    const Position place = model.position_of(outcome.lost_at.value_or(Site{}));
-    summary.unknown_fragments.push_back({place, model.program.name, outcome.reason});
-    note = outcome.lost_at ? fmt::format("at {}, {}", brief(place), outcome.reason) : outcome.reason;
+    const std::optional<Site> site = is_raced ? outcome.race->site : outcome.lost_at;
+    const std::string& reason = is_raced ? outcome.race->reason : outcome.reason;
+    const Position place = model.position_of(site.value_or(Site{}));
+    summary.unknown_fragments.push_back({place, model.program.name, reason});
+    note = site ? fmt::format("at {}, {}", brief(place), reason) : reason;
   }
-  summary.properties.push_back({"ltl", name_of(outcome.verdict), note});
+  summary.properties.push_back({"ltl", name_of(verdict), note});
   return report;
 }
 

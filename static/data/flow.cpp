@@ -23,6 +23,30 @@ void for_each_successor(const Routine& routine, std::uint32_t pc, Visit visit) {
   }
 }
 
+// Whether it surely takes a locked instruction, which empties the store buffer.
+bool is_fence(const Instruction& each) {
+  switch (each.op) {
+    case Op::Store:
+      return each.access == Access::Synchronised && each.text.empty();
+    case Op::Communicate:
+      return each.number == 0;
+    default:
+      return each.op == Op::Update || each.op == Op::Swap || each.op == Op::Lock || each.op == Op::Close ||
+             each.op == Op::Spawn || (each.op == Op::CompareSwap && each.text.empty()) ||
+             (each.op == Op::ReadLock && each.number == 0);
+  }
+}
+
+// Returns whether that changed anything.
+bool add(const Unseen& more, Unseen& to) {
+  bool changed = more.has_callers && !std::exchange(to.has_callers, true);
+  for (const auto& [variable, classes] : more.writes) {
+    changed |= (classes & ~to.writes[variable]) != 0;
+    to.writes[variable] |= classes;
+  }
+  return changed;
+}
+
 class Flow {
  public:
   Flow(Code& code, const Methods& methods) : code_(code), methods_(methods) {
@@ -85,7 +109,58 @@ class Flow {
     }
   }
 
+  // Which plain writes may still be in the processor's store buffer at each instruction.
+  void find_unseen_writes() {
+    std::vector<Unseen> at_exit(code_.routines.size());
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (std::size_t id = at_exit.size(); id-- > 0;) {
+        Routine& routine = code_.routines[id];
+        routine.code[0].unseen.has_callers = true;
+        for (std::uint32_t pc = 0; pc < routine.code.size(); ++pc) {
+          const Instruction& each = routine.code[pc];
+          const Unseen after = unseen_after(routine, each, at_exit);
+          for_each_successor(
+              routine, pc, [&](std::uint32_t next) { changed |= add(after, routine.code[next].unseen) && next <= pc; });
+          if (each.op == Op::RunDefers) {  // One deferred call may follow another.
+            changed |= add(after, routine.code[pc].unseen);
+          }
+          if (routine.unwind != 0) {
+            add(after, routine.code[routine.unwind].unseen);
+          }
+          if (each.op == Op::Return || each.op == Op::Panic || each.op == Op::Unwind) {
+            changed |= add(after, at_exit[id]);
+          }
+        }
+      }
+    }
+  }
+
  private:
+  Unseen unseen_after(const Routine& routine, const Instruction& each, const std::vector<Unseen>& at_exit) {
+    if (is_fence(each)) {
+      return {};
+    }
+    Unseen after = each.op == Op::Call ? Unseen{} : each.unseen;
+    if (is_plain(each.access) && each.op != Op::Load) {
+      after.writes[each.variable] |= each.footprint.writes;
+    }
+    const auto add_callee = [&](std::uint32_t callee) {
+      add({at_exit[callee].writes}, after);
+      if (at_exit[callee].has_callers) {
+        add(each.unseen, after);
+      }
+    };
+    if (each.op == Op::Call) {
+      for_each_callee(each, add_callee);
+    }
+    for (std::size_t pc = 0; each.op == Op::RunDefers && pc < routine.code.size(); ++pc) {
+      if (routine.code[pc].op == Op::Defer) {
+        for_each_callee(routine.code[pc], add_callee);
+      }
+    }
+    return after;
+  }
+
   const ObjectKind& kind_of(ObjectId global) const { return code_.kinds[code_.globals[global - 1]]; }
 
   template <typename Visit>
@@ -124,7 +199,9 @@ class Flow {
       return !(is_atomic && !routine.is_users) &&
              (each.op == Op::Load || each.global == 0 || !kind_of(each.global).is_watched);
     }
-    bool unseen = !is_request(each.op) || (each.op == Op::Lost && each.number != 0);
+    const bool is_left_open =
+        each.op == Op::Stretch || each.op == Op::Settle || (each.op == Op::Choose && !each.text.empty());
+    bool unseen = !is_request(each.op) || is_left_open || (each.op == Op::Lost && each.number != 0);
     for_each_callee(each, [&](std::uint32_t callee) { unseen &= code_.routines[callee].is_black_box; });
     return unseen;
   }
@@ -133,6 +210,12 @@ class Flow {
   const Methods& methods_;
   std::map<std::uint32_t, std::set<std::uint32_t>> values_;  // By the words of their parameters.
 };
+
+bool has_goroutines(const Code& code) {
+  return std::ranges::any_of(code.routines, [](const Routine& routine) {
+    return std::ranges::count(routine.code, Op::Spawn, &Instruction::op) != 0;
+  });
+}
 
 // Makes a step of each assignment, test and return.
 void open_up(Routine& routine) {
@@ -223,6 +306,9 @@ void analyse_flow(Code& code, const Methods& methods, bool black_boxes) {
   flow.classify_accesses();
   flow.find_black_boxes();
   flow.find_footprints();
+  if (has_goroutines(code)) {
+    flow.find_unseen_writes();
+  }
   for (Routine& routine : code.routines) {
     if (!black_boxes && routine.is_black_box && routine.is_users) {
       open_up(routine);

@@ -124,8 +124,7 @@ const Local* Interpreter::run_until_request() {
         if (const Word pending = r[current.panic]; pending == 0) {
           frame.pc = instruction.target;
         } else {
-          leave();
-          stopped = unwind(pending);
+          stopped = unwind(pending, 1);
         }
         break;
       case Op::Panic:
@@ -238,14 +237,30 @@ void Interpreter::return_to_caller(const Instruction& instruction) {
 
 const Local* Interpreter::panic(Word value, std::string_view complaint, bool is_goexit) {
   const Site where = site();
-  const std::array<Word, 4> words{value != 0 ? value : store_.make_box(Box::Tag::Opaque, 0, {}, {}),
+  const bool is_as_given = value != 0 || (program_.nil_panics && complaint.empty());
+  const std::array<Word, 4> words{is_as_given ? value : store_.make_box(Box::Tag::Opaque, 0, {}, {}),
                                   store_.make_string(complaint), where.routine, where.pc};
   return unwind(store_.make_box(Box::Tag::Panic, is_goexit ? 1 : 0, words, std::array{Cell::Boxed}));
 }
 
+// The runtime calls the method of each panic's value before it ends the program, while other goroutines go on.
+void Interpreter::refuse_to_print(Word panic) const {
+  const Word value = store_.box(panic).words()[0];
+  if (value != 0 && store_.box(value).tag() == Box::Tag::Interface &&
+      code_.unprintable.contains(static_cast<ir::TypeId>(store_.box(value).subject()))) {
+    throw Unsupported{"printing this panic may call a method that changes something, or may never return"};
+  }
+}
+
 // Returns the end of the program, if it comes to that.
-const Local* Interpreter::unwind(Word panic) {
-  while (!frames_.empty() && routine().unwind == 0) {
+const Local* Interpreter::unwind(Word panic, std::size_t finished_frames) {
+  const auto defers = [&](const Frame& frame) { return code_.routines[frame.routine].unwind != 0; };
+  const auto kept = static_cast<std::size_t>(frames_.rend() -
+                                             std::find_if(frames_.rbegin() + finished_frames, frames_.rend(), defers));
+  if (kept == 0) {
+    refuse_to_print(panic);
+  }
+  while (frames_.size() > kept) {
     leave();
   }
   const Box& box = store_.box(panic);
@@ -253,6 +268,9 @@ const Local* Interpreter::unwind(Word panic) {
     const Word earlier = std::exchange(registers()[routine().panic], panic);
     if (earlier != 0 && store_.box(earlier).subject() != box.subject()) {
       throw Unsupported{"a panic together with a Goexit is not modelled"};
+    }
+    if (earlier != 0) {
+      refuse_to_print(earlier);
     }
     frames_.back().pc = routine().unwind;
     return nullptr;

@@ -42,19 +42,24 @@ class Interpreter {
   void leave();
   void return_to_caller(const Instruction& instruction);
   const Local* panic(Word value, std::string_view complaint, bool is_goexit = false);
-  const Local* unwind(Word panic);
+  const Local* unwind(Word panic, std::size_t finished_frames = 0);
+  void refuse_to_print(Word panic) const;
   Word recover();
   const Local* notice_endless_loop();
 
   // interpreter_values.cpp.
   void compute(const Instruction& instruction);
-  bool are_equal(const Instruction& instruction);
+  Word compare(const Instruction& instruction);
+  Word compare_empty_pointers(Word left, Word right) const;
+  Word compare_boxes(Word left, Word right) const;
   void assert_type(const Instruction& instruction);
 
   // interpreter_locals.cpp: between the running form and the stored one.
   const Local* suspend(Op op);
   const Local* halt(Op op, std::string_view why, Site where);
   const Local* intern(Site where);
+  bool keeps_array() const;
+  std::uint64_t overtaken_writes() const;
   void restore(const Local& local);
 
   const ir::Program& program_;

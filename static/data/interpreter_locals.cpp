@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "static/data/interpreter.hpp"
 
 namespace chanwatch::data {
@@ -55,6 +57,12 @@ const Local* Interpreter::intern(Site where) {
       local.on_global = local.at->footprint;
     }
     local.can_tear = local.at != nullptr && local.at->can_tear();
+    local.keeps_array = local.op == Op::Stretch && keeps_array();
+    const bool only_looks = local.op == Op::Load || local.op == Op::Copy || local.op == Op::Length ||
+                            (local.op == Op::Communicate && local.at->number != 0);
+    local.overtakes = only_looks ? overtaken_writes() : 0;
+    local.may_race = local.overtakes != 0 ||
+                     (is_on_memory(local.op) && (is_plain(local.at->access) || local.at->access == Access::GroupAdd));
     for (const Cell cell : cells_) {
       hold(cell);
     }
@@ -63,12 +71,49 @@ const Local* Interpreter::intern(Site where) {
   });
 }
 
+// Whether any register but the slice of this Stretch leads to its array.
+bool Interpreter::keeps_array() const {
+  std::vector<ObjectId> held;
+  for (const Frame& frame : frames_) {
+    const Routine& owner = code_.routines[frame.routine];
+    for (const std::uint32_t kept : owner.code[frame.pc].kept) {
+      if (is_reference(owner.cells[kept]) && (&frame != &frames_.back() || kept != owner.code[frame.pc].in[0].at)) {
+        store_.add_held(registers_[frame.base + kept], held);
+      }
+    }
+  }
+  return std::ranges::count(held, object_of(words_[0])) != 0;
+}
+
+// A read sees its own goroutine's writes, so one to the same variable is not overtaken.
+std::uint64_t Interpreter::overtaken_writes() const {
+  const std::int32_t own = routine().code[frames_.back().pc].variable;
+  std::uint64_t classes = 0;
+  for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
+    const Unseen& unseen = code_.routines[frame->routine].code[frame->pc].unseen;
+    for (const auto& [variable, written] : unseen.writes) {
+      classes |= own != 0 && variable == own ? 0 : written;
+    }
+    if (!unseen.has_callers) {
+      break;
+    }
+  }
+  return classes;
+}
+
 const Local* Interpreter::park(const Local& local) {
   key_ = local.key;
   key_[1] = 1;
   return &store_.locals.intern(key_, [&](Local& parked) {
-    parked = {local.op,    true,       false,     local.at, local.operands, local.ahead, {},
-              local.holds, local.site, parked.id, key_};
+    parked = {.op = local.op,
+              .is_parked = true,
+              .at = local.at,
+              .operands = local.operands,
+              .ahead = local.ahead,
+              .holds = local.holds,
+              .site = local.site,
+              .id = parked.id,
+              .key = key_};
     return parked.holds.capacity() * sizeof(ObjectId);
   });
 }

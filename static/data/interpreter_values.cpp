@@ -4,6 +4,11 @@
 #include "static/data/types.hpp"
 
 namespace chanwatch::data {
+namespace {
+
+constexpr const char* cannot_compare = "comparing a formatted value, a time, or what Go cannot compare is not modelled";
+
+}  // namespace
 
 void Interpreter::compute(const Instruction& instruction) {
   Word* r = registers();
@@ -31,7 +36,7 @@ void Interpreter::compute(const Instruction& instruction) {
       *out = apply(instruction.arithmetic, instruction.integer, in(0), in(1));
       break;
     case Op::Equal:
-      *out = are_equal(instruction) ? 1 : 0;
+      *out = compare(instruction);
       break;
     case Op::Offset:
       *out = in(0) + in(1) * instruction.number;
@@ -43,7 +48,7 @@ void Interpreter::compute(const Instruction& instruction) {
       std::copy_n(r + instruction.in[2].at, instruction.in[2].size, r + instruction.in[0].at + in(1));
       break;
     case Op::Grow:
-      *out = grown_capacity(in(0), in(1), instruction.number, instruction.target != 0);
+      *out = largest_capacity(in(0), instruction.number);
       break;
     case Op::TextLength:
       *out = std::ssize(text(0));
@@ -68,30 +73,59 @@ void Interpreter::compute(const Instruction& instruction) {
       break;
     case Op::Interface:
       gather(instruction.in);
-      *out = store_.make_box(Box::Tag::Interface, instruction.type, words_, cells_, instruction.number != 0);
+      *out = store_.make_box(Box::Tag::Interface, instruction.type, words_, cells_, instruction.number != 0,
+                             !instruction.empty_pointers.empty());
       break;
     default:
       assert_type(instruction);
   }
 }
 
-// Equal boxes are one box.
-bool Interpreter::are_equal(const Instruction& instruction) {
+// Distinct variables of no size may have one address.
+Word Interpreter::compare_empty_pointers(Word left, Word right) const {
+  return left == 0 || right == 0                   ? static_cast<Word>(left == right)
+         : left == right && !code_.has_empty_parts ? 1
+                                                   : either;
+}
+
+// Equal boxes are one box, unless they hold such pointers.
+Word Interpreter::compare_boxes(Word left, Word right) const {
+  const Box& a = store_.box(left);
+  const Box& b = store_.box(right);
+  if (!a.is_comparable || !b.is_comparable) {
+    throw Unsupported{cannot_compare};
+  }
+  if (!a.has_empty_pointer || !b.has_empty_pointer || a.subject() != b.subject() ||
+      (left == right && !code_.has_empty_parts)) {
+    return left == right ? 1 : 0;
+  }
+  if (a.words().size() != 1) {
+    throw Unsupported{"comparing interfaces that hold pointers to values of no size among others is not modelled"};
+  }
+  return a.words()[0] < 0 ? compare_boxes(a.words()[0], b.words()[0])
+                          : compare_empty_pointers(a.words()[0], b.words()[0]);
+}
+
+Word Interpreter::compare(const Instruction& instruction) {
   const auto [left, right] = std::pair(instruction.in[0], instruction.in[1]);
   const auto is_doubtful = [&](Word word) { return word < 0 && !store_.box(word).is_comparable; };
+  Word result = 1;
   for (std::uint32_t i = 0; i < left.size; ++i) {
     const Word a = registers()[left.at + i];
     const Word b = registers()[right.at + i];
     const Cell cell = routine().cells[left.at + i];
-    const bool is_test_for_nil = cell == Cell::Boxed && (a == 0 || b == 0);
-    if (is_reference(cell) && !is_test_for_nil && (is_doubtful(a) || is_doubtful(b))) {
-      throw Unsupported{"comparing a formatted value, a time, or what Go cannot compare is not modelled"};
+    if (is_reference(cell) && cell != Cell::Boxed && (is_doubtful(a) || is_doubtful(b))) {
+      throw Unsupported{cannot_compare};
     }
-    if (a != b) {
-      return false;
+    const Word part = cell == Cell::Boxed && a != 0 && b != 0                  ? compare_boxes(a, b)
+                      : std::ranges::count(instruction.empty_pointers, i) != 0 ? compare_empty_pointers(a, b)
+                                                                               : static_cast<Word>(a == b);
+    if (part == 0) {
+      return 0;
     }
+    result = std::max(result, part);
   }
-  return true;
+  return result;
 }
 
 void Interpreter::assert_type(const Instruction& instruction) {

@@ -1,42 +1,11 @@
 #include "static/data/library.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 
-#include "static/data/uses.hpp"
+#include "static/data/names.hpp"
 
 namespace chanwatch::data {
 namespace {
-
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-bool is_harmless(const ir::Program& program, const ir::Function& function, std::set<const ir::Function*>& seen) {
-  if (function.name.starts_with("sync.") || function.name.starts_with("sync/")) {
-    return false;
-  }
-  if (function.kind == ir::FunctionKind::External) {
-    return program.origin_of(function) == ir::Origin::Standard && !function.name.starts_with("os.");
-  }
-  return !seen.insert(&function).second || std::ranges::all_of(function.values, [&](const ir::Value& value) {
-    switch (value.op) {
-      case ir::Op::Store:
-        return function.values[root_of(program, function, value.operands[0])].op == ir::Op::Alloc;
-      case ir::Op::Call:
-        return value.mode() != ir::CallMode::Go && function.values[value.operands[0]].op == ir::Op::Function;
-      case ir::Op::Function:
-        return is_harmless(program, program.functions[value.numbers[0]], seen);
-      case ir::Op::Builtin:
-        return is_among(value.texts[0], {"len", "cap", "min", "max", "ssa:deferstack", "ssa:wrapnilchk"});
-      case ir::Op::Invoke:
-        return is_among(program.selectors[value.numbers[1]].name, {"String", "Error"});
-      default:
-        return value.op != ir::Op::Send && value.op != ir::Op::Receive && value.op != ir::Op::Select &&
-               value.op != ir::Op::MapUpdate;
-    }
-  });
-}
 
 class BuiltIn {
  public:
@@ -87,6 +56,9 @@ class BuiltIn {
     } else if (name.starts_with("Swap")) {
       results_ = {request(Op::Swap, {in_[1]}, "")};
     } else if (name.starts_with("CompareAndSwap")) {
+      if (!types_.empty_pointers(function_.values[1].type).empty()) {
+        throw Unsupported{"an atomic comparison of pointers to values of no size is not modelled"};
+      }
       results_ = {request(Op::CompareSwap, {in_[1], in_[2]}, "")};
     } else if (integer && (name.starts_with("Add") || name.starts_with("And") || name.starts_with("Or"))) {
       const Operator op = name.starts_with("Add") ? Operator::Add : name[0] == 'A' ? Operator::And : Operator::Or;
@@ -108,8 +80,10 @@ class BuiltIn {
     } else if (is_among(name, {"(*Mutex).Unlock", "(*RWMutex).Unlock"})) {
       out_.require(request(Op::Swap, {out_.constant(0)}, "unlocks"), "unlock of an unlocked mutex", true);
     } else if (is_among(name, {"(*Mutex).TryLock", "(*RWMutex).TryLock"})) {
-      results_ = {request(Op::CompareSwap, {out_.constant(0), out_.constant(0), out_.constant(1), out_.constant(0)},
-                          "tries to lock")};
+      results_ = {request(Op::CompareSwap, {out_.constant(0), out_.constant(1)}, "tries to lock")};
+      if (name == "(*RWMutex).TryLock") {
+        give_way_to_readers(results_[0]);
+      }
     } else if (name == "(*RWMutex).RLock") {
       request(Op::ReadLock, {}, "read-locks");
     } else if (name == "(*RWMutex).TryRLock") {
@@ -124,13 +98,32 @@ class BuiltIn {
     return true;
   }
 
+  // Until it does, it has the writers' lock, and so another TryLock fails although nobody will hold the mutex.
+  void give_way_to_readers(Range has_locked) {
+    const std::uint32_t failed = out_.skip_unless(has_locked);
+    const std::uint32_t alone =
+        out_.skip_unless(update(Operator::Add, out_.constant(0), {}, "counts the readers of", 1));
+    request(Op::Store, {out_.constant(0)}, "gives up");
+    out_.move(has_locked, {out_.constant(0)});
+    out_.land(failed);
+    out_.land(alone);
+  }
+
+  // A Cond remembers where it was first used.
+  void check_for_copy() {
+    request(Op::CompareSwap, {out_.constant(0), in_[0]}, "checks");
+    out_.require(out_.equal(request(Op::Load, {}, "checks"), in_[0], {}, false), "sync.Cond is copied");
+  }
+
   // Once, Cond and WaitGroup.Go are followed through their source, down to these.
   bool wait(std::string_view name) {
     if (is_among(name, {"(*WaitGroup).Add", "(*WaitGroup).Done"})) {
       const bool adds = in_.size() == 2;
-      out_.require_not_negative(
-          update(Operator::Add, adds ? in_[1] : out_.constant(-1), {32, true}, adds ? "adds to" : "is done with"),
-          "negative WaitGroup counter");
+      const Range count =
+          update(Operator::Add, adds ? in_[1] : out_.constant(-1), {32, true}, adds ? "adds to" : "is done with");
+      std::ranges::find(out_.routine.code, Op::Update, &Instruction::op)->access =
+          adds ? Access::GroupAdd : Access::Synchronised;
+      out_.require_not_negative(count, "negative WaitGroup counter");
     } else if (name == "(*WaitGroup).Wait") {
       request(Op::AwaitZero, {}, "has waited for");
     } else if (name == "runtime_notifyListAdd") {
@@ -142,8 +135,10 @@ class BuiltIn {
       request(Op::Signal, {}, "signals");
     } else if (name == "runtime_notifyListNotifyAll") {
       request(Op::Store, {out_.constant(0)}, "broadcasts on");
-    } else {
-      return name == "(*copyChecker).check";
+    } else if (name != "(*copyChecker).check") {
+      return false;
+    } else if (compiler_.copies_conds()) {
+      check_for_copy();
     }
     return true;
   }
@@ -176,7 +171,8 @@ class BuiltIn {
   void timer() {
     const ir::TypeId time = types_[types_[function_.signature].results[0]].elem;
     const std::uint32_t kind = compiler_.add_kind({.type = time, .is_channel = true});
-    const Range channel = out_.emit({Op::Allocate, out_.word(Cell::Channel), {out_.constant(1)}, 0, kind}).out;
+    const Range channel =
+        out_.emit({Op::Allocate, out_.word(Cell::Channel), {out_.constant(1), out_.constant(0)}, 0, kind}).out;
     out_.emit({Op::Store, {}, {channel, out_.constant(1)}});
     results_ = {channel};
   }
@@ -198,7 +194,7 @@ class BuiltIn {
     if (walk == functions.end() || walk->params != 3) {
       return false;
     }
-    const Range result = out_.emit({Op::Equal, out_.word(), {in_[0], out_.constant(0)}}).out;
+    const Range result = out_.equal(in_[0], out_.constant(0), {}, false);
     const std::uint32_t branch = out_.here();
     out_.emit({Op::Branch, {}, {in_[1]}});
     out_.emit(
@@ -224,9 +220,7 @@ Effect effect_of(const ir::Function& function) {
                       "runtime.UnlockOSThread", "math/rand.Seed", "log.SetFlags", "log.SetPrefix"})) {
     return Effect::None;
   }
-  const bool formats = name.starts_with("fmt.Print") || name.starts_with("fmt.Sprint") || name == "fmt.Errorf" ||
-                       name.starts_with("fmt.Fprint") || name.starts_with("log.Print");
-  return formats && function.kind == ir::FunctionKind::External ? Effect::Formats : Effect::Matters;
+  return formats(function) && !starts_with_any(name, {"log.Fatal", "log.("}) ? Effect::Formats : Effect::Matters;
 }
 
 bool draws_at_random(const ir::Function& function) {
@@ -241,15 +235,6 @@ bool only_observes(const ir::Function& function) {
                                   "runtime.NumGoroutine", "math/rand.Int", "math/rand.Float64", "math/rand/v2.Int",
                                   "math/rand/v2.Float64"}) ||
          function.name.starts_with("time.Duration.");
-}
-
-bool formatters_are_harmless(const ir::Program& program) {
-  std::set<const ir::Function*> seen;
-  return std::ranges::all_of(program.functions, [&](const ir::Function& function) {
-    const std::string_view method = std::string_view(function.name).substr(function.name.rfind('.') + 1);
-    return program.origin_of(function) == ir::Origin::Standard ||
-           !is_among(method, {"String", "Error", "Format", "GoString"}) || is_harmless(program, function, seen);
-  });
 }
 
 bool write_built_in(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters,

@@ -13,10 +13,12 @@ enum class Effect : std::uint8_t {
 };
 
 Effect effect_of(const ir::Function& function);
+inline std::string printing_may_matter(const ir::Function& printer) {
+  return printer.name + " may call a method that changes something, or may never return";
+}
 bool draws_at_random(const ir::Function& function);
 bool only_observes(
     const ir::Function& function);  // Such as time.Now, which is not modelled unless its result is unused.
-bool formatters_are_harmless(const ir::Program& program);
 
 // Writes the body of a function of sync, sync/atomic, math/rand and the like. Returns false for any other.
 bool write_built_in(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters,

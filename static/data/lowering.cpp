@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "static/data/library.hpp"
-#include "static/data/order.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -50,9 +49,8 @@ void Lowering::run() try {
     return;
   }
   if (function_.blocks.empty()) {
-    throw Unsupported{effect_of(function_) == Effect::Formats
-                          ? function_.name + " may call a method that changes something"
-                          : function_.name + " is not modelled"};
+    throw Unsupported{effect_of(function_) == Effect::Formats ? printing_may_matter(function_)
+                                                              : function_.name + " is not modelled"};
   }
   lower_body();
 } catch (const Unsupported& lack) {
@@ -75,21 +73,27 @@ void Lowering::lower_body() {
   starts.reserve(function_.blocks.size());
   std::vector<bool> is_entered(function_.blocks.size());
   std::vector<std::pair<std::int32_t, std::uint32_t>> positions(function_.values.size());
+  for (ir::ValueId id = function_.blocks.front().first; id < function_.blocks.back().end; ++id) {
+    if (const ir::Value& value = at(id); value.line != 0) {
+      line = value.line;
+      file = function_.kind == ir::FunctionKind::Initializer ? value.numbers.back() : file;
+    }
+    positions[id] = {file, line};
+  }
+  Order order(compiler_, function_, *uses_);
+  for (const ir::Block& block : function_.blocks) {
+    find_unordered_reads(block);
+  }
   for (const ir::Block& block : function_.blocks) {
     starts.push_back(here());
     for (ir::ValueId id = block.first; id < block.end; ++id) {
-      if (const ir::Value& value = at(id); value.line != 0) {
-        line = value.line;
-        file = function_.kind == ir::FunctionKind::Initializer ? value.numbers.back() : file;
+      std::vector<Order::Step> steps = order.before.contains(id) ? order.before[id] : std::vector<Order::Step>();
+      if (uses_->is_needed(id) && !order.is_moved[id]) {
+        steps.push_back({Order::Action::Evaluate, id});
       }
-      positions[id] = {file, line};
-    }
-    for (const ir::ValueId id : evaluation_order(compiler_.program, function_, *uses_, block)) {
-      std::tie(file, line) = positions[id];
-      try {
-        lower_value(id, block);
-      } catch (const Unsupported& lack) {
-        emit({.op = Op::Lost, .text = lack.reason});
+      for (const Order::Step& step : steps) {
+        std::tie(file, line) = positions[step.value];
+        take(step, block);
       }
     }
     for (const std::int32_t next : block.next) {
@@ -131,6 +135,10 @@ Range Lowering::operand(ir::ValueId id) {
     }
     emit({Op::Constant, place, {}, pointer_to(global)});
   } else if (value.op == ir::Op::Function) {
+    if (const ir::Function& named = compiler_.program.functions[value.numbers[0]];
+        formats(named) && effect_of(named) == Effect::Matters && !compiler_.formatting.is_harmless_for_any_value()) {
+      throw Unsupported{printing_may_matter(named)};
+    }
     emit({.op = Op::Closure, .out = place, .target = compiler_.routine_as_value(value.numbers[0])});
   } else if (value.op == ir::Op::Alloc ? is_in_registers(id) : value.op == ir::Op::Const && value.texts.empty()) {
     emit({Op::Constant, place});
@@ -222,7 +230,8 @@ void Lowering::lower_value(ir::ValueId id, const ir::Block& block) {
     case ir::Op::MakeInterface: {
       const ir::TypeId type = type_of(value, 0);
       compiler_.note_boxed(type);
-      emit({Op::Interface, place_of(id), operands(value), types_.is_comparable(type) ? 1 : 0, 0, type});
+      emit({Op::Interface, place_of(id), operands(value), types_.is_comparable(type) ? 1 : 0, 0, type}).empty_pointers =
+          types_.empty_pointers(type);
       return;
     }
     case ir::Op::TypeAssert:
@@ -285,8 +294,10 @@ Range Lowering::binary(const ir::Value& value) {
   Range right = operand(value, 1);
   if (text == "==" || text == "!=") {
     const std::uint32_t words = types_[type].kind == ir::TypeKind::Slice ? 1 : left.size;
-    const Range equal = emit({Op::Equal, word(), {left.part(0, words), right.part(0, words)}}).out;
-    return text == "==" ? equal : negate(equal);
+    const bool may_be_open =
+        !types_.empty_pointers(type).empty() || std::ranges::count(types_.cells(type), Cell::Boxed) != 0;
+    const Range same = equal(left.part(0, words), right.part(0, words), types_.empty_pointers(type), may_be_open);
+    return text == "==" ? same : negate(same);
   }
   if (text == ">" || text == ">=") {
     std::swap(left, right);

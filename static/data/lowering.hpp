@@ -1,7 +1,7 @@
 #pragma once
 
 #include "static/data/assembler.hpp"
-#include "static/data/uses.hpp"
+#include "static/data/order.hpp"
 
 namespace chanwatch::data {
 
@@ -31,6 +31,11 @@ class Lowering : Assembler {
   Range unary(const ir::Value& value);
   void assert_type(ir::ValueId id);
 
+  // lowering_order.cpp.
+  void evaluate(ir::ValueId id, const ir::Block& block);
+  void take(const Order::Step& step, const ir::Block& block);
+  Range is_evaluated(ir::ValueId id);
+
   // lowering_memory.cpp.
   bool is_in_registers(ir::ValueId address) const;
   void declare(ir::ValueId id);
@@ -42,16 +47,25 @@ class Lowering : Assembler {
   void index(ir::ValueId id);
   Range address_of_element(const ir::Value& value);
   void slice(ir::ValueId id);
-  Range allocate(ir::TypeId element, Range count, bool is_channel = false);
+  Range allocate(ir::TypeId element, Range count, bool is_channel = false, std::optional<Range> spare = {});
+  void find_unordered_reads(const ir::Block& block);
+
+  // lowering_slices.cpp.
+  Range is_open(Range slice) { return compute(Operator::Less, slice.part(2), constant(0)); }
+  bool are_same(ir::ValueId one, ir::ValueId other, ir::ValueId append) const;
+  Range give_up_old_slice(ir::ValueId id);
   void append(ir::ValueId id);
+  Range capacity_of(Range slice);
+  void require_capacity(Range slice, Range wanted);
 
   // lowering_tears.cpp.
   std::uint32_t begin_tear();
-  void load_or_store(const Instruction& whole);
+  void load_or_store(Instruction whole);
   void copy(Range to, Range from, Range count, ir::TypeId element);
 
   // lowering_calls.cpp.
   void call(ir::ValueId id);
+  void refuse_what_is_hidden(ir::ValueId call);
   void skipped_call(ir::ValueId id);
   void builtin(ir::ValueId id);
   std::uint32_t wrap_builtin(const ir::Value& value);
@@ -64,7 +78,9 @@ class Lowering : Assembler {
   std::optional<Uses> uses_;
   std::vector<std::optional<Range>> places_;
   std::map<ir::ValueId, Range> contents_;  // Of variables, and what each Phi is about to get.
-  std::vector<std::uint32_t> jumps_;       // Their targets are blocks until all is laid out.
+  std::map<ir::ValueId, Range> evaluated_;
+  std::set<ir::ValueId> unordered_reads_;
+  std::vector<std::uint32_t> jumps_;  // Their targets are blocks until all is laid out.
 };
 
 }  // namespace chanwatch::data

@@ -1,3 +1,5 @@
+#include "static/data/initialisation.hpp"
+#include "static/data/library.hpp"
 #include "static/data/lowering.hpp"
 
 namespace chanwatch::data {
@@ -14,6 +16,7 @@ void Lowering::call(ir::ValueId id) {
   if (mode == ir::CallMode::Defer && function_.kind == ir::FunctionKind::LoopBody) {
     throw Unsupported{"a defer in a loop over a function is not modelled"};
   }
+  refuse_what_is_hidden(id);
   Instruction call{mode == ir::CallMode::Call ? Op::Call
                    : mode == ir::CallMode::Go ? Op::Spawn
                                               : Op::Defer,
@@ -39,6 +42,21 @@ void Lowering::call(ir::ValueId id) {
   }
   call.in = operands(value, call.callee == Callee::Static ? 1 : 0);
   emit(std::move(call));
+}
+
+void Lowering::refuse_what_is_hidden(ir::ValueId call) {
+  const ir::Program& program = compiler_.program;
+  if (const ir::Function* callee = static_callee(program, function_, at(call));
+      callee != nullptr && formats(*callee) && !compiler_.formatting.is_harmless(function_, at(call))) {
+    throw Unsupported{printing_may_matter(*callee)};
+  }
+  if (function_.kind != ir::FunctionKind::Initializer) {
+    return;
+  }
+  if (const std::optional<std::int32_t> global = hidden_dependency(program, compiler_.effects, function_, call)) {
+    throw Unsupported{"this call may use " + program.globals[*global].name +
+                      " through an interface, and Go leaves open whether that is initialised yet"};
+  }
 }
 
 // Its result is needed.
@@ -73,7 +91,7 @@ Range Lowering::measure(const ir::Value& value) {
   const Range subject = operand(value, 1);
   switch (const ir::Type& type = types_[type_of(value, 1)]; type.kind) {
     case ir::TypeKind::Slice:
-      return subject.part(is_length ? 1 : 2);
+      return is_length ? subject.part(1) : capacity_of(subject);
     case ir::TypeKind::Array:
       return constant(type.length);
     case ir::TypeKind::Pointer:
@@ -81,6 +99,9 @@ Range Lowering::measure(const ir::Value& value) {
     case ir::TypeKind::Basic:
       return emit({Op::TextLength, word(), {subject}}).out;
     case ir::TypeKind::Chan:
+      if (types_[type.elem].name == "time.Time") {
+        throw Unsupported{timers_buffer};
+      }
       return emit({.op = is_length ? Op::Length : Op::Capacity,
                    .out = word(),
                    .in = {subject},

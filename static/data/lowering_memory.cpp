@@ -28,7 +28,7 @@ void Lowering::declare(ir::ValueId id) {
     const std::string name = declared == Declared::Temporary ? "" : value.texts[0];
     const std::uint32_t kind =
         compiler_.add_kind({.type = type, .name = name, .is_watched = mirror != 0, .mirror = mirror});
-    emit({Op::Allocate, place_of(id), {constant(1)}, 0, kind});
+    emit({Op::Allocate, place_of(id), {constant(1), constant(0)}, 0, kind});
   }
   // One that is declared with a value is never seen to be zero.
   if (const Variable* input = compiler_.input_at(value); declared == Declared::Zero && input != nullptr) {
@@ -43,15 +43,21 @@ void Lowering::request(Instruction instruction, ir::ValueId address) {
   instruction.in.insert(instruction.in.begin(), operand(address));
   instruction.type = types_[at(address).type].elem;
   instruction.global = root.op == ir::Op::Global ? compiler_.object_of_global(root.numbers[0]) : 0;
+  if (&root == &at(address) && types_.size(instruction.type) == 1) {
+    instruction.variable = compiler_.effects.place_of(function_, address).variable;
+  }
   require_not_nil(instruction.in[0]);
-  load_or_store(instruction);
+  load_or_store(std::move(instruction));
 }
 
 void Lowering::load(ir::ValueId id) {
   const ir::ValueId address = at(id).operands[0];
   const ir::ValueId root = root_of(compiler_.program, function_, address);
   if (!is_in_registers(address)) {
-    return request({Op::Load, place_of(id)}, address);
+    return request({.op = Op::Load,
+                    .out = place_of(id),
+                    .access = unordered_reads_.contains(id) ? Access::Unordered : Access::Plain},
+                   address);
   }
   const Range variable = content_of(root);
   emit({Op::ReadLocal, place_of(id), {variable, operand(address)}});
@@ -78,7 +84,8 @@ void Lowering::store(ir::ValueId address, Range value) {
     access({.op = Op::Store,
             .in = {constant(pointer_to(mirror), Cell::Pointer), variable},
             .type = type,
-            .global = mirror},
+            .global = mirror,
+            .access = Access::Mirror},
            types_.cells(type));
   }
 }
@@ -131,42 +138,50 @@ void Lowering::slice(ir::ValueId id) {
   const Range low = bound(1, constant(0));
   const Range high = bound(2, length);
   const Range most = bound(3, capacity);
+  if (is_slice && value.operands[2] != ir::none) {
+    require_capacity(base, value.operands[3] == ir::none ? high : most);
+  }
   for (const auto& [less, more] : {std::pair{most, capacity}, {high, most}, {low, high}}) {
     require(compute(Operator::AtMost, less, more, unsigned_word), "slice bounds out of range");
   }
   if (is_string) {
     emit({Op::TextSlice, place_of(id), {base, low, high}});
   } else {
-    move(place_of(id), {offset(base.part(0), low, types_.size(types_[value.type].elem)),
-                        compute(Operator::Subtract, high, low), compute(Operator::Subtract, most, low)});
+    move(place_of(id),
+         {offset(base.part(0), low, types_.size(types_[value.type].elem)), compute(Operator::Subtract, high, low),
+          compute(Operator::Max, compute(Operator::Subtract, most, low), constant(open_capacity))});
   }
 }
 
-Range Lowering::allocate(ir::TypeId element, Range count, bool is_channel) {
+Range Lowering::allocate(ir::TypeId element, Range count, bool is_channel, std::optional<Range> spare) {
   const std::uint32_t kind = compiler_.add_kind({.type = element, .is_channel = is_channel, .is_array = !is_channel});
-  return emit({Op::Allocate, word(is_channel ? Cell::Channel : Cell::Pointer), {count}, 0, kind}).out;
+  return emit({Op::Allocate,
+               word(is_channel ? Cell::Channel : Cell::Pointer),
+               {count, spare ? *spare : constant(0)},
+               0,
+               kind})
+      .out;
 }
 
-void Lowering::append(ir::ValueId id) {
-  const ir::Value& value = at(id);
-  const ir::TypeId element = types_[value.type].elem;
-  if (types_.is_string(type_of(value, 2))) {
-    throw Unsupported{"appending a string to bytes is not modelled"};
+// Only a write or synchronising keeps the compiler from swapping two reads. That shows if others may write to both
+// places.
+void Lowering::find_unordered_reads(const ir::Block& block) {
+  std::vector<ir::ValueId> reads;
+  for (ir::ValueId id = block.first; id < block.end; ++id) {
+    const ir::Value& value = at(id);
+    const bool accesses = uses_->is_needed(id) && (value.op == ir::Op::Load || value.op == ir::Op::Store) &&
+                          uses_->is_shared(value.operands[0]);
+    if (accesses && value.op == ir::Op::Load && compiler_.effects.may_others_write(function_, value.operands[0])) {
+      reads.push_back(id);
+    } else if ((accesses && value.op == ir::Op::Store) || compiler_.effects.synchronises(function_, id) ||
+               id + 1 == block.end) {
+      const auto is_elsewhere = [&](ir::ValueId read) { return at(read).operands[0] != at(reads[0]).operands[0]; };
+      if (std::ranges::any_of(reads, is_elsewhere)) {
+        unordered_reads_.insert(reads.begin(), reads.end());
+      }
+      reads.clear();
+    }
   }
-  const Range old = operand(value, 1);
-  const Range more = operand(value, 2);
-  const Range result = place_of(id);
-  const Range length = compute(Operator::Add, old.part(1), more.part(1));
-  move(result, {old.part(0), length, old.part(2)});
-  const Range is_full = compute(Operator::Less, old.part(2), length);
-  const std::uint32_t branch = here();
-  emit({Op::Branch, {}, {is_full}});
-  const bool holds_pointers = std::ranges::any_of(types_.cells(element), is_reference);
-  emit({Op::Grow, result.part(2), {old.part(2), length}, types_.bytes(element), holds_pointers ? 1U : 0U});
-  move(result.part(0), {allocate(element, result.part(2))});
-  copy(result.part(0), old.part(0), old.part(1), element);
-  routine.code[branch].target = here();
-  copy(offset(result.part(0), old.part(1), types_.size(element)), more.part(0), more.part(1), element);
 }
 
 }  // namespace chanwatch::data

@@ -2,142 +2,134 @@
 
 #include <algorithm>
 
+#include "static/data/sequences.hpp"
+
 namespace chanwatch::data {
 namespace {
 
-class Order {
- public:
-  Order(const ir::Program& program, const ir::Function& function) : program_(program), function_(function) {}
+using Action = Order::Action;
 
-  std::vector<ir::ValueId> arrange(const std::vector<ir::ValueId>& values) {
-    for (const ir::ValueId id : values) {
-      note_operands(at(id));
-    }
-    for (const ir::ValueId id : values) {
-      if (can_wait(id)) {
-        waiting_.insert(id);
-        if (at(id).op == ir::Op::Store) {
-          elements_[root(at(id).operands[0])].push_back(id);
-        }
-        continue;
+constexpr std::size_t most_offers = 1 << 14;  // In a sequence.
+
+class Planner {
+ public:
+  Planner(Compiler& compiler, const ir::Function& function, const Uses& uses, const Sequence& items, Order& order)
+      : compiler_(compiler), function_(function), uses_(uses), items_(items), order_(order), notes_(items.size()) {}
+
+  void plan() {
+    for (std::size_t position = 0; position < items_.size(); ++position) {
+      if (!items_[position].events.empty()) {
+        events_.push_back(position);
       }
-      const std::size_t before = order_.size();
-      if (ends_statement(at(id))) {
-        order_.insert(order_.end(), waiting_.begin(), waiting_.end());
-        waiting_.clear();
-      } else {
-        add_operands_of(id);
-        std::sort(order_.begin() + before, order_.end());
-      }
-      order_.push_back(id);
     }
-    return std::move(order_);
+    for (std::size_t position = items_.size(); position-- > 0;) {
+      judge(position);
+    }
+    for (std::size_t position = 0; position < items_.size(); ++position) {
+      if (items_[position].floats && uses_.is_needed(items_[position].id)) {
+        place(position);
+      }
+    }
   }
 
  private:
-  const ir::Value& at(ir::ValueId id) const { return function_.values[id]; }
-  ir::ValueId root(ir::ValueId address) const { return root_of(program_, function_, address); }
+  struct Note {
+    bool may_change = false;
+    bool is_open = false;     // Its own time matters.
+    bool is_wanted = false;   // It is open, or an open one needs it.
+    bool is_delayed = false;  // It is sure to have been evaluated only at its deadline.
+  };
 
-  // The storage of a composite literal, or of a call's variadic arguments.
-  bool is_literal(ir::ValueId id) const {
-    const ir::Value& value = at(id);
-    return value.op == ir::Op::Alloc && declaration_of(value) == Declared::Temporary &&
-           (value.texts[0] == "complit" || value.texts[0] == "slicelit" || value.texts[0] == "varargs");
+  std::span<const std::size_t> events_around(const Item& item) const {
+    const auto first = std::ranges::lower_bound(events_, item.earliest);
+    return {first, std::lower_bound(first, events_.end(), item.deadline)};
   }
 
-  // A select evaluates its operands in turn, and a switch its tag before any case, which is on a line of its own.
-  void note_operands(const ir::Value& user) {
-    used_.insert(user.operands.begin(), user.operands.end());
-    if (user.op == ir::Op::Select) {
-      pinned_.insert(user.operands.begin(), user.operands.end());
-    } else if (user.op == ir::Op::BinOp && user.texts[0] == "==") {
-      ir::ValueId left = user.operands[0];
-      while (at(left).line == 0 && !at(left).operands.empty() && at(left).op != ir::Op::Phi && !at(left).is_call()) {
-        left = at(left).operands[0];  // An implicit conversion.
-      }
-      if (at(left).line != user.line) {
-        pinned_.insert(left);
-      }
+  void judge(std::size_t position) {
+    const Item& item = items_[position];
+    if (!item.floats || !uses_.is_needed(item.id) || events_around(item).empty()) {
+      return;
+    }
+    const ir::Value& value = function_.values[item.id];
+    const auto changes_it = [&](std::size_t event) {
+      return std::ranges::any_of(items_[event].events, [&](ir::ValueId each) {
+        return compiler_.effects.may_change(function_, each, value.operands[0]);
+      });
+    };
+    Note& note = notes_[position];
+    note.may_change = value.op == ir::Op::Load && uses_.is_shared(value.operands[0]) &&
+                      std::ranges::any_of(events_around(item), changes_it);
+    const bool may_panic = value.op != ir::Op::Store && value.op != ir::Op::MakeClosure && !uses_.is_pure(item.id);
+    note.is_open = note.may_change || may_panic;
+    note.is_wanted |= note.is_open;
+    for (const std::size_t need : item.needs) {
+      notes_[need].is_wanted |= note.is_wanted;
     }
   }
 
-  bool can_wait(ir::ValueId id) const {
-    const ir::Value& value = at(id);
-    const bool is_free = used_.contains(id) && !pinned_.contains(id);
-    switch (value.op) {
-      case ir::Op::Load:
-      case ir::Op::Field:
-      case ir::Op::FieldAddr:
-      case ir::Op::Index:
-      case ir::Op::IndexAddr:
-      case ir::Op::BinOp:
-      case ir::Op::UnOp:
-      case ir::Op::Convert:
-      case ir::Op::ChangeType:
-      case ir::Op::ChangeInterface:
-      case ir::Op::MakeInterface:
-        return is_free;
-      case ir::Op::Slice:
-        return is_free && is_literal(value.operands[0]);
-      case ir::Op::Store:
-        return is_literal(root(value.operands[0]));
-      default:
-        return false;
-    }
-  }
-
-  static bool ends_statement(const ir::Value& value) {
-    switch (value.op) {
-      case ir::Op::Store:
-      case ir::Op::MapUpdate:
-      case ir::Op::Send:
-      case ir::Op::Select:
-      case ir::Op::RunDefers:
-      case ir::Op::Return:
-      case ir::Op::Panic:
-      case ir::Op::If:
-      case ir::Op::Jump:
-        return true;
-      default:
-        return false;
-    }
-  }
-
-  void add_operands_of(ir::ValueId user) {
-    std::vector<ir::ValueId> work(at(user).operands.begin(), at(user).operands.end());
-    while (!work.empty()) {
-      const ir::ValueId id = work.back();
-      work.pop_back();
-      if (const auto stores = elements_.extract(id)) {
-        work.insert(work.end(), stores.mapped().begin(), stores.mapped().end());
+  void place(std::size_t position) {
+    const Item& item = items_[position];
+    Note& note = notes_[position];
+    const std::span<const std::size_t> events = note.is_wanted ? events_around(item) : std::span<const std::size_t>();
+    note.is_delayed =
+        note.is_open || std::ranges::any_of(item.needs, [&](std::size_t need) { return notes_[need].is_delayed; });
+    if (!note.is_delayed) {
+      if (!events.empty() && events.front() < position) {
+        add(items_[events.front()].id, {Action::Evaluate, item.id});
       }
-      if (waiting_.erase(id) != 0) {
-        order_.push_back(id);
-        work.insert(work.end(), at(id).operands.begin(), at(id).operands.end());
+      return;
+    }
+    if (!events.empty()) {
+      add(items_[events.front()].id, {Action::Open, item.id});
+    }
+    for (const std::size_t event : events) {
+      offer(position, event);
+    }
+    add(items_[item.deadline].id, {events.empty() ? Action::Evaluate : Action::Finish, item.id});
+  }
+
+  void offer(std::size_t position, std::size_t event) {
+    Order::Step step{Action::Offer, items_[position].id, notes_[position].may_change};
+    for (const std::size_t need : items_[position].needs) {
+      if (notes_[need].is_delayed && items_[need].deadline > event) {
+        step.needs.push_back(items_[need].id);
+      }
+    }
+    offers_ += items_[event].events.size();
+    if (offers_ > most_offers) {
+      throw Unsupported{"a statement of " + function_.name + " can be evaluated in too many orders"};
+    }
+    add(items_[event].id, step);
+    for (const ir::ValueId inner : items_[event].events) {
+      if (inner != items_[event].id) {
+        add(inner, step);
       }
     }
   }
 
-  const ir::Program& program_;
+  // Values are placed in the order of the SSA, so each comes after what it needs.
+  void add(ir::ValueId before, const Order::Step& step) {
+    order_.is_moved[step.value] = true;
+    order_.before[before].push_back(step);
+  }
+
+  Compiler& compiler_;
   const ir::Function& function_;
-  std::set<ir::ValueId> used_;
-  std::set<ir::ValueId> pinned_;
-  std::set<ir::ValueId> waiting_;
-  std::map<ir::ValueId, std::vector<ir::ValueId>> elements_;  // The stores to each literal.
-  std::vector<ir::ValueId> order_;
+  const Uses& uses_;
+  const Sequence& items_;
+  Order& order_;
+  std::vector<Note> notes_;
+  std::vector<std::size_t> events_;
+  std::size_t offers_ = 0;
 };
 
 }  // namespace
 
-std::vector<ir::ValueId> evaluation_order(const ir::Program& program, const ir::Function& function, const Uses& uses,
-                                          const ir::Block& block) {
-  std::vector<ir::ValueId> needed;
-  for (ir::ValueId id = block.first; id < block.end; ++id) {
-    if (uses.is_needed(id)) {
-      needed.push_back(id);
-    }
+Order::Order(Compiler& compiler, const ir::Function& function, const Uses& uses) : is_moved(function.values.size()) {
+  const auto matters = [&](ir::ValueId call) { return uses.is_needed(call) && !uses.is_skipped(call); };
+  for (const Sequence& items : sequences_of(compiler.program, function, matters)) {
+    Planner(compiler, function, uses, items, *this).plan();
   }
-  return Order(program, function).arrange(needed);
 }
 
 }  // namespace chanwatch::data

@@ -4,9 +4,26 @@
 
 namespace chanwatch::data {
 
-// A block's needed values, in the order in which Go's compiler evaluates them. Go leaves open when `x + f()` reads x.
-// The SSA reads it first, but the compiler makes a statement's calls and receives, and reads the rest as it needs them.
-std::vector<ir::ValueId> evaluation_order(const ir::Program& program, const ir::Function& function, const Uses& uses,
-                                          const ir::Block& block);
+// When each of a function's values is evaluated. Most stay where the SSA has them. One that may read another value, or
+// panic, before or after an event of its statement is offered before each such event, so that every order is taken.
+struct Order {
+  enum class Action : std::uint8_t {
+    Evaluate,
+    Open,    // It has not been evaluated yet.
+    Offer,   // It may be evaluated now.
+    Finish,  // It is evaluated unless it has been.
+  };
+  struct Step {
+    Action action = Action::Evaluate;
+    ir::ValueId value = ir::none;
+    bool may_change = false;         // Otherwise only a panic is a reason to put it off.
+    std::vector<ir::ValueId> needs;  // Those that may not have been evaluated yet.
+  };
+
+  Order(Compiler& compiler, const ir::Function& function, const Uses& uses);
+
+  std::map<ir::ValueId, std::vector<Step>> before;  // Each instruction.
+  std::vector<bool> is_moved;
+};
 
 }  // namespace chanwatch::data

@@ -209,9 +209,7 @@ class Product {
         movers |= moved;
       });
     }
-    const auto is_neglected = [&](const Move& move) {
-      return move.partner != Move::nobody && (move.movers() & movers) == 0;
-    };
+    const auto is_neglected = [&](const Move& move) { return move.needs_both() && (move.movers() & movers) == 0; };
     const bool is_fair = !fair_ || ((movers | idle) == ~Slots{0} &&
                                     std::ranges::none_of(space_.open(nodes_[members[0]].state).moves, is_neglected));
     return marks == automaton_.all_marks() && is_fair ? std::optional(movers) : std::nullopt;

@@ -27,6 +27,7 @@ struct Space::Share {
   std::vector<Expanded> expanded;
   check::Successors successors;
   std::vector<Lost> losses;
+  Races races;
   const Local* panic = nullptr;
   const Local* deadlock = nullptr;
   std::size_t bytes = 0;
@@ -85,6 +86,7 @@ void Space::expand_batch(std::size_t size) {
     share.expanded.clear();
     share.successors.clear();
     share.losses.clear();
+    share.races = {};
     share.bytes = 0;
     for (StateId id = first + index * check::share_size; id < end_of(index) && (index == 0 || !is_cut); ++id) {
       if (!expand(stepper, id, share) || share.bytes > bytes_in_a_share) {
@@ -116,6 +118,9 @@ void Space::expand_batch(std::size_t size) {
 bool Space::expand(Stepper& stepper, StateId id, Share& share) const {
   stepper.open(graph.bytes(id));
   const State& state = stepper.state;
+  if (stepper.may_race) {
+    share.races.note(state);
+  }
   ltl::Letter letter = 0;
   try {
     letter = model.atoms.letter_of(state, model.store);
@@ -175,6 +180,7 @@ void Space::merge(Share& share) {
       losses.emplace(lost.state, std::move(lost.loss));
     }
   }
+  races.add(share.races);
   panic = panic != nullptr ? panic : share.panic;
   deadlock = deadlock != nullptr ? deadlock : share.deadlock;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "static/check/batch.hpp"
-#include "static/data/stepper.hpp"
+#include "static/data/races.hpp"
 
 namespace chanwatch::data {
 
@@ -38,6 +38,7 @@ class Space {
 
   absl::flat_hash_map<StateId, Loss> losses;  // Those that lack a successor, or their letter.
   std::optional<Loss> initial_loss;
+  Races races;
   check::Limit limit = check::Limit::None;
 
   // The first ways in which a run ends badly.

@@ -1,5 +1,6 @@
 #include "static/data/state.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace chanwatch::data {
@@ -113,19 +114,42 @@ std::uint32_t State::free_slot() const {
   return slot;
 }
 
-Word State::allocate(std::uint32_t slot, std::uint32_t kind, std::uint32_t count) {
+Word State::allocate(std::uint32_t slot, std::uint32_t kind, Word extent) {
   ObjectId id = (slot + 1) << index_bits;
   key_ = layout_->key;
   std::size_t place = 0;
   for (; place < key_.size() && key_[place] <= id; place += 3) {
     id += key_[place] == id ? 1 : 0;
   }
-  key_.insert(key_.begin() + place, {id, kind, count});
+  key_.insert(key_.begin() + place, {id, kind, extent});
   layout_ = &store_.layout_of(key_);
   words_.insert(words_.begin() + (*layout_)[id].at, (*layout_)[id].size, 0);
   words_[0] = layout_->id;
   is_reshaped_ = true;
   return pointer_to(id);
+}
+
+void State::resize(ObjectId object, Word count, Word spare) {
+  const Layout::Object& before = (*layout_)[object];
+  key_ = layout_->key;
+  key_[3 * std::size_t{layout_->index_of(object) - layout_->globals} + 2] = Layout::extent_of(count, spare);
+  layout_ = &store_.layout_of(key_);
+  words_.insert(words_.begin() + before.at + before.size, (*layout_)[object].size - before.size, 0);
+  words_[0] = layout_->id;
+  is_reshaped_ = true;
+}
+
+bool State::has_other_reference(ObjectId object, std::uint32_t slot, Word address) const {
+  for (std::uint32_t other = 0; other < slots(); ++other) {
+    if (other != slot && goroutine(other) != nullptr && std::ranges::binary_search(goroutine(other)->holds, object)) {
+      return true;
+    }
+  }
+  const std::uint32_t disregarded = address == 0 ? 0 : locate(address);
+  return std::ranges::any_of(layout_->references, [&](std::uint32_t at) {
+    return at != disregarded && (words_[at] < 0 ? std::ranges::binary_search(store_.box(words_[at]).holds, object)
+                                                : object_of(words_[at]) == object);
+  });
 }
 
 // Marks what the globals and the goroutines lead to. It stops, and returns true, at `wanted` or once all is marked.
@@ -182,7 +206,7 @@ void State::collect_garbage() {
   auto kept = words_.begin() + layout_->objects[layout_->globals].at;
   for (std::size_t index = layout_->globals; index < layout_->objects.size(); ++index) {
     if (const Layout::Object& object = layout_->objects[index]; marks_[index] == epoch_) {
-      key_.insert(key_.end(), {object.id, object.kind, object.count});
+      key_.insert(key_.end(), {object.id, object.kind, object.extent()});
       std::memmove(std::to_address(kept), words_.data() + object.at, object.size * sizeof(Word));
       kept += object.size;
     }

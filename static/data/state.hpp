@@ -45,9 +45,12 @@ class State {
   }
   std::uint32_t free_slot() const;
 
-  Word allocate(std::uint32_t slot, std::uint32_t kind, std::uint32_t count);
+  Word allocate(std::uint32_t slot, std::uint32_t kind, Word extent);
+  void resize(ObjectId object, Word count, Word spare);  // It only grows.
   void collect_garbage();
   bool is_private(ObjectId object, std::uint32_t slot);  // Whether no global and no other goroutine leads to it.
+  // Whether anything refers to it but this goroutine and the word at this address.
+  bool has_other_reference(ObjectId object, std::uint32_t slot, Word address) const;
 
  private:
   static constexpr std::size_t longest_varint = 10;

@@ -1,9 +1,12 @@
 #include "static/data/stepper.hpp"
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <bit>
+
+#include "static/components.hpp"
+#include "static/data/capacity.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -11,6 +14,18 @@ namespace {
 constexpr std::size_t most_answers = 1 << 19;
 constexpr std::size_t locals_with_usual_answers = 1 << 12;
 constexpr std::size_t most_states_before_main = 1 << 20;
+
+Word outcome(Word way, bool received) { return way * 2 + (received ? 1 : 0); }
+
+bool has_cycle(const std::vector<std::vector<std::uint32_t>>& successors) {
+  bool found = false;
+  for_each_component(
+      successors.size(), [&](std::uint32_t node) -> const auto& { return successors[node]; },
+      [&](std::span<const std::uint32_t> members) {
+        found |= members.size() > 1 || std::ranges::count(successors[members[0]], members[0]) != 0;
+      });
+  return found;
+}
 
 }  // namespace
 
@@ -35,9 +50,11 @@ std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::functi
   const auto copy_of = [](Bytes bytes) { return std::vector(bytes.begin(), bytes.end()); };
   std::vector<std::vector<std::uint8_t>> found;
   std::deque<std::vector<std::uint8_t>> work{copy_of(first.pack())};
-  absl::flat_hash_set<std::vector<std::uint8_t>> seen;
+  std::deque<std::uint32_t> parents{0};  // Of those. Number 0 stands for the start.
+  absl::flat_hash_map<std::vector<std::uint8_t>, std::uint32_t> seen;
+  std::vector<std::vector<std::uint32_t>> successors(1);
   std::optional<Loss> first_loss;
-  for (; !work.empty(); work.pop_front()) {
+  for (; !work.empty(); work.pop_front(), parents.pop_front()) {
     open(work.front());
     const Local* local = state.slots() == 0 ? nullptr : state.goroutine(0);
     // Where there is one way on, only a few states are kept: enough to notice a cycle.
@@ -52,9 +69,12 @@ std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::functi
     }
     work.front() = copy_of(state.pack());
     open(work.front());
+    const auto [known, is_new] = seen.try_emplace(work.front(), successors.size());
+    successors.resize(seen.size() + 1);
+    successors[parents.front()].push_back(known->second);
     if (loss) {
       first_loss = first_loss ? first_loss : loss;
-    } else if (!seen.insert(work.front()).second) {
+    } else if (!is_new) {
       continue;
     } else if (goes_on() && (seen.size() + work.size() > most_states_before_main || must_stop())) {
       first_loss = {"the packages' initializers are too long to follow", local->site};
@@ -64,6 +84,7 @@ std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::functi
         state.revert();
         perform(move);
         work.push_back(copy_of(state.pack()));
+        parents.push_back(known->second);
       }
     } else {
       if (local != nullptr && local->op == Op::Begin) {
@@ -72,7 +93,7 @@ std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::functi
       found.push_back(copy_of(state.pack()));
     }
   }
-  loss = first_loss || !found.empty() ? first_loss : Loss{"the packages' initializers never end"};
+  loss = first_loss || !has_cycle(successors) ? first_loss : Loss{"the packages' initializers may never end"};
   return found;
 }
 
@@ -158,8 +179,13 @@ void Stepper::perform(const Move& move) {
       communicate(move, local);
       break;
     case Op::Allocate:
-      answer(move.slot, local, state.allocate(move.slot, local.at->target, first));
+      answer(move.slot, local,
+             state.allocate(move.slot, local.at->target, Layout::extent_of(first, local.operands[1])));
       may_have_garbage_ = true;
+      break;
+    case Op::Stretch:
+    case Op::Settle:
+      answer(move.slot, local, decide_capacity(model_.code, state, move.slot, move.way));
       break;
     case Op::Close: {
       const std::uint32_t closed = state.locate(first) + 1;
@@ -272,7 +298,6 @@ void Stepper::access_memory(const Move& move, const Local& local) {
 }
 
 void Stepper::communicate(const Move& move, const Local& local) {
-  const auto outcome = [](Word way, bool received) { return way * 2 + (received ? 1 : 0); };
   if (move.way == way_park) {
     return state.set_goroutine(move.slot, interpreter_.park(local));
   }
@@ -282,36 +307,46 @@ void Stepper::communicate(const Move& move, const Local& local) {
   const Case& way = local.at->cases[move.way];
   const Layout::Object& channel = state.layout()[object_of(local.operands[way.operand])];
   const Word length = state[channel.at];
-  const std::uint32_t buffer = channel.at + channel_header;
   if (way.sends ? state[channel.at + 1] != 0 : length == 0) {
     return answer(move.slot, local, outcome(way.sends ? way_closed : move.way, false));
   }
   may_have_garbage_ |= channel.first_reference != channel.end_reference;
-  reply_.resize(1 + way.size);
   if (!way.sends) {
-    reply_[0] = outcome(move.way, true);
-    const std::uint32_t used = length * way.size;
-    for (std::uint32_t i = 0; i < used; ++i) {
-      if (i < way.size) {
-        reply_[1 + i] = state[buffer + i];
-      }
-      state.set(buffer + i, i + way.size < used ? state[buffer + i + way.size] : 0);
-    }
-    state.set(channel.at, length - 1);
-    return answer(move.slot, local, reply_);
+    return receive_from_buffer(move.slot, move.way);
   }
   const std::span<const Word> sent = local.operands.subspan(way.operand + 1, way.size);
-  if (move.partner == Move::nobody) {
-    for (std::uint32_t i = 0; i < way.size; ++i) {
-      state.set(buffer + length * way.size + i, sent[i]);
-    }
-    state.set(channel.at, length + 1);
-  } else {
-    reply_[0] = outcome(move.partner_way, true);
-    std::ranges::copy(sent, reply_.begin() + 1);
+  if (move.partner != Move::nobody && length == 0) {
+    reply_.assign(1, outcome(move.partner_way, true));
+    reply_.insert(reply_.end(), sent.begin(), sent.end());
     answer(move.partner, *state.goroutine(move.partner), reply_);
+  } else {
+    if (move.partner != Move::nobody) {
+      receive_from_buffer(move.partner, move.partner_way);
+    }
+    for (std::uint32_t i = 0; i < way.size; ++i) {
+      state.set(channel.at + channel_header + state[channel.at] * way.size + i, sent[i]);
+    }
+    state.set(channel.at, state[channel.at] + 1);
   }
   answer(move.slot, local, outcome(move.way, false));
+}
+
+void Stepper::receive_from_buffer(std::uint8_t slot, std::int32_t way) {
+  const Local& local = *state.goroutine(slot);
+  const std::uint32_t size = local.at->cases[way].size;
+  const std::uint32_t channel = state.locate(local.operands[local.at->cases[way].operand]);
+  const std::uint32_t buffer = channel + channel_header;
+  const std::uint32_t used = state[channel] * size;
+  reply_.resize(1 + size);
+  reply_[0] = outcome(way, true);
+  for (std::uint32_t i = 0; i < used; ++i) {
+    if (i < size) {
+      reply_[1 + i] = state[buffer + i];
+    }
+    state.set(buffer + i, i + size < used ? state[buffer + i + size] : 0);
+  }
+  state.set(channel, state[channel] - 1);
+  answer(slot, local, reply_);
 }
 
 }  // namespace chanwatch::data

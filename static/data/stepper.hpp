@@ -19,8 +19,10 @@ struct Move {
   std::uint8_t partner = nobody;  // The receiver.
   std::int32_t way = 0;           // Which case, which value of a range, or whom a signal wakes.
   std::int32_t partner_way = 0;
+  bool is_buffered = false;  // Each of the two could also go through the buffer, one after the other.
 
   Slots movers() const { return Slots{1} << slot | (partner == nobody ? 0 : Slots{1} << partner); }
+  bool needs_both() const { return partner != nobody && !is_buffered; }
   bool operator==(const Move&) const = default;
 };
 
@@ -57,7 +59,8 @@ class Stepper {
 
   State state;
   std::vector<Move> moves;
-  Slots able = 0;                                // Those that can move with no partner.
+  Slots able = 0;  // Those that can move with no partner.
+  bool may_race = false;
   std::optional<Loss> loss;                      // Some move is missing.
   std::function<void(const Move&)> before_each;  // Is also told of the moves that the reduction adds.
 
@@ -83,11 +86,13 @@ class Stepper {
     bool sends = false;
     bool polls = false;
     bool is_parked = false;
+    bool is_buffered = false;
   };
 
   // stepper_survey.cpp.
   void add_moves(std::uint8_t slot, const Local& local);
   void add_channel_moves(std::uint8_t slot, const Local& local);
+  void add_buffered_offers(std::uint8_t slot, const Local& local);
   void add_meetings();
   void add_tears(Slots slots);
   bool is_ready(const Local& local, const Case& way) const;
@@ -98,6 +103,7 @@ class Stepper {
   void perform(const Move& move);
   void access_memory(const Move& move, const Local& local);
   void communicate(const Move& move, const Local& local);
+  void receive_from_buffer(std::uint8_t slot, std::int32_t way);
   void spawn(const Move& move, const Local& local);
   void write(Word pointer, std::span<const Word> words);
   Answer ask(const Local& local, std::span<const Word> reply);

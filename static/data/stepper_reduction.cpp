@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "static/data/capacity.hpp"
 #include "static/data/stepper.hpp"
 
 namespace chanwatch::data {
@@ -31,6 +32,9 @@ bool Stepper::is_unseen(std::uint8_t slot, const Local& local) {
     case Op::Allocate:
     case Op::Spawn:
       return limit_met_by(local) == nullptr;
+    case Op::Stretch:
+    case Op::Settle:
+      return ways_of_capacity(model_.code, state, slot) == 1;
     case Op::Capacity:
     case Op::Begin:
       return true;

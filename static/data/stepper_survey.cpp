@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "static/data/capacity.hpp"
+#include "static/data/races.hpp"
 #include "static/data/stepper.hpp"
 
 namespace chanwatch::data {
@@ -9,42 +11,13 @@ namespace {
 constexpr std::size_t most_objects = 1024;
 constexpr std::uint64_t widest_choice = 1 << 16;
 
-struct Extent {
-  Word first = 0;
-  Word words = 0;
-
-  bool overlaps(Extent other) const {
-    return std::max(first, other.first) < std::min(first + words, other.first + other.words);
-  }
-};
-
-// What a request on memory reads, and what it writes.
-std::pair<Extent, Extent> extents_of(const Local& local) {
-  const std::span<const Word> given = local.operands;
-  switch (local.op) {
-    case Op::Load:
-      return {{given[0], local.at->out.size}, {}};
-    case Op::Store:
-      return {{}, {given[0], std::ssize(given) - 1}};
-    case Op::Copy:
-      return {{given[1], given[2]}, {given[0], given[2]}};
-    default:
-      return {{}, {given[0], 1}};
-  }
-}
-
-bool race(const Local& one, const Local& other) {
-  const auto [reads, writes] = extents_of(one);
-  const auto [other_reads, other_writes] = extents_of(other);
-  return writes.overlaps(other_reads) || writes.overlaps(other_writes) || reads.overlaps(other_writes);
-}
-
 }  // namespace
 
 void Stepper::survey() {
   moves.clear();
   offers_.clear();
   able = 0;
+  may_race = false;
   loss.reset();
   contended_ = {};
   Footprint ahead;
@@ -53,6 +26,7 @@ void Stepper::survey() {
     if (const Local* local = state.goroutine(slot)) {
       contended_ |= {ahead.reads & local->ahead.reads, ahead.writes & local->ahead.writes};
       ahead |= local->ahead;
+      may_race |= local->may_race;
       tearable |= local->can_tear ? Slots{1} << slot : 0;
       if (local->op == Op::Load || local->op == Op::Store) {
         moves.push_back({static_cast<std::uint8_t>(slot)});
@@ -77,7 +51,7 @@ void Stepper::add_tears(Slots slots) {
     const std::uint8_t slot = std::countr_zero(slots);
     for (std::uint32_t other = 0; other < state.slots(); ++other) {
       const Local* rival = state.goroutine(other);
-      if (other != slot && rival != nullptr && is_on_memory(rival->op) && race(*state.goroutine(slot), *rival)) {
+      if (other != slot && rival != nullptr && is_on_memory(rival->op) && conflict(*state.goroutine(slot), *rival)) {
         moves.push_back({slot, Move::nobody, way_tear});
         break;
       }
@@ -133,6 +107,10 @@ void Stepper::add_moves(std::uint8_t slot, const Local& local) {
     for (std::uint32_t way = 0; way <= static_cast<std::uint64_t>(local.operands[1]) - local.operands[0]; ++way) {
       moves.push_back({slot, Move::nobody, static_cast<std::int32_t>(way)});
     }
+  } else if (local.op == Op::Stretch || local.op == Op::Settle) {
+    for (std::int32_t way = 0, ways = ways_of_capacity(model_.code, state, slot); way < ways; ++way) {
+      moves.push_back({slot, Move::nobody, way});
+    }
   } else if (const Slots waiters = local.op == Op::Signal ? state[state.locate(local.operands[0])] : 0; waiters != 0) {
     for (Slots rest = waiters; rest != 0; rest &= rest - 1) {
       moves.push_back({slot, Move::nobody, std::countr_zero(rest)});
@@ -164,10 +142,34 @@ void Stepper::add_channel_moves(std::uint8_t slot, const Local& local) {
       offers_.push_back({channel, slot, index, way.sends, polls, local.is_parked});
     }
   }
+  const bool may_meet = offers_.size() > offers_before;
+  if (model_.atoms.watches_buffers) {
+    add_buffered_offers(slot, local);
+  }
   if (!must_go && polls) {
     moves.push_back({slot, Move::nobody, way_default});
-  } else if (!must_go && local.at->is_polled && !local.is_parked && offers_.size() > offers_before) {
+  } else if (!must_go && local.at->is_polled && !local.is_parked && may_meet) {
     moves.push_back({slot, Move::nobody, way_park});
+  }
+}
+
+// A send hands its value straight to a receiver that waits, and a receive refills a full buffer from a sender that
+// waits. The length then stays as it is, which only an atom can tell from two steps.
+void Stepper::add_buffered_offers(std::uint8_t slot, const Local& local) {
+  for (std::int32_t index = 0; index < std::ssize(local.at->cases); ++index) {
+    const Case& way = local.at->cases[index];
+    const Word channel = local.operands[way.operand];
+    if (channel == 0 || (model_.atoms.footprint.reads & Footprint::of_end(way.element, false)) == 0) {
+      continue;
+    }
+    const Layout::Object& buffer = state.layout()[object_of(channel)];
+    if (buffer.count != 0 && state[buffer.at + 1] == 0 && (state[buffer.at] == 0 || state[buffer.at] == buffer.count)) {
+      // Whichever could not go alone is the one that waits.
+      const bool polls = local.at->number != 0 && !is_ready(local, way);
+      if (!polls) {
+        offers_.push_back({channel, slot, index, way.sends, false, false, true});
+      }
+    }
   }
 }
 
@@ -179,7 +181,7 @@ void Stepper::add_meetings() {
           (sender.polls && !receiver.is_parked) || (receiver.polls && !sender.is_parked)) {
         continue;
       }
-      moves.push_back({sender.slot, receiver.slot, sender.way, receiver.way});
+      moves.push_back({sender.slot, receiver.slot, sender.way, receiver.way, sender.is_buffered});
       if (sender.polls || receiver.polls) {
         std::erase(moves, Move{sender.polls ? sender.slot : receiver.slot, Move::nobody, way_default});
       }

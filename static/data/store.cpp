@@ -18,17 +18,19 @@ void Store::add_held(Word reference, std::vector<ObjectId>& holds) const {
 }
 
 Word Store::make_box(Box::Tag tag, Word subject, std::span<const Word> words, std::span<const Cell> cells,
-                     bool is_comparable) {
+                     bool is_comparable, bool has_empty_pointer) {
   std::vector<Word> key(2 + words.size());
   key[0] = static_cast<Word>(tag);
   key[1] = subject;
   std::ranges::copy(words, key.begin() + 2);
   const auto complete = [&](Box& made) {
     made.is_comparable = is_comparable && tag != Box::Tag::Opaque;
+    made.has_empty_pointer = has_empty_pointer;
     for (std::size_t i = 0; i < cells.size(); ++i) {
       if (is_reference(cells[i])) {
         add_held(words[i], made.holds);
         made.is_comparable &= words[i] >= 0 || box(words[i]).is_comparable;
+        made.has_empty_pointer |= words[i] < 0 && box(words[i]).has_empty_pointer;
       }
     }
     sort_uniquely(made.holds);
@@ -58,9 +60,10 @@ std::string Store::text_of(Word string) const {
 const Layout& Store::layout_of(const std::vector<Word>& key) {
   return layouts.intern(key, [&](Layout& layout) {
     layout.end = 1;  // A state begins with its layout's id.
-    const auto add = [&](ObjectId id, std::uint32_t kind_id, std::uint32_t count) {
+    const auto add = [&](ObjectId id, std::uint32_t kind_id, Word extent) {
+      const auto count = static_cast<std::uint32_t>(extent);
       const ObjectKind& kind = code_.kinds[kind_id];
-      Layout::Object object{id, kind_id, count, layout.end};
+      Layout::Object object{id, kind_id, count, layout.end, static_cast<std::uint32_t>(extent >> 32)};
       object.is_watched = kind.is_watched;
       object.first_reference = layout.references.size();
       layout.end += kind.is_channel ? channel_header : 0;

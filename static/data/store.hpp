@@ -28,6 +28,7 @@ struct Box {
   std::vector<Word> key;
   std::vector<ObjectId> holds;  // The objects that it refers to, other than globals. Sorted.
   bool is_comparable = true;
+  bool has_empty_pointer = false;  // One to a value of no size, at any depth.
 };
 
 // All that is private to a goroutine, as it stands at a request.
@@ -35,6 +36,9 @@ struct Local {
   Op op = Op::Lost;
   bool is_parked = false;           // It waits already, so that a select with a default can meet it.
   bool can_tear = false;            // Its request can also be done part by part.
+  bool may_race = false;            // Races has to look at it.
+  bool keeps_array = false;         // Of a Stretch: it has another reference to the array.
+  std::uint64_t overtakes = 0;      // Of a read: the classes of the writes that others may not have seen yet.
   const Instruction* at = nullptr;  // The request, unless the goroutine will never go on.
   std::span<const Word> operands;   // Of Exit and Lost: a string that says why.
   Footprint ahead;                  // Of the request and all that may follow it, in goroutines that it starts too.
@@ -52,11 +56,15 @@ struct Layout {
     std::uint32_t kind = 0;
     std::uint32_t count = 0;  // Of elements. For a channel that is its capacity.
     std::uint32_t at = 0;
+    std::uint32_t spare = 0;  // How many more elements it may turn out to have.
     std::uint32_t size = 0;
     std::uint32_t first_reference = 0;  // Its part of `references`.
     std::uint32_t end_reference = 0;
     bool is_watched = false;
+
+    Word extent() const { return extent_of(count, spare); }
   };
+  static Word extent_of(Word count, Word spare) { return spare << 32 | count; }
   static constexpr std::uint32_t absent = ~std::uint32_t{0};
 
   std::uint32_t index_of(ObjectId object) const {
@@ -65,7 +73,7 @@ struct Layout {
   const Object& operator[](ObjectId object) const { return objects[index_of(object)]; }
 
   Word id = 0;
-  std::vector<Word> key;                  // The id, kind and count of each object but the globals.
+  std::vector<Word> key;                  // The id, kind and extent of each object but the globals.
   std::vector<Object> objects;            // By id, and so globals first.
   std::vector<std::uint32_t> references;  // The words that may hold one.
   std::uint32_t globals = 0;
@@ -81,7 +89,7 @@ class Store {
 
   const Box& box(Word reference) const { return boxes[-reference]; }
   Word make_box(Box::Tag tag, Word subject, std::span<const Word> words, std::span<const Cell> cells,
-                bool is_comparable = true);
+                bool is_comparable = true, bool has_empty_pointer = false);
   Word make_string(std::string_view text);
   std::string text_of(Word string) const;  // Throws Unsupported if it is opaque.
 

@@ -92,6 +92,33 @@ bool Types::is_comparable(ir::TypeId type) const {
              : described.kind != TypeKind::Slice && described.kind != TypeKind::Map && described.kind != TypeKind::Func;
 }
 
+bool Types::contains(ir::TypeId type, std::string_view name) const {
+  const ir::Type& described = types_[type];
+  return described.name == name || (described.kind == TypeKind::Array && contains(described.elem, name)) ||
+         (described.kind == TypeKind::Struct &&
+          std::ranges::any_of(described.fields, [&](const ir::Field& field) { return contains(field.type, name); }));
+}
+
+std::vector<std::uint32_t> Types::empty_pointers(ir::TypeId type) const {
+  const ir::Type& described = types_[type];
+  std::vector<std::uint32_t> words;
+  if (described.kind == TypeKind::Pointer && bytes(described.elem) == 0) {
+    words.push_back(0);
+  } else if (described.kind == TypeKind::Array) {
+    for (const std::uint32_t word : empty_pointers(described.elem)) {
+      for (std::uint32_t i = 0; i < described.length; ++i) {
+        words.push_back(i * size(described.elem) + word);
+      }
+    }
+  }
+  for (std::size_t i = 0; described.kind == TypeKind::Struct && i < described.fields.size(); ++i) {
+    for (const std::uint32_t word : empty_pointers(described.fields[i].type)) {
+      words.push_back(offset(type, i) + word);
+    }
+  }
+  return words;
+}
+
 bool Types::is_primitive(ir::TypeId type) const {
   const std::string& name = types_[type].name;
   return types_[type].kind == TypeKind::Struct && (name.starts_with("sync.") || name.starts_with("sync/atomic."));
@@ -168,28 +195,24 @@ std::string Types::name(ir::TypeId type) const {
   }
 }
 
-Word grown_capacity(Word capacity, Word length, Word element_bytes, bool holds_pointers) {
+Word largest_capacity(Word length, Word element_bytes) {
   static constexpr std::array size_classes{
       8,    16,   24,    32,    48,    64,    80,    96,    112,   128,   144,   160,   176,   192,   208,   224,  240,
       256,  288,  320,   352,   384,   416,   448,   480,   512,   576,   640,   704,   768,   896,   1024,  1152, 1280,
       1408, 1536, 1792,  2048,  2304,  2688,  3072,  3200,  3456,  4096,  4864,  5376,  6144,  6528,  6784,  6912, 8192,
       9472, 9728, 10240, 10880, 12288, 13568, 14336, 16384, 18432, 19072, 20480, 21760, 24576, 27264, 28672, 32768};
   constexpr Word page = 8192;
-  constexpr Word doubles_below = 256;
+  constexpr Word stack_buffer = 32;
   constexpr Word header_above = 512;
   if (element_bytes == 0) {
     return length;
   }
-  Word wanted = length > 2 * capacity ? length : capacity < doubles_below ? 2 * capacity : capacity;
-  while (wanted < length) {
-    wanted += (wanted + 3 * doubles_below) / 4;
-  }
-  const Word size = wanted * element_bytes;
-  if (size > size_classes.back() - 8) {
-    return (size + page - 1) / page * page / element_bytes;
-  }
-  const Word header = holds_pointers && size > header_above ? 8 : 0;
-  return (*std::ranges::lower_bound(size_classes, size + header) - header) / element_bytes;
+  // The old capacity is below the length, and is at most doubled. A large object that holds pointers has a header.
+  const Word size = std::max(std::max(length, 2 * (length - 1)) * element_bytes, stack_buffer);
+  const Word whole = size + (size > header_above ? 8 : 0);
+  return (whole > size_classes.back() - 8 ? (whole + page - 1) / page * page
+                                          : *std::ranges::lower_bound(size_classes, whole)) /
+         element_bytes;
 }
 
 std::optional<Word> parse_constant(std::string_view text) {

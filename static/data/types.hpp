@@ -25,7 +25,9 @@ class Types {
   bool is_boolean(ir::TypeId type) const { return basic_name(type) == "bool"; }
   bool is_string(ir::TypeId type) const { return basic_name(type) == "string"; }
   bool is_comparable(ir::TypeId type) const;
-  bool is_primitive(ir::TypeId type) const;  // Of sync or sync/atomic.
+  bool contains(ir::TypeId type, std::string_view name) const;       // By value, or is it.
+  std::vector<std::uint32_t> empty_pointers(ir::TypeId type) const;  // The words that point to values of no size.
+  bool is_primitive(ir::TypeId type) const;                          // Of sync or sync/atomic.
   // What the one word of a sync/atomic type holds.
   std::optional<ir::TypeId> atomic_content(ir::TypeId type) const;
 
@@ -40,8 +42,8 @@ class Types {
   mutable std::vector<std::optional<std::vector<Cell>>> cells_;
 };
 
-// The capacity that Go's runtime gives a slice that `append` has to move.
-Word grown_capacity(Word capacity, Word length, Word element_bytes, bool holds_pointers);
+// No slice that `append` has to move gets a larger capacity, on the stack or on the heap.
+Word largest_capacity(Word length, Word element_bytes);
 
 // A constant as the front end writes it. Nothing if it is not an integer of 64 bits or a boolean.
 std::optional<Word> parse_constant(std::string_view text);

@@ -6,13 +6,6 @@
 
 namespace chanwatch::data {
 
-ir::ValueId root_of(const ir::Program& program, const ir::Function& function, ir::ValueId address) {
-  const ir::Value& value = function.values[address];
-  const bool is_part = (value.op == ir::Op::FieldAddr || value.op == ir::Op::IndexAddr) &&
-                       program.types[function.values[value.operands[0]].type].kind == ir::TypeKind::Pointer;
-  return is_part ? root_of(program, function, value.operands[0]) : address;
-}
-
 Uses::Uses(Compiler& compiler, const ir::Function& function)
     : compiler_(compiler),
       function_(function),
@@ -38,9 +31,9 @@ Uses::Uses(Compiler& compiler, const ir::Function& function)
   }
 }
 
-const ir::Function* Uses::callee_of(const ir::Value& call) const {
-  const bool is_static = call.op == ir::Op::Call && at(call.operands[0]).op == ir::Op::Function;
-  return is_static ? &compiler_.program.functions[at(call.operands[0]).numbers[0]] : nullptr;
+bool Uses::is_shared(ir::ValueId address) const {
+  const ir::ValueId whole = root(address);
+  return at(whole).op != ir::Op::Alloc || (escapes(whole) && !is_literal(at(whole)));
 }
 
 // A variable that matters only if the program reads it.
@@ -100,21 +93,6 @@ bool Uses::is_pure(ir::ValueId id) const {
   }
 }
 
-// Whether the variadic arguments are all numbers and strings with no methods.
-bool Uses::are_plain(ir::ValueId arguments) const {
-  if (at(arguments).op != ir::Op::Slice || !stores_.contains(at(arguments).operands[0])) {
-    return at(arguments).op == ir::Op::Const;
-  }
-  return std::ranges::all_of(stores_.at(at(arguments).operands[0]), [&](ir::ValueId store) {
-    const ir::Value& stored = at(at(store).operands[1]);
-    if (stored.op != ir::Op::MakeInterface) {
-      return false;
-    }
-    const ir::Type& type = compiler_.types[at(stored.operands[0]).type];
-    return type.kind == ir::TypeKind::Basic && type.methods.empty();
-  });
-}
-
 bool Uses::has_no_effect(const ir::Value& call) const {
   const ir::Function* callee = callee_of(call);
   if (callee == nullptr) {
@@ -130,7 +108,7 @@ bool Uses::has_no_effect(const ir::Value& call) const {
   const bool initialises =
       callee->name.ends_with(".init") && compiler_.program.origin_of(*callee) == ir::Origin::Standard;
   return initialises || effect == Effect::None ||
-         (effect == Effect::Formats && (are_plain(call.operands.back()) || compiler_.has_harmless_formatters()));
+         (effect == Effect::Formats && compiler_.formatting.is_harmless(function_, call));
 }
 
 void Uses::find_inputs() {

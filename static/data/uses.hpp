@@ -4,9 +4,6 @@
 
 namespace chanwatch::data {
 
-// The variable or the pointer that an address lies within.
-ir::ValueId root_of(const ir::Program& program, const ir::Function& function, ir::ValueId address);
-
 // Which of a function's values the model needs. It does without what is only printed, and what an input replaces.
 class Uses {
  public:
@@ -16,16 +13,18 @@ class Uses {
   bool escapes(ir::ValueId variable) const { return escapes_[variable]; }  // Its address is used as a value.
   bool is_skipped(ir::ValueId call) const { return skipped_[call]; }       // It has no effect, so needs no arguments.
   const Variable* input_of(ir::ValueId store) const { return inputs_.contains(store) ? inputs_.at(store) : nullptr; }
+  bool is_pure(ir::ValueId id) const;
+  bool is_shared(ir::ValueId address) const;  // Whether any other code may have it.
 
  private:
   ir::ValueId root(ir::ValueId address) const { return root_of(compiler_.program, function_, address); }
   const ir::Value& at(ir::ValueId value) const { return function_.values[value]; }
-  const ir::Function* callee_of(const ir::Value& call) const;
+  const ir::Function* callee_of(const ir::Value& call) const {
+    return static_callee(compiler_.program, function_, call);
+  }
   bool is_unobserved(ir::ValueId value) const;
   bool is_valid_address(ir::ValueId address) const;
-  bool is_pure(ir::ValueId id) const;
   bool has_no_effect(const ir::Value& call) const;
-  bool are_plain(ir::ValueId arguments) const;
   void find_inputs();
   void replace(ir::ValueId value);
   void need(ir::ValueId first);

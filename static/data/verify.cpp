@@ -89,7 +89,8 @@ Outcome verify(const Model& model, const ltl::Automaton& bad_runs, const SearchO
       break;
     }
   }
-  Outcome outcome{.panic = space.panic,
+  Outcome outcome{.race = space.races.beyond_the_model(),
+                  .panic = space.panic,
                   .deadlock = space.deadlock,
                   .states = space.graph.size(),
                   .transitions = space.graph.edges()};

@@ -20,7 +20,8 @@ struct SearchOptions {
 };
 
 struct Outcome {
-  check::Verdict verdict = check::Verdict::Unknown;
+  check::Verdict verdict = check::Verdict::Unknown;  // Of the model.
+  std::optional<Loss> race;                          // With one, the program may have runs that the model lacks.
   std::optional<Lasso> counterexample;
   std::string reason;            // Why it is unknown,
   std::optional<Site> lost_at;   // and where, unless it is a limit.

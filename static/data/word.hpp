@@ -21,6 +21,8 @@ inline constexpr int index_bits = 16;
 inline constexpr int offset_bits = 20;
 inline constexpr Word most_cells = 1 << 16;  // In a value, and in all of memory.
 
+inline constexpr Word open_capacity = -1;  // Of a slice that reaches to the end of an array that `append` made.
+
 inline Word pointer_to(ObjectId object) { return Word{object} << offset_bits; }
 inline ObjectId object_of(Word pointer) { return static_cast<ObjectId>(pointer >> offset_bits); }
 inline std::uint32_t offset_of(Word pointer) { return pointer & ((1 << offset_bits) - 1); }
@@ -100,5 +102,6 @@ inline Word apply(Operator op, Integer type, Word left, Word right) {
 struct Unsupported {
   std::string reason;
 };
+inline constexpr const char* timers_buffer = "the length and the capacity of a channel of times are not modelled";
 
 }  // namespace chanwatch::data

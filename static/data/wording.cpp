@@ -3,6 +3,8 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include "static/data/capacity.hpp"
+
 namespace chanwatch::data {
 namespace {
 
@@ -197,9 +199,25 @@ std::vector<TraceStep> channel_steps(const Model& model, const State& state, con
           : wording.value(way.element, way.sends ? local.operands.data() + way.operand + 1 : channel + channel_header);
   std::vector<TraceStep> steps{step_of(move.slot, move.way, what)};
   if (move.partner != Move::nobody) {
-    steps.push_back(step_of(move.partner, move.partner_way, what));
+    steps.push_back(step_of(move.partner, move.partner_way,
+                            channel[0] == 0 ? what : wording.value(way.element, channel + channel_header)));
   }
   return steps;
+}
+
+// Only an answer that Go leaves open is worth a step.
+std::vector<TraceStep> capacity_steps(const Model& model, const State& state, const Move& move) {
+  const Local& local = *state.goroutine(move.slot);
+  const OpenArray array(model.code, state, local.operands[0]);
+  if (local.op == Op::Settle ? array.object.spare == 0
+                             : !array.may_or_may_not_hold(local.operands[1]) || appends_alone(state, move.slot)) {
+    return {};
+  }
+  return {step_at(model, local, move.slot, "choose",
+                  local.op == Op::Settle
+                      ? fmt::format("finds that append gave the capacity {}, as it may", array.least() + move.way)
+                      : fmt::format("finds that append left {}room for {} elements, as it may",
+                                    move.way == 0 ? "" : "no ", local.operands[1]))};
 }
 
 }  // namespace
@@ -232,7 +250,13 @@ std::vector<TraceStep> steps_of(const Model& model, const State& state, const Mo
                                       local.operands[0] == 0 ? 0 : state[state.locate(local.operands[0])]));
     case Op::Spawn:
       return step("go", "starts " + model.code.routines[model.store.box(local.operands[0]).subject()].name);
+    case Op::Stretch:
+    case Op::Settle:
+      return capacity_steps(model, state, move);
     case Op::Choose: {
+      if (!local.at->text.empty()) {
+        return move.way == 0 ? std::vector<TraceStep>() : step("choose", local.at->text);
+      }
       const Word chosen = apply(Operator::Add, {}, local.operands[0], move.way);
       return step("choose", "chooses " + Wording(model, state).value(local.at->type, &chosen));
     }

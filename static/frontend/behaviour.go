@@ -19,7 +19,8 @@ type oldBehaviour struct {
 func oldBehaviourOf(b *build, roots []*packages.Package, pattern string) (oldBehaviour, error) {
 	oldest := b.goVersion
 	for _, p := range roots {
-		if p.Module != nil {
+		// The go command lists a program's own settings, which may also override go.mod.
+		if p.Module != nil && p.Name != "main" {
 			if declared := "go" + cmp.Or(p.Module.GoVersion, "1.16"); version.Compare(declared, oldest) < 0 {
 				oldest = declared
 			}

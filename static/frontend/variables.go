@@ -18,14 +18,15 @@ const (
 	temporary = iota
 	declaredWithValue
 	declaredZero
+	beforeOthers = 4 // Is added for a in `var a, b = x, y`, which the SSA assigns before it evaluates y.
 )
 
 // More of the standard library that a model with data can run.
 var dataStandard = []string{"cmp", "container/heap", "errors", "math/bits"}
 
 type declaration struct {
-	name string
-	zero bool
+	name   string
+	number int
 }
 
 func declarationsIn(function *ssa.Function) map[token.Pos]declaration {
@@ -33,25 +34,29 @@ func declarationsIn(function *ssa.Function) map[token.Pos]declaration {
 	if function.Syntax() == nil {
 		return found
 	}
-	note := func(names []*ast.Ident, zero bool) {
+	note := func(names []*ast.Ident, number int) {
 		for _, name := range names {
 			if _, known := found[name.Pos()]; !known && name.Name != "_" {
-				found[name.Pos()] = declaration{name.Name, zero}
+				found[name.Pos()] = declaration{name.Name, number}
 			}
 		}
 	}
 	ast.Inspect(function.Syntax(), func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.ValueSpec:
-			note(node.Names, len(node.Values) == 0)
+			if len(node.Values) == 0 {
+				note(node.Names, declaredZero)
+			} else {
+				note(node.Names[:min(len(node.Values), len(node.Names))-1], declaredWithValue+beforeOthers)
+			}
 		case *ast.FuncType:
 			if node.Results != nil {
 				for _, result := range node.Results.List {
-					note(result.Names, true)
+					note(result.Names, declaredZero)
 				}
 			}
 		case *ast.Ident:
-			note([]*ast.Ident{node}, false)
+			note([]*ast.Ident{node}, declaredWithValue)
 		}
 		return true
 	})
@@ -59,13 +64,10 @@ func declarationsIn(function *ssa.Function) map[token.Pos]declaration {
 }
 
 func (f *functionExporter) declarationOf(alloc *ssa.Alloc) int {
-	switch declared, known := f.declarations[alloc.Pos()]; {
-	case !known || declared.name != alloc.Comment:
-		return temporary
-	case declared.zero:
-		return declaredZero
+	if declared, known := f.declarations[alloc.Pos()]; known && declared.name == alloc.Comment {
+		return declared.number
 	}
-	return declaredWithValue
+	return temporary
 }
 
 // constantText gives a string as hexadecimal if its bytes matter.

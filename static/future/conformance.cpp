@@ -58,12 +58,13 @@ std::vector<Conformance> check_conformance(const ir::Program& program, const Spe
   std::vector<Conformance> results(ties.size());
   // A function is checked again if it has since turned out that more memory can change under it.
   Changes changes;
+  Surroundings surroundings(program);
   std::vector<std::optional<std::size_t>> changes_seen(ties.size());
   for (bool is_settled = false; !std::exchange(is_settled, true);) {
     for (std::size_t i = 0; const auto& [function, tie] : ties) {
       if (changes_seen[i] != changes.size()) {
         changes_seen[i] = changes.size();
-        results[i] = check_function({program, followed, ties, tie}, changes);
+        results[i] = check_function({program, followed, ties, tie, surroundings}, changes);
         is_settled = false;
       }
       ++i;

@@ -46,6 +46,7 @@ Executor::Executor(const Subject& subject, Changes& changes, Premises premises)
       spec_(subject.spec),
       ties_(subject.ties),
       tie_(subject.tie),
+      surroundings_(subject.surroundings),
       logic_(spec_),
       memory_(program_, spec_, logic_, changes),
       follower_(spec_, logic_, memory_),
@@ -112,9 +113,13 @@ void Executor::start() {
   const auto name_of = [&](ir::ValueId id) {
     return function.values[id].texts.empty() ? "" : function.values[id].texts[0];
   };
+  // Any other function gets its arguments from one that has a future.
+  const bool is_exposed = tie_.future == spec_.main && surroundings_.may_interfere_with(tie_.function);
+  const Memory::Source source{.state = is_exposed ? Object::State::Wild : Object::State::Shared,
+                              .has_future = tie_.future != spec_.main};
   std::vector<Datum> roots;
   for (ir::ValueId id = 0; id < function.params + function.captures; ++id) {
-    Datum& root = roots.emplace_back(memory_.any(path, function.values[id].type, {}));
+    Datum& root = roots.emplace_back(memory_.any(path, function.values[id].type, source));
     if (id >= function.params && root.kind == Datum::Kind::Pointer) {
       set(root.terms[0], logic_.number(1));
       path.heap[root.object].label = name_of(id);

@@ -4,6 +4,7 @@
 
 #include "static/future/conformance.hpp"
 #include "static/future/cuts.hpp"
+#include "static/future/surroundings.hpp"
 #include "static/termination/loops.hpp"
 
 namespace chanwatch::future {
@@ -13,6 +14,7 @@ struct Subject {
   const Spec& spec;
   const Ties& ties;
   const Tie& tie;
+  Surroundings& surroundings;
 };
 
 // Runs a function symbolically, with the functions that it calls, and has its future follow. Each is used once.
@@ -68,16 +70,24 @@ class Executor {
   Datum use_map(Path& path, const ir::Value& value, const std::vector<Datum>& operands);
   void change_map(const Datum& map) const;
   Datum assert_type(Path& path, const ir::Value& value, const Datum& given);
+  Datum load(Path& path, const ir::Value& value, const Datum& pointer);
   Datum checked(Path& path, const Datum& pointer);
 
   // executor_calls.cpp
   bool call(Path& path, const ir::Value& value, std::vector<Datum> operands, ir::ValueId result);
   Datum callee_of(Path& path, const ir::Value& value, std::vector<Datum>& operands);
   bool built_in(Path& path, const ir::Value& value, const std::vector<Datum>& arguments, ir::ValueId result);
-  Datum call_library(Path& path, const ir::Function& callee, ir::TypeId type, const std::vector<Datum>& arguments);
-  Datum use_atomic(Path& path, const std::string& name, ir::TypeId type, const Datum& place);
   void use_mutex(Path& path, const std::string& method, const Datum& mutex);
   bool give_back(Path& path, std::vector<Datum> results);
+
+  // executor_library.cpp
+  Datum call_library(Path& path, const ir::Value& call, const ir::Function& callee, ir::TypeId type,
+                     const std::vector<Datum>& arguments);
+  void require_no_callback(const Path& path, const ir::Value& call, const ir::Function& callee,
+                           const std::vector<Datum>& arguments);
+  void require_no_panic(Path& path, const ir::Function& callee, const std::vector<Datum>& arguments);
+  bool runs_once(const Path& path);
+  Datum use_atomic(Path& path, const std::string& name, ir::TypeId type, const Datum& place);
 
   // executor_actions.cpp
   static std::string operation_of(const Deed& deed);
@@ -94,6 +104,7 @@ class Executor {
   const Spec& spec_;
   const Ties& ties_;
   const Tie& tie_;
+  Surroundings& surroundings_;
   Logic logic_;  // Every term below must go before it does.
   Memory memory_;
   Follower follower_;

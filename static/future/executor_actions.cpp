@@ -175,7 +175,7 @@ void Executor::take_case(const Match& match, ir::ValueId id, const Deed& deed, s
     step = {step.position, "send", {"sends", spec_.types[taken.message].leaves, seen.terms, " on " + offer.subject}};
   } else if (offer.kind == Case::Kind::Receive && is_open) {
     // The sender has shown that these pointers are not nil.
-    message = memory_.any(path, types[offer.channel.type].elem, {});
+    message = memory_.any(path, types[offer.channel.type].elem, {.has_future = true});
     memory_.view(path, message, taken.message, seen);
     path.facts.insert(path.facts.end(), seen.needs.begin(), seen.needs.end());
     step = {step.position,

@@ -1,11 +1,9 @@
-// Calls and returns. The program's own functions are entered, and a few of the standard library's are known.
+// Calls and returns. The program's own functions are entered.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "static/future/executor.hpp"
-#include "static/future/printing.hpp"
 
 namespace chanwatch::future {
 namespace {
@@ -13,15 +11,6 @@ namespace {
 using Kind = Datum::Kind;
 
 constexpr std::size_t deepest_call = 32;
-constexpr std::size_t most_inputs = 4;
-
-// Given harmless arguments, their functions are taken to return, and to touch none of the program's channels.
-constexpr auto quiet_packages =
-    std::to_array<std::string_view>({"errors", "fmt", "log", "log/slog", "math", "math/bits", "math/rand",
-                                     "math/rand/v2", "strconv", "strings", "time", "unicode", "unicode/utf8"});
-constexpr auto quiet_functions = std::to_array<std::string_view>(
-    {"flag.Arg", "flag.Bool", "flag.Duration", "flag.Int", "flag.NArg", "flag.Parse", "flag.String", "os.Getenv",
-     "os.Getpid", "os.LookupEnv", "runtime.Gosched", "runtime.NumCPU"});
 
 void define(Path& path, ir::ValueId result, Datum value) {
   if (result != ir::none) {
@@ -77,7 +66,7 @@ bool Executor::call(Path& path, const ir::Value& value, std::vector<Datum> opera
     return true;
   }
   if (function.blocks.empty() || function.name.starts_with("sync.") || function.name.starts_with("sync/")) {
-    define(path, result, call_library(path, function, result == ir::none ? ir::none : value.type, operands));
+    define(path, result, call_library(path, value, function, result == ir::none ? ir::none : value.type, operands));
     return true;
   }
   if (std::ranges::count(path.frames, callee.function, &Frame::function) != 0) {
@@ -121,15 +110,6 @@ void Executor::use_mutex(Path& path, const std::string& method, const Datum& mut
   } else {
     throw Obstacle{fmt::format("this {} does not pair up plainly: only one mutex at a time is followed", method)};
   }
-}
-
-// Such as atomic.AddInt64. What the number holds afterwards is not followed.
-Datum Executor::use_atomic(Path& path, const std::string& name, ir::TypeId type, const Datum& place) {
-  const std::string doubt = "what atomic." + name + " gives";
-  if (!name.starts_with("Load")) {
-    memory_.store(path, place, vague(path, place.type, doubt));
-  }
-  return type == ir::none ? Datum{} : vague(path, type, doubt);
 }
 
 bool Executor::give_back(Path& path, std::vector<Datum> results) {
@@ -189,71 +169,6 @@ bool Executor::built_in(Path& path, const ir::Value& value, const std::vector<Da
     throw Obstacle{fmt::format("the built-in function {} is not followed", name)};
   }
   return true;
-}
-
-Datum Executor::call_library(Path& path, const ir::Function& callee, ir::TypeId type,
-                             const std::vector<Datum>& arguments) {
-  const std::string package = callee.package == ir::none ? "" : program_.packages[callee.package].path;
-  const std::string name = callee.name.substr(callee.name.rfind('.') + 1);
-  if (callee.name == "os.Exit" || (package == "log" && (name.starts_with("Fatal") || name.starts_with("Panic")))) {
-    require(path, logic_.always(false), fmt::format("calls {}", callee.name));
-    throw PathEnded{};
-  }
-  if (package == "sync/atomic" && callee.name == package + "." + name && memory_.types.width(arguments[0].type)) {
-    return use_atomic(path, name, type, checked(path, arguments[0]));
-  }
-  // These are opaque, so what they give may be anything.
-  const bool is_atomic_number = callee.name.starts_with("sync/atomic.(*Int") ||
-                                callee.name.starts_with("sync/atomic.(*Uint") ||
-                                callee.name.starts_with("sync/atomic.(*Bool)");
-  if (program_.origin_of(callee) != ir::Origin::Standard ||
-      (!is_atomic_number && std::ranges::count(quiet_packages, package) == 0 &&
-       std::ranges::count(quiet_functions, callee.name) == 0)) {
-    throw Obstacle{fmt::format("it calls {}, which is not followed", callee.name)};
-  }
-  const auto is_harmless = [&](const Datum& each) { return memory_.is_harmless(path, each); };
-  const bool prints = only_prints(callee.name) && memory_.types.prints_quietly();  // Its last argument.
-  if (!std::all_of(arguments.begin(), arguments.end() - (prints ? 1 : 0), is_harmless)) {
-    throw Obstacle{fmt::format("it gives {} a pointer, a function or a value with methods", callee.name)};
-  }
-  for (const Datum& each : arguments) {
-    if (each.kind == Kind::Pointer && callee.name.find(".(*") != std::string::npos) {
-      checked(path, each);
-    }
-  }
-  const bool is_random = package.starts_with("math/rand");
-  const bool is_bounded = is_random && (name.starts_with("Int") || name.starts_with("Uint") || name == "N") &&
-                          (name.ends_with('n') || name.ends_with('N'));
-  if (is_bounded) {
-    require(path, memory_.term_of(arguments.back()) > 0, "panics in " + callee.name);
-  }
-  if (type == ir::none) {
-    return {};
-  }
-  if (callee.name == "time.After") {
-    path.heap.emplace_back();
-    return {.kind = Kind::Timer, .type = type, .object = static_cast<std::int32_t>(path.heap.size()) - 1};
-  }
-  // Only chance and the outside world really give any value.
-  const bool is_input = (is_random && memory_.types.sort(type)) || package == "os";
-  Datum given = memory_.any(path, type,
-                            {is_input ? "" : fmt::format("what {} returns", callee.name), Object::State::Wild,
-                             !prints || is_harmless(arguments.back())});
-  if (callee.name == "errors.New" || callee.name == "fmt.Errorf" ||
-      (package == "flag" && given.kind == Kind::Pointer)) {
-    set(given.terms[0], logic_.number(1));
-  } else if (given.kind == Kind::Scalar && memory_.types.width(type) && is_input) {
-    const expr& term = given.terms[0];
-    path.facts.push_back(is_bounded  ? term >= 0 && term < arguments.back().terms[0]
-                         : is_random ? term >= 0
-                                     : logic_.always(true));
-    path.inputs.push_back(term);
-    if (path.inputs.size() > most_inputs) {
-      path.inputs = std::vector(path.inputs.begin() + 1, path.inputs.end());
-    }
-    path.steps.push_back({position_, "", {"gets", {{}}, {term}, " from " + callee.name}});
-  }
-  return given;
 }
 
 }  // namespace chanwatch::future

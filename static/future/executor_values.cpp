@@ -77,6 +77,26 @@ Datum Executor::checked(Path& path, const Datum& pointer) {
   return pointer;
 }
 
+Datum Executor::load(Path& path, const ir::Value& value, const Datum& pointer) {
+  if (memory_.types[value.type].name == "strings.Builder") {
+    throw Obstacle{"it copies a strings.Builder, which can then panic"};
+  }
+  Datum read = memory_.load(path, pointer);
+  if (read.kind == Kind::Opaque && surroundings_.is_never_nil(function_of(path), value.operands[0])) {
+    set(read.terms[0], logic_.number(1));
+  }
+  const auto id = static_cast<ir::ValueId>(&value - function_of(path).values.data());
+  if (path.heap[pointer.object].state == Object::State::Wild ||
+      !surroundings_.is_read_in_open_order(path.frames.back().function, id)) {
+    return read;
+  }
+  const std::string doubt = "whether a read comes before or after a call in its statement, which Go leaves open";
+  if (!memory_.types.is_plain(value.type)) {
+    throw Obstacle{"what it does depends on " + doubt};
+  }
+  return vague(path, value.type, doubt);
+}
+
 Datum Executor::evaluate(Path& path, const ir::Value& value, const std::vector<Datum>& operands) {
   const GoTypes& types = memory_.types;
   switch (value.op) {
@@ -110,7 +130,7 @@ Datum Executor::evaluate(Path& path, const ir::Value& value, const std::vector<D
       return value.op == ir::Op::Index ? memory_.load(path, address) : address;
     }
     case ir::Op::Load:
-      return memory_.load(path, checked(path, operands[0]));
+      return load(path, value, checked(path, operands[0]));
     case ir::Op::Store:
       memory_.store(path, checked(path, operands[0]), operands[1]);
       return {};

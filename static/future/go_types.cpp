@@ -4,13 +4,13 @@
 #include <array>
 #include <map>
 
-#include "static/future/printing.hpp"
+#include "static/data/names.hpp"
 
 namespace chanwatch::future {
 
 using ir::TypeKind;
 
-GoTypes::GoTypes(const ir::Program& program) : program_(program), prints_quietly_(future::prints_quietly(program)) {
+GoTypes::GoTypes(const ir::Program& program) : program_(program) {
   for (const ir::Function& function : program.functions) {
     const std::size_t dot = function.name.rfind('.');
     const char first = function.name[dot + 1];
@@ -72,6 +72,12 @@ const ir::Package* GoTypes::package_of(ir::TypeId type) const {
 bool GoTypes::is_library_struct(ir::TypeId type) const {
   const ir::Package* package = (*this)[type].kind == TypeKind::Struct ? package_of(type) : nullptr;
   return package != nullptr && package->origin == ir::Origin::Standard && !is_group(type);
+}
+
+bool GoTypes::is_service(ir::TypeId type) const {
+  return (*this)[type].kind == TypeKind::Pointer &&
+         data::is_among((*this)[(*this)[type].elem].name,
+                        {"log.Logger", "log/slog.Logger", "math/rand.Rand", "math/rand/v2.Rand"});
 }
 
 bool GoTypes::is_plain(ir::TypeId type) const {

@@ -29,16 +29,15 @@ class GoTypes {
   bool holds_sync(ir::TypeId type) const;  // A WaitGroup or a mutex, which must not be copied.
   bool holds_pointer(ir::TypeId type) const;
   bool is_library_struct(ir::TypeId type) const;  // Of the standard library, other than WaitGroup.
+  bool is_service(ir::TypeId type) const;         // A pointer to a logger or to a generator of random numbers.
   bool is_plain(ir::TypeId type) const;           // It refers to nothing.
   bool has_own_methods(ir::TypeId type) const;    // Exported ones of the program's, which `fmt` and the like may call.
-  bool prints_quietly() const { return prints_quietly_; }  // Whatever the value.
   std::string name(ir::TypeId type) const;
 
  private:
   const ir::Package* package_of(ir::TypeId type) const;
 
   const ir::Program& program_;
-  bool prints_quietly_;
   std::set<std::string> receivers_;  // The names of the types that have exported methods.
 };
 

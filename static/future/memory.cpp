@@ -99,6 +99,9 @@ Datum Memory::any(Path& path, ir::TypeId type, const Source& source, int depth) 
     const std::int32_t object = add(path, {source.state, "[]", shape.elem, elements(shape.elem, &source)});
     return {Kind::Slice, shape.elem, {logic_.number(0), length}, {}, object};
   }
+  if (source.has_future && types.is_service(type)) {
+    return opaque(type, logic_.number(1), true);
+  }
   const bool is_pointer = shape.kind == TypeKind::Pointer;
   const bool is_library =
       is_pointer ? types.is_library_struct(shape.elem) && !types.is_mutex(shape.elem) : types.is_library_struct(type);
@@ -292,7 +295,7 @@ void Memory::put(Path& path, Datum& arrays, const expr& index, const Datum& valu
   if (arrays.kind == Kind::Scalar) {
     set(arrays.terms[0], z3::store(arrays.terms[0], index, term_of(value)));
   } else if (arrays.kind == Kind::Opaque && !is_harmless(path, value)) {
-    if (types[arrays.type].kind != TypeKind::Interface || !types.prints_quietly()) {
+    if (types[arrays.type].kind != TypeKind::Interface) {
       throw Obstacle{"it puts a pointer, a function or a value with methods in a slice, or in a variadic call"};
     }
     arrays.is_harmless = false;  // Nothing can be done with it any more, other than printing.

@@ -19,6 +19,7 @@ class Memory {
     std::string doubt;  // If not empty, why the code may allow less.
     Object::State state = Object::State::Shared;
     bool is_harmless = false;
+    bool has_future = false;  // So it has shown that each service that it shares is not nil.
   };
   // A Go value as a future sees it.
   struct View {

@@ -23,6 +23,9 @@ void Memory::share(Path& path, const Datum& datum) {
   // The other goroutine takes what it gets for whole objects that only functions with futures can change.
   if (datum.kind == Kind::Opaque && !datum.terms.empty()) {
     const ir::Type& shape = types[datum.type];
+    if (types.is_service(datum.type) && !logic_.must(path, datum.terms[0] != 0)) {
+      throw Obstacle{fmt::format("it shares a {} that may be nil", types.name(shape.elem))};
+    }
     if (shape.kind == TypeKind::Slice || (shape.kind == TypeKind::Map && datum.is_harmless) ||
         (shape.kind == TypeKind::Pointer && (!types.is_library_struct(shape.elem) || types.is_mutex(shape.elem)))) {
       throw Obstacle{fmt::format("it shares a {} that is not followed", types.name(datum.type))};

@@ -121,3 +121,39 @@ func TestFuturesDoNotCountOnAChoiceThatTheCodeMayNeverMake(t *testing.T) {
 	onlyData := newSpecified(t, neverStops, mayStop).changed(t, []string{"v == 1", "true"}, []string{"v == 1", "true"})
 	onlyData.check(t).wantExit(0)
 }
+
+const callsRun = `package main
+
+import (
+	"log"
+	"sync"
+)
+
+type stuck struct{}
+
+func (stuck) Write([]byte) (int, error) { select {} }
+
+//chanwatch:future main
+func run(mu *sync.Mutex) {
+	mu.Lock()
+	mu.Unlock()
+	log.Print("done")
+}
+
+func main() {
+	var mu sync.Mutex
+	run(&mu)
+}
+`
+
+func TestFuturesDoubtWhatCodeWithNoFutureSetsUp(t *testing.T) {
+	t.Parallel()
+	plain := newSpecified(t, callsRun, "future main() {}\n")
+	plain.check(t).wantVerdicts(t, "holds", futureProperties...)
+	for setUp, reason := range map[string]string{"log.SetOutput(stuck{})": "may run what log.SetOutput is given",
+		"mu.Lock()": "a mutex that other code can lock"} {
+		c := plain.changed(t, []string{"run(&mu)", setUp + "; run(&mu)"}, nil).check(t)
+		c.wantVerdicts(t, "unknown", futureProperties...)
+		wantText(t, "the report", c.text, reason)
+	}
+}

@@ -5,10 +5,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <mutex>
 #include <sstream>
 
 #include "static/data/pins.hpp"
-#include "static/data/stepper.hpp"
+#include "static/data/races.hpp"
 #include "static/ir_reader.hpp"
 #include "tools/pins/ltsmin.hpp"
 
@@ -47,13 +48,13 @@ class Exported {
   Exported() : source_(appended_model()), program_(program_in(source_.records)), model_(program_, source_.options) {
     Stepper& stepper = own_stepper();
     starts_ = stepper.initial_states([] { return false; });
-    refuse_loss(stepper);
+    refuse_loss(stepper.loss);
     for (const auto& [variable, address] : model_.atoms.named) {
       const std::vector<Cell>& cells = model_.types.cells(variable->type);
       for (std::uint32_t i = 0; i < cells.size(); ++i) {
         if (!is_reference(cells[i])) {
           add_slots(cells.size() == 1 ? variable->name : variable->name + "_" + std::to_string(i),
-                    stepper.state.locate(address) + i, cells[i] == Cell::Wide);
+                    stepper.state.locate(address) + i, cells[i]);
         }
       }
     }
@@ -75,7 +76,10 @@ class Exported {
     if (!is_before) {
       open(stepper.state, source);
       stepper.survey();
-      refuse_loss(stepper);
+      refuse_loss(stepper.loss);
+      if (stepper.may_race) {
+        refuse_race(stepper.state);
+      }
     }
     for (std::size_t i = 0; i < (is_before ? starts_.size() : stepper.moves.size()); ++i) {
       is_before ? stepper.open(starts_[i]) : stepper.take(stepper.moves[i]);
@@ -97,6 +101,7 @@ class Exported {
   }
 
   std::vector<std::string> names;
+  std::set<std::size_t> booleans;  // Among the slots.
 
  private:
   struct Shown {
@@ -113,20 +118,41 @@ class Exported {
     return stepper;
   }
 
-  void refuse_loss(const Stepper& stepper) const {
-    if (stepper.loss) {
-      const Position place = model_.position_of(stepper.loss->site);
-      give_up(place.file + ":" + std::to_string(place.line) + ": " + stepper.loss->reason);
+  void refuse_race(const State& state) {
+    Races found;
+    found.note(state);
+    const std::lock_guard lock(races_mutex_);
+    races_.add(found);
+    refuse_loss(races_.beyond_the_model());
+  }
+
+  void refuse_loss(const std::optional<Loss>& loss) const {
+    if (loss) {
+      const Position place = model_.position_of(loss->site);
+      give_up(place.file + ":" + std::to_string(place.line) + ": " + loss->reason);
     }
   }
 
-  void add_slots(std::string name, std::uint32_t at, bool is_wide) {
+  void add_slots(std::string name, std::uint32_t at, Cell cell) {
     std::ranges::replace_if(name, [](char letter) { return letter == '.' || letter == '@'; }, '_');
-    shown_.push_back({at, is_wide});
-    names.push_back(name);
-    if (is_wide) {
-      names.push_back(name + "_high");
+    shown_.push_back({at, cell == Cell::Wide});
+    if (cell == Cell::Boolean) {
+      booleans.insert(names.size());
     }
+    add_name(name);
+    if (cell == Cell::Wide) {
+      add_name(name + "_high");
+    }
+  }
+
+  // LTSmin's formulas find slots and labels by name, in one table.
+  void add_name(std::string name) {
+    const bool is_label = name.starts_with("atom") && name.find_first_not_of("0123456789", 4) == std::string::npos;
+    name += is_label || name == "rest" ? "_" : "";
+    while (std::ranges::count(names, name) != 0) {
+      name += '_';
+    }
+    names.push_back(std::move(name));
   }
 
   // What does not fit the slots stays with the rest, so the high slot is zero for any number that fits the low one.
@@ -160,6 +186,8 @@ class Exported {
   std::vector<std::vector<std::uint8_t>> starts_;
   std::vector<Shown> shown_;
   Pool<Rest> rests_;
+  std::mutex races_mutex_;
+  Races races_;
 };
 
 Exported& only_model() {
@@ -205,16 +233,16 @@ void describe(Exported& exported, grey_box_model* model) {
   const auto atoms = static_cast<int>(exported.atoms());
   lts_type_s* type = lts_type_create();
   lts_type_set_state_length(type, length);
-  const int integer = lts_type_add_type(type, "int", nullptr);
-  lts_type_set_format(type, integer, 0);
+  const int integer = lts_type_put_type(type, "numeric", LTStypeSInt32, nullptr);
+  const int boolean = lts_type_put_type(type, "bool", LTStypeBool, nullptr);
   for (int slot = 0; slot < length; ++slot) {
     lts_type_set_state_name(type, slot, exported.names[slot].c_str());
-    lts_type_set_state_typeno(type, slot, integer);
+    lts_type_set_state_typeno(type, slot, exported.booleans.contains(slot) ? boolean : integer);
   }
   lts_type_set_state_label_count(type, atoms);
   for (int atom = 0; atom < atoms; ++atom) {
     lts_type_set_state_label_name(type, atom, ("atom" + std::to_string(atom)).c_str());
-    lts_type_set_state_label_typeno(type, atom, integer);
+    lts_type_set_state_label_typeno(type, atom, boolean);
   }
   GBsetLTStype(model, type);
   GBsetInitialState(model, exported.initial().data());

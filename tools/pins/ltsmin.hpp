@@ -13,14 +13,16 @@ struct transition_info {
   int por_proviso;
 };
 
+// A formula needs a Bool where it wants a truth value, and its numbers are of SInt32.
+enum data_format_t { LTStypeBool = 4, LTStypeSInt32 = 6 };
+
 using TransitionCB = void (*)(void* context, transition_info* info, int* target, int* copied);
 using next_method_grey_t = int (*)(grey_box_model* model, int group, int* source, TransitionCB report, void* context);
 using get_label_method_t = int (*)(grey_box_model* model, int label, int* state);
 
 lts_type_s* lts_type_create();
 void lts_type_set_state_length(lts_type_s* type, int length);
-int lts_type_add_type(lts_type_s* type, const char* name, int* is_new);
-void lts_type_set_format(lts_type_s* type, int number, int format);  // Format 0 is a plain integer.
+int lts_type_put_type(lts_type_s* type, const char* name, data_format_t format, int* is_new);
 void lts_type_set_state_name(lts_type_s* type, int slot, const char* name);
 void lts_type_set_state_typeno(lts_type_s* type, int slot, int number);
 void lts_type_set_state_label_count(lts_type_s* type, int count);

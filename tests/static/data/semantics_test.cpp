@@ -1,4 +1,4 @@
-// Runs each function of testdata/semantics.go as a program, and checks what the comments above it claim.
+// Runs each function of a file in testdata as a program, and checks what the comments above it claim.
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -44,9 +44,10 @@ void check_claim(const ir::Program& program, const Claim& claim, const std::vect
   }
 }
 
-TEST(Semantics, IsAsTheCommentsClaim) {
+// Returns how many there are.
+int check_claims(const std::string& file) {
   std::stringstream source;
-  source << std::ifstream(CHANWATCH_TESTS_DIR "/static/data/testdata/semantics.go").rdbuf();
+  source << std::ifstream(CHANWATCH_TESTS_DIR "/static/data/testdata/" + file).rdbuf();
   ir::Program program = load_text(source.str());
   std::vector<std::string> lines;
   for (std::string line; std::getline(source, line);) {
@@ -68,8 +69,12 @@ TEST(Semantics, IsAsTheCommentsClaim) {
       }
     }
   }
-  EXPECT_GT(checked, 70);
+  return checked;
 }
+
+TEST(Semantics, IsAsTheCommentsClaim) { EXPECT_GT(check_claims("semantics.go"), 70); }
+
+TEST(Semantics, TakesEveryWayThatGoLeavesOpen) { EXPECT_GT(check_claims("open.go"), 55); }
 
 }  // namespace
 }  // namespace chanwatch::data

@@ -37,7 +37,7 @@ void Fairness::note(const Stepper& stepper, const Move& taken) {
   moved_ |= taken.movers();
   always_able_ &= stepper.able;
   for (const Move& move : stepper.moves) {
-    if (move.partner != Move::nobody) {
+    if (move.needs_both()) {
       meetings_.push_back(move.movers());
     }
   }

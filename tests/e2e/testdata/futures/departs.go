@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -251,4 +253,17 @@ func skipsWhatComesAfterAChoice(in chan int, out chan point) {
 	spare := make(chan int)
 	out <- point{1, 6} // departs: would receive from in
 	close(spare)
+}
+
+//chanwatch:future echo
+func repeatsWhatItGets(in, out chan int) {
+	n := <-in
+	_ = strings.Repeat("-", n) // departs: panics in strings.Repeat
+	out <- n
+}
+
+//chanwatch:future one
+func formatsInNoBase(out chan int) {
+	_ = strconv.FormatInt(5, 1) // departs: panics in strconv.FormatInt
+	out <- 1
 }

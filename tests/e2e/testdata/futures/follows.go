@@ -8,6 +8,8 @@ import (
 	"iter"
 	"log"
 	"math/rand/v2"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -405,4 +407,26 @@ func choosesEarly(in chan int, out chan point) {
 	<-in
 	out <- p
 	close(spare)
+}
+
+//chanwatch:future one
+func readsBeforeACall(out chan int) {
+	n, other := 1, 0
+	bump := func() int { n++; return 0 }
+	old := n
+	bump()
+	out <- old + other + bump()
+}
+
+var audit = log.New(os.Stderr, "", 0)
+
+//chanwatch:future one(out)
+func usesLibrariesRightly(out chan int, given *log.Logger) {
+	audit.Print(time.Now().In(time.UTC))
+	given.Print("hello")
+	var text strings.Builder
+	text.WriteString(strings.Repeat("-", 3) + strconv.FormatInt(rand.New(rand.NewPCG(1, 2)).Int64N(5), 16))
+	fmt.Fprintf(&text, "%.1f", time.Since(time.Now()).Seconds())
+	log.Default().Println(text.String())
+	out <- 1
 }

@@ -3,8 +3,11 @@ package futures
 import (
 	"context"
 	"fmt"
+	"log"
+	"math/bits"
 	"reflect"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 )
@@ -13,6 +16,7 @@ var (
 	leaked chan int
 	step   = 1
 	lock   sync.Mutex
+	unset  *log.Logger
 )
 
 //chanwatch:future one
@@ -274,4 +278,48 @@ func changesASliceThatItWasGiven(items []int16, out chan int) {
 		out <- int(items[i]) // unknown: written after goroutines share it
 		items[0] = 0
 	}
+}
+
+//chanwatch:future one
+func readsAroundACall(out chan int) {
+	n := 1
+	bump := func() int { n++; return 0 }
+	out <- n + bump() // unknown: which Go leaves open
+}
+
+//chanwatch:future two
+func picksAChannelAroundACall(a, b chan int) {
+	c := a
+	turn := func() bool { c = b; return true }
+	func(to chan int, _ bool) { to <- 1 }(c, a == nil || turn()) // unknown: which Go leaves open
+	b <- 2
+}
+
+//chanwatch:future one
+func dividesInALibrary(out chan int) {
+	bits.Div(0, 1, 0) // unknown: math/bits.Div
+	out <- 1
+}
+
+//chanwatch:future one
+func copiesABuilder(out chan int) {
+	var a strings.Builder
+	a.WriteString("a")
+	b := a // unknown: copies a strings.Builder
+	b.WriteString("b")
+	out <- 1
+}
+
+//chanwatch:future one
+func logsThroughNil(out chan int) {
+	unset.Print("hello") // unknown: is nil
+	out <- 1
+}
+
+type ring []ring
+
+//chanwatch:future one
+func printsWhatMayHoldItself(out chan int) {
+	fmt.Println(make(ring, 1)) // unknown: with methods
+	out <- 1
 }

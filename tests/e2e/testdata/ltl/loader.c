@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { most_slots = 64, most_states = 20000 };
+enum { format_bool = 4, format_sint32 = 6 };  // Of LTSmin's data_format_t.
 
 typedef struct {
   int* labels;
@@ -17,6 +18,7 @@ typedef struct {
 } matrix_t;
 
 static int length, labels, count, transitions;
+static int types, formats[most_slots], slot_formats[most_slots];
 static char *slot_names[most_slots], *label_names[most_slots];
 static int states[most_states][most_slots];
 static matrix_t *dependencies, *label_dependencies;
@@ -48,13 +50,16 @@ static void on_transition(void* context, transition_info_t* info, int* target, i
 
 void* lts_type_create(void) { return &length; }
 void lts_type_set_state_length(void* type, int given) { require((length = given) <= most_slots, "a short vector"); }
-int lts_type_add_type(void* type, const char* name, int* is_new) { return 0; }
-void lts_type_set_format(void* type, int number, int format) { require(format == 0, "plain integers"); }
+int lts_type_put_type(void* type, const char* name, int format, int* is_new) {
+  return formats[types] = format, types++;
+}
 void lts_type_set_state_name(void* type, int slot, const char* name) { slot_names[slot] = strdup(name); }
-void lts_type_set_state_typeno(void* type, int slot, int number) { require(number == 0, "a known type"); }
+void lts_type_set_state_typeno(void* type, int slot, int number) { slot_formats[slot] = formats[number]; }
 void lts_type_set_state_label_count(void* type, int given) { labels = given; }
 void lts_type_set_state_label_name(void* type, int label, const char* name) { label_names[label] = strdup(name); }
-void lts_type_set_state_label_typeno(void* type, int label, int number) { require(number == 0, "a known type"); }
+void lts_type_set_state_label_typeno(void* type, int label, int number) {
+  require(formats[number] == format_bool, "labels of Bool");
+}
 int dm_create(matrix_t* matrix, int rows, int columns) { return *matrix = (matrix_t){rows, columns, 0}, 0; }
 void dm_set(matrix_t* matrix, int row, int column) { matrix->set += row < matrix->rows && column < matrix->columns; }
 void GBsetLTStype(void* model, void* type) { require(type == &length, "the type that was made"); }
@@ -79,6 +84,8 @@ int main(int argc, char** argv) {
       require(reported == transitions - before, "the number of successors");
     }
     for (int slot = 0; slot < length; ++slot) {
+      const int is_bool = slot_formats[slot] == format_bool && (unsigned)states[state][slot] <= 1;
+      require(is_bool || slot_formats[slot] == format_sint32, "slots of Bool or SInt32");
       printf("%s=%d ", slot_names[slot], states[state][slot]);
     }
     for (int label = 0; label < labels; ++label) {

@@ -1,6 +1,6 @@
 // Command pipeline passes numbers through two bounded buffers.
 //
-// ltl: G ("len(jobs) == 4" -> F "len(jobs) < 4")
+// ltl: G ("len(jobs) == 3" -> F "len(jobs) != 3")
 package main
 
 var (

@@ -23,4 +23,4 @@ active proctype collect() {
   od
 }
 
-ltl property { [] (len(jobs) == 4 -> <> (len(jobs) < 4)) }
+ltl property { [] (len(jobs) == 3 -> <> (len(jobs) != 3)) }
