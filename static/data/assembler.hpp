@@ -75,7 +75,7 @@ class Assembler {
 
   void require(Range truth, const char* complaint, bool fatal = false) {
     if (put_off_panics != nullptr) {
-      const std::uint32_t is_true = skip_unless(negate(truth));
+      const std::uint32_t is_true = skip_unless(compute(Operator::AtMost, truth, constant(0), unsigned_word));
       put_off_panics->push_back(skip_unless(either_way("panics before the next call or receive, as Go may")));
       land(is_true);
     }

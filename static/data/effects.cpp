@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "static/data/names.hpp"
+
 namespace chanwatch::data {
 namespace {
 
@@ -39,7 +41,7 @@ ir::ValueId root_of(const ir::Program& program, const ir::Function& function, ir
 // A variable may have one of these names too, and then has a number that says so.
 bool is_literal(const ir::Value& value) {
   return value.op == Op::Alloc && (value.numbers.empty() || value.numbers[0] == 0) && !value.texts.empty() &&
-         (value.texts[0] == "complit" || value.texts[0] == "slicelit" || value.texts[0] == "varargs");
+         is_among(value.texts[0], {"complit", "slicelit", "varargs", "new"});
 }
 
 const ir::Function* static_callee(const ir::Program& program, const ir::Function& function, const ir::Value& call) {
@@ -222,8 +224,9 @@ void Effects::add_later_writes(const ir::Function& function, bool runs_alone) {
         unshared.insert(id);
       }
       const ir::ValueId root = value.op == Op::Store ? root_of(program_, function, value.operands[0]) : id;
-      const bool is_first = unshared.contains(root) || is_literal(function.values[root]) ||
-                            (runs_alone && function.values[root].op == Op::Global);
+      // Only where every variable is kept does a later statement not name the literal itself.
+      const bool fills = is_literal(function.values[root]) && !function.values[root].numbers.empty();
+      const bool is_first = unshared.contains(root) || fills || (runs_alone && function.values[root].op == Op::Global);
       if (const std::optional<Place> place = is_first ? std::nullopt : written_by(function, value)) {
         later_writes_->push_back({*place, &function, function.values[root].op == Op::Alloc});
       }

@@ -43,6 +43,12 @@ std::vector<std::uint8_t> verbs_of(const ir::Value& format) {
   return verbs;
 }
 
+bool gives_text(const ir::Program& program, ir::SelectorId selector) {
+  const ir::Type& signature = program.types[program.selectors[selector].signature];
+  return is_among(program.selectors[selector].name, {"Error", "String"}) && signature.fields.empty() &&
+         signature.results.size() == 1 && program.types[signature.results[0]].name == "string";
+}
+
 bool is_local(const ir::Program& program, const ir::Function& function, ir::ValueId address) {
   return function.values[root_of(program, function, address)].op == Op::Alloc;
 }
@@ -114,7 +120,7 @@ bool Formatting::is_harmless_for_any_value() {
 bool Formatting::is_harmless_as_panic(ir::TypeId type) {
   Node node;
   for (const auto& [selector, function] : program_.types[type].methods) {
-    if (is_among(program_.selectors[selector].name, {"Error", "String"})) {
+    if (gives_text(program_, selector)) {
       node.edges.push_back({node_of({function, 0})});
     }
   }
@@ -199,14 +205,13 @@ void Formatting::add_type(ir::TypeId id, std::uint8_t way, Node& node) {
   for (const auto& [selector, function] : type.methods) {
     const std::string& name = program_.selectors[selector].name;
     const ir::Type& signature = program_.types[program_.selectors[selector].signature];
-    const bool gives_text = is_among(name, {"Error", "String"}) && signature.fields.empty() &&
-                            signature.results.size() == 1 && program_.types[signature.results[0]].name == "string";
-    const bool is_called = gives_text           ? (way & as_text) != 0
+    const bool is_text = gives_text(program_, selector);
+    const bool is_called = is_text              ? (way & as_text) != 0
                            : name == "GoString" ? (way & any_verb) == any_verb
                                                 : name == "Format" && signature.fields.size() == 2;
     if (is_called && (way & unexported) == 0) {
       node.edges.push_back({node_of({function, 0}), false});
-      shows_parts &= !gives_text || (way & as_parts) != 0;
+      shows_parts &= !is_text || (way & as_parts) != 0;
     }
   }
   const auto add_part = [&](ir::TypeId part, bool may_repeat, std::uint8_t more = 0) {
@@ -263,8 +268,7 @@ void Formatting::add_call(const ir::Function& function, const ir::Value& call, N
     return;  // Of fmt.State.
   }
   // Any other method or function value may be one of the standard library's, which is not read.
-  node.is_harmful |= call.op == Op::Invoke ? !is_among(program_.selectors[call.numbers[1]].name, {"Error", "String"})
-                                           : callee == nullptr;
+  node.is_harmful |= call.op == Op::Invoke ? !gives_text(program_, call.numbers[1]) : callee == nullptr;
   const std::size_t receiver = call.op == Op::Invoke ? 0 : 1;
   const bool goes_deeper = (is_wrapper && call.op == Op::Call) ||
                            (receiver < call.operands.size() && is_within_receiver(function, call.operands[receiver]));

@@ -135,8 +135,10 @@ func (stuck) Write([]byte) (int, error) { select {} }
 
 //chanwatch:future main
 func run(mu *sync.Mutex) {
-	mu.Lock()
-	mu.Unlock()
+	if mu != nil {
+		mu.Lock()
+		mu.Unlock()
+	}
 	log.Print("done")
 }
 

@@ -52,7 +52,7 @@ var orderStatements = []string{
 	"done := later(); r = x + <-done + <-done",
 	"n := 1; r = n + func() int { n++; return 0 }()",
 	"for _, v := range list { r += v + bump() }", "var a, b = x, bump(); r = a + b",
-	"r = boxed(x, len(list) > 0 && bump() > 0)", "r = boxed(x, at == nil || x > 0 && bump() > 0, x)",
+	"r = boxed(x, new(bump()))", "r = boxed(x, len(list) > 0 && bump() > 0)", "r = boxed(x, at == nil || x > 0 && bump() > 0, x)",
 	"select {\ncase c <- x + bump():\n}\nr = len(c)",
 }
 
@@ -70,14 +70,19 @@ func orderProgram(t *testing.T, statements []string) *program {
 		source += fmt.Sprintf("func() (r int) {\n%s\nreturn\n},\n", statement)
 	}
 	source += "}\n"
-	p := newProgram(t, "compiled", source+"func main() { for _, f := range cases { reset(); println(f()) } }\n")
+	write := func(name, source string) *program {
+		p := newProgram(t, name, source)
+		writeFile(t, filepath.Join(p.dir, "go.mod"), "module sample\n\ngo 1.26\n")
+		return p
+	}
+	p := write("compiled", source+"func main() { for _, f := range cases { reset(); println(f()) } }\n")
 	binary := filepath.Join(t.TempDir(), "order")
 	succeed(t, "go", "-C", p.dir, "build", "-buildvcs=false", "-o", binary)
 	results := strings.Fields(succeed(t, binary).stderr())
 	if len(results) != len(statements) {
 		t.Fatalf("the program printed %d results", len(results))
 	}
-	return newProgram(t, "order", source+fmt.Sprintf(`var compiled = []int{%s}
+	return write("order", source+fmt.Sprintf(`var compiled = []int{%s}
 var agreed int
 func main() {
 	for i, f := range cases {

@@ -155,8 +155,9 @@ func slicesIntoTheCapacity() {
 
 // unknown: G "cap(list) < 2" // the capacity that append gave
 func watchesTheCapacity() {
-	list = append(list, 1) // lost
-}
+	list = append(list, 1)
+	done = true // lost
+} // lost
 
 // holds: F G "r == 2 && cap(list) == 2"
 func madeRoomIsKnown() {
@@ -202,8 +203,8 @@ func queuesForEver() {
 // fails: F done
 // unknown: G "p != q || p == nil" // pointers to values of no size
 func comparesEmptyPointers() {
-	p, q = new(struct{}), new(struct{}) // lost
-	done = p == q
+	p, q = new(struct{}), new(struct{})
+	done = p == q // lost
 }
 
 type empty struct{}
