@@ -251,6 +251,14 @@ const std::vector<Effects::Write>& Effects::later_writes() {
   for (const ir::FunctionId id : reached) {
     const ir::Function& function = program_.functions[id];
     add_later_writes(function, function.kind == ir::FunctionKind::Initializer && !start.starts_goroutines);
+    for (const ir::Value& value : function.values) {
+      for (const ir::FunctionId started :
+           starts_goroutine(value) ? callees(function, value) : std::vector<ir::FunctionId>()) {
+        for (const ir::FunctionId each : summary_of(started).functions) {
+          beside_main_.insert(&program_.functions[each]);
+        }
+      }
+    }
   }
   return *later_writes_;
 }
@@ -263,11 +271,11 @@ bool Effects::is_written_again(const ir::Function& function, ir::ValueId address
 bool Effects::may_others_write(const ir::Function& function, ir::ValueId address) {
   const Place place = place_of(function, address);
   const bool is_own = function.values[root_of(program_, function, address)].op == Op::Alloc;
-  const bool runs_once =
-      program_.main != ir::none && &function == &program_.functions[program_.main] &&
-      std::ranges::none_of(values_, [&](const auto& each) { return each.second.contains(program_.main); });
-  return std::ranges::any_of(later_writes(), [&](const Write& write) {
-    return write.place.overlaps(place) && (write.function != &function || !(runs_once || (is_own && write.is_own)));
+  const std::vector<Write>& writes = later_writes();
+  const bool is_beside_main = program_.main == ir::none || beside_main_.contains(&function);
+  return std::ranges::any_of(writes, [&](const Write& write) {
+    return write.place.overlaps(place) && (is_beside_main || beside_main_.contains(write.function)) &&
+           !(is_own && write.is_own && write.function == &function);
   });
 }
 

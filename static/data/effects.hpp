@@ -81,6 +81,7 @@ class Effects {
   std::map<ir::SelectorId, std::set<ir::FunctionId>> methods_;
   std::map<ir::FunctionId, Summary> summaries_;
   std::optional<std::vector<Write>> later_writes_;
+  std::set<const ir::Function*> beside_main_;  // Another goroutine than the first may run them. Found with those.
 };
 
 }  // namespace chanwatch::data

@@ -84,6 +84,7 @@ void Lowering::lower_body() {
   for (const ir::Block& block : function_.blocks) {
     find_unordered_reads(block);
   }
+  find_droppable_accesses();
   for (const ir::Block& block : function_.blocks) {
     starts.push_back(here());
     for (ir::ValueId id = block.first; id < block.end; ++id) {
@@ -180,7 +181,8 @@ void Lowering::lower_value(ir::ValueId id, const ir::Block& block) {
       return load(id);
     case ir::Op::Store: {
       const Variable* input = uses_->input_of(id);
-      return store(value.operands[0], input != nullptr ? choose(*input->input, input->type) : operand(value, 1));
+      return store(value.operands[0], input != nullptr ? choose(*input->input, input->type) : operand(value, 1),
+                   access_of(id));
     }
     case ir::Op::FieldAddr: {
       const Range base = operand(value, 0);

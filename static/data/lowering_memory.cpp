@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "static/data/lowering.hpp"
+#include "static/termination/loops.hpp"
 
 namespace chanwatch::data {
 
@@ -54,16 +55,13 @@ void Lowering::load(ir::ValueId id) {
   const ir::ValueId address = at(id).operands[0];
   const ir::ValueId root = root_of(compiler_.program, function_, address);
   if (!is_in_registers(address)) {
-    return request({.op = Op::Load,
-                    .out = place_of(id),
-                    .access = unordered_reads_.contains(id) ? Access::Unordered : Access::Plain},
-                   address);
+    return request({.op = Op::Load, .out = place_of(id), .access = access_of(id)}, address);
   }
   const Range variable = content_of(root);
   emit({Op::ReadLocal, place_of(id), {variable, operand(address)}});
 }
 
-void Lowering::store(ir::ValueId address, Range value) {
+void Lowering::store(ir::ValueId address, Range value, Access how) {
   const ir::ValueId root = root_of(compiler_.program, function_, address);
   // A blank field stays zero, as == ignores it.
   for (ir::ValueId part = address; part != root; part = at(part).operands[0]) {
@@ -73,7 +71,7 @@ void Lowering::store(ir::ValueId address, Range value) {
     }
   }
   if (!is_in_registers(address)) {
-    return request({Op::Store, {}, {value}}, address);
+    return request({.op = Op::Store, .in = {value}, .access = how}, address);
   }
   const ir::TypeId type = types_[at(root).type].elem;
   const Range variable = content_of(root);
@@ -177,9 +175,47 @@ void Lowering::find_unordered_reads(const ir::Block& block) {
                id + 1 == block.end) {
       const auto is_elsewhere = [&](ir::ValueId read) { return at(read).operands[0] != at(reads[0]).operands[0]; };
       if (std::ranges::any_of(reads, is_elsewhere)) {
-        unordered_reads_.insert(reads.begin(), reads.end());
+        unordered_.insert(reads.begin(), reads.end());
       }
       reads.clear();
+    }
+  }
+}
+
+// In a loop that never synchronises or sleeps, the compiler may reuse an earlier read, and drops writes if it never
+// ends.
+void Lowering::find_droppable_accesses() {
+  const termination::LoopNest nest(function_);
+  const auto accesses = [&](ir::ValueId id, ir::Op op) {
+    return at(id).op == op && uses_->is_needed(id) && uses_->is_shared(at(id).operands[0]);
+  };
+  for (const termination::Loop& loop : nest.loops()) {
+    std::vector<ir::ValueId> reads;
+    std::vector<ir::ValueId> writes;
+    bool can_end = false;
+    bool calls_out = false;
+    for (const termination::BlockId index : loop.blocks) {
+      const ir::Block& block = function_.blocks[index];
+      can_end |= !std::ranges::all_of(block.next, [&](termination::BlockId next) { return loop.contains(next); });
+      for (ir::ValueId id = block.first; id < block.end; ++id) {
+        const ir::Function* callee = static_callee(compiler_.program, function_, at(id));
+        calls_out |= (callee != nullptr && callee->blocks.empty()) || compiler_.effects.synchronises(function_, id);
+        if (accesses(id, ir::Op::Load) || accesses(id, ir::Op::Store)) {
+          (at(id).op == ir::Op::Load ? reads : writes).push_back(id);
+        }
+      }
+    }
+    const auto is_read_again = [&](ir::ValueId read) {
+      const Place place = compiler_.effects.place_of(function_, at(read).operands[0]);
+      return std::ranges::any_of(function_.values, [&](const ir::Value& other) {
+        return other.op == ir::Op::Load && &other != &at(read) &&
+               compiler_.effects.place_of(function_, other.operands[0]) == place;
+      });
+    };
+    if (!calls_out && writes.empty()) {
+      std::ranges::copy_if(reads, std::inserter(unordered_, unordered_.end()), is_read_again);
+    } else if (!calls_out && !can_end) {
+      unordered_.insert(writes.begin(), writes.end());
     }
   }
 }

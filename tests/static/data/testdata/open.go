@@ -386,6 +386,29 @@ func swapsReads() {
 	r = y*10 + x // lost
 }
 
+// unknown, fair: F done // or drop it
+func reusesARead() {
+	go func() { x = 1 }()
+	if x == 0 {
+		for x == 0 { // lost
+		}
+	}
+	done = true
+}
+
+// unknown, fair: F done // or drop it
+func dropsAWrite() {
+	go func() {
+		for {
+			x = 1 // lost
+		}
+	}()
+	for x == 0 {
+		runtime.Gosched()
+	}
+	done = true
+}
+
 // holds: G "x <= 4"
 func racesOnOneWord() {
 	for range 2 {
