@@ -63,10 +63,11 @@ CountRange Examiner::range_of(ObjectId count) const {
 
 std::string Examiner::name_of(ObjectId count) const {
   const Object& symbol = scope_.objects()[count];
-  Site site = scope_.site(symbol.made);
-  if (site.value == ir::none) {
-    return "a count";
+  if (symbol.made.value == ir::none) {  // It lies in a package-level variable, which no instruction makes.
+    const FieldKey variable = symbol.parent == ir::none ? FieldKey{} : scope_.objects()[symbol.parent].field;
+    return variable ? catalog_.name_of(variable) : "a count";
   }
+  const Site site = scope_.site(symbol.made);
   const ir::Value& value = catalog_.value(site);
   const bool is_length = symbol.lane == LaneKind::Length && !is_builtin(value, "len");
   return is_length ? "len(" + catalog_.name_of(site) + ")" : catalog_.name_of(site);
@@ -78,7 +79,8 @@ bool Examiner::are_independent(const Counts& counts) const {
   return std::ranges::all_of(counts, [&](const auto& count) {
     const Object& symbol = scope_.objects()[count.first];
     collections += symbol.lane == LaneKind::Length ? 1 : 0;
-    return collections <= 1 && symbol.depth == 0 && catalog_.value(scope_.site(symbol.made)).op == ir::Op::Param;
+    return collections <= 1 && symbol.depth == 0 && symbol.made.value != ir::none &&
+           catalog_.value(scope_.site(symbol.made)).op == ir::Op::Param;
   });
 }
 
