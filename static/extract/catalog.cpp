@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "static/components.hpp"
+#include "static/extract/call_graph.hpp"
 
 namespace chanwatch::extract {
 namespace {
@@ -99,6 +101,7 @@ Catalog::Catalog(const ir::Program& program, bool dependencies)
   for (const ir::FunctionId id : program.exported) {
     facts_[id].exported = true;
   }
+  find_catchers();
   for_each_component(
       facts_.size(), [&](std::uint32_t id) -> const auto& { return facts_[id].named; },
       [&](std::span<const std::uint32_t> component) {
@@ -114,6 +117,13 @@ Catalog::Catalog(const ir::Program& program, bool dependencies)
       });
 }
 
+Catalog::~Catalog() = default;
+
+const CallGraph& Catalog::call_graph() const {
+  std::call_once(call_graph_made_, [&] { call_graph_ = std::make_unique<CallGraph>(*this); });
+  return *call_graph_;
+}
+
 void Catalog::read_function(ir::FunctionId id) {
   for (const ir::Value& value : function(id).values) {
     if (value.op == Op::Function) {
@@ -125,6 +135,12 @@ void Catalog::read_function(ir::FunctionId id) {
       }
     }
     facts_[id].recovers |= is_builtin(value, "recover");
+    if (value.op == Op::Store && !is_freshly_made(function(id), value.operands[0]) &&
+        function(id).kind != ir::FunctionKind::Initializer) {
+      for (const Lane& lane : shapes_.lanes(function(id).values[value.operands[1]].type)) {
+        changing_.insert(lane.field);  // A whole struct is overwritten.
+      }
+    }
     const Intrinsic called = intrinsic(function(id), value);
     facts_[id].operates |= value.op == Op::Send || value.op == Op::Receive || value.op == Op::Select ||
                            is_builtin(value, "close") || acts_on_receiver(called) || called == Intrinsic::CondWait;
@@ -178,16 +194,70 @@ void Catalog::summarise(ir::FunctionId id) {
     facts.weight = std::min(facts.weight + (is_standard(callee) ? 0 : facts_[callee].weight), 2 * heaviest_light);
   }
   const ir::Function& read = function(id);
+  if (read.blocks.empty()) {
+    return;
+  }
   // Only a function that starts by crashing is told apart, which is what helpers such as `fatal` do.
-  facts.never_returns =
-      !read.blocks.empty() && !catches(id) &&
-      std::any_of(read.values.begin() + read.blocks[0].first, read.values.begin() + read.blocks[0].end,
-                  [&](const ir::Value& value) {
-                    return value.op != Op::Panic && effect_of(read, value, false) == Flow::Effect::Crashes;
-                  }) &&
-      facts.weight < heaviest_light &&
-      std::ranges::none_of(
-          read.values, [&](const ir::Value& value) { return effect_of(read, value, false) == Flow::Effect::Acts; });
+  const auto first = read.values.begin() + read.blocks[0].first;
+  const auto end = read.values.begin() + read.blocks[0].end;
+  const auto has_effect = [&](Flow::Effect effect) {
+    return [&, effect](const ir::Value& value) {
+      return value.op != Op::Panic && effect_of(read, value, false) == effect;
+    };
+  };
+  if (const auto crash = std::find_if(first, end, has_effect(Flow::Effect::Crashes));
+      crash != end && !catches(id) && facts.weight < heaviest_light &&
+      std::ranges::none_of(read.values, has_effect(Flow::Effect::Acts))) {
+    facts.crash = effect_of(read, *crash, true) == Flow::Effect::Crashes ? Intrinsic::Fatal : Intrinsic::Panics;
+  }
+  const auto may_stop = [&](const ir::Value& value) {
+    const ir::FunctionId callee = static_callee(read, value);
+    return callee == ir::none
+               ? value.op == Op::Select && value.case_count() == 0 && value.numbers[0] != 0
+               : value.mode() != ir::CallMode::Go && (intrinsic(callee) == Intrinsic::Goexit || may_not_return(callee));
+  };
+  const auto leaves = [](const ir::Value& value) {
+    return value.op == Op::Return || (value.op == Op::Panic && value.line != 0);
+  };
+  facts.may_not_return =
+      !is_standard(id) && (std::ranges::any_of(read.values, may_stop) || std::ranges::none_of(read.values, leaves));
+}
+
+// A deferred function value or interface method may be any that calls recover and has its signature.
+void Catalog::find_catchers() {
+  std::set<ir::TypeId> signatures;
+  std::set<ir::SelectorId> methods;
+  std::vector<ir::FunctionId> open;
+  for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
+    if (recovers(id) && !is_standard(id)) {
+      open.push_back(id);
+    }
+  }
+  while (!open.empty()) {
+    const ir::FunctionId id = open.back();
+    open.pop_back();
+    if (is_value(id)) {
+      signatures.insert(type(function(id).signature).underlying);
+    }
+    methods.insert(selectors(id).begin(), selectors(id).end());
+    for (const ir::FunctionId user : users(id)) {
+      if (function(user).kind == ir::FunctionKind::Wrapper && !std::exchange(facts_[user].recovers, true)) {
+        open.push_back(user);  // Go looks through it.
+      }
+    }
+  }
+  for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
+    facts_[id].catches = std::ranges::any_of(function(id).values, [&](const ir::Value& value) {
+      if (!value.is_call() || value.op == Op::Builtin || value.mode() != ir::CallMode::Defer) {
+        return false;
+      }
+      const ir::FunctionId callee = static_callee(function(id), value);
+      return callee != ir::none ? recovers(callee)
+             : value.op == Op::Invoke
+                 ? methods.contains(value.numbers[1])
+                 : signatures.contains(type(function(id).values[value.operands[0]].type).underlying);
+    });
+  }
 }
 
 Flow::Effect Catalog::effect_of(const ir::Function& function, const ir::Value& value, bool recovered) const {
@@ -208,12 +278,15 @@ Flow::Effect Catalog::effect_of(const ir::Function& function, const ir::Value& v
       return integer_of(function.values[value.operands[1]]).value_or(0) == 0 ? Ends : Crashes;
     case Intrinsic::Fatal:
       return Crashes;
+    case Intrinsic::Panics:
+      return recovered ? Ends : Crashes;
     case Intrinsic::Goexit:
       return Ends;
     default:
-      return facts_[callee].never_returns                                      ? Crashes
-             : is_checked(callee) || intrinsic(callee) == Intrinsic::GroupWait ? Acts
-                                                                               : None;
+      if (facts_[callee].crash != Intrinsic::None) {
+        return recovered && facts_[callee].crash == Intrinsic::Panics ? Ends : Crashes;
+      }
+      return is_checked(callee) || intrinsic(callee) == Intrinsic::GroupWait ? Acts : None;
   }
 }
 
@@ -275,16 +348,18 @@ bool Catalog::constructs(ir::FunctionId id) const {
          });
 }
 
-bool Catalog::catches(ir::FunctionId id) const {
-  return std::ranges::any_of(function(id).values, [&](const ir::Value& value) {
-    const ir::FunctionId callee = static_callee(function(id), value);
-    return callee != ir::none && value.mode() == ir::CallMode::Defer && facts_[callee].recovers;
-  });
+bool Catalog::has_unseen_callers(ir::FunctionId id) const {
+  return is_value(id) || is_exported(id) || is_invoked(id) ||
+         std::ranges::any_of(selectors(id), [&](ir::SelectorId each) { return program_.selectors[each].exported; });
 }
 
 bool Catalog::panics(ir::FunctionId id) const {
   return std::ranges::any_of(function(id).values,
-                             [](const ir::Value& value) { return value.op == Op::Panic && value.line != 0; });
+                             [&](const ir::Value& value) { return is_panic(function(id), value); });
+}
+
+bool Catalog::is_panic(const ir::Function& function, const ir::Value& value) const {
+  return effect_of(function, value, false) != effect_of(function, value, true);
 }
 
 const Flow& Catalog::flow(ir::FunctionId id, bool recovered) const {
@@ -420,6 +495,11 @@ Position Catalog::position_of(Site site) const {
   }
   position.file = file == ir::none ? "" : program_.files[file];
   return position;
+}
+
+std::string Catalog::place_of(Site site) const {
+  const Position position = position_of(site);
+  return std::filesystem::path(position.file).filename().string() + ":" + std::to_string(position.line);
 }
 
 }  // namespace chanwatch::extract

@@ -23,10 +23,13 @@ struct Site {
   auto operator<=>(const Site&) const = default;
 };
 
+class CallGraph;
+
 // What is known of each function and field of a program, whatever its context. Threads may share it.
 class Catalog {
  public:
   Catalog(const ir::Program& program, bool dependencies);
+  ~Catalog();
 
   const ir::Program& program() const { return program_; }
   const Shapes& shapes() const { return shapes_; }
@@ -50,7 +53,9 @@ class Catalog {
   const std::vector<ir::SelectorId>& selectors(ir::FunctionId id) const { return facts_[id].selectors; }
   bool is_value(ir::FunctionId id) const { return facts_[id].is_value; }     // Something other than a call names it.
   bool is_exported(ir::FunctionId id) const { return facts_[id].exported; }  // A library's users can call it.
+  bool has_unseen_callers(ir::FunctionId id) const;                          // Something may call it without naming it.
   const std::vector<ir::FunctionId>& callees_first() const { return callees_first_; }
+  const CallGraph& call_graph() const;
 
   bool operates(ir::FunctionId id) const { return facts_[id].operates; }  // It waits on, closes or releases something.
   bool makes(ir::FunctionId id) const;  // It makes a primitive, or a library does for it.
@@ -58,8 +63,12 @@ class Catalog {
   bool is_invoked(ir::FunctionId id) const;  // Some call through an interface may reach it.
   bool is_light(ir::FunctionId id) const;    // It is short, with all that it calls.
   bool constructs(ir::FunctionId id) const;  // It is short, makes a primitive and returns something.
-  bool catches(ir::FunctionId id) const;     // It defers a call of recover.
-  bool panics(ir::FunctionId id) const;      // It has a panic statement.
+  bool recovers(ir::FunctionId id) const { return facts_[id].recovers; }  // It calls recover.
+  bool catches(ir::FunctionId id) const { return facts_[id].catches; }    // It defers what may do so.
+  bool is_panic(const ir::Function& function, const ir::Value& value) const;
+  bool panics(ir::FunctionId id) const;  // It has a panic statement, or calls log.Panic.
+  // It or what it calls by name may end the goroutine, or has no way to return.
+  bool may_not_return(ir::FunctionId id) const { return facts_[id].may_not_return; }
 
   // With `recovered`, a panic is a way out of the function and not a crash.
   const Flow& flow(ir::FunctionId id, bool recovered = false) const;
@@ -75,12 +84,14 @@ class Catalog {
   ir::TypeId boxed_type(std::int32_t global) const;  // Of a standard interface that never changes, such as io.Discard.
   // Whether a variable that closures capture is assigned only once.
   bool is_assigned_once(Site variable) const;
+  bool is_never_assigned(Site variable) const { return !assignments_.contains(variable); }  // By a closure.
   bool is_fixed_reference(Site variable) const;  // Likewise a channel or a pointer, before anything can read it.
   Site variable_of(Site address) const;          // Follows a capture to its Alloc.
 
   std::string name_of(FieldKey field) const;
   std::string name_of(Site site) const;  // Something like the expression that computes it.
   Position position_of(Site site) const;
+  std::string place_of(Site site) const;  // Such as "main.go:12".
 
  private:
   struct Facts {
@@ -88,7 +99,9 @@ class Catalog {
     bool is_value = false;
     bool exported = false;
     bool recovers = false;
-    bool never_returns = false;
+    bool catches = false;
+    Intrinsic crash = Intrinsic::None;  // Fatal or Panics, if that is all that it does.
+    bool may_not_return = false;
     bool operates = false;
     bool concurrent = false;
     std::size_t weight = 0;
@@ -103,6 +116,7 @@ class Catalog {
 
   void read_function(ir::FunctionId id);
   void note_use(ir::FunctionId id, const ir::Value& user, std::size_t operand);
+  void find_catchers();
   void summarise(ir::FunctionId id);
   Flow::Effect effect_of(const ir::Function& function, const ir::Value& value, bool recovered) const;
 
@@ -119,6 +133,8 @@ class Catalog {
   std::map<std::int32_t, ir::TypeId> initialised_;  // By global: the type that it boxes, if that is plain.
   std::set<std::int32_t> plain_errors_;
   std::map<Site, int> assignments_;
+  mutable std::unique_ptr<CallGraph> call_graph_;
+  mutable std::once_flag call_graph_made_;
 };
 
 ir::FunctionId static_callee(const ir::Function& caller, const ir::Value& call);  // Closures called in place count.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "static/extract/call_graph.hpp"
 #include "static/extract/explain.hpp"
 
 namespace chanwatch::extract {
@@ -103,7 +104,7 @@ void Examiner::examine() {
     }
   }
   const auto scaled = scale_down(best.large);
-  if (!best.complete && !finds_a_fault(best.findings) && !scaled.empty()) {
+  if ((!best.complete || best.k != 0) && !finds_a_fault(best.findings) && !scaled.empty()) {
     Attempt small = attempt({.classic = precision.classic, .scaled = scaled}, quick_look);
     if (finds_a_fault(small.findings)) {
       best.answers.weaken(small.answers);
@@ -113,19 +114,52 @@ void Examiner::examine() {
   if (is_open()) {
     best = attempt(precision, 0);
   }
-  if (!best.wavering_count.empty()) {
-    confirm(best, {.classic = precision.classic, .coarse = precision.coarse, .firm_counts = true},
-            "a count may differ between its uses: " + best.wavering_count);
-  }
-  if (std::ranges::any_of(scope_.instances(), &Instance::catches)) {
-    confirm(best, {.classic = precision.classic, .coarse = precision.coarse, .any_panic = true, .firm_counts = true},
-            "it holds only if no run-time panic is recovered");
-  }
+  widen(best, precision);
   fragment_.answers = best.answers;
   fragment_.findings = std::move(best.findings);
   fragment_.complete = best.complete;
   fragment_.k = best.k;
   judge_loops(precision);
+}
+
+void Examiner::widen(Attempt& best, const Precision& exact) {
+  Precision wider = exact;
+  wider.firm_counts = true;
+  if (!best.wavering_count.empty()) {
+    confirm(best, wider, "a count may differ between its uses: " + best.wavering_count);
+  }
+  if ((wider.any_tick = best.stale_ticks)) {
+    confirm(best, wider, "it holds only with the timers of Go 1.23, and go.mod asks for older ones");
+  }
+  const Recovery recovery =
+      scope_.request().whole_program ? Recovery::None : catalog_.call_graph().recovery(scope_.request().roots[0]);
+  std::optional<Scope> recovered;
+  if (recovery != Recovery::None) {
+    ScopeRequest request = scope_.request();
+    request.recovered = true;
+    recovered.emplace(catalog_, std::move(request));
+  }
+  Examiner widest(recovered ? *recovered : scope_, settings_, searches_, fragment_);
+  widest.deadline_ = deadline_;
+  wider.any_panic = recovery == Recovery::Any || std::ranges::any_of(scope_.instances(), &Instance::catches);
+  if (wider.any_panic || recovered) {
+    widest.confirm(best, wider, "it holds only if no run-time panic is recovered");
+  }
+  if (!best.has_counts || std::ranges::count(best.answers.properties, Verdict::Holds, &Answer::verdict) == 0) {
+    return;
+  }
+  const Answers general = widest.answers_for_any_counts(wider);
+  const auto is_lost = [&](Property property) {
+    return best.answers[property].verdict == Verdict::Holds && general[property].verdict != Verdict::Holds;
+  };
+  const bool looks_further =
+      !finds_a_fault(best.findings) && (is_lost(Property::Liveness) || is_lost(Property::Safety));
+  const std::string reason = looks_further ? try_other_counts(best, exact) : "";
+  for (std::size_t index = 0; index < check::property_count; ++index) {
+    if (const Answer& answer = general.properties[index]; answer.verdict != Verdict::Holds) {
+      best.answers.properties[index].weaken({Verdict::Unknown, reason.empty() ? answer.reason : reason});
+    }
+  }
 }
 
 // What held must hold in a wider model too, whose own failures are too unlikely to report.
@@ -164,6 +198,7 @@ Examiner::Attempt Examiner::attempt(const Precision& precision, std::size_t stat
   Translator translator(scope_, precision);
   const Counts counts = find_counts(translator);
   for (const auto& [count, value] : counts) {
+    result.has_counts |= !given_range(count);
     if (scope_.may_differ(count)) {
       result.wavering_count = name_of(count);
     }
@@ -183,6 +218,7 @@ void Examiner::try_counts(Translator& translator, const Counts& counts, const Pr
   check::Result result = search(translation.system, state_limit);
   fragment_.leans |= translation.leans;
   attempt.large.insert(translation.large.begin(), translation.large.end());
+  attempt.stale_ticks |= translation.stale_ticks;
   attempt.k = std::max(attempt.k, result.k);
 
   // A property that fails in the model is unknown until one of its failures is believed.
@@ -196,7 +232,7 @@ void Examiner::try_counts(Translator& translator, const Counts& counts, const Pr
         outcome.limit == Limit::States || outcome.limit == Limit::Time || outcome.limit == Limit::Memory;
   }
   if (translation.overwrites) {
-    answers.doubt("an append may overwrite an element that another slice shares");
+    answers.doubt("an append may overwrite or copy an element that another slice shares");
   }
   // The search ends a run at such a panic, and the program may not.
   if (std::ranges::any_of(result.failures, [&](const check::Failure& failure) {

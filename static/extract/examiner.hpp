@@ -9,7 +9,8 @@ namespace chanwatch::extract {
 //
 // It tries the exact model first. One that is too large is tried with its arithmetic forgotten, which can still hold,
 // and then with its large constants made small, which can only fail. A failure becomes a finding unless its run rests
-// on a choice that only the model leaves open; then the property is unknown.
+// on a choice that only the model leaves open; then the property is unknown. What held must then hold in wider models,
+// and for every value of the counts.
 class Examiner {
  public:
   Examiner(const Scope& scope, const Settings& settings, Searches& searches, Fragment& fragment);
@@ -28,11 +29,14 @@ class Examiner {
     std::set<std::int32_t> large;
     std::string wavering_count;  // One that the model takes to be a single number, and that may not be.
     std::uint32_t k = 0;
+    bool has_counts = false;
+    bool stale_ticks = false;
     bool complete = true;
     bool too_large = false;
   };
 
   Attempt attempt(const Precision& precision, std::size_t state_limit);
+  void widen(Attempt& best, const Precision& exact);
   void confirm(Attempt& best, const Precision& wider, const std::string& doubt);
   void try_counts(Translator& translator, const Counts& counts, const Precision& precision, std::size_t state_limit,
                   Attempt& attempt);
@@ -42,7 +46,11 @@ class Examiner {
   // examiner_counts.cpp
   Counts find_counts(Translator& translator) const;
   std::vector<Counts> values_of(const Counts& counts) const;
+  std::optional<CountRange> given_range(ObjectId count) const;
   CountRange range_of(ObjectId count) const;
+  std::int32_t lowest_of(ObjectId count) const;
+  Answers answers_for_any_counts(const Precision& precision);
+  std::string try_other_counts(Attempt& best, const Precision& precision);
   std::string name_of(ObjectId count) const;
   bool are_independent(const Counts& counts) const;
 

@@ -34,6 +34,26 @@ termination::Judgement judge(const Scope& scope, LoopSpot loop, bool classic) {
   return termination::judge_loop(catalog.program(), id, catalog.flow(id).block_of(loop.value), options);
 }
 
+// Whether the loop gets data in its rounds, so that its end is up to the outside, as that of reading a file is.
+bool reads_input(const Scope& scope, LoopSpot loop) {
+  const Catalog& catalog = scope.catalog();
+  const Instance& instance = scope.instances()[loop.instance];
+  const ir::Function& function = catalog.function(instance.function);
+  const Flow& flow = catalog.flow(instance.function, instance.unwinds);
+  const Loop& rounds = *std::ranges::find(flow.loops(), flow.block_of(loop.value), &Loop::header);
+  for (Spot at{loop.instance, function.blocks.front().first}; at.value < function.blocks.back().end; ++at.value) {
+    const ir::Value& value = function.values[at.value];
+    const bool gives =
+        value.op == ir::Op::Receive || value.op == ir::Op::Select || value.op == ir::Op::Next ||
+        ((value.op == ir::Op::Call || value.op == ir::Op::Invoke) && catalog.shapes().width(value.type) > 0 &&
+         catalog.intrinsic(function, value) != Intrinsic::Prints);
+    if (gives && rounds.body[flow.block_of(at.value)]) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 // The model lets an erased loop end whenever it likes. A loop matters if liveness fails once it never does.
@@ -43,6 +63,7 @@ void Examiner::judge_loops(const Precision& precision) {
   const Counts counts = find_counts(translator);
   const Answer& liveness = fragment_.answers[Property::Liveness];
   std::size_t searches = 0;
+  Answer unproved;
   for (const LoopSpot loop : translator.translate({.counts = counts}).open_loops) {
     if (liveness.verdict == Verdict::Unknown) {
       answer.weaken(liveness);
@@ -70,6 +91,9 @@ void Examiner::judge_loops(const Precision& precision) {
     fragment_.trusted_loop = fragment_.trusted_loop.empty() ? name : fragment_.trusted_loop;
     if (!diverges || !waiter) {
       answer.weaken({Verdict::Unknown, fmt::format("{} is not shown to end: {}", name, judgement.reason)});
+      if (!precision.classic && !reads_input(scope_, loop)) {
+        unproved.weaken({Verdict::Unknown, "a wait depends on a loop that is not shown to end: " + name});
+      }
       continue;
     }
     answer = {Verdict::Fails};
@@ -79,6 +103,7 @@ void Examiner::judge_loops(const Precision& precision) {
     finding.trace = waiter->trace;
     finding.related.push_back({"blocked", waiter->site, "this waits for the loop to end"});
   }
+  fragment_.answers[Property::Liveness].weaken(unproved);
   if (scope_.is_recursive()) {
     answer.weaken({Verdict::Unknown, "recursion is not shown to end"});
   }

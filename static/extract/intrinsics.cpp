@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
+
 namespace chanwatch::extract {
 
 Intrinsic intrinsic_named(std::string_view function) {
@@ -34,6 +36,7 @@ Intrinsic intrinsic_named(std::string_view function) {
       {"time.AfterFunc", AfterFunc},
       {"context.Background", Background},
       {"context.TODO", Background},
+      {"context.WithoutCancel", Background},
       {"context.WithCancel", WithCancel},
       {"context.WithCancelCause", WithCancel},
       {"context.WithDeadline", WithDeadline},
@@ -47,6 +50,7 @@ Intrinsic intrinsic_named(std::string_view function) {
       {"fmt.Errorf", NewError},
       {"runtime.KeepAlive", Looks},
       {"runtime.Goexit", Goexit},
+      {"testing.(*common).Skip", Goexit},
       {"os.Exit", Exit},
       {"syscall.Exit", Exit},
   };
@@ -60,9 +64,13 @@ Intrinsic intrinsic_named(std::string_view function) {
       {"sync/atomic.Swap", AtomicSwap},
       {"sync/atomic.CompareAndSwap", AtomicCompareAndSwap},
       {"log.Fatal", Fatal},
-      {"log.Panic", Fatal},
+      {"log.Panic", Panics},
       {"log.(*Logger).Fatal", Fatal},
-      {"log.(*Logger).Panic", Fatal},
+      {"log.(*Logger).Panic", Panics},
+      {"testing.(*common).Fatal", Goexit},
+      {"testing.(*common).FailNow", Goexit},
+      {"testing.(*common).SkipNow", Goexit},
+      {"testing.(*common).Skipf", Goexit},
       {"fmt.Print", Prints},
       {"fmt.Sprint", Prints},
       {"fmt.Fprint", Prints},
@@ -75,6 +83,31 @@ Intrinsic intrinsic_named(std::string_view function) {
     }
   }
   return None;
+}
+
+bool never_panics(std::string_view function) {
+  return has_prefix(function, {"time.Sleep",          "time.Now",
+                               "time.Since",          "time.Until",
+                               "time.Duration.",      "runtime.Gosched",
+                               "runtime.NumCPU",      "runtime.GOMAXPROCS",
+                               "runtime/debug.Stack", "runtime/debug.PrintStack",
+                               "os.Getenv",           "strconv.Itoa",
+                               "strconv.Atoi",        "strconv.Quote",
+                               "strings.Contains",    "strings.Has",
+                               "strings.Split",       "strings.Join",
+                               "strings.ToLower",     "strings.ToUpper",
+                               "strings.TrimSpace",   "strings.TrimPrefix",
+                               "strings.TrimSuffix",  "math.",
+                               "errors.Join"}) &&
+         !function.ends_with("Func");
+}
+
+bool gives_a_positive_number(std::string_view function) {
+  return function == "runtime.NumCPU" || function == "runtime.GOMAXPROCS";
+}
+
+bool has_prefix(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 }  // namespace chanwatch::extract

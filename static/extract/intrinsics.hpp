@@ -50,9 +50,16 @@ enum class Intrinsic : std::uint8_t {
   Goexit,
   Exit,
   Fatal,
+  Panics,  // As a panic statement does.
 };
 
 Intrinsic intrinsic_named(std::string_view function);
+
+// Of the other functions of the standard library.
+bool never_panics(std::string_view function);
+bool gives_a_positive_number(std::string_view function);
+
+bool has_prefix(std::string_view name, std::initializer_list<std::string_view> prefixes);
 
 inline bool acts_on_receiver(Intrinsic intrinsic) {
   return intrinsic >= Intrinsic::Lock && intrinsic <= Intrinsic::OnceDo;

@@ -2,6 +2,7 @@
 
 #include "static/extract/examiner.hpp"
 #include "static/extract/explain.hpp"
+#include "static/extract/lock_order.hpp"
 
 namespace chanwatch::extract {
 namespace {
@@ -34,12 +35,19 @@ class LockExaminer {
     for (const ir::FunctionId taker : users_.takers) {
       examine_root(taker, false);
     }
-    for (const ir::FunctionId helper : std::set(helpers_)) {
-      for (const ir::FunctionId caller : catalog_.users(helper)) {
-        if (catalog_.is_checked(caller) && catalog_.function(caller).kind != ir::FunctionKind::Wrapper) {
-          examine_root(caller, true);
-        }
+    for (const ir::FunctionId releaser : users_.releasers) {
+      if (!users_.takers.contains(releaser)) {
+        examine_callers(releaser);
       }
+    }
+    for (const ir::FunctionId borrower : std::set(borrowers_)) {
+      examine_callers(borrower);
+    }
+    for (const ir::FunctionId helper : std::set(helpers_)) {
+      examine_callers(helper);
+    }
+    if (!users_.doubt.empty()) {
+      fragment_.answers.doubt(users_.doubt);
     }
   }
 
@@ -82,8 +90,47 @@ class LockExaminer {
     return inside;
   }
 
-  Run run(const Scope& scope, std::optional<Op> held, bool steady) {
-    Run run{Translator(scope, {.coarse = true, .lock = field_, .held = held}).translate({.steady = steady})};
+  // The function takes the lock for its callers or needs them to hold it, so each of them must be checked with it.
+  void examine_callers(ir::FunctionId id) {
+    bool seen = !catalog_.is_invoked(id) && (!catalog_.is_value(id) || is_given_to_users(id));
+    bool called = catalog_.is_exported(id);
+    for (const ir::FunctionId caller : catalog_.users(id)) {
+      if (catalog_.function(caller).kind == ir::FunctionKind::Wrapper) {
+        seen = seen && !catalog_.is_invoked(caller) && catalog_.users(caller).empty();
+        continue;
+      }
+      called = true;
+      if (catalog_.is_checked(caller) && examined_callers_.insert(caller).second) {
+        examine_root(caller, true);
+        if (borrowers_.contains(caller)) {
+          examine_callers(caller);
+        }
+      }
+    }
+    const bool is_paired = !helpers_.contains(id) || !catalog_.is_exported(id) || users_can_release();
+    const bool is_dead = !catalog_.has_unseen_callers(id) && !catalog_.function(id).name.starts_with("main.main") &&
+                         catalog_.function(id).kind != ir::FunctionKind::Initializer;
+    if (!seen || !is_paired || (!called && !is_dead)) {
+      fragment_.answers.doubt("a function leaves the lock to callers that are not in view: " +
+                              catalog_.function(id).name);
+    }
+  }
+
+  // It is a closure that an exported function makes, such as the one that undoes its Lock.
+  bool is_given_to_users(ir::FunctionId id) const {
+    const ir::FunctionId parent = catalog_.function(id).parent;
+    return parent != ir::none && catalog_.is_exported(parent) && helpers_.contains(parent);
+  }
+
+  bool users_can_release() const {
+    return std::ranges::any_of(users_.releasers, [&](ir::FunctionId id) {
+      return !users_.takers.contains(id) && (catalog_.is_exported(id) || is_given_to_users(id));
+    });
+  }
+
+  Run run(const Scope& scope, std::optional<Op> held, bool steady, bool one_lock = false) {
+    Run run{Translator(scope, {.coarse = true, .lock = field_, .held = held, .one_lock = one_lock})
+                .translate({.steady = steady})};
     check::Options options = settings_.engine;
     options.classic = options.find_loops = false;
     options.state_limit = options.state_limit == 0 ? most_states : options.state_limit;
@@ -123,10 +170,19 @@ class LockExaminer {
       outcome = run(scope, {}, true);
       doubt("it fails only if data from outside changes between two tests");
     }
+    if (outcome.translation.shifting_locks) {
+      doubt("the pointer to a lock changes between its uses");
+    }
+    if (outcome.translation.locks > 1 && !run(scope, {}, false, true).waits.empty() && outcome.waits.empty()) {
+      doubt("two of these locks are held at once, and may be the same or be taken in both orders");
+    }
     if (outcome.releases_first) {
-      if (!is_clean(run(scope, Op::Lock, false)) && !is_clean(run(scope, Op::RLock, false))) {
+      // One that only releases is judged with its callers.
+      if (users_.takers.contains(root) && !is_clean(run(scope, Op::Lock, false)) &&
+          !is_clean(run(scope, Op::RLock, false))) {
         doubt("a function takes and releases a lock unevenly");
       }
+      borrowers_.insert(root);
       return;
     }
     if (scope.over_budget()) {
@@ -216,6 +272,8 @@ class LockExaminer {
   Fragment& fragment_;
   absl::flat_hash_set<ir::FunctionId> reaching_;  // They use the lock, or name a function that is among them.
   std::set<ir::FunctionId> helpers_;              // They take it for their callers.
+  std::set<ir::FunctionId> borrowers_;            // They release it before they take it.
+  std::set<ir::FunctionId> examined_callers_;
 };
 
 }  // namespace
@@ -234,7 +292,14 @@ std::map<FieldKey, LockUsers> find_lock_users(const Catalog& catalog) {
       }
     }
   }
-  std::erase_if(users, [](const auto& entry) { return entry.second.takers.empty(); });
+  std::map<FieldKey, std::string> doubts = users.empty() ? decltype(doubts)() : find_lock_doubts(catalog);
+  for (auto& [field, each] : users) {
+    each.doubt = doubts[field];
+    if (each.takers.empty()) {
+      each.takers = each.releasers;
+      each.doubt = "a lock is released, and nothing takes it by this name";
+    }
+  }
   return users;
 }
 

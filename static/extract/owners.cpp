@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 namespace chanwatch::extract {
 namespace {
@@ -30,11 +29,10 @@ std::string why_lost(const Scope& scope, const Object& object) {
     return "a primitive is shared with code outside its scope";
   }
   const Site site = scope.site(object.escape);
-  const Position position = scope.catalog().position_of(site);
-  return fmt::format("a primitive is {}: {}:{}",
+  return fmt::format("a primitive is {}: {}",
                      scope.catalog().value(site).is_call() ? "passed to code that is not followed"
                                                            : "stored where code outside its scope can reach it",
-                     std::filesystem::path(position.file).filename().string(), position.line);
+                     scope.catalog().place_of(site));
 }
 
 bool is_in_dependency(const Scope& scope, Spot at) {
@@ -49,7 +47,8 @@ bool is_in_dependency(const Scope& scope, Spot at) {
 
 }  // namespace
 
-Owners::Owners(const Catalog& catalog) : catalog_(catalog) {}
+Owners::Owners(const Catalog& catalog)
+    : catalog_(catalog), leftovers_(catalog), skipped_(catalog.program().functions.size()) {}
 
 ScopeRequest Owners::request_for(ir::FunctionId root) const {
   return {.roots = {root}, .enters = [this](Site, bool, ir::FunctionId callee) {
@@ -87,6 +86,7 @@ void Owners::search(const std::function<bool(ir::FunctionId)>& skips) {
   std::map<std::size_t, int> open;  // The depth of each, by rank.
   for (std::size_t index = 0; index < order.size(); ++index) {
     rank[order[index]] = index;
+    skipped_[order[index]] = skips(order[index]);
     if (catalog_.is_checked(order[index]) && catalog_.makes(order[index])) {
       open[index] = 0;
     }
@@ -112,9 +112,20 @@ void Owners::search(const std::function<bool(ir::FunctionId)>& skips) {
 void Owners::visit(ir::FunctionId root, int depth) {
   const Scope scope(catalog_, request_for(root));
   Holding holding{.depth = holdings_[root].handed_up.empty() ? depth : holdings_[root].depth};
-  const bool callers_unseen = catalog_.is_exported(root) || catalog_.is_invoked(root) ||
-                              holding.depth >= longest_chain ||
-                              (catalog_.is_value(root) && catalog_.function(root).parent == ir::none);
+  const auto is_method_value = [&](ir::FunctionId user) {
+    return catalog_.function(user).kind == ir::FunctionKind::Wrapper &&
+           (catalog_.is_value(user) || catalog_.is_invoked(user));
+  };
+  // A closure's maker is looked at next, and sees whether it gets out.
+  const bool callers_unseen = holding.depth >= longest_chain ||
+                              std::ranges::any_of(catalog_.users(root), is_method_value) ||
+                              (catalog_.has_unseen_callers(root) && catalog_.function(root).parent == ir::none);
+  leftovers_.note(scope);
+  for (const ir::FunctionId function : scope.lost_functions()) {
+    if (const auto lost = holdings_.find(function); lost != holdings_.end() && function != root) {
+      std::ranges::copy(lost->second.if_lost, std::back_inserter(holding.escapes));
+    }
+  }
   for (const Object& object : scope.objects()) {
     if (object.kind != Object::Kind::Primitive || !owns(scope, object)) {
       continue;
@@ -124,9 +135,10 @@ void Owners::visit(ir::FunctionId root, int depth) {
       holding.keeps = true;
     } else if (object.reach == Reach::HandedUp && !object.mortal) {
       holding.handed_up.insert(maker);
-      if (callers_unseen && needs_owner(object)) {
-        holding.escapes.push_back(
-            {maker, "a primitive is handed to callers that are not in view: those of " + catalog_.function(root).name});
+      if (needs_owner(object)) {
+        (callers_unseen ? holding.escapes : holding.if_lost)
+            .push_back({maker, "a primitive is handed to callers that are not in view: those of " +
+                                   catalog_.function(root).name});
       }
     } else if (needs_owner(object)) {
       holding.escapes.push_back({maker, why_lost(scope, object),
@@ -137,6 +149,8 @@ void Owners::visit(ir::FunctionId root, int depth) {
 }
 
 void Owners::note_escapes(const Scope& program) {
+  leftovers_.note(program);
+  std::ranges::copy(program.lost_functions(), std::back_inserter(lost_by_programs_));
   for (const Object& object : program.objects()) {
     if (object.kind == Object::Kind::Primitive && object.reach != Reach::Inside && needs_owner(object)) {
       const Site maker = maker_of(program, object);
@@ -160,12 +174,17 @@ std::vector<Escape> Owners::escapes() const {
   std::vector<Escape> all = program_escapes_;
   for (const auto& [root, holding] : holdings_) {
     std::ranges::copy(holding.escapes, std::back_inserter(all));
+    if (std::ranges::count(lost_by_programs_, root) != 0) {
+      std::ranges::copy(holding.if_lost, std::back_inserter(all));
+    }
   }
   std::set<std::tuple<std::int32_t, std::uint32_t, std::string, bool>> seen;
   std::erase_if(all, [&](const Escape& escape) {
     const ir::Function& maker = catalog_.function(escape.made.function);
     return !seen.emplace(maker.package, maker.line, maker.name, escape.foreign).second;
   });
+  std::ranges::copy(leftovers_.find([&](ir::FunctionId function) { return skipped_[function]; }),
+                    std::back_inserter(all));
   return all;
 }
 

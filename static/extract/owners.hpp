@@ -1,15 +1,8 @@
 #pragma once
 
-#include "static/extract/scope.hpp"
+#include "static/extract/leftovers.hpp"
 
 namespace chanwatch::extract {
-
-// Primitives that the model loses sight of.
-struct Escape {
-  Site made;
-  std::string reason;
-  bool foreign = false;  // A dependency both made it and lost it, so it is no fragment of the checked code.
-};
 
 // Finds the functions that own primitives. One that hands a primitive to its caller passes the ownership up, until some
 // call holds all of its uses or it escapes.
@@ -33,6 +26,7 @@ class Owners {
     std::set<Site> handed_up;
     int depth = 0;  // Of the longest chain of calls that hands it a primitive.
     std::vector<Escape> escapes;
+    std::vector<Escape> if_lost;  // Likewise, if the function gets to code that is not followed.
   };
 
   void visit(ir::FunctionId root, int depth);
@@ -41,6 +35,9 @@ class Owners {
   const Catalog& catalog_;
   std::map<ir::FunctionId, Holding> holdings_;
   std::vector<Escape> program_escapes_;
+  std::vector<ir::FunctionId> lost_by_programs_;
+  Leftovers leftovers_;
+  std::vector<bool> skipped_;  // By function.
 };
 
 }  // namespace chanwatch::extract

@@ -288,11 +288,53 @@ bool Scope::may_differ(ObjectId id) const {
   for (const Object* symbol = &count; reread && symbol->kind == Kind::Symbol && symbol->parent != ir::none;
        symbol = &objects_[symbol->parent]) {
     if (symbol->many || written_.contains(std::pair(symbol->parent, symbol->offset)) ||
-        (!symbol->steady && lent_.contains(symbol->parent))) {
+        (!symbol->steady && may_be_changed_outside(*symbol, count.made))) {
+      return true;
+    }
+  }
+  // What a loop reads again may have been changed in its last round.
+  const bool in_loop = count.parent != ir::none && count.made.value != ir::none && !count.steady && [&] {
+    const Flow& flow = catalog_.flow(instances_[count.made.instance].function);
+    const ir::Value& read = catalog_.value(site(count.made));
+    return read.op == ir::Op::Load &&
+           (instances_[count.made.instance].repeats || flow[flow.block_of(count.made.value)].repeats);
+  }();
+  return in_loop &&
+         (written_.contains(std::pair(count.parent, count.offset)) || may_be_changed_outside(count, count.made));
+}
+
+bool Scope::is_rewritten(ObjectId id) const {
+  for (const Object* symbol = &objects_[id]; symbol->kind == Kind::Symbol && symbol->parent != ir::none;
+       symbol = &objects_[symbol->parent]) {
+    if (symbol->reread && written_.contains(std::pair(symbol->parent, symbol->offset))) {
       return true;
     }
   }
   return false;
+}
+
+// The standard library changes only what it is given, and flags. Other code may have its own way to the symbol.
+bool Scope::may_be_changed_outside(const Object& symbol, Spot first_read) const {
+  const auto comes_first = [&](const Call& call) {
+    if (first_read.value == ir::none || call.at.instance != first_read.instance || call.mode != ir::CallMode::Call) {
+      return !instances_[call.at.instance].spawned && call.mode == ir::CallMode::Call &&
+             catalog_.function(instances_[call.at.instance].function).kind == ir::FunctionKind::Initializer;
+    }
+    const Instance& instance = instances_[call.at.instance];
+    return !instance.repeats && call.at.value < first_read.value &&
+           call.at.value < catalog_.function(instance.function).blocks[0].end;
+  };
+  // A string's length is as fixed as the string.
+  if (objects_[symbol.parent].lane == LaneKind::Text) {
+    return false;
+  }
+  return std::ranges::any_of(calls_, [&](const Call& call) {
+    return !comes_first(call) && std::ranges::any_of(call.targets, [&](const Target& target) {
+      return target.kind == Target::Kind::Outside &&
+             (target.function == ir::none || !catalog_.is_standard(target.function) || lent_.contains(symbol.parent) ||
+              catalog_.function(target.function).name.starts_with("flag."));
+    });
+  });
 }
 
 // Pointers to the elements of a slice or array.
@@ -335,6 +377,7 @@ void Scope::lose_lane(NodeId node, Spot at, Reach reach) {
 
 void Scope::escape(Atom atom, Spot at, Reach reach) {
   if (atom.kind == Atom::Kind::Function) {
+    lost_functions_.insert(atom.id);
     expose(atom.id);
   } else if (atom.kind == Atom::Kind::Type) {
     expose_methods(atom.id);

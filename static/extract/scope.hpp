@@ -84,6 +84,7 @@ struct Target {
   NodeId object = 0;               // The primitive that an intrinsic acts on or makes.
   NodeId locker = 0;               // Cond.Wait's mutex,
   NodeId locker_box = 0;           // and the payload that holds it.
+  std::vector<CallId> printed;     // The calls of its operands' String and Error methods.
 };
 
 struct Call {
@@ -118,6 +119,7 @@ struct ScopeRequest {
   // Calls to enter whatever they are given. If `only_these`, no others are, and no primitive is made.
   std::function<bool(Site call, bool from_root, ir::FunctionId callee)> enters;
   bool only_these = false;
+  bool recovered = false;  // The root's caller recovers from its panics.
 };
 
 class Scope {
@@ -141,7 +143,11 @@ class Scope {
   bool is_recursive() const { return recursive_; }
   bool is_exposed(ir::FunctionId function) const { return exposed_.contains(function); }  // Outside code may call it.
 
-  bool may_differ(ObjectId symbol) const;  // Between two of the scope's readings of it.
+  // Functions whose value gets to code that the scope does not enter.
+  const std::set<ir::FunctionId>& lost_functions() const { return lost_functions_; }
+
+  bool may_differ(ObjectId symbol) const;    // Between two of the scope's readings of it.
+  bool is_rewritten(ObjectId symbol) const;  // Likewise, by the scope's own doing.
 
   Site site(Spot spot) const { return {instances_[spot.instance].function, spot.value}; }
   NodeId node(Spot spot) const;
@@ -173,6 +179,7 @@ class Scope {
   void expose_methods(ir::TypeId type);
   void find_hot_objects();
   bool is_hot(NodeId node) const;
+  bool may_be_changed_outside(const Object& symbol, Spot first_read) const;
   void settle_doubts();
 
   // scope_values.cpp: what each instruction says.
@@ -203,9 +210,13 @@ class Scope {
   void apply_intrinsic(Call& call, Target& target);
   void apply_timer(Call& call, Target& target);
   void apply_context(Call& call, Target& target);
-  void print(const Call& call, const Target& target);
   NodeId load_named(Operand pointer, std::string_view field, Spot at);
   void solve();
+
+  // scope_printing.cpp: the methods that fmt and log call.
+  void print(const Call& call, Target& target);
+  bool call_printing_method(const Call& call, Target& target, ir::ValueId printed, char verb);
+  void lose_if_it_prints_itself(NodeId interface, Spot at);
 
   const Catalog& catalog_;
   const Shapes& shapes_;
@@ -220,7 +231,8 @@ class Scope {
   absl::flat_hash_map<std::pair<ObjectId, std::uint32_t>, NodeId> cells_;
   absl::flat_hash_map<std::pair<ObjectId, std::uint32_t>, ObjectId> symbols_;
   absl::flat_hash_set<std::pair<ObjectId, std::uint32_t>> written_;  // Lanes of symbols.
-  absl::flat_hash_set<ObjectId> lent_;  // Symbols that checked code gets in a call that is not entered.
+  absl::flat_hash_set<ObjectId> lent_;  // Symbols that are given to a call that is not entered.
+  std::set<ir::FunctionId> lost_functions_;
   absl::flat_hash_map<std::int32_t, ObjectId> globals_;
   absl::flat_hash_map<std::int32_t, Atom> sentinels_;
   absl::flat_hash_map<std::string_view, std::int32_t> strings_;

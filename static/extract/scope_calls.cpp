@@ -10,10 +10,6 @@ using Kind = Object::Kind;
 
 constexpr std::uint32_t deepest_call = 40;
 
-bool has_prefix(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
 }  // namespace
 
 InstanceId Scope::add_instance(ir::FunctionId id, Spot caller, CallMode mode) {
@@ -27,14 +23,19 @@ InstanceId Scope::add_instance(ir::FunctionId id, Spot caller, CallMode mode) {
     sets_.add_nodes(shapes_.lanes(result));
   }
   instance.result_count = sets_.size() - instance.results;
-  instance.unwinds = instance.catches = !catalog_.is_standard(id) && catalog_.catches(id);
+  instance.unwinds = instance.catches =
+      (!catalog_.is_standard(id) && catalog_.catches(id)) || (request_.recovered && caller.instance == ir::none);
   if (caller.instance != ir::none) {
     const Instance& outer = instances_[caller.instance];
     const Flow& flow = catalog_.flow(outer.function);
     instance.depth = outer.depth + 1;
     instance.spawned = outer.spawned || mode == CallMode::Go;
     instance.repeats = outer.repeats || flow[flow.block_of(caller.value)].repeats;
-    instance.unwinds = instance.unwinds || (outer.unwinds && mode == CallMode::Call);
+    // A deferred call that recovers is not taken to recover from its own panic.
+    const bool passes_up =
+        outer.caller.instance != ir::none && outer.mode != CallMode::Go && instances_[outer.caller.instance].unwinds;
+    const bool is_caught = mode == CallMode::Call || (mode == CallMode::Defer && (passes_up || !catalog_.recovers(id)));
+    instance.unwinds = instance.unwinds || (outer.unwinds && is_caught);
   }
   instances_.push_back(instance);
   unconstrained_.push_back(static_cast<InstanceId>(instances_.size()) - 1);
@@ -116,6 +117,9 @@ bool Scope::should_enter(const Call& call, const Target& target, bool urgent) co
     return urgent && must_enter(call, target);
   }
   const ir::Function& callee = catalog_.function(target.function);
+  if (callee.name.starts_with("sync.(*Pool).")) {
+    return false;  // Its loops and locks are about processors, and it loses what it is given anyway.
+  }
   const auto any_lane = [&](const auto& test) {
     for (const Operand argument : target.arguments) {
       for (std::uint32_t lane = 0; lane < shapes_.width(argument.type); ++lane) {
@@ -129,7 +133,8 @@ bool Scope::should_enter(const Call& call, const Target& target, bool urgent) co
   const bool is_program_code = request_.whole_program && catalog_.program().origin_of(callee) == ir::Origin::Main;
   if (urgent) {
     return any_lane([&](NodeId lane) { return is_hot(lane); }) || must_enter(call, target) ||
-           (is_program_code && catalog_.is_concurrent(target.function));
+           (is_program_code && catalog_.is_concurrent(target.function)) ||
+           (call.mode != CallMode::Go && catalog_.may_not_return(target.function));
   }
   const bool given_objects = any_lane([&](NodeId lane) {
     return std::ranges::any_of(sets_.atoms(lane), [&](Atom atom) { return inside(atom) != nullptr; });
@@ -206,7 +211,7 @@ void Scope::leave_outside(Call& call, Target& target) {
   target.kind = Target::Kind::Outside;
   for (const Operand argument : target.arguments) {
     lose(argument, call.at);
-    if (target.function != ir::none && catalog_.is_checked(target.function) && shapes_.width(argument.type) == 1) {
+    if (shapes_.width(argument.type) == 1) {
       sets_.watch(argument.node, [this](Atom atom) {
         if (atom.kind == Atom::Kind::Outside) {
           lent_.insert(atom.id);
@@ -339,30 +344,6 @@ void Scope::apply_intrinsic(Call& call, Target& target) {
       [[fallthrough]];
     default:
       return conjure(call.result, at);
-  }
-}
-
-void Scope::print(const Call& call, const Target& target) {
-  for (const Operand argument : target.arguments) {
-    if (catalog_.type(argument.type).kind != ir::TypeKind::Slice) {
-      lose(argument, call.at);
-      continue;
-    }
-    const std::span<const Lane> lanes = shapes_.lanes(catalog_.type(argument.type).elem);
-    const NodeId printed = sets_.add_nodes(lanes);
-    load(printed, elements_of(argument.node, call.at), 0, lanes, call.at);
-    sets_.watch(printed + 1, [this, at = call.at](Atom atom) {
-      if (atom.kind != Atom::Kind::Inside || objects_[atom.id].kind != Kind::Box) {
-        return;
-      }
-      for (const auto& [selector, method] : catalog_.type(objects_[atom.id].type).methods) {
-        if (const std::string& name = catalog_.program().selectors[selector].name;
-            name == "String" || name == "Error" || name == "Format" || name == "GoString") {
-          escape(atom, at, Reach::Lost);
-          expose(method);
-        }
-      }
-    });
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "static/check/system.hpp"
 #include "static/extract/scope.hpp"
+#include "static/extract/sources.hpp"
 
 namespace chanwatch::extract {
 namespace {
@@ -252,6 +253,13 @@ void Scope::constrain_conversion(Spot at) {
       catalog_.type(from.type).kind == TypeKind::Pointer && catalog_.type(value.type).kind == TypeKind::Pointer;
   if ((source == LaneKind::Number && target == LaneKind::Number && !narrow) || atomic || pointers) {
     sets_.copy(node(at), from.node);
+    if (source == LaneKind::Number && shapes_.is_unsigned(value.type)) {
+      sets_.watch(from.node, [this, to = node(at)](Atom atom) {
+        if (atom.kind == Atom::Kind::Known && atom.id < 0) {
+          sets_.add(to, {Atom::Kind::Vague});  // It wraps round.
+        }
+      });
+    }
     return;
   }
   // The address as a number gives no access, unless the program turns it back, which `go vet` forbids.
@@ -280,7 +288,10 @@ void Scope::constrain_store(Spot at) {
     store(pointer.node, 0, stored, at);
   }
   // A part keeps its identity when it is overwritten. That is right only if both sides are as new.
-  const bool fresh = is_freshly_made(function, function.values[at.value].operands[0]);
+  if (std::ranges::count(lanes, LaneKind::Part, &Lane::kind) == 0) {
+    return;
+  }
+  const bool fresh = is_still_private(function, at.value);
   for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) {
     if (lanes[lane].kind != LaneKind::Part) {
       continue;
@@ -294,7 +305,8 @@ void Scope::constrain_store(Spot at) {
       const bool worn = std::ranges::any_of(sources, [&](Atom atom) {
         return shapes_.primitive(lanes[lane].type) == Primitive::None
                    ? atom.kind != Atom::Kind::Known
-                   : atom.kind == Atom::Kind::Inside && objects_[atom.id].used;
+                   : atom.is_unknown() || (atom.kind == Atom::Kind::Inside &&
+                                           (objects_[atom.id].used || objects_[atom.id].reach != Reach::Inside));
       });
       if (worn || !fresh) {
         lose_lane(stored.node + lane, at);

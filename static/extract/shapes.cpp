@@ -98,6 +98,13 @@ bool Shapes::is_plain_pointer(ir::TypeId type) const {
   return types_[type].kind == TypeKind::Pointer && !is_part(types_[type].elem);
 }
 
+bool Shapes::has_no_size(ir::TypeId type) const {
+  return std::ranges::all_of(lanes(type), [&](const Lane& lane) {
+    const ir::Type& part = types_[lane.type];
+    return part.kind == TypeKind::Array && (part.length == 0 || has_no_size(part.elem));
+  });
+}
+
 bool Shapes::is_unsigned(ir::TypeId type) const {
   const std::string& name = types_[types_[type].underlying].name;
   return name.starts_with("uint") || name == "byte";

@@ -51,6 +51,7 @@ class Shapes {
   bool holds_primitive(ir::TypeId type) const;  // By value.
   // An interface holds such a value as its payload, with no box around it.
   bool is_plain_pointer(ir::TypeId type) const;
+  bool has_no_size(ir::TypeId type) const;  // Go leaves open whether two such variables have one address.
   bool is_unsigned(ir::TypeId type) const;
 
  private:

@@ -46,6 +46,26 @@ bool Translator::matters(NodeId primitive, bool waits) {
   return own || (!outside && !precision_.lock && !sets_.atoms(primitive).empty());
 }
 
+// Before Go 1.23, a tick that is in a timer's buffer outlives Stop and Reset. AfterFunc's timers have no buffer.
+bool Translator::may_be_stale(NodeId timer) {
+  const bool stale = catalog_.program().stale_ticks && any_atom(timer, [&](Atom atom) {
+                       const Object* object = scope_.inside(atom);
+                       return object != nullptr && object->primitive == Primitive::Timer && object->used &&
+                              scope_.call_at(object->made)->targets.front().intrinsic != Intrinsic::AfterFunc;
+                     });
+  result_.stale_ticks |= stale;
+  return stale;
+}
+
+check::Operand Translator::channel_of(NodeId node) {
+  if (!precision_.any_tick || !may_be_stale(node)) {
+    return use(node);
+  }
+  const Value channel = out().compute(Op::Move, {use(node)});
+  out().choose({[] {}, [&] { out().move(channel.number, Value::unknown()); }});
+  return channel;
+}
+
 void Translator::write_communication(Spot at) {
   const ir::Value& value = function().values[at.value];
   const NodeId result = scope_.node(at);
@@ -66,7 +86,7 @@ void Translator::write_communication(Spot at) {
   } else {
     const check::Local message = out().local();
     const check::Local ok = out().local();
-    out().add(Op::Receive, {use(first.node)}, {message, ok});
+    out().add(Op::Receive, {channel_of(first.node)}, {message, ok});
     unpack(result, width, first.node, 0, Value::local(message), Value::local(ok));
     if (shapes_.width(value.type) > width) {
       assign(result + width, Value::local(ok));
@@ -96,7 +116,7 @@ void Translator::write_select(Spot at) {
     if (!relevant || !is_followed(channel.node)) {
       continue;
     }
-    option.channel = use(channel.node);
+    option.channel = channel_of(channel.node);
     option.kind = value.case_sends(index) ? check::Case::Kind::Send : check::Case::Kind::Receive;
     if (value.case_sends(index)) {
       option.message = pack(channel.node, 0, scope_.operand(at, 2 * index + 1).node,
@@ -297,10 +317,17 @@ void Translator::write_intrinsic(const Call& call, const Target& target) {
     write_context(call, target);
   } else if (intrinsic >= AtomicLoad && intrinsic <= AtomicCompareAndSwap) {
     write_atomic(call, target);
-  } else if (intrinsic == Exit || intrinsic == Fatal || intrinsic == Goexit) {
-    if (progress_[call.at.instance].active) {
+  } else if (intrinsic == Panics && call.mode == CallMode::Call && panics_matter()) {
+    start_panic(call.at);
+  } else if (intrinsic >= Goexit) {
+    if (progress_[call.at.instance].active || intrinsic == Goexit) {
       out().add(intrinsic == Goexit ? Op::Goexit : Op::Exit);
     }
+  } else if (intrinsic == Prints) {
+    for (const CallId printed : target.printed) {
+      write_call(scope_.calls()[printed]);
+    }
+    from_outside(result, result_width);
   } else if (intrinsic == ErrorsIs) {
     if (result_width > 0 && wanted_[result]) {
       assign(result, compare_interfaces(target.arguments[0].node, target.arguments[1].node));
@@ -332,11 +359,26 @@ void Translator::write_intrinsic(const Call& call, const Target& target) {
       load(target.locker_box, target.arguments[0].node, offset_of("L") + 1);
       load(target.locker, target.locker_box, 0);
       out().add(Op::CondWait, {use(target.object), use(target.locker)});
-    } else if (result_width > 0 && wanted_[result]) {
-      out().add(operation_of(intrinsic), {use(target.object)}, {local(result)});
+      return;
+    }
+    const bool answers = result_width > 0 && wanted_[result];
+    const auto operate = [&] {
+      out()
+          .add(operation_of(intrinsic), {use(target.object)}, {answers ? local(result) : check::discard})
+          .results.resize(answers ? 1 : 0);
+    };
+    // A timer that has fired stays ready until its tick is received.
+    const auto leave_tick = [&] {
+      if (intrinsic == ResetTimer) {
+        operate();
+      }
+      if (answers) {
+        assign(result, Value::nil());
+      }
+    };
+    may_be_stale(target.object) ? out().choose({operate, leave_tick}) : operate();
+    if (answers) {
       settle(result);
-    } else {
-      out().add(operation_of(intrinsic), {use(target.object)});
     }
   }
 }
@@ -348,7 +390,8 @@ void Translator::write_borrowed_lock(const Call& call, const Target& target) {
   std::string name = "lock";
   for (const Atom atom : identity) {
     result_.vague_locks |= identity.size() > 1 || scope_.objects()[atom.id].many || atom.kind == Atom::Kind::Inside;
-    name += fmt::format(" {}+{}", atom.id, atom.offset);
+    result_.shifting_locks |= scope_.is_rewritten(atom.id);
+    name += precision_.one_lock ? "" : fmt::format(" {}+{}", atom.id, atom.offset);
   }
   changed_ |= borrowed_.insert(name).second;
   changed_ |= target.intrinsic == Intrinsic::RLock && !std::exchange(reads_borrowed_, true);

@@ -13,14 +13,13 @@ enum EntryField : std::int32_t { Present, Key, Content, entry_fields };
 
 check::Operand number(std::int64_t value) { return check::Operand::constant(value); }
 
-// Whether appending to this slice may write where another one reads: it was cut short, or is appended to twice.
-bool may_overwrite(const ir::Function& function, ir::ValueId slice) {
-  const ir::Value& head = function.values[slice];
-  const bool cut =
-      head.op == ir::Op::Slice && head.operands[2] != ir::none && function.values[head.operands[0]].op != ir::Op::Alloc;
-  return cut || (head.op != ir::Op::Const && std::ranges::count_if(function.values, [&](const ir::Value& value) {
-                                               return is_builtin(value, "append") && value.operands[1] == slice;
-                                             }) > 1);
+// An entry's Present. A loop that was under way when it was added may skip it.
+constexpr std::int32_t newly_added = 2;
+
+// `make([]T, n, 8)` is a slice of an array, but no other slice reads the rest of that.
+bool is_made_with_room(const ir::Function& function, const ir::Value& slice) {
+  const ir::Value& whole = function.values[slice.operands[0]];
+  return whole.op == ir::Op::Alloc && whole.texts[0] == "makeslice";
 }
 
 }  // namespace
@@ -114,6 +113,7 @@ check::Operand Translator::make(ObjectId id, const std::function<std::optional<V
       for (std::int64_t index = 0; index < catalog_.type(object->type).length; ++index) {
         fields.push_back(make(sets_.atoms(cell).front().id));
       }
+      fields.push_back(Value::nil());  // For write_append to look at.
       continue;
     }
     const auto slot = static_cast<std::size_t>(slot_of({cell}).number) + 1;
@@ -312,7 +312,7 @@ void Translator::write_slice(Spot at) {
   const Operand first = scope_.operand(at, 0);
   const bool fills = wanted_[result] && any_wanted(cells_at(result, 0));
   const auto fill = [&](const std::function<Value(Value index)>& each) {
-    const Value elements = out().compute(Op::NewRecord, {number(fills ? longest_slice : 1)});
+    const Value elements = out().compute(Op::NewRecord, {number(fills ? longest_slice + 1 : 1)});
     if (fills) {
       note_count(result + 1);
       out().when(out().compute(Op::Less, {number(longest_slice), use(result + 1)}),
@@ -335,7 +335,13 @@ void Translator::write_slice(Spot at) {
                                                             : use(first.node + 1);
     assign(result + 1, from_start ? end : out().compute(Op::Subtract, {end, use(scope_.operand(at, 1).node)}));
   }
-  if (from_start) {
+  if (fills && value.operands[2] != ir::none && catalog_.type(first.type).kind == ir::TypeKind::Slice) {
+    out().when(out().compute(Op::Less, {use(first.node + 1), use(scope_.operand(at, 2).node)}),
+               [&] { out().give_up("a slice of primitives is extended past its length"); });
+  }
+  if (from_start && fills && is_made_with_room(function(), value)) {
+    fill([&](Value index) { return out().compute(Op::Load, {use(first.node), index}); });
+  } else if (from_start) {
     copy(result, first.node);
   } else if (wanted_[result]) {
     fill([&](Value index) {
@@ -353,13 +359,26 @@ void Translator::write_append(Spot at) {
   if (wanted_[result + 1]) {
     out().add(Op::Add, {use(head + 1), use(tail + 1)}, {local(result + 1)});
   }
-  result_.overwrites |=
-      any_wanted(cells_at(head, 0)) && may_overwrite(function(), function().values[at.value].operands[1]);
+  if (any_wanted(cells_at(head, 0))) {
+    // The place after the last element is taken if the slice was cut short, or was appended to before.
+    out().when(use(head), [&] {
+      out().when(out().compute(Op::Load, {use(head), use(head + 1)}),
+                 [&] { out().give_up("an append may overwrite an element that another slice shares"); });
+      out().add(Op::Store, {use(head), use(head + 1), number(1)});
+    });
+    // A slice that does not start at 0 has its own record, so that cannot be seen.
+    result_.overwrites |= any_atom(head, [&](Atom atom) {
+      const Spot made = atom.kind == Atom::Kind::Inside ? scope_.objects()[atom.id].made : Spot{};
+      return made.value != ir::none && catalog_.value(scope_.site(made)).op == ir::Op::Slice &&
+             catalog_.value(scope_.site(made)).operands[2] != ir::none;
+    });
+  }
+  result_.overwrites |= any_wanted(cells_at(result, 0)) && may_be_stored_into(result);
   if (!wanted_[result]) {
     return;
   }
   const bool fills = any_wanted(cells_at(result, 0));
-  const Value elements = out().compute(Op::NewRecord, {number(fills ? longest_slice : 1)});
+  const Value elements = out().compute(Op::NewRecord, {number(fills ? longest_slice + 1 : 1)});
   if (fills) {
     note_count(result + 1);
     out().when(out().compute(Op::Less, {number(longest_slice), use(result + 1)}),
@@ -373,6 +392,32 @@ void Translator::write_append(Spot at) {
     }
   }
   assign(result, elements);
+}
+
+// Whether an append copies the elements depends on the capacity. The model always shares them, which shows once one
+// is assigned.
+bool Translator::may_be_stored_into(NodeId slice) const {
+  std::set<ObjectId> elements;
+  for (const NodeId cell : cells_at(slice, 0)) {
+    std::ranges::transform(sets_.atoms(cell), std::inserter(elements, elements.end()), &Atom::id);
+  }
+  for (InstanceId id = 0; id < std::ssize(progress_); ++id) {
+    const ir::Function& body = catalog_.function(scope_.instances()[id].function);
+    for (Spot at{id, 0}; at.value < std::ssize(body.values); ++at.value) {
+      if (body.values[at.value].op != ir::Op::Store || is_freshly_made(body, body.values[at.value].operands[0])) {
+        continue;
+      }
+      const Operand pointer = scope_.operand(at, 0);
+      for (std::uint32_t lane = 0; lane < shapes_.width(catalog_.type(pointer.type).elem); ++lane) {
+        if (any_wanted(cells_at(pointer.node, lane, [&](const Object& object) {
+              return std::ranges::any_of(elements, [&](ObjectId each) { return &scope_.objects()[each] == &object; });
+            }))) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
 }
 
 // A map's first cell is wanted when its entries are.
@@ -398,7 +443,9 @@ void Translator::find_entry(Value map, NodeId key, const std::function<void(std:
   const Spot at = at_;
   const Writer::Label after = out().label();
   for_each_entry(map, [&](std::int32_t entry) {
-    const Value same = out().compute(Op::Equal, {out().compute(Op::Load, {map, number(entry + Key)}), use(key)});
+    const Value same = has_open_equality(key)
+                           ? Value::unknown()
+                           : out().compute(Op::Equal, {out().compute(Op::Load, {map, number(entry + Key)}), use(key)});
     stand_at(at, Origin::Role::Doubt);
     out().when(same, [&] {
       stand_at(at);
@@ -427,6 +474,12 @@ void Translator::write_map(Spot at) {
     for (std::int32_t entry = 0; entry < largest_map && wanted_[result]; ++entry) {
       out().move(seen.emplace_back(out().local()), Value::nil());
     }
+    if (const Operand map = scope_.operand(at, 0);
+        wanted_[result] && catalog_.type(map.type).kind == ir::TypeKind::Map && follows_map(map.node, false)) {
+      for_each_entry(use(map.node), [&](std::int32_t entry) {
+        out().add(Op::Store, {use(map.node), number(entry + Present), number(1)});
+      });
+    }
     return;
   }
   const std::size_t first = value.op == ir::Op::Builtin ? 1 : 0;
@@ -451,7 +504,7 @@ void Translator::write_map(Spot at) {
                 [&] {
                   set(entry + Key, use(key));
                   set(entry + Content, content);
-                  set(entry + Present, number(1));
+                  set(entry + Present, number(newly_added));
                   out().jump(after);
                 });
           }
@@ -505,7 +558,7 @@ void Translator::write_next(Spot at) {
     note_count(range);
     from_outside(result + 1, width - 1);
   }
-  if (!followed && count == sets_.atoms(range).end()) {
+  if (!followed && (count == sets_.atoms(range).end() || sets_.atoms(range).size() > 1)) {
     stand_at(at, Origin::Role::Doubt);
     assign(result, ask({}));
     return;
@@ -515,8 +568,12 @@ void Translator::write_next(Spot at) {
   if (seen.empty()) {
     return;  // The next pass has the iterator.
   }
+  if (!followed && !assumptions_.parameters.empty()) {
+    assign(result, count_down(seen[0], [&] { return count_value(count->id); }));
+    return;
+  }
   if (!followed) {
-    assign(result, out().compute(Op::Less, {Value::local(seen[0]), number(assumptions_.counts.at(count->id))}));
+    assign(result, out().compute(Op::Less, {Value::local(seen[0]), count_value(count->id)}));
     out().add(Op::Add, {Value::local(seen[0]), number(1)}, {seen[0]});
     return;
   }
@@ -525,6 +582,11 @@ void Translator::write_next(Spot at) {
   std::vector<Value> unseen(largest_map);
   std::ranges::generate(unseen, [&] { return out().compute(Op::Move, {Value::nil()}); });
   for_each_entry(use(map.node), [&](std::int32_t entry) {
+    const Value present = out().compute(Op::Load, {use(map.node), number(entry + Present)});
+    out().when(out().compute(Op::Equal, {present, number(newly_added)}), [&] {
+      out().add(Op::Store, {use(map.node), number(entry + Present), number(1)});
+      out().move(seen[entry / entry_fields], ask({}));
+    });
     out().when(
         Value::local(seen[entry / entry_fields]), [] {},
         [&] {

@@ -47,7 +47,7 @@ std::optional<check::Operand> Translator::constant(NodeId node) {
                                                                                                    : scaled->second);
   }
   if (only.kind == Atom::Kind::Outside && assumptions_.counts.contains(only.id)) {
-    return Value::constant(assumptions_.counts.at(only.id));
+    return count_value(only.id);
   }
   return only.kind >= Atom::Kind::Function ? std::optional(tag_value(only)) : std::nullopt;
 }
@@ -120,7 +120,7 @@ void Translator::from_outside(NodeId first, std::uint32_t width) {
       assign(node, ask(named ? std::optional(Question{unknown[0], '?', {}}) : std::nullopt));
     } else {
       const auto count = assumptions_.counts.find(named ? unknown[0].id : ir::none);
-      assign(node, count == assumptions_.counts.end() ? Value::unknown() : Value::constant(count->second));
+      assign(node, count == assumptions_.counts.end() ? Value::unknown() : count_value(count->first));
     }
   }
 }
@@ -153,20 +153,6 @@ void Translator::settle(NodeId flag) {
     out().when(
         Value::local(local(flag)), [&] { assign(flag, Value::constant(1)); },
         [&] { assign(flag, Value::constant(0)); });
-  }
-}
-
-void Translator::note_count(NodeId node) {
-  for (const Atom atom : sets_.atoms(node)) {
-    if (atom.kind == Atom::Kind::Known && atom.id > 2) {
-      result_.large.insert(atom.id);
-    } else if (atom.kind == Atom::Kind::Outside && atom.id != Sets::any_symbol) {
-      const Object& symbol = scope_.objects()[atom.id];
-      if ((!symbol.many || symbol.lane == LaneKind::Length) &&
-          !(precision_.firm_counts && scope_.may_differ(atom.id))) {
-        result_.counts.insert(atom.id);
-      }
-    }
   }
 }
 
@@ -203,8 +189,11 @@ void Translator::write_value(Spot at) {
     case ir::Op::Convert:
     case ir::Op::MultiConvert: {
       const NodeId from = scope_.operand(at, 0).node;
-      return std::ranges::is_permutation(sets_.atoms(result), sets_.atoms(from)) ? copy(result, from)
-                                                                                 : from_outside(result, width);
+      if (!std::ranges::is_permutation(sets_.atoms(result), sets_.atoms(from))) {
+        return from_outside(result, width);
+      }
+      copy(result, from);
+      return wrap(at);
     }
     case ir::Op::ChangeInterface:
     case ir::Op::ChangeType:
@@ -248,69 +237,6 @@ void Translator::write_value(Spot at) {
   }
 }
 
-// A program that recovers expects panics, so there the commonest causes are followed.
-void Translator::write_hazard(Spot at) {
-  const ir::Value& value = function().values[at.value];
-  if (!panics_matter() || !catalog_.is_checked(scope_.instances()[at.instance].function)) {
-    return;
-  }
-  const auto in = [&](std::size_t index) { return scope_.operand(at, index); };
-  std::optional<Value> safe;
-  if (value.op == ir::Op::BinOp && (value.texts[0] == "/" || value.texts[0] == "%") &&
-      sets_.kind(in(1).node) == LaneKind::Number && function().values[value.operands[1]].op != ir::Op::Const) {
-    safe = use(in(1).node);
-  } else if (value.op == ir::Op::IndexAddr && catalog_.type(in(0).type).kind == ir::TypeKind::Slice &&
-             flow()[flow().block_of(at.value)].endless && is_followed(in(0).node + 1)) {
-    safe = out().compute(Op::Less, {use(in(1).node), use(in(0).node + 1)});
-  } else if (const Call* call = scope_.call_at(at); call != nullptr && call->mode == ir::CallMode::Call) {
-    const bool may_panic = std::ranges::any_of(call->targets, [&](const Target& target) {
-      return target.kind == Target::Kind::Outside &&
-             (target.function == ir::none ? value.op == ir::Op::Call : catalog_.panics(target.function));
-    });
-    safe = may_panic ? std::optional(Value::unknown()) : std::nullopt;
-  }
-  if (precision_.any_panic && can_panic(at)) {
-    safe = Value::unknown();
-  }
-  if (safe) {
-    out().when(*safe, [] {}, [&] { write_panic(at); });
-  }
-}
-
-bool Translator::can_panic(Spot at) const {
-  const ir::Value& value = function().values[at.value];
-  const auto may_be_nil = [&] {
-    const ir::Op source = function().values[value.operands[0]].op;
-    return source != ir::Op::Global && source != ir::Op::FieldAddr && source != ir::Op::IndexAddr &&
-           any_atom(scope_.operand(at, 0).node, [](Atom atom) { return atom.kind != Atom::Kind::Inside; });
-  };
-  switch (value.op) {
-    case ir::Op::Load:
-    case ir::Op::Store:
-    case ir::Op::FieldAddr:
-    case ir::Op::MapUpdate:
-      return may_be_nil();
-    case ir::Op::Index:
-    case ir::Op::IndexAddr:
-    case ir::Op::Slice:
-    case ir::Op::SliceToArrayPointer:
-      // The array of an argument list is indexed by constants.
-      return function().values[value.operands[0]].op != ir::Op::Alloc ||
-             (value.op == ir::Op::IndexAddr && function().values[value.operands[1]].op != ir::Op::Const);
-    case ir::Op::TypeAssert:
-      return catalog_.type(value.type).kind != ir::TypeKind::Tuple;
-    case ir::Op::Call:
-    case ir::Op::Invoke:
-      return value.mode() == ir::CallMode::Call &&
-             std::ranges::any_of(scope_.call_at(at)->targets, [&](const Target& target) {
-               return target.kind == Target::Kind::Outside &&
-                      (target.function == ir::none || !catalog_.is_standard(target.function));
-             });
-    default:
-      return false;
-  }
-}
-
 void Translator::write_arithmetic(Spot at) {
   const ir::Value& value = function().values[at.value];
   const NodeId result = scope_.node(at);
@@ -323,12 +249,98 @@ void Translator::write_arithmetic(Spot at) {
     assign(result, Value::unknown());
   } else if (value.op == ir::Op::UnOp) {
     out().add(Op::Subtract, {Value::constant(0), in(0)}, {local(result)});
+    wrap(at);
   } else {
     constexpr std::array ops{Op::Add, Op::Subtract, Op::Multiply, Op::Divide, Op::Remainder};
     const Op op = ops.at(std::string_view("+-*/%").find(value.texts[0][0]));
     out().add(op, {in(0), in(1)}, {local(result)});
-    if (op == Op::Subtract && shapes_.is_unsigned(value.type)) {
-      out().when(out().compute(Op::Less, {use(result), Value::constant(0)}), [&] { assign(result, Value::unknown()); });
+    wrap(at);
+  }
+}
+
+// A result that its type cannot hold is unknown. Only bytes end within the numbers that the model follows.
+void Translator::wrap(Spot at) {
+  const ir::Value& value = function().values[at.value];
+  const NodeId result = scope_.node(at);
+  if (!wanted_[result] || sets_.kind(result) != LaneKind::Number) {
+    return;
+  }
+  const std::string& name = catalog_.type(catalog_.type(value.type).underlying).name;
+  const bool is_unsigned = shapes_.is_unsigned(value.type);
+  const bool is_byte = name == "byte" || name.ends_with("8");
+  const auto forget_if_less = [&](Value left, Value right) {
+    out().when(out().compute(Op::Less, {left, right}), [&] { assign(result, Value::unknown()); });
+  };
+  if (is_byte || (is_unsigned && (value.texts.empty() || value.texts[0] == "-"))) {
+    forget_if_less(Value::local(local(result)), Value::constant(is_unsigned ? 0 : INT8_MIN));
+  }
+  if (is_byte) {
+    forget_if_less(Value::constant(is_unsigned ? UINT8_MAX : INT8_MAX), Value::local(local(result)));
+  }
+}
+
+// The model tells pointers apart by their records, which is not enough inside a struct or for variables of no size.
+bool Translator::has_open_equality(NodeId node) const {
+  return any_atom(node, [&](Atom atom) {
+    if (atom.kind != Atom::Kind::Inside) {
+      return false;
+    }
+    const Object& object = scope_.objects()[atom.id];
+    const bool is_variable = object.kind == Object::Kind::Memory || object.kind == Object::Kind::Elements;
+    return atom.offset != 0 || object.kind == Object::Kind::Global ||
+           (is_variable && object.type != ir::none && shapes_.has_no_size(object.type));
+  });
+}
+
+// In `f(v, g())`, Go leaves open whether v is read before g runs. The model reads it before, so g must not change it.
+void Translator::check_earlier_reads(Spot at) {
+  const ir::Function& body = function();
+  const ir::Value& call = body.values[at.value];
+  if (call.op != ir::Op::Receive && (!call.is_call() || call.mode() != ir::CallMode::Call)) {
+    return;
+  }
+  std::pair statement(call.line, call.line);
+  for (const auto& span : body.spans) {
+    statement = span.first <= call.line && call.line <= span.second ? span : statement;
+  }
+  const std::function<bool(ir::ValueId)> is_used_later = [&](ir::ValueId read) {
+    for (ir::ValueId user = read + 1; user < body.blocks[flow().block_of(at.value)].end; ++user) {
+      const ir::Value& value = body.values[user];
+      if (user != at.value && std::ranges::count(value.operands, read) != 0 &&
+          (user > at.value || (!value.is_call() && value.op != ir::Op::Receive && is_used_later(user)))) {
+        return true;
+      }
+    }
+    return false;
+  };
+  for (Spot read{at.instance, body.blocks[flow().block_of(at.value)].first}; read.value < at.value; ++read.value) {
+    const ir::Value& value = body.values[read.value];
+    if ((value.op != ir::Op::Load && value.op != ir::Op::Lookup) ||
+        (value.line != 0 && (value.line < statement.first || value.line > statement.second))) {
+      continue;
+    }
+    const bool is_fixed =
+        value.op == ir::Op::Load && (catalog_.is_assigned_once(scope_.site({at.instance, value.operands[0]})) ||
+                                     catalog_.is_constant(catalog_.field_of(body, read.value)));
+    const std::vector<NodeId> lanes = wanted_among(scope_.node(read), shapes_.width(value.type));
+    if (is_fixed || lanes.empty() || cells_at(scope_.operand(read, 0).node, 0).empty() || !is_used_later(read.value)) {
+      continue;
+    }
+    std::vector<Value> earlier;
+    std::ranges::transform(lanes, std::back_inserter(earlier),
+                           [&](NodeId lane) { return out().compute(Op::Move, {Value::local(local(lane))}); });
+    value.op == ir::Op::Load ? write_memory(read) : write_map(read);
+    for (std::size_t index = 0; index < lanes.size(); ++index) {
+      stand_at(at, Role::Doubt);
+      out().when(out().compute(Op::NotEqual, {earlier[index], Value::local(local(lanes[index]))}), [&] {
+        stand_at(at);
+        out().choose({[] {},
+                      [&] {
+                        out().give_up(
+                            "Go leaves open whether a variable is read before or after a call that changes it");
+                      }});
+      });
+      assign(lanes[index], earlier[index]);
     }
   }
 }
@@ -366,14 +378,16 @@ void Translator::write_comparison(Spot at) {
   if (counts) {
     note_count(left.node);
     note_count(right.node);
+    if (write_counted_test(at)) {
+      return;
+    }
   }
   // The standard library's loops count bytes, which are outside data and not a count that the model has lost.
   const bool doubtful = counts && !catalog_.is_standard(scope_.instances()[at.instance].function);
   const ir::TypeKind type = catalog_.type(left.type).kind;
-  const auto is_interior = [](Atom atom) { return atom.kind == Atom::Kind::Inside && atom.offset != 0; };
   const bool beyond = type == ir::TypeKind::Struct || type == ir::TypeKind::Array || kind == LaneKind::Untracked ||
                       (kind == LaneKind::Text && op != Op::Equal) ||
-                      (!with_nil && (any_atom(left.node, is_interior) || any_atom(right.node, is_interior)));
+                      (!with_nil && (has_open_equality(left.node) || has_open_equality(right.node)));
   if (beyond || is_blind({at.instance, value.operands[0]}) || is_blind({at.instance, value.operands[1]})) {
     const std::span<const Atom> subject = sets_.atoms(left.node);
     const std::span<const Atom> other = sets_.atoms(right.node);
@@ -508,7 +522,12 @@ void Translator::write_builtin(Spot at) {
   } else if (name == "len" && kind == ir::TypeKind::Slice) {
     copy(result, first.node + 1);
   } else if ((name == "len" || name == "cap") && kind == ir::TypeKind::Chan) {
-    out().add(name == "len" ? Op::Length : Op::Capacity, {use(first.node)}, {local(result)});
+    const bool has_buffer =
+        catalog_.program().stale_ticks && any_atom(first.node, [&](Atom atom) {
+          return atom.kind == Atom::Kind::Inside && scope_.objects()[atom.id].primitive == Primitive::Timer;
+        });
+    out().add(name == "len" ? Op::Length : Op::Capacity, {has_buffer ? Value::unknown() : use(first.node)},
+              {local(result)});
   } else if ((name == "min" || name == "max") && sets_.kind(result) == LaneKind::Number) {
     copy(result, first.node);
     for (std::size_t index = 2; index < value.operands.size(); ++index) {

@@ -35,12 +35,13 @@ Translation Translator::translate(const Assumptions& assumptions) {
   std::int32_t largest = longest_slice;
   for (std::int32_t count : result_.large) {
     count = precision_.scaled.contains(count) ? precision_.scaled[count] : count;
-    largest = count <= largest_exact_count ? std::max(largest, count + 2) : largest;
+    largest = count <= largest_exact_count && assumptions.parameters.empty() ? std::max(largest, count + 2) : largest;
   }
   for (const auto& [symbol, count] : assumptions.counts) {
     largest = std::max(largest, 2 * count);
   }
   result_.system.integer_limit = largest;
+  result_.locks = borrowed_.size();
   return std::move(result_);
 }
 
@@ -228,6 +229,7 @@ void Translator::write_block(BlockId id, const std::vector<Writer::Label>& label
     const std::size_t before = out().size();
     write_value({instance, value});
     if (out().size() > before && function().values[value].op != ir::Op::RunDefers) {
+      check_earlier_reads({instance, value});
       need(id);
     }
   }
@@ -243,12 +245,12 @@ void Translator::write_block(BlockId id, const std::vector<Writer::Label>& label
   stand_at(at);
   if (block.dies_at != ir::none) {
     const bool leaves_quietly = catalog_.intrinsic(function(), ending) == Intrinsic::Goexit;
-    const bool unwinds = ending.op == ir::Op::Panic && panics_matter();
+    const bool unwinds = catalog_.is_panic(function(), ending) && panics_matter();
     if (progress.active || leaves_quietly || unwinds) {
       need(id);
     }
     if (unwinds) {
-      write_panic(at);
+      start_panic(at);
     } else {
       out().add(leaves_quietly ? Op::Goexit : Op::Exit);
     }
@@ -286,6 +288,7 @@ void Translator::write_block(BlockId id, const std::vector<Writer::Label>& label
 }
 
 void Translator::write_edge(BlockId from, BlockId to, const std::vector<Writer::Label>& labels) {
+  reset_countdown(from, to);
   std::vector<Value> sources;
   std::vector<check::Local> targets;
   for (Spot at{frame_->instance, function().blocks[to].first}; function().values[at.value].op == ir::Op::Phi;
@@ -320,28 +323,6 @@ void Translator::write_return(const ir::Value* statement, Spot at, bool panickin
     results.push_back(Value::constant(panicking ? 1 : 0));
   }
   out().add(Op::Return, std::move(results));
-}
-
-// Whether a panic here would be recovered by an instance that has something to do with primitives.
-bool Translator::panics_matter() const {
-  InstanceId id = frame_->instance;
-  if (!scope_.instances()[id].unwinds) {
-    return false;
-  }
-  while (!scope_.instances()[id].catches) {
-    id = scope_.instances()[id].caller.instance;
-  }
-  return progress_[id].active;
-}
-
-void Translator::write_panic(Spot at) {
-  if (scope_.instances()[frame_->instance].catches) {
-    out().add(Op::Store, {Value::shared(), shared_slot("panic " + std::to_string(frame_->instance)),
-                          Value::constant(foreign_tag)});
-  } else {
-    raise(progress_[frame_->instance].throws);
-  }
-  write_return(nullptr, at, true);
 }
 
 void Translator::find_open_loops() {

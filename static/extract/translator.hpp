@@ -15,10 +15,12 @@ struct Precision {
   bool classic = false;
   bool coarse = false;                          // Forget results of arithmetic when they are stored or sent.
   bool any_panic = false;                       // Under a recover, whatever can panic may.
+  bool any_tick = false;                        // Before Go 1.23, a timer that is stopped or reset may tick whenever.
   bool firm_counts = false;                     // A count that may differ between its uses is any number each time.
   std::map<std::int32_t, std::int32_t> scaled;  // Constants to replace.
   FieldKey lock;                                // Follow only the locks in this field, which the scope does not own.
   std::optional<check::Op> held;                // How the root's caller has taken them, if it has.
+  bool one_lock = false;                        // They are all the same lock.
 };
 
 // A loop, by its header's first instruction.
@@ -28,6 +30,8 @@ struct Assumptions {
   std::map<ObjectId, std::int32_t> counts;  // The value of each of these symbols.
   bool steady = false;                      // Outside data that is tested twice does not change in between.
   std::optional<LoopSpot> endless;
+  // For counter_proof.hpp: these of the counts are its parameters, and the loops that they bound use countdowns.
+  std::vector<ObjectId> parameters;
 };
 
 // What a step's Position::tag stands for.
@@ -52,6 +56,9 @@ struct Translation {
   std::set<ObjectId> operated;       // Primitives that something waits on or closes.
   std::vector<LoopSpot> open_loops;  // Whose end the model takes on trust.
   bool vague_locks = false;          // A lock of Precision::lock may stand for several.
+  bool shifting_locks = false;       // Or for another one each time.
+  std::size_t locks = 0;             // How many of those are told apart.
+  bool stale_ticks = false;          // Precision::any_tick would change it.
   bool retests = false;              // Assumptions::steady would change it.
   bool overwrites = false;  // An append may write into an array that another slice shares, which the model misses.
   bool leans = false;       // It waits for something outside.
@@ -78,6 +85,7 @@ class Translator {
     InstanceId instance = ir::none;
     absl::flat_hash_map<NodeId, check::Local> locals;
     absl::flat_hash_map<NodeId, std::vector<check::Local>> iterators;
+    absl::flat_hash_map<BlockId, check::Local> countdowns;  // By loop header.
   };
   struct Progress {
     bool active = false;  // It has steps that matter.
@@ -95,8 +103,6 @@ class Translator {
   void write_block(BlockId block, const std::vector<Writer::Label>& labels);
   void write_edge(BlockId from, BlockId to, const std::vector<Writer::Label>& labels);
   void write_return(const ir::Value* statement, Spot at, bool panicking);
-  void write_panic(Spot at);
-  bool panics_matter() const;
   check::ProcedureId write_procedure(const std::string& name, const std::vector<NodeId>& parameters,
                                      const Writer::Body& body);
   void find_open_loops();
@@ -128,7 +134,6 @@ class Translator {
   void from_outside(NodeId first, std::uint32_t width = 1);
   Value ask(std::optional<Question> question);
   void settle(NodeId flag);
-  void note_count(NodeId node);
   Value shared_slot(const std::string& purpose);
   void write_value(Spot at);
   void write_arithmetic(Spot at);
@@ -136,8 +141,23 @@ class Translator {
   Value compare_interfaces(NodeId left, NodeId right);
   void write_assertion(Spot at);
   void write_builtin(Spot at);
+  void wrap(Spot at);
+  bool has_open_equality(NodeId node) const;
+  void check_earlier_reads(Spot at);
+
+  // translate_panics.cpp: what a recover may meet.
   void write_hazard(Spot at);
   bool can_panic(Spot at) const;
+  bool panics_matter() const;
+  void start_panic(Spot at);
+  void write_panic(Spot at);
+
+  // translate_counts.cpp: counts, and the loops that they bound.
+  Value count_value(ObjectId count) const;
+  void note_count(NodeId node);
+  Value count_down(check::Local countdown, const std::function<Value()>& rounds);
+  bool write_counted_test(Spot at);
+  void reset_countdown(BlockId from, BlockId header);
 
   // translate_memory.cpp: records, slices and maps.
   std::vector<NodeId> cells_at(NodeId pointer, std::uint32_t offset, const Filter& filter = nullptr) const;
@@ -155,6 +175,7 @@ class Translator {
   Value element(NodeId slice, NodeId index);
   void write_slice(Spot at);
   void write_append(Spot at);
+  bool may_be_stored_into(NodeId slice) const;
   bool follows_map(NodeId map, bool needed);
   void for_each_entry(Value map, const std::function<void(std::int32_t slot)>& visit);
   void find_entry(Value map, NodeId key, const std::function<void(std::int32_t slot)>& found,
@@ -164,6 +185,8 @@ class Translator {
 
   // translate_calls.cpp: calls and operations on primitives.
   bool matters(NodeId primitive, bool waits);
+  bool may_be_stale(NodeId timer);
+  Value channel_of(NodeId node);
   void write_communication(Spot at);
   void write_select(Spot at);
   void write_call(const Call& call);
@@ -195,6 +218,7 @@ class Translator {
   bool reads_borrowed_ = false;
   std::map<Atom, std::int32_t> tag_values_;
   std::set<ObjectId> watched_;
+  std::set<std::pair<InstanceId, BlockId>> counted_loops_;
   std::map<Question, std::set<Spot>> questions_;
 
   absl::flat_hash_map<NodeId, std::int32_t> slots_;  // By class. Negative where one record needs the class twice.

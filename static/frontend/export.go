@@ -41,6 +41,7 @@ type programRecord struct {
 	ExposedGlobals   []int            `json:"exposedGlobals"`
 	Callbacks        []int            `json:"callbacks"`
 	Uninstantiated   []string         `json:"uninstantiated"`
+	Unread           []string         `json:"unread"`
 }
 
 // An exporter numbers what it meets, and fills the tables that end the stream.
@@ -92,6 +93,7 @@ func export(loaded *program, b *build, data bool, out *stream) {
 	reached := e.reachAll(loaded, exported)
 	functions := e.number(reached.functions)
 	if loaded.survey != nil {
+		e.record.Unread = loaded.survey.unread
 		exported = append(exported, exportedInstances(loaded, functions)...)
 	}
 	out.progress("exporting %d functions", len(functions))

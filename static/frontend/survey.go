@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -19,6 +20,7 @@ import (
 type survey struct {
 	digest  string          // Of every source file, so that chanwatch can tell whether anything has changed.
 	trimmed map[string]bool // Package paths and their directories.
+	unread  []string        // The tests that use concurrency. No test is loaded.
 	old     oldBehaviour
 }
 
@@ -54,8 +56,48 @@ func planSurvey(b *build, data bool) (*survey, error) {
 			hash.Write(text)
 		}
 	})
+	for _, p := range roots {
+		if p.Dir != "" && p.PkgPath != filesPackage {
+			planned.unread = append(planned.unread, concurrentTests(p.Dir)...)
+		}
+	}
+	fmt.Fprintln(hash, planned.unread)
 	planned.digest = hex.EncodeToString(hash.Sum(nil))
 	return planned, nil
+}
+
+// concurrentTests lists a directory's tests that name a channel, start a goroutine or import sync, or cannot be read.
+func concurrentTests(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), "_test.go") {
+			continue
+		}
+		name := filepath.Join(dir, entry.Name())
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+		if err != nil || usesConcurrency(file) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func usesConcurrency(file *ast.File) bool {
+	for node := range ast.Preorder(file) {
+		switch node := node.(type) {
+		case *ast.ChanType, *ast.GoStmt, *ast.SelectStmt, *ast.SendStmt:
+			return true
+		case *ast.UnaryExpr:
+			if node.Op == token.ARROW {
+				return true
+			}
+		case *ast.ImportSpec:
+			if node.Path.Value == `"sync"` {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *survey) parse(fset *token.FileSet, name string, text []byte) (*ast.File, error) {

@@ -20,11 +20,10 @@ func main() {
 }
 `
 
-// It is stuck only with more than four items.
-const smallBuffer = `package batch
+const roomyBuffer = `package batch
 
 func Queue(items []int) {
-	queue := make(chan int, 4)
+	queue := make(chan int, len(items))
 	for _, item := range items {
 		queue <- item
 	}
@@ -58,12 +57,12 @@ func TestCheckShowsACounterexample(t *testing.T) {
 }
 
 func TestCheckTakesTheRangeOfACount(t *testing.T) {
-	p := newProgram(t, "batch", smallBuffer)
-	c := checkInput(t, p.dir)
+	p := newProgram(t, "batch", strings.Replace(roomyBuffer, "len(items)", "4", 1))
+	c := checkInput(t, p.dir, "--param", "0..3")
 	c.wantExit(0)
 	wantText(t, "the verdict", c.text, "len(items) in 0..3")
-	for _, parameter := range []string{"0..6", "len(items)=5"} {
-		c = checkInput(t, p.dir, "--param", parameter)
+	for _, options := range [][]string{nil, {"--param", "0..6"}, {"--param", "len(items)=5"}} {
+		c = checkInput(t, p.dir, options...)
 		c.wantExit(statusFindings)
 		wantText(t, "the finding", c.text, "when: len(items) = 5")
 	}
@@ -143,7 +142,7 @@ func TestCheckGivesUnknownAtALimit(t *testing.T) {
 
 func TestCheckIsInconclusiveOnSomeUnknownsOnlyIfStrict(t *testing.T) {
 	p := newProgram(t, "signals", escapingChannel)
-	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), smallBuffer)
+	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), roomyBuffer)
 	c := checkInput(t, p.dir+"/...")
 	c.wantExit(0)
 	c.wantLetters(t, "???N")
@@ -156,7 +155,7 @@ func TestCheckIsInconclusiveOnSomeUnknownsOnlyIfStrict(t *testing.T) {
 
 func TestCheckTakesSeveralPatterns(t *testing.T) {
 	p := newProgram(t, "several", abandonedSender)
-	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), smallBuffer)
+	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), roomyBuffer)
 	writeFile(t, filepath.Join(p.dir, "unnamed", "main.go"), abandonedSender)
 	t.Chdir(p.dir)
 	if c := checkInput(t, ".", "./batch"); c.verdict.Fragments.Held != 1 || c.verdict.Fragments.Failed != 1 {
@@ -203,7 +202,7 @@ func TestCheckHonoursIgnoreAndWritesSARIF(t *testing.T) {
 
 func TestCheckReusesOnlyWhatIsUnchanged(t *testing.T) {
 	p, cache := newProgram(t, "cached", abandonedSender), t.TempDir()
-	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), smallBuffer)
+	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), roomyBuffer)
 	expect := func(cached int, wanted ...claim) {
 		t.Helper()
 		c := checkWithCache(t, cache, p.dir+"/...")

@@ -27,6 +27,9 @@ func Each(items []string, visit func(string)) {
 }
 
 func Pool(workers int, items []int, visit func(int)) {
+	if workers < 1 {
+		workers = 1
+	}
 	jobs := make(chan int)
 	var group sync.WaitGroup
 	group.Add(workers)

@@ -1,0 +1,128 @@
+package e2e
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// A function's own fragment, or that of a type's field mu, with the verdict and part of the reason.
+var verdictMark = regexp.MustCompile(`(?m)^(func|type) (\w+).* // (holds|fails|unknown):? ?(.*)$`)
+
+func TestCheckGivesEachFragmentItsVerdict(t *testing.T) {
+	for _, topic := range []string{"counts", "locks", "order", "panics"} {
+		t.Run(topic, func(t *testing.T) {
+			t.Parallel()
+			dir := programIn("testdata/check/" + topic).dir
+			c := checkInput(t, dir, "-v", "--list-unknown")
+			for _, mark := range verdictMark.FindAllStringSubmatch(readFile(t, filepath.Join(dir, topic+".go")), -1) {
+				name := regexp.QuoteMeta("sample/" + topic + "." + mark[2])
+				if mark[1] == "type" {
+					name = mark[2] + `\.mu`
+				}
+				logged := regexp.MustCompile(`(scope|lock) ` + name + `: (\w+).*`).FindStringSubmatch(c.stderr())
+				listed := regexp.MustCompile(`unknown: ` + name + ` at .*`).FindString(c.text)
+				if mark[3] == "unknown" && (listed == "" || !strings.Contains(listed, mark[4])) ||
+					mark[3] != "unknown" && (logged == nil || logged[2] != mark[3] || listed != "") {
+					t.Errorf("%s: want %s %s, got %q %s", mark[2], mark[3], mark[4], logged, listed)
+				}
+			}
+		})
+	}
+}
+
+const holdingFunction = "\nfunc Fine() { c := make(chan int); close(c); <-c }\n"
+
+func TestStrictCheckDoesNotPassWhatItLeftOut(t *testing.T) {
+	const noFragment = "no fragment holds"
+	for name, each := range map[string]struct{ source, test, reason string }{
+		"a nil field":        {source: "type S struct{ c chan int }\nfunc (s *S) Wait() { <-s.c }", reason: noFragment},
+		"a caller's channel": {source: "func Stop(c chan int) { close(c); close(c) }", reason: noFragment},
+		"a global WaitGroup": {source: "import \"sync\"\nvar g sync.WaitGroup\nfunc Wait() { g.Add(1); g.Wait() }", reason: noFragment},
+		"a lock by pointer":  {source: "import \"sync\"\nfunc Twice(l sync.Locker) { l.Lock(); l.Lock() }", reason: noFragment},
+		"a test":             {test: "func wait() { <-make(chan int) }", reason: "tests are not checked"},
+		"nothing":            {source: "func Drain(c <-chan int) { for range c {} }", test: "func add() int { return 1 + 1 }"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProgram(t, "left", "package left\n"+each.source+holdingFunction)
+			writeFile(t, filepath.Join(p.dir, "left_test.go"), "package left\n"+each.test)
+			c := checkInput(t, p.dir, "--strict")
+			if each.reason == "" {
+				c.wantExit(0)
+				return
+			}
+			c.wantExit(statusInconclusive)
+			wantText(t, "the summary", c.text, each.reason)
+		})
+	}
+}
+
+func TestCheckFollowsTheLanguageVersion(t *testing.T) {
+	const source = `package old
+
+import "time"
+
+func Stale() {
+	t, done := time.NewTimer(1), make(chan bool, 1)
+	t.Stop()
+	select {
+	case <-t.C:
+	default:
+		done <- true
+	}
+	<-done // stale
+}
+
+func Drained() {
+	if t := time.NewTimer(1); !t.Stop() {
+		<-t.C
+	}
+}
+
+func PanicsWithNil() {
+	done := make(chan bool)
+	go func() {
+		defer func() {
+			if recover() != nil {
+				close(done)
+			}
+		}()
+		panic(nil)
+	}()
+	<-done // nil
+}
+`
+	for version, marks := range map[string][]string{"1.20": {"// stale", "// nil"}, "1.22": {"// stale"}, "1.23": nil} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			p := newProgram(t, "old", source)
+			writeFile(t, filepath.Join(p.dir, "go.mod"), "module old\n\ngo "+version+"\n")
+			var wanted []claim
+			for _, mark := range marks {
+				wanted = append(wanted, p.claimAt(t, "partial-deadlock", mark))
+			}
+			c := checkInput(t, p.dir)
+			c.wantExactly(t, wanted...)
+			if c.verdict.Fragments.Held != 3-len(marks) {
+				t.Errorf("the fragments are %+v", c.verdict.Fragments)
+			}
+		})
+	}
+}
+
+func TestCheckSurvivesAChannelInAPool(t *testing.T) {
+	c := checkInput(t, newProgram(t, "pool", `package main
+
+import "sync"
+
+var spare = sync.Pool{New: func() any { return make(chan int) }}
+
+func main() {
+	spare.Put(spare.Get())
+	<-spare.Get().(chan int)
+}
+`).dir, "--strict")
+	c.wantExit(statusInconclusive)
+}

@@ -1,0 +1,143 @@
+// Package locks has one type for each way to use a lock. Each says what `check` must find of its field mu.
+package locks
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"sort"
+	"sync"
+)
+
+type first struct{ mu sync.Mutex }  // unknown: both orders
+type second struct{ mu sync.Mutex } // unknown: both orders
+
+func (s *second) touch()            { s.mu.Lock(); s.mu.Unlock() }
+func forwards(f *first, s *second)  { f.mu.Lock(); defer f.mu.Unlock(); s.touch() }
+func backwards(f *first, s *second) { s.mu.Lock(); f.mu.Lock(); f.mu.Unlock(); s.mu.Unlock() }
+
+type outer struct{ mu sync.Mutex } // holds
+type inner struct{ mu sync.Mutex } // holds
+
+func nested(o *outer, i *inner) { o.mu.Lock(); defer o.mu.Unlock(); i.mu.Lock(); defer i.mu.Unlock() }
+func inTurn(o *outer, i *inner) { i.mu.Lock(); i.mu.Unlock(); o.mu.Lock(); o.mu.Unlock() }
+
+type account struct{ mu sync.Mutex } // unknown: held at once
+
+func transfer(from, to *account) { from.mu.Lock(); to.mu.Lock(); to.mu.Unlock(); from.mu.Unlock() }
+
+type copied struct{ mu sync.Mutex } // unknown: copied
+
+func (c *copied) snapshot() copied { c.mu.Lock(); defer c.mu.Unlock(); return *c }
+
+type reset struct{ mu sync.Mutex } // unknown: overwritten
+
+func (r *reset) clear() { r.mu.Lock(); defer r.mu.Unlock(); *r = reset{} }
+
+type replaced struct{ mu *sync.Mutex } // unknown: changes
+
+func (r *replaced) clear() { r.mu.Lock(); r.mu = new(sync.Mutex); r.mu.Unlock() }
+
+type built struct { // holds
+	mu sync.Mutex
+	n  int
+}
+
+func build() built              { return built{mu: sync.Mutex{}, n: 1} }
+func (b *built) report()        { b.mu.Lock(); defer b.mu.Unlock(); fmt.Println(b.n) }
+func (b *built) String() string { b.mu.Lock(); defer b.mu.Unlock(); return fmt.Sprint(b.n) }
+
+type observer interface{ changed() }
+
+type observed struct { // unknown: not followed
+	mu       sync.Mutex
+	observer observer
+}
+
+func (o *observed) set()     { o.mu.Lock(); defer o.mu.Unlock(); o.observer.changed() }
+func (o *observed) changed() { o.mu.Lock(); defer o.mu.Unlock() }
+func (o *observed) watch()   { o.observer = o }
+
+type sink interface{ put(int) }
+type drop struct{}
+
+func (drop) put(int) {}
+
+type sunk struct { // holds
+	mu   sync.Mutex
+	sink sink
+}
+
+func (s *sunk) set()  { s.mu.Lock(); defer s.mu.Unlock(); s.sink.put(1) }
+func (s *sunk) mute() { s.sink = drop{} }
+
+type sorted struct { // unknown: not followed
+	mu    sync.Mutex
+	items []int
+}
+
+func (s *sorted) at(i int) int { s.mu.Lock(); defer s.mu.Unlock(); return s.items[i] }
+func (s *sorted) sort() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sort.Slice(s.items, func(i, j int) bool { return s.at(i) < s.at(j) })
+}
+
+type sortedWell struct { // holds
+	mu    sync.Mutex
+	items []int
+}
+
+func (s *sortedWell) sort() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sort.Slice(s.items, func(i, j int) bool { return s.items[i] < s.items[j] })
+}
+
+type encoded struct{ mu sync.Mutex } // unknown: not followed
+
+func (e *encoded) MarshalJSON() ([]byte, error) { e.mu.Lock(); defer e.mu.Unlock(); return nil, nil }
+func (e *encoded) save()                        { e.mu.Lock(); defer e.mu.Unlock(); json.Marshal([]*encoded{e}) }
+
+type buffered struct { // unknown: not followed
+	mu  sync.Mutex
+	out *bufio.Writer
+}
+
+func (b *buffered) Write(p []byte) (int, error) { b.mu.Lock(); defer b.mu.Unlock(); return len(p), nil }
+func (b *buffered) open()                       { b.out = bufio.NewWriter(b) }
+func (b *buffered) flush()                      { b.mu.Lock(); defer b.mu.Unlock(); b.out.Flush() }
+
+type Visited struct{ mu sync.Mutex } // unknown: not followed
+
+func (v *Visited) Each(visit func(int8)) { v.mu.Lock(); defer v.mu.Unlock(); visit(1) }
+
+type waiting struct{ mu sync.Mutex } // unknown: waits for another
+
+func (w *waiting) wait() {
+	done := make(chan bool)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	go func() { w.mu.Lock(); w.mu.Unlock(); close(done) }()
+	<-done
+}
+
+type Forgotten struct{ mu sync.Mutex } // unknown: not in view
+
+func (f *Forgotten) Get() { f.mu.Lock() }
+
+type Unheld struct{ mu sync.Mutex } // unknown: not in view
+
+func (u *Unheld) release() { u.mu.Unlock() }
+func (u *Unheld) use()     { u.mu.Lock(); u.release() }
+func (u *Unheld) misuse()  { u.use(); go func() { u.release() }() }
+
+var misuses = []func(*Unheld){(*Unheld).misuse}
+
+type unguarded struct { // unknown: recovered
+	mu    sync.Mutex
+	items []int
+}
+
+func (u *unguarded) first() { u.mu.Lock(); println(u.items[0]); u.mu.Unlock() }
+func (u *unguarded) try()   { defer func() { recover() }(); u.first() }
