@@ -28,6 +28,11 @@ constexpr Value idle = number(0);
 constexpr Value busy = number(1);
 constexpr Value waiting_or_done = number(2);
 
+// A closed channel that was seen to be empty stays so, which no linear equation can say.
+constexpr Value drained = number(2);
+// An object that is being made. The second term tells it from the shared record.
+constexpr Value unborn{Kind::Object, {0, 1}};
+
 constexpr Range none_at_all{0, 0};
 
 void add(Move& move, Counter counter, const Value& amount) {
@@ -201,11 +206,30 @@ void Machine::make(const Actor& actor, std::vector<Value> operands) {
   std::vector<Value> words = std::move(operands);
   step.op == Op::NewRecord ? words.erase(words.begin()) : words.insert(words.begin(), number(0));
   words.resize(step.op == Op::NewRecord ? size : HasDeadline + 1);
+  Goroutine goroutine = *actor.goroutine;
+  complete(goroutine, 0, unborn, {});
+  // The stores that follow at once are part of making a record, as nobody else has it yet.
+  while (step.op == Op::NewRecord && run_locally(goroutine) && !goroutine.frames.empty() &&
+         step_of(goroutine).op == Op::Store) {
+    const std::vector<Value> store = read(goroutine.frames.back(), step_of(goroutine).operands);
+    const std::int32_t index = store[1].terms[0];
+    if (store[0] != unborn || store[2] == unborn || store[1] != number(index) || index < 0 || index >= size) {
+      break;
+    }
+    words[index] = store[2];
+    complete(goroutine, 0, {}, {});
+  }
   const auto [known, added] = object_ids_.try_emplace({at, repeats ? words : std::vector<Value>()}, objects_.size());
   if (added) {
     objects_.push_back(known->first);
   }
   const Value object{Kind::Object, {known->second}};
+  for (Frame& frame : goroutine.frames) {
+    std::ranges::replace(frame.locals, unborn, object);
+    for (auto& [callee, arguments] : frame.deferred) {
+      std::ranges::replace(arguments, unborn, object);
+    }
+  }
   Move& move = add_move(actor);
   if (step.op == Op::NewChannel) {
     add(move, amount_of(object), words[Capacity]);
@@ -213,7 +237,7 @@ void Machine::make(const Actor& actor, std::vector<Value> operands) {
   if (!repeats && !move.next.objects.try_emplace(known->second, std::move(words)).second) {
     repeated_.insert(at);
   }
-  advance(move, actor, 0, object);
+  place(move, std::move(goroutine), actor.counter.has_value());
 }
 
 void Machine::select(const Actor& actor) {
@@ -292,6 +316,7 @@ bool Machine::offer(const Offer& offer, Guard& unready) {
     }
     if (closed) {
       add_move(actor).guard.merge(empty);
+      moves_.back().next.objects[id][Closed] = drained;
       advance(moves_.back(), actor, offer.way);
     }
   }

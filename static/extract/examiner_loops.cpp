@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "static/extract/examiner.hpp"
 #include "static/extract/explain.hpp"
 #include "static/termination/termination.hpp"
@@ -34,20 +36,31 @@ termination::Judgement judge(const Scope& scope, LoopSpot loop, bool classic) {
   return termination::judge_loop(catalog.program(), id, catalog.flow(id).block_of(loop.value), options);
 }
 
-// Whether the loop gets data in its rounds, so that its end is up to the outside, as that of reading a file is.
-bool reads_input(const Scope& scope, LoopSpot loop) {
+// Whether the instruction gets data from a channel, or from a call that the scope does not enter.
+bool gets_input(const Scope& scope, Spot at) {
   const Catalog& catalog = scope.catalog();
+  const ir::Value& value = catalog.value(scope.site(at));
+  const Call* call = scope.call_at(at);
+  if (call == nullptr || catalog.shapes().width(value.type) == 0) {
+    return value.op == ir::Op::Receive || value.op == ir::Op::Select || value.op == ir::Op::Next;
+  }
+  return std::ranges::any_of(call->targets, [&](const Target& target) {
+    if (target.kind != Target::Kind::Entered || target.instance <= at.instance) {
+      return target.intrinsic != Intrinsic::Prints;
+    }
+    const auto values = std::views::iota(0, static_cast<ir::ValueId>(catalog.function(target.function).values.size()));
+    return std::ranges::any_of(values, [&](ir::ValueId inner) { return gets_input(scope, {target.instance, inner}); });
+  });
+}
+
+// Its end is then up to the outside, as that of reading a file is.
+bool reads_input(const Scope& scope, LoopSpot loop) {
   const Instance& instance = scope.instances()[loop.instance];
-  const ir::Function& function = catalog.function(instance.function);
-  const Flow& flow = catalog.flow(instance.function, instance.unwinds);
+  const ir::Function& function = scope.catalog().function(instance.function);
+  const Flow& flow = scope.catalog().flow(instance.function, instance.unwinds);
   const Loop& rounds = *std::ranges::find(flow.loops(), flow.block_of(loop.value), &Loop::header);
   for (Spot at{loop.instance, function.blocks.front().first}; at.value < function.blocks.back().end; ++at.value) {
-    const ir::Value& value = function.values[at.value];
-    const bool gives =
-        value.op == ir::Op::Receive || value.op == ir::Op::Select || value.op == ir::Op::Next ||
-        ((value.op == ir::Op::Call || value.op == ir::Op::Invoke) && catalog.shapes().width(value.type) > 0 &&
-         catalog.intrinsic(function, value) != Intrinsic::Prints);
-    if (gives && rounds.body[flow.block_of(at.value)]) {
+    if (rounds.body[flow.block_of(at.value)] && gets_input(scope, at)) {
       return true;
     }
   }
@@ -91,7 +104,10 @@ void Examiner::judge_loops(const Precision& precision) {
     fragment_.trusted_loop = fragment_.trusted_loop.empty() ? name : fragment_.trusted_loop;
     if (!diverges || !waiter) {
       answer.weaken({Verdict::Unknown, fmt::format("{} is not shown to end: {}", name, judgement.reason)});
-      if (!precision.classic && !reads_input(scope_, loop)) {
+      // `i <= n` is endless only if n is the largest int, and no run gets that far.
+      const bool is_trusted = (judgement.verdict == termination::Verdict::Unknown && reads_input(scope_, loop)) ||
+                              judge(scope_, loop, true).verdict == termination::Verdict::Terminates;
+      if (!precision.classic && !is_trusted) {
         unproved.weaken({Verdict::Unknown, "a wait depends on a loop that is not shown to end: " + name});
       }
       continue;

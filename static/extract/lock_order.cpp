@@ -285,8 +285,12 @@ class LockOrder {
     Sections sections = find_sections(id, lent);
     const Locks kept = sections.at_return - sections.deferred;
     const Recovery recovery = catalog_.catches(id) ? Recovery::Any : graph_.recovery(id);
-    for (std::size_t block = 0; block < function.blocks.size(); ++block) {
+    const Flow& flow = catalog_.flow(id);
+    Locks kept_for_ever = none_;  // Held where an endless loop starts, and nowhere in it free.
+    Locks freed = none_;
+    for (BlockId block = 0; block < std::ssize(function.blocks); ++block) {
       Locks held = sections.at_start[block].value_or(none_);
+      kept_for_ever |= flow[block].spins ? held : none_;
       for (Site site{id, function.blocks[block].first}; site.value < function.blocks[block].end; ++site.value) {
         const ir::Value& value = function.values[site.value];
         const bool defers = value.is_call() && value.mode() == CallMode::Defer;
@@ -295,8 +299,11 @@ class LockOrder {
                 defers ? none_ : held - sections.deferred - lent, recovery);
         }
         step(site, held, sections);
+        freed |= flow[block].endless && flow[block].repeats ? ~held : none_;
       }
     }
+    for_each_lock(kept_for_ever - freed,
+                  [&](std::size_t lock) { doubt(lock, "the lock is held by code that may never go on", {id}); });
     summaries_[id].releases = lent;
     summaries_[id].keeps = kept;
   }
@@ -305,14 +312,21 @@ class LockOrder {
   void judge(Site site, Locks held, const Locks& unguarded, Recovery recovery) {
     Summary summary = summary_at(site);
     const LockUse use = catalog_.is_checked(site.function) ? lock_use_at(catalog_, site) : LockUse{};
-    if (const ir::FunctionId callee = graph_.callees(site).named; callee != ir::none) {
-      held -= summaries_[callee].releases;  // The callee's own sections cover these.
+    if (const ir::FunctionId named = graph_.callees(site).named; named != ir::none) {
+      held -= summaries_[named].releases;  // The callee's own sections cover these.
     } else if (use.intrinsic == Intrinsic::OnceDo) {
       held.set(index_of(use));
     } else if (use.intrinsic != Intrinsic::None) {
       summary.panics = Recovery::None;
     }
+    const ir::FunctionId callee = static_callee(catalog_.function(site.function), catalog_.value(site));
+    const bool may_stop =
+        callee != ir::none && catalog_.value(site).mode() != CallMode::Go &&
+        (catalog_.may_not_return(callee) || (catalog_.intrinsic(callee) == Intrinsic::Goexit && unguarded.any()));
     for_each_lock(held, [&](std::size_t lock) {
+      if (may_stop) {
+        doubt(lock, "the lock is held by code that may never go on", site);
+      }
       for_each_lock(summary.takes, [&](std::size_t next) { after_[lock].try_emplace(next, site); });
       if (summary.takes_unseen[lock] && lock != unnamed) {
         doubt(lock, "a call that is not followed may take the lock while it is held", site);

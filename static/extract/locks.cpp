@@ -32,6 +32,9 @@ class LockExaminer {
   }
 
   void examine() {
+    if (!users_.doubt.empty()) {
+      fragment_.answers.doubt(users_.doubt);
+    }
     for (const ir::FunctionId taker : users_.takers) {
       examine_root(taker, false);
     }
@@ -45,9 +48,6 @@ class LockExaminer {
     }
     for (const ir::FunctionId helper : std::set(helpers_)) {
       examine_callers(helper);
-    }
-    if (!users_.doubt.empty()) {
-      fragment_.answers.doubt(users_.doubt);
     }
   }
 

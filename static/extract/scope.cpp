@@ -292,6 +292,9 @@ bool Scope::may_differ(ObjectId id) const {
       return true;
     }
   }
+  if (count.many) {
+    return true;
+  }
   // What a loop reads again may have been changed in its last round.
   const bool in_loop = count.parent != ir::none && count.made.value != ir::none && !count.steady && [&] {
     const Flow& flow = catalog_.flow(instances_[count.made.instance].function);

@@ -9,32 +9,58 @@ import (
 	"sync"
 )
 
-type first struct{ mu sync.Mutex }  // unknown: both orders
-type second struct{ mu sync.Mutex } // unknown: both orders
+type first struct { // unknown: both orders
+	mu      sync.Mutex
+	ofFirst int
+}
+
+type second struct { // unknown: both orders
+	mu       sync.Mutex
+	ofSecond int
+}
 
 func (s *second) touch()            { s.mu.Lock(); s.mu.Unlock() }
 func forwards(f *first, s *second)  { f.mu.Lock(); defer f.mu.Unlock(); s.touch() }
 func backwards(f *first, s *second) { s.mu.Lock(); f.mu.Lock(); f.mu.Unlock(); s.mu.Unlock() }
 
-type outer struct{ mu sync.Mutex } // holds
-type inner struct{ mu sync.Mutex } // holds
+type outer struct { // holds
+	mu      sync.Mutex
+	ofOuter int
+}
+
+type inner struct { // holds
+	mu      sync.Mutex
+	ofInner int
+}
 
 func nested(o *outer, i *inner) { o.mu.Lock(); defer o.mu.Unlock(); i.mu.Lock(); defer i.mu.Unlock() }
 func inTurn(o *outer, i *inner) { i.mu.Lock(); i.mu.Unlock(); o.mu.Lock(); o.mu.Unlock() }
 
-type account struct{ mu sync.Mutex } // unknown: held at once
+type account struct { // unknown: held at once
+	mu        sync.Mutex
+	ofAccount int
+}
 
 func transfer(from, to *account) { from.mu.Lock(); to.mu.Lock(); to.mu.Unlock(); from.mu.Unlock() }
 
-type copied struct{ mu sync.Mutex } // unknown: copied
+type copied struct { // unknown: copied
+	mu       sync.Mutex
+	ofCopied int
+}
 
 func (c *copied) snapshot() copied { c.mu.Lock(); defer c.mu.Unlock(); return *c }
 
-type reset struct{ mu sync.Mutex } // unknown: overwritten
+type reset struct { // unknown: overwritten
+	mu      sync.Mutex
+	ofReset int
+}
 
 func (r *reset) clear() { r.mu.Lock(); defer r.mu.Unlock(); *r = reset{} }
 
-type replaced struct{ mu *sync.Mutex } // unknown: changes
+type replaced struct { // unknown: overwritten
+	mu         *sync.Mutex
+	ofReplaced int
+}
 
 func (r *replaced) clear() { r.mu.Lock(); r.mu = new(sync.Mutex); r.mu.Unlock() }
 
@@ -84,6 +110,7 @@ func (s *sorted) sort() {
 }
 
 type sortedWell struct { // holds
+	well  bool
 	mu    sync.Mutex
 	items []int
 }
@@ -94,7 +121,10 @@ func (s *sortedWell) sort() {
 	sort.Slice(s.items, func(i, j int) bool { return s.items[i] < s.items[j] })
 }
 
-type encoded struct{ mu sync.Mutex } // unknown: not followed
+type encoded struct { // unknown: not followed
+	mu        sync.Mutex
+	ofEncoded int
+}
 
 func (e *encoded) MarshalJSON() ([]byte, error) { e.mu.Lock(); defer e.mu.Unlock(); return nil, nil }
 func (e *encoded) save()                        { e.mu.Lock(); defer e.mu.Unlock(); json.Marshal([]*encoded{e}) }
@@ -108,11 +138,17 @@ func (b *buffered) Write(p []byte) (int, error) { b.mu.Lock(); defer b.mu.Unlock
 func (b *buffered) open()                       { b.out = bufio.NewWriter(b) }
 func (b *buffered) flush()                      { b.mu.Lock(); defer b.mu.Unlock(); b.out.Flush() }
 
-type Visited struct{ mu sync.Mutex } // unknown: not followed
+type Visited struct { // unknown: not followed
+	mu        sync.Mutex
+	ofVisited int
+}
 
 func (v *Visited) Each(visit func(int8)) { v.mu.Lock(); defer v.mu.Unlock(); visit(1) }
 
-type waiting struct{ mu sync.Mutex } // unknown: waits for another
+type waiting struct { // unknown: waits for another
+	mu        sync.Mutex
+	ofWaiting int
+}
 
 func (w *waiting) wait() {
 	done := make(chan bool)
@@ -122,11 +158,17 @@ func (w *waiting) wait() {
 	<-done
 }
 
-type Forgotten struct{ mu sync.Mutex } // unknown: not in view
+type Forgotten struct { // unknown: not in view
+	mu          sync.Mutex
+	ofForgotten int
+}
 
 func (f *Forgotten) Get() { f.mu.Lock() }
 
-type Unheld struct{ mu sync.Mutex } // unknown: not in view
+type Unheld struct { // unknown: not in view
+	mu       sync.Mutex
+	ofUnheld int
+}
 
 func (u *Unheld) release() { u.mu.Unlock() }
 func (u *Unheld) use()     { u.mu.Lock(); u.release() }
@@ -135,9 +177,23 @@ func (u *Unheld) misuse()  { u.use(); go func() { u.release() }() }
 var misuses = []func(*Unheld){(*Unheld).misuse}
 
 type unguarded struct { // unknown: recovered
+	bare  bool
 	mu    sync.Mutex
 	items []int
 }
 
 func (u *unguarded) first() { u.mu.Lock(); println(u.items[0]); u.mu.Unlock() }
 func (u *unguarded) try()   { defer func() { recover() }(); u.first() }
+
+type polling struct { // unknown: never go on
+	mu     sync.Mutex
+	rounds int
+}
+
+func (p *polling) run() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		p.rounds++
+	}
+}

@@ -97,7 +97,7 @@ func Detached(ctx context.Context) { // fails
 	<-done
 }
 
-type account struct{ mu sync.Mutex } // fails
+type account struct{ mu sync.Mutex }
 
 func (a *account) String() string { a.mu.Lock(); defer a.mu.Unlock(); return "account" }
 
