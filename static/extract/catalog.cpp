@@ -6,6 +6,7 @@
 
 #include "static/components.hpp"
 #include "static/extract/call_graph.hpp"
+#include "static/extract/sources.hpp"
 
 namespace chanwatch::extract {
 namespace {
@@ -48,10 +49,7 @@ std::optional<std::int64_t> integer_of(const ir::Value& value) {
 }
 
 bool is_freshly_made(const ir::Function& function, ir::ValueId address) {
-  while (function.values[address].op == Op::FieldAddr || function.values[address].op == Op::IndexAddr) {
-    address = function.values[address].operands[0];
-  }
-  return function.values[address].op == Op::Alloc;
+  return function.values[base_of(function, address)].op == Op::Alloc;
 }
 
 bool is_assigned_at_once(const ir::Function& function, ir::ValueId variable) {

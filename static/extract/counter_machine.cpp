@@ -298,9 +298,8 @@ bool Machine::offer(const Offer& offer, Guard& unready) {
   } else if (offer.sends) {
     Move& move = add_move(actor);
     take(move, amount_of(offer.channel));
-    if (step_at(system_, objects_[id].first).note != countdown_note) {
-      add(move, counter_for({Role::Messages, id, offer.message}), number(1));
-    }
+    const bool counts_down = step_at(system_, objects_[id].first).note == countdown_note;
+    add(move, counter_for({counts_down ? Role::Rounds : Role::Messages, id, offer.message}), number(1));
     advance(move, actor, offer.way);
     unready[amount_of(offer.channel)] = none_at_all;
   } else {

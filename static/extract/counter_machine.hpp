@@ -97,7 +97,7 @@ class Machine {
   bool counts_messages(Counter counter) const { return meanings_[counter].role == Role::Messages; }
 
  private:
-  enum class Role : std::uint8_t { Fixed, Goroutines, Messages, Amount };
+  enum class Role : std::uint8_t { Fixed, Goroutines, Messages, Rounds, Amount };
 
   struct Meaning {
     Role role = Role::Fixed;

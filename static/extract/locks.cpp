@@ -100,7 +100,7 @@ class LockExaminer {
         continue;
       }
       called = true;
-      if (catalog_.is_checked(caller) && examined_callers_.insert(caller).second) {
+      if (catalog_.is_checked(caller) && examined_calls_.emplace(caller, id).second) {
         examine_root(caller, true);
         if (borrowers_.contains(caller)) {
           examine_callers(caller);
@@ -157,7 +157,8 @@ class LockExaminer {
     const std::vector<bool> critical = critical_section(catalog_.function(root));
     const auto enters = [&](Site call, bool from_root, ir::FunctionId callee) {
       const ir::CallMode mode = catalog_.value(call).mode();
-      const bool only_releases = users_.releasers.contains(callee) && !users_.takers.contains(callee);
+      const bool only_releases =
+          (users_.releasers.contains(callee) || borrowers_.contains(callee)) && !users_.takers.contains(callee);
       return only_releases || (mode != ir::CallMode::Go && reaching_.contains(callee) &&
                                (!from_root || calls_helper || mode == ir::CallMode::Defer || critical[call.value]));
     };
@@ -215,7 +216,11 @@ class LockExaminer {
     if (std::ranges::any_of(scope.instances(), [&](const Instance& each) { return releases_unseen(each.function); })) {
       doubt("a lock is released by another goroutine, or in a loop over a function");
     } else if (!outcome.gives_back || hands_over(root)) {
-      calls_helper ? doubt("a lock is handed on by more than one call") : static_cast<void>(helpers_.insert(root));
+      if (!calls_helper) {
+        helpers_.insert(root);
+      } else if (!helpers_.contains(root)) {
+        doubt("a lock is handed on by more than one call");
+      }
     } else if (is_believed(*outcome.keeps)) {
       report_kept(outcome, locate);
     }
@@ -273,7 +278,7 @@ class LockExaminer {
   absl::flat_hash_set<ir::FunctionId> reaching_;  // They use the lock, or name a function that is among them.
   std::set<ir::FunctionId> helpers_;              // They take it for their callers.
   std::set<ir::FunctionId> borrowers_;            // They release it before they take it.
-  std::set<ir::FunctionId> examined_callers_;
+  std::set<std::pair<ir::FunctionId, ir::FunctionId>> examined_calls_;
 };
 
 }  // namespace

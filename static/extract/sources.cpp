@@ -40,14 +40,14 @@ std::optional<std::vector<Site>> step_back(const Catalog& catalog, Site site) {
   return earlier;
 }
 
+}  // namespace
+
 ir::ValueId base_of(const ir::Function& function, ir::ValueId address) {
   while (function.values[address].op == Op::FieldAddr || function.values[address].op == Op::IndexAddr) {
     address = function.values[address].operands[0];
   }
   return address;
 }
-
-}  // namespace
 
 std::vector<Site> sources_of(const Catalog& catalog, Site value) {
   std::vector<Site> sources;

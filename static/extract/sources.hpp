@@ -5,6 +5,9 @@
 // Questions about where a value comes from that the instructions alone answer, with no scope.
 namespace chanwatch::extract {
 
+// The pointer or slice that an address is a field or element of, at any depth.
+ir::ValueId base_of(const ir::Function& function, ir::ValueId address);
+
 // The instructions whose result the value may be. It is followed through phis, conversions, variables that are assigned
 // once, and the parameters of functions whose callers are all in view.
 std::vector<Site> sources_of(const Catalog& catalog, Site value);

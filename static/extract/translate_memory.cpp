@@ -362,9 +362,13 @@ void Translator::write_append(Spot at) {
   if (any_wanted(cells_at(head, 0))) {
     // The place after the last element is taken if the slice was cut short, or was appended to before.
     out().when(use(head), [&] {
-      out().when(out().compute(Op::Load, {use(head), use(head + 1)}),
-                 [&] { out().give_up("an append may overwrite an element that another slice shares"); });
-      out().add(Op::Store, {use(head), use(head + 1), number(1)});
+      out().when(
+          out().compute(Op::Load, {use(head), use(head + 1)}),
+          [&] {
+            out().choose(
+                {[] {}, [&] { out().give_up("an append may overwrite an element that another slice shares"); }});
+          },
+          [&] { out().add(Op::Store, {use(head), use(head + 1), number(1)}); });
     });
     // A slice that does not start at 0 has its own record, so that cannot be seen.
     result_.overwrites |= any_atom(head, [&](Atom atom) {
@@ -373,7 +377,8 @@ void Translator::write_append(Spot at) {
              catalog_.value(scope_.site(made)).operands[2] != ir::none;
     });
   }
-  result_.overwrites |= any_wanted(cells_at(result, 0)) && may_be_stored_into(result);
+  const bool holds_primitives = shapes_.holds_primitive(catalog_.type(scope_.operand(at, 1).type).elem);
+  result_.overwrites |= any_wanted(cells_at(result, 0)) && (holds_primitives || may_be_stored_into(result));
   if (!wanted_[result]) {
     return;
   }
@@ -395,7 +400,7 @@ void Translator::write_append(Spot at) {
 }
 
 // Whether an append copies the elements depends on the capacity. The model always shares them, which shows once one
-// is assigned.
+// is assigned or holds a lock.
 bool Translator::may_be_stored_into(NodeId slice) const {
   std::set<ObjectId> elements;
   for (const NodeId cell : cells_at(slice, 0)) {

@@ -63,6 +63,9 @@ bool Translator::can_panic(Spot at) const {
     if (target.intrinsic == Intrinsic::NewTicker) {
       return integer_of(function().values[value.operands.back()]).value_or(0) <= 0;
     }
+    if (target.intrinsic >= Intrinsic::WithCancel && target.intrinsic <= Intrinsic::WithValue) {
+      return any_atom(target.arguments[0].node, [](Atom parent) { return parent.kind != Atom::Kind::Context; });
+    }
     const bool has_receiver = target.intrinsic >= Intrinsic::Lock && target.intrinsic <= Intrinsic::ResetTimer;
     const bool prints_to =
         target.intrinsic == Intrinsic::Prints && catalog_.function(target.function).name.starts_with("fmt.F");

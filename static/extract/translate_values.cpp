@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "static/extract/sources.hpp"
 #include "static/extract/translator.hpp"
 
 namespace chanwatch::extract {
@@ -303,11 +304,22 @@ void Translator::check_earlier_reads(Spot at) {
   for (const auto& span : body.spans) {
     statement = span.first <= call.line && call.line <= span.second ? span : statement;
   }
+  // Whether the call's result goes into the same literal as this store.
+  const auto is_unfinished = [&](ir::ValueId store) {
+    const auto whole_of = [&](const ir::Value& each) { return base_of(body, each.operands[0]); };
+    return std::any_of(body.values.begin() + at.value, body.values.end(), [&](const ir::Value& later) {
+      return later.op == ir::Op::Store && whole_of(later) == whole_of(body.values[store]);
+    });
+  };
   const std::function<bool(ir::ValueId)> is_used_later = [&](ir::ValueId read) {
     for (ir::ValueId user = read + 1; user < body.blocks[flow().block_of(at.value)].end; ++user) {
       const ir::Value& value = body.values[user];
+      // An element of a literal or of an argument list is stored at once, and used with the rest.
+      const bool is_listed = value.op == ir::Op::Store && body.values[value.operands[0]].op != ir::Op::Alloc &&
+                             is_freshly_made(body, value.operands[0]);
       if (user != at.value && std::ranges::count(value.operands, read) != 0 &&
-          (user > at.value || (!value.is_call() && value.op != ir::Op::Receive && is_used_later(user)))) {
+          (user > at.value || (is_listed && is_unfinished(user)) ||
+           (!value.is_call() && value.op != ir::Op::Receive && is_used_later(user)))) {
         return true;
       }
     }

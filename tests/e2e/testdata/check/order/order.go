@@ -47,6 +47,14 @@ func ReadAroundCall() { // unknown: before or after a call
 	<-ready
 }
 
+func ReadInLiteral() { // unknown: before or after a call
+	ready := make(chan int, 1)
+	c := ready
+	change := func() chan int { c = nil; return nil }
+	both := []chan int{c, change()}
+	both[0] <- 1
+}
+
 func ReadBeforeCall() { // holds
 	ready := make(chan int, 1)
 	c := ready
@@ -70,6 +78,14 @@ func AppendCopies() { // unknown: an append may overwrite
 	b := append(a, nil)
 	b[0] = make(chan int)
 	close(a[0])
+}
+
+func AppendCopiesLocks() { // unknown: an append may overwrite
+	a := make([]sync.WaitGroup, 1)
+	a[0].Add(1)
+	b := append([]sync.WaitGroup(nil), a...)
+	a[0].Done()
+	b[0].Wait()
 }
 
 func AppendWithRoom() { // holds
