@@ -2,6 +2,7 @@
 
 #include "static/extract/examiner.hpp"
 #include "static/extract/explain.hpp"
+#include "static/extract/lock_order.hpp"
 
 namespace chanwatch::extract {
 namespace {
@@ -31,15 +32,22 @@ class LockExaminer {
   }
 
   void examine() {
+    if (!users_.doubt.empty()) {
+      fragment_.answers.doubt(users_.doubt);
+    }
     for (const ir::FunctionId taker : users_.takers) {
       examine_root(taker, false);
     }
-    for (const ir::FunctionId helper : std::set(helpers_)) {
-      for (const ir::FunctionId caller : catalog_.users(helper)) {
-        if (catalog_.is_checked(caller) && catalog_.function(caller).kind != ir::FunctionKind::Wrapper) {
-          examine_root(caller, true);
-        }
+    for (const ir::FunctionId releaser : users_.releasers) {
+      if (!users_.takers.contains(releaser)) {
+        examine_callers(releaser);
       }
+    }
+    for (const ir::FunctionId borrower : std::set(borrowers_)) {
+      examine_callers(borrower);
+    }
+    for (const ir::FunctionId helper : std::set(helpers_)) {
+      examine_callers(helper);
     }
   }
 
@@ -82,8 +90,47 @@ class LockExaminer {
     return inside;
   }
 
-  Run run(const Scope& scope, std::optional<Op> held, bool steady) {
-    Run run{Translator(scope, {.coarse = true, .lock = field_, .held = held}).translate({.steady = steady})};
+  // The function takes the lock for its callers or needs them to hold it, so each of them must be checked with it.
+  void examine_callers(ir::FunctionId id) {
+    bool seen = !catalog_.is_invoked(id) && (!catalog_.is_value(id) || is_given_to_users(id));
+    bool called = catalog_.is_exported(id);
+    for (const ir::FunctionId caller : catalog_.users(id)) {
+      if (catalog_.function(caller).kind == ir::FunctionKind::Wrapper) {
+        seen = seen && !catalog_.is_invoked(caller) && catalog_.users(caller).empty();
+        continue;
+      }
+      called = true;
+      if (catalog_.is_checked(caller) && examined_calls_.emplace(caller, id).second) {
+        examine_root(caller, true);
+        if (borrowers_.contains(caller)) {
+          examine_callers(caller);
+        }
+      }
+    }
+    const bool is_paired = !helpers_.contains(id) || !catalog_.is_exported(id) || users_can_release();
+    const bool is_dead = !catalog_.has_unseen_callers(id) && !catalog_.function(id).name.starts_with("main.main") &&
+                         catalog_.function(id).kind != ir::FunctionKind::Initializer;
+    if (!seen || !is_paired || (!called && !is_dead)) {
+      fragment_.answers.doubt("a function leaves the lock to callers that are not in view: " +
+                              catalog_.function(id).name);
+    }
+  }
+
+  // It is a closure that an exported function makes, such as the one that undoes its Lock.
+  bool is_given_to_users(ir::FunctionId id) const {
+    const ir::FunctionId parent = catalog_.function(id).parent;
+    return parent != ir::none && catalog_.is_exported(parent) && helpers_.contains(parent);
+  }
+
+  bool users_can_release() const {
+    return std::ranges::any_of(users_.releasers, [&](ir::FunctionId id) {
+      return !users_.takers.contains(id) && (catalog_.is_exported(id) || is_given_to_users(id));
+    });
+  }
+
+  Run run(const Scope& scope, std::optional<Op> held, bool steady, bool one_lock = false) {
+    Run run{Translator(scope, {.coarse = true, .lock = field_, .held = held, .one_lock = one_lock})
+                .translate({.steady = steady})};
     check::Options options = settings_.engine;
     options.classic = options.find_loops = false;
     options.state_limit = options.state_limit == 0 ? most_states : options.state_limit;
@@ -110,7 +157,8 @@ class LockExaminer {
     const std::vector<bool> critical = critical_section(catalog_.function(root));
     const auto enters = [&](Site call, bool from_root, ir::FunctionId callee) {
       const ir::CallMode mode = catalog_.value(call).mode();
-      const bool only_releases = users_.releasers.contains(callee) && !users_.takers.contains(callee);
+      const bool only_releases =
+          (users_.releasers.contains(callee) || borrowers_.contains(callee)) && !users_.takers.contains(callee);
       return only_releases || (mode != ir::CallMode::Go && reaching_.contains(callee) &&
                                (!from_root || calls_helper || mode == ir::CallMode::Defer || critical[call.value]));
     };
@@ -123,10 +171,19 @@ class LockExaminer {
       outcome = run(scope, {}, true);
       doubt("it fails only if data from outside changes between two tests");
     }
+    if (outcome.translation.shifting_locks) {
+      doubt("the pointer to a lock changes between its uses");
+    }
+    if (outcome.translation.locks > 1 && !run(scope, {}, false, true).waits.empty() && outcome.waits.empty()) {
+      doubt("two of these locks are held at once, and may be the same or be taken in both orders");
+    }
     if (outcome.releases_first) {
-      if (!is_clean(run(scope, Op::Lock, false)) && !is_clean(run(scope, Op::RLock, false))) {
+      // One that only releases is judged with its callers.
+      if (users_.takers.contains(root) && !is_clean(run(scope, Op::Lock, false)) &&
+          !is_clean(run(scope, Op::RLock, false))) {
         doubt("a function takes and releases a lock unevenly");
       }
+      borrowers_.insert(root);
       return;
     }
     if (scope.over_budget()) {
@@ -159,7 +216,11 @@ class LockExaminer {
     if (std::ranges::any_of(scope.instances(), [&](const Instance& each) { return releases_unseen(each.function); })) {
       doubt("a lock is released by another goroutine, or in a loop over a function");
     } else if (!outcome.gives_back || hands_over(root)) {
-      calls_helper ? doubt("a lock is handed on by more than one call") : static_cast<void>(helpers_.insert(root));
+      if (!calls_helper) {
+        helpers_.insert(root);
+      } else if (!helpers_.contains(root)) {
+        doubt("a lock is handed on by more than one call");
+      }
     } else if (is_believed(*outcome.keeps)) {
       report_kept(outcome, locate);
     }
@@ -216,6 +277,8 @@ class LockExaminer {
   Fragment& fragment_;
   absl::flat_hash_set<ir::FunctionId> reaching_;  // They use the lock, or name a function that is among them.
   std::set<ir::FunctionId> helpers_;              // They take it for their callers.
+  std::set<ir::FunctionId> borrowers_;            // They release it before they take it.
+  std::set<std::pair<ir::FunctionId, ir::FunctionId>> examined_calls_;
 };
 
 }  // namespace
@@ -234,7 +297,14 @@ std::map<FieldKey, LockUsers> find_lock_users(const Catalog& catalog) {
       }
     }
   }
-  std::erase_if(users, [](const auto& entry) { return entry.second.takers.empty(); });
+  std::map<FieldKey, std::string> doubts = users.empty() ? decltype(doubts)() : find_lock_doubts(catalog);
+  for (auto& [field, each] : users) {
+    each.doubt = doubts[field];
+    if (each.takers.empty()) {
+      each.takers = each.releasers;
+      each.doubt = "a lock is released, and nothing takes it by this name";
+    }
+  }
   return users;
 }
 
