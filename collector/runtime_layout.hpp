@@ -146,6 +146,12 @@ constexpr std::uint8_t least_full_tag = 5;
 
 // Functions that mean something on a stack.
 constexpr std::string_view park = "runtime.gopark";
+constexpr std::string_view park_and_unlock = "runtime.goparkunlock";
+constexpr std::string_view channel_send = "runtime.chansend";
+constexpr std::string_view channel_receive = "runtime.chanrecv";
+constexpr std::string_view select = "runtime.selectgo";
+constexpr std::string_view empty_select = "runtime.block";
+constexpr std::string_view semaphore_acquire = "runtime.semacquire1";
 constexpr std::string_view stack_base = "runtime.goexit";
 constexpr std::string_view main = "runtime.main";
 constexpr std::string_view cgo_callback = "runtime.cgocallback";

@@ -20,7 +20,7 @@ const Unwound& Unwinder::unwind(Position start, StackBounds bounds, std::span<co
     // Without a frame, a Go function has either not started, or has called morestack and will start again.
     const bool at_start = !at.interrupted && (pc == function.entry || (rule->size == 0 && !function.assembly));
     result_.frames.push_back({at_start ? StackFrame{function.entry, true} : StackFrame{pc, at.interrupted}, &function,
-                              rule->caller, return_slot + 8});
+                              rule->caller, rule->parker, return_slot + 8});
 
     // cgocallback lays out a true frame on the goroutine's stack before it makes its call.
     if (function.top_frame || (rule->switches_stacks && (at.interrupted || !rule->callback))) {
@@ -46,8 +46,12 @@ std::optional<Unwinder::Rule> Unwinder::rule_at(Pc pc) {
   const auto size = function != nullptr ? binary_.frame_size(*function, pc) : std::nullopt;
   if (!size || *size % 8 != 0) return std::nullopt;
   const std::vector<SourceFrame> source = binary_.frames_at(pc - 1);
+  const auto parker = std::ranges::find_if(source, [](const SourceFrame& frame) {
+    return frame.function != go_runtime::park && frame.function != go_runtime::park_and_unlock;
+  });
   return rules_[pc] = {.function = function,
                        .caller = source.empty() ? std::string_view() : source.front().function,
+                       .parker = parker == source.end() ? std::string_view() : parker->function,
                        .size = *size,
                        .injected = std::ranges::count(go_runtime::injected_calls, function->name) != 0,
                        .switches_stacks = function->writes_sp,

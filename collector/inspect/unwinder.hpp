@@ -29,6 +29,7 @@ struct UnwoundFrame {
   StackFrame frame;
   const CompiledFunction* function = nullptr;
   std::string_view caller;  // The function that makes the frame's call, which may be inlined into `function`.
+  std::string_view parker;  // Likewise, but past gopark and goparkunlock. Empty if the frame has only those.
   Address arguments = 0;    // Where its caller keeps its arguments.
 };
 
@@ -53,6 +54,7 @@ class Unwinder {
   struct Rule {
     const CompiledFunction* function = nullptr;
     std::string_view caller;
+    std::string_view parker;
     std::uint32_t size = 0;
     bool injected = false;
     bool switches_stacks = false;

@@ -21,6 +21,31 @@ bool in_wait_group(std::span<const UnwoundFrame> frames) {
   return outer.size() > 1 && outer[1].caller == go_runtime::wait_group_wait;
 }
 
+std::string_view function_for(WaitReason reason) {
+  switch (reason) {
+    case WaitReason::Send:
+    case WaitReason::NilSend:
+      return go_runtime::channel_send;
+    case WaitReason::Receive:
+    case WaitReason::NilReceive:
+      return go_runtime::channel_receive;
+    case WaitReason::Select:
+      return go_runtime::select;
+    case WaitReason::EmptySelect:
+      return go_runtime::empty_select;
+    case WaitReason::Cond:
+      return go_runtime::notify_list_wait;
+    default:
+      return go_runtime::semaphore_acquire;
+  }
+}
+
+// Code that links to gopark gives any reason that it likes, and wakes its goroutines in a way of its own.
+bool parked_by_runtime(WaitReason reason, std::span<const UnwoundFrame> frames) {
+  const auto parker = std::ranges::find_if(frames, [](const UnwoundFrame& frame) { return !frame.parker.empty(); });
+  return parker != frames.end() && parker->parker == function_for(reason);
+}
+
 // With the scanning flag set, the collector may be moving its stack. In a synctest bubble, time is not the clock's.
 bool fully_parked(const GoroutineRecord& g, std::span<const UnwoundFrame> frames) {
   return (g.status == go_runtime::Waiting || g.status == go_runtime::Leaked) && g.m == 0 && !g.in_bubble &&
@@ -31,7 +56,7 @@ bool fully_parked(const GoroutineRecord& g, std::span<const UnwoundFrame> frames
 
 void Waits::recognise(const GoroutineRecord& g, std::span<const UnwoundFrame> frames, Goroutine& goroutine) {
   sudogs_.clear();
-  if (!fully_parked(g, frames)) return;
+  if (!fully_parked(g, frames) || !parked_by_runtime(g.reason, frames)) return;
   const auto accept = [&](Wait wait, Objects objects) {
     if (!objects) return sudogs_.clear();
     goroutine.wait = wait;
