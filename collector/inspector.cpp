@@ -104,7 +104,10 @@ class Reader {
     snapshot.pause = timed.pause.nanoseconds;
     if (!snapshot.defect.empty()) return snapshot;
     read_labels(layout_, memory_, census_.labels(), snapshot);
-    if (heap && snapshot.reach_defect.empty()) walk_heap(*heap, stack_maps_, snapshot);
+    if (heap && snapshot.reach_defect.empty()) {
+      walk_heap(*heap, stack_maps_, snapshot);
+      snapshot.over_limit = snapshot.over_limit || heap->allowance.exceeded();
+    }
     return snapshot;
   }
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -17,9 +18,11 @@ constexpr std::uint64_t max_processors = 1 << 14;
 constexpr std::uint64_t max_regions = 1 << 14;
 constexpr std::uint64_t region_size = 64 << 20;
 
-// Go forbids keeping an address as an integer, but it works while a blocked goroutine keeps the object alive. So the
-// likely places for one are read too: small objects, and the start of a section, where the linker puts small variables.
+// Go forbids keeping an address as an integer, but it works while a blocked goroutine keeps the object alive. So
+// pointer-free memory is read too. The pause covers all small objects, so much of the others, and the start of each
+// section, where the linker puts small variables. The rest is sifted just after it.
 constexpr std::uint64_t max_plain_object = 32;
+constexpr std::uint64_t max_plain_bytes = 8 << 20;
 constexpr std::uint64_t max_plain_section = 1 << 20;
 
 constexpr std::string_view damaged_spans = "the heap's list of spans is damaged";
@@ -32,7 +35,7 @@ class Copier {
   bool ok() const { return memory_.defect().empty() && copy_.allowance.defect().empty(); }
 
   void copy_objects() {
-    const std::vector<Span> spans = in_order(read_spans());
+    std::vector<Span> spans = in_order(read_spans());
     std::uint64_t pages = 0;
     std::uint64_t objects = 0;
     std::uint64_t scanned = 0;
@@ -48,6 +51,7 @@ class Copier {
       copy_.allowance.fail("the heap is too large to walk");
     }
     if (!ok() || !copy_.allowance.take(scanned + sizeof(ReachGraph::Node) * (objects + pages))) return;
+    add_plain_spans(spans);
     copy_.image = HeapImage(spans, copy_.room.objects);
     if (!copy_.image.copy_from(copy_.target)) copy_.allowance.fail(unreadable_heap);
   }
@@ -113,6 +117,26 @@ class Copier {
   }
 
  private:
+  // Those with the smallest objects first.
+  void add_plain_spans(std::vector<Span>& spans) {
+    std::vector<Span*> plain;
+    for (Span& span : spans) {
+      if (!span.scanned) plain.push_back(&span);
+    }
+    std::ranges::stable_sort(plain, {}, &Span::object_size);
+    std::uint64_t room = std::min(max_plain_bytes, copy_.allowance.left() / 4);
+    for (Span* span : plain) {
+      span->scanned = span->bytes() <= room && copy_.allowance.take(span->bytes());
+      room -= span->scanned ? span->bytes() : 0;
+      if (!span->scanned) leave_uncopied({span->start, span->start + span->bytes()});
+    }
+  }
+
+  // A look at a running target only says whether a pause is worthwhile, so it need not pay for these.
+  void leave_uncopied(AddressRange range) {
+    if (stopped_ && range.begin < range.end) copy_.uncopied.push_back(range);
+  }
+
   // Visits a linked list. One that leads back into itself is damage.
   template <typename Visit>
   void follow(Address first, RuntimeLayout::Offset link, Visit visit) {
@@ -128,15 +152,22 @@ class Copier {
     const Address end = memory_.word(bounds + 8);
     if (end + 7 < begin) return copy_.allowance.fail("a module's variables have implausible bounds");
     const std::span<std::uint64_t> words = copy_.add_roots(begin, std::min(std::max(begin, end) - begin, limit));
-    const auto blank = [&](std::uint64_t global, std::uint64_t size) {
-      const auto index = [&](Address at) { return (std::clamp(at, begin, begin + words.size_bytes()) - begin) / 8; };
-      if (words.empty()) return;
-      std::fill(words.data() + index(memory_.loaded(global)), words.data() + index(memory_.loaded(global) + size), 0);
-    };
     // The table of semaphores knows every lock that has a waiter, and the allocator knows addresses of its own.
     const auto& globals = layout_.globals;
-    blank(globals.semtable, go_runtime::semaphore_roots * go_runtime::semaphore_root_size);
-    blank(globals.mheap, globals.sweepgen + go_runtime::heap_head_size - globals.mheap);
+    std::array<AddressRange, 2> blanks{
+        {{globals.semtable, globals.semtable + go_runtime::semaphore_roots * go_runtime::semaphore_root_size},
+         {globals.mheap, globals.sweepgen + go_runtime::heap_head_size}}};
+    std::ranges::sort(blanks, {}, &AddressRange::begin);
+    const Address copied = begin + words.size_bytes();
+    const auto index = [&](Address at) { return (std::clamp(at, begin, copied) - begin) / 8; };
+    Address rest = copied;
+    for (const AddressRange blank : blanks) {
+      const AddressRange loaded{memory_.loaded(blank.begin), memory_.loaded(blank.end)};
+      std::ranges::fill(words.first(index(loaded.end)).subspan(index(loaded.begin)), 0);
+      leave_uncopied({rest, std::min(loaded.begin, end)});
+      rest = std::max(rest, loaded.end);
+    }
+    leave_uncopied({rest, end});
   }
 
   std::vector<Span> read_spans() {

@@ -34,6 +34,7 @@ struct HeapCopy {
   HeapImage image;
   BigVector<std::uint64_t> roots;       // Each word may be an address that running code can get at.
   std::vector<AddressRange> leftovers;  // Parts of the heap whose words lead nowhere.
+  std::vector<AddressRange> uncopied;   // Pointer-free memory that is still to be sifted.
 };
 
 // Fills in all but the goroutines, which the census has added. `threads` is empty unless the target is stopped.

@@ -17,6 +17,7 @@ class Allowance {
   bool take(std::uint64_t bytes);
   void fail(std::string_view reason);
   const std::string& defect() const { return defect_; }
+  std::uint64_t left() const { return left_; }
   bool exceeded() const { return exceeded_; }
 
  private:

@@ -92,6 +92,11 @@ void HeapImage::index() {
   }
 }
 
+bool HeapImage::add_word(Address place, std::uint64_t word) {
+  find(place, [&](const Object& holder) { added_[holder.id].push_back(word); });
+  return run_at(place) != nullptr;
+}
+
 std::span<std::uint64_t> HeapImage::words_at(Address address, std::uint64_t size) {
   const Run* run = run_at(address);
   if (run == nullptr || run->copy == not_copied || address % 8 != 0) return {};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -54,11 +56,15 @@ class HeapImage {
     if (run == nullptr) return;
     const std::uint64_t slot = (address - run->start) * run->reciprocal >> 32;
     if (slot >= run->objects) return;
-    const std::uint64_t length = run->copy == not_copied ? 0 : run->object_size / 8;
-    const std::uint64_t first = run->copy == not_copied ? 0 : run->copy * page_words + slot * length;
-    found(
-        Object{static_cast<std::uint32_t>(run->first_object + slot), run->object_size, {copy_.data() + first, length}});
+    const auto id = static_cast<std::uint32_t>(run->first_object + slot);
+    const std::uint64_t length = run->object_size / 8;
+    found(Object{
+        id, run->object_size,
+        run->copy == not_copied ? added_to(id) : Words(copy_.data() + run->copy * page_words + slot * length, length)});
   }
+
+  // Records a word of an object that was not copied. False if `place` is outside the heap.
+  bool add_word(Address place, std::uint64_t word);
 
   // The copy of some memory within one span. Empty if there is none.
   std::span<std::uint64_t> words_at(Address address, std::uint64_t size);
@@ -80,6 +86,11 @@ class HeapImage {
     std::uint32_t copy;  // In pages.
   };
 
+  Words added_to(std::uint32_t object) const {
+    const auto found = added_.find(object);
+    return found == added_.end() ? Words() : Words(found->second);
+  }
+
   const Run* run_at(Address address) const {
     const std::uint64_t page = address / go_runtime::page_size - first_page_;
     if (page >= page_range_) return nullptr;
@@ -91,6 +102,7 @@ class HeapImage {
   std::vector<Run> runs_;  // One for each span.
   std::uint32_t objects_ = 0;
   std::span<std::uint64_t> copy_;
+  absl::flat_hash_map<std::uint32_t, std::vector<std::uint64_t>> added_;  // By object.
 
   // A page table in two levels. Region 0 is empty, and stands for every region with no span.
   std::uint64_t first_page_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collector/binary/pclntab.hpp"
+#include "collector/heap/live_words.hpp"
 #include "collector/runtime_layout.hpp"
 
 namespace chanwatch {
@@ -94,6 +95,14 @@ std::optional<StackPlan> StackMaps::read_map(const CompiledFunction& function, P
   StackPlan map;
   add_live(map, *local_bits, locals_end - local_bits->size);
   add_live(map, *argument_bits, arguments);
+  if (!frame.runtime) {
+    // Among the locals, those with pointers come last, and their map is exact.
+    for (const std::int64_t word : live_words(binary_, function, pc, arguments)) {
+      if (word < locals_end - local_bits->size || (word >= arguments && word < arguments + *frame.arguments)) {
+        map.live.push_back({word, word + 1});
+      }
+    }
+  }
 
   const bytes::Span objects = table.data(function, Pclntab::Data::kStackObjects);
   const std::uint64_t count = bytes::load<std::uint64_t>(objects).value_or(0);

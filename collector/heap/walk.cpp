@@ -4,6 +4,7 @@
 
 #include "collector/heap/graph.hpp"
 #include "collector/heap/references.hpp"
+#include "collector/heap/sift.hpp"
 
 namespace chanwatch {
 namespace {
@@ -26,6 +27,9 @@ void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
     snapshot.reach_defect = "the heap's list of spans leaves out a goroutine";
     return;
   }
+  sift_plain_memory(copy);
+  snapshot.reach_defect = copy.allowance.defect();
+  if (!snapshot.reach_defect.empty()) return;
   for (const AddressRange range : copy.leftovers) std::ranges::fill(copy.image.words_at(range.begin, range.size()), 0);
   // The upper bound of a stack is the address of whatever follows it.
   for (const Address g : copy.goroutines.others()) {

@@ -92,6 +92,14 @@ TEST_P(HeapOn, TellsHeldChannelsFromLostOnes) {
   EXPECT_EQ(std::ranges::count(cases, ReachGraph::roots, &WaitedObject::node), 1) << "a channel leads to its waiter";
 }
 
+TEST(Heap, FindsAddressesThatAreKeptAsIntegers) {
+  Scene scene("integers");
+  scene.begin();
+  EXPECT_EQ(scene.named("held-").size(), 6);
+  EXPECT_EQ(scene.named("lost-").size(), 3);
+  EXPECT_EQ(scene.stuck(scene.inspector.stop_and_look(Depth::Heap)), scene.named("lost-"));
+}
+
 TEST_P(HeapOn, FindsPointersInFramesThatHaveNoMap) {
   Scene scene("unmapped", GetParam());
   scene.begin();

@@ -23,6 +23,7 @@ func init() {
 	}
 	scenes["unmapped"] = inUnmappedFrames
 	scenes["details"] = details
+	scenes["integers"] = inIntegers
 }
 
 var morePlaces []func() // Those that need a newer Go, or cgo.
@@ -66,6 +67,48 @@ func inVariables() {
 	asInteger = addressOf(awaited("held-by-integer-variable"))
 	inInteger = &[2]uintptr{1: addressOf(awaited("held-by-integer-in-small-object"))}
 	go func() { offered <- awaited("held-by-blocked-sender") }()
+}
+
+var (
+	ring, hugeRing []uintptr
+	table          [1 << 19]uintptr
+	tokens         = make(chan uintptr, 16)
+)
+
+//go:noinline
+func hiddenAddress(name string) uintptr { return addressOf(awaited(name)) }
+
+//go:noinline
+func useLater(address uintptr) {
+	doze()
+	println(address)
+}
+
+func inIntegers() {
+	ring, hugeRing = make([]uintptr, 64), make([]uintptr, 1<<21)
+	ring[63] = hiddenAddress("held-by-integer-in-slice")
+	hugeRing[len(hugeRing)-1] = hiddenAddress("held-by-integer-in-huge-slice")
+	table[len(table)-1] = hiddenAddress("held-by-integer-in-huge-variable")
+	tokens <- hiddenAddress("held-by-integer-in-channel-buffer")
+	go func() {
+		address := hiddenAddress("held-by-integer-in-frame")
+		doze()
+		println(address)
+	}()
+	go func() { useLater(hiddenAddress("held-by-integer-argument")) }()
+	go func() {
+		address := hiddenAddress("lost-though-once-in-frame")
+		runtime.Gosched()
+		asInteger = address & 1
+		doze()
+	}()
+	start("lost-with-its-own-slice", func() {
+		own := make([]uintptr, 1<<21)
+		own[7] = hiddenAddress("lost-in-slice-of-lost-goroutine")
+		<-make(chan int)
+		runtime.KeepAlive(own)
+	})
+	linger()
 }
 
 //go:noinline
