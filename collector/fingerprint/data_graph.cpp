@@ -70,11 +70,11 @@ void DataGraph::find_starts(std::span<const FunctionCode> functions) {
 }
 
 // An operand within the range of a temporary names either a field, which must stay a part of it, or another temporary
-// that only code names. It is a field unless there is room for two.
+// that only code names. It is a field unless the sizes of its neighbours rule that out.
 std::uint64_t DataGraph::start_of(const DataOperand& operand, const AddressRange& range) const {
   const auto [smallest, largest] = symbols_.sizes_around(operand.address);
   const std::uint64_t offset = operand.address - range.begin;
-  if (offset < smallest || range.size() < 2 * smallest) return range.begin;
+  if (smallest != largest || offset < smallest || range.size() < 2 * smallest) return range.begin;
   return operand.takes_address ? operand.address : range.begin + std::min(offset, largest);
 }
 

@@ -232,6 +232,16 @@ bool is_runtime(const FunctionCode& code, std::string_view runtime_directory) {
   return below.empty() || below == "cgo/";
 }
 
+// Under -trimpath a file's name begins with its import path, whose first element has a dot in any module but the main.
+bool is_standard(const FunctionCode& code, std::string_view runtime_directory, std::string_view main_package) {
+  const std::string_view root = runtime_directory.substr(0, runtime_directory.rfind("runtime/"));
+  const std::string_view file = code.files.empty() ? root : code.files.front();
+  const std::string_view first = file.substr(0, file.find('/'));
+  return !root.empty()
+             ? file.starts_with(root)
+             : first.find('.') == std::string_view::npos && first != main_package.substr(0, main_package.find('/'));
+}
+
 }  // namespace
 
 std::vector<FunctionCode> read_function_code(const GoBinary& binary) {
@@ -243,7 +253,8 @@ std::vector<FunctionCode> read_function_code(const GoBinary& binary) {
   for (const CompiledFunction& function : binary.functions()) {
     if (!is_go_function(binary, function)) continue;
     FunctionCode& code = all.emplace_back(FunctionHasher(binary, function).run());
-    code.exempt = function.assembly || is_runtime(code, runtime_directory);
+    code.exempt = is_runtime(code, runtime_directory) ||
+                  (function.assembly && is_standard(code, runtime_directory, binary.build().main_package));
   }
   return all;
 }

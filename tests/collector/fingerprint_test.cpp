@@ -92,6 +92,17 @@ TEST(Fingerprint, MatchesAReferenceWithTheSameSettings) {
   }
 }
 
+TEST(Fingerprint, ComparesTheProgramsOwnAssembly) {
+  const Blob reference = fingerprint_of("binary_assembly");
+  for (const std::vector<std::string>& flags : {std::vector<std::string>(), {"-buildmode=pie", "-trimpath"}}) {
+    const auto checkout = copy_of("binary_assembly");
+    EXPECT_THAT(match(reference, checkout, {.flags = flags}).differing, IsEmpty());
+    std::string source = test::read_file(checkout / "relay_amd64.s");
+    test::write_file(checkout / "relay_amd64.s", source.replace(source.find("produce"), 7, "consume"));
+    EXPECT_THAT(match(reference, checkout, {.flags = flags}).differing, Contains("main.relay"));
+  }
+}
+
 TEST(Fingerprint, PairsFilesAcrossCheckouts) {
   const std::string source = test::testdata("binary_edits") / "main.go";
   const auto checkout = edited("return 7", "return 8");
