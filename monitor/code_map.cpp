@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "report/names.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -118,7 +120,7 @@ Position CodeMap::position(const SourceFrame& frame) const {
   const bool may_be_other_code = !subject_.match.differing.empty() && frame.file.starts_with('/');
   const std::string_view file =
       may_be_other_code || model_file(frame.file) == no_id ? frame.file : model_name(frame.file);
-  return {std::string(file), frame.line, std::string(frame.function)};
+  return {std::string(file), frame.line, traceback_name(frame.function)};
 }
 
 std::vector<Position> CodeMap::positions(const std::vector<SourceFrame>& frames) const {
@@ -201,9 +203,10 @@ CodeMap::Role CodeMap::role(const SourceFrame& frame) const {
 }
 
 bool CodeMap::is_displaced(const SourceFrame& frame) const {
+  const std::string name = source_name(frame.function);
   return role(frame) == Role::Unknown &&
          std::ranges::any_of(subject_.model->functions, [&](const ModelFunction& function) {
-           return function.name == frame.function && function.file != model_file(frame.file);
+           return function.name == name && function.file != model_file(frame.file);
          });
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "report/names.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -136,7 +138,7 @@ class Placer {
       for (auto source = inlined.rbegin(); source != inlined.rend(); ++source) {
         const Role role = code_.role(*source);
         if (role == Role::Unknown) {
-          result_.unknown = fmt::format("it runs {}, which is not in the model", source->function);
+          result_.unknown = fmt::format("it runs {}, which is not in the model", traceback_name(source->function));
           return false;
         }
         // The compiler orders only calls and channel operations. Around anything else, a line number says little.

@@ -40,6 +40,7 @@ class Prover::Fixpoint {
     } else {
       give_up_on_model(verdict_.obstacle);
     }
+    reach_hidden_objects();
     while (release_next() || reach_next() || (waiting_ > 0 && verdict_.obstacle.empty() && futures_->advance())) {
     }
     for (WaitingGroup& group : verdict_.groups) {
@@ -148,6 +149,28 @@ class Prover::Fixpoint {
       join(goroutine);
       for (const PointId point : placement(goroutine).current) {
         futures_->add_under_way(point, snapshot_.goroutines[goroutine].id);
+      }
+    }
+  }
+
+  // The program may get back to these from an integer or from C, so a heap walk says nothing of them.
+  void reach_hidden_objects() {
+    if (!walked_ || !prover_.has_hidden_objects_) {
+      return;
+    }
+    const auto is_hidden = [&](const Need& need) {
+      return std::ranges::any_of(model_->list(model_->points[need.point].targets),
+                                 [&](ObjectId object) { return model_->objects[object].hidden; });
+    };
+    for (const WaitingGroup& group : verdict_.groups) {
+      if (group.needs.unknown.empty() && !group.needs.any_of.empty() &&
+          std::ranges::none_of(group.needs.any_of, is_hidden)) {
+        continue;
+      }
+      for (const std::uint32_t member : group.members) {
+        for (const WaitedObject& object : snapshot_.goroutines[member].objects) {
+          reached_.push_back(object.node);
+        }
       }
     }
   }
@@ -285,6 +308,7 @@ bool Verdict::is_reachable(const Goroutine& goroutine) const {
 Prover::Prover(const CodeMap& code, const CallIndex* index) : code_(code), model_(code.subject().model) {
   if (model_ != nullptr) {
     futures_.emplace(*model_, *index);
+    has_hidden_objects_ = std::ranges::any_of(model_->objects, &Object::hidden);
   }
 }
 

@@ -58,6 +58,7 @@ class Prover {
   const CodeMap& code_;
   const Model* model_;
   std::optional<Futures> futures_;
+  bool has_hidden_objects_ = false;
   absl::node_hash_map<std::vector<Pc>, Known> placements_;
   std::size_t added_bytes_ = 0;  // Since the unused ones last went.
   std::uint64_t verdicts_ = 0;

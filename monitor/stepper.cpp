@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "report/names.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -159,7 +161,10 @@ Stepper::EventSite& Stepper::site_of(const cw_event& event) {
   if (!site.ignored && !site.unplaceable) {
     site.function = frames.front().function;
     site.candidates = code_.points_on_line(frames.front());
+    // A name that is linked to the runtime's own operation makes an event with no point of its own.
+    const bool indirect = std::ranges::any_of(site.candidates, [&](PointId id) { return model_.points[id].indirect; });
     std::erase_if(site.candidates, [&](PointId id) { return !produces(model_, model_.points[id], event.kind); });
+    site.unplaceable = indirect && site.candidates.empty();
   }
   return site;
 }
@@ -254,7 +259,7 @@ void Stepper::add_counts(Summary& summary) const {
   for (const auto& [key, site] : sites_) {
     if (site.steps > 0) {
       summary.steps += site.steps;
-      summary.steps_by_function[site.function] += site.steps;
+      summary.steps_by_function[traceback_name(site.function)] += site.steps;
     }
   }
   for (const auto& [function, entry] : entries_) {

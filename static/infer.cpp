@@ -45,8 +45,8 @@ void describe_functions(const alias::Analysis& analysis, Model& model) {
                                .built_in = built_in,
                                .shapes = shapes_of(program, function)});
   }
-  constexpr std::array<const char*, alias::Analysis::root_count> roots{"(initializers)", "(main)",    "(timers)",
-                                                                       "(background)",   "(foreign)", "(reflection)"};
+  constexpr std::array<const char*, alias::Analysis::root_count> roots{
+      "(initializers)", "(main)", "(timers)", "(background)", "(foreign)", "(reflection)", "(casts)"};
   for (const char* root : roots) {
     model.functions.push_back({.name = root});
   }

@@ -77,4 +77,5 @@ struct Object {
   channel @5 :Bool;
   single @6 :Bool;
   escaped @7 :Bool;
+  hidden @8 :Bool;
 }

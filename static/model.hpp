@@ -105,8 +105,9 @@ struct Object {
   std::uint32_t line = 0;
   std::int64_t capacity = -1;  // Of a channel, when it is a constant.
   bool channel = false;
-  bool single = false;   // It stands for at most one object in any execution.
+  bool single = false;   // It stands for at most one object in any execution, whose state nothing overwrites.
   bool escaped = false;  // Reflection, unsafe or foreign code can reach it.
+  bool hidden = false;   // The program may get back to it from an integer or from C, where no heap walk follows.
 };
 
 struct Model {

@@ -79,6 +79,7 @@ void write_object(schema::Object::Builder out, const Object& object) {
   out.setChannel(object.channel);
   out.setSingle(object.single);
   out.setEscaped(object.escaped);
+  out.setHidden(object.hidden);
 }
 
 void write_model(schema::Model::Builder out, const Model& model) {
@@ -134,8 +135,8 @@ Model read_model(schema::Model::Reader in) {
                  from.getPair()};
   };
   const auto object = [](schema::Object::Reader from) {
-    return Object{read_text(from.getName()), from.getFunction(), from.getFile(),   from.getLine(),
-                  from.getCapacity(),        from.getChannel(),  from.getSingle(), from.getEscaped()};
+    return Object{read_text(from.getName()), from.getFunction(), from.getFile(),    from.getLine(),  from.getCapacity(),
+                  from.getChannel(),         from.getSingle(),   from.getEscaped(), from.getHidden()};
   };
   const capnp::Data::Reader fingerprint = in.getFingerprint();
   return {.program = read_text(in.getProgram()),

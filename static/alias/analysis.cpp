@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "static/alias/built_ins.hpp"
+#include "static/alias/casts.hpp"
 
 namespace chanwatch::alias {
 
@@ -13,7 +14,20 @@ Analysis::Analysis(const ir::Program& program)
       escapes_(program, layout_, graph_, heap_),
       contexts_(program, layout_),
       globals_(program.globals.size()),
-      panics_(graph_.add_nodes(1)) {
+      panics_(graph_.add_nodes(1)),
+      embedded_boxes_(graph_.add_nodes(1)),
+      disguised_boxes_(graph_.add_nodes(1)),
+      methods_renamed_(graph_.add_nodes(1)) {
+  meanings_.reserve(program.functions.size());
+  for (const ir::Function& function : program.functions) {
+    meanings_.push_back(meaning_of(function));
+  }
+  if (const auto type = std::ranges::find(program.types, "reflect.Type", &ir::Type::name);
+      type != program.types.end()) {
+    for (const auto& [selector, none] : type->methods) {
+      type_methods_.insert(selector);
+    }
+  }
   add_roots();
   do {
     while (!unconstrained_.empty()) {
@@ -23,11 +37,18 @@ Analysis::Analysis(const ir::Program& program)
       for (ir::ValueId value = function.blocks.front().first; value < function.blocks.back().end; ++value) {
         constrain(id, value);
       }
+      Casts(*this, id).note_inner_pointers();
     }
     graph_.solve();
   } while (!unconstrained_.empty());
   resolve_empty_calls();
+  let_background_arm_timers();
   for (Targets& targets : targets_) {
+    // Elsewhere, no object means an unknown one.
+    std::erase_if(targets.effects, [&](const Effect& effect) {
+      return (effect.objects == escapes_.disguised_channels() || effect.objects == escapes_.disguised_primitives()) &&
+             graph_.members(effect.objects).empty();
+    });
     std::ranges::sort(targets.callees);
     targets.callees.erase(std::ranges::unique(targets.callees).begin(), targets.callees.end());
   }
@@ -39,6 +60,8 @@ void Analysis::add_roots() {
     instances_.push_back({.reached = true, .calls = {{0, &targets}}});
     root_calls_.push_back(&conjured_call(&targets, root));
   }
+  expose_globals();
+  root_call(Foreign).pries = root_call(Disguised).pries = true;
   for (const ir::Package& package : program_.packages) {
     if (!package.opaque) {
       call_function(root_call(Initializers), package.init, 0);
@@ -55,8 +78,45 @@ void Analysis::add_roots() {
     call_function(root_call(Foreign), function, 0);
   }
   root_call(Background).targets->callees.push_back(Foreign);
+}
+
+// Assembly may use these at any call, and go:linkname gives one variable several names, each with a type of its own.
+void Analysis::expose_globals() {
+  has_foreign_globals_ = std::ranges::any_of(program_.exposed_globals, [&](std::int32_t id) {
+    const ir::Global& global = program_.globals[id];
+    return program_.packages[global.package].origin != ir::Origin::Standard && layout_.is_active(global.type);
+  });
+  if (has_foreign_globals_) {
+    call_disguised(*root_call(Background).targets);
+  }
   for (const std::int32_t global : program_.exposed_globals) {
     graph_.watch(global_address(global), [this](Location variable) { escapes_.escape_object(variable, false); });
+    if (has_foreign_globals_) {
+      escapes_.pry(program_.globals[global].type);
+      escapes_.conjure_address(global_address(global), program_.globals[global].type);
+    }
+  }
+}
+
+// The prover counts on timers only while one is pending or a goroutine is live. A finalizer or a call from C is
+// neither.
+void Analysis::let_background_arm_timers() {
+  std::vector<bool> seen(instances_.size());
+  for (std::vector<InstanceId> open{Background}; !open.empty();) {
+    const InstanceId id = open.back();
+    open.pop_back();
+    if (arming_.contains(id)) {
+      root_call(Background).targets->callees.push_back(Timers);
+      return;
+    }
+    for (const auto& [at, targets] : instances_[id].calls) {
+      for (const InstanceId callee : targets->callees) {
+        if (!seen[callee]) {
+          seen[callee] = true;
+          open.push_back(callee);
+        }
+      }
+    }
   }
 }
 
@@ -102,14 +162,13 @@ bool Analysis::may_pry_anything(InstanceId id) {
     escapes_.pry_messages();
     return false;
   }
-  return program_.origin_of(function) != ir::Origin::Standard;
+  // A method value's wrapper is in the method's package, whoever takes it.
+  return program_.origin_of(function) != ir::Origin::Standard || function.name.find('$') != std::string::npos;
 }
-
-bool Analysis::is_built_in(ir::FunctionId function) const { return BuiltIns::covers(program_.functions[function]); }
 
 void Analysis::call_function(Call& call, ir::FunctionId function, ContextId context, std::optional<Operand> receiver) {
   if (is_built_in(function)) {
-    BuiltIns(*this, call, function, receiver).apply();
+    BuiltIns(*this, call, function, receiver).apply(meanings_[function]);
     return;
   }
   const InstanceId callee = instance(function, context);
@@ -130,6 +189,9 @@ void Analysis::bind(Call& call, InstanceId callee, bool after_receiver) {
     const Operand to = operand(callee, parameter);
     if (call.conjured) {
       escapes_.conjure(to.node, to.type);
+      if (call.pries) {
+        escapes_.pry(to.type);
+      }
     } else if (parameter - first < std::ssize(call.arguments)) {
       const Operand from = call.arguments[parameter - first];
       graph_.copy(to.node, from.node, std::min(layout_.width(to.type), layout_.width(from.type)));
@@ -141,6 +203,9 @@ void Analysis::bind(Call& call, InstanceId callee, bool after_receiver) {
     if (call.conjured) {
       escapes_.escape(results == no_node ? no_node : results + offset, result);
     }
+    if (call.pries) {
+      escapes_.pry(result);
+    }
     offset += layout_.width(result);
   }
   graph_.copy(call.result.node, results, std::min(offset, layout_.width(call.result.type)));
@@ -151,20 +216,16 @@ void Analysis::call_value(Call& call, NodeId functions) {
     const HeapObject& closure = heap_.object_at(location);
     if (closure.function != ir::none) {
       call_function(call, closure.function, closure.context);
-      return;
+    } else {
+      BuiltIns(*this, call).apply(closure.meaning);
     }
-    for (const Operand& argument : call.arguments) {
-      escapes_.escape(argument.node, argument.type);
-    }
-    escapes_.conjure(call.result.node, call.result.type);
-    call.targets->callees.push_back(Reflection);
   });
 }
 
 void Analysis::call_method(Call& call, NodeId boxes, ir::SelectorId selector, ir::TypeId interface) {
   graph_.watch(boxes, [this, &call, selector, interface](Location location) {
     if (location == Heap::opaque) {
-      call.targets->optional = true;
+      call_unknown_method(call, selector);
       return;
     }
     const HeapObject& box = heap_.object_at(location);
@@ -176,11 +237,122 @@ void Analysis::call_method(Call& call, NodeId boxes, ir::SelectorId selector, ir
   });
 }
 
+// The receiver came from reflection or a cast. The types that it may have are mostly among the boxes beside it.
+void Analysis::call_unknown_method(Call& call, ir::SelectorId selector) {
+  call.targets->optional = true;
+  if (type_methods_.contains(selector)) {
+    call_type_method(call, selector);
+  }
+  call_method(call, embedded_boxes_, selector);
+  graph_.watch(methods_renamed_, [this, &call](Location) { BuiltIns(*this, call).apply(Meaning::CallsDisguised); });
+}
+
+void Analysis::call_type_method(Call& call, ir::SelectorId selector) {
+  BuiltIns(*this, call).apply(meaning_of("reflect.Type." + program_.selectors[selector].name));
+}
+
+void Analysis::call_disguised(Targets& targets) {
+  targets.callees.push_back(Disguised);
+  if (std::exchange(disguised_calls_, true)) {
+    return;
+  }
+  call_value(root_call(Disguised), escapes_.pried_closures());
+  graph_.watch(disguised_boxes_, [this](Location location) {
+    if (const ir::TypeId type = heap_.object_at(location).type; type != ir::none) {
+      for (const auto& [selector, method] : program_.types[type].methods) {
+        call_function(root_call(Disguised), method, 0, Operand{graph_.content(location), type});
+      }
+    }
+  });
+}
+
+// Foreign code may call any function or method that it can find in what it is given, at once or later.
+void Analysis::call_all_within(Targets& targets, Operand given) {
+  const auto call = [this, &targets] {
+    call_disguised(targets);
+    call_disguised(*root_call(Background).targets);
+  };
+  const ir::TypeKind kind = program_.types[given.type].kind;
+  if (kind == ir::TypeKind::Unsafe) {
+    graph_.watch(given.node, [this, call](Location location) {
+      if (layout_.is_active(heap_.object_at(location).type)) {
+        call();
+      }
+    });
+  } else if (kind != ir::TypeKind::Func && layout_.is_active(given.type)) {
+    call();
+    for (const Layout::Part& part : layout_.parts(given.type)) {
+      if (given.node != no_node && program_.types[part.type].kind == ir::TypeKind::Interface) {
+        graph_.copy(disguised_boxes_, given.node + part.offset);
+      }
+    }
+  }
+}
+
+// With all that it holds or points at, whatever its type says.
+void Analysis::pry(Operand given) {
+  escapes_.pry(given.type);
+  if (given.node == no_node) {
+    return;
+  }
+  for (const Layout::Part& part : layout_.parts(given.type)) {
+    const ir::TypeKind kind = program_.types[part.type].kind;
+    if (kind == ir::TypeKind::Unsafe) {
+      graph_.watch(given.node + part.offset, [this](Location location) { escapes_.escape_object(location, true); });
+    } else if (kind == ir::TypeKind::Interface) {
+      graph_.watch(given.node + part.offset, [this](Location box) { escapes_.pry(heap_.object_at(box).type); });
+    }
+  }
+}
+
+std::vector<Analysis::Operand> Analysis::captures_of(Location location) {
+  std::vector<Operand> captures;
+  if (const HeapObject& closure = heap_.object_at(location); closure.function != ir::none) {
+    const ir::Function& function = program_.functions[closure.function];
+    captures.reserve(function.captures);
+    for (ir::ValueId value = function.params; value < function.params + function.captures; ++value) {
+      captures.push_back(operand(instance(closure.function, closure.context), value));
+    }
+  }
+  return captures;
+}
+
+SparseSet Analysis::find_hidden() {
+  absl::flat_hash_set<Location> objects;
+  absl::flat_hash_set<NodeId> seen;
+  SparseSet found;
+  for (std::vector<NodeId> open{escapes_.hidden()}; !open.empty();) {
+    const NodeId node = graph_.representative(open.back());
+    open.pop_back();
+    if (!seen.insert(node).second) {
+      continue;
+    }
+    SparseSet(graph_.members(node)).for_each([&](Location location) {
+      const HeapObject& object = heap_.object_at(location);
+      if (!objects.insert(object.first).second) {
+        return;
+      }
+      for (Location cell = object.first; cell < object.first + heap_.cells_of(object); ++cell) {
+        found.unite(SparseSet(cell));
+        open.push_back(graph_.content(cell));
+      }
+      for (const Operand& capture : captures_of(location)) {
+        for (std::uint32_t cell = 0; capture.node != no_node && cell < layout_.width(capture.type); ++cell) {
+          open.push_back(capture.node + cell);
+        }
+      }
+    });
+  }
+  return escapes_.with_disguises(std::move(found));
+}
+
 void Analysis::allow_reflective_calls(bool methods) {
   if (!std::exchange(reflective_calls_, true)) {
     graph_.watch(escapes_.closures(), [this](Location location) {
       if (const HeapObject& closure = heap_.object_at(location); closure.function != ir::none) {
         call_function(root_call(Reflection), closure.function, closure.context);
+      } else if (closure.meaning == Meaning::Iterates) {
+        BuiltIns(*this, root_call(Reflection)).apply(closure.meaning);
       }
     });
   }

@@ -47,6 +47,7 @@ class Analysis {
     Background,
     Foreign,     // What C and assembly can call.
     Reflection,  // What reflect can call.
+    Disguised,   // What a call can reach through a cast of a function or an interface.
     root_count,
   };
 
@@ -60,7 +61,8 @@ class Analysis {
   Layout& layout() { return layout_; }
   NodeId node(InstanceId instance, ir::ValueId value);
   InstanceId find_instance(ir::FunctionId function, ContextId context) const;  // no_instance unless it is reached.
-  bool is_built_in(ir::FunctionId function) const;
+  bool is_built_in(ir::FunctionId function) const { return meanings_[function] != Meaning::Source; }
+  SparseSet find_hidden();                                     // The locations to which a forged pointer may lead.
   const std::string& unbounded() const { return unbounded_; }  // As Model::unbounded.
 
  private:
@@ -75,9 +77,11 @@ class Analysis {
     std::vector<Operand> arguments;
     Operand result;
     bool conjured = false;  // Made by code that we cannot read: arguments come from the pools, results escape.
+    bool pries = false;     // And that code may have other types for them.
     absl::flat_hash_set<InstanceId> bound;
   };
   friend class BuiltIns;
+  friend class Casts;
 
   // analysis.cpp: instances and calls.
   InstanceId instance(ir::FunctionId function, ContextId context);
@@ -89,7 +93,15 @@ class Analysis {
   void call_value(Call& call, NodeId functions);
   void call_method(Call& call, NodeId boxes, ir::SelectorId selector, ir::TypeId interface = ir::none);
   void bind(Call& call, InstanceId callee, bool after_receiver);
+  void call_unknown_method(Call& call, ir::SelectorId selector);
+  void call_type_method(Call& call, ir::SelectorId selector);
+  void call_disguised(Targets& targets);
+  void call_all_within(Targets& targets, Operand given);
+  void pry(Operand given);
+  std::vector<Operand> captures_of(Location closure);
   void add_roots();
+  void expose_globals();
+  void let_background_arm_timers();
   void allow_reflective_calls(bool methods);
   void resolve_empty_calls();
   Contexts::CallSite site(InstanceId instance, ir::ValueId at) const;
@@ -99,10 +111,9 @@ class Analysis {
   void constrain(InstanceId instance, ir::ValueId id);
   void constrain_call(InstanceId instance, ir::ValueId id);
   void constrain_builtin(Call& call, const std::string& name);
-  void constrain_conversion(InstanceId instance, Operand to, Operand from);
+  void constrain_unsafe(Call& call, const std::string& name);
   void constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted);
   void box(InstanceId instance, ir::ValueId id);
-  void lose_pointer(InstanceId instance, NodeId pointer);
   NodeId make_node(InstanceId instance, ir::ValueId id);
   NodeId global_address(std::int32_t global);
   NodeId closure_value(ir::FunctionId function, ContextId context);
@@ -124,7 +135,16 @@ class Analysis {
   absl::flat_hash_map<std::pair<ir::FunctionId, ContextId>, NodeId> closures_;
   absl::flat_hash_map<ir::TypeId, Location> shared_boxes_;
   std::vector<NodeId> globals_;
+  std::vector<Meaning> meanings_;                      // By function.
+  absl::flat_hash_set<ir::SelectorId> type_methods_;   // Of reflect.Type.
+  absl::flat_hash_map<ir::TypeId, NodeId> enclosing_;  // The objects that hand out pointers to plain data of a type.
+  absl::flat_hash_set<InstanceId> arming_;             // Those that may start a timer with a callback.
   NodeId panics_;
+  NodeId embedded_boxes_;   // A value that reflection made may have their methods.
+  NodeId disguised_boxes_;  // Any of their methods may be called through the root Disguised.
+  NodeId methods_renamed_;  // Not empty once a cast has turned one interface into another.
+  bool has_foreign_globals_ = false;
+  bool disguised_calls_ = false;
   bool reflective_calls_ = false;
   bool reflective_methods_ = false;
   std::string unbounded_;

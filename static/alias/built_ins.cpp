@@ -3,54 +3,15 @@
 #include <algorithm>
 
 namespace chanwatch::alias {
-namespace {
 
 using ir::TypeKind;
-using Names = std::initializer_list<std::string_view>;
-
-bool is_one_of(std::string_view name, Names names) { return std::ranges::find(names, name) != names.end(); }
-
-bool starts_with_any(std::string_view name, Names prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-std::string_view last_word(std::string_view name) { return name.substr(name.rfind('.') + 1); }
-
-bool is_lock_method(std::string_view name) {
-  return starts_with_any(name, {"sync.(*Mutex).", "sync.(*RWMutex).", "sync.(*WaitGroup).", "sync.(*Cond)."}) &&
-         !starts_with_any(last_word(name), {"RLocker", "Go", "func"});
-}
-
-bool is_container_method(std::string_view name) {
-  return starts_with_any(name, {"sync.(*Pool).", "sync.(*Map).", "sync/atomic.(*Value)."});
-}
-
-bool is_timer_method(std::string_view name) {
-  return is_one_of(name, {"time.(*Timer).Stop", "time.(*Timer).Reset", "time.(*Ticker).Stop", "time.(*Ticker).Reset"});
-}
-
-}  // namespace
-
-bool BuiltIns::covers(const ir::Function& function) {
-  return function.blocks.empty() ||
-         (function.kind == ir::FunctionKind::Source &&
-          (is_lock_method(function.name) || is_container_method(function.name) || is_timer_method(function.name)));
-}
-
-void BuiltIns::call_opaque_method(Analysis& analysis, Analysis::Call& call, ir::SelectorId selector) {
-  call.targets->optional = true;
-  analysis.escapes_.conjure(call.result.node, call.result.type);
-  if (analysis.program_.selectors[selector].name.starts_with("Method")) {
-    analysis.allow_reflective_calls(true);
-  }
-}
 
 BuiltIns::BuiltIns(Analysis& analysis, Analysis::Call& call, ir::FunctionId function, std::optional<Operand> receiver)
     : analysis_(analysis),
       graph_(analysis.graph_),
       escapes_(analysis.escapes_),
       program_(analysis.program_),
-      function_(program_.functions[function]),
+      function_(function == ir::none ? nullptr : &program_.functions[function]),
       targets_(*call.targets),
       caller_(call.caller),
       result_(call.result) {
@@ -58,36 +19,87 @@ BuiltIns::BuiltIns(Analysis& analysis, Analysis::Call& call, ir::FunctionId func
     arguments_.push_back(*receiver);
   }
   arguments_.insert(arguments_.end(), call.arguments.begin(), call.arguments.end());
-  while (std::ssize(arguments_) < function_.params) {
-    const ir::TypeId type = function_.values[arguments_.size()].type;
+  if (function_ == nullptr) {
+    return;
+  }
+  while (std::ssize(arguments_) < function_->params) {
+    const ir::TypeId type = function_->values[arguments_.size()].type;
     arguments_.push_back({graph_.add_nodes(analysis.layout_.width(type)), type});
     escapes_.conjure(arguments_.back().node, type);
   }
-  const std::vector<ir::TypeId>& results = program_.types[function_.signature].results;
+  const std::vector<ir::TypeId>& results = program_.types[function_->signature].results;
   if (call.conjured && !results.empty()) {
     result_ = {graph_.add_nodes(analysis.layout_.width(results[0])), results[0]};
     escapes_.escape(result_.node, result_.type);
   }
 }
 
-void BuiltIns::apply() {
-  if (apply_lock()) {
-    return;
+void BuiltIns::apply(Meaning meaning) {
+  static const absl::flat_hash_map<Meaning, Action> operations{
+      {Meaning::Lock, Action::Lock},         {Meaning::Unlock, Action::Unlock},
+      {Meaning::ReadLock, Action::ReadLock}, {Meaning::ReadUnlock, Action::ReadUnlock},
+      {Meaning::GroupAdd, Action::GroupAdd}, {Meaning::GroupWait, Action::GroupWait},
+      {Meaning::CondWake, Action::CondWake}};
+  if (const auto operation = operations.find(meaning); operation != operations.end()) {
+    return perform(operation->second, arguments_[0].node);
+  }
+  if (meaning == Meaning::CondWait) {
+    return apply_cond_wait();
   }
   targets_.optional = true;
-  const bool only_looks = function_.name.starts_with("internal/race.") ||
-                          is_one_of(function_.name, {"runtime.KeepAlive", "reflect.DeepEqual", "reflect.Swapper",
-                                                     "internal/reflectlite.Swapper", "internal/abi.TypeOf"});
-  if (only_looks || apply_container() || apply_timer()) {
-    return;
+  switch (meaning) {
+    case Meaning::Looks:
+      return;
+    case Meaning::Returns:
+      return graph_.copy(result_.node, arguments_[0].node, analysis_.layout_.width(result_.type));
+    case Meaning::Keeps:
+      return keep();
+    case Meaning::Calls:
+    case Meaning::CallsLater:
+      keep();
+      return call_arguments(meaning == Meaning::CallsLater);
+    case Meaning::TryLock:
+      return perform(Action::Unlock, arguments_[0].node);
+    case Meaning::Holds:
+    case Meaning::Ranges:
+    case Meaning::GetsOrMakes:
+      return apply_container(meaning);
+    case Meaning::StartsTimer:
+      return apply_timer_start();
+    case Meaning::ResetsTimer:
+      return apply_timer_reset();
+    case Meaning::TakesType:
+      return graph_.watch(arguments_[0].node, [&escapes = escapes_, &heap = analysis_.heap_](Location box) {
+        escapes.reveal_type(heap.object_at(box).type);
+      });
+    case Meaning::Swaps:
+      overwrite_target();
+      return return_function(Meaning::Looks);
+    case Meaning::SetsTarget:
+      // Package sort only takes the length.
+      if (caller() == nullptr || !caller()->name.starts_with("sort.Slice")) {
+        keep();
+        overwrite_target();
+      }
+      return;
+    case Meaning::CallsDisguised:
+      keep();
+      for (const Operand& argument : arguments_) {
+        analysis_.pry(argument);
+      }
+      escapes_.pry(result_.type);
+      return analysis_.call_disguised(targets_);
+    case Meaning::LoadsPlugin:
+      analysis_.unbounded_ = "the program can load plugins";
+      return;
+    default:
+      return apply_reflection(meaning);
   }
-  if (is_one_of(function_.name, {"internal/abi.Escape", "internal/abi.NoEscape"})) {
-    graph_.copy(result_.node, arguments_[0].node, analysis_.layout_.width(result_.type));
-  } else if (starts_with_any(function_.name, {"reflect.", "internal/reflectlite."})) {
-    apply_reflect(last_word(function_.name));
-  } else {
-    apply_unknown();
-  }
+}
+
+const ir::Function* BuiltIns::caller() const {
+  const ir::FunctionId id = analysis_.instances_[caller_].function;
+  return id == ir::none ? nullptr : &program_.functions[id];
 }
 
 void BuiltIns::perform(Action action, NodeId objects, bool indirect) {
@@ -112,188 +124,252 @@ BuiltIns::Operand BuiltIns::load_field(Operand pointer, std::string_view name) {
   return field;
 }
 
-bool BuiltIns::apply_lock() {
-  if (!is_lock_method(function_.name)) {
-    return false;
+void BuiltIns::apply_cond_wait() {
+  perform(Action::CondWait, arguments_[0].node);
+  const Operand locker = load_field(arguments_[0], "L");
+  for (const auto& [selector, none] : program_.types[locker.type].methods) {
+    analysis_.call_method(nested_call(&targets_, {}), locker.node, selector);
   }
-  const std::string_view method = last_word(function_.name);
-  const NodeId receiver = arguments_[0].node;
-  static const absl::flat_hash_map<std::string_view, Action> actions{
-      {"Lock", Action::Lock},          {"Unlock", Action::Unlock},      {"RLock", Action::ReadLock},
-      {"RUnlock", Action::ReadUnlock}, {"Add", Action::GroupAdd},       {"Done", Action::GroupAdd},
-      {"Signal", Action::CondWake},    {"Broadcast", Action::CondWake}, {"Wait", Action::GroupWait}};
-  if (function_.name == "sync.(*Cond).Wait") {
-    perform(Action::CondWait, receiver);
-    const Operand locker = load_field(arguments_[0], "L");
-    for (const auto& [selector, none] : program_.types[locker.type].methods) {
-      analysis_.call_method(nested_call(&targets_, {}), locker.node, selector);
-    }
-  } else if (const auto action = actions.find(method); action != actions.end()) {
-    perform(action->second, receiver);
-  } else {
-    targets_.optional = true;
-    // It takes the writers' mutex, and gives it back if there are readers.
-    if (function_.name == "sync.(*RWMutex).TryLock") {
-      perform(Action::Unlock, receiver);
-    }
-  }
-  return true;
 }
 
 // What goes into one of these is kept in its first cell, and may come out of any of its methods.
-bool BuiltIns::apply_container() {
-  const bool atomic_pointer = function_.name.starts_with("sync/atomic.") && function_.name.ends_with("Pointer");
-  if (!atomic_pointer && !is_container_method(function_.name)) {
-    return false;
-  }
+void BuiltIns::apply_container(Meaning meaning) {
   const NodeId container = arguments_[0].node;
-  const std::string_view method = last_word(function_.name);
   graph_.load(result_.node, container, 0, 1);
-  if (method == "Range") {
+  if (meaning == Meaning::Ranges) {
     const Operand entry{graph_.add_nodes(1), program_.types[arguments_[1].type].fields[0].type};
     graph_.load(entry.node, container, 0, 1);
     analysis_.call_value(nested_call(&targets_, {entry, entry}), arguments_[1].node);
-  } else if (method == "Get") {
+  } else if (meaning == Meaning::GetsOrMakes) {
     analysis_.call_value(nested_call(&targets_, {}, result_), load_field(arguments_[0], "New").node);
   } else {
     for (std::size_t index = 1; index < arguments_.size(); ++index) {
       graph_.store(container, 0, arguments_[index].node, 1);
     }
   }
-  return true;
 }
 
 // A goroutine that waits on an armed timer's channel is not blocked, and nobody can wait on one that is still being
 // made. So the only send that a timer can yet owe is the one that a Reset arranges.
-bool BuiltIns::apply_timer() {
-  if (is_timer_method(function_.name)) {
-    if (last_word(function_.name) == "Reset") {
-      const NodeId channels = load_field(arguments_[0], "C").node;
-      graph_.copy(channels, arguments_[0].node);  // AfterFunc's timer has no channel, and no target means unknown.
-      perform(Action::Send, channels, true);
-    }
-    return true;
-  }
-  if (!is_one_of(function_.name, {"time.newTimer", "time.startTimer"})) {
-    return false;
-  }
-  const ir::FunctionId caller = analysis_.instances_[caller_].function;
-  const ir::Function& maker = caller == ir::none ? function_ : program_.functions[caller];
-  const bool sends = is_one_of(maker.name, {"time.NewTimer", "time.NewTicker"});
+void BuiltIns::apply_timer_reset() {
+  const NodeId channels = load_field(arguments_[0], "C").node;
+  graph_.copy(channels, arguments_[0].node);  // AfterFunc's timer has no channel, and no target means unknown.
+  perform(Action::Send, channels, true);
+  analysis_.arming_.insert(caller_);
+}
+
+void BuiltIns::apply_timer_start() {
+  const ir::Function& maker = caller() == nullptr ? *function_ : *caller();
+  const bool sends = maker.name == "time.NewTimer" || maker.name == "time.NewTicker";
   if (result_.node != no_node) {
     // NewTicker converts the result, which would otherwise escape.
     const ir::TypeId made = sends ? program_.types[maker.signature].results[0] : result_.type;
     graph_.insert(result_.node, analysis_.heap_.add({.type = program_.types[made].elem}));
   }
-  if (!sends) {
-    // The runtime gets a function and its argument: in a struct before Go 1.23, as parameters since.
-    const auto argument_of = [&](TypeKind kind, std::string_view field) {
-      const auto found =
-          std::ranges::find(arguments_, kind, [&](Operand argument) { return program_.types[argument.type].kind; });
-      return found != arguments_.end() ? *found : load_field(arguments_[0], field);
-    };
-    analysis_.call_value(
-        nested_call(analysis_.root_call(Analysis::Timers).targets, {argument_of(TypeKind::Interface, "arg")}),
-        argument_of(TypeKind::Func, "f").node);
+  if (sends) {
+    return;
   }
-  return true;
+  // The runtime gets a function and its argument: in a struct before Go 1.23, as parameters since.
+  const auto argument_of = [&](TypeKind kind, std::string_view field) {
+    const auto found =
+        std::ranges::find(arguments_, kind, [&](Operand argument) { return program_.types[argument.type].kind; });
+    return found != arguments_.end() ? *found : load_field(arguments_[0], field);
+  };
+  analysis_.call_value(
+      nested_call(analysis_.root_call(Analysis::Timers).targets, {argument_of(TypeKind::Interface, "arg")}),
+      argument_of(TypeKind::Func, "f").node);
+  analysis_.arming_.insert(caller_);
 }
 
-void BuiltIns::hand_over() {
+void BuiltIns::keep() {
   for (const Operand& argument : arguments_) {
     escapes_.escape(argument.node, argument.type);
   }
   escapes_.conjure(result_.node, result_.type);
-  for (const ir::TypeId type : function_.type_arguments) {
-    escapes_.reveal_type(type);
+  return_function(Meaning::Calls);
+  if (function_ != nullptr) {
+    for (const ir::TypeId type : function_->type_arguments) {
+      escapes_.reveal_type(type);
+    }
   }
 }
 
-void BuiltIns::apply_reflect(std::string_view name) {
-  if (name == "TypeOf") {
-    graph_.watch(arguments_[0].node, [&escapes = escapes_, &heap = analysis_.heap_](Location box) {
-      escapes.reveal_type(heap.object_at(box).type);
-    });
-    return;
-  }
-  const ir::FunctionId user = analysis_.instances_[caller_].function;
-  if (user != ir::none && program_.functions[user].name.starts_with("sort.Slice")) {
-    return;  // It only takes the length.
-  }
-  hand_over();
-  if (is_one_of(name, {"Send", "TrySend", "Select"})) {
-    perform(Action::Send, escapes_.channels(), true);
-  }
-  if (is_one_of(name, {"Recv", "TryRecv", "Select", "Seq"})) {
-    perform(Action::Receive, escapes_.channels(), true);
-  }
-  if (name == "Close") {
-    perform(Action::Close, escapes_.channels(), true);
-  }
-  if (starts_with_any(name, {"Call", "MakeFunc", "Method", "Seq"})) {
-    analysis_.allow_reflective_calls(name.starts_with("Method"));
-    if (name == "MakeFunc" || name.starts_with("Seq") || name == "Methods") {
-      escapes_.allow_made_functions();
-    }
-    if (name.starts_with("Call")) {
-      targets_.callees.push_back(Analysis::Reflection);
-    }
-  }
-  if (is_one_of(name, {"NewAt", "SliceAt", "UnsafePointer", "UnsafeAddr", "Pointer"}) && user != ir::none &&
-      analysis_.may_pry_anything(caller_) && program_.packages[program_.functions[user].package].imports_unsafe) {
-    escapes_.pry_everything();
+// A function that comes back may be the callee's own, such as an iterator.
+void BuiltIns::return_function(Meaning meaning) {
+  if (result_.node != no_node && program_.types[result_.type].kind == TypeKind::Func) {
+    graph_.insert(result_.node, analysis_.heap_.stand_in(meaning));
   }
 }
 
-void BuiltIns::apply_unknown() {
-  hand_over();
-  if (function_.name == "plugin.lastmoduleinit") {
-    analysis_.unbounded_ = "the program can load plugins";
-  }
-  // It may call a function that it is given at once, or keep it for later.
-  Analysis::Call& later = analysis_.root_call(Analysis::Background);
+// Of the pointer or slice in the first argument, which is an interface.
+void BuiltIns::overwrite_target() {
+  graph_.watch(arguments_[0].node, [&analysis = analysis_](Location location) {
+    const ir::TypeId held = analysis.heap_.object_at(location).type;
+    if (held == ir::none) {
+      return;
+    }
+    if (const ir::Type& type = analysis.program_.types[held];
+        type.kind == TypeKind::Pointer || type.kind == TypeKind::Slice) {
+      analysis.escapes_.overwrite(analysis.graph_.content(location), type.elem);
+    }
+  });
+}
+
+void BuiltIns::call_arguments(bool later) {
+  const auto call = [&analysis = analysis_, targets = &targets_, caller = caller_, later](NodeId functions) {
+    targets->repeats = true;
+    analysis.call_value(analysis.conjured_call(targets, caller), functions);
+    if (later) {
+      analysis.call_value(analysis.root_call(Analysis::Background), functions);
+    }
+  };
   for (const Operand& argument : arguments_) {
-    if (program_.types[argument.type].kind == TypeKind::Func) {
-      targets_.repeats = true;
-      analysis_.call_value(later, argument.node);
-      analysis_.call_value(analysis_.conjured_call(&targets_, caller_), argument.node);
+    const TypeKind kind = program_.types[argument.type].kind;
+    if (kind == TypeKind::Func) {
+      call(argument.node);
+    } else if (kind == TypeKind::Interface && later) {
+      // As a finalizer comes. The object before it is a pointer, so an unknown value can only be the function.
+      const bool is_last = &argument == &arguments_.back();
+      graph_.watch(argument.node, [&analysis = analysis_, is_last](Location location) {
+        Analysis::Call& background = analysis.root_call(Analysis::Background);
+        if (location != Heap::opaque) {
+          if (analysis.program_.types[analysis.heap_.object_at(location).type].kind == TypeKind::Func) {
+            analysis.call_value(background, analysis.graph_.content(location));
+          }
+        } else if (is_last) {
+          analysis.allow_reflective_calls(false);
+          background.targets->callees.push_back(Analysis::Reflection);
+        }
+      });
     }
   }
-  if (function_.name == "runtime.SetFinalizer") {
-    graph_.watch(arguments_[1].node, [&analysis = analysis_, &later](Location location) {
-      const HeapObject& box = analysis.heap_.object_at(location);
-      if (location == Heap::opaque) {
-        analysis.allow_reflective_calls(false);
-        later.targets->callees.push_back(Analysis::Reflection);
-      } else if (analysis.program_.types[box.type].kind == TypeKind::Func) {
-        analysis.call_value(later, analysis.graph_.content(location));
+}
+
+// Reflection may call every method of reflect.Value, but has no way to turn what they give into a cast.
+bool BuiltIns::is_called_by_program() {
+  if (caller() == nullptr) {
+    return function_ != nullptr && !function_->name.starts_with("reflect.Value.");
+  }
+  return analysis_.may_pry_anything(caller_);
+}
+
+void BuiltIns::apply_reflection(Meaning meaning) {
+  keep();
+  switch (meaning) {
+    case Meaning::Overwrites:
+      return escapes_.overwrite_everything();
+    case Meaning::MakesValue:
+      // Of the standard library, only testing/quick makes values for unexported fields.
+      if (is_called_by_program() || (caller() != nullptr && caller()->name.starts_with("testing/quick."))) {
+        escapes_.reveal_every_part();
       }
-    });
+      return;
+    case Meaning::MakesStruct:
+      return graph_.copy(analysis_.embedded_boxes_, escapes_.revealed());
+    case Meaning::Selects:
+      perform(Action::Receive, escapes_.channels(), true);
+      [[fallthrough]];
+    case Meaning::Sends:
+      return perform(Action::Send, escapes_.channels(), true);
+    case Meaning::Receives:
+      return perform(Action::Receive, escapes_.channels(), true);
+    case Meaning::Closes:
+      return perform(Action::Close, escapes_.channels(), true);
+    case Meaning::Iterates:
+      call_arguments(false);
+      perform(Action::Receive, escapes_.channels(), true);
+      [[fallthrough]];
+    case Meaning::Invokes:
+      analysis_.allow_reflective_calls(false);
+      return targets_.callees.push_back(Analysis::Reflection);
+    case Meaning::MakesIterator:
+      return_function(Meaning::Iterates);
+      [[fallthrough]];
+    case Meaning::MakesFunc:
+    case Meaning::FindsMethod:
+      analysis_.allow_reflective_calls(meaning == Meaning::FindsMethod);
+      return escapes_.allow_made_functions();
+    case Meaning::GivesAddress:
+      // Elsewhere, the cast that takes the address back will tell.
+      if (caller() != nullptr && is_called_by_program() && program_.packages[caller()->package].imports_unsafe) {
+        escapes_.pry_everything();
+      }
+      return;
+    case Meaning::Casts:
+      if (is_called_by_program()) {
+        analysis_.pry(arguments_[1]);
+        escapes_.disguise_everything();
+        analysis_.allow_reflective_calls(false);
+        graph_.watch(arguments_[1].node, [&escapes = escapes_](Location location) {
+          if (location == Heap::forged) {
+            escapes.hide_everything();
+          }
+        });
+      }
+      return;
+    default:
+      return apply_unknown(meaning == Meaning::C);
   }
-  if (function_.link != ir::none) {
-    analysis_.call_function(analysis_.conjured_call(&targets_, caller_), function_.link, 0);
+}
+
+void BuiltIns::apply_foreign_operations(NodeId channels, NodeId primitives) {
+  targets_.repeats = true;
+  for (const Action action : {Action::Send, Action::Receive, Action::Close}) {
+    perform(action, channels, true);
   }
-  if (program_.origin_of(function_) == ir::Origin::Standard) {
+  for (const Action action : {Action::Unlock, Action::ReadUnlock, Action::GroupAdd, Action::CondWake}) {
+    perform(action, primitives, true);
+  }
+}
+
+// Assembly, C, a name linked to the runtime's insides, or a function that is newer than the table.
+void BuiltIns::apply_unknown(bool is_c) {
+  const bool is_standard = function_ == nullptr || program_.origin_of(*function_) == ir::Origin::Standard;
+  const bool is_linked = function_ != nullptr && function_->link != ir::none;
+  if (is_linked) {
+    Analysis::Call& linked = analysis_.conjured_call(&targets_, caller_);
+    linked.pries = !is_standard;
+    analysis_.call_function(linked, function_->link, 0);
+  }
+  // The standard library's C is given plain data, and its linked functions have the types that they declare.
+  if (is_standard && (is_c || is_linked)) {
     return;
   }
-  // Assembly, C, or a name linked to the runtime's insides: it can do anything with what it is given.
-  targets_.repeats = true;
-  targets_.callees.push_back(Analysis::Foreign);
-  bool given_anything = false;
+  call_arguments(true);
+  if (!is_standard) {
+    targets_.repeats = true;
+    targets_.callees.push_back(Analysis::Foreign);
+    escapes_.pry(result_.type);
+  }
+  if (is_c) {
+    escapes_.forge_pointers();
+  }
+
+  bool given_cells = false;
+  bool given_reflection = function_ == nullptr;
+  bool given_integers = false;
   for (const Operand& argument : arguments_) {
-    given_anything = given_anything || argument.node != no_node;
-    escapes_.pry(argument.type);
-    if (program_.types[argument.type].kind == TypeKind::Unsafe) {
-      analysis_.lose_pointer(caller_, argument.node);
+    const ir::Type& type = program_.types[argument.type];
+    given_cells = given_cells || argument.node != no_node;
+    given_reflection = given_reflection || analysis_.layout_.is_reflection(argument.type);
+    given_integers = given_integers || program_.types[type.underlying].name == "uintptr" ||
+                     (type.kind == TypeKind::Pointer && program_.types[type.elem].kind == TypeKind::Basic);
+    analysis_.pry(argument);
+    if (!is_c) {
+      analysis_.call_all_within(targets_, argument);
     }
   }
-  if (given_anything) {
-    for (const Action action : {Action::Send, Action::Receive, Action::Close}) {
-      perform(action, escapes_.channels(), true);
-    }
-    for (const Action action : {Action::Unlock, Action::ReadUnlock, Action::GroupAdd, Action::CondWake}) {
-      perform(action, escapes_.primitives(), true);
-    }
+  if (given_reflection) {
+    escapes_.disguise_everything();
+    analysis_.allow_reflective_calls(true);
+    targets_.callees.push_back(Analysis::Reflection);
+    analysis_.root_call(Analysis::Background).targets->callees.push_back(Analysis::Reflection);
+  }
+  if (given_cells || given_reflection || (!is_standard && analysis_.has_foreign_globals_)) {
+    apply_foreign_operations(escapes_.channels(), escapes_.primitives());
+  } else if (given_integers && !is_standard) {
+    // Only a cast can have made an integer of a channel, or found the word in a lock.
+    apply_foreign_operations(escapes_.disguised_channels(), escapes_.disguised_primitives());
   }
 }
 

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cctype>
 
 #include "static/alias/analysis.hpp"
 #include "static/alias/built_ins.hpp"
+#include "static/alias/casts.hpp"
+#include "static/alias/uses.hpp"
 
 namespace chanwatch::alias {
 namespace {
@@ -48,6 +51,13 @@ NodeId Analysis::make_node(InstanceId id, ir::ValueId at) {
     case Op::Function:
       return closure_value(value.numbers[0], contexts_.for_reference(site(id, at), value.numbers[0]));
     case Op::ChangeInterface:
+      // From an interface of an opaque package, such as reflect.Type.
+      if (const Operand from = operand(id, value.operands[0]); layout_.is_opaque(from.type)) {
+        const NodeId boxes = graph_.add_nodes(1);
+        escapes_.conjure(boxes, value.type);
+        return boxes;
+      }
+      [[fallthrough]];
     case Op::ChangeType:
     case Op::Slice:
     case Op::SliceToArrayPointer:
@@ -94,6 +104,10 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
   const auto in = [&](std::size_t index) { return operand(id, value.operands[index]); };
   const auto type_of = [&](Operand held) -> const ir::Type& { return program_.types[held.type]; };
   const auto width = [&](ir::TypeId type) { return layout_.width(type); };
+  const auto holds_primitive = [&](ir::TypeId type) {
+    return std::ranges::any_of(layout_.parts(type),
+                               [&](const Layout::Part& part) { return layout_.is_primitive(part.type); });
+  };
   const auto make = [&](ObjectKind kind, ir::TypeId type) {
     if (node(id, at) != no_node) {
       graph_.insert(node(id, at), heap_.add({.kind = kind, .type = type, .maker = id, .site = at}));
@@ -131,6 +145,11 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
       }
       return graph_.copy(node(id, at), closure_value(body, context));
     }
+    case Op::ChangeInterface:
+      if (node(id, at) == no_node) {
+        escapes_.escape(in(0).node, in(0).type);
+      }
+      return;
     case Op::Phi:
       for (std::size_t index = 0; index < value.operands.size(); ++index) {
         graph_.copy(node(id, at), in(index).node, width(value.type));
@@ -144,6 +163,9 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
     case Op::Load:
       return graph_.load(node(id, at), in(0).node, 0, width(value.type));
     case Op::Store:
+      if (holds_primitive(type_of(in(0)).elem) && !initialises(function, at)) {
+        escapes_.overwrite(in(0).node, type_of(in(0)).elem);
+      }
       return graph_.store(in(0).node, 0, in(1).node, width(type_of(in(0)).elem));
     case Op::Lookup:
       return graph_.load(node(id, at), in(0).node, width(type_of(in(0)).key), width(value.type));
@@ -172,7 +194,7 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
       return;
     case Op::Convert:
     case Op::MultiConvert:
-      return constrain_conversion(id, operand(id, at), in(0));
+      return Casts(*this, id).convert(at);
     case Op::TypeAssert:
       return constrain_assertion(node(id, at), in(0).node, value.numbers[0]);
     case Op::Panic:
@@ -243,45 +265,6 @@ void Analysis::constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted) 
   }
 }
 
-void Analysis::lose_pointer(InstanceId id, NodeId pointer) {
-  graph_.watch(pointer,
-               [this, pried = may_pry_anything(id)](Location location) { escapes_.escape_object(location, pried); });
-}
-
-void Analysis::constrain_conversion(InstanceId id, Operand to, Operand from) {
-  // It disguises a timer's channel only for the runtime, whose timers are built in.
-  if (program_.functions[instances_[id].function].name == "time.syncTimer") {
-    return;
-  }
-  const ir::Type& target = program_.types[to.type];
-  if (program_.types[from.type].kind != TypeKind::Unsafe || target.kind == TypeKind::Unsafe) {
-    if (target.kind == TypeKind::Unsafe && layout_.width(from.type) == 0) {
-      graph_.insert(to.node, Heap::opaque);
-    }
-    graph_.copy(to.node, from.node, std::min(layout_.width(to.type), layout_.width(from.type)));
-    return;
-  }
-  if (to.node == no_node) {
-    lose_pointer(id, from.node);
-    return;
-  }
-  graph_.watch(from.node, [this, to, pointee = target.elem, pried = may_pry_anything(id)](Location location) {
-    if (heap_.holds(location, pointee)) {
-      graph_.insert(to.node, location);
-      return;
-    }
-    // Arithmetic from a field that has no cell can arrive at any value of the type, escaped or not.
-    if (location == Heap::opaque && program_.types[pointee].kind != TypeKind::Unsafe) {
-      graph_.copy(to.node, heap_.every_value_of(pointee));
-    }
-    escapes_.escape_object(location, pried);
-    escapes_.conjure(to.node, to.type);
-    if (pried) {
-      escapes_.pry(pointee);
-    }
-  });
-}
-
 void Analysis::constrain_call(InstanceId id, ir::ValueId at) {
   const ir::Function& function = program_.functions[instances_[id].function];
   const ir::Value& value = function.values[at];
@@ -310,7 +293,7 @@ void Analysis::constrain_call(InstanceId id, ir::ValueId at) {
     dynamic_calls_.emplace_back(&call, callee.type);
     call_value(call, node(id, value.operands[0]));
   } else if (layout_.is_opaque(callee.type)) {
-    BuiltIns::call_opaque_method(*this, call, value.numbers[1]);
+    call_type_method(call, value.numbers[1]);
     call_method(call, escapes_.revealed(), value.numbers[1], callee.type);
   } else {
     call_method(call, node(id, value.operands[0]), value.numbers[1]);
@@ -325,6 +308,10 @@ void Analysis::constrain_builtin(Call& call, const std::string& name) {
     graph_.load(elements, arguments[1].node, 0, width);
     graph_.store(to, 0, elements, width);
   };
+  if (name == "append" || name == "copy" ||
+      (name == "clear" && program_.types[arguments[0].type].kind == TypeKind::Slice)) {
+    escapes_.overwrite(arguments[0].node, program_.types[arguments[0].type].elem);
+  }
   if (name == "close") {
     call.targets->effects.push_back({Action::Close, arguments[0].node});
   } else if (name == "append" && call.result.node != no_node) {
@@ -338,11 +325,27 @@ void Analysis::constrain_builtin(Call& call, const std::string& name) {
     graph_.copy(panics_, arguments[0].node);
   } else if (name == "recover") {
     graph_.copy(call.result.node, panics_);
-  } else if (name == "Add") {
-    lose_pointer(call.caller, arguments[0].node);
-    graph_.insert(call.result.node, Heap::opaque);
-  } else if (name == "Slice" || name == "SliceData" || name == "ssa:wrapnilchk") {
+  } else if (name == "ssa:wrapnilchk") {
     graph_.copy(call.result.node, arguments[0].node);
+  } else if (std::isupper(static_cast<unsigned char>(name[0])) != 0) {
+    constrain_unsafe(call, name);
+  }
+}
+
+void Analysis::constrain_unsafe(Call& call, const std::string& name) {
+  const Meaning meaning = meaning_of("unsafe." + name);
+  if (meaning == Meaning::Offsets) {
+    Casts(*this, call.caller).lose(call.arguments[0].node);
+    graph_.insert(call.result.node, Heap::opaque);
+    graph_.watch(call.arguments[0].node, [this, result = call.result.node](Location location) {
+      if (location == Heap::forged) {
+        graph_.insert(result, location);
+      }
+    });
+  } else if (meaning == Meaning::Spans) {
+    Casts(*this, call.caller).span(call.result, call.at);
+  } else {
+    BuiltIns(*this, call).apply(meaning);
   }
 }
 

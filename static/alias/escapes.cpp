@@ -7,6 +7,25 @@ namespace chanwatch::alias {
 using ir::TypeId;
 using ir::TypeKind;
 
+namespace {
+
+bool differ_only_in_tags(const std::vector<ir::Type>& types, TypeId first, TypeId second) {
+  if (first == second || first == ir::none || second == ir::none) {
+    return first == second;
+  }
+  const ir::Type& one = types[first];
+  const ir::Type& other = types[second];
+  const auto alike = [&](TypeId left, TypeId right) { return differ_only_in_tags(types, left, right); };
+  return one.underlying == first && other.underlying == second && one.kind == other.kind && one.name == other.name &&
+         one.kind != TypeKind::Interface && one.length == other.length && alike(one.elem, other.elem) &&
+         alike(one.key, other.key) && std::ranges::equal(one.results, other.results, alike) &&
+         std::ranges::equal(one.fields, other.fields, [&](const ir::Field& left, const ir::Field& right) {
+           return left.name == right.name && alike(left.type, right.type);
+         });
+}
+
+}  // namespace
+
 Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& graph, Heap& heap)
     : types_(program.types),
       selectors_(program.selectors),
@@ -17,11 +36,29 @@ Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& gr
       primitives_(graph.add_nodes(1)),
       closures_(graph.add_nodes(1)),
       revealed_(graph.add_nodes(1)),
-      punned_(graph.add_nodes(1)),
       boxes_(graph.add_nodes(1)),
       made_functions_(graph.add_nodes(1)),
+      pried_channels_(graph.add_nodes(1)),
+      pried_primitives_(graph.add_nodes(1)),
+      pried_closures_(graph.add_nodes(1)),
+      disguised_channels_(graph.add_nodes(1)),
+      disguised_primitives_(graph.add_nodes(1)),
+      misplaced_(graph.add_nodes(1)),
+      overwritten_(graph.add_nodes(1)),
+      hidden_(graph.add_nodes(1)),
+      forged_(graph.add_nodes(1)),
       is_revealed_(types_.size()),
-      is_pried_(types_.size()) {
+      depths_(types_.size()) {
+  graph_.copy(pried_channels_, disguised_channels_);
+  graph_.copy(pried_primitives_, disguised_primitives_);
+  graph_.copy(overwritten_, pried_channels_);
+  graph_.copy(overwritten_, pried_primitives_);
+  graph_.watch(misplaced_, [this](Location location) {
+    const HeapObject& object = heap_.object_at(location);
+    for (const Layout::Part& part : layout_.parts(object.type)) {
+      graph_.insert(overwritten_, object.first + part.offset);
+    }
+  });
   graph_.watch(boxes_, [this](Location box) {
     if (box != Heap::opaque) {
       escape(graph_.content(box), heap_.object_at(box).type);
@@ -55,6 +92,12 @@ void Escapes::conjure(NodeId value, TypeId type) {
   for_each_pool(value, type, [&](NodeId to, NodeId from, std::uint32_t width) { graph_.copy(to, from, width); });
 }
 
+void Escapes::conjure_address(NodeId pointer, TypeId pointee) {
+  if (pointer != no_node) {
+    graph_.copy(pointer, places(pointee));
+  }
+}
+
 void Escapes::escape_object(Location location, bool pried) {
   const HeapObject& object = heap_.object_at(location);
   if (object.kind == ObjectKind::Opaque || layout_.width(object.type) == 0) {
@@ -79,6 +122,11 @@ void Escapes::reveal_type(TypeId id) {
     conjure(graph_.content(box), id);
     graph_.insert(revealed_, box);
   }
+  reveal_parts(id);
+}
+
+void Escapes::reveal_parts(TypeId id) {
+  const ir::Type& type = types_[id];
   if (layout_.is_opaque(id)) {
     return;
   }
@@ -89,14 +137,40 @@ void Escapes::reveal_type(TypeId id) {
     reveal_type(result);
   }
   for (const ir::Field& field : type.fields) {
-    if (field.open || type.kind != TypeKind::Struct) {
+    if (field.open || type.kind != TypeKind::Struct || every_part_revealed_) {
       reveal_type(field.type);
+    }
+  }
+  for (const auto& [selector, function] : type.methods) {
+    if (every_part_revealed_ && selectors_[selector].exported) {
+      reveal_type(selectors_[selector].signature);
     }
   }
 }
 
-NodeId Escapes::pool(TypeId id) {
+void Escapes::reveal_every_part() {
+  if (std::exchange(every_part_revealed_, true)) {
+    return;
+  }
+  for (TypeId id = 0; id < std::ssize(types_); ++id) {
+    if (is_revealed_[id]) {
+      reveal_parts(id);
+    }
+  }
+}
+
+TypeId Escapes::without_tags(TypeId id) {
   id = layout_.underlying(id);
+  if (types_[id].kind != TypeKind::Struct || types_[id].fields.empty()) {
+    return id;
+  }
+  std::vector<TypeId>& known = by_first_field_[types_[id].fields[0].name];
+  const auto found = std::ranges::find_if(known, [&](TypeId other) { return differ_only_in_tags(types_, id, other); });
+  return found != known.end() ? *found : known.emplace_back(id);
+}
+
+NodeId Escapes::pool(TypeId id) {
+  id = without_tags(id);
   const ir::Type& type = types_[id];
   if (type.kind == TypeKind::Pointer || type.kind == TypeKind::Slice) {
     return places(type.elem);
@@ -150,12 +224,13 @@ void Escapes::fill_pool(TypeId id, NodeId node) {
       break;
     default:
       graph_.insert(node, Heap::opaque);
+      graph_.copy(node, forged_);
       graph_.watch(node, [this](Location location) { escape_object(location, false); });
   }
 }
 
 NodeId Escapes::places(TypeId id) {
-  id = layout_.underlying(id);
+  id = without_tags(id);
   if (types_[id].kind == TypeKind::Array) {
     return places(types_[id].elem);
   }
@@ -168,6 +243,9 @@ NodeId Escapes::places(TypeId id) {
   share(node, 0, id);
   if (layout_.is_primitive(id)) {
     graph_.copy(primitives_, node);
+  }
+  if (all_overwritten_) {
+    overwrite(node, id);
   }
   return node;
 }
@@ -194,31 +272,108 @@ void Escapes::open_fields(TypeId type, bool exported) {
   }
 }
 
-void Escapes::pry(TypeId id) {
-  if (layout_.width(id) == 0 || is_pried_[layout_.underlying(id)]) {
+void Escapes::open(TypeId id, Depth depth) {
+  if (layout_.width(id) == 0 || depths_[layout_.underlying(id)] >= depth) {
     return;
   }
   id = layout_.underlying(id);
-  is_pried_[id] = true;
+  depths_[id] = depth;
   const ir::Type& type = types_[id];
-  if (type.kind == TypeKind::Chan) {
-    graph_.copy(punned_, pool(id));
+  if (depth == Depth::Pried) {
+    if (type.kind == TypeKind::Chan) {
+      graph_.copy(disguised_channels_, pool(id));
+    } else if (type.kind == TypeKind::Func) {
+      graph_.copy(pried_closures_, pool(id));
+      graph_.insert(pool(id), heap_.stand_in(Meaning::CallsDisguised));
+    } else if (layout_.is_primitive(id)) {
+      graph_.copy(disguised_primitives_, places(id));
+      graph_.load(boxes_, places(id), 0, 1);  // What a container holds.
+    }
   }
-  pry(type.elem);
-  pry(type.key);
+  open(type.elem, depth);
+  open(type.key, depth);
   if (type.kind == TypeKind::Struct) {
     open_fields(id, false);
+  }
+  if (type.kind == TypeKind::Struct || type.kind == TypeKind::Tuple) {
     for (const ir::Field& field : type.fields) {
-      pry(field.type);
+      open(field.type, depth);
     }
   }
 }
 
 void Escapes::pry_everything() {
-  if (!std::exchange(all_pried_, true)) {
-    for (const TypeId type : std::vector(structs_)) {
-      open_fields(type, false);
+  if (std::exchange(all_pried_, true)) {
+    return;
+  }
+  for (const TypeId type : std::vector(structs_)) {
+    open_fields(type, false);
+  }
+  reveal_every_part();
+  graph_.copy(pried_channels_, channels_);
+  graph_.copy(pried_primitives_, primitives_);
+  graph_.copy(pried_closures_, closures_);
+  graph_.load(boxes_, primitives_, 0, 1);
+}
+
+void Escapes::disguise_everything() {
+  pry_misplaced();
+  graph_.copy(disguised_channels_, channels_);
+  graph_.copy(disguised_primitives_, primitives_);
+  allow_made_functions();
+}
+
+void Escapes::pry_misplaced() {
+  if (!std::exchange(misplaced_pried_, true)) {
+    // The address may also have come from reflection, or from printing a pointer.
+    pry_everything();
+    graph_.watch(misplaced_, [this](Location location) { escape_object(location, true); });
+  }
+}
+
+SparseSet Escapes::with_disguises(SparseSet locations) const {
+  bool channel = false;
+  bool primitive = false;
+  locations.for_each([&](Location location) {
+    const HeapObject& object = heap_.object_at(location);
+    const bool is_stand_in = object.maker == no_instance && object.global == ir::none;
+    channel = channel || graph_.members(disguised_channels_).contains(location);
+    primitive = primitive || (is_stand_in && graph_.members(disguised_primitives_).contains(location));
+  });
+  if (channel) {
+    locations.unite(graph_.members(pried_channels_));
+  }
+  if (primitive) {
+    locations.unite(graph_.members(pried_primitives_));
+  }
+  return locations;
+}
+
+void Escapes::overwrite(NodeId pointer, TypeId type) {
+  if (layout_.width(type) == 0) {
+    return;
+  }
+  for (const Layout::Part& part : layout_.parts(type)) {
+    if (layout_.is_primitive(part.type)) {
+      graph_.shift(overwritten_, pointer, part.offset);
     }
+  }
+}
+
+void Escapes::overwrite_everything() {
+  if (std::exchange(all_overwritten_, true)) {
+    return;
+  }
+  for (const auto& [type, node] : places_) {
+    overwrite(node, type);
+  }
+}
+
+void Escapes::forge_pointers() { graph_.insert(forged_, Heap::forged); }
+
+void Escapes::hide_everything() {
+  for (const NodeId escaped : {channels_, primitives_, closures_}) {
+    graph_.copy(hidden_, escaped);
   }
 }
 
@@ -232,11 +387,11 @@ void Escapes::pry_messages() {
   };
   for (TypeId id = 0; id < std::ssize(types_); ++id) {
     if (is_of_protobuf(types_[id].name) || std::ranges::any_of(types_[id].methods, marks_a_message)) {
-      pry(id);
+      open(id, Depth::Open);
     }
   }
 }
 
-void Escapes::allow_made_functions() { graph_.insert(made_functions_, heap_.add({.kind = ObjectKind::Closure})); }
+void Escapes::allow_made_functions() { graph_.insert(made_functions_, heap_.stand_in(Meaning::Invokes)); }
 
 }  // namespace chanwatch::alias

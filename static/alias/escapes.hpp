@@ -12,27 +12,57 @@ inline bool is_of_protobuf(std::string_view name) { return name.starts_with("goo
 // Each type has a pool. What escapes goes into the pool of its type, and what such code hands back may be anything in
 // that pool. Escaped memory is read into and written from the pools. Reflection copies structs whole but goes no
 // further than their exported fields, unless the program pries them open with unsafe.
+//
+// What is pried may also be seen as another type: a channel as any pried channel, a primitive as any pried primitive,
+// and a function as any pried function.
 class Escapes {
  public:
   Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& graph, Heap& heap);
 
   void escape(NodeId value, ir::TypeId type);
   void conjure(NodeId value, ir::TypeId type);  // The value may be anything of its type that escaped.
+  void conjure_address(NodeId pointer, ir::TypeId pointee);
   void escape_object(Location location, bool pried);
 
   void reveal_type(ir::TypeId type);  // Reflection can make values of it, so interfaces can hold them.
-  void pry(ir::TypeId type);
-  void pry_everything();
-  void pry_messages();          // As the protobuf runtime does: its own types, and messages.
-  void allow_made_functions();  // Any function that reflection hands back may be one that it made.
+  void reveal_every_part();           // Also the types of unexported fields, and those that methods take and return.
+  void allow_made_functions();        // Any function that reflection hands back may be one that it made.
+
+  void pry(ir::TypeId type) { open(type, Depth::Pried); }
+  void pry_messages();         // As the protobuf runtime does: its own types and messages, each as what it is.
+  void pry_everything();       // A value of a pried type may then be anything that has escaped.
+  void disguise_everything();  // And so may a value of any type that has escaped.
+
+  // A cast of a pointer to plain data may lead to the rest of these objects.
+  void misplace(NodeId objects) { graph_.copy(misplaced_, objects); }
+  void pry_misplaced();  // As some cast does lead from such a pointer to more than plain data.
+
+  void overwrite(NodeId pointer, ir::TypeId type);  // Something assigns to the value there, state and all.
+  void overwrite_everything();
+
+  void forge_pointers();  // Any unsafe pointer that comes back may be Heap::forged.
+  void hide(ir::TypeId type) { graph_.copy(hidden_, places(type)); }
+  void hide_everything();
 
   NodeId channels() const { return channels_; }
   NodeId primitives() const { return primitives_; }
   NodeId closures() const { return closures_; }
   NodeId revealed() const { return revealed_; }  // One box for each revealed type that has methods.
-  NodeId punned() const { return punned_; }      // Channels that may be seen as channels of another type.
+  NodeId disguised_channels() const { return disguised_channels_; }
+  NodeId disguised_primitives() const { return disguised_primitives_; }
+  NodeId pried_closures() const { return pried_closures_; }
+  NodeId hidden() const { return hidden_; }  // What a forged pointer may point at.
+
+  // These need the solved graph.
+  SparseSet with_disguises(SparseSet locations) const;  // Adds the channels or primitives that these may really be.
+  bool is_overwritten(Location location) const { return graph_.members(overwritten_).contains(location); }
 
  private:
+  enum class Depth : std::uint8_t { Closed, Open, Pried };
+
+  void open(ir::TypeId type, Depth depth);
+  void reveal_parts(ir::TypeId type);
+  ir::TypeId without_tags(ir::TypeId type);  // One underlying type for all that convert to each other.
   NodeId pool(ir::TypeId type);
   NodeId places(ir::TypeId type);  // The escaped locations that hold a value of the type.
   void fill_pool(ir::TypeId type, NodeId node);
@@ -50,14 +80,26 @@ class Escapes {
   NodeId primitives_;
   NodeId closures_;
   NodeId revealed_;
-  NodeId punned_;
   NodeId boxes_;
   NodeId made_functions_;
+  NodeId pried_channels_;
+  NodeId pried_primitives_;
+  NodeId pried_closures_;
+  NodeId disguised_channels_;    // Each may be any of the pried ones.
+  NodeId disguised_primitives_;  // Likewise, for the stand-ins among them.
+  NodeId misplaced_;
+  NodeId overwritten_;
+  NodeId hidden_;
+  NodeId forged_;
   absl::flat_hash_map<std::pair<bool, ir::TypeId>, NodeId> pools_;
   absl::flat_hash_map<ir::TypeId, NodeId> places_;
   std::vector<ir::TypeId> structs_;
+  absl::flat_hash_map<std::string_view, std::vector<ir::TypeId>> by_first_field_;
   std::vector<bool> is_revealed_;
-  std::vector<bool> is_pried_;
+  std::vector<Depth> depths_;
+  bool every_part_revealed_ = false;
+  bool misplaced_pried_ = false;
+  bool all_overwritten_ = false;
   bool all_pried_ = false;
   bool messages_pried_ = false;
 };

@@ -14,6 +14,7 @@ bool is_addressable(const HeapObject& object) {
 Heap::Heap(const ir::Program& program, Layout& layout, ConstraintGraph& graph)
     : program_(program), layout_(layout), graph_(graph) {
   add({.kind = ObjectKind::Opaque});
+  add({.kind = ObjectKind::Opaque});
 }
 
 std::uint32_t Heap::cells_of(const HeapObject& object) const {
@@ -39,6 +40,13 @@ Location Heap::add(HeapObject object) {
   return object.first;
 }
 
+Location Heap::stand_in(Meaning meaning) {
+  if (!stand_ins_.contains(meaning)) {
+    stand_ins_[meaning] = add({.kind = ObjectKind::Closure, .meaning = meaning});
+  }
+  return stand_ins_[meaning];
+}
+
 void Heap::publish(const HeapObject& object, ir::TypeId only) {
   if (!is_addressable(object)) {
     return;
@@ -55,19 +63,22 @@ void Heap::publish(const HeapObject& object, ir::TypeId only) {
 
 bool Heap::holds(Location location, ir::TypeId type) {
   const HeapObject& object = object_at(location);
-  while (program_.types[type].kind == ir::TypeKind::Array) {
-    type = program_.types[type].elem;
-  }
   return is_addressable(object) && std::ranges::any_of(layout_.parts(object.type), [&](const Layout::Part& part) {
-           return object.first + part.offset == location && part.type == layout_.underlying(type);
+           return object.first + part.offset == location && part.type == layout_.element(type);
+         });
+}
+
+bool Heap::holds_array(Location location, ir::TypeId type) {
+  const HeapObject& object = object_at(location);
+  return is_addressable(object) && std::ranges::any_of(layout_.parts(object.type), [&](const Layout::Part& part) {
+           return object.first + part.offset == location && layout_.element(part.type) == layout_.element(type) &&
+                  (program_.types[part.type].kind == ir::TypeKind::Array ||
+                   part.type == layout_.underlying(object.type));
          });
 }
 
 NodeId Heap::every_value_of(ir::TypeId type) {
-  while (program_.types[type].kind == ir::TypeKind::Array) {
-    type = program_.types[type].elem;
-  }
-  type = layout_.underlying(type);
+  type = layout_.element(type);
   if (by_type_.try_emplace(type, no_node).second) {
     by_type_[type] = graph_.add_nodes(1);
     for (const HeapObject& object : objects_) {

@@ -2,6 +2,7 @@
 
 #include "static/alias/constraint_graph.hpp"
 #include "static/alias/layout.hpp"
+#include "static/alias/meanings.hpp"
 
 namespace chanwatch::alias {
 
@@ -14,7 +15,7 @@ enum class ObjectKind : std::uint8_t {
   Map,      // The key's cells, then the element's.
   Channel,  // One cell that is its identity, then the element's.
   Box,      // What an interface holds. `type` is the dynamic type.
-  Closure,  // `function` in `context`. With no function, one that reflection made.
+  Closure,  // `function` in `context`. With no function, a stand-in that does what `meaning` says.
   Opaque,   // Whatever an integer, reflection or foreign code stands for.
 };
 
@@ -27,23 +28,27 @@ struct HeapObject {
   std::int32_t global = ir::none;
   ir::FunctionId function = ir::none;
   ContextId context = 0;
+  Meaning meaning = Meaning::Source;
   Location first = 0;
 };
 
 class Heap {
  public:
   static constexpr Location opaque = 0;
+  static constexpr Location forged = 1;  // As opaque, for a pointer that was kept where the collector does not look.
   static constexpr std::uint32_t channel_element = 1;
 
   Heap(const ir::Program& program, Layout& layout, ConstraintGraph& graph);
 
   Location add(HeapObject object);
+  Location stand_in(Meaning meaning);  // For a function value with no code in the program.
+  std::uint32_t cells_of(const HeapObject& object) const;
   const HeapObject& object_at(Location location) const { return objects_[owners_[location]]; }
-  bool holds(Location location, ir::TypeId type);  // Whether a value of the type starts there.
-  NodeId every_value_of(ir::TypeId type);          // All the locations that hold one, now or later.
+  bool holds(Location location, ir::TypeId type);        // Whether a value of the type starts there.
+  bool holds_array(Location location, ir::TypeId type);  // Likewise, with no other field to run on into.
+  NodeId every_value_of(ir::TypeId type);                // All the locations that hold one, now or later.
 
  private:
-  std::uint32_t cells_of(const HeapObject& object) const;
   void publish(const HeapObject& object, ir::TypeId only);
 
   const ir::Program& program_;
@@ -52,6 +57,7 @@ class Heap {
   std::deque<HeapObject> objects_;
   std::vector<std::uint32_t> owners_;
   absl::flat_hash_map<ir::TypeId, NodeId> by_type_;
+  absl::flat_hash_map<Meaning, Location> stand_ins_;
 };
 
 }  // namespace chanwatch::alias

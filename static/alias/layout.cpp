@@ -16,15 +16,14 @@ Layout::Layout(const ir::Program& program)
       widths_(types_.size()),
       parts_(types_.size()) {
   classify(program);
-  const std::vector<bool> tracked = find_tracked();
+  active_ = find_tracked(false);
+  const std::vector<bool> tracked = find_tracked(true);
   for (TypeId type = 0; type < std::ssize(types_); ++type) {
     measure(type, tracked);
   }
 }
 
 void Layout::classify(const ir::Program& program) {
-  const absl::flat_hash_set<std::string> primitives{"sync.Mutex", "sync.RWMutex", "sync.WaitGroup",   "sync.Cond",
-                                                    "sync.Pool",  "sync.Map",     "sync/atomic.Value"};
   absl::flat_hash_set<std::string> opaque_packages;
   for (const ir::Package& package : program.packages) {
     if (package.opaque) {
@@ -32,7 +31,7 @@ void Layout::classify(const ir::Program& program) {
     }
   }
   for (const ir::Type& type : types_) {
-    if (primitives.contains(type.name)) {
+    if (std::ranges::count(primitive_types, type.name) != 0) {
       primitive_[type.underlying] = true;
     } else if (opaque_packages.contains(type.name.substr(0, type.name.rfind('.')))) {
       // With an unexported member, no other package can spell the same underlying type.
@@ -46,7 +45,7 @@ void Layout::classify(const ir::Program& program) {
   }
 }
 
-std::vector<bool> Layout::find_tracked() const {
+std::vector<bool> Layout::find_tracked(bool with_unsafe) const {
   std::vector<std::vector<TypeId>> containers(types_.size());
   std::vector<TypeId> found;
   for (TypeId id = 0; id < std::ssize(types_); ++id) {
@@ -55,7 +54,7 @@ std::vector<bool> Layout::find_tracked() const {
       continue;
     }
     if (primitive_[id] || type.kind == TypeKind::Chan || type.kind == TypeKind::Func ||
-        type.kind == TypeKind::Interface || type.kind == TypeKind::Unsafe) {
+        type.kind == TypeKind::Interface || (with_unsafe && type.kind == TypeKind::Unsafe)) {
       found.push_back(id);
       continue;
     }
@@ -134,6 +133,19 @@ void Layout::collect_parts(TypeId id, std::uint32_t offset, bool repeated, std::
       }
     }
   }
+}
+
+TypeId Layout::element(TypeId type) const {
+  while (types_[type].kind == TypeKind::Array) {
+    type = types_[type].elem;
+  }
+  return underlying(type);
+}
+
+bool Layout::is_reflection(TypeId id) const {
+  const ir::Type& type = types_[id];
+  const bool points = type.kind == TypeKind::Pointer || type.kind == TypeKind::Slice;
+  return types_[points ? type.elem : id].name == "reflect.Value";
 }
 
 ir::FunctionId Layout::method(TypeId type, ir::SelectorId selector) const {

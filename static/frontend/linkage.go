@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -16,7 +17,7 @@ type linkage struct {
 	callbacks []*ssa.Function                 // Functions exported to C.
 }
 
-var assemblyReference = regexp.MustCompile(`([\w∕.]*)·(\w+)(?:<\w+>)?(?:\+\d+)?\(SB\)`)
+var assemblyReference = regexp.MustCompile(`([\w∕.·]*)·(\w+)(?:<\w+>)?(?:\+\d+)?\(SB\)`)
 
 func findLinkage(loaded *program, prog *ssa.Program) *linkage {
 	members := symbolTable(loaded, prog)
@@ -31,8 +32,9 @@ func findLinkage(loaded *program, prog *ssa.Program) *linkage {
 			local := members[linkerPath(p.Types)+"."+words[1]]
 			switch {
 			case words[0] == "//go:linkname" && len(words) == 3 && local != nil:
-				renamed[words[2]] = append(renamed[words[2]], local)
-				symbols = append(symbols, words[2])
+				symbol := sourceSymbol(words[2])
+				renamed[symbol] = append(renamed[symbol], local)
+				symbols = append(symbols, symbol)
 			case words[0] == "//go:cgo_export_static":
 				if function, ok := local.(*ssa.Function); ok {
 					found.callbacks = append(found.callbacks, function)
@@ -52,6 +54,14 @@ func findLinkage(loaded *program, prog *ssa.Program) *linkage {
 		found.unite(names)
 	}
 	return found
+}
+
+// sourceSymbol undoes the linker's escapes, as in "gopkg.in/yaml%2ev3.parse".
+func sourceSymbol(symbol string) string {
+	if plain, err := url.PathUnescape(symbol); err == nil {
+		return plain
+	}
+	return symbol
 }
 
 // unite records that all these names are one symbol.
@@ -83,7 +93,7 @@ func (l *linkage) scanAssembly(p *packages.Package, members map[string]ssa.Value
 		}
 		text, _ := os.ReadFile(path) // If it cannot be read, the reference build fails and says why.
 		for _, match := range assemblyReference.FindAllStringSubmatch(string(text), -1) {
-			owner := strings.ReplaceAll(match[1], "∕", "/")
+			owner := strings.NewReplacer("∕", "/", "·", ".").Replace(match[1])
 			if owner == "" {
 				owner = linkerPath(p.Types)
 			}

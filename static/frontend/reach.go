@@ -92,12 +92,14 @@ func (r *reach) dynamicType(t types.Type) {
 }
 
 func (r *reach) methods(t types.Type) {
-	if types.IsInterface(t) {
-		return
+	concrete := !types.IsInterface(t)
+	if concrete {
+		r.dynamic = append(r.dynamic, t)
 	}
-	r.dynamic = append(r.dynamic, t)
 	for method := range r.prog.MethodSets.MethodSet(t).Methods() {
-		r.function(r.prog.MethodValue(method))
+		if concrete {
+			r.function(r.prog.MethodValue(method))
+		}
 		if method.Obj().Exported() {
 			r.dynamicType(method.Type())
 		}

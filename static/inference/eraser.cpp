@@ -179,7 +179,9 @@ Draft::Node Eraser::erase_call(ir::ValueId at, Node tail) {
     return tail;
   }
   Point statement = statement_of(call);
-  if (const auto pair = lock_pairs_.find(at); pair != lock_pairs_.end()) {
+  // A lock that was overwritten is free although others sleep on it, so its next unlock may wake one.
+  if (const auto pair = lock_pairs_.find(at);
+      pair != lock_pairs_.end() && !tables_.may_be_overwritten(analysis_.node(instance_, call.operands[1]))) {
     statement.pair = pair->second;
   }
   if (const ir::FunctionId body = loop_body_of(program_, function(), call); body != ir::none) {

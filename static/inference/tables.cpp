@@ -14,7 +14,7 @@ void sort_and_deduplicate(std::vector<std::uint32_t>& items) {
 }  // namespace
 
 Tables::Tables(Model& model, alias::Analysis& analysis, CallGraph& calls)
-    : model_(model), analysis_(analysis), calls_(calls) {}
+    : model_(model), analysis_(analysis), calls_(calls), hidden_(analysis.find_hidden()) {}
 
 ListId Tables::add_list(std::vector<std::uint32_t> items) {
   if (items.empty()) {
@@ -47,18 +47,19 @@ ListId Tables::objects(alias::NodeId node) {
   const alias::ConstraintGraph& graph = analysis_.graph();
   const auto [known, added] = object_lists_.try_emplace(graph.representative(node));
   if (added) {
-    alias::SparseSet locations = graph.members(node);
-    const alias::SparseSet& punned = graph.members(analysis_.escapes().punned());
-    bool is_punned = false;
-    locations.for_each([&](alias::Location location) { is_punned = is_punned || punned.contains(location); });
-    if (is_punned) {
-      locations.unite(punned);
-    }
+    const alias::SparseSet locations = analysis_.escapes().with_disguises(graph.members(node));
     std::vector<ObjectId> found;
     locations.for_each([&](alias::Location location) { found.push_back(object(location)); });
     known->second = shared_list(std::move(found));
   }
   return known->second;
+}
+
+bool Tables::may_be_overwritten(alias::NodeId node) const {
+  bool found = false;
+  analysis_.graph().members(node).for_each(
+      [&](alias::Location location) { found = found || analysis_.escapes().is_overwritten(location); });
+  return found;
 }
 
 ObjectId Tables::object(alias::Location location) {
@@ -72,7 +73,8 @@ ObjectId Tables::object(alias::Location location) {
   const alias::NodeId escaped = channel ? analysis_.escapes().channels() : analysis_.escapes().primitives();
   Object object{.name = program.types[whole.type].name,
                 .channel = channel,
-                .escaped = analysis_.graph().members(escaped).contains(location)};
+                .escaped = analysis_.graph().members(escaped).contains(location),
+                .hidden = hidden_.contains(location)};
   if (whole.global != ir::none) {
     const ir::Global& global = program.globals[whole.global];
     object.name = global.name;
@@ -97,6 +99,7 @@ ObjectId Tables::object(alias::Location location) {
   for (const alias::Layout::Part& part : analysis_.layout().parts(whole.type)) {
     object.single = object.single && !(part.repeated && whole.first + part.offset == location);
   }
+  object.single = object.single && !analysis_.escapes().is_overwritten(location);
   model_.objects.push_back(std::move(object));
   return known->second;
 }

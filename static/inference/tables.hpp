@@ -13,6 +13,7 @@ class Tables {
   ListId shared_list(std::vector<std::uint32_t> items);
   std::uint32_t text(const std::string& text);
   ListId objects(alias::NodeId node);
+  bool may_be_overwritten(alias::NodeId node) const;
 
  private:
   ObjectId object(alias::Location location);
@@ -20,6 +21,7 @@ class Tables {
   Model& model_;
   alias::Analysis& analysis_;
   CallGraph& calls_;
+  alias::SparseSet hidden_;
   absl::flat_hash_map<std::vector<std::uint32_t>, ListId> lists_;
   absl::flat_hash_map<std::string, std::uint32_t> texts_{{"", 0}};
   absl::flat_hash_map<alias::NodeId, ListId> object_lists_;

@@ -1,0 +1,195 @@
+#include "static/alias/casts.hpp"
+
+#include <algorithm>
+
+#include "static/alias/uses.hpp"
+
+namespace chanwatch::alias {
+
+using ir::Op;
+using ir::TypeKind;
+
+Casts::Casts(Analysis& analysis, InstanceId instance)
+    : analysis_(analysis),
+      graph_(analysis.graph_),
+      escapes_(analysis.escapes_),
+      program_(analysis.program_),
+      function_(program_.functions[analysis.instances_[instance].function]),
+      instance_(instance) {}
+
+void Casts::convert(ir::ValueId conversion) {
+  // It disguises a timer's channel only for the runtime, whose timers are built in.
+  if (function_.name == "time.syncTimer") {
+    return;
+  }
+  const ir::ValueId source = function_.values[conversion].operands[0];
+  const Operand to = analysis_.operand(instance_, conversion);
+  const Operand from = analysis_.operand(instance_, source);
+  const ir::Type& target = program_.types[to.type];
+  if (target.kind == TypeKind::Unsafe && analysis_.layout_.width(from.type) == 0) {
+    make_unsafe(to, conversion);
+  } else if (program_.types[from.type].kind != TypeKind::Unsafe || target.kind == TypeKind::Unsafe) {
+    graph_.copy(to.node, from.node, std::min(analysis_.layout_.width(to.type), analysis_.layout_.width(from.type)));
+  } else if (to.node != no_node) {
+    view(to, from.node, program_.types[target.elem].kind == TypeKind::Array,
+         points_at_integers(program_, function_, source));
+  } else if (target.kind == TypeKind::Pointer || !is_only_compared(function_, conversion)) {
+    lose(from.node);
+    // A reflect.Value that is made by hand may be of anything.
+    if (analysis_.layout_.is_reflection(to.type) && analysis_.may_pry_anything(instance_)) {
+      escapes_.pry_everything();
+    }
+  }
+}
+
+void Casts::make_unsafe(Operand to, ir::ValueId conversion) {
+  graph_.insert(to.node, Heap::opaque);
+  if (!analysis_.may_pry_anything(instance_)) {
+    return;
+  }
+  const ir::ValueId source = function_.values[conversion].operands[0];
+  if (program_.types[function_.values[source].type].kind == TypeKind::Pointer) {
+    note_origin(source);
+  } else if (!restores_pointer(program_, function_, conversion)) {
+    graph_.insert(to.node, Heap::forged);
+  }
+}
+
+void Casts::note_origin(ir::ValueId pointer) {
+  escapes_.misplace(enclosing(pointer));
+  // Clearing a flag in a reflect.Value opens an unexported field.
+  if (analysis_.layout_.is_reflection(function_.values[pointer].type)) {
+    escapes_.pry_everything();
+  }
+}
+
+void Casts::span(Operand slice, ir::ValueId call) {
+  const ir::ValueId first = function_.values[call].operands[1];
+  if (slice.node != no_node) {
+    view(slice, analysis_.node(instance_, first), true, false);
+  } else if (analysis_.may_pry_anything(instance_)) {
+    note_origin(first);
+  }
+}
+
+void Casts::lose(NodeId pointer) {
+  graph_.watch(pointer, [&escapes = escapes_, pried = analysis_.may_pry_anything(instance_)](Location location) {
+    escapes.escape_object(location, pried);
+  });
+}
+
+void Casts::view(Operand to, NodeId from, bool as_array, bool of_integers) {
+  const ir::TypeId pointee = program_.types[to.type].elem;
+  const bool is_unsafe = program_.types[pointee].kind == TypeKind::Unsafe;
+  const bool pried = analysis_.may_pry_anything(instance_);
+  if (pried && of_integers && is_unsafe) {
+    const Location word = analysis_.heap_.add({.type = pointee});
+    graph_.insert(graph_.content(word), Heap::forged);
+    graph_.insert(to.node, word);
+  }
+  graph_.watch(from, [=, &analysis = analysis_, &graph = graph_, &escapes = escapes_](Location location) {
+    Heap& heap = analysis.heap_;
+    if (as_array ? heap.holds_array(location, pointee) : heap.holds(location, pointee)) {
+      graph.insert(to.node, location);
+      return;
+    }
+    // Arithmetic from a field that has no cell can arrive at any value of the type, escaped or not.
+    const bool is_unplaced = heap.object_at(location).kind == ObjectKind::Opaque;
+    if (is_unplaced && !is_unsafe) {
+      graph.copy(to.node, heap.every_value_of(pointee));
+    }
+    escapes.escape_object(location, pried);
+    escapes.conjure(to.node, to.type);
+    if (!pried) {
+      return;
+    }
+    escapes.pry(pointee);
+    if (!is_unplaced) {
+      reinterpret(analysis, location, pointee);
+    } else if (analysis.layout_.is_active(pointee)) {
+      escapes.pry_misplaced();
+      if (of_integers || location == Heap::forged) {
+        escapes.hide(pointee);
+      }
+    }
+  });
+}
+
+// What a cast can do beyond opening fields: take a closure apart, or call a method under another name.
+void Casts::reinterpret(Analysis& analysis, Location location, ir::TypeId type) {
+  const HeapObject& object = analysis.heap_.object_at(location);
+  const std::vector<Layout::Part>& before = analysis.layout_.parts(object.type);
+  const std::vector<Layout::Part>& after = analysis.layout_.parts(type);
+  const auto is_function = [&](const Layout::Part& part) {
+    return analysis.program_.types[part.type].kind == TypeKind::Func;
+  };
+  const auto is_interface_missing_from = [&](const std::vector<Layout::Part>& parts) {
+    return [&analysis, &parts](const Layout::Part& part) {
+      const ir::Type& own = analysis.program_.types[part.type];
+      return own.kind == TypeKind::Interface && !own.methods.empty() &&
+             std::ranges::count(parts, part.type, &Layout::Part::type) == 0;
+    };
+  };
+  for (const Layout::Part& part : before) {
+    const NodeId content = analysis.graph_.content(object.first + part.offset);
+    if (is_function(part) && object.first + part.offset == location && std::ranges::none_of(after, is_function)) {
+      analysis.graph_.watch(content, [&analysis](Location closure) {
+        for (const Operand& capture : analysis.captures_of(closure)) {
+          analysis.escapes_.escape(capture.node, capture.type);
+          analysis.escapes_.pry(capture.type);
+        }
+      });
+    } else if (is_interface_missing_from(after)(part) &&
+               std::ranges::any_of(after, is_interface_missing_from(before))) {
+      analysis.graph_.copy(analysis.disguised_boxes_, content);
+      analysis.graph_.insert(analysis.methods_renamed_, Heap::opaque);
+    }
+  }
+}
+
+NodeId Casts::enclosing_any(ir::TypeId pointee) {
+  NodeId& known = analysis_.enclosing_[analysis_.layout_.element(pointee)];
+  if (known == no_node) {
+    known = graph_.add_nodes(1);
+  }
+  return known;
+}
+
+// The objects into which a pointer or slice that has no cell may point.
+NodeId Casts::enclosing(ir::ValueId pointer) {
+  while (analysis_.layout_.width(function_.values[pointer].type) == 0 && selects_part(function_.values[pointer])) {
+    pointer = function_.values[pointer].operands[0];
+  }
+  const ir::Value& value = function_.values[pointer];
+  if (analysis_.layout_.width(value.type) > 0) {
+    return analysis_.node(instance_, pointer);
+  }
+  const ir::TypeId pointee = program_.types[value.type].elem;
+  const bool is_whole = value.op == Op::Alloc || value.op == Op::Global || value.op == Op::MakeSlice;
+  return is_whole || pointee == ir::none ? no_node : enclosing_any(pointee);
+}
+
+void Casts::note_inner_pointers() {
+  if (program_.origin_of(function_) == ir::Origin::Standard) {
+    return;
+  }
+  for (const ir::Value& user : function_.values) {
+    const ir::Value* callee = user.op == Op::Call ? &function_.values[user.operands[0]] : nullptr;
+    if (callee != nullptr && callee->op == Op::Function &&
+        program_.functions[callee->numbers[0]].name.starts_with("sync/atomic.")) {
+      continue;
+    }
+    for (std::size_t index = 0; index < user.operands.size(); ++index) {
+      const ir::ValueId pointer = user.operands[index];
+      if (pointer == ir::none || !passes_on(user, index) || !selects_part(function_.values[pointer])) {
+        continue;
+      }
+      const ir::TypeId type = function_.values[pointer].type;
+      if (analysis_.layout_.width(type) == 0 && program_.types[type].elem != ir::none) {
+        graph_.copy(enclosing_any(program_.types[type].elem), enclosing(pointer));
+      }
+    }
+  }
+}
+
+}  // namespace chanwatch::alias

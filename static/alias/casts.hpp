@@ -1,0 +1,37 @@
+#pragma once
+
+#include "static/alias/analysis.hpp"
+
+namespace chanwatch::alias {
+
+// What the unsafe code of one instance says. A cast is followed only if it views memory as a type that is there.
+// Otherwise the memory escapes, and the result may be anything of its type that has.
+class Casts {
+ public:
+  using Operand = Analysis::Operand;
+
+  Casts(Analysis& analysis, InstanceId instance);
+
+  void convert(ir::ValueId conversion);
+  void span(Operand slice, ir::ValueId call);  // unsafe.Slice
+  void lose(NodeId pointer);                   // It goes where no type follows it.
+  // Records which objects have a pointer into them that the analysis does not follow, as it leads to plain data.
+  void note_inner_pointers();
+
+ private:
+  void make_unsafe(Operand to, ir::ValueId conversion);
+  void view(Operand to, NodeId from, bool as_array, bool of_integers);
+  void note_origin(ir::ValueId pointer);
+  NodeId enclosing(ir::ValueId pointer);
+  NodeId enclosing_any(ir::TypeId pointee);
+  static void reinterpret(Analysis& analysis, Location location, ir::TypeId type);
+
+  Analysis& analysis_;
+  ConstraintGraph& graph_;
+  Escapes& escapes_;
+  const ir::Program& program_;
+  const ir::Function& function_;
+  InstanceId instance_;
+};
+
+}  // namespace chanwatch::alias
