@@ -48,6 +48,11 @@ void refuse_misplaced(const ProtocolOptions& options) {
   }
 }
 
+bool is_only_for_import(const protocol::syntax::Module& module) {
+  return (module.name || !module.declarations.empty()) &&
+         std::ranges::all_of(module.protocols, &protocol::syntax::Protocol::is_auxiliary);
+}
+
 // An auxiliary protocol is a fragment, which is checked where it is used.
 Written chosen_in(const protocol::Unit& unit, const ProtocolOptions& options) {
   if (unit.module.protocols.empty()) {
@@ -156,6 +161,10 @@ int act(const ProtocolOptions& options) {
     return synth_command(options);
   }
   const protocol::Library library = library_of(options);
+  if (options.action == "check" && options.casting.name.empty() && is_only_for_import(library.main().module)) {
+    std::cout << printable(options.file) << " is well-formed, and has only declarations for other files to import\n";
+    return status::clean;
+  }
   const Written written = chosen_in(library.main(), options);
   const protocol::Bounds bounds{options.capacity, options.most_states};
   if (options.action == "check") {
@@ -166,7 +175,8 @@ int act(const ProtocolOptions& options) {
     console::warning(undecided(checked));
   }
   if (options.action == "verify") {
-    return verify_command(checked.protocol, options);
+    const int verdict = verify_command(checked.protocol, options);
+    return verdict == status::clean && !checked.is_safe ? status::inconclusive : verdict;
   }
   (options.action == "project" ? project : generate)(checked.protocol, options);
   return checked.is_safe ? status::clean : status::inconclusive;

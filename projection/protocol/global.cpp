@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "projection/protocol/determinise.hpp"
 #include "projection/protocol/unfold.hpp"
 
 namespace chanwatch::protocol {
@@ -34,41 +35,46 @@ void require_reachable(const Outline& outline) {
   }
 }
 
+void require_parts(const Outline& outline, const Protocol& protocol) {
+  for (Role role = 0; role < protocol.roles.size(); ++role) {
+    const auto has_it = [&](const Outline::Step& step) { return step.exchange && step.exchange->involves(role); };
+    if (std::ranges::none_of(outline.steps, has_it)) {
+      throw IllFormed(protocol.name.place, protocol.roles[role] + " is declared, and has no part in any message");
+    }
+  }
+}
+
 class Builder {
  public:
   Builder(const Outline& outline, const Protocol& protocol)
       : steps_(outline.steps), protocol_(protocol), effort_(protocol.name.place, "check", most_work) {}
 
-  // A step with no exchange has the transitions of those that it leads to, so these come first.
-  Machine build() && {
-    enum class Mark : std::uint8_t { New, Open, Done };
-    std::vector<Mark> marks(steps_.size());
-    machine_.states.resize(steps_.size());
-    for (Id first = 0; first < steps_.size(); ++first) {
-      for (Path path{{first, 0}}; marks[first] != Mark::Done;) {
-        auto& [id, tried] = path.back();
-        marks[id] = Mark::Open;
-        if (steps_[id].exchange || tried == steps_[id].next.size()) {
-          fill(id);
-          marks[id] = Mark::Done;
-          path.pop_back();
-        } else if (const Id next = steps_[id].next[tried++]; marks[next] == Mark::Open) {
-          refuse_unguarded(path);
-        } else if (marks[next] == Mark::New) {
-          path.emplace_back(next, 0);
-        }
+  // Only the start, and what follows an exchange, are states.
+  Machine build(Id start) && {
+    Machine machine{std::vector<Machine::Node>(steps_.size())};
+    std::set<Id> states{start};
+    for (Id id = 0; id < steps_.size(); ++id) {
+      if (steps_[id].exchange) {
+        states.insert(steps_[id].next.front());
+      } else if (steps_[id].chooser) {
+        require_choice(id);
       }
     }
-    return std::move(machine_);
+    for (const Id id : states) {
+      machine.states[id] = node_at(id);
+    }
+    return machine;
   }
 
-  // A role is enabled at a step if it is on every path from the choice.
+  // A role is enabled at a step if it is on every path from the choice. A branch that recurs has the loop's body again.
   void require_enabled(Id choice) {
     const Outline::Step& top = steps_[choice];
-    std::map<Id, std::uint64_t> enabled;
-    std::vector<std::pair<Id, std::uint64_t>> work{{choice, bit(*top.chooser)}};
+    using Visit = std::pair<Id, Id>;  // A step, and the loop whose body it is met in again, or else the end.
+    std::map<Visit, std::uint64_t> enabled;
+    std::vector<std::pair<Visit, std::uint64_t>> work{{{choice, Outline::end}, bit(*top.chooser)}};
     while (!work.empty()) {
-      auto [id, roles] = work.back();
+      const auto [id, loop] = work.back().first;
+      std::uint64_t roles = work.back().second;
       work.pop_back();
       const Outline::Step& step = steps_[id];
       effort_.spend(step.next.size());
@@ -80,19 +86,21 @@ class Builder {
         roles |= bit(exchange->to);
       }
       for (const Id next : step.next) {
-        if (next < top.first_inside || next >= choice) {
+        const bool is_inside = loop == Outline::end ? next >= top.first_inside && next < choice
+                                                    : next > loop && next < steps_[loop].end_of_body;
+        const bool recurs = loop == Outline::end && next < choice && steps_[next].end_of_body > choice;
+        if (!is_inside && !recurs) {
           continue;
         }
-        if (const auto [known, added] = enabled.try_emplace(next, roles); added || (known->second & ~roles) != 0) {
-          work.emplace_back(next, known->second &= roles);
+        const Visit visit(next, is_inside ? loop : next);
+        if (const auto [known, added] = enabled.try_emplace(visit, roles); added || (known->second & ~roles) != 0) {
+          work.emplace_back(visit, known->second &= roles);
         }
       }
     }
   }
 
  private:
-  using Path = std::vector<std::pair<Id, std::size_t>>;
-
   static std::uint64_t bit(Role role) { return std::uint64_t{1} << role; }
 
   void require_among(std::uint64_t enabled, Role role, const Outline::Step& step, const Outline::Step& choice) const {
@@ -108,50 +116,48 @@ class Builder {
             {{choice.statement->place, "the choice"}}};
   }
 
-  [[noreturn]] void refuse_unguarded(const Path& path) const {
-    const auto jump = std::find_if(path.rbegin(), path.rend(), [&](const auto& each) {
-      const syntax::Statement* statement = steps_[each.first].statement;
-      return statement != nullptr && (statement->sort == Sort::Continue || statement->sort == Sort::Do);
-    });
-    throw IllFormed(steps_[jump->first].statement->place,
-                    "this recursion is unguarded: it can go round with no message");
-  }
-
-  void fill(Id id) {
-    const Outline::Step& step = steps_[id];
-    Machine::Node& node = machine_.states[id];
-    if (step.exchange) {
-      node.transitions = {{*step.exchange, step.next.front(), step.statement->place}};
-    } else if (step.chooser) {
-      fill_choice(step, node);
-    } else {
-      node = id == Outline::end ? Machine::Node{.may_end = true} : machine_.states[step.next.front()];
-    }
-    effort_.spend(node.transitions.size());
-  }
-
-  void fill_choice(const Outline::Step& choice, Machine::Node& node) const {
-    node.choice = choice.statement->place;
-    const std::string& chooser = protocol_.roles[*choice.chooser];
-    std::map<std::tuple<Verb, Role, std::string_view>, const Place*> openings;
-    for (const Id branch : choice.next) {
-      if (machine_.states[branch].may_end) {
-        throw IllFormed(node.choice, fmt::format("a branch is empty, so no role can tell that {} chose it", chooser));
+  // A step with no exchange has the transitions of those that it leads to. A way back to itself adds none.
+  Machine::Node node_at(Id first) {
+    Machine::Node node;
+    const syntax::Statement* jump = nullptr;
+    std::set<Id> seen;
+    for (std::vector work{first}; !work.empty();) {
+      const Id id = work.back();
+      work.pop_back();
+      const Outline::Step& step = steps_[id];
+      effort_.spend();
+      if (!seen.insert(id).second) {
+        continue;
       }
-      for (const Transition& first : machine_.states[branch].transitions) {
-        if (!first.is_begun_by(*choice.chooser)) {
-          throw not_enabled(first.from, first.place, choice);
-        }
-        const Role peer = first.peer_of(*choice.chooser);
-        const std::string_view label =
-            first.verb == Verb::Disconnect ? std::string_view() : protocol_.messages[first.message].label;
-        if (const auto [other, added] = openings.try_emplace({first.verb, peer, label}, &first.place); !added) {
-          throw IllFormed(first.place,
-                          fmt::format("{} cannot tell the branches apart: two start with the label `{}`",
-                                      protocol_.roles[peer], label),
-                          {{*other->second, "the other one"}});
-        }
-        node.transitions.push_back(first);
+      if (step.exchange) {
+        node.transitions.push_back({*step.exchange, step.next.front(), step.statement->place});
+        continue;
+      }
+      node.may_end = node.may_end || id == Outline::end;
+      if (step.chooser && node.choice.source == nullptr) {
+        node.choice = step.statement->place;
+      } else if (step.statement != nullptr &&
+                 (step.statement->sort == Sort::Continue || step.statement->sort == Sort::Do)) {
+        jump = step.statement;
+      }
+      work.insert(work.end(), step.next.rbegin(), step.next.rend());
+    }
+    if (jump != nullptr && !node.may_end && node.transitions.empty()) {
+      throw IllFormed(jump->place, "this recursion is unguarded: it goes round for ever with no message");
+    }
+    return node;
+  }
+
+  void require_choice(Id id) {
+    const Outline::Step& choice = steps_[id];
+    const Machine::Node node = node_at(id);
+    if (node.may_end && !node.transitions.empty()) {
+      throw IllFormed(choice.statement->place, fmt::format("a branch is empty, so no role can tell that {} chose it",
+                                                           protocol_.roles[*choice.chooser]));
+    }
+    for (const Transition& first : node.transitions) {
+      if (!first.is_begun_by(*choice.chooser)) {
+        throw not_enabled(first.from, first.place, choice);
       }
     }
   }
@@ -159,20 +165,23 @@ class Builder {
   const std::vector<Outline::Step>& steps_;
   const Protocol& protocol_;
   Effort effort_;
-  Machine machine_;
 };
 
 }  // namespace
 
-Machine global_machine(const Outline& outline, const Protocol& protocol, bool only_enabled_act) {
+Machine global_machine(const Outline& outline, const Protocol& protocol, bool is_module) {
   require_reachable(outline);
   Builder builder(outline, protocol);
-  for (Id id = outline.steps.size(); only_enabled_act && id-- > 0;) {
+  for (Id id = outline.steps.size(); is_module && id-- > 0;) {
     if (outline.steps[id].chooser) {
       builder.require_enabled(id);
     }
   }
-  return renumbered(std::move(builder).build(), outline.start);
+  Machine machine = determinised(renumbered(std::move(builder).build(outline.start), outline.start), protocol);
+  if (is_module) {
+    require_parts(outline, protocol);
+  }
+  return machine;
 }
 
 }  // namespace chanwatch::protocol

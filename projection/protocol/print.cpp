@@ -60,7 +60,7 @@ class Printer {
                : fmt::format("{}{} {};", message == "()" ? "" : message + " ", sends ? "connect" : "accept", peer);
   }
 
-  // Whether every way from `choice` to `until` passes `join`, but for those that go round an enclosing loop.
+  // Whether every way from `choice` to `until` passes `join`. Nothing may follow a choice that continues a loop.
   bool all_pass(State choice, State join, State until) {
     std::set<State> seen{join};
     for (std::vector<State> work{choice}; !work.empty();) {
@@ -68,10 +68,10 @@ class Printer {
       work.pop_back();
       effort_.spend(node.transitions.size());
       for (const Transition& transition : node.transitions) {
-        if (transition.next == until) {
+        if (transition.next == until || open_.contains(transition.next)) {
           return false;
         }
-        if (!open_.contains(transition.next) && seen.insert(transition.next).second) {
+        if (seen.insert(transition.next).second) {
           work.push_back(transition.next);
         }
       }

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
+
+#include "projection/protocol/sequence.hpp"
 
 namespace chanwatch::protocol {
 namespace {
@@ -131,6 +134,7 @@ class Unfolder {
     Scope scope{instance};
     const Id first = build(instance.protocol->body, after, scope);
     outline_.steps[entry].next = {first};
+    outline_.steps[entry].end_of_body = outline_.steps.size();
     active_.erase(instance);
     return entry;
   }
@@ -185,6 +189,7 @@ class Unfolder {
         const Id head = scope.loops.emplace_back(statement.name.text, add({&statement})).second;
         const Id first = build(statement.blocks.front(), after, scope);
         outline_.steps[head].next = {first};
+        outline_.steps[head].end_of_body = outline_.steps.size();
         scope.loops.pop_back();
         return head;
       }
@@ -205,7 +210,8 @@ class Unfolder {
                               scope.instance.protocol->name.place.text(), deepest),
                   "flatten them");
     }
-    for (auto statement = block.rbegin(); statement != block.rend(); ++statement) {
+    const std::vector<const syntax::Statement*> sequence = sequence_of(block);
+    for (const syntax::Statement* statement : std::views::reverse(sequence)) {
       after = build(*statement, after, scope);
     }
     --depth_;

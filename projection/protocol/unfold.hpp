@@ -16,6 +16,7 @@ struct Outline {
     std::optional<Exchange> exchange;
     std::optional<Role> chooser;
     Id first_inside = 0;  // Of a choice, whose branches are the steps from that one up to itself.
+    Id end_of_body = 0;   // Of a loop or an entry, whose body is the steps from itself up to that one.
   };
 
   std::vector<Step> steps{{}};
@@ -25,8 +26,8 @@ struct Outline {
 // Adds the types and messages that it meets to `protocol`. Throws IllFormed or Error.
 Outline unfold(const Unit& unit, const syntax::Protocol& root, Protocol& protocol);
 
-// Throws IllFormed at an unreachable statement, an unguarded loop, or a choice that its role does not make alone.
-// `only_enabled_act`: in a branch, no role acts before it has heard from one that knows the branch.
-Machine global_machine(const Outline& outline, const Protocol& protocol, bool only_enabled_act);
+// Throws IllFormed at an unreachable statement, a loop with no message, or a choice that its role does not make alone.
+// `is_module`: every role has a part, and in a branch none acts before it has heard from one that knows the branch.
+Machine global_machine(const Outline& outline, const Protocol& protocol, bool is_module);
 
 }  // namespace chanwatch::protocol

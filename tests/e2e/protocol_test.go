@@ -159,6 +159,9 @@ global protocol Two(role A, role B) { do P.Ask<int>(A, B); }`)
 	lost.wantExit(statusFindings)
 	wantText(t, "the error", lost.stdout(), "there is no module Types", "Main.scr:3:6", "^")
 	wantText(t, "the verdicts", succeed(t, chanwatch, "protocol", "check", file, "-I", elsewhere).stdout(), "One is", "Two is")
+	for _, part := range []string{filepath.Join(elsewhere, "Types.scr"), filepath.Join(root, "shop/Parts.scr")} {
+		wantText(t, "the verdict", succeed(t, chanwatch, "protocol", "check", part, "-I", elsewhere).stdout(), "only declarations")
+	}
 	project := []string{"protocol", "project", file, "-I", elsewhere}
 	wantText(t, "the type", succeed(t, chanwatch, append(project, "--name", "One", "--role", "A")...).stdout(), "ask(Cents) from B;")
 	wantText(t, "the graph", succeed(t, chanwatch, append(project, "--name", "Two", "--format", "dot")...).stdout(),

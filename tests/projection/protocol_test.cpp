@@ -91,7 +91,12 @@ TEST(Protocol, EachRuleOfWellFormednessHasItsReason) {
       {"do Q(A, B);", "no protocol Q"},
       {"do P(A, B);", "takes 3 roles"},
       {"do P(A, B, C);", "unguarded"},
-      {"rec X { choice at A { continue X; } or { m() from A to B; } }", "unguarded"},
+      {"rec X { choice at A { continue X; } or { continue X; } }", "unguarded"},
+      {"rec X { choice at A { m() from A to B; continue X; } or { n() from A to B; } x() from A to B; }",
+       "would follow `continue X`"},
+      {"rec X { rec Y { choice at A { m() from A to B; continue X; } or { n() from A to B; } } x() from A to B; }",
+       "would follow `continue X`"},
+      {"choice at A { m() from A to B; x() from A to B; } or { m() from A to B; y() from A to B; }", "the label `m`"},
       {"m() from A to B; do P(A, B, C); n() from A to B;", "only a last statement"},
       {"rec X { m() from A to B; continue X; } n() from A to C;", "unreachable"},
       {"choice at A { m() from B to A; } or { n() from A to B; }", "B is not enabled"},
@@ -118,6 +123,36 @@ TEST(Protocol, ScribbleJavaNeedsDeclarationsAndEnabledRoles) {
   EXPECT_THAT(outcome_of("module M; " + same_send), HasSubstr("C is not enabled"));
   EXPECT_THAT(outcome_of("module M; " + with_body("m(Price) from A to B;")), HasSubstr("Price is not declared"));
   EXPECT_THAT(outcome_of("module M; " + with_body("m from A to B;")), HasSubstr("no sig declares m"));
+}
+
+TEST(Protocol, AModuleUsesEachRoleAndEnablesThoseOfALoopThatABranchContinues) {
+  EXPECT_THAT(outcome_of("module M; " + with_body("m() from A to B;")), HasSubstr("C is declared, and has no part"));
+  const auto loop = [](const std::string& news) {
+    return "module M; " + with_body("rec X { x() from C to B; choice at A { " + news + " continue X; } }");
+  };
+  EXPECT_THAT(outcome_of(loop("m() from A to B;")), HasSubstr("C is not enabled"));
+  EXPECT_EQ(outcome_of(loop("m() from A to C;")), "{ rec X0 { m() to C; continue X0; } } ");
+}
+
+TEST(Protocol, ARoundWithNoMessageAddsNoRun) {
+  EXPECT_EQ(outcome_of(with_body("rec X { choice at A { m() from A to B; } or { continue X; } }")), "{ m() to B; } ");
+  EXPECT_EQ(outcome_of(with_body("choice at A { m() from A to B; } or { do P(A, B, C); }")), "{ m() to B; } ");
+  EXPECT_EQ(outcome_of(with_body("rec X { continue X; } m() from A to B;")), "{ m() to B; } ");
+}
+
+TEST(Protocol, BranchesMayStartAlikeIfTheReceiverNeedNotTellThemApart) {
+  EXPECT_EQ(outcome_of(with_body("rec X { m() from A to B; choice at A { continue X; } or { continue X; } }")),
+            "{ rec X0 { m() to B; continue X0; } } ");
+  EXPECT_EQ(outcome_of(with_body(
+                "choice at A { m() from A to B; x() from A to C; } or { m() from A to B; y() from A to C; }")),
+            "{ m() to B; choice at A { x() to C; } or { y() to C; } } ");
+}
+
+TEST(Protocol, OtherRolesDoNotWaitForAnEndlessLoop) {
+  EXPECT_EQ(
+      outcome_of(
+          "protocol P(role A, role B, role C, role D) { rec X { m() from A to B; continue X; } n() from C to D; }", 2),
+      "{ n() to D; } ");
 }
 
 TEST(Protocol, AnUnsafeOneShowsTheRunAtItsCapacity) {

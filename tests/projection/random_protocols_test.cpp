@@ -89,9 +89,10 @@ class RandomProtocol {
         act.label = is_first || below(8) > 0 ? fmt::format("b{}", branch) : "same";
         ends = is_first || below(8) > 0 ? add(ends, act) : ends;
       }
+      const std::size_t jumps = jumps_.size();
       ends = block(ends, depth - 1);
-      if (!ends.empty() && !loops_.empty() && below(3) == 0) {
-        const std::size_t loop = loops_[below(loops_.size())];
+      if (!ends.empty() && !loops_.empty() && jumps_.size() == jumps && below(3) == 0) {
+        const std::size_t loop = jumps_.emplace_back(loops_[below(loops_.size())]);
         text += fmt::format("continue X{};\n", loop);
         link(std::exchange(ends, {}), loop);
       }
@@ -101,8 +102,11 @@ class RandomProtocol {
     return after;
   }
 
+  // Nothing follows a statement that continues a loop around it.
   Ends block(Ends ends, int depth) {
-    for (unsigned left = below(depth + 1) + (depth == 3 ? 1 : 0); left > 0 && !ends.empty(); --left) {
+    const std::size_t jumps = jumps_.size();
+    for (unsigned left = below(depth + 1) + (depth == 3 ? 1 : 0); left > 0 && !ends.empty() && jumps_.size() == jumps;
+         --left) {
       if (const unsigned sort = below(4); sort < 2) {
         const Role from = below(roles);
         ends = add(ends, Act{from, other_than(from), fmt::format("m{}", below(2))});
@@ -112,6 +116,7 @@ class RandomProtocol {
         ends = add(ends, std::nullopt);
         text += fmt::format("rec X{} {{\n", loops_.emplace_back(ends.front()));
         ends = choice(ends, depth);
+        std::erase(jumps_, loops_.back());
         loops_.pop_back();
         text += "}\n";
       }
@@ -121,6 +126,7 @@ class RandomProtocol {
 
   std::mt19937 random_;
   std::vector<std::size_t> loops_;
+  std::vector<std::size_t> jumps_;  // To those loops.
 
  public:
   static constexpr std::size_t start = 1;
@@ -319,6 +325,9 @@ TEST(RandomProtocols, EachAcceptedOneIsSafeAndHasTheGlobalTraces) {
     ASSERT_TRUE(is_safe(protocol, 0) && is_safe(protocol, 1));
     ASSERT_TRUE(has_every_global_run(written, protocol));
     ASSERT_TRUE(has_only_global_traces(written, protocol, States(written.roles), trace));
+    const Library reprinted(make_source("again.scr", global_type(protocol)), {});
+    ASSERT_TRUE(
+        has_every_global_run(written, check(reprinted.main(), reprinted.main().module.protocols[0], {0}).protocol));
     for (Role role = 0; role < written.roles; ++role) {
       ASSERT_TRUE(is_printed_truly(protocol, role)) << local_type(protocol, role);
     }
