@@ -107,6 +107,7 @@ void Cast::begin(Actor& actor, GoroutineId id, std::uint32_t number, Play play) 
   play.number = number;
   play.roles = script_.probed[number];
   stop_helping(actor);
+  actor.has_played = true;
   actor.plays.push_back(plays_.begin(std::move(play)));
 }
 

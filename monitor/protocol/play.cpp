@@ -80,6 +80,7 @@ void Plays::join(Play& one, Play& other) {
   --tally_of(*lower);
   add(*higher, lower->counts);
   higher->height = std::max(higher->height, lower->height + 1);
+  higher->missed |= lower->missed;
   lower->joined = higher;
 }
 
@@ -161,6 +162,13 @@ void Plays::excuse(Play& play) {
 
 void Plays::report(Play& play, Certainty certainty) {
   add(party_of(play), {.violations = certainty == Certainty::Proven ? 1 : 0, .findings = 1});
+}
+
+RoleSet Plays::awaited_by(const Play& play) const { return peers_for(play, {false, contract_.all_labels()}); }
+
+bool Plays::owes(const Play& play, RoleSet peers) const {
+  const RoleSet due = peers_for(play, {true, contract_.all_labels()});
+  return due != 0 && (due & ~peers) == 0 && !may(play, false);
 }
 
 bool Plays::may_end(const Play& play) const {

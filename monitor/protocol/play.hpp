@@ -23,6 +23,7 @@ struct Party {
   std::shared_ptr<Party> joined;
   Counts counts;
   std::uint32_t height = 0;
+  protocol::RoleSet missed = 0;  // The roles for which one of its plays is proven to wait for ever.
 };
 
 // One call of a role's function.
@@ -57,7 +58,9 @@ struct Play {
   std::uint32_t helpers = 0;  // Goroutines that it has started, and that may yet act for it.
   Pc last_call = 0;
   Pc last_message = 0;
-  std::optional<Stray> stray;  // What it last sent with no label, since its last message.
+  std::uint64_t last_message_time = 0;
+  protocol::RoleSet offered_to = 0;  // By its last send, if that was a message.
+  std::optional<Stray> stray;        // What it last sent with no label, since its last message.
   std::shared_ptr<Party> party;
 };
 
@@ -89,6 +92,8 @@ class Plays {
   void join(Play& one, Play& other);
   bool is_violated(Play& play) { return party_of(play).counts.violations > 0; }
   bool may_be_blamed(Play& play) { return play.footing == Play::Footing::Firm && !is_violated(play); }
+  protocol::RoleSet awaited_by(const Play& play) const;        // The peers that it may receive from next.
+  bool owes(const Play& play, protocol::RoleSet peers) const;  // All that it may do next is send to one of them.
   bool may_end(const Play& play) const;
   bool may(const Play& play, bool send) const;
   protocol::RoleSet roles_now(const Play& play) const;

@@ -5,17 +5,20 @@
 namespace chanwatch {
 namespace {
 
-constexpr std::uint64_t patience = 1'000'000'000;  // For another goroutine's event that would explain a fault.
+constexpr std::uint64_t patience = 1'000'000'000;         // For another goroutine's event that would explain a fault.
+constexpr std::uint64_t until_suspected = 4'000'000'000;  // And then for the proof of an early end.
 constexpr std::size_t most_told = 64;
 
 }  // namespace
 
 Referee::Referee(const Script& script, const CodeMap& code, const Explainer& explainer, Ledger& ledger, bool from_start)
     : contract_(script.contract),
+      code_(code),
       labeller_(script, code),
       plays_(contract_),
       court_(contract_, code, explainer, plays_, ledger),
-      cast_(script, code, plays_, court_, from_start) {}
+      cast_(script, code, plays_, court_, from_start),
+      from_start_(from_start) {}
 
 void Referee::on_events(std::span<const cw_event> events) {
   for (const cw_event& event : events) {
@@ -28,6 +31,7 @@ void Referee::on_events(std::span<const cw_event> events) {
 
 void Referee::on_look(const Snapshot& snapshot) {
   cast_.on_look(snapshot);
+  note_bystanders(snapshot);
   // While events keep coming, they may be far behind the looks.
   if (!std::exchange(has_had_events_, false)) {
     settle(snapshot.started);
@@ -35,6 +39,15 @@ void Referee::on_look(const Snapshot& snapshot) {
 }
 
 void Referee::on_end() {
+  // A program that is watched from its start is watched to its end, so nothing has come after its last look.
+  const auto may_act = [&](GoroutineId id) {
+    const Cast::Actor* actor = cast_.find(id);
+    const bool has_exited = actor == nullptr && lost_ == 0;
+    return !has_exited && !known_stuck_.contains(id) && (actor == nullptr || !actor->has_played);
+  };
+  if (from_start_ && std::ranges::none_of(bystanders_, may_act)) {
+    all_stuck_ = std::max(all_stuck_, quiet_look_);
+  }
   settle(UINT64_MAX);
   cast_.on_end();
 }
@@ -43,10 +56,16 @@ void Referee::settle(std::uint64_t time) {
   const std::uint64_t settled = time - std::min(time, patience);
   if (!stuck_.empty() && stuck_.front().time < settled) {
     const auto recent = std::ranges::find_if(stuck_, [&](const Deadlock& each) { return each.time >= settled; });
-    judge_waits({stuck_.begin(), recent});
+    const std::vector<Deadlock> due(stuck_.begin(), recent);
     stuck_.erase(stuck_.begin(), recent);
+    note_missed_roles(due);
+    judge_waits(due);
   }
   court_.hear_those_before(settled);
+  if (all_stuck_ != 0 && all_stuck_ < settled) {
+    court_.confirm_ends_before(std::exchange(all_stuck_, 0));
+  }
+  court_.suspect_ends_before(settled - std::min(settled, until_suspected));
 }
 
 void Referee::add_counts(Summary& summary) const {
@@ -70,7 +89,9 @@ Referee::Channel& Referee::channel_of(const cw_event& event) {
 }
 
 void Referee::step(const cw_event& event) {
-  lost_ = event.lost;
+  if (std::exchange(lost_, event.lost) != event.lost) {
+    court_.note_loss();
+  }
   Cast::Actor* actor = cast_.follow(event);
   const bool sends = event.kind == CW_OFFERED || event.kind == CW_SENT;
   if (event.kind == CW_MAKE) {
@@ -126,6 +147,8 @@ void Referee::find_player(End& end, Cast::Actor& actor, const cw_event& event, b
       court_.dismiss(*actor.helps);
     } else if (play == nullptr && actor.is_whole) {
       court_.note_outsider(sends, end.labels);
+    } else if (play == nullptr) {
+      court_.note_stranger(sends, end.labels, event.time);
     } else if (play != nullptr && play->may_have_left) {
       plays_.excuse(*play);
     } else if (play != nullptr && play->may_repeat && !plays_.may(*play, true) && !plays_.may(*play, false)) {
@@ -156,6 +179,7 @@ void Referee::on_send(Cast::Actor& actor, const cw_event& event, const Labeller:
   End sending = end_of(actor, event, operation, reading);
   find_player(sending, actor, event, true);
   if (sending.play != nullptr) {
+    sending.play->offered_to = 0;
     sending.is_message ? take_send(sending, event) : on_unlabelled(sending, reading, true);
   } else if (!sending.is_message && sending.is_unnamed && actor.helps != nullptr) {
     plays_.guess(*actor.helps, {true, labeller_.guesses(reading)});

@@ -34,6 +34,7 @@ class Referee {
   struct Deadlock {
     GoroutineId goroutine = 0;
     std::uint64_t time = 0;
+    bool sends = false;
   };
 
   // referee.cpp: what each event is.
@@ -54,10 +55,13 @@ class Referee {
   void take_pair(const End& sending, const End& receipt, const Channel& channel, const cw_event& event);
   void check_peer(const End& sending, const End& receipt, const Channel& channel, const cw_event& event);
   bool is_due(const End& end, bool sends, protocol::RoleSet peers) const;
+  void note_missed_roles(const std::vector<Deadlock>& stuck);
+  void note_bystanders(const Snapshot& snapshot);
   void judge_waits(const std::vector<Deadlock>& stuck);
   void judge_unreceived(const End& sending, const Channel& channel, const Cast::Actor& waiter, std::uint64_t time);
 
   const protocol::Contract& contract_;
+  const CodeMap& code_;
   Labeller labeller_;
   Plays plays_;
   Court court_;
@@ -66,6 +70,11 @@ class Referee {
   absl::flat_hash_set<std::uint64_t> carriers_;  // Interface types that have carried labels.
   absl::flat_hash_set<GoroutineId> known_stuck_;
   std::vector<Deadlock> stuck_;
+  // The last look, if it showed no timer, and those of its goroutines that might yet act for a role.
+  std::uint64_t quiet_look_ = 0;
+  std::vector<GoroutineId> bystanders_;
+  std::uint64_t all_stuck_ = 0;  // When nothing was left that could.
+  bool from_start_;
   std::uint32_t lost_ = 0;
   bool has_had_events_ = false;  // Since the last look.
 };

@@ -5,8 +5,13 @@
 #include "monitor/protocol/referee.hpp"
 
 namespace chanwatch {
+namespace {
 
 using protocol::RoleSet;
+
+constexpr std::size_t deepest_idle_stack = 8;
+
+}  // namespace
 
 void Referee::take_send(End& sending, const cw_event& event) {
   Play& play = *sending.play;
@@ -19,6 +24,8 @@ void Referee::take_send(End& sending, const cw_event& event) {
   }
   plays_.take(play, move);
   play.last_message = event.pc;
+  play.last_message_time = event.time;
+  play.offered_to = sending.peers;
 }
 
 // `sending` is null if it is not known.
@@ -34,6 +41,10 @@ void Referee::take_receipt(const End& receipt, const End* sending, bool is_dynam
         event.pc,     event.time};
     charge.standing = sending == nullptr ? Court::Standing::MayFollow : Court::Standing::Own;
     charge.pairing = has_wrong_peer || receipt.dynamic_type == 0 ? event.object : 0;
+    // A select reports its send late, so whoever has acted for the role may not have been heard of yet.
+    if (is_from_role && (sending->peers & receipt.roles) != 0 && plays_.owes(play, sending->roles)) {
+      charge.doubt = "its peer has had the message that was due, so another goroutine has acted for it";
+    }
     // A receiver chooses a channel, but not what an interface there holds.
     if (is_dynamic && !is_from_role && plays_.may(play, false)) {
       charge.is_peers = true;
@@ -50,6 +61,7 @@ void Referee::take_receipt(const End& receipt, const End* sending, bool is_dynam
   }
   plays_.take(play, move);
   play.last_message = event.pc;
+  play.last_message_time = event.time;
 }
 
 bool Referee::is_due(const End& end, bool sends, RoleSet peers) const {
@@ -105,9 +117,45 @@ void Referee::check_peer(const End& sending, const End& receipt, const Channel& 
 }
 
 void Referee::on_deadlock(const Finding& proof) {
+  all_stuck_ = proof.kind == Kind::GlobalDeadlock ? proof.time : all_stuck_;
   for (const GoroutineId goroutine : proof.goroutines) {
     if (known_stuck_.insert(goroutine).second) {
-      stuck_.push_back({goroutine, proof.time});
+      stuck_.push_back({goroutine, proof.time, proof.operation == "send"});
+    }
+  }
+}
+
+void Referee::note_missed_roles(const std::vector<Deadlock>& stuck) {
+  for (const Deadlock& each : stuck) {
+    const Cast::Actor* actor = cast_.find(each.goroutine);
+    if (const std::shared_ptr<Play> play = actor == nullptr ? nullptr : actor->play();
+        play != nullptr && play->footing == Play::Footing::Firm) {
+      Plays::party_of(*play).missed |= actor->waits_at != 0 ? plays_.awaited_by(*play)
+                                       : each.sends         ? play->offered_to
+                                                            : 0;
+    }
+  }
+  court_.confirm_missed_ends();
+}
+
+// A main goroutine that waits for nothing in a program's last look is the one that has ended it.
+void Referee::note_bystanders(const Snapshot& snapshot) {
+  quiet_look_ = snapshot.consistent && !snapshot.timers_pending ? snapshot.finished : 0;
+  bystanders_.clear();
+  if (quiet_look_ == 0) {
+    return;
+  }
+  // Such as the goroutine for finalizers, before it has first waited for one.
+  std::vector<bool> is_runtimes;
+  std::ranges::transform(snapshot.stacks, std::back_inserter(is_runtimes), [&](const Stack& stack) {
+    return stack.complete && stack.frames.size() <= deepest_idle_stack &&
+           std::ranges::all_of(code_.frames_of(stack),
+                               [](const SourceFrame& frame) { return frame.function.starts_with("runtime."); });
+  });
+  for (const Goroutine& goroutine : snapshot.goroutines) {
+    if (!goroutine.system && !is_runtimes[goroutine.stack] &&
+        (goroutine.created_at != 0 || goroutine.wait != Wait::None)) {
+      bystanders_.push_back(goroutine.id);
     }
   }
 }
@@ -138,7 +186,7 @@ void Referee::judge_unreceived(const End& sending, const Channel& channel, const
 // never to end.
 void Referee::judge_waits(const std::vector<Deadlock>& stuck) {
   std::multimap<const Party*, const Cast::Actor*> waiters;
-  for (const auto& [goroutine, time] : stuck) {
+  for (const auto& [goroutine, time, sends] : stuck) {
     const Cast::Actor* actor = cast_.find(goroutine);
     const std::shared_ptr<Play> play = actor == nullptr || actor->waits_at == 0 ? nullptr : actor->play();
     if (play == nullptr || !plays_.may_be_blamed(*play) || play->may_have_left) {
