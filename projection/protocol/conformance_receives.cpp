@@ -53,6 +53,29 @@ Conformance::Steps Conformance::allowed_receipts(const Move& move) {
   return steps;
 }
 
+// The roles are held to what they send, but other code may put anything among their messages.
+void Conformance::check_senders(const Move& move) {
+  const Labels labels = read(move).labels;
+  const bool is_expected = std::ranges::any_of(contract_.states, [&](const Contract::State& state) {
+    return state.role == role_ && std::ranges::any_of(state.steps, [&](const Contract::Step& step) {
+             return !step.sends && std::ranges::count(labels, step.label) != 0;
+           });
+  });
+  if (is_expected || (labels.empty() && !setting_.reader.is_carrier(*move.operation))) {
+    return;
+  }
+  for (const role::Operation* send : setting_.operations.on(move.operation->channels, Action::Send)) {
+    const bool may_send_it =
+        move.is_guess ? !send->is_reflected && !setting_.operations.flow().is_never_nil({send->instance, send->message})
+                      : move.type == ir::none || std::ranges::count(send->types, move.type) != 0;
+    if (may_send_it && setting_.troupe.is_run_by_others(*send) &&
+        !may_yet(contract_, contract_.roles[role_].start, false, ~contract_.cast())) {
+      doubt(move, fmt::format("code that has no role may send it {}, at {}", read(move).text,
+                              brief(setting_.operations.position_of(send->instance, send->line))));
+    }
+  }
+}
+
 void Conformance::receive(const role::Behaviour::Node& node) {
   // A channel that has been found closed stays so, and has no more to tell.
   for (const Move& move : node.moves) {
@@ -75,7 +98,10 @@ void Conformance::receive(const role::Behaviour::Node& node) {
   bool can_move = false;
   for (const Move& move : node.moves) {
     if (receives(move) && read(move).is_ambiguous) {
-      return;
+      return stop(move, RunGraph::end);
+    }
+    if (move.kind == Kind::Receive) {
+      check_senders(move);
     }
     for (const Contract::Step* step : allowed_receipts(move)) {
       take(move, *step);
@@ -110,7 +136,7 @@ void Conformance::receive(const role::Behaviour::Node& node) {
     };
     if (move.kind == Kind::Closed && move.operation->tests_ok && read(move).labels.empty() &&
         (state.may_end || std::ranges::any_of(state.steps, goes_elsewhere))) {
-      Moment next{move.next, now().state, now().ruled_out, {}, now().closings};
+      Moment next = after(move, nullptr);
       for (const Contract::Step* step : carried[move.operation]) {
         next.ruled_out.insert(step->label);
       }

@@ -98,6 +98,12 @@ bool Reader::is_carrier(const role::Operation& operation) const {
 }
 
 bool Reader::matters(const role::Operation& operation) const {
+  return has_label(operation) || (operation.action == Action::Close &&
+                                  std::ranges::any_of(operations_.on(operation.channels, Action::Send),
+                                                      [&](const role::Operation* send) { return has_label(*send); }));
+}
+
+bool Reader::has_label(const role::Operation& operation) const {
   if (operation.is_reflected) {
     return !operation.channels.empty();
   }

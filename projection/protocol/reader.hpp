@@ -19,7 +19,8 @@ class Reader {
 
   Reading of_message(const role::Operation& operation, ir::TypeId held) const;
   Reading of_closing(const role::Operation& operation) const;
-  bool matters(const role::Operation& operation) const;
+  bool matters(const role::Operation& operation) const;  // It has a label, or closes a channel of those that have.
+  bool has_label(const role::Operation& operation) const;
   const std::vector<const role::Operation*>& sends_of(std::uint32_t label) const { return sends_[label]; }
   // Labels travel in its interface, so any other type there is a wrong label.
   bool is_carrier(const role::Operation& operation) const;

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "projection/protocol/casting.hpp"
-#include "projection/protocol/conformance.hpp"
+#include "projection/protocol/pairing.hpp"
 #include "report/printable.hpp"
 
 namespace chanwatch::protocol {
@@ -40,14 +40,16 @@ std::vector<role::InstanceId> calls_of(const std::string& function, role::Operat
   return found;
 }
 
-Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::size_t most_states) {
+Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::size_t most_states,
+                                std::deque<Conformance>& searches) {
   Conformance::Outcome all;
   for (const role::InstanceId root : setting.troupe.roots()[role]) {
     setting.most_states = std::min(most_states, most_counting_states);
-    Conformance::Outcome one = Conformance(setting, role, root, largest_count).search();
-    if (!one.is_complete && one.violations.empty()) {
+    Conformance::Outcome one = searches.emplace_back(setting, role, root, largest_count).search();
+    if (!one.is_complete && searches.back().confirmed(one.violations).empty()) {
+      searches.pop_back();
       setting.most_states = most_states;
-      one = Conformance(setting, role, root, 0).search();
+      one = searches.emplace_back(setting, role, root, 0).search();
     }
     all.states += one.states;
     if (all.doubt.empty()) {
@@ -57,52 +59,25 @@ Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::si
     for (auto& [half, uses] : one.uses) {
       all.uses[half].merge(uses);
     }
+    for (auto& [close, states] : one.closes) {
+      all.closes[close].merge(states);
+    }
   }
   return all;
 }
 
-// The two ends of each message must be on one channel, which neither role's own search can see.
-void find_unmet_uses(const Protocol& protocol, const Contract& contract, std::vector<Conformance::Outcome>& outcomes) {
-  std::vector<std::multimap<State, State>> locals(protocol.roles.size());  // By global state.
-  for (Role role = 0; role < locals.size(); ++role) {
-    const Arrivals arrivals(protocol, role, false);
-    for (const auto& [local, global] : arrivals.pairs()) {
-      locals[role].emplace(global, local);
-    }
+// A violation that data may rule out is only a doubt.
+void confirm_violations(const std::deque<Conformance>& searches, Conformance::Outcome& outcome) {
+  std::vector<Conformance::Violation> confirmed;
+  for (const Conformance& search : searches) {
+    std::ranges::move(search.confirmed(outcome.violations), std::back_inserter(confirmed));
   }
-  const auto uses_of = [&](State global, const Transition& message, bool sends) {
-    const Role role = sends ? message.from : message.to;
-    std::vector<const Conformance::Use*> found;
-    for (auto [local, end] = locals[role].equal_range(global); local != end; ++local) {
-      const std::uint32_t label = label_of(contract, protocol.messages[message.message]);
-      for (const auto& [operation, use] :
-           outcomes[role].uses[{role, local->second, message.peer_of(role), label, sends}]) {
-        found.push_back(&use);
-      }
-    }
-    return found;
-  };
-  const auto check = [&](const auto& uses, const auto& others, Role role) {
-    for (const Conformance::Use* use : uses) {
-      const auto meets = [&](const Conformance::Use* other) {
-        return std::ranges::find_first_of(use->channels, other->channels) != use->channels.end();
-      };
-      if (!others.empty() && outcomes[role].violations.empty() && std::ranges::none_of(others, meets)) {
-        outcomes[role].violations.push_back(use->if_unmet);
-      }
-    }
-  };
-  for (State global = 0; global < protocol.global.states.size(); ++global) {
-    for (const Transition& message : protocol.global.states[global].transitions) {
-      if (message.verb != Verb::Disconnect && outcomes[message.from].violations.empty() &&
-          outcomes[message.to].violations.empty()) {
-        const auto sends = uses_of(global, message, true);
-        const auto receipts = uses_of(global, message, false);
-        check(receipts, sends, message.to);
-        check(sends, receipts, message.from);
-      }
-    }
+  if (confirmed.empty() && !outcome.violations.empty() && outcome.doubt.empty()) {
+    const Finding& first = outcome.violations.front().finding;
+    outcome.doubt =
+        fmt::format("at {}, unless data that is not followed rules it out, {}", brief(first.site), first.message);
   }
+  outcome.violations = std::move(confirmed);
 }
 
 // Code with no role that sends a role's message to its peer may do so for the role, as a timer or a pool does.
@@ -113,7 +88,7 @@ void doubt_roles_with_stand_ins(const Conformance::Setting& setting, std::vector
         continue;
       }
       for (const role::Operation* send : setting.reader.sends_of(step.label)) {
-        if (setting.troupe.players_of(*send) == 0 &&
+        if (setting.troupe.is_run_by_others(*send) &&
             (setting.troupe.doing(Action::Receive, *send).roles & only(step.peer)) != 0) {
           Conformance::Outcome& outcome = outcomes[state.role];
           if (outcome.doubt.empty()) {
@@ -151,12 +126,13 @@ void refuse_unused_names(const Contract& contract, const role::Operations& opera
 }
 
 void drop_what_follows_from_others(const Contract& contract, std::vector<Conformance::Outcome>& outcomes) {
-  const std::vector<Conformance::Outcome> before = outcomes;
+  std::vector<std::vector<Conformance::Violation>> before;
+  std::ranges::transform(outcomes, std::back_inserter(before), &Conformance::Outcome::violations);
   for (Conformance::Outcome& outcome : outcomes) {
     std::erase_if(outcome.violations, [&](const Conformance::Violation& violation) {
       const auto is_worse = [&](const Conformance::Violation& other) { return other.excuse < violation.excuse; };
       const bool follows =
-          violation.peers != 0 && std::ranges::any_of(before[std::countr_zero(violation.peers)].violations, is_worse);
+          violation.peers != 0 && std::ranges::any_of(before[std::countr_zero(violation.peers)], is_worse);
       if (follows) {
         outcome.doubt = contract.names_of(violation.peers) + " must be mended first";
       }
@@ -168,18 +144,23 @@ void drop_what_follows_from_others(const Contract& contract, std::vector<Conform
 CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, role::Operations& operations,
                           const role::Troupe& troupe, const Reader& reader, std::size_t most_states) {
   const bool is_unbuffered = std::ranges::all_of(operations.all(), [&](const role::Operation& operation) {
-    return !reader.matters(operation) ||
-           (operation.action != Action::Close && std::ranges::all_of(operation.channels, [&](role::Channel each) {
-              return operations.is_unbuffered(each);
-            }));
+    return !reader.has_label(operation) || (operation.action != Action::Close && operations.is_unbuffered(operation));
   });
+  role::Origins origins(operations, troupe, std::bind_front(&Reader::has_label, &reader));
+  const Conformance::Setting setting{protocol, contract, operations, troupe, reader, origins, is_unbuffered};
+  std::deque<Conformance> searches;
   std::vector<Conformance::Outcome> outcomes;
   outcomes.reserve(contract.roles.size());
   for (Role role = 0; role < contract.roles.size(); ++role) {
-    outcomes.push_back(check_role({protocol, contract, operations, troupe, reader, is_unbuffered}, role, most_states));
+    outcomes.push_back(check_role(setting, role, most_states, searches));
   }
-  find_unmet_uses(protocol, contract, outcomes);
-  doubt_roles_with_stand_ins({protocol, contract, operations, troupe, reader}, outcomes);
+  Pairing pairing(setting, outcomes);
+  pairing.add_unmet_uses();
+  doubt_roles_with_stand_ins(setting, outcomes);
+  for (Conformance::Outcome& outcome : outcomes) {
+    confirm_violations(searches, outcome);
+  }
+  pairing.add_doubts();
   drop_what_follows_from_others(contract, outcomes);
 
   CheckReport report;
@@ -189,7 +170,7 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
     if (contract.roles[role].function.empty()) {
       continue;
     }
-    auto& [uses, violations, doubt, states, is_complete] = outcomes[role];
+    auto& [uses, closes, violations, doubt, states, is_complete] = outcomes[role];
     const std::string& name = contract.roles[role].name;
     summary.states += states;
     ++(!violations.empty() ? summary.failed : doubt.empty() ? summary.held : summary.unknown);

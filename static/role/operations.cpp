@@ -22,7 +22,7 @@ bool reads_ok(const ir::Function& function, ir::ValueId id) {
 
 }  // namespace
 
-Operations::Operations(const ir::Program& program) : analysis_(program) {
+Operations::Operations(const ir::Program& program) : analysis_(program), flow_(analysis_) {
   for (InstanceId instance = 0; instance < analysis_.instances().size(); ++instance) {
     const alias::Instance& each = analysis_.instances()[instance];
     if (each.reached && each.function != ir::none && program.origin_of(function_of(instance)) != ir::Origin::Standard) {
@@ -31,10 +31,6 @@ Operations::Operations(const ir::Program& program) : analysis_(program) {
       }
     }
   }
-}
-
-const ir::Function& Operations::function_of(InstanceId instance) const {
-  return program().functions[analysis_.instances()[instance].function];
 }
 
 void Operations::add_those_of(InstanceId instance, ir::ValueId id) {
@@ -46,6 +42,8 @@ void Operations::add_those_of(InstanceId instance, ir::ValueId id) {
          .instance = instance,
          .value = id,
          .index = index,
+         .channel = channel,
+         .message = message,
          .line = value.op == Op::Select ? value.case_line(index) : value.line,
          .subject = text < value.texts.size() ? value.texts[text] : "",
          .tests_ok = action == Action::Receive && reads_ok(function, id)},
@@ -167,6 +165,36 @@ bool Operations::is_unbuffered(Channel channel) const {
   return size.op == Op::Const && size.texts.at(0) == "0";
 }
 
+bool Operations::is_unbuffered(const Operation& operation) const {
+  return std::ranges::all_of(operation.channels, [&](Channel each) { return is_unbuffered(each); });
+}
+
+// A context's functions are analysed together, so its channel is made in the alias context of its constructor.
+bool Operations::is_timeout(const Operation& operation) {
+  if (operation.action != Action::Receive || !operation.channels.empty()) {
+    return false;
+  }
+  std::set<alias::ContextId> contexts;
+  analysis_.graph().members(analysis_.node(operation.instance, operation.channel)).for_each([&](Channel each) {
+    contexts.insert(analysis_.instances()[analysis_.heap().object_at(each).maker].context);
+  });
+  if (name_of_type(operation.element) == "time.Time") {
+    const ir::Function& function = function_of(operation.instance);
+    for (ir::ValueId id = 0; id < std::ssize(function.values); ++id) {
+      const ir::Function* callee = flow_.named_callee({operation.instance, id});
+      if (callee != nullptr && callee->name.starts_with("time.") && callee->name.ends_with(".Stop") &&
+          function.values[id].mode() == ir::CallMode::Call && leads_to(function, id, operation.value)) {
+        return false;
+      }
+    }
+    return !contexts.empty();
+  }
+  return std::ranges::any_of(analysis_.instances(), [&](const alias::Instance& each) {
+    return each.context != 0 && contexts.contains(each.context) &&
+           program().functions[each.function].name.starts_with("context.WithDeadline");
+  });
+}
+
 std::string Operations::name_of_type(ir::TypeId type) const {
   if (type == ir::none) {
     return {};
@@ -188,23 +216,15 @@ ir::CallMode Operations::mode_of(InstanceId instance, ir::ValueId call) const {
 
 std::set<InstanceId> Operations::leading_to(std::vector<InstanceId> work,
                                             const std::function<bool(InstanceId callee, ir::CallMode)>& counts) const {
-  std::multimap<InstanceId, InstanceId> callers;
-  for (InstanceId caller = 0; caller < analysis_.instances().size(); ++caller) {
-    for (const auto& [call, targets] : analysis_.instances()[caller].calls) {
-      for (const InstanceId callee : targets->callees) {
-        if (counts(callee, mode_of(caller, call))) {
-          callers.emplace(callee, caller);
-        }
-      }
-    }
-  }
   std::set<InstanceId> found;
   while (!work.empty()) {
     const InstanceId instance = work.back();
     work.pop_back();
     if (found.insert(instance).second) {
-      for (auto [each, end] = callers.equal_range(instance); each != end; ++each) {
-        work.push_back(each->second);
+      for (const Site call : flow_.callers_of(instance)) {
+        if (counts(instance, mode_of(call.instance, call.value))) {
+          work.push_back(call.instance);
+        }
       }
     }
   }

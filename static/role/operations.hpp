@@ -4,12 +4,11 @@
 #include <set>
 
 #include "report/finding.hpp"
-#include "static/alias/analysis.hpp"
+#include "static/role/flow.hpp"
 
 // One function's communication with its messages' types, which behavioural types erase. Protocols are about those.
 namespace chanwatch::role {
 
-using alias::InstanceId;
 using Channel = alias::Location;
 
 // A send, receive or close outside the standard library, or one case of a select.
@@ -18,6 +17,8 @@ struct Operation {
   InstanceId instance = 0;
   ir::ValueId value = ir::none;
   std::size_t index = 0;  // Of the case.
+  ir::ValueId channel = ir::none;
+  ir::ValueId message = ir::none;  // Of a send.
   std::uint32_t line = 0;
   std::string subject;
   std::vector<Channel> channels;  // That it may be on. None if the standard library makes them all.
@@ -35,7 +36,8 @@ class Operations {
 
   const ir::Program& program() const { return analysis_.program(); }
   alias::Analysis& analysis() { return analysis_; }
-  const ir::Function& function_of(InstanceId instance) const;
+  Flow& flow() { return flow_; }
+  const ir::Function& function_of(InstanceId instance) const { return flow_.function_of(instance); }
   const std::deque<Operation>& all() const { return operations_; }
   std::vector<const Operation*> at(InstanceId instance, ir::ValueId value) const;
   std::vector<const Operation*> on(std::span<const Channel> channels, Action action) const;
@@ -47,6 +49,8 @@ class Operations {
   std::string name_of(Channel channel) const;
   std::string name_of_type(ir::TypeId type) const;
   bool is_unbuffered(Channel channel) const;
+  bool is_unbuffered(const Operation& operation) const;
+  bool is_timeout(const Operation& operation);  // It receives from a timer, or from a context with a deadline.
   Position position_of(InstanceId instance, std::uint32_t line) const;
 
   // All that runs in the root's goroutine, short of those instances.
@@ -63,6 +67,7 @@ class Operations {
   const ir::Value* make_of(Channel channel) const;
 
   alias::Analysis analysis_;
+  Flow flow_;
   std::deque<Operation> operations_;
   std::multimap<std::pair<InstanceId, ir::ValueId>, const Operation*> by_place_;
   std::multimap<Channel, const Operation*> by_channel_;

@@ -2,12 +2,21 @@
 
 namespace chanwatch::role {
 
-Troupe::Troupe(const Operations& operations, Roots roots) : operations_(operations), roots_(std::move(roots)) {
+Troupe::Troupe(Operations& operations, Roots roots) : operations_(operations), roots_(std::move(roots)) {
   for (std::size_t role = 0; role < roots_.size(); ++role) {
     for (const InstanceId root : roots_[role]) {
       for (const InstanceId instance : operations.called_from(root, roots_but(root))) {
         players_[instance] |= std::uint64_t{1} << role;
       }
+    }
+  }
+  const std::set<InstanceId> starts = roots_but(alias::no_instance);
+  for (InstanceId instance = 0; instance < operations.analysis().instances().size(); ++instance) {
+    const auto is_go = [&](Site call) { return operations.mode_of(call.instance, call.value) == ir::CallMode::Go; };
+    if (!starts.contains(instance) && !others_.contains(instance) &&
+        (instance < alias::Analysis::root_count ||
+         std::ranges::any_of(operations.flow().callers_of(instance), is_go))) {
+      others_.merge(operations.called_from(instance, starts));
     }
   }
 }
@@ -21,8 +30,8 @@ std::set<InstanceId> Troupe::roots_but(InstanceId root) const {
   return others;
 }
 
-std::uint64_t Troupe::players_of(const Operation& operation) const {
-  const auto found = players_.find(operation.instance);
+std::uint64_t Troupe::players_of(InstanceId instance) const {
+  const auto found = players_.find(instance);
   return found == players_.end() ? 0 : found->second;
 }
 
@@ -30,7 +39,7 @@ Troupe::Ends Troupe::doing(Action action, const Operation& on_channel_of) const 
   Ends ends{.has_others = on_channel_of.is_open};
   for (const Operation* each : operations_.on(on_channel_of.channels, action)) {
     ends.roles |= players_of(*each);
-    ends.has_others = ends.has_others || players_of(*each) == 0;
+    ends.has_others = ends.has_others || is_run_by_others(*each);
   }
   return ends;
 }

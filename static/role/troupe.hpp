@@ -13,17 +13,21 @@ class Troupe {
     bool has_others = false;  // Code with no role, in the program or outside it.
   };
 
-  Troupe(const Operations& operations, Roots roots);
+  Troupe(Operations& operations, Roots roots);
 
   const Roots& roots() const { return roots_; }
   std::set<InstanceId> roots_but(InstanceId root) const;
-  std::uint64_t players_of(const Operation& operation) const;
+  std::uint64_t players_of(InstanceId instance) const;
+  std::uint64_t players_of(const Operation& operation) const { return players_of(operation.instance); }
+  // By code with no role, though a role may call the same function.
+  bool is_run_by_others(const Operation& operation) const { return others_.contains(operation.instance); }
   Ends doing(Action action, const Operation& on_channel_of) const;
 
  private:
   const Operations& operations_;
   Roots roots_;
   std::map<InstanceId, std::uint64_t> players_;
+  std::set<InstanceId> others_;
 };
 
 }  // namespace chanwatch::role

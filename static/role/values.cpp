@@ -1,21 +1,11 @@
 #include "static/role/values.hpp"
 
-#include <absl/strings/numbers.h>
-
 #include <algorithm>
 
 namespace chanwatch::role {
 namespace {
 
 using ir::Op;
-using Kind = Fact::Kind;
-
-constexpr std::int64_t largest_operand = 1 << 30;
-constexpr std::int64_t fits_every_type = 127;
-
-bool is_integer(std::string_view type) {
-  return type.find("int") != std::string_view::npos || type == "byte" || type == "rune";
-}
 
 }  // namespace
 
@@ -34,13 +24,11 @@ Values::Values(const ir::Program& program, const ir::Function& function)
 }
 
 bool Values::has_facts(ir::ValueId id) const {
-  using enum ir::TypeKind;
   const ir::TypeId type = id == ir::none ? ir::none : function_.values[id].type;
-  const ir::TypeKind kind = type == ir::none ? Struct : program_.types[type].kind;
-  return kind == Basic || kind == Interface || kind == Tuple || kind == Chan || is_variable(id);
+  return type != ir::none && program_.types[type].kind != ir::TypeKind::Func;
 }
 
-// SSA leaves a function's results in memory if it defers.
+// SSA leaves a function's results in memory if it defers, and any struct whose fields are read.
 void Values::find_variables() {
   for (ir::ValueId id = 0; id < std::ssize(function_.values); ++id) {
     if (function_.values[id].op == Op::Alloc) {
@@ -48,9 +36,15 @@ void Values::find_variables() {
     }
   }
   for (const ir::Value& value : function_.values) {
-    for (std::size_t index = value.op == Op::Load || value.op == Op::Store ? 1 : 0; index < value.operands.size();
+    for (std::size_t index = value.op == Op::Load || value.op == Op::FieldAddr ? 1 : 0; index < value.operands.size();
          ++index) {
-      variables_.erase(value.operands[index]);
+      ir::ValueId whole = value.operands[index];
+      while (whole != ir::none && function_.values[whole].op == Op::FieldAddr) {
+        whole = function_.values[whole].operands[0];
+      }
+      if (value.op != Op::Store || index != 0 || whole != value.operands[0]) {
+        variables_.erase(whole);
+      }
     }
   }
 }
@@ -66,7 +60,7 @@ void Values::find_readers() {
   for (ir::ValueId id = 0; id < std::ssize(function_.values); ++id) {
     const ir::Value& value = function_.values[id];
     if (value.op == Op::If || value.op == Op::Return || value.op == Op::Send || value.op == Op::Select ||
-        value.op == Op::TypeAssert || value.is_call() || (value.op == Op::Store && is_variable(value.operands[0]))) {
+        value.op == Op::TypeAssert || value.is_call() || value.op == Op::Store) {
       want(id);
     }
   }
@@ -103,9 +97,45 @@ std::set<ir::ValueId> Values::live_before(std::int32_t block, ir::ValueId at) co
   return live;
 }
 
-std::int32_t Values::block_of(ir::ValueId id) const {
-  return static_cast<std::int32_t>(std::ranges::upper_bound(function_.blocks, id, {}, &ir::Block::end) -
-                                   function_.blocks.begin());
+// The value itself, or the one to which it adds a constant.
+ir::ValueId Values::counter_in(ir::ValueId id) const {
+  const ir::Value& value = function_.values[id];
+  const bool steps = value.op == Op::BinOp && (value.texts[0] == "+" || value.texts[0] == "-") &&
+                     function_.values[value.operands[1]].op == Op::Const;
+  return steps ? value.operands[0] : id;
+}
+
+std::optional<std::size_t> Values::exit_of(ir::ValueId branch) const {
+  const ir::Value& test = function_.values[function_.values[branch].operands[0]];
+  if (test.op == Op::Extract) {
+    const Op source = function_.values[test.operands[0]].op;
+    return source == Op::Next || (source == Op::Receive && test.numbers[0] == 1) ? std::optional(1) : std::nullopt;
+  }
+  for (std::size_t side = 0; test.op == Op::BinOp && side < 2; ++side) {
+    const ir::ValueId counter = counter_in(test.operands[side]);
+    const ir::Value& phi = function_.values[counter];
+    const auto is_stepped = [&](ir::ValueId id) { return id != counter && counter_in(id) == counter; };
+    ir::ValueId again = ir::none;  // Where the next round begins.
+    for (std::size_t index = 0; phi.op == Op::Phi && index < phi.operands.size(); ++index) {
+      again = is_stepped(phi.operands[index]) ? function_.blocks[phi.numbers[index]].end - 1 : again;
+    }
+    for (ir::ValueId id = 0; phi.op == Op::Param && id < std::ssize(function_.values); ++id) {
+      const ir::Value& call = function_.values[id];
+      const bool recurs = call.op == Op::Call && function_.values[call.operands[0]].op == Op::Function &&
+                          &program_.functions[function_.values[call.operands[0]].numbers[0]] == &function_;
+      again = recurs && is_stepped(call.operands[counter + 1]) ? id : again;
+    }
+    const auto goes_on = [&](std::size_t way) {
+      const std::int32_t next = function_.blocks[block_of(branch)].next[way];
+      const ir::ValueId first = function_.blocks[next].first;
+      return (phi.op == Op::Phi && next == block_of(counter)) || first == again ||
+             leads_to(function_, first, again, counter);
+    };
+    if (again != ir::none && goes_on(0) != goes_on(1)) {
+      return goes_on(0) ? 1 : 0;
+    }
+  }
+  return std::nullopt;
 }
 
 void Values::forget_dead(Facts& facts, ir::ValueId at) {
@@ -114,81 +144,8 @@ void Values::forget_dead(Facts& facts, ir::ValueId at) {
     live->second = live_before(block_of(at), at);
   }
   std::erase_if(facts, [&set = live->second](const auto& each) {
-    return !each.second.is_known() || !set.contains(each.first.first);
+    return each.second.kind == Fact::Kind::Unknown || !set.contains(each.first.first);
   });
-}
-
-std::string_view Calculator::basic_name(ir::TypeId type) const {
-  const ir::Type& underlying = program_.types[program_.types[type].underlying];
-  return underlying.kind == ir::TypeKind::Basic ? std::string_view(underlying.name) : "";
-}
-
-Fact Calculator::zero(ir::TypeId type) {
-  const std::string_view name = basic_name(type);
-  const ir::TypeKind kind = program_.types[type].kind;
-  if (name.ends_with("string")) {
-    return {Kind::Text, texts_.try_emplace("\"\"", texts_.size()).first->second};
-  }
-  return is_integer(name) || name.ends_with("bool")                      ? Fact::of(0)
-         : kind == ir::TypeKind::Interface || kind == ir::TypeKind::Chan ? Fact{Kind::Nil}
-                                                                         : Fact{};
-}
-
-Fact Calculator::constant(const ir::Value& value) {
-  if (value.texts.empty()) {
-    return zero(value.type);
-  }
-  const std::string& text = value.texts[0];
-  if (std::int64_t number = 0; is_integer(basic_name(value.type)) && absl::SimpleAtoi(text, &number)) {
-    return number > -largest_operand && number < largest_operand ? Fact::of(number) : Fact{};
-  }
-  return text == "true" || text == "false" ? Fact::of(text == "true" ? 1 : 0)
-         : text.starts_with('"')           ? Fact{Kind::Text, texts_.try_emplace(text, texts_.size()).first->second}
-                                           : Fact{};
-}
-
-Fact Calculator::bounded(ir::TypeId type, std::int64_t number) const {
-  const bool is_signed = basic_name(type).starts_with("int");
-  return number <= largest_ && number >= (is_signed ? -largest_ : 0) ? Fact::of(number) : Fact{};
-}
-
-Fact Calculator::binary(const ir::Value& value, Fact left, Fact right) const {
-  const std::string& sign = value.texts[0];
-  if (!left.is_known() || !right.is_known()) {
-    return {};
-  }
-  if (sign == "==" || sign == "!=") {
-    // Two interfaces of one type may yet hold different values.
-    const bool are_held = left.kind >= Kind::Typed && right.kind >= Kind::Typed;
-    return are_held && (left == right || left.kind != right.kind) ? Fact{}
-                                                                  : Fact::of((left == right) == (sign == "==") ? 1 : 0);
-  }
-  if (left.kind != Kind::Number || right.kind != Kind::Number) {
-    return {};
-  }
-  const std::int64_t a = left.number;
-  const std::int64_t b = right.number;
-  if (sign == "<" || sign == "<=" || sign == ">" || sign == ">=") {
-    return Fact::of((a == b ? sign.ends_with('=') : (a < b) == sign.starts_with('<')) ? 1 : 0);
-  }
-  return sign == "+"             ? bounded(value.type, a + b)
-         : sign == "-"           ? bounded(value.type, a - b)
-         : sign == "*"           ? bounded(value.type, a * b)
-         : sign == "/" && b != 0 ? bounded(value.type, a / b)
-         : sign == "%" && b != 0 ? bounded(value.type, a % b)
-                                 : Fact{};
-}
-
-Fact Calculator::unary(const ir::Value& value, Fact operand) const {
-  return operand.kind != Kind::Number ? Fact{}
-         : value.texts[0] == "!"      ? Fact::of(1 - operand.number)
-         : value.texts[0] == "-"      ? bounded(value.type, -operand.number)
-                                      : Fact{};
-}
-
-Fact Calculator::converted(ir::TypeId to, Fact operand) const {
-  const bool fits = operand.kind == Kind::Number && operand.number >= 0 && operand.number <= fits_every_type;
-  return fits && is_integer(basic_name(to)) ? operand : Fact{};
 }
 
 }  // namespace chanwatch::role
