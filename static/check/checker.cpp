@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "static/check/batch.hpp"
+#include "static/check/induction.hpp"
 #include "static/check/liveness.hpp"
 #include "static/check/replay.hpp"
 
@@ -35,7 +36,7 @@ Outcome unknown_because(const Plan& plan, Loss loss) {
       case Limit::Goroutines:
         return fmt::format("more than {} goroutines at once", options.goroutine_limit);
       case Limit::Bound:
-        return fmt::format("it fails only beyond the {} channels that are tracked", plan.k);
+        return fmt::format("goroutines multiply, and it is not proved beyond the first {} of a kind", plan.k);
       default:
         break;
     }
@@ -84,9 +85,7 @@ Report report_on(Search& search) {
   }
   for (const auto& [key, fault] : search.faults) {
     report.released_badly |= is_bad_release(fault.kind);
-    if (!plan.options.classic || (!is_bad_release(fault.kind) && fault.kind != FailureKind::CloseOfNil)) {
-      judgement.sightings.push_back(fault);
-    }
+    judgement.sightings.push_back(fault);
   }
   for (const Sighting& sighting : judgement.sightings) {
     Outcome& outcome = outcome_of(result, property_of(sighting.kind));
@@ -131,6 +130,29 @@ void absorb(Result& result, Result later, std::span<const Property> properties) 
   result.memory = std::max(result.memory, later.memory);
 }
 
+// A search that k cut short can find failures. Whatever else it says counts only if it is proved for every size.
+void look_beyond_bound(const Plan& plan, Report& report) {
+  std::array<Outcome, property_count>& outcomes = report.result.outcomes;
+  std::array<bool, property_count> open{};
+  std::ranges::transform(outcomes, open.begin(), [](const Outcome& outcome) {
+    return outcome.verdict == Verdict::Holds || outcome.limit == Limit::Bound;
+  });
+  Induction induction;
+  try {
+    induction = prove_by_parts(plan, open);
+  } catch (const std::bad_alloc&) {
+    induction.proved.fill(false);
+  }
+  const Outcome unproved = unknown_because(plan, {plan.out_of_time() ? Limit::Time : Limit::Bound});
+  for (std::size_t index = 0; index < property_count; ++index) {
+    if (open[index]) {
+      outcomes[index] = induction.proved[index] ? Outcome{Verdict::Holds} : unproved;
+    }
+  }
+  report.loops.merge(induction.loops);
+  report.result.states += induction.states;
+}
+
 // Searches with every reduction, and again without any whose premise turns out false. `plan` keeps what was learnt.
 Report decide(Plan& plan, bool watch_growth) {
   Report report = search_once(plan, watch_growth);
@@ -146,6 +168,9 @@ Report decide(Plan& plan, bool watch_growth) {
     full.partial_order = false;
     absorb(report.result, search_once(full, watch_growth).result,
            std::array{Property::Liveness, Property::EventualReception});
+  }
+  if (report.bounded) {
+    look_beyond_bound(plan, report);
   }
   return report;
 }

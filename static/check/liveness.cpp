@@ -17,26 +17,8 @@ constexpr std::uint8_t loss = 4;
 constexpr std::uint8_t frontier = 8;  // A state that the search did not get to.
 }  // namespace ahead
 
-// A goroutine or an object, by its place in one state.
-struct Subject {
-  bool is_goroutine;
-  ObjectIndex place;
-};
-
 GoroutineSet movers(const Move& move) {
   return only(move.goroutine) | (move.receiver == nobody ? 0 : only(move.receiver));
-}
-
-// Whether it moves, or for a channel is received from, in one of the moves of the state that is open.
-bool is_served(const Expander& expander, Subject subject) {
-  if (subject.is_goroutine) {
-    return (expander.survey.enabled & only(subject.place)) != 0;
-  }
-  return std::ranges::any_of(expander.state.goroutines, [&](Node node) {
-    return std::ranges::any_of(node.shape->offers, [&](const Offer& offer) {
-      return offer.op == Op::Receive && expander.state.bind(node, offer.operands[0]) == reference(subject.place);
-    });
-  });
 }
 
 class Judge {
@@ -146,7 +128,7 @@ class Judge {
             return true;
           }
         }
-        return !is_served(expander, subject);
+        return !is_served(expander.state, expander.survey, subject);
       };
       if (!follow(first, {true, goroutine}, true, rests_or_moves)) {
         return false;
@@ -163,8 +145,9 @@ class Judge {
     const GoroutineSet known_stuck = opened.reducer.stuck();
     const auto never_served = [&](Subject subject) {
       return (is_bottom && survey.enabled == 0) ||
-             !follow(first, subject, false,
-                     [](const Expander& expander, StateId, Subject now) { return is_served(expander, now); });
+             !follow(first, subject, false, [](const Expander& expander, StateId, Subject now) {
+               return is_served(expander.state, expander.survey, now);
+             });
     };
 
     GoroutineSet stuck = known_stuck;
@@ -240,6 +223,17 @@ class Judge {
 };
 
 }  // namespace
+
+bool is_served(const State& state, const Survey& survey, Subject subject) {
+  if (subject.is_goroutine) {
+    return (survey.enabled & only(subject.place)) != 0;
+  }
+  return std::ranges::any_of(state.goroutines, [&](Node node) {
+    return std::ranges::any_of(node.shape->offers, [&](const Offer& offer) {
+      return offer.op == Op::Receive && state.bind(node, offer.operands[0]) == reference(subject.place);
+    });
+  });
+}
 
 Judgement judge_liveness(Search& search) { return Judge(search).judge(); }
 

@@ -7,6 +7,15 @@
 
 namespace chanwatch::check {
 
+// A goroutine or an object, by its place in one state.
+struct Subject {
+  bool is_goroutine;
+  ObjectIndex place;
+};
+
+// Whether it moves, or for a channel is received from, in one of the state's moves.
+bool is_served(const State& state, const Survey& survey, Subject subject);
+
 struct Judgement {
   std::vector<Sighting> sightings;  // Of stuck goroutines and unreceived messages: the worst for each step.
   bool needs_full_graph = false;    // Some cycle can only be left by exiting, and a reduced graph cannot judge that.

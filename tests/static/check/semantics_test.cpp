@@ -49,7 +49,7 @@ constexpr Example examples[] = {
     {"send_on_closed", "YYNY", "def main; c = new-channel 0; spawn sender c; close c"},
     {"select_sends_on_closed", "YYNY", "def main; c = new-channel 0; close c; select send c -> end | default -> end"},
     {"double_close", "YYNY", "def main; c = new-channel 0; spawn closer c; close c"},
-    {"close_nil", "YYNY", "def main; close 0", "YYYY"},
+    {"close_nil", "YYNY", "def main; close 0"},
     {"default_loses_to_a_buffer", "YYYY",
      "def main; c = new-channel 1; send c; select receive c -> end | default -> bad; bad: select"},
     {"default_can_beat_a_sender", "YNYY",
@@ -112,7 +112,7 @@ constexpr Example examples[] = {
     {"lock_order", "NNYY",
      "def main; a = new-mutex; b = new-mutex; spawn both a b; call both b a;"
      "def both a b; lock a; lock b; unlock b; unlock a"},
-    {"unlock_of_unlocked", "YYNY", "def main; m = new-mutex; unlock m", "YYYY"},
+    {"unlock_of_unlocked", "YYNY", "def main; m = new-mutex; unlock m"},
     {"readers_share", "YYYY",
      "def main; m = new-mutex; rlock m; x = try-rlock m; call expect x 1; x = try-lock m; call expect x 0;"
      "runlock m; runlock m; x = try-lock m; call expect x 1; x = try-rlock m; call expect x 0"},
@@ -123,7 +123,7 @@ constexpr Example examples[] = {
      "def done g; waitgroup-add g -1"},
     {"missing_done", "NNYY", "def main; g = new-waitgroup; waitgroup-add g 2; waitgroup-add g -1; waitgroup-wait g"},
     {"done_before_add", "YYNY",
-     "def main; g = new-waitgroup; spawn done g; waitgroup-add g 1; def done g; waitgroup-add g -1", "YYYY"},
+     "def main; g = new-waitgroup; spawn done g; waitgroup-add g 1; def done g; waitgroup-add g -1"},
     {"cond_with_a_flag", "YYYY",
      "def main; m = new-mutex; c = new-cond; spawn set m c; lock m; top: x = load shared 0; branch x -> out wait;"
      "wait: cond-wait c m -> top; out: unlock m; def set m c; lock m; store shared 0 1; signal c; unlock m"},
