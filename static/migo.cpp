@@ -3,25 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "report/error.hpp"
 #include "static/blocks.hpp"
+#include "static/check/migo.hpp"
 #include "static/components.hpp"
 
 namespace chanwatch {
 namespace {
 
 constexpr std::size_t most_parameters = 10'000'000;
-
-std::string identifier(std::string_view name) {
-  std::string word;
-  std::ranges::copy_if(name, std::back_inserter(word), [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '/';
-  });
-  return word;
-}
 
 // MiGo has two-way choices only.
 std::string either(std::span<const std::string> ways) {
@@ -107,15 +99,16 @@ class MigoWriter {
         });
   }
 
-  std::string channel(ObjectId id) const { return fmt::format("{}_{}", identifier(model_.objects[id].name), id); }
+  std::string channel(ObjectId id) const { return fmt::format("{}_{}", check::migo_name(model_.objects[id].name), id); }
 
-  std::string signature(PointId start) const {
+  std::string signature(PointId start, std::string_view suffix = "") const {
     const RoutineId routine = model_.points[start].routine;
     std::vector<std::string> names;
     for (const ObjectId id : channels_[routine]) {
       names.push_back(channel(id));
     }
-    return fmt::format("{}#{}({})", identifier(model_.function_of(routine).name), start, fmt::join(names, ", "));
+    return fmt::format("{}#{}{}({})", check::migo_name(model_.function_of(routine).name), start, suffix,
+                       fmt::join(names, ", "));
   }
 
   std::string run(std::string_view how, PointId start) const { return fmt::format("{} {};", how, signature(start)); }
@@ -165,8 +158,16 @@ class MigoWriter {
     for (const std::vector<PointId>& block : blocks_of(model_, routine)) {
       out_ << "def " << signature(block.front()) << ":\n";
       for (const PointId id : block) {
-        if (const std::vector<std::string> ways = operations(model_.points[id]); !ways.empty()) {
-          out_ << "    " << either(ways) << '\n';
+        std::vector<std::string> ways = operations(model_.points[id]);
+        if (ways.size() == 1) {
+          out_ << "    " << ways[0] << '\n';
+        } else if (!ways.empty()) {
+          // Gong ignores whatever follows an `if`, so each way goes on by a call.
+          const std::string rest = signature(id, ".after");
+          for (std::string& way : ways) {
+            way += fmt::format(" call {};", rest);
+          }
+          out_ << "    " << either(ways) << "\ndef " << rest << ":\n";
         }
       }
       if (const Point& last = model_.points[block.back()]; last.action == Action::Select) {

@@ -38,7 +38,7 @@ Assignment set(const Expression& object, int offset, Expression value) {
 Assignment add(const Expression& object, int offset, const Expression& amount) {
   return set(object, offset, format("{} + {}", word(object, offset), amount));
 }
-Expression flag(const Expression& condition) { return format("pick({}, 1, 0)", condition); }
+Expression flag(const Expression& condition) { return format("ite({}, 1, 0)", condition); }
 Expression both(const Expression& left, const Expression& right) { return format("{} && {}", left, right); }
 Expression no(const Expression& condition) { return format("!({})", condition); }
 Expression is(const Expression& object, Tag tag) {
@@ -191,13 +191,13 @@ class Translator {
     const Expression a = operand(0);
     const Expression b = operand(1);
     if (op == Op::Equal || op == Op::NotEqual) {
-      return format("pick({0} == UNKNOWN || {1} == UNKNOWN, UNKNOWN, pick({0} {2} {1}, 1, 0))", a, b,
+      return format("ite({0} == UNKNOWN || {1} == UNKNOWN, UNKNOWN, ite({0} {2} {1}, 1, 0))", a, b,
                     op == Op::Equal ? "==" : "!=");
     }
     Expression undefined = format("{} >= UNKNOWN || {} >= UNKNOWN", a, b);
     Expression result;
     if (op == Op::Less || op == Op::LessEqual) {
-      return format("pick({}, UNKNOWN, pick({} {} {}, 1, 0))", undefined, a, op == Op::Less ? "<" : "<=", b);
+      return format("ite({}, UNKNOWN, ite({} {} {}, 1, 0))", undefined, a, op == Op::Less ? "<" : "<=", b);
     }
     if (op == Op::Divide || op == Op::Remainder) {
       undefined += format(" || {} == 0", b);
@@ -205,7 +205,7 @@ class Translator {
     } else {
       result = format("({} {} {})", a, op == Op::Add ? '+' : op == Op::Subtract ? '-' : '*', b);
     }
-    return format("pick({0} || {1} > {2} || {1} + {2} < 0, UNKNOWN, {1})", undefined, result, system_.integer_limit);
+    return format("ite({0} || {1} > {2} || {1} + {2} < 0, UNKNOWN, {1})", undefined, result, system_.integer_limit);
   }
 
   void make() {
@@ -225,8 +225,8 @@ class Translator {
     if (op == Op::NewRecord) {
       words.push_back(set(object, 0, first));
       for (int i = 1; i < static_cast<int>(step_->operands.size()); ++i) {
-        words.push_back({discard, format("pick({} <= {}, {}, REF)", i, first, address(object, i)),
-                         format("pick({} <= {}, {}, 0)", i, first, operand(i))});
+        words.push_back({discard, format("ite({} <= {}, {}, REF)", i, first, address(object, i)),
+                         format("ite({} <= {}, {}, 0)", i, first, operand(i))});
       }
     } else if (op == Op::NewChannel) {
       room = word("REF", channels_used) + " < CHANNELS";
@@ -236,12 +236,12 @@ class Translator {
       words = {set(object, 0, std::to_string(timer_tag)), set(object, armed, "1"),
                set(object, periodic, flag(first + " != 0"))};
     } else if (op == Op::NewContext) {
-      const auto inherited = [&](int offset) { return format("pick({} >= REF, {}, 0)", first, word(first, offset)); };
+      const auto inherited = [&](int offset) { return format("ite({} >= REF, {}, 0)", first, word(first, offset)); };
       const Expression own = format("{} - REF", address(object, cancelled));
       room = inherited(lineage + longest_list - 1) + " == 0";
       words = {set(object, 0, std::to_string(context_tag)), set(object, lineage, own),
                set(object, deadline,
-                   format("pick({} == UNKNOWN || {} != 0, {}, {})", first, operand(1), own, inherited(deadline)))};
+                   format("ite({} == UNKNOWN || {} != 0, {}, {})", first, operand(1), own, inherited(deadline)))};
       for (int i = 1; i < longest_list; ++i) {
         words.push_back(set(object, lineage + i, inherited(lineage + i - 1)));
       }
@@ -258,7 +258,7 @@ class Translator {
     const Expression index = operand(1);
     const Expression real = screen(record, Kind::Exit);
     const Expression size =
-        format("pick({} == {}, {}, {})", record, text_of(Operand::shared()), system_.shared_variables, word(record, 0));
+        format("ite({} == {}, {}, {})", record, text_of(Operand::shared()), system_.shared_variables, word(record, 0));
     const Expression inside = format("{} && {} >= 0 && {} < {}", real, index, index, size);
     const Expression field = format("{} + {}", record, index);
     const Expression old = word(field, 1);
@@ -270,7 +270,7 @@ class Translator {
       when(inside, {}, old);
     } else if (op == Op::FetchAdd) {
       const Expression sum =
-          format("pick({0} >= UNKNOWN || {1} >= UNKNOWN || {0} + {1} > {2} || {0} + {1} + {2} < 0, UNKNOWN, {0} + {1})",
+          format("ite({0} >= UNKNOWN || {1} >= UNKNOWN || {0} + {1} > {2} || {0} + {1} + {2} < 0, UNKNOWN, {0} + {1})",
                  old, operand(2), system_.integer_limit);
       when(inside, {set(field, 1, sum)}, sum);
     } else if (op == Op::CompareAndSwap) {
@@ -383,7 +383,7 @@ class Translator {
     const Expression cond = operand(0);
     const Expression mutex = operand(1);
     const Expression held = format("({0} == UNKNOWN || ({0} >= REF && {1} == 2))", mutex, word(mutex, writer));
-    const Assignment unlock{discard, format("pick({0} >= REF, {0}, REF)", mutex), "0"};
+    const Assignment unlock{discard, format("ite({0} >= REF, {0}, REF)", mutex), "0"};
     const Expression room = format("{} < {}", word(cond, 0), longest_list);
     const std::uint32_t asleep = add_location();
     stop_when(format("({} == 0 || {} == 0)", cond, mutex), Kind::Exit);
@@ -400,7 +400,7 @@ class Translator {
 
   void wake(const Expression& real, const Expression& cond) {
     const bool all = step_->op == Op::Broadcast;
-    Assignments words{set(cond, 0, all ? "0" : format("pick({0} == 0, 0, {0} - 1)", word(cond, 0)))};
+    Assignments words{set(cond, 0, all ? "0" : format("ite({0} == 0, 0, {0} - 1)", word(cond, 0)))};
     for (int i = 1; i <= longest_list; ++i) {
       words.push_back(set(cond, i, all || i == longest_list ? "0" : word(cond, i + 1)));
     }
@@ -421,7 +421,7 @@ class Translator {
       case Op::Length:
       case Op::Capacity:
         when(real, {},
-             format("pick({}, {}, 0)", is(object, channel_tag), word(object, op == Op::Length ? length : capacity)));
+             format("ite({}, {}, 0)", is(object, channel_tag), word(object, op == Op::Length ? length : capacity)));
         return;
       case Op::Cancel:
         when(real, {set(object, cancelled, "1")});

@@ -13,7 +13,7 @@
 //
 // Expressions are text that both languages can read, given these names:
 //   word(a)          the heap's word at address a; all are 0 at first, and a reference is an address from REF on
-//   pick(c, a, b)    a if c, else b;   quot(a, b) and rem(a, b) as in Go
+//   ite(c, a, b)     a if c, else b;   quot(a, b) and rem(a, b) as in Go
 //   UNKNOWN, REF     constants above every integer;   HEAP and CHANNELS, how many words and channels there is room for
 //   v0@, v1@, self@  locals, and a positive number for the goroutine. A writer replaces '@' to say whose they are.
 namespace chanwatch::check {
@@ -33,8 +33,8 @@ struct Command {
     Send,     // Half of a meeting on the unbuffered channel numbered `channel`. Sends `arguments[0]`.
     Receive,  // The other half. Its assignments may read the local `message@`.
     Exit,
-    Panic,   // A safety failure in both meanings.
-    Misuse,  // One in the default meaning only.
+    Panic,   // A send on a closed channel, or a close of one.
+    Misuse,  // Any other safety failure.
     GiveUp,  // Also for running out of room.
   };
 

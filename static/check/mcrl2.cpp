@@ -15,14 +15,14 @@ using fmt::format;
 
 constexpr std::string_view prelude = R"(% A model written by chanwatch. To check a formula:
 %
-%   mcrl22lps FILE | lps2pbes --formula=FORMULA | pbesrewr --rewriter=quantifier-one-point | pbessolve
+%   mcrl22lps FILE | lps2pbes --formula=FORMULA | pbesrewr --pbes-rewriter=quantifier-one-point | pbessolve
 %
-% If gave_up can happen, the model gave up or ran out of room, and no verdict of true counts. Raise HEAP, CHANNELS or
-% GOROUTINES for more room.
+% Every formula is false if gave_up can happen: the model gave up, or ran out of room. To tell that from a failure,
+% check [true* . gave_up] false. Raise HEAP, CHANNELS or GOROUTINES for more room.
 
 map UNKNOWN, REF, HEAP, CHANNELS, GOROUTINES: Int;
     zeros, self: Int -> Int;
-    pick: Bool # Int # Int -> Int;
+    ite: Bool # Int # Int -> Int;
     quot, rem: Int # Int -> Int;
 var a, b: Int;
     p: Bool;
@@ -33,8 +33,8 @@ eqn UNKNOWN = {unknown};
     GOROUTINES = 64;
     zeros(a) = 0;
     self(a) = a + 1;
-    pick(p, a, b) = if(p, a, b);
-    quot(a, b) = pick((a < 0) == (b < 0), 1, -1) * (abs(a) div max(abs(b), 1));
+    ite(p, a, b) = if(p, a, b);
+    quot(a, b) = ite((a < 0) == (b < 0), 1, -1) * (abs(a) div max(abs(b), 1));
     rem(a, b) = a - b * quot(a, b);
 
 act step: Int # Int # Int;  % Who moves, with whom, and the address of the buffer received from or 0.
@@ -179,25 +179,36 @@ class Mcrl2Writer {
   std::vector<std::string> summands_;
 };
 
+std::string formula_of(Property property, bool classic) {
+  constexpr std::string_view any_move = "!(exists m: Int . (waits(m) || unread(m)))";
+  // That an exit is merely possible excuses no wait.
+  const std::string bound_to_exit = format("(mu X . (<exiting> true || (<{0}> true && [{0}] X)))", any_move);
+  switch (property) {
+    case Property::DeadlockFreedom:
+      return format("[true* . ({})] <{}{}> true\n", classic ? "exists g: Int . waits(g)" : "waits(0)", any_move,
+                    classic ? " && !idle" : "");
+    case Property::Liveness:
+      return format(
+          "[true*] (forall g: Nat . (val(g < GOROUTINES) => [waits(g)] (\n"
+          "  <true* . (exists h, c: Int . (step(g, h, c) || step(h, g, c)))> true ||\n  {})))\n",
+          bound_to_exit);
+    case Property::Safety:
+      return "[true* . (panic || misuse)] false\n";
+    case Property::EventualReception:
+      break;
+  }
+  return format(
+      "[true*] (forall n: Nat . (val(n < HEAP) => [unread(REF + n)] (\n"
+      "  <true* . (exists g: Int . step(g, g, REF + n))> true ||\n  {})))\n",
+      bound_to_exit);
+}
+
 }  // namespace
 
 void write_mcrl2(std::ostream& out, const System& system) { Mcrl2Writer(system).write(out); }
 
 std::string mcrl2_formula(Property property, bool classic) {
-  switch (property) {
-    case Property::DeadlockFreedom:
-      return format("[true* . ({})] <!(exists n: Int . (waits(n) || unread(n))){}> true\n",
-                    classic ? "exists g: Int . waits(g)" : "waits(0)", classic ? " && !idle" : "");
-    case Property::Liveness:
-      return "[true*] forall g: Nat . (val(g < GOROUTINES) =>\n"
-             "  [waits(g)] <true* . (exiting || (exists h, c: Int . (step(g, h, c) || step(h, g, c))))> true)\n";
-    case Property::Safety:
-      return classic ? "[true* . panic] false\n" : "[true* . (panic || misuse)] false\n";
-    case Property::EventualReception:
-      break;
-  }
-  return "[true*] forall n: Nat . (val(n < HEAP) =>\n"
-         "  [unread(REF + n)] <true* . (exiting || (exists g: Int . step(g, g, REF + n)))> true)\n";
+  return "[true* . gave_up] false &&\n" + formula_of(property, classic);
 }
 
 }  // namespace chanwatch::check

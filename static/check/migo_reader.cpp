@@ -8,7 +8,9 @@
 
 #include "report/error.hpp"
 #include "report/printable.hpp"
+#include "static/check/flow.hpp"
 #include "static/check/migo.hpp"
+#include "static/components.hpp"
 
 namespace chanwatch::check {
 namespace {
@@ -24,6 +26,7 @@ enum class Form : std::uint8_t {
   Memory,
   Call,
   If,
+  IfE,
   IfFor,
   Else,
   EndIf,
@@ -43,6 +46,25 @@ struct Phrase {
   std::vector<Word> words;  // The keywords and names, in order.
 };
 
+// Data, which is not looked into: all up to the parenthesis that closes the one before it.
+struct Enclosed {
+  using rule_t = Enclosed;
+  using subs_t = peg::empty_list;
+
+  template <typename Input>
+  static bool match(Input& input) {
+    for (std::size_t length = 0, depth = 1; length < input.size(); ++length) {
+      const char letter = input.peek_char(length);
+      depth += letter == '(' ? 1 : 0;
+      if (letter == ')' && --depth == 0) {
+        input.bump(length);
+        return true;
+      }
+    }
+    return false;
+  }
+};
+
 // clang-format off
 namespace grammar {
 using namespace peg;
@@ -58,14 +80,13 @@ template <char Mark> struct mark : seq<one<Mark>, gap> {};
 struct name : token<plus<letter>> {};
 struct number : token<plus<digit>> {};
 struct names_end : mark<')'> {};
-struct names : if_must<mark<'('>, opt<list_must<name, mark<','>>>, names_end> {};
+struct names : if_must<mark<'('>, opt<list_must<name, mark<','>>>, opt<one<';'>, Enclosed>, names_end> {};
 struct arguments : seq<names> {};
 struct newchan : KEYWORD("newchan") {};
 struct lock_kind : sor<KEYWORD("mutex"), KEYWORD("rwmutex")> {};
 struct then : KEYWORD("then") {};
 struct guard : sor<if_must<sor<KEYWORD("send"), KEYWORD("recv")>, name>, KEYWORD("tau")> {};
-struct header_text : plus<not_at<one<')'>, gap, TAO_PEGTL_STRING("then")>, not_one<'\r', '\n'>> {};
-struct header : seq<mark<'('>, word<header_text>, mark<')'>> {};
+struct header : seq<mark<'('>, word<Enclosed>, mark<')'>> {};
 
 template <Form Kind, typename... Rules> struct phrase : if_must<Rules...> {};
 struct statement : sor<
@@ -77,7 +98,8 @@ struct statement : sor<
     phrase<Form::Mutex, KEYWORD("letsync"), name, lock_kind>,
     phrase<Form::Memory, sor<KEYWORD("letmem"), KEYWORD("read"), KEYWORD("write")>, name>,
     phrase<Form::IfFor, KEYWORD("ifFor"), header, then>,
-    phrase<Form::Case, KEYWORD("case"), guard>,
+    phrase<Form::IfE, KEYWORD("ifE"), header, then>,
+    phrase<Form::Case, KEYWORD("case"), opt<guard>>,
     phrase<Form::Tau, KEYWORD("tau")>,
     phrase<Form::If, KEYWORD("if")>,
     phrase<Form::Else, KEYWORD("else")>,
@@ -98,8 +120,8 @@ template <> constexpr const char* expected<mark<'='>> = "'='";
 template <> constexpr const char* expected<mark<','>> = "','";
 template <> constexpr const char* expected<newchan> = "'newchan'";
 template <> constexpr const char* expected<lock_kind> = "'mutex' or 'rwmutex'";
-template <> constexpr const char* expected<guard> = "'send', 'recv' or 'tau'";
-template <> constexpr const char* expected<header> = "a loop's header in parentheses, and 'then'";
+template <> constexpr const char* expected<header> = "a header in parentheses";
+template <> constexpr const char* expected<then> = "'then'";
 }  // namespace grammar
 // clang-format on
 
@@ -172,6 +194,7 @@ class Lowering {
     while (system_.procedures.size() < wanted_.size()) {
       lower_definition(wanted_[system_.procedures.size()]);
     }
+    mark_loops();
     return std::move(system_);
   }
 
@@ -302,7 +325,7 @@ class Lowering {
   void lower_structure(const Phrase& phrase) {
     const std::vector<Word>& words = phrase.words;
     const auto here = [&] { return static_cast<StepId>(procedure_.steps.size()); };
-    if (phrase.form == Form::If || phrase.form == Form::IfFor || phrase.form == Form::Select) {
+    if (phrase.form <= Form::IfFor || phrase.form == Form::Select) {
       blocks_.push_back({&phrase, here(), shadowed_.size(), {}});
       Step& step = emit(phrase.form == Form::Select ? Op::Select : Op::Choose, phrase);
       if (phrase.form != Form::Select) {
@@ -312,6 +335,8 @@ class Lowering {
         step.loop = loops_++;
         step.exits = 0b10;
         step.note = words[1].text;
+      } else if (phrase.form == Form::IfE) {
+        data_tests_.push_back({static_cast<ProcedureId>(system_.procedures.size()), blocks_.back().step});
       }
       return;
     }
@@ -329,6 +354,9 @@ class Lowering {
     }
     Step& head = procedure_.steps[block.step];
     if (phrase.form == Form::Case) {
+      if (words.size() == 1) {
+        parse_.fail(words[0].position, "expected 'send', 'recv' or 'tau' after this 'case'");
+      }
       const bool silent = words[1].text == "tau";
       head.cases.push_back({.kind = silent                    ? Case::Kind::Outside
                                     : words[1].text == "send" ? Case::Kind::Send
@@ -349,10 +377,49 @@ class Lowering {
     }
   }
 
+  // An `ifE` with a way that never comes back to it is the test of a loop.
+  void mark_loops() {
+    std::vector<std::uint32_t> first{0};  // Each procedure's steps, and then its end.
+    for (const Procedure& procedure : system_.procedures) {
+      first.push_back(first.back() + procedure.steps.size() + 1);
+    }
+    std::vector<absl::InlinedVector<std::uint32_t, 2>> successors(first.back());
+    for (ProcedureId procedure = 0; procedure < system_.procedures.size(); ++procedure) {
+      for (StepId id = 0; id < system_.procedures[procedure].steps.size(); ++id) {
+        const Step& step = step_at(system_, {procedure, id});
+        for (const StepId next : successors_of(step, id)) {
+          successors[first[procedure] + id].push_back(first[procedure] + next);
+        }
+        if (has_callee(step.op)) {
+          successors[first[procedure] + id].push_back(first[step.callee]);
+        }
+      }
+    }
+    std::vector<std::uint32_t> component(successors.size());
+    for_each_component(
+        successors.size(), [&](std::uint32_t node) -> const auto& { return successors[node]; },
+        [&](std::span<const std::uint32_t> members) {
+          for (const std::uint32_t member : members) {
+            component[member] = members[0];
+          }
+        });
+    for (const StepRef at : data_tests_) {
+      Step& test = system_.procedures[at.procedure].steps[at.step];
+      const auto leaves = [&](std::size_t way) {
+        return component[first[at.procedure] + test.next[way]] != component[first[at.procedure] + at.step];
+      };
+      if (leaves(0) != leaves(1)) {
+        test.loop = loops_++;
+        test.exits = leaves(0) ? 0b01 : 0b10;
+      }
+    }
+  }
+
   const Parse& parse_;
   System system_;
   absl::flat_hash_map<std::string_view, Definition> definitions_;
   std::vector<const Phrase*> wanted_;  // By ProcedureId.
+  std::vector<StepRef> data_tests_;
   LoopId loops_ = 0;
 
   Procedure procedure_;

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <ostream>
+#include <set>
 
 #include "static/check/flatten.hpp"
 #include "static/check/flow.hpp"
@@ -89,7 +91,7 @@ class MigoWriter {
     if (is_new) {
       wanted_.push_back(&entry->first);
     }
-    return fmt::format("{}#{}({})", identifier_from(system_.procedures[at.procedure].name, "_.$/"), entry->second,
+    return fmt::format("{}#{}({})", migo_name(system_.procedures[at.procedure].name), entry->second,
                        fmt::join(arguments, ", "));
   }
 
@@ -195,8 +197,7 @@ class MigoWriter {
         if (step.operands[0].kind != Operand::Kind::Constant || step.operands[0].number < 0) {
           cannot_express(system_, at, language, "a capacity that is not a constant");
         }
-        return line(fmt::format("let {} = newchan {}, {};", name,
-                                step.note.empty() ? name : identifier_from(step.note, "_.$/"),
+        return line(fmt::format("let {} = newchan {}, {};", name, step.note.empty() ? name : migo_name(step.note),
                                 step.operands[0].number));
       }
       case Op::Call:
@@ -248,6 +249,15 @@ class MigoWriter {
 };
 
 }  // namespace
+
+std::string migo_name(std::string_view name) {
+  static const std::set<std::string_view> keywords{
+      "call",    "case",    "close",   "def",  "else",  "endif",   "endselect", "if",     "ifE",  "ifFor",
+      "let",     "letmem",  "letsync", "lock", "mutex", "newchan", "newsync",   "read",   "recv", "rlock",
+      "runlock", "rwmutex", "select",  "send", "spawn", "tau",     "then",      "unlock", "write"};
+  const std::string word = identifier_from(name, "_.$");
+  return keywords.contains(word) ? word + "_" : std::isalpha(word[0]) == 0 ? "x" + word : word;
+}
 
 void write_migo(std::ostream& out, const System& system) {
   validate(system);

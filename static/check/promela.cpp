@@ -31,7 +31,7 @@ constexpr std::string_view prelude = R"(/* A model written by chanwatch, in the 
 #define UNKNOWN {unknown}
 #define REF {reference}
 #define word(a) heap[(a) - REF]
-#define pick(c, a, b) ((c) -> (a) : (b))
+#define ite(c, a, b) ((c) -> (a) : (b))
 #define quot(a, b) ((a) / (b))
 #define rem(a, b) ((a) % (b))
 #define self (_pid + 1)
@@ -145,22 +145,21 @@ class PromelaWriter {
       case Command::Kind::Spawn:
         return format("run {}({}); {}", name_of(step.callee), fmt::join(command.arguments, ", "), onward);
       case Command::Kind::Send:
-        return format("meeting[pick({}, {}, CHANNELS)] ! {}, {:d}; {}", command.guard, command.channel,
+        return format("meeting[ite({}, {}, CHANNELS)] ! {}, {:d}; {}", command.guard, command.channel,
                       command.arguments[0], polls, onward);
       case Command::Kind::Receive: {
         std::string writes;
         for (const Assignment& each : command.assignments) {
           writes += format("v{} = {}; ", each.local, each.value);
         }
-        return format("atomic {{ meeting[pick({}, {}, CHANNELS + 1)] ? message, {}; {}message = 0 }}; {}",
-                      command.guard, command.channel, polls ? "0" : "_", writes, onward);
+        return format("atomic {{ meeting[ite({}, {}, CHANNELS + 1)] ? message, {}; {}message = 0 }}; {}", command.guard,
+                      command.channel, polls ? "0" : "_", writes, onward);
       }
       case Command::Kind::Exit:
         return stop("skip");
       case Command::Kind::Panic:
-        return stop("assert(safe)");
       case Command::Kind::Misuse:
-        return stop(classic_ ? "skip" : "assert(safe)");
+        return stop("assert(safe)");
       case Command::Kind::GiveUp:
         break;
     }

@@ -26,6 +26,8 @@ def main.main():
     ifFor (int i = 0; i < 10; i++) then send jobs; else tau; endif;
     close jobs;
     recv done;
+    call main.count(; 3, (1 + 2));
+def main.count(; n, step): ifE (n > 0) then call main.count(; n - step, step); else tau; endif;
 def main.work(jobs, done):
     select
       case recv jobs; call main.work(jobs, done);
