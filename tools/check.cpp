@@ -13,7 +13,7 @@
 #include "static/check/export.hpp"
 #include "static/check/migo.hpp"
 #include "static/extract/cache.hpp"
-#include "static/extract/pipeline.hpp"
+#include "static/extract/guarded.hpp"
 #include "static/frontend.hpp"
 #include "static/ignore.hpp"
 #include "static/infer.hpp"
@@ -39,7 +39,8 @@ Input input_of(const std::string& name) {
   if (fs::is_directory(name, absent) || name.ends_with(".go")) {
     return Input::Source;
   }
-  if (absl::EndsWithIgnoreCase(name, ".migo")) {
+  if (absl::EndsWithIgnoreCase(name, ".migo") ||
+      absl::EndsWithIgnoreCase(name, ".cgo")) {  // As Gong and Godel name it.
     return Input::Migo;
   }
   return fs::exists(name, absent) ? Input::Model : Input::Source;
@@ -121,7 +122,7 @@ CheckReport check_source(const CheckOptions& options, const extract::Settings& s
     return !report;
   });
   if (!report) {
-    report = extract::check_program(program, settings);
+    report = extract::check_guarded(program, settings);
     extract::keep_report(options.input, digest, settings, *report);
   }
   return *report;

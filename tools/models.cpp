@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
-#include <future>
 #include <sstream>
 
 #include "collector/go_binary.hpp"
 #include "report/error.hpp"
 #include "report/printable.hpp"
-#include "static/extract/pipeline.hpp"
+#include "static/extract/guarded.hpp"
 #include "static/frontend.hpp"
 #include "static/ignore.hpp"
 #include "static/infer.hpp"
+#include "static/isolated.hpp"
 #include "static/model_file.hpp"
 #include "tools/console.hpp"
 
@@ -21,6 +21,7 @@ namespace {
 
 constexpr std::size_t most_named_functions = 8;
 constexpr auto check_before_watching = std::chrono::seconds(4);  // Someone is waiting for the monitor to start.
+constexpr auto check_overrun = std::chrono::seconds(10);
 
 class ScratchDirectory {
  public:
@@ -55,7 +56,7 @@ std::string_view file_of(const GoBinary& binary, std::string_view function) {
 CheckReport check_within(const ir::Program& program, std::chrono::milliseconds limit) {
   extract::Settings settings{.overall_time_limit = limit};
   settings.engine.time_limit = std::min(settings.engine.time_limit, limit / 2);
-  return extract::check_program(program, settings);
+  return extract::check_guarded(program, settings);
 }
 
 // The model may be used far from its source. A faulty comment is no reason not to monitor.
@@ -68,6 +69,23 @@ void mark_ignored(CheckReport& report) {
   } catch (const Error& error) {
     console::warning(error.what());
   }
+}
+
+// Predictions are an extra, so no failure of the check may cost the model.
+std::string predictions_of(Isolated& check, Isolated::Clock::time_point deadline) {
+  std::string failure;
+  try {
+    const Isolated::Outcome outcome = check.wait(deadline);
+    if (std::optional<CheckReport> report = deserialise(outcome.result.value_or(""))) {
+      mark_ignored(*report);
+      return serialise(*report);
+    }
+    failure = "the check " + outcome.failure;
+  } catch (const std::exception& error) {
+    failure = error.what();
+  }
+  console::warning("the model is whole, but has no predictions, as " + failure);
+  return {};
 }
 
 void require_program(const Model& model, const std::string& program) {
@@ -116,9 +134,11 @@ Model infer_from_source(const Inference& inference) {
     request.settings["-tags"] = tags;
   }
   const ir::Program program = load_source(frontend_path(), request, console::progress);
-  std::future<CheckReport> checked;
+  // A check that crashes starts again once.
+  const auto deadline = Isolated::Clock::now() + 2 * check_for + check_overrun;
+  std::optional<Isolated> check;
   if (check_for.count() > 0) {
-    checked = std::async(std::launch::async | std::launch::deferred, check_within, std::cref(program), check_for);
+    check.emplace([&] { return serialise(check_within(program, inference.check_for)); });
   }
   Model model = infer_model(program, console::progress);
   if (fingerprint && program.main != ir::none) {
@@ -128,11 +148,9 @@ Model infer_from_source(const Inference& inference) {
       model.fingerprint = remember_match(model.fingerprint, *binary);
     }
   }
-  if (checked.valid()) {
+  if (check) {
     console::progress("model checking");
-    CheckReport report = checked.get();
-    mark_ignored(report);
-    model.offline = serialise(report);
+    model.offline = predictions_of(*check, deadline);
   }
   console::clear_progress();
   return model;

@@ -1,8 +1,9 @@
 #include "static/extract/explain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/crc.hpp>
+#include <filesystem>
 
 namespace chanwatch::extract {
 namespace {
@@ -83,7 +84,13 @@ std::string message_of(const check::Step& step, const check::Failure& failure, c
   }
 }
 
+// The translator marks where a panic starts that is then recovered.
+bool starts_panic(const check::Step& step) { return step.op == Op::Choose && step.note == "panic"; }
+
 std::string action_of(const check::Step& step, const check::Event& event, const std::string& subject) {
+  if (starts_panic(step)) {
+    return "panics, and a deferred call recovers";
+  }
   if (step.op == Op::Spawn) {
     return event.other == check::no_goroutine ? "" : fmt::format("starts goroutine {}", event.other + 1);
   }
@@ -97,6 +104,9 @@ std::string action_of(const check::Step& step, const check::Event& event, const 
 }
 
 const char* operation_of(const check::Step& step, const check::Event& event) {
+  if (starts_panic(step)) {
+    return "panic";
+  }
   if (step.op == Op::Select) {
     constexpr std::array operations{"send", "receive", "select", "select"};
     return operations[static_cast<std::size_t>(step.cases[event.way].kind)];
@@ -109,8 +119,13 @@ std::vector<TraceStep> trace_of(const check::System& system, const check::Failur
   std::vector<TraceStep> trace;
   const auto add = [&](check::GoroutineId goroutine, const Position& position, std::string action,
                        const char* operation, check::GoroutineId other) {
-    const bool repeats = !trace.empty() && trace.back().goroutine == goroutine + 1 &&
-                         trace.back().position == position && trace.back().action == action;
+    const bool follows_here =
+        !trace.empty() && trace.back().goroutine == goroutine + 1 && trace.back().position == position;
+    const bool repeats = follows_here && trace.back().action == action;
+    // The branch that led to a panic is no step of the source.
+    if (std::string_view(operation) == "panic" && follows_here && trace.back().action.starts_with("takes")) {
+      trace.pop_back();
+    }
     if (!action.empty() && !(repeats && action.starts_with("takes"))) {
       trace.push_back({goroutine + 1, position, std::move(action), operation,
                        other == check::no_goroutine ? 0 : std::uint64_t{other} + 1});
@@ -133,6 +148,25 @@ std::vector<TraceStep> trace_of(const check::System& system, const check::Failur
         panics ? "panics" : "waits for ever", panics ? "fault" : "wait", check::no_goroutine);
   }
   return trace;
+}
+
+bool needs_panic(const Finding& finding) {
+  return std::ranges::count(finding.trace, "panic", &TraceStep::operation) != 0;
+}
+
+// A reader who takes every call to return would otherwise think the finding false.
+void tell_of_panics(Finding& finding) {
+  std::vector<std::string> places;
+  for (const TraceStep& step : finding.trace) {
+    if (step.operation == "panic" && std::ranges::count(finding.related, step.position, &Related::position) == 0) {
+      finding.related.push_back({"panic", step.position, "this panics, and is recovered", step.goroutine});
+      places.push_back(
+          fmt::format("{}:{}", std::filesystem::path(step.position.file).filename().string(), step.position.line));
+    }
+  }
+  if (!places.empty()) {
+    finding.message += fmt::format(", after a panic at {} is recovered", fmt::join(places, " and "));
+  }
 }
 
 int cost_order(const Finding& finding) {
@@ -224,6 +258,7 @@ Finding explain(const check::System& system, const check::Failure& failure, cons
                             creator.empty() ? nullptr : &site_among(creator));
   finding.message = message_of(step, failure, stack.front().subject);
   finding.trace = trace_of(system, failure, locate);
+  tell_of_panics(finding);
   if (failure.goroutine != check::no_goroutine) {
     finding.goroutines = {failure.goroutine + 1};
   }
@@ -267,7 +302,7 @@ void rank(std::vector<Finding>& findings) {
     return std::tuple(std::string_view(finding.site.file), finding.site.line, kind);
   };
   std::ranges::stable_sort(findings, {}, [&](const Finding& finding) {
-    return std::tuple(place(finding), cost_order(finding), finding.trace.size());
+    return std::tuple(place(finding), cost_order(finding), needs_panic(finding), finding.trace.size());
   });
   findings.erase(std::ranges::unique(findings, {}, place).begin(), findings.end());
   std::ranges::stable_sort(findings, {}, cost_order);

@@ -31,8 +31,12 @@ ScopeRequest program_request(const std::vector<ir::FunctionId>& roots) {
 
 class Pipeline {
  public:
-  Pipeline(const ir::Program& program, const Settings& settings)
-      : settings_(settings), catalog_(program, settings.dependencies), owners_(catalog_), coverage_(catalog_) {}
+  Pipeline(const ir::Program& program, const Settings& settings, const Guard& guard)
+      : settings_(settings),
+        guard_(guard),
+        catalog_(program, settings.dependencies),
+        owners_(catalog_),
+        coverage_(catalog_) {}
 
   CheckReport run() {
     for (const std::vector<ir::FunctionId>& roots : find_programs(catalog_)) {
@@ -173,8 +177,10 @@ class Pipeline {
       if (is_late()) {
         fragment.answers.doubt("the overall time limit was reached");
         fragment.timed_out = true;
-      } else {
-        task.exists = task.examine(*task.searches, fragment);
+      } else if (const std::string failure = guard_([&] { task.exists = task.examine(*task.searches, fragment); });
+                 !failure.empty()) {
+        fragment.answers.doubt(failure);
+        fragment.timed_out = true;  // Another run may differ, so the report is not kept.
       }
     } catch (const std::bad_alloc&) {
       fragment.answers.doubt("memory ran out");
@@ -247,6 +253,7 @@ class Pipeline {
   }
 
   const Settings& settings_;
+  const Guard& guard_;
   const Catalog catalog_;
   Owners owners_;
   Coverage coverage_;
@@ -262,8 +269,8 @@ class Pipeline {
 
 }  // namespace
 
-CheckReport check_program(const ir::Program& program, const Settings& settings) {
-  return Pipeline(program, settings).run();
+CheckReport check_program(const ir::Program& program, const Settings& settings, const Guard& guard) {
+  return Pipeline(program, settings, guard).run();
 }
 
 CheckReport check_system(const check::System& system, const Settings& settings) {
