@@ -1,4 +1,4 @@
-// Campaign looks for false findings: it runs chanwatch on programs whose goroutines are known not to be stuck.
+// Campaign looks for wrong answers: false findings of the monitor, and a `holds` that a real run contradicts.
 package main
 
 import (
@@ -13,6 +13,8 @@ const usage = `usage: campaign COMMAND [FLAGS]
 
   programs   monitor generated programs, with and without a model
   stdlib     monitor the standard library's tests, with and without a model
+  verdicts   run generated programs, and compare what they do with what check and check --ltl say
+  modules    run check and infer over the standard library and ten large modules
   generate   write one seed's program
 
 Exit status: 0 passed, 1 failed, 2 could not do the job. "campaign COMMAND -h" lists the flags.
@@ -26,6 +28,7 @@ func main() { os.Exit(campaign(os.Args[1:], os.Stdout)) }
 func campaign(args []string, out io.Writer) (status int) {
 	commands := map[string]func(*flag.FlagSet, []string, io.Writer) error{
 		"programs": programsCommand, "stdlib": stdlibCommand, "generate": generateCommand,
+		"verdicts": verdictsCommand, "modules": modulesCommand,
 	}
 	if len(args) == 0 || commands[args[0]] == nil {
 		fmt.Fprint(out, usage)

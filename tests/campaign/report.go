@@ -36,6 +36,11 @@ type report struct {
 	findings []finding // The last state of each.
 	Pauses   int
 	Model    string
+
+	// Of an offline check.
+	Properties, Notes map[string]string
+	Fragments         struct{ Held, Failed, Unknown int }
+	UnknownFragments  []struct{ Name, Reason string } `json:"unknown_fragments"`
 }
 
 // readReport returns the findings so far even with an error.

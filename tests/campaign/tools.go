@@ -58,6 +58,7 @@ type invocation struct {
 	dir   string
 	env   []string
 	extra time.Duration // How long the command is meant to take, if that is known.
+	limit time.Duration // If not zero, it is stopped after this long.
 }
 
 // patience bounds a command, so that a hang fails its seed and not the whole campaign.
@@ -65,7 +66,7 @@ const patience = 20 * time.Minute
 
 // run returns both output streams. An error names the command in a form that a shell can repeat.
 func (t *tools) run(in invocation, name string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience+in.extra)
+	ctx, cancel := context.WithTimeout(context.Background(), cmp.Or(in.limit, patience+in.extra))
 	defer cancel()
 	command := exec.CommandContext(ctx, name, args...)
 	command.Dir = in.dir

@@ -55,7 +55,7 @@ func (t trial) monitor(withModel bool) outcome {
 	}
 	results, log := t.path(name+".jsonl"), t.path(name+".log")
 	args = append(args, "--pause-every", t.pauseEvery.String(), "--json", results, "--", t.path("program"), t.duration.String())
-	output, runErr := t.run(invocation{t.dir, t.variant.env, t.duration}, t.chanwatch, args...)
+	output, runErr := t.run(invocation{dir: t.dir, env: t.variant.env, extra: t.duration}, t.chanwatch, args...)
 	r, readErr := readReport(results)
 
 	problems := judge(r.findings, t.Plant)

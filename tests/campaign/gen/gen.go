@@ -1,4 +1,5 @@
-// Package gen writes concurrent Go programs in which every blocked goroutine is released in the end.
+// Package gen writes Go programs from seeds: for the monitor, ones in which every blocked goroutine is released in the
+// end, and for the offline checks, subjects that may have a fault.
 package gen
 
 import (
@@ -79,17 +80,28 @@ func (p program) source() ([]byte, error) {
 	if err := programTemplate.Execute(&text, p); err != nil {
 		return nil, err
 	}
-	return format.Source([]byte(strings.Replace(text.String(), "IMPORTS", importsOf(text.String()), 1)))
+	return withImports(text.String())
 }
 
-func importsOf(source string) string {
+var (
+	importable = strings.Fields(`bytes context flag fmt io iter log os reflect runtime runtime/debug sort strconv strings
+		sync sync/atomic syscall testing time unsafe weak`)
+	qualifier = regexp.MustCompile(`\b([a-z]+)\.[A-Z]`)
+)
+
+// withImports replaces the word IMPORTS, and formats the source.
+func withImports(source string) ([]byte, error) {
+	used := map[string]bool{}
+	for _, match := range qualifier.FindAllStringSubmatch(source, -1) {
+		used[match[1]] = true
+	}
 	block := "import (\n"
-	for _, pkg := range strings.Fields("context io iter os reflect runtime runtime/debug sync sync/atomic syscall time unsafe weak") {
-		if regexp.MustCompile(`\b` + path.Base(pkg) + `\.[A-Z]`).MatchString(source) {
+	for _, pkg := range importable {
+		if used[path.Base(pkg)] {
 			block += fmt.Sprintf("%q\n", pkg)
 		}
 	}
-	return block + ")"
+	return format.Source([]byte(strings.Replace(source, "IMPORTS", block+")", 1)))
 }
 
 func (p program) write(dir string) error {
@@ -97,12 +109,18 @@ func (p program) write(dir string) error {
 	if err != nil {
 		return fmt.Errorf("generating seed %d: %w", p.Seed, err)
 	}
+	return writeModule(dir, p.Release, map[string][]byte{"main.go": source})
+}
+
+func writeModule(dir string, release int, sources map[string][]byte) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	module := fmt.Sprintf("module generated\n\ngo 1.%d\n", p.Release)
-	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte(module), 0o644); err != nil {
-		return err
+	sources["go.mod"] = fmt.Appendf(nil, "module generated\n\ngo 1.%d\n", release)
+	for name, content := range sources {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(filepath.Join(dir, "main.go"), source, 0o644)
+	return nil
 }

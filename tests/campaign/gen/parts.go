@@ -15,9 +15,21 @@ var files embed.FS
 // A part is a piece of Go source. Each file under parts/ opens with what its parts must define.
 type part struct {
 	name  string
-	since int  // The first Go release that builds it.
-	many  bool // It releases any number of waiters.
+	marks []string // `go1.N` is the first Go release that builds it, and `many` says that it releases any number of waiters.
 	code  string
+}
+
+func (p part) has(mark string) bool { return slices.Contains(p.marks, mark) }
+
+// release returns the N of a mark such as go1.N, or zero.
+func (p part) release(prefix string) int {
+	for _, mark := range p.marks {
+		if digits, found := strings.CutPrefix(mark, prefix+"1."); found {
+			n, _ := strconv.Atoi(digits)
+			return n
+		}
+	}
+	return 0
 }
 
 // A catalogue holds the choices for each role in a scenario.
@@ -25,7 +37,7 @@ type catalogue struct{ waits, waiters, carriers, releases []part }
 
 var everything = catalogue{load("waits"), load("waiters"), load("carriers"), load("releases")}
 
-var partHeader = regexp.MustCompile(`(?m)^-- (\S+)( many)?(?: go1\.(\d+))? --\n`)
+var partHeader = regexp.MustCompile(`(?m)^-- (\S+)(.*) --\n`)
 
 func load(role string) []part {
 	content, err := files.ReadFile("parts/" + role + ".txt")
@@ -35,8 +47,7 @@ func load(role string) []part {
 	bodies := partHeader.Split(string(content), -1)[1:]
 	var parts []part
 	for i, header := range partHeader.FindAllStringSubmatch(string(content), -1) {
-		since, _ := strconv.Atoi(header[3]) // Zero if there is none.
-		parts = append(parts, part{header[1], since, header[2] != "", bodies[i]})
+		parts = append(parts, part{header[1], strings.Fields(header[2]), bodies[i]})
 	}
 	return parts
 }
@@ -52,7 +63,7 @@ func (c catalogue) each(change func([]part) []part) catalogue {
 
 func (c catalogue) availableIn(release int) catalogue {
 	return c.each(func(parts []part) []part {
-		return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.since > release })
+		return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.release("go") > release })
 	})
 }
 

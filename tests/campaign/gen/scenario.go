@@ -20,7 +20,7 @@ type scenario struct {
 func compose(id int, wait, waiter part, carriers []part, release part) scenario {
 	suffix := strconv.Itoa(id)
 	s := scenario{ID: id, Waiters: 1, Carrier: "handle_" + suffix, Pack: "h"}
-	if wait.many {
+	if wait.has("many") {
 		s.Waiters = 3
 	}
 	s.Code = wait.instance(suffix, "") + waiter.instance(suffix, "")
