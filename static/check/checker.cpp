@@ -166,8 +166,9 @@ Report decide(Plan& plan, bool watch_growth) {
   if (report.needs_full_graph) {
     Plan full = plan;
     full.partial_order = false;
-    absorb(report.result, search_once(full, watch_growth).result,
-           std::array{Property::Liveness, Property::EventualReception});
+    Report whole = search_once(full, watch_growth);
+    report.bounded |= whole.bounded;
+    absorb(report.result, std::move(whole.result), std::array{Property::Liveness, Property::EventualReception});
   }
   if (report.bounded) {
     look_beyond_bound(plan, report);

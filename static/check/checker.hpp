@@ -73,7 +73,7 @@ enum class FailureKind : std::uint8_t {
   Stuck,           // Liveness.
   SendOnClosed,    // Safety,
   CloseOfClosed,   // likewise,
-  CloseOfNil,      // and, outside the classic meaning, these three.
+  CloseOfNil,      // and these three.
   UnlockOfUnlocked,
   NegativeWaitGroup,
   UnreceivedMessage,  // Eventual reception. Its step is the NewChannel.
@@ -118,7 +118,7 @@ struct Result {
   std::vector<LoopDependence> loops;   // Among those marked by Step::loop; only when liveness holds.
   std::set<StepRef> repeated_choices;  // The free choices that one run can make without end, if asked for.
   Control control = Control::Finite;
-  std::uint32_t k = 0;  // If not zero, "holds" is k-bounded, and must be reported with this number.
+  std::uint32_t k = 0;  // If not zero, the search met this bound, and what holds was proved by parts.
   std::uint64_t states = 0;
   std::uint64_t transitions = 0;
   std::size_t memory = 0;  // Bytes that the largest search held.
