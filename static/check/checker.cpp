@@ -130,29 +130,6 @@ void absorb(Result& result, Result later, std::span<const Property> properties) 
   result.memory = std::max(result.memory, later.memory);
 }
 
-// A search that k cut short can find failures. Whatever else it says counts only if it is proved for every size.
-void look_beyond_bound(const Plan& plan, Report& report) {
-  std::array<Outcome, property_count>& outcomes = report.result.outcomes;
-  std::array<bool, property_count> open{};
-  std::ranges::transform(outcomes, open.begin(), [](const Outcome& outcome) {
-    return outcome.verdict == Verdict::Holds || outcome.limit == Limit::Bound;
-  });
-  Induction induction;
-  try {
-    induction = prove_by_parts(plan, open);
-  } catch (const std::bad_alloc&) {
-    induction.proved.fill(false);
-  }
-  const Outcome unproved = unknown_because(plan, {plan.out_of_time() ? Limit::Time : Limit::Bound});
-  for (std::size_t index = 0; index < property_count; ++index) {
-    if (open[index]) {
-      outcomes[index] = induction.proved[index] ? Outcome{Verdict::Holds} : unproved;
-    }
-  }
-  report.loops.merge(induction.loops);
-  report.result.states += induction.states;
-}
-
 // Searches with every reduction, and again without any whose premise turns out false. `plan` keeps what was learnt.
 Report decide(Plan& plan, bool watch_growth) {
   Report report = search_once(plan, watch_growth);
@@ -170,16 +147,38 @@ Report decide(Plan& plan, bool watch_growth) {
     report.bounded |= whole.bounded;
     absorb(report.result, std::move(whole.result), std::array{Property::Liveness, Property::EventualReception});
   }
-  if (report.bounded) {
-    look_beyond_bound(plan, report);
+  return report;
+}
+
+// For a system that outgrows every search. One that k cuts short can find failures, but only a proof can show that
+// there are none. The proof comes first, as it is the cheaper.
+Report decide_unbounded(Plan& plan) {
+  Induction induction;
+  try {
+    induction = prove_by_parts(plan);
+  } catch (const std::bad_alloc&) {
+    induction.proved.fill(false);
   }
+  const Outcome unproved = unknown_because(plan, {plan.out_of_time() ? Limit::Time : Limit::Bound});
+  Report report = induction.proves_all() ? Report{.bounded = true} : decide(plan, false);
+  for (std::size_t index = 0; index < property_count; ++index) {
+    Outcome& outcome = report.result.outcomes[index];
+    if (induction.proved[index] && outcome.verdict != Verdict::Fails) {
+      outcome = {Verdict::Holds};
+    } else if (report.bounded && outcome.verdict == Verdict::Holds) {
+      outcome = unproved;
+    }
+  }
+  report.loops.merge(induction.loops);
+  report.result.states += induction.states;
   return report;
 }
 
 void find_loop_dependences(Plan plan, const std::map<LoopId, StepRef>& loops, Result& result) {
   for (const auto& [loop, test] : loops) {
     plan.endless_loop = loop;
-    const Result endless = decide(plan, plan.k == 0 && plan.control.control != Control::Finite).result;
+    const Result endless =
+        (plan.k != 0 ? decide_unbounded(plan) : decide(plan, plan.control.control != Control::Finite)).result;
     result.memory = std::max(result.memory, endless.memory);
     if (endless[Property::Liveness].verdict != Verdict::Holds) {
       const auto stuck = std::ranges::find(endless.failures, FailureKind::Stuck, &Failure::kind);
@@ -219,7 +218,7 @@ Result verify(const System& system, const Options& given) {
   });
   if (fenced && outgrown) {
     plan.k = std::min(options.k != 0 ? options.k : default_k, largest_k);
-    Report bounded = decide(plan, false);
+    Report bounded = decide_unbounded(plan);
     absorb(result, std::move(bounded.result), all_properties);
     result.k = bounded.bounded ? plan.k : 0;
     report.loops = std::move(bounded.loops);

@@ -26,12 +26,10 @@ class Prover {
         machine_(plan.system, tables_, plan.control, {plan.options.goroutine_limit}),
         splitter_(tables_, plan.system, cut_bridges) {}
 
-  void prove(const std::array<bool, property_count>& wanted, Induction& induction) {
-    const auto wants = [&](Property property) { return wanted[static_cast<std::size_t>(property)]; };
+  void prove(Induction& induction) {
     if (find_parts()) {
       // A path over a stub rests on the liveness of the far side.
-      live_ = cut_bridges_ ? safe_ : wants(Property::Liveness) || plan_.options.classic;
-      received_ &= wants(Property::EventualReception);
+      live_ = safe_ || !cut_bridges_;
       for (StateId part = 0; part < parts_.size(); ++part) {
         judge(part);
       }
@@ -255,12 +253,12 @@ class Prover {
 
 }  // namespace
 
-Induction prove_by_parts(const Plan& plan, const std::array<bool, property_count>& wanted) {
+Induction prove_by_parts(const Plan& plan) {
   Induction induction;
   // Cutting comes first, as it ends soon where it does not apply.
   for (const bool cut_bridges : {true, false}) {
-    if (!std::ranges::equal(wanted, induction.proved, std::less_equal())) {
-      Prover(plan, cut_bridges).prove(wanted, induction);
+    if (!induction.proves_all()) {
+      Prover(plan, cut_bridges).prove(induction);
     }
   }
   return induction;

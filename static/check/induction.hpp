@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -23,9 +24,11 @@ struct Induction {
   std::array<bool, property_count> proved{};
   std::map<LoopId, StepRef> loops;  // See Tables::freely_tested_loops.
   std::uint64_t states = 0;
+
+  bool proves_all() const { return std::ranges::count(proved, false) == 0; }
 };
 
-// `wanted` are the properties that are worth trying for. The plan's k is not used.
-Induction prove_by_parts(const Plan& plan, const std::array<bool, property_count>& wanted);
+// The plan's k is not used.
+Induction prove_by_parts(const Plan& plan);
 
 }  // namespace chanwatch::check

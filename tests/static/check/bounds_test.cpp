@@ -126,8 +126,8 @@ TEST(RandomModels, WhatPartsProveHoldsInTheWholeSearch) {
     const Usage usage(system);
     const ControlFacts control = classify_control(system, usage);
     const Options options{.classic = seed % 3 == 0};
-    const Induction induction = prove_by_parts(
-        {system, usage, control, options, std::chrono::steady_clock::time_point::max()}, {true, true, true, true});
+    const Induction induction =
+        prove_by_parts({system, usage, control, options, std::chrono::steady_clock::time_point::max()});
     const std::string whole = letters(verify(system, options));
     for (std::size_t property = 0; property < property_count; ++property) {
       EXPECT_TRUE(!induction.proved[property] || whole[property] == 'Y') << property << " of " << seed << ": " << text;
