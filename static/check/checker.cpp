@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "static/check/batch.hpp"
+#include "static/check/induction.hpp"
 #include "static/check/liveness.hpp"
 #include "static/check/replay.hpp"
 
@@ -35,7 +36,7 @@ Outcome unknown_because(const Plan& plan, Loss loss) {
       case Limit::Goroutines:
         return fmt::format("more than {} goroutines at once", options.goroutine_limit);
       case Limit::Bound:
-        return fmt::format("it fails only beyond the {} channels that are tracked", plan.k);
+        return fmt::format("goroutines multiply, and it is not proved beyond the first {} of a kind", plan.k);
       default:
         break;
     }
@@ -84,9 +85,7 @@ Report report_on(Search& search) {
   }
   for (const auto& [key, fault] : search.faults) {
     report.released_badly |= is_bad_release(fault.kind);
-    if (!plan.options.classic || (!is_bad_release(fault.kind) && fault.kind != FailureKind::CloseOfNil)) {
-      judgement.sightings.push_back(fault);
-    }
+    judgement.sightings.push_back(fault);
   }
   for (const Sighting& sighting : judgement.sightings) {
     Outcome& outcome = outcome_of(result, property_of(sighting.kind));
@@ -144,16 +143,42 @@ Report decide(Plan& plan, bool watch_growth) {
   if (report.needs_full_graph) {
     Plan full = plan;
     full.partial_order = false;
-    absorb(report.result, search_once(full, watch_growth).result,
-           std::array{Property::Liveness, Property::EventualReception});
+    Report whole = search_once(full, watch_growth);
+    report.bounded |= whole.bounded;
+    absorb(report.result, std::move(whole.result), std::array{Property::Liveness, Property::EventualReception});
   }
+  return report;
+}
+
+// For a system that outgrows every search. One that k cuts short can find failures, but only a proof can show that
+// there are none. The proof comes first, as it is the cheaper.
+Report decide_unbounded(Plan& plan) {
+  Induction induction;
+  try {
+    induction = prove_by_parts(plan);
+  } catch (const std::bad_alloc&) {
+    induction.proved.fill(false);
+  }
+  const Outcome unproved = unknown_because(plan, {plan.out_of_time() ? Limit::Time : Limit::Bound});
+  Report report = induction.proves_all() ? Report{.bounded = true} : decide(plan, false);
+  for (std::size_t index = 0; index < property_count; ++index) {
+    Outcome& outcome = report.result.outcomes[index];
+    if (induction.proved[index] && outcome.verdict != Verdict::Fails) {
+      outcome = {Verdict::Holds};
+    } else if (report.bounded && outcome.verdict == Verdict::Holds) {
+      outcome = unproved;
+    }
+  }
+  report.loops.merge(induction.loops);
+  report.result.states += induction.states;
   return report;
 }
 
 void find_loop_dependences(Plan plan, const std::map<LoopId, StepRef>& loops, Result& result) {
   for (const auto& [loop, test] : loops) {
     plan.endless_loop = loop;
-    const Result endless = decide(plan, plan.k == 0 && plan.control.control != Control::Finite).result;
+    const Result endless =
+        (plan.k != 0 ? decide_unbounded(plan) : decide(plan, plan.control.control != Control::Finite)).result;
     result.memory = std::max(result.memory, endless.memory);
     if (endless[Property::Liveness].verdict != Verdict::Holds) {
       const auto stuck = std::ranges::find(endless.failures, FailureKind::Stuck, &Failure::kind);
@@ -193,7 +218,7 @@ Result verify(const System& system, const Options& given) {
   });
   if (fenced && outgrown) {
     plan.k = std::min(options.k != 0 ? options.k : default_k, largest_k);
-    Report bounded = decide(plan, false);
+    Report bounded = decide_unbounded(plan);
     absorb(result, std::move(bounded.result), all_properties);
     result.k = bounded.bounded ? plan.k : 0;
     report.loops = std::move(bounded.loops);
