@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collector/connections.hpp"
 #include "collector/snapshot.hpp"
 
 namespace chanwatch {
@@ -19,6 +20,7 @@ struct Look {
   Purpose purpose = Purpose::Watch;
   Depth depth = Depth::Goroutines;  // As was asked. A budget may have allowed less.
   std::string distrust;             // Why the model had no say by then. It matters to a replay that has lost facts.
+  std::optional<Connections> connections;  // Only some looks count them.
 };
 
 }  // namespace chanwatch

@@ -158,6 +158,16 @@ struct Look {
   edges @32 :Data;  # Changes.
 
   lastId @33 :UInt64;
+  connections @34 :Connections;  # Absent unless they were counted.
+
+  # collector/connections.hpp gives the meanings.
+  struct Connections {
+    clients @0 :UInt32;
+    waitingClients @1 :UInt32;
+    callsToItself @2 :UInt32;
+    callsToOthers @3 :UInt32;
+    knowsWhoSentLast @4 :Bool;
+  }
 }
 
 struct Tracing {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "monitor/chronicle.hpp"
+#include "monitor/coverage.hpp"
+#include "monitor/pile_ups.hpp"
 #include "monitor/predictions.hpp"
 #include "monitor/protocol/referee.hpp"
 #include "monitor/schedule.hpp"
@@ -39,6 +41,8 @@ struct Monitor::Parts {
         explainer(code, history, stepper.get()),
         deadlocks(code, prover, explainer, ledger),
         unproven(code, prover, deadlocks),
+        pile_ups(code, explainer, deadlocks),
+        coverage(prover, deadlocks, ledger),
         predictions(code.subject()),
         schedule(options),
         witness(deadlocks),
@@ -68,6 +72,10 @@ struct Monitor::Parts {
     for (Finding& finding : ledger.take_news()) {
       if (referee != nullptr && is_deadlock(finding.kind) && finding.certainty == Certainty::Proven) {
         referee->on_deadlock(finding);
+      }
+      if (is_deadlock(finding.kind) && finding.certainty == Certainty::Suspected) {
+        coverage.suspected(finding);
+        suspects.reset();
       }
       news.push_back(std::move(finding));
     }
@@ -100,6 +108,8 @@ struct Monitor::Parts {
       counts.work = {snapshot.last_id - std::min(first_id, snapshot.last_id), 0, counts.watched_seconds};
     }
     deadlocks.follow(snapshot);
+    pile_ups.follow(snapshot);
+    coverage.looked(snapshot, paused);
     return true;
   }
 
@@ -119,6 +129,7 @@ struct Monitor::Parts {
       chronicle->keep_waiters(snapshot);
     }
     previous = std::move(snapshot);
+    pile_ups.judge_if_due(previous);
   }
 
   std::uint64_t count_gained(const std::vector<GoroutineId>& waiting) const {
@@ -136,6 +147,7 @@ struct Monitor::Parts {
     if (!take_in(snapshot, asked.pause)) {
       if (asked.pause) {
         deadlocks.pause_failed(snapshot.defect, snapshot.finished);
+        coverage.pause_failed(previous, snapshot.defect);
       }
       if (asked.pause && snapshot.over_limit) {
         pause = deadlocks.give_up(previous, snapshot.defect, asked.depth == Depth::Heap);
@@ -195,6 +207,8 @@ struct Monitor::Parts {
   Ledger ledger;
   Deadlocks deadlocks;
   UnprovenGroups unproven;
+  PileUps pile_ups;
+  Coverage coverage;
   Predictions predictions;
   Schedule schedule;
   Witness witness;
@@ -208,6 +222,7 @@ struct Monitor::Parts {
   std::uint64_t first_look = 0;
   GoroutineId first_id = 0;
   Summary counts;
+  std::optional<std::map<std::string, std::uint64_t>> suspects;  // Until the next look.
 };
 
 std::shared_ptr<const Monitor::Indexes> Monitor::index(const Subject& subject) {
@@ -256,6 +271,13 @@ void Monitor::on_look(Look look) {
   if (parts_->referee != nullptr) {
     parts_->referee->on_look(look.snapshot);
   }
+  if (look.connections) {
+    parts_->pile_ups.count(look.snapshot.finished, *look.connections);
+  }
+  if (look.depth == Depth::Heap && !look.snapshot.defect.empty()) {
+    parts_->coverage.walk_failed(look.snapshot.defect, look.purpose != Look::Purpose::Watch);
+  }
+  parts_->suspects.reset();
   switch (look.purpose) {
     case Look::Purpose::Watch:
     case Look::Purpose::Confirm:
@@ -271,6 +293,7 @@ void Monitor::on_look(Look look) {
 void Monitor::give_up(const std::string& why) {
   if (request() && request()->pause) {
     parts_->deadlocks.give_up(parts_->previous, why, false);
+    parts_->coverage.pause_failed(parts_->previous, why);
   }
 }
 
@@ -282,6 +305,7 @@ void Monitor::set_model_aside(std::string why) {
 const std::string& Monitor::distrust() const { return parts_->deadlocks.distrust(); }
 
 void Monitor::on_end() {
+  parts_->pile_ups.conclude(parts_->previous);
   std::vector<cw_fault>& sleepers = parts_->sleepers;
   std::ranges::sort(sleepers, {}, &cw_fault::goroutine);
   if (!sleepers.empty()) {
@@ -306,7 +330,20 @@ std::vector<Finding> Monitor::take_findings() {
       parts_->chronicle->add_trace(finding, parts_->previous);
     }
   }
+  std::ranges::move(parts_->pile_ups.take_news(), std::back_inserter(news));
   return news;
+}
+
+bool Monitor::wants_verdict() const { return parts_->coverage.wants_verdict(parts_->previous); }
+
+bool Monitor::is_held_back() const { return parts_->coverage.is_held_back(); }
+
+const std::map<std::string, std::uint64_t>& Monitor::suspects() {
+  if (!parts_->suspects) {
+    parts_->suspects = parts_->coverage.suspects(parts_->previous);
+    parts_->pile_ups.add_sizes(*parts_->suspects);
+  }
+  return *parts_->suspects;
 }
 
 bool Monitor::has_uncounted_leak() const {
@@ -329,6 +366,10 @@ Summary Monitor::summary() {
   parts_->ledger.add_counts(summary);
   for (const auto& [id, members] : parts_->deadlocks.extents(parts_->previous)) {
     summary.gained[id] = parts_->count_gained(members);
+  }
+  parts_->pile_ups.add_counts(summary);
+  if (!parts_->options.one_verdict) {
+    summary.unconfirmed = parts_->coverage.unconfirmed(parts_->previous);
   }
   if (std::string why = parts_->deadlocks.unconfirmed(parts_->previous); !why.empty()) {
     summary.blind_spots.push_back(std::move(why));

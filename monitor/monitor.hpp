@@ -61,9 +61,13 @@ class Monitor {
   void set_model_aside(std::string why);
   const std::string& distrust() const;  // Why the model proves nothing, if something has shown that it cannot.
 
-  std::optional<Request> request() const;        // Nothing once a single verdict has been taken.
-  std::vector<Finding> take_findings();          // Those that are new, or have grown.
-  bool has_uncounted_leak() const;               // At the last look, others waited where a reported goroutine does.
+  std::optional<Request> request() const;  // Nothing once a single verdict has been taken.
+  std::vector<Finding> take_findings();    // Those that are new, or have grown.
+  bool has_uncounted_leak() const;         // At the last look, others waited where a reported goroutine does.
+  bool wants_verdict() const;              // On a wait that no walk has seen, or that looks stuck.
+  bool is_held_back() const;               // Something looks stuck, and the pause for it has failed.
+  // By id: how many goroutines each pile-up and suspected deadlock has now.
+  const std::map<std::string, std::uint64_t>& suspects();
   const Summary& counts() const;                 // The part of the summary that takes no work.
   Summary summary();                             // All but the count of dropped events.
   void add_verdicts(GoroutineState& goroutine);  // Its automaton's state, and any proof that it is stuck.

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/error.hpp"
+#include "report/names.hpp"
 
 namespace chanwatch {
 namespace {
@@ -14,7 +15,9 @@ namespace {
 constexpr std::size_t longest_line = 64 << 20;
 constexpr const char* name_an_output = "name a file that --json wrote";
 
-Position position_in(const nlohmann::json& place) { return {place.at("file"), place.at("line"), place.at("function")}; }
+Position position_in(const nlohmann::json& place) {
+  return {place.at("file"), place.at("line"), traceback_name(place.at("function").get<std::string>())};
+}
 
 // Only what could make a sighting is kept. A finding may list millions of goroutines.
 bool is_needed(int depth, nlohmann::json::parse_event_t event, const nlohmann::json& parsed) {
@@ -46,7 +49,10 @@ class Reader {
     }
     for (auto& [id, sighting] : by_id) {
       sighting.gained = std::max(sighting.gained, gained_[id]);
-      baseline_.findings.push_back(std::move(sighting));
+      // Growth that stopped excuses none that goes on.
+      if (sighting.kind != Kind::PileUp || piling_up_.contains(id)) {
+        baseline_.findings.push_back(std::move(sighting));
+      }
     }
     return is_output_ ? std::optional(std::move(baseline_)) : std::nullopt;
   }
@@ -66,6 +72,9 @@ class Reader {
     if (const nlohmann::json& creator = record.at("created_at"); !creator.is_null()) {
       sighting.created_at = position_in(creator);
     }
+    if (const nlohmann::json digest = record.value("source_digest", nlohmann::json()); !digest.is_null()) {
+      sighting.source_digest = digest;
+    }
     Sighting& known = sightings_[{record.value("pid", nlohmann::json()).dump(), sighting.id}];
     sighting.gained = std::max(sighting.gained, known.gained);
     known = std::move(sighting);
@@ -80,11 +89,13 @@ class Reader {
     for (const auto& [id, count] : record.value("gained", std::map<std::string, std::uint64_t>())) {
       gained_[id] += count;
     }
+    piling_up_.merge(record.value("piling_up", std::set<std::string>()));
   }
 
   Baseline baseline_;
   std::map<std::pair<std::string, std::string>, Sighting> sightings_;  // By process and id.
   std::map<std::string, std::uint64_t> gained_;                        // As the summaries have it.
+  std::set<std::string> piling_up_;
   bool is_output_ = false;
 };
 

@@ -16,6 +16,8 @@ struct Sighting {
   std::optional<Position> created_at;
   std::uint64_t gained = 0;
   bool suppressed = false;
+  std::string source_digest;
+  bool piles_up = false;  // At the end. A deadlock may too.
 };
 
 // An earlier --json output.

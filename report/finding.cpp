@@ -9,10 +9,10 @@ namespace chanwatch {
 
 namespace {
 
-constexpr std::array<std::string_view, 14> names_of_kinds{
-    "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",      "close-nil",
-    "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination",   "stall",
-    "model-mismatch",     "retracted",          "protocol-violation", "property-violation"};
+constexpr std::array<std::string_view, 15> names_of_kinds{
+    "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",       "close-nil",
+    "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination",    "stall",
+    "model-mismatch",     "retracted",          "protocol-violation", "property-violation", "pile-up"};
 
 }  // namespace
 
@@ -98,6 +98,8 @@ std::string headline(const Finding& finding) {
       return who + " closed a nil channel";
     case Kind::Stall:
       return who + (finding.at_exit ? " had not ended at exit" : finding.proof == "dump" ? " waiting" : " waited long");
+    case Kind::PileUp:
+      return who + " have piled up";
     case Kind::ModelMismatch:
       return "the program did what its model forbids";
     case Kind::ProtocolViolation:

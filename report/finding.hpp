@@ -26,6 +26,7 @@ enum class Kind : std::uint8_t {
   Retracted,
   ProtocolViolation,
   PropertyViolation,
+  PileUp,
 };
 
 enum class Certainty : std::uint8_t { Proven, Suspected, Possible };
@@ -111,6 +112,7 @@ struct Finding {
   std::vector<StackGroup> newcomers;                    // The goroutines that it has gained since it was last given.
   std::vector<TraceStep> trace;                         // What led to it.
   std::optional<Breach> breach;
+  std::string source_digest;  // Of the text of its site and its go statement, if the source could be read.
 
   // The rest is for offline findings.
   std::string persistence;                  // piles-up, abandoned, lingers or nothing.
@@ -256,6 +258,10 @@ struct Summary {
   std::map<std::string, std::uint64_t> gained;  // By finding, up to the end: goroutines that got stuck, or panics.
   std::vector<std::string> blind_spots;  // What may have hidden a deadlock, short of making the run inconclusive.
   std::string cut_short;                 // Why it ended before it was meant to.
+  std::set<std::string> piling_up;       // The findings, deadlocks too, whose goroutines still piled up at the end.
+  std::string pile_up_doubt;             // Why a pile-up may have been missed.
+  // Why what looks deadlocked has no proof, by its suspected finding, or by "" if it has none.
+  std::map<std::string, std::string> unconfirmed;
   std::optional<GateVerdict> gate;
   std::optional<std::uint64_t> processes;  // Of `watch`.
   std::optional<Sessions> sessions;

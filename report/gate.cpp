@@ -18,6 +18,9 @@ constexpr double least_units = 50;  // Go hands ids out 16 at a time.
 constexpr std::uint64_t default_least_work = 20;
 constexpr double busy_share_of_a_core = 0.02;
 constexpr double busy_events_a_second = 20;
+constexpr double least_share_of_cpu = 0.1;  // Of the baseline's.
+constexpr double least_share_of_starts = 0.02;
+constexpr double chance_goroutines = 2;  // So few more are no growth.
 
 int sureness(Certainty certainty) {
   return certainty == Certainty::Proven ? 2 : certainty == Certainty::Possible ? 1 : 0;
@@ -47,8 +50,23 @@ auto likeness_of(const Sighting& finding, bool renumbered) {
                     renumbered && finding.created_at && is_inside ? finding.site.line - creator.line : 0);
 }
 
+// The goroutines of a pile-up that move about are known by their go statement alone, and may be seen at rest next time.
+bool is_same_pile_up(const Sighting& one, const Sighting& other) {
+  return one.kind == Kind::PileUp && other.kind == Kind::PileUp && one.created_at && other.created_at &&
+         one.created_at->function == other.created_at->function && one.created_at->line == other.created_at->line &&
+         (one.operation == "go" || other.operation == "go");
+}
+
+// Rather than another of the same shape, which has come as the old one went.
+bool is_surely_same(const Sighting& finding, const Sighting& old) {
+  return finding.id == old.id || is_same_pile_up(finding, old) ||
+         (!finding.source_digest.empty() && finding.source_digest == old.source_digest) ||
+         (finding.site.function == old.site.function && finding.site.line == old.site.line &&
+          finding.created_at.value_or(Position{}).line == old.created_at.value_or(Position{}).line);
+}
+
 // Each of the baseline's findings excuses one at most. Those that only look alike are paired in the order of their
-// lines.
+// lines, unless the text of those lines differs.
 std::map<std::string, const Sighting*> pair_up(std::vector<const Sighting*> findings, const Baseline& baseline) {
   std::map<std::string, const Sighting*> unpaired;
   for (const Sighting& old : baseline.findings) {
@@ -73,10 +91,21 @@ std::map<std::string, const Sighting*> pair_up(std::vector<const Sighting*> find
     }
     for (const Sighting* finding : findings) {
       const auto [first, end] = alike.equal_range(likeness_of(*finding, renumbered));
-      if (first != end && pairs.try_emplace(finding->id, first->second).second) {
-        unpaired.erase(first->second->id);
-        alike.erase(first);
+      const auto match = std::find_if(first, end, [&](const auto& entry) {
+        const Sighting& old = *entry.second;
+        return finding->source_digest.empty() || old.source_digest.empty() || is_surely_same(*finding, old);
+      });
+      if (match != end && pairs.try_emplace(finding->id, match->second).second) {
+        unpaired.erase(match->second->id);
+        alike.erase(match);
       }
+    }
+  }
+  for (const Sighting* finding : findings) {
+    const auto match =
+        std::ranges::find_if(unpaired, [&](const auto& entry) { return is_same_pile_up(*finding, *entry.second); });
+    if (match != unpaired.end() && pairs.try_emplace(finding->id, match->second).second) {
+      unpaired.erase(match);
     }
   }
   return pairs;
@@ -91,7 +120,7 @@ struct Units {
 // The goroutines that leak are no measure of the work, or a leak that doubled would double it too.
 std::optional<Units> units_of(const Work& own, const std::vector<const Sighting*>& findings, const Baseline& baseline) {
   const auto leaked = [](const Sighting& each) {
-    return is_deadlock(each.kind) ? static_cast<double>(each.gained) : 0;
+    return is_deadlock(each.kind) || each.kind == Kind::PileUp ? static_cast<double>(each.gained) : 0;
   };
   Units started{"goroutine started", static_cast<double>(own.goroutines),
                 static_cast<double>(baseline.work->goroutines)};
@@ -108,17 +137,50 @@ std::optional<Units> units_of(const Work& own, const std::vector<const Sighting*
   return std::min(time.own, time.baseline) > 0 ? std::optional(time) : std::nullopt;
 }
 
+// Why a finding that is paired, and not shown to be faster, cannot pass as known.
+std::string doubt_about_known(const Sighting& finding, const Sighting& old, const std::optional<Units>& units,
+                              bool is_watched) {
+  if (!is_surely_same(finding, old)) {
+    return fmt::format(
+        "[{}] is like the baseline's [{}], but its lines differ, and without the source of both runs it may be another",
+        finding.id, old.id);
+  }
+  if (!units) {
+    const bool grows =
+        finding.gained > 0 || (old.gained > 0 && !is_watched && finding.certainty != Certainty::Possible);
+    return grows ? fmt::format("[{}] grows, and one of the runs has no measure of work to compare that by", finding.id)
+                 : "";
+  }
+  const double expected = static_cast<double>(old.gained) * units->own / units->baseline;
+  return static_cast<double>(finding.gained) > tolerance * expected + chance_goroutines
+             ? fmt::format(
+                   "[{}] gained {} where the baseline's rate gives {:.0f}, which may be chance: watch for longer",
+                   finding.id, finding.gained, expected)
+             : "";
+}
+
+// Timers alone can look busy, but not as busy as the traffic that the baseline had.
+bool falls_short_of(const Work& work, const Work& baseline) {
+  const double length = baseline.seconds > 0 ? std::min(1.0, work.seconds / baseline.seconds) : 1;
+  const double started = length * static_cast<double>(baseline.goroutines);
+  const bool little_cpu = work.cpu_seconds < least_share_of_cpu * length * baseline.cpu_seconds;
+  return started < least_units
+             ? little_cpu
+             : work.goroutines < default_least_work ||
+                   (little_cpu && static_cast<double>(work.goroutines) < least_share_of_starts * started);
+}
+
 }  // namespace
 
 bool FailOn::has(Kind kind, Certainty certainty) const {
-  // A global deadlock takes the place of the partial ones. A stall is never more than suspected, so to name it is to
-  // ask for that.
+  // A global deadlock takes the place of the partial ones. A stall or a pile-up is never more than suspected, so to
+  // name it is to ask for that.
   return (kinds.empty() || kinds.contains(kind) || (is_deadlock(kind) && kinds.contains(Kind::PartialDeadlock))) &&
-         (sureness(certainty) >= sureness(least) || (kind == Kind::Stall && !kinds.empty()));
+         (sureness(certainty) >= sureness(least) || ((kind == Kind::Stall || kind == Kind::PileUp) && !kinds.empty()));
 }
 
 FailOn parse_fail_on(const std::vector<std::string>& words) {
-  FailOn chosen;
+  FailOn chosen{.is_default = words.empty()};
   std::optional<Certainty> least;
   for (const std::string& word : words) {
     constexpr std::array certainties{Certainty::Proven, Certainty::Possible, Certainty::Suspected};
@@ -138,8 +200,9 @@ FailOn parse_fail_on(const std::vector<std::string>& words) {
 }
 
 void Gate::add(const Finding& finding) {
-  const Sighting seen{finding.id,   finding.kind,       finding.certainty, finding.operation,
-                      finding.site, finding.created_at, finding.gained,    finding.ignored.has_value()};
+  const Sighting seen{finding.id,           finding.kind,       finding.certainty, finding.operation,
+                      finding.site,         finding.created_at, finding.gained,    finding.ignored.has_value(),
+                      finding.source_digest};
   Sighting& known = findings_.try_emplace(finding.id, seen).first->second;
   const std::uint64_t gained = std::max(known.gained, seen.gained);
   const bool suppressed = known.suppressed && seen.suppressed;
@@ -148,12 +211,26 @@ void Gate::add(const Finding& finding) {
   known.suppressed = suppressed;
 }
 
-void Gate::add_last_counts(const std::map<std::string, std::uint64_t>& gained) {
-  for (const auto& [id, count] : gained) {
-    if (const auto known = findings_.find(id); known != findings_.end()) {
-      known->second.gained = std::max(known->second.gained, count);
-    }
+void Gate::add_ending(const Summary& summary, bool saw_it_all) {
+  for (auto& [id, finding] : findings_) {
+    const auto count = summary.gained.find(id);
+    finding.gained = std::max(finding.gained, count == summary.gained.end() ? 0 : count->second);
+    finding.piles_up = summary.piling_up.contains(id);
   }
+  std::erase_if(findings_,
+                [](const auto& entry) { return entry.second.kind == Kind::PileUp && !entry.second.piles_up; });
+  pile_up_doubt_ = counts_pile_ups() ? summary.pile_up_doubt : "";
+  if (fail_on_.kinds.contains(Kind::PileUp) && !saw_it_all && summary.watched_seconds < least_seconds_for_pile_ups) {
+    pile_up_doubt_ = fmt::format("it takes {:g} s of watching to tell a pile-up", least_seconds_for_pile_ups);
+  }
+}
+
+bool Gate::counts_pile_ups() const {
+  return (baseline_ && fail_on_.is_default) || fail_on_.has(Kind::PileUp, Certainty::Suspected);
+}
+
+bool Gate::counts(const Sighting& finding) const {
+  return fail_on_.has(finding.kind, finding.certainty) || (finding.piles_up && counts_pile_ups());
 }
 
 // If both runs had one rate, each of the goroutines would fall to this run by its share of the work.
@@ -172,6 +249,9 @@ GateVerdict Gate::judge(const std::optional<Work>& work, std::vector<std::string
   const std::optional<Units> units =
       work && baseline_ && baseline_->work ? units_of(*work, findings, *baseline_) : std::nullopt;
   GateVerdict verdict{.doubts = std::move(doubts), .unit = units ? units->name : ""};
+  if (!pile_up_doubt_.empty()) {
+    verdict.doubts.push_back(pile_up_doubt_);
+  }
   for (const Sighting* finding : findings) {
     GateVerdict::Entry& entry =
         verdict.findings.emplace_back(GateVerdict::Entry{finding->id, finding->kind, finding->site, "new"});
@@ -183,10 +263,13 @@ GateVerdict Gate::judge(const std::optional<Work>& work, std::vector<std::string
         entry.rates = {static_cast<double>(finding->gained) / units->own,
                        static_cast<double>(old->second->gained) / units->baseline};
       }
+      if (std::string doubt = doubt_about_known(*finding, *old->second, units, work.has_value());
+          !doubt.empty() && entry.status == "known" && !finding->suppressed && counts(*finding)) {
+        verdict.doubts.push_back(std::move(doubt));
+      }
     }
     entry.status = finding->suppressed ? "suppressed" : entry.status;
-    entry.fails =
-        (entry.status == "new" || entry.status == "faster") && fail_on_.has(finding->kind, finding->certainty);
+    entry.fails = (entry.status == "new" || entry.status == "faster") && counts(*finding);
     if (!entry.fails && !finding->suppressed && is_deadlock(finding->kind) &&
         finding->certainty == Certainty::Suspected && fail_on_.has(finding->kind, Certainty::Proven) &&
         !fail_on_.has(finding->kind, Certainty::Suspected)) {
@@ -221,6 +304,10 @@ std::vector<std::string> doubts_of(const Summary& summary, const std::optional<B
   if ((least_work || (needs_work && baseline)) && !busy) {
     doubts.push_back(fmt::format("the target was all but idle: it started about {} and used {:.2f} s of CPU",
                                  counted(work.goroutines, "goroutine"), work.cpu_seconds));
+  } else if (needs_work && !least_work && baseline && baseline->work && falls_short_of(work, *baseline->work)) {
+    doubts.push_back(
+        fmt::format("the target was all but idle beside the baseline: it started about {} and used {:.2f} s of CPU",
+                    counted(work.goroutines, "goroutine"), work.cpu_seconds));
   }
   return doubts;
 }

@@ -4,10 +4,13 @@
 
 namespace chanwatch {
 
+inline constexpr double least_seconds_for_pile_ups = 8;
+
 // Which findings fail a run.
 struct FailOn {
   std::set<Kind> kinds;                   // Empty for all.
   Certainty least = Certainty::Possible;  // Or any that is surer.
+  bool is_default = true;
 
   bool has(Kind kind, Certainty certainty) const;
 };
@@ -21,7 +24,8 @@ class Gate {
       : fail_on_(std::move(fail_on)), baseline_(std::move(baseline)) {}
 
   void add(const Finding& finding);
-  void add_last_counts(const std::map<std::string, std::uint64_t>& gained);
+  // The last counts, and what still piles up. `saw_it_all`: the watch was as long as the program's life.
+  void add_ending(const Summary& summary, bool saw_it_all);
 
   // `doubts`: why the run may have missed something.
   GateVerdict judge(const std::optional<Work>& work, std::vector<std::string> doubts) const;
@@ -29,8 +33,12 @@ class Gate {
   const std::optional<Baseline>& baseline() const { return baseline_; }
 
  private:
+  bool counts_pile_ups() const;
+  bool counts(const Sighting& finding) const;
+
   FailOn fail_on_;
   std::optional<Baseline> baseline_;
+  std::string pile_up_doubt_;
   std::map<std::string, Sighting> findings_;  // By id.
 };
 

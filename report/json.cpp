@@ -116,7 +116,8 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
               {"waited_ms", finding.waited ? Json(*finding.waited / 1'000'000) : Json()},
               {"pinned_bytes", finding.pinned_bytes ? Json(*finding.pinned_bytes) : Json()},
               {"labels", finding.labels},
-              {"waits_on", address_texts(finding.waits_on)}};
+              {"waits_on", address_texts(finding.waits_on)},
+              {"source_digest", or_null(finding.source_digest)}};
   for (const Related& related : finding.related) {
     Json place{{"role", related.role}};
     place.update(encode(related.position));
@@ -235,6 +236,7 @@ Json encode(const Summary& summary) {
           {"suppressed", summary.suppressed},
           {"work", encode(summary.work)},
           {"gained", summary.gained},
+          {"piling_up", summary.piling_up},
           {"gate", encode(summary.gate)},
           {"sessions", summary.sessions ? encode(*summary.sessions) : Json()},
           {"processes", summary.processes ? Json(*summary.processes) : Json()}};

@@ -23,6 +23,7 @@ struct Family {
 };
 
 constexpr Family deadlocked{"deadlocked_goroutines", "Goroutines that will never wake, by where they wait."};
+constexpr Family piled_up{"piled_up_goroutines", "Goroutines in a group that keeps growing, by where they are."};
 constexpr Family pinned{"pinned_bytes", "Memory that only deadlocked goroutines keep alive."};
 constexpr Family faults{"safety_faults_total", "Panics in channel operations."};
 constexpr Family violations{"protocol_violations_total", "Goroutines that have left the protocol, by where they did."};
@@ -84,6 +85,8 @@ class Metrics::Families {
     }
     series[labels] += static_cast<double>(value);
   }
+
+  void declare(Family family) { values_.try_emplace(family); }
 
   std::string text() const {
     std::vector<prometheus::MetricFamily> families;
@@ -152,6 +155,16 @@ std::uint64_t Metrics::Watched::panics(const std::string& id) const {
   return tally.inherited_panics + std::max(tally.proven.size(), counted == vitals.panics.end() ? 0 : counted->second);
 }
 
+// A finding comes a moment before the first count of it.
+std::uint64_t Metrics::Watched::suspects(const std::string& id) const {
+  const Tally& tally = findings.at(id);
+  if (const auto counted = vitals.suspects.find(id); counted != vitals.suspects.end()) {
+    return counted->second;
+  }
+  return std::ranges::count_if(tally.suspected,
+                               [&](std::uint64_t each) { return !std::ranges::binary_search(tally.proven, each); });
+}
+
 // A counter that fell would look like one that had been reset, and had risen again.
 void Metrics::bequeath(const Watched& gone) {
   add_counts(gone_, gone.vitals);
@@ -194,16 +207,18 @@ void Metrics::add_findings(Families& families, const Watched& target) {
     if (tally.suppressed) {
       families.add(suppressed, target.ended ? 0 : 1);
     } else if (is_deadlock(tally.kind) && !target.ended) {
-      families.add(pinned, tally.pinned_bytes, labels);
-      const std::size_t unproven = std::ranges::count_if(tally.suspected, [&proven = tally.proven](std::uint64_t each) {
-        return !std::ranges::binary_search(proven, each);
-      });
+      const std::size_t unproven = target.suspects(id);
+      if (tally.proven.size() + unproven > 0) {
+        families.add(pinned, tally.pinned_bytes, labels);
+      }
       for (const auto& [certainty, count] : {std::pair("proven", tally.proven.size()), {"suspected", unproven}}) {
         labels["certainty"] = certainty;
         if (count > 0) {
           families.add(deadlocked, count, labels);
         }
       }
+    } else if (tally.kind == Kind::PileUp && !target.ended && target.suspects(id) > 0) {
+      families.add(piled_up, target.suspects(id), labels);
     } else if (is_channel_fault(tally.kind)) {
       labels["kind"] = name_of(tally.kind);
       families.add(faults, target.panics(id), labels);
@@ -220,6 +235,7 @@ std::string Metrics::text(std::uint64_t now) {
   for (const Family& family : {targets, without_model, inconclusive, goroutines, suppressed}) {
     families.add(family, 0);
   }
+  families.declare(piled_up);
   Vitals sum = gone_;
   // The living come first, so that it is the ended that go under "other".
   for (const bool ended : {false, true}) {

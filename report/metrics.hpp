@@ -18,7 +18,8 @@ struct Vitals {
   std::uint64_t goroutines = 0;
   bool has_model = false;
   bool inconclusive = false;
-  std::map<std::string, std::uint64_t> panics;  // By finding.
+  std::map<std::string, std::uint64_t> panics;    // By finding.
+  std::map<std::string, std::uint64_t> suspects;  // Likewise: the goroutines that a suspicion is still of.
 };
 
 // What Prometheus scrapes, for any number of processes. The number of its series is bounded. Safe on any thread.
@@ -54,6 +55,7 @@ class Metrics {
     std::uint64_t inherited_starts = 0;
 
     std::uint64_t panics(const std::string& id) const;
+    std::uint64_t suspects(const std::string& id) const;
   };
   class Families;
 

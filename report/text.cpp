@@ -52,6 +52,8 @@ std::string label(const Finding& finding) {
       return "this loop";
     case Kind::Stall:
       return "waiting here: " + finding.operation;
+    case Kind::PileUp:
+      return finding.operation == "go" ? "started here, and still running" : "piling up here: " + finding.operation;
     case Kind::ModelMismatch:
       return "seen here";
     case Kind::ProtocolViolation:
@@ -363,7 +365,8 @@ std::string TextReport::describe(const CheckSummary& summary) const {
   }
   if (!summary.control.empty()) {
     row("control",
-        printable(summary.control) + (summary.k == 0 ? "" : fmt::format(", checked up to k = {}", summary.k)));
+        printable(summary.control) +
+            (summary.k == 0 ? "" : fmt::format(", searched whole up to k = {} and then in parts", summary.k)));
   }
   // A protocol's roles count as fragments, but each has had its own row.
   if (!summary.sorts.contains("role")) {

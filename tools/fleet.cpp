@@ -32,6 +32,8 @@ void add_up(Summary& total, const Summary& more) {
   for (const auto& [id, count] : more.gained) {
     total.gained[id] += count;
   }
+  total.piling_up.insert(more.piling_up.begin(), more.piling_up.end());
+  total.pile_up_doubt = more.pile_up_doubt.empty() ? total.pile_up_doubt : more.pile_up_doubt;
 }
 
 std::string trace_name(const Candidate& candidate) {
@@ -126,7 +128,11 @@ void Fleet::collect(const Key& key, Member& member) {
   if (member.outcome == Outcome::Ended) {
     add_up(total_, member.summary);
     ++*total_.processes;
-    add_blind_spot(std::get<pid_t>(key), member.summary.inconclusive);
+    if (const std::string& why = member.summary.inconclusive; !why.empty() && total_.inconclusive.empty()) {
+      total_.inconclusive = fmt::format("process {}: {}", std::get<pid_t>(key), why);
+    } else {
+      add_blind_spot(std::get<pid_t>(key), why);
+    }
     for (const std::string& why : member.summary.blind_spots) {
       add_blind_spot(std::get<pid_t>(key), why);
     }

@@ -2,6 +2,7 @@
 
 #include "report/error.hpp"
 #include "report/json.hpp"
+#include "report/source_digest.hpp"
 #include "tools/console.hpp"
 
 namespace chanwatch {
@@ -46,6 +47,9 @@ Output::Output(int text_descriptor, const std::string& command, const WatchOptio
   const FailOn chosen = parse_fail_on(options.gate.fail_on);
   if (chosen.kinds.contains(Kind::Stall) && options.stall.count() == 0 && (command == "attach" || command == "watch")) {
     throw Error("--fail-on stall could never fail, as no wait counts as a stall", "give --stall a length of time");
+  }
+  if (chosen.kinds == std::set{Kind::PileUp} && command == "check") {
+    throw Error("--fail-on pile-up could never fail, as only a running program shows one", "leave `pile-up` out");
   }
   if (chosen.least == Certainty::Proven && command == "check") {
     throw Error("--fail-on proven could never fail, as the findings of check are possible", "leave `proven` out");
@@ -98,6 +102,8 @@ void Output::write(Finding finding) {
       suppressed_.erase(finding.id);
     }
   }
+  const auto [digest, is_first] = source_digests_.try_emplace(finding.id);
+  finding.source_digest = digest->second = is_first ? source_digest(finding) : digest->second;
   if (target_) {
     shared_->server->metrics().update(*target_, finding);
   }
@@ -172,10 +178,21 @@ void Output::discount_suppressed(Summary& summary) const {
   }
 }
 
+// A deadlock that would not count if it were proven leaves nothing open.
+void Output::add_unconfirmed(Summary& summary) const {
+  for (const auto& [id, why] : summary.unconfirmed) {
+    if (summary.inconclusive.empty() && !suppressed_.contains(id) &&
+        (!has_gate() || gates_on(Kind::PartialDeadlock, Certainty::Proven))) {
+      summary.inconclusive = why;
+    }
+  }
+}
+
 Summary Output::conclude(Summary summary, bool with_unproven) {
   discount_suppressed(summary);
+  add_unconfirmed(summary);
   if (std::optional<Gate>& gate = shared_->gate; gate && !is_part_) {
-    gate->add_last_counts(summary.gained);
+    gate->add_ending(summary, summary.work && !expects_work_ && !summary.processes);
     summary.gate =
         gate->judge(summary.work, doubts_of(summary, gate->baseline(), shared_->rules.least_work, expects_work_));
   }

@@ -55,6 +55,7 @@ class Output {
 
   void write_text(const std::function<std::string(TextReport&)>& describe);
   void discount_suppressed(Summary& summary) const;
+  void add_unconfirmed(Summary& summary) const;
 
   std::shared_ptr<Shared> shared_;
   bool is_part_ = false;
@@ -63,8 +64,9 @@ class Output {
   TextReport text_;
   TextReport copy_text_{false, {}};
   Documents documents_;
-  std::map<std::string, Certainty> suppressed_;  // The surest of each id.
-  std::set<std::string> unsuppressed_;           // One goroutine that no rule covers is enough.
+  std::map<std::string, Certainty> suppressed_;        // The surest of each id.
+  std::set<std::string> unsuppressed_;                 // One goroutine that no rule covers is enough.
+  std::map<std::string, std::string> source_digests_;  // By id.
   std::uint64_t start_ = 0;
   std::int64_t wall_offset_ = 0;
   bool expects_work_ = false;

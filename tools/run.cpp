@@ -153,7 +153,7 @@ int run_command(WatchOptions options, const RunOptions& run) {
   if (WIFSIGNALED(ending)) {
     die_of(WTERMSIG(ending));
   }
-  const bool unsure = own == status::failed || (own == status::inconclusive && summary.gate);
+  const bool unsure = own == status::failed || own == status::inconclusive;
   return unsure && WEXITSTATUS(ending) == 0 ? status::run_failed : WEXITSTATUS(ending);
 }
 

@@ -163,17 +163,19 @@ void Session::publish_vitals() {
   last_vitals_ = monotonic_now();
   const Summary& counts = monitor_.counts();
   const Cost cost = meter_.cost().value_or(Cost{});
-  output_.update({.events = counts.events,
-                  .dropped = tracer_ == nullptr ? 0 : tracer_->lost(),
-                  .pauses = counts.pauses,
-                  .started = counts.work.value_or(Work{}).goroutines,
-                  .cost_seconds = cost.own_seconds + cost.probe_seconds,
-                  .allowed_seconds = meter_.allowed_seconds(),
-                  .longest_pause_seconds = counts.max_pause_ms / 1e3,
-                  .goroutines = counts.goroutines,
-                  .has_model = knowledge_.model != nullptr && monitor_.distrust().empty(),
-                  .inconclusive = !counts.inconclusive.empty() || !counts.blind_spots.empty(),
-                  .panics = counts.gained});
+  output_.update(
+      {.events = counts.events,
+       .dropped = tracer_ == nullptr ? 0 : tracer_->lost(),
+       .pauses = counts.pauses,
+       .started = counts.work.value_or(Work{}).goroutines,
+       .cost_seconds = cost.own_seconds + cost.probe_seconds,
+       .allowed_seconds = meter_.allowed_seconds(),
+       .longest_pause_seconds = counts.max_pause_ms / 1e3,
+       .goroutines = counts.goroutines,
+       .has_model = knowledge_.model != nullptr && monitor_.distrust().empty(),
+       .inconclusive = !counts.inconclusive.empty() || !counts.blind_spots.empty() || monitor_.is_held_back(),
+       .panics = counts.gained,
+       .suspects = monitor_.suspects()});
   output_.beat();
 }
 

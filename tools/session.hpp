@@ -64,6 +64,7 @@ class Session {
   std::uint64_t rest() const;
   bool look_if_due(Child* child);
   void take(Look look);
+  std::optional<Connections> count_connections_if_due();
   void take_witness(Depth depth);
   bool take_closing_verdict();
   std::string take_closing_looks();
@@ -97,6 +98,7 @@ class Session {
   std::uint64_t last_consistent_look_ = 0;
   std::uint64_t last_witness_ = 0;  // For a window.
   std::uint64_t last_trim_ = 0;
+  std::uint64_t connections_due_ = 0;
   std::uint64_t last_vitals_ = 0;
   std::optional<Depth> leak_;  // How deep a look must be to count a leak's newcomers.
   int looks_at_rest_ = 0;

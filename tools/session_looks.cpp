@@ -15,6 +15,9 @@ namespace {
 constexpr int looks_to_end_settling = 2;  // One may be torn.
 constexpr int most_closing_looks = 6;
 constexpr std::chrono::milliseconds between_closing_looks{200};
+constexpr std::uint64_t shortest_count_period = 2'000'000'000;
+constexpr std::uint64_t longest_count_period = 30'000'000'000;
+constexpr std::uint64_t counts_in_a_watch = 16;
 constexpr std::uint64_t trim_period = 30'000'000'000;
 
 // No goroutine but the one that is ending the program can run, and no timer will change that.
@@ -26,7 +29,20 @@ bool is_at_rest(const Snapshot& snapshot) {
 
 }  // namespace
 
+// Only a trend needs them, so they grow rarer as the watch grows longer.
+std::optional<Connections> Session::count_connections_if_due() {
+  const std::uint64_t now = monotonic_now();
+  if (now < connections_due_ || took_last_look_ || (mode_.one_verdict && mode_.lead_in == 0)) {
+    return std::nullopt;
+  }
+  connections_due_ =
+      now + std::clamp((now - opening_.time) / counts_in_a_watch, shortest_count_period, longest_count_period);
+  const std::optional<Connections> connections = count_connections(process_.pid());
+  return process_.exited() ? std::nullopt : connections;
+}
+
 void Session::take(Look look) {
+  look.connections = count_connections_if_due();
   look.distrust = monitor_.distrust();
   last_was_consistent_ = look.snapshot.consistent;
   last_consistent_look_ = last_was_consistent_ ? look.snapshot.finished : last_consistent_look_;
@@ -105,7 +121,7 @@ bool Session::look_if_due(Child* child) {
   return true;
 }
 
-// The budget may have put off the walks that would show a leak, and a gate must not pass for that. Returns whether the
+// The budget may have put off the walks that would show a leak, and a run must not pass for that. Returns whether the
 // heap was seen, or a limit was reported.
 bool Session::take_closing_verdict() {
   const std::unique_lock turn = crowd_ == nullptr ? std::unique_lock<std::mutex>() : crowd_->take_closing_turn();
@@ -145,17 +161,20 @@ std::string Session::take_closing_looks() {
   }
   const bool runs_on = !process_.replaced() && !took_last_look_ && !mode_.one_verdict;
   const bool follows_leak = runs_on && leak_ && crowd_ == nullptr;
+  connections_due_ = 0;
   if (runs_on && output_.has_gate()) {
-    if (!take_closing_verdict()) {
-      return "the heap could not be read at the end";
-    }
-  } else if (follows_leak || (budget().limited() && monotonic_now() > last_look_ + longest_staleness)) {
+    return take_closing_verdict() ? "" : "the heap could not be read at the end";
+  }
+  if (follows_leak || (budget().limited() && monotonic_now() > last_look_ + longest_staleness)) {
     take({inspector_.look()});
-    if (follows_leak && monitor_.has_uncounted_leak() && leak_ == Depth::Heap) {
-      take({inspector_.look(Depth::Heap), Look::Purpose::Watch, Depth::Heap});
-    } else if (follows_leak && monitor_.has_uncounted_leak()) {
-      take_witness(Depth::Goroutines);
-    }
+  }
+  // If this fails, the monitor's summary says what is left open.
+  if (runs_on && monitor_.wants_verdict()) {
+    take_closing_verdict();
+  } else if (follows_leak && monitor_.has_uncounted_leak() && leak_ == Depth::Heap) {
+    take({inspector_.look(Depth::Heap), Look::Purpose::Watch, Depth::Heap});
+  } else if (follows_leak && monitor_.has_uncounted_leak()) {
+    take_witness(Depth::Goroutines);
   }
   return {};
 }

@@ -128,6 +128,19 @@ ReachGraph read_reach(wire::Look::Reader in) {
   return reach;
 }
 
+void write_connections(wire::Look::Connections::Builder out, const Connections& connections) {
+  out.setClients(connections.clients);
+  out.setWaitingClients(connections.waiting_clients);
+  out.setCallsToItself(connections.calls_to_itself);
+  out.setCallsToOthers(connections.calls_to_others);
+  out.setKnowsWhoSentLast(connections.knows_who_sent_last);
+}
+
+Connections read_connections(wire::Look::Connections::Reader in) {
+  return {in.getClients(), in.getWaitingClients(), in.getCallsToItself(), in.getCallsToOthers(),
+          in.getKnowsWhoSentLast()};
+}
+
 }  // namespace
 
 void write_look(wire::Look::Builder out, const Look& look) {
@@ -142,6 +155,7 @@ void write_look(wire::Look::Builder out, const Look& look) {
   out.setFinished(snapshot.finished);
   out.setPause(snapshot.pause);
   out.setLastId(snapshot.last_id);
+  if (look.connections) write_connections(out.initConnections(), *look.connections);
   out.setTimersPending(snapshot.timers_pending);
   out.setPluginsLoaded(snapshot.plugins_loaded);
   out.setReachDefect(snapshot.reach_defect);
@@ -179,7 +193,8 @@ Look read_look(wire::Look::Reader in) {
                     .reach_defect = read_text(in.getReachDefect())};
   snapshot.goroutines = read_goroutines(in, snapshot);
   return {std::move(snapshot), static_cast<Look::Purpose>(in.getPurpose()),
-          in.getHeap() ? Depth::Heap : Depth::Goroutines, read_text(in.getDistrust())};
+          in.getHeap() ? Depth::Heap : Depth::Goroutines, read_text(in.getDistrust()),
+          in.hasConnections() ? std::optional(read_connections(in.getConnections())) : std::nullopt};
 }
 
 }  // namespace chanwatch::record

@@ -127,6 +127,7 @@ interface LiveSummary {
   model: "none" | "matches" | "differs";
   differing_functions: number;
   unproven: UnprovenGroup[];
+  piling_up: string[];
   watched_seconds: number;
   inconclusive: string | null;
   predictions: Prediction[];

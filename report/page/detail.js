@@ -17,6 +17,7 @@ const PERSISTENCES = new Map([
 /** @param {Finding} finding */
 function groundsOf(finding) {
   if (finding.certainty === "proven") return PROOFS.get(finding.proof) ?? "";
+  if (finding.kind === "pile-up") return "Not proven: this rests on how their number has grown.";
   if (finding.certainty === "suspected") return "Not proven: it may yet move on.";
   if (finding.kind === "property-violation") return "This is a run of the model, which follows the program's data.";
   return "Not proven: this is a run of the model, where a branch on outside data may go either way.";

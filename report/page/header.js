@@ -26,6 +26,11 @@ function liveVerdict(catalogue, summary) {
       detail: plural(proven.length, "proven finding") + (suspected > 0 ? `, ${formatNumber(suspected)} suspected` : ""),
     };
   }
+  const piled = total(catalogue.live, (finding) =>
+    (finding.kind === "pile-up" && summary.piling_up.includes(finding.id) ? finding.count : 0));
+  if (piled > 0) {
+    return { tone: "suspected", title: `${plural(piled, "goroutine")} have piled up`, detail: "Nothing was proven" };
+  }
   if (summary.inconclusive) {
     return { tone: "suspected", title: "Inconclusive", detail: "No verdict could be taken, so nothing is ruled out" };
   }

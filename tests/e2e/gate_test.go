@@ -101,7 +101,8 @@ func TestABaselineCountsALeakToTheEndWithNoPause(t *testing.T) {
 	leak := m.awaitFinding("a suspicion", func(f finding) bool { return f.Kind == "partial-deadlock" })
 	target.order("serve 30000")
 	m.signal(syscall.SIGINT)
-	if gained := m.conclude().summary.Gained[leak.ID]; gained != 300 {
+	m.wantExit(statusInconclusive)
+	if gained := m.report().summary.Gained[leak.ID]; gained != 300 {
 		t.Errorf("the leak gained %d goroutines, want 300", gained)
 	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -35,10 +36,44 @@ func TestAProofThatNeedsALongerPauseIsOnlySuspected(t *testing.T) {
 	m = attach(t, target, "--max-pause", "2ms", "--budget", "unlimited")
 	m.awaitFinding("a suspicion", func(f finding) bool { return f.Certainty == "suspected" })
 	m.signal(syscall.SIGINT)
-	m.conclude().wantExactly(t)
+	m.wantExit(statusInconclusive)
+	m.report().wantExactly(t)
 	m.report().wantSuspected(t, line, "--max-pause is 2 ms")
+	wantText(t, "why there is no verdict", m.report().summary.Inconclusive, "--max-pause is 2 ms")
 
 	scan(t, target.pid(), "--max-pause", "1m").conclude().wantExactly(t, surge.claimAt(t, "partial-deadlock", "at: abandoned"))
+	target.wantExit(0)
+}
+
+func TestEveryCommandIsInconclusiveWhenThePauseIsTooLong(t *testing.T) {
+	binary, trace := desk.build(t), tracePath(t)
+	target := startReady(t, binary)
+	target.order("serve 1")
+	const limit = "--max-pause=1us"
+	ran := run(t, limit, "--no-exit-verdict", "--", desk.binary(t))
+	ran.order("serve 1")
+	config := writeFile(t, filepath.Join(t.TempDir(), "chanwatch.toml"), "[[suppress]]\npackage = \"main\"\nreason = \"known\"\n")
+	for m, status := range map[*monitor]int{
+		attach(t, target, limit, "--record", trace):                                statusInconclusive,
+		attach(t, target, limit, "--config", config):                               0,
+		startMonitor(t, "watch", statusFindings, []string{"--exe", binary, limit}): statusInconclusive,
+	} {
+		m.awaitFinding("a suspicion", func(f finding) bool { return f.Kind == "partial-deadlock" })
+		m.signal(syscall.SIGINT)
+		m.wantExit(status)
+	}
+	replay(t, trace).wantExit(statusInconclusive)
+	ran.awaitFinding("a suspicion", func(f finding) bool { return f.Kind == "partial-deadlock" })
+	ran.wantExit(statusRunFailed)
+}
+
+func TestAWatchDoesNotEndCleanWithTheHeapUnseen(t *testing.T) {
+	target := startSurge(t, "hoard", "abandon")
+	for limit, why := range map[string]string{"--max-pause=5ms": "needs a pause", "--max-memory=128MiB": "no walk of the heap has finished"} {
+		m := attach(t, target, limit, "--duration", "1500ms")
+		m.wantExit(statusInconclusive)
+		wantText(t, "why there is no verdict", m.report().summary.Inconclusive, why)
+	}
 	target.wantExit(0)
 }
 

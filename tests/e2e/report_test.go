@@ -99,6 +99,7 @@ type summary struct {
 	Suppressed, Processes int
 	Gate                  *gateVerdict
 	Gained                map[string]int
+	PilingUp              []string `json:"piling_up"`
 	Sessions              sessions
 	Properties, Notes     map[string]string
 }

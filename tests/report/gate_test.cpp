@@ -23,7 +23,8 @@ Finding leak(std::string id, std::string function, std::uint32_t line, std::uint
           .site = {"main.go", line, std::move(function)},
           .created_at = Position{"main.go", line - 1, "main.serve"},
           .goroutines = {1},
-          .gained = gained};
+          .gained = gained,
+          .source_digest = "text"};
 }
 
 std::string output_of(const std::vector<Finding>& findings, Work work) {
@@ -58,6 +59,55 @@ TEST(Gate, AFindingIsKnownAfterItsLinesMoveAndItsClosureIsRenumbered) {
   const GateVerdict verdict = judge({leak("a", "main.serve.func1", 10)}, {}, {leak("b", "main.serve.func2", 40)}, {});
   EXPECT_EQ(verdict.verdict, "pass");
   EXPECT_EQ(verdict.findings.at(0).baseline_id, "a");
+}
+
+TEST(Gate, ALeakThatIsGoneDoesNotExcuseAnotherOfItsShape) {
+  Finding other = leak("b", "main.serve.func2", 40);
+  other.source_digest = "other text";
+  EXPECT_EQ(judge({leak("a", "main.serve.func1", 10)}, {}, {other}, {}).verdict, "fail");
+  other.source_digest = "";
+  EXPECT_EQ(judge({leak("a", "main.serve.func1", 10)}, {}, {other}, {}).verdict, "inconclusive");
+  other.id = "a";
+  EXPECT_EQ(judge({leak("a", "main.serve.func1", 10)}, {}, {other}, {}).verdict, "pass");
+}
+
+TEST(Gate, GrowthThatCannotBeJudgedIsNoPass) {
+  const auto verdict_of = [](std::uint64_t gained, Work stable_work) {
+    return judge({leak("a", "main.f", 9, 4)}, stable_work, {leak("a", "main.f", 9, gained)}, {1'000}).verdict;
+  };
+  EXPECT_EQ(verdict_of(6, {1'000}), "pass");
+  EXPECT_EQ(verdict_of(12, {1'000}), "inconclusive");
+  EXPECT_EQ(verdict_of(40, {1'000}), "fail");
+  EXPECT_EQ(verdict_of(6, {}), "inconclusive");
+  EXPECT_EQ(verdict_of(0, {}), "pass");
+}
+
+TEST(Gate, APileUpCountsOnlyIfItGoesOnToTheEnd) {
+  Finding pile = leak("a", "main.f", 9, 100);
+  pile.kind = Kind::PileUp;
+  pile.certainty = Certainty::Suspected;
+  const Summary stopped{.watched_seconds = 20, .work = Work{1'000}};
+  Summary growing = stopped;
+  growing.piling_up = {"a"};
+  const auto verdict_of = [&](const Summary& stable, const Summary& canary, const std::vector<std::string>& fail_on) {
+    Gate gate(parse_fail_on(fail_on), parse(json_line(pile, 0) + json_line(stable)));
+    gate.add(pile);
+    gate.add_ending(canary, false);
+    return gate.judge(canary.work, {}).verdict;
+  };
+  EXPECT_EQ(verdict_of(growing, growing, {}), "pass");
+  EXPECT_EQ(verdict_of(stopped, growing, {}), "fail");
+  EXPECT_EQ(verdict_of(stopped, stopped, {}), "pass");
+  EXPECT_EQ(verdict_of(stopped, growing, {"proven"}), "pass");
+}
+
+TEST(Gate, FailOnPileUpCoversADeadlockThatGrows) {
+  for (const bool grows : {false, true}) {
+    Gate gate(parse_fail_on({"pile-up"}), {});
+    gate.add(leak("a", "main.f", 9));
+    gate.add_ending({.watched_seconds = 20, .piling_up = {grows ? "a" : "b"}}, false);
+    EXPECT_EQ(gate.judge({}, {}).verdict, grows ? "fail" : "pass");
+  }
 }
 
 TEST(Gate, AKnownFindingExcusesOnlyOne) {
@@ -141,6 +191,9 @@ TEST(Gate, DoubtsNameWhatTheRunLacked) {
   EXPECT_THAT(doubts_of(busy, Baseline{.had_model = true}, {}, true), ElementsAre(HasSubstr("this run has none")));
   EXPECT_THAT(doubts_of({.work = Work{0, 0.01, 10}}, Baseline{}, {}, true), ElementsAre(HasSubstr("idle")));
   EXPECT_THAT(doubts_of({.work = Work{0, 5, 10}}, Baseline{}, {}, true), IsEmpty());
+  EXPECT_THAT(doubts_of({.work = Work{0, 5, 10}}, Baseline{.work = busy.work}, {}, true),
+              ElementsAre(HasSubstr("idle")));
+  EXPECT_THAT(doubts_of(busy, Baseline{.work = Work{600'000, 600, 6'000}}, {}, true), IsEmpty());
 }
 
 TEST(Baseline, KeepsTheLastOfAGrowingFindingWhateverTheLineEnds) {

@@ -63,6 +63,20 @@ TEST_F(MetricsTest, LaterSuspectsCountBesideEarlierProofs) {
   EXPECT_EQ(sum("deadlocked_goroutines"), 5);
 }
 
+TEST_F(MetricsTest, ASuspicionLastsOnlyAsLongAsItsGoroutinesDo) {
+  for (Finding finding : {found(9, 5), found(10, 30, Kind::PileUp)}) {
+    finding.certainty = Certainty::Suspected;
+    metrics_.update(shop_, finding);
+  }
+  metrics_.update(shop_, Vitals{.suspects = {{"9", 2}, {"10", 40}}});
+  EXPECT_EQ(sum("deadlocked_goroutines"), 2);
+  EXPECT_EQ(sum("piled_up_goroutines"), 40);
+  metrics_.update(shop_, Vitals{.suspects = {{"9", 0}, {"10", 0}}});
+  for (const char* name : {"deadlocked_goroutines", "pinned_bytes", "piled_up_goroutines"}) {
+    EXPECT_THAT(series(name), IsEmpty());
+  }
+}
+
 TEST_F(MetricsTest, NoCounterFallsWhileItsSeriesLasts) {
   const Metrics::Target other = metrics_.add_target({8, "/bin/shop", "abc"});
   for (const Metrics::Target each : {shop_, other}) {

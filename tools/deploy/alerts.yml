@@ -31,6 +31,15 @@ groups:
         annotations:
           summary: "{{ $labels.executable }} keeps leaking goroutines at {{ $labels.site }} ({{ $labels.certainty }})"
 
+      # The series ends when the growth does, so a pool that fills within `for` never fires.
+      - alert: ChanwatchPileUp
+        expr: chanwatch_piled_up_goroutines > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Goroutines of {{ $labels.executable }} keep piling up: {{ $value }} at {{ $labels.site }}"
+
       - alert: ChanwatchMemoryPinned
         expr: chanwatch_pinned_bytes > 256 * 1024 * 1024
         labels:

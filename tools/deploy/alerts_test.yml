@@ -59,6 +59,22 @@ tests:
           - exp_labels: {severity: warning, executable: /shop, site: "steady.go:1"}
             exp_annotations: {summary: "Goroutines stuck at steady.go:1 pin 320MiB of /shop"}
 
+  - name: a pile-up fires while it lasts, and a pool that fills does not
+    interval: 1m
+    input_series:
+      - series: chanwatch_piled_up_goroutines{executable="/shop", site="ticker.go:1"}
+        values: 100+50x10 stale
+      - series: chanwatch_piled_up_goroutines{executable="/shop", site="pool.go:1"}
+        values: 20 40 60 stale
+    alert_rule_test:
+      - {alertname: ChanwatchPileUp, eval_time: 2m}
+      - alertname: ChanwatchPileUp
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, executable: /shop, site: "ticker.go:1"}
+            exp_annotations: {summary: "Goroutines of /shop keep piling up: 400 at ticker.go:1"}
+      - {alertname: ChanwatchPileUp, eval_time: 12m}
+
   - name: an agent that stays down fires, and one that restarts does not
     interval: 1m
     input_series:

@@ -38,8 +38,10 @@ spec:
                   increase(chanwatch_goroutines_started_total[{{args.window}}])
                   and on (instance, container) chanwatch_watched_processes > 0
                   unless on (container) chanwatch_deadlocked_goroutines{certainty="suspected"} > 0
+                  unless on (container) chanwatch_piled_up_goroutines > 0
                   unless on (instance) chanwatch_targets_inconclusive > 0
                   unless on (instance) chanwatch_deadlocked_goroutines{site="other"} > 0
+                  unless on (instance) chanwatch_piled_up_goroutines{site="other"} > 0
                   unless on (instance) chanwatch_safety_faults_total{site="other"} > 0
                 ) >= {{args.min-goroutines}}
               )

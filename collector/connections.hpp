@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace chanwatch {
+
+// Counts of a process's stream sockets that are open at both ends.
+struct Connections {
+  std::uint32_t clients = 0;          // It accepted them.
+  std::uint32_t waiting_clients = 0;  // Those of them that sent the last data, 5 s ago or more.
+  // It made these, and has had no answer to the last data that it sent.
+  std::uint32_t calls_to_itself = 0;
+  std::uint32_t calls_to_others = 0;
+  // Otherwise no client counts as waiting, and every connection that it made counts as a call.
+  bool knows_who_sent_last = true;
+};
+
+// Asks the kernel, as `ss` does, and touches no socket. Nothing without the right to list the process's descriptors.
+// Who sent last is known in our own network namespace, and in one that we may enter.
+std::optional<Connections> count_connections(pid_t pid);
+
+}  // namespace chanwatch

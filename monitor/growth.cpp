@@ -1,0 +1,214 @@
+#include "monitor/growth.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace chanwatch {
+namespace {
+
+constexpr std::int64_t least_lasting_gain = 4;
+constexpr std::int64_t least_gain = 5;
+constexpr std::int64_t least_old = 2;
+constexpr std::int64_t evenness = 8;  // Each of three quarters gives at least one in this many of the gain.
+constexpr double finest_tick = 0.125;
+constexpr double coarsest_tick = 16;
+constexpr double ticks_in_a_watch = 128;
+
+void add_stays(Trend& trend, Window window, double since, double until, std::int64_t count) {
+  trend.first_size += since <= window.start && until >= window.start ? count : 0;
+  for (std::size_t quarter = 0; quarter < trend.lasting.size(); ++quarter) {
+    const double begins = static_cast<double>(quarter) / 4;
+    trend.lasting.at(quarter) += since <= window.at(begins) && until >= window.at(begins + 0.25) ? count : 0;
+  }
+}
+
+// Arrivals may come in batches or at random, so a lull is measured by the longest gap between them.
+bool is_still_joining(std::vector<double>& arrivals, Window window) {
+  std::ranges::sort(arrivals);
+  double longest_gap = window.length() / 16;
+  for (std::size_t next = 1; next < arrivals.size(); ++next) {
+    longest_gap = std::max(longest_gap, arrivals[next] - arrivals[next - 1]);
+  }
+  return !arrivals.empty() && window.end - arrivals.back() <= 2 * longest_gap;
+}
+
+}  // namespace
+
+// A burst fails the evenness, a pool that has filled is no longer joining, and slow work under a rising load has no
+// old.
+bool Trend::keeps_growing() const {
+  const std::int64_t gained = lasting[3] - lasting[0];
+  const bool is_even = std::ranges::adjacent_find(lasting, [&](std::int64_t before, std::int64_t after) {
+                         return evenness * (after - before) < gained;
+                       }) == lasting.end();
+  return gained >= least_lasting_gain && is_even && still_joining &&
+         size - first_size >= std::max(least_gain, 3 * gained / 4) && old >= std::max(least_old, gained / evenness);
+}
+
+double Trend::gain() const {
+  return std::min(static_cast<double>(size - first_size), static_cast<double>(lasting[3] - lasting[0]) * 4 / 3);
+}
+
+double Growth::seconds_at(std::uint64_t time) const {
+  return static_cast<double>(time - std::min(time, first_look_)) / 1e9;
+}
+
+// Ids are handed out in order, near enough, so they place a birth between two looks.
+double Growth::birth_of(GoroutineId id, const Snapshot& snapshot) const {
+  if (looks_ == 1) {
+    return long_ago;
+  }
+  const double part = snapshot.last_id <= last_id_ ? 1
+                                                   : static_cast<double>(id - std::min(id, last_id_)) /
+                                                         static_cast<double>(snapshot.last_id - last_id_);
+  return std::lerp(before_, now_, std::min(part, 1.0));
+}
+
+Growth::Entry* Growth::group_of(Pc created_at, const Stack& stack) {
+  Likeness likeness{created_at};
+  std::ranges::transform(stack.frames, std::back_inserter(likeness.stack), &StackFrame::pc);
+  return &*groups_.try_emplace(std::move(likeness)).first;
+}
+
+// Times are rounded so that a long watch keeps little.
+void Growth::leave(const Stay& stay) const {
+  if (stay.group == nullptr) {
+    return;
+  }
+  Group& group = stay.group->second;
+  --group.size;
+  if (before_ - stay.since >= shortest_window / 4) {
+    const double tick =
+        std::exp2(std::floor(std::log2(std::clamp(now_ / ticks_in_a_watch, finest_tick, coarsest_tick))));
+    const auto rounded = [&](double time) { return std::round(time / tick) * tick; };
+    ++group.gone[{rounded(before_), stay.since < now_ - longest_window ? long_ago : rounded(stay.since)}];
+  }
+}
+
+void Growth::follow(const Snapshot& snapshot) {
+  first_look_ = ++looks_ == 1 ? snapshot.started : first_look_;
+  before_ = now_;
+  now_ = std::max(now_, seconds_at(snapshot.started));
+  absl::flat_hash_map<Pc, Entry*> statements;
+  absl::flat_hash_map<std::pair<Pc, std::uint32_t>, Entry*> places;
+  for (const Goroutine& goroutine : snapshot.goroutines) {
+    if (goroutine.system) {
+      continue;
+    }
+    const auto [known, is_new] = members_.try_emplace(goroutine.id);
+    Member& member = known->second;
+    if (is_new) {
+      Entry*& statement = statements[goroutine.created_at];
+      statement = statement == nullptr ? group_of(goroutine.created_at, {}) : statement;
+      member = {.statement = {statement, birth_of(goroutine.id, snapshot)}, .turn = goroutine.turn};
+      ++statement->second.size;
+    }
+    member.look = looks_;
+    member.moved = std::exchange(member.turn, goroutine.turn) != goroutine.turn ? now_ : member.moved;
+    // One that is running keeps its place, as most come back to it.
+    const Stack& stack = snapshot.stacks[goroutine.stack];
+    if (!goroutine.parked || !stack.complete || stack.frames.empty()) {
+      continue;
+    }
+    Entry*& place = places[{goroutine.created_at, goroutine.stack}];
+    place = place == nullptr ? group_of(goroutine.created_at, stack) : place;
+    if (member.place.group != place) {
+      leave(member.place);
+      member.place = {place, member.place.group == nullptr ? member.statement.since : std::midpoint(before_, now_)};
+      member.moved = long_ago;
+      ++place->second.size;
+    }
+    if (goroutine.wait != Wait::None) {
+      place->second.wait = goroutine.wait;
+      place->second.sends = std::ranges::any_of(goroutine.objects, &WaitedObject::sending);
+    }
+  }
+  last_id_ = snapshot.last_id;
+  forget_the_gone();
+}
+
+void Growth::forget_the_gone() {
+  absl::erase_if(members_, [&](const auto& entry) {
+    const Member& member = entry.second;
+    if (member.look != looks_) {
+      leave(member.statement);
+      leave(member.place);
+    }
+    return member.look != looks_;
+  });
+  for (auto& [likeness, group] : groups_) {
+    group.gone.erase(group.gone.begin(), group.gone.lower_bound({now_ - longest_window, long_ago}));
+  }
+  std::erase_if(groups_, [](const Entry& entry) { return entry.second.size == 0 && entry.second.gone.empty(); });
+}
+
+std::vector<Trend> Growth::trends(Window window) const {
+  std::vector<Trend> trends;
+  absl::flat_hash_map<const Entry*, std::size_t> indices;
+  for (const Entry& entry : groups_) {
+    if (entry.second.size == 0) {
+      continue;
+    }
+    indices[&entry] = trends.size();
+    Trend& trend = trends.emplace_back(Trend{.likeness = &entry.first, .size = entry.second.size});
+    for (const auto& [stay, count] : entry.second.gone) {
+      add_stays(trend, window, stay.second, stay.first, count);
+      trend.left += stay.first >= window.at(0.25) ? count : 0;
+    }
+  }
+  std::vector<std::vector<double>> arrivals(trends.size());
+  std::vector<std::int64_t> born_early(trends.size());  // By place.
+  for (const auto& [id, member] : members_) {
+    for (const Stay* stay : {&member.statement, &member.place}) {
+      if (stay->group == nullptr) {
+        continue;
+      }
+      const std::size_t index = indices.at(stay->group);
+      add_stays(trends[index], window, stay->since, std::numeric_limits<double>::infinity(), 1);
+      if (stay->since > window.start) {
+        arrivals[index].push_back(stay->since);
+      }
+      if (stay->since <= window.at(0.5)) {
+        ++trends[index].old;
+        trends[index].moving += member.moved > window.start ? 1 : 0;
+      }
+      born_early[index] += stay == &member.place && member.statement.since <= window.at(0.5) ? 1 : 0;
+    }
+  }
+  // A statement's group comes just before those of its places.
+  std::size_t statement = 0;
+  for (const Entry& entry : groups_) {
+    if (entry.second.size == 0) {
+      continue;
+    }
+    const std::size_t index = indices.at(&entry);
+    trends[index].still_joining = is_still_joining(arrivals[index], window);
+    if (entry.first.stack.empty()) {
+      statement = index;
+      continue;
+    }
+    const bool is_commonest = born_early[index] > born_early[statement];
+    born_early[statement] = std::max(born_early[statement], born_early[index]);
+    for (Trend* trend : {&trends[index], &trends[is_commonest ? statement : index]}) {
+      trend->place = &entry.first;
+      trend->wait = entry.second.wait;
+      trend->sends = entry.second.sends;
+    }
+  }
+  return trends;
+}
+
+std::vector<Growth::Membership> Growth::members_of(const Likeness& likeness) const {
+  const Entry* group = &*groups_.find(likeness);
+  std::vector<Membership> members;
+  for (const auto& [id, member] : members_) {
+    if (const Stay& stay = likeness.stack.empty() ? member.statement : member.place; stay.group == group) {
+      members.push_back({id, std::max(stay.since, 0.0)});
+    }
+  }
+  std::ranges::sort(members, {}, &Membership::id);
+  return members;
+}
+
+}  // namespace chanwatch
