@@ -210,13 +210,13 @@ class Clients::Judge {
     }
   }
 
-  static bool mostly(double connections, const Group& group) { return 2 * connections > group.trend->gain(); }
+  static bool mostly(double connections, const Group& group) {
+    return connections > 0 && 2 * connections > group.trend->gain();
+  }
 
   bool calls_others(const Group& group) const {
-    return is_counted() ? (group.calls ||
-                           (group.reads && !group.fed && !group.watches && (group.own_code || !group.accepted))) &&
-                              mostly(calls_to_others_, group)
-                        : group.calls;
+    const bool reads_reply = group.reads && !group.fed && !group.watches && (group.own_code || !group.accepted);
+    return (group.calls || reads_reply) && mostly(calls_to_others_, group);
   }
 
   bool calls_itself(const Group& group) const {

@@ -51,7 +51,7 @@ double Trend::gain() const {
 }
 
 double Growth::seconds_at(std::uint64_t time) const {
-  return static_cast<double>(time - std::min(time, first_look_)) / 1e9;
+  return looks_ == 0 ? 0 : static_cast<double>(time - std::min(time, first_look_)) / 1e9;
 }
 
 // Ids are handed out in order, near enough, so they place a birth between two looks.
@@ -105,6 +105,7 @@ void Growth::follow(const Snapshot& snapshot) {
       ++statement->second.size;
     }
     member.look = looks_;
+    member.seen_again = !is_new;
     member.moved = std::exchange(member.turn, goroutine.turn) != goroutine.turn ? now_ : member.moved;
     // One that is running keeps its place, as most come back to it.
     const Stack& stack = snapshot.stacks[goroutine.stack];
@@ -117,6 +118,7 @@ void Growth::follow(const Snapshot& snapshot) {
       leave(member.place);
       member.place = {place, member.place.group == nullptr ? member.statement.since : std::midpoint(before_, now_)};
       member.moved = long_ago;
+      member.seen_again = false;
       ++place->second.size;
     }
     if (goroutine.wait != Wait::None) {
@@ -171,6 +173,7 @@ std::vector<Trend> Growth::trends(Window window) const {
       }
       if (stay->since <= window.at(0.5)) {
         ++trends[index].old;
+        trends[index].seen_again += member.seen_again ? 1 : 0;
         trends[index].moving += member.moved > window.start ? 1 : 0;
       }
       born_early[index] += stay == &member.place && member.statement.since <= window.at(0.5) ? 1 : 0;

@@ -39,15 +39,16 @@ struct Trend {
   std::int64_t first_size = 0;
   // At the end of each quarter, those that had been members for a quarter. Short-lived ones are mere noise.
   std::array<std::int64_t, 4> lasting{};
-  std::int64_t old = 0;     // Members since the first half.
-  std::int64_t moving = 0;  // Those of them that have run, and come back.
-  std::int64_t left = 0;    // Lasting ones that are gone.
+  std::int64_t old = 0;         // Members since the first half.
+  std::int64_t seen_again = 0;  // Those of them that two looks have seen.
+  std::int64_t moving = 0;      // And that ran in between.
+  std::int64_t left = 0;        // Lasting ones that are gone.
   bool still_joining = false;
 
   bool keeps_growing() const;
   bool is_place() const { return !likeness->stack.empty(); }
   // A go statement's group is judged only if its members do not keep to a place.
-  bool is_moving() const { return !is_place() || 2 * moving > old; }
+  bool is_moving() const { return !is_place() || 2 * moving > seen_again; }
   // Two measures of what it gains in a window: in all, and at the rate of the middle half.
   double gain() const;
   double pace() const { return 2 * static_cast<double>(lasting[3] - lasting[1]); }
@@ -91,6 +92,7 @@ class Growth {
     double moved = long_ago;  // When it was last found to have run, since it came to its place.
     std::uint32_t look = 0;
     std::uint8_t turn = 0;
+    bool seen_again = false;
   };
 
   double birth_of(GoroutineId id, const Snapshot& snapshot) const;

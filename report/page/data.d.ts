@@ -26,7 +26,7 @@ interface Place {
 }
 
 interface Related extends Place {
-  role: "made" | "closed" | "last-counterpart" | "counterpart" | "blocked" | "cycle" | "expected";
+  role: "made" | "closed" | "last-counterpart" | "counterpart" | "blocked" | "cycle" | "expected" | "panic" | "seen";
   message: string;
   goroutine: number | null;
 }
