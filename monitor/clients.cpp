@@ -138,21 +138,22 @@ class Clients::Judge {
     };
     const auto is_own = [&](const SourceFrame& frame) { return !code_.is_standard(frame); };
     const bool moving = trend.is_moving();
+    const bool runs_in_place = 2 * trend.moving > trend.seen_again;
     const bool reads = reads_socket(frames);
     return {.trend = &trend,
             .own_code = std::ranges::any_of(frames, is_own) || std::ranges::any_of(creator, is_own),
             .accepted = is_started_by(accept_loops_),
             .multiplexed = is_started_by(readers_),
             .stream = runs(frames, {"google.golang.org/grpc.(*Server).processStreamingRPC"}) ||
-                      (moving && runs(frames, {"net/http.(*http2serverConn).runHandler",
-                                               "golang.org/x/net/http2.(*serverConn).runHandler"})),
+                      (runs_in_place && runs(frames, {"net/http.(*http2serverConn).runHandler",
+                                                      "golang.org/x/net/http2.(*serverConn).runHandler"})),
             .reads = reads,
             .watches = runs(frames, {"net/http.(*connReader).backgroundRead"}),
             .calls = !moving && runs(frames, {"net/http.(*Transport).roundTrip"}),
             .holds_body = !moving && !reads && runs(frames, {"net/http.(*persistConn).readLoop"}),
             .blocked = is_blocked(trend) || (!moving && runs(frames, {"net.(*netFD).Write"})),
-            .fed = moving && (reads || trend.wait == Wait::Receive || trend.wait == Wait::Cond ||
-                              (trend.wait == Wait::Select && !trend.sends))};
+            .fed = runs_in_place && (reads || trend.wait == Wait::Receive || trend.wait == Wait::Cond ||
+                                     (trend.wait == Wait::Select && !trend.sends))};
   }
 
   bool is_counted() const {
