@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 namespace chanwatch {
 namespace {
@@ -15,22 +16,28 @@ constexpr double finest_tick = 0.125;
 constexpr double coarsest_tick = 16;
 constexpr double ticks_in_a_watch = 128;
 
-void add_stays(Trend& trend, Window window, double since, double until, std::int64_t count) {
-  trend.first_size += since <= window.start && until >= window.start ? count : 0;
+// They were last seen at `until`, and may have stayed to `missed`.
+void add_stays(Trend& trend, Window window, double since, double until, double missed, std::int64_t count) {
+  trend.first_size += since <= window.start && (missed > window.start || until >= window.start) ? count : 0;
   for (std::size_t quarter = 0; quarter < trend.lasting.size(); ++quarter) {
     const double begins = static_cast<double>(quarter) / 4;
-    trend.lasting.at(quarter) += since <= window.at(begins) && until >= window.at(begins + 0.25) ? count : 0;
+    trend.lasting.at(quarter) +=
+        since <= window.at(begins) && until >= std::min(window.at(begins + 0.25), window.end) ? count : 0;
   }
 }
 
-// Arrivals may come in batches or at random, so a lull is measured by the longest gap between them.
+// Arrivals may come in batches or at random, so the end is judged over twice the longest lull before the last quarter.
+// A few may come there only to pass through.
 bool is_still_joining(std::vector<double>& arrivals, Window window) {
   std::ranges::sort(arrivals);
-  double longest_gap = window.length() / 16;
-  for (std::size_t next = 1; next < arrivals.size(); ++next) {
-    longest_gap = std::max(longest_gap, arrivals[next] - arrivals[next - 1]);
+  const std::span earlier(arrivals.begin(), std::ranges::upper_bound(arrivals, window.at(0.75)));
+  double longest_lull = window.length() / 16;
+  for (std::size_t next = 1; next < earlier.size(); ++next) {
+    longest_lull = std::max(longest_lull, earlier[next] - earlier[next - 1]);
   }
-  return !arrivals.empty() && window.end - arrivals.back() <= 2 * longest_gap;
+  const double expected = static_cast<double>(earlier.size()) * 2 * longest_lull / (0.75 * window.length());
+  const auto latest = arrivals.end() - std::ranges::lower_bound(arrivals, window.end - 2 * longest_lull);
+  return latest > 0 && 4 * static_cast<double>(latest) >= expected;
 }
 
 }  // namespace
@@ -82,7 +89,8 @@ void Growth::leave(const Stay& stay) const {
     const double tick =
         std::exp2(std::floor(std::log2(std::clamp(now_ / ticks_in_a_watch, finest_tick, coarsest_tick))));
     const auto rounded = [&](double time) { return std::round(time / tick) * tick; };
-    ++group.gone[{rounded(before_), stay.since < now_ - longest_window ? long_ago : rounded(stay.since)}];
+    ++group
+          .gone[{rounded(now_), rounded(before_), stay.since < now_ - longest_window ? long_ago : rounded(stay.since)}];
   }
 }
 
@@ -140,7 +148,7 @@ void Growth::forget_the_gone() {
     return member.look != looks_;
   });
   for (auto& [likeness, group] : groups_) {
-    group.gone.erase(group.gone.begin(), group.gone.lower_bound({now_ - longest_window, long_ago}));
+    group.gone.erase(group.gone.begin(), group.gone.lower_bound({now_ - longest_window, long_ago, long_ago}));
   }
   std::erase_if(groups_, [](const Entry& entry) { return entry.second.size == 0 && entry.second.gone.empty(); });
 }
@@ -155,8 +163,9 @@ std::vector<Trend> Growth::trends(Window window) const {
     indices[&entry] = trends.size();
     Trend& trend = trends.emplace_back(Trend{.likeness = &entry.first, .size = entry.second.size});
     for (const auto& [stay, count] : entry.second.gone) {
-      add_stays(trend, window, stay.second, stay.first, count);
-      trend.left += stay.first >= window.at(0.25) ? count : 0;
+      const auto [missed, until, since] = stay;
+      add_stays(trend, window, since, until, missed, count);
+      trend.left += until >= window.at(0.25) ? count : 0;
     }
   }
   std::vector<std::vector<double>> arrivals(trends.size());
@@ -167,7 +176,7 @@ std::vector<Trend> Growth::trends(Window window) const {
         continue;
       }
       const std::size_t index = indices.at(stay->group);
-      add_stays(trends[index], window, stay->since, std::numeric_limits<double>::infinity(), 1);
+      add_stays(trends[index], window, stay->since, window.end, window.end, 1);
       if (stay->since > window.start) {
         arrivals[index].push_back(stay->since);
       }

@@ -78,7 +78,7 @@ class Growth {
     std::int64_t size = 0;
     Wait wait = Wait::None;
     bool sends = false;
-    std::map<std::pair<double, double>, std::int64_t> gone;  // By when they were last seen, and when they had come.
+    std::map<std::array<double, 3>, std::int64_t> gone;  // By when they were missed, last seen, and had come.
   };
   using Groups = std::map<Likeness, Group>;
   using Entry = Groups::value_type;

@@ -47,8 +47,8 @@ func TestPileUpsFailACanaryAndHealthyGrowthDoesNot(t *testing.T) {
 		healthy[scenes] = gate(scenes)
 	}
 	broken := []struct{ scenes, mark, why string }{
-		{"tenth", "ticker", "keep running"},
-		{"remote events retry", "retry", "no rise in served clients"},
+		{"remote events tenth", "ticker", "no rise in served clients"},
+		{"retry", "retry", "no rise in served clients"},
 		{"wander", "wander", "keep running"},
 		{"fed", "fed", "no rise in served clients"},
 		{"lock", "lock", "has stopped"},

@@ -117,7 +117,8 @@ TEST_F(MetricsTest, ASuppressedFindingIsOnlyCounted) {
 
 TEST_F(MetricsTest, ATargetsTextStaysInsideItsLabel) {
   Finding hostile = found(9, 1);
-  hostile.site.function = std::string(9'999, 'x') + "\"} 1\nchanwatch_forged 1\xff";
+  hostile.site.function = "\"} 1\nchanwatch_forged 1\xff";
+  hostile.site.function.insert(0, 9'999, 'x');
   metrics_.update(shop_, hostile);
   EXPECT_THAT(series("forged"), IsEmpty());
   EXPECT_THAT(series("deadlocked_goroutines"),
