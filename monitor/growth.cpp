@@ -12,6 +12,7 @@ constexpr std::int64_t least_lasting_gain = 4;
 constexpr std::int64_t least_gain = 5;
 constexpr std::int64_t least_old = 2;
 constexpr std::int64_t evenness = 8;  // Each of three quarters gives at least one in this many of the gain.
+constexpr double deviations = 3;
 constexpr double finest_tick = 0.125;
 constexpr double coarsest_tick = 16;
 constexpr double ticks_in_a_watch = 128;
@@ -49,7 +50,10 @@ bool Trend::keeps_growing() const {
   const bool is_even = std::ranges::adjacent_find(lasting, [&](std::int64_t before, std::int64_t after) {
                          return evenness * (after - before) < gained;
                        }) == lasting.end();
-  return gained >= least_lasting_gain && is_even && still_joining &&
+  // Where as many come as go, the size still drifts, with a variance of twice their number.
+  const bool is_beyond_chance =
+      static_cast<double>(size - first_size) >= deviations * std::sqrt(2 * static_cast<double>(left));
+  return gained >= least_lasting_gain && is_even && is_beyond_chance && still_joining &&
          size - first_size >= std::max(least_gain, 3 * gained / 4) && old >= std::max(least_old, gained / evenness);
 }
 
@@ -98,6 +102,8 @@ void Growth::follow(const Snapshot& snapshot) {
   first_look_ = ++looks_ == 1 ? snapshot.started : first_look_;
   before_ = now_;
   now_ = std::max(now_, seconds_at(snapshot.started));
+  looked_.insert(std::floor(now_));
+  looked_.erase(looked_.begin(), looked_.lower_bound(now_ - 2 * longest_window));
   absl::flat_hash_map<Pc, Entry*> statements;
   absl::flat_hash_map<std::pair<Pc, std::uint32_t>, Entry*> places;
   for (const Goroutine& goroutine : snapshot.goroutines) {
@@ -153,6 +159,11 @@ void Growth::forget_the_gone() {
   std::erase_if(groups_, [](const Entry& entry) { return entry.second.size == 0 && entry.second.gone.empty(); });
 }
 
+bool Growth::saw_start_of(Window window) const {
+  const auto look = looked_.lower_bound(std::floor(window.at(-0.25)));
+  return look != looked_.end() && *look <= window.at(0.5);
+}
+
 std::vector<Trend> Growth::trends(Window window) const {
   std::vector<Trend> trends;
   absl::flat_hash_map<const Entry*, std::size_t> indices;
@@ -165,7 +176,7 @@ std::vector<Trend> Growth::trends(Window window) const {
     for (const auto& [stay, count] : entry.second.gone) {
       const auto [missed, until, since] = stay;
       add_stays(trend, window, since, until, missed, count);
-      trend.left += until >= window.at(0.25) ? count : 0;
+      trend.left += until >= window.at(0.25) && until - since >= window.length() / 4 ? count : 0;
     }
   }
   std::vector<std::vector<double>> arrivals(trends.size());

@@ -5,6 +5,7 @@
 #include <array>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "collector/snapshot.hpp"
 #include "report/gate.hpp"
@@ -62,6 +63,7 @@ class Growth {
 
   void follow(const Snapshot& snapshot);
   double watched() const { return now_; }
+  bool saw_start_of(Window window) const;  // Otherwise slow work may pass for growth that began there.
   double seconds_at(std::uint64_t time) const;
   std::vector<Trend> trends(Window window) const;  // Of every group that has members, in order of likeness.
 
@@ -104,7 +106,8 @@ class Growth {
   absl::flat_hash_map<GoroutineId, Member> members_;
   std::uint64_t first_look_ = 0;
   std::uint32_t looks_ = 0;
-  double before_ = 0;  // The look before the last.
+  std::set<double> looked_;  // The whole seconds that had a look.
+  double before_ = 0;        // The look before the last.
   double now_ = 0;
   GoroutineId last_id_ = 0;
 };

@@ -140,12 +140,18 @@ PileUps::Verdict PileUps::judge(const Snapshot& last, double shortest) const {
       if (is_covered || !judged.insert(&likeness).second) {
         continue;
       }
-      statements.insert(likeness.created_at);
       const std::vector<Growth::Membership> members = growth_.members_of(likeness);
       if (std::string deadlock = deadlock_of(members, stuck); !deadlock.empty()) {
         verdict.deadlocks.insert(std::move(deadlock));
+        statements.insert(likeness.created_at);
         continue;
       }
+      if (!growth_.saw_start_of(window)) {
+        verdict.lacks_looks = true;
+        judged.erase(&likeness);
+        continue;
+      }
+      statements.insert(likeness.created_at);
       Finding finding = describe(pile, window, members, last);
       if (const auto same = std::ranges::find(verdict.findings, finding.id, &Finding::id);
           same != verdict.findings.end()) {
@@ -194,7 +200,9 @@ void PileUps::conclude(const Snapshot& last) {
     return;
   }
   Verdict verdict = judge(last, Growth::shortest_window);
-  if (verdict.guessed) {
+  if (verdict.lacks_looks) {
+    doubt_ = "goroutines may have begun to pile up late in the watch, when the budget allowed too few looks to tell";
+  } else if (verdict.guessed) {
     doubt_ = "goroutines grow as if clients were joining, but we lack the rights to see that those are served";
   }
   report(std::move(verdict), 1);

@@ -30,6 +30,7 @@ class PileUps {
     std::vector<Finding> findings;
     std::set<std::string> deadlocks;  // Those that pile up, and so need no second finding.
     bool guessed = false;
+    bool lacks_looks = false;
   };
 
   Verdict judge(const Snapshot& last, double shortest) const;

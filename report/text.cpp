@@ -365,8 +365,7 @@ std::string TextReport::describe(const CheckSummary& summary) const {
   }
   if (!summary.control.empty()) {
     row("control",
-        printable(summary.control) +
-            (summary.k == 0 ? "" : fmt::format(", searched whole up to k = {} and then in parts", summary.k)));
+        printable(summary.control) + (summary.k == 0 ? "" : fmt::format(", checked in parts (k = {})", summary.k)));
   }
   // A protocol's roles count as fragments, but each has had its own row.
   if (!summary.sorts.contains("role")) {

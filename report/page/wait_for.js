@@ -178,7 +178,8 @@ function addGroup(graph, entry) {
     const other = entryBlockedAt(graph.catalogue, finding, related);
     const holder = graph.drawn.get(related.goroutine ?? -1) ??
       (other ? addGroup(graph, other) : addWaiter(graph, whoIs(related), related, undefined));
-    addArrow(graph, object, holder, "waits for");
+    const sure = !related.message.includes(" may ");
+    addArrow(graph, object, holder, sure ? "waits for" : "may wait for", sure ? undefined : "dashed");
   }
   if (entry === graph.selected) addCounterparts(graph, finding, object);
   if (isWait(finding) && !graph.edges.some((edge) => edge.from === object)) {

@@ -76,6 +76,12 @@ TEST(PileUps, ALeakPilesUpWheneverTheWatchBeginsAndHoweverRareTheLooks) {
 
 TEST(PileUps, SoDoesOneThatBeginsHalfWayAndAQueueThatIsServedTooSlowly) {
   EXPECT_TRUE(Service().leak(10, 200, 5).piles_up(0, 0.5));
+  Monitor monitor(subject_without_model(), {});
+  for (const double time : {0, 20}) {
+    monitor.on_look(Service().serve(0.01).leak(10, 200, 5).look(time, Wait::None, {}));
+  }
+  monitor.on_end();
+  EXPECT_THAT(monitor.summary().pile_up_doubt, HasSubstr("too few looks"));
   expect_verdict(Service().start(0, 200, 50, [](double born) { return 10 * born; }), true);
 }
 
