@@ -26,7 +26,7 @@ interface Place {
 }
 
 interface Related extends Place {
-  role: "made" | "closed" | "last-counterpart" | "counterpart" | "blocked" | "cycle" | "expected";
+  role: "made" | "closed" | "last-counterpart" | "counterpart" | "blocked" | "cycle" | "expected" | "panic" | "seen";
   message: string;
   goroutine: number | null;
 }
@@ -127,6 +127,7 @@ interface LiveSummary {
   model: "none" | "matches" | "differs";
   differing_functions: number;
   unproven: UnprovenGroup[];
+  piling_up: string[];
   watched_seconds: number;
   inconclusive: string | null;
   predictions: Prediction[];
