@@ -132,7 +132,7 @@ void Profile::add(const Finding& finding) {
   if (finding.kind == Kind::Retracted) {
     std::ranges::for_each(finding.goroutines, [&](std::uint64_t id) { goroutines_.erase(id); });
   }
-  if (!is_deadlock(finding.kind) && (finding.kind != Kind::Stall || finding.at_exit)) {
+  if (!is_deadlock(finding.kind) && finding.kind != Kind::PileUp && (finding.kind != Kind::Stall || finding.at_exit)) {
     return;
   }
   const auto sureness = [&](const Key& key) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "collector/host.hpp"
 #include "collector/inspect/procfs.hpp"
 #include "collector/quiet_thread.hpp"
 #include "collector/trace/shelter.hpp"
@@ -153,7 +154,7 @@ void Fleet::survey() {
   const std::uint64_t now = monotonic_now();
   const Discovery found = discover(fleet_.selector);
   if (found.unreadable > 0 && !fleet_.selector.cgroups.empty() && !std::exchange(warned_of_unreadable_, true)) {
-    console::warning("some selected processes cannot be read, and are left out; run as root, or with CAP_SYS_PTRACE");
+    console::warning("some selected processes cannot be read, and are left out; " + how_to_read_others());
   }
   std::size_t running = 0;
   for (auto& [key, member] : members_) {
