@@ -239,7 +239,9 @@ class Clients::Judge {
       const bool answered = covers(clients_ - waiting_, gain);
       group.served = covers(clients_, others + gain) && (answered || group.fed || group.reads);
       others += group.served ? std::max(gain, 0.0) : 0;
-      if (group.served && (answered || group.fed)) {
+      // A few connections that a busy moment has left must not account for a slow leak.
+      const bool is_trend = group.trend->keeps_growing() || 2 * gain >= clients_;
+      if (group.served && is_trend && (answered || group.fed)) {
         paces_.push_back(group.trend->pace());
       }
     }
