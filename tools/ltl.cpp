@@ -133,6 +133,7 @@ bool write_data_model(const CheckOptions& options) {
   const data::Model model(program, pins.options);
   console::clear_progress();
   if (exports) {
+    data::require_one_beginning(model, !bad_runs.stutter_invariant);
     std::cout << pins_library() << data::pins_appendix(pins);
   } else if (options.ltl.list_variables) {
     data::list_variables(std::cout, model);

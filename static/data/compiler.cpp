@@ -47,6 +47,9 @@ ObjectId Compiler::object_of_global(std::int32_t global) {
     if (const ir::Package& package = program.packages[described.package]; package.origin == ir::Origin::Standard) {
       throw Unsupported{package.path + "." + described.name + " is not modelled"};
     }
+    if (std::ranges::count(program.exposed_globals, global) != 0) {
+      throw Unsupported{described.name + " may be set by go:embed, go:linkname or assembly, which is not modelled"};
+    }
     globals_.emplace(global, add_global(described.type, described.name));
   }
   return globals_[global];

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <boost/dynamic_bitset.hpp>
 
+#include "static/data/reordering.hpp"
+
 namespace chanwatch::data {
 namespace {
 
@@ -133,6 +135,49 @@ class Flow {
         }
       }
     }
+  }
+
+  // A panic is a call of the runtime, so where it leads is left out.
+  std::vector<ControlNode> control_graph() {
+    std::vector<ControlNode> nodes;
+    std::vector<std::uint32_t> starts;
+    for (Routine& routine : code_.routines) {
+      starts.push_back(nodes.size());
+      for (Instruction& each : routine.code) {
+        nodes.push_back({&each});
+      }
+    }
+    std::vector<std::vector<std::uint32_t>> resumptions(starts.size());
+    for (std::size_t id = 0; id < starts.size(); ++id) {
+      const Routine& routine = code_.routines[id];
+      for (std::uint32_t pc = 0; pc < routine.code.size(); ++pc) {
+        const Op op = routine.code[pc].op;
+        const std::uint32_t node = starts[id] + pc;
+        const auto enter = [&](std::uint32_t callee) {
+          nodes[node].next.push_back(starts[callee]);
+          resumptions[callee].push_back(op == Op::Call ? node + 1 : node);
+        };
+        if (op == Op::Call) {
+          for_each_callee(routine.code[pc], enter);
+        }
+        if (op != Op::Call || routine.code[pc].callee == Callee::Method) {  // An opaque error's Error has no routine.
+          for_each_successor(routine, pc, [&](std::uint32_t next) { nodes[node].next.push_back(starts[id] + next); });
+        }
+        for (std::size_t at = 0; op == Op::RunDefers && at < routine.code.size(); ++at) {
+          if (routine.code[at].op == Op::Defer) {
+            for_each_callee(routine.code[at], enter);
+          }
+        }
+      }
+    }
+    for (std::size_t id = 0; id < starts.size(); ++id) {
+      for (std::uint32_t pc = 0; pc < code_.routines[id].code.size(); ++pc) {
+        if (code_.routines[id].code[pc].op == Op::Return) {
+          nodes[starts[id] + pc].next = resumptions[id];
+        }
+      }
+    }
+    return nodes;
   }
 
  private:
@@ -308,6 +353,7 @@ void analyse_flow(Code& code, const Methods& methods, bool black_boxes) {
   flow.find_footprints();
   if (has_goroutines(code)) {
     flow.find_unseen_writes();
+    find_unordered_accesses(flow.control_graph());
   }
   for (Routine& routine : code.routines) {
     if (!black_boxes && routine.is_black_box && routine.is_users) {

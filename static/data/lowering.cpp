@@ -1,8 +1,12 @@
 #include "static/data/lowering.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "static/data/library.hpp"
+#include "static/data/reordering.hpp"
+#include "static/termination/loops.hpp"
+#include "static/termination/termination.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -81,12 +85,12 @@ void Lowering::lower_body() {
     positions[id] = {file, line};
   }
   Order order(compiler_, function_, *uses_);
-  for (const ir::Block& block : function_.blocks) {
-    find_unordered_reads(block);
-  }
-  find_droppable_accesses();
+  const std::set<std::int32_t> endless = loops_that_may_not_end();
   for (const ir::Block& block : function_.blocks) {
     starts.push_back(here());
+    if (endless.contains(static_cast<std::int32_t>(starts.size()) - 1)) {
+      emit(mark(Mark::LoopMayNotEnd));
+    }
     for (ir::ValueId id = block.first; id < block.end; ++id) {
       std::vector<Order::Step> steps = order.before.contains(id) ? order.before[id] : std::vector<Order::Step>();
       if (uses_->is_needed(id) && !order.is_moved[id]) {
@@ -95,6 +99,10 @@ void Lowering::lower_body() {
       for (const Order::Step& step : steps) {
         std::tie(file, line) = positions[step.value];
         take(step, block);
+      }
+      // One whose result is needed may come before or after the reads of its statement.
+      if (uses_->is_skipped(id) && !uses_->is_needed(id) && at(id).mode() == ir::CallMode::Call) {
+        emit(mark(Mark::CallsRuntime));
       }
     }
     for (const std::int32_t next : block.next) {
@@ -114,6 +122,31 @@ void Lowering::lower_body() {
           .target = recovery == is_entered.end() ? here() + 1 : starts[recovery - is_entered.begin()]});
     emit({.op = Op::Lost, .text = "this recovery is not modelled"});
   }
+}
+
+// Their headers. That matters only to a race in a loop that does not synchronise, so no other is judged.
+std::set<std::int32_t> Lowering::loops_that_may_not_end() {
+  const ir::Program& program = compiler_.program;
+  Effects& effects = compiler_.effects;
+  const bool is_concurrent =
+      effects.summary_of(program.main).starts_goroutines ||
+      effects.summary_of(program.packages[program.functions[program.main].package].init).starts_goroutines;
+  const auto synchronises = [&](termination::BlockId index) {
+    const ir::Block& block = function_.blocks[index];
+    return std::ranges::any_of(std::views::iota(block.first, block.end),
+                               [&](ir::ValueId id) { return effects.synchronises(function_, id); });
+  };
+  std::set<std::int32_t> headers;
+  const termination::LoopNest nest(function_);
+  for (const termination::Loop& loop : nest.loops()) {
+    const auto id = static_cast<ir::FunctionId>(&function_ - program.functions.data());
+    if (is_concurrent &&
+        (std::ranges::any_of(loop.blocks, synchronises) ||
+         termination::judge_loop(program, id, loop.header).verdict != termination::Verdict::Terminates)) {
+      headers.insert(loop.header);
+    }
+  }
+  return headers;
 }
 
 Range Lowering::place_of(ir::ValueId id) {
@@ -181,8 +214,7 @@ void Lowering::lower_value(ir::ValueId id, const ir::Block& block) {
       return load(id);
     case ir::Op::Store: {
       const Variable* input = uses_->input_of(id);
-      return store(value.operands[0], input != nullptr ? choose(*input->input, input->type) : operand(value, 1),
-                   access_of(id));
+      return store(value.operands[0], input != nullptr ? choose(*input->input, input->type) : operand(value, 1));
     }
     case ir::Op::FieldAddr: {
       const Range base = operand(value, 0);
@@ -255,6 +287,9 @@ void Lowering::lower_value(ir::ValueId id, const ir::Block& block) {
       return;
     case ir::Op::Return:
     case ir::Op::Panic:
+      if (value.op == ir::Op::Panic && value.line == 0) {  // The SSA has a string for what is a runtime.Error.
+        require(constant(0), "a range function does not stop when it must");
+      }
       emit({value.op == ir::Op::Return ? Op::Return : Op::Panic, {}, operands(value)});
       return;
     case ir::Op::If:

@@ -18,6 +18,7 @@ class Lowering : Assembler {
  private:
   // lowering.cpp: control and values.
   void lower_body();
+  std::set<std::int32_t> loops_that_may_not_end();
   void lower_value(ir::ValueId id, const ir::Block& block);
   void leave(const ir::Value& value, const ir::Block& block);
   Range place_of(ir::ValueId id);
@@ -40,7 +41,7 @@ class Lowering : Assembler {
   bool is_in_registers(ir::ValueId address) const;
   void declare(ir::ValueId id);
   void load(ir::ValueId id);
-  void store(ir::ValueId address, Range value, Access how = Access::Plain);
+  void store(ir::ValueId address, Range value);
   Range content_of(ir::ValueId id);
   void request(Instruction instruction, ir::ValueId address);
   Range checked_index(const ir::Value& value, Range length);
@@ -48,9 +49,6 @@ class Lowering : Assembler {
   Range address_of_element(const ir::Value& value);
   void slice(ir::ValueId id);
   Range allocate(ir::TypeId element, Range count, bool is_channel = false, std::optional<Range> spare = {});
-  Access access_of(ir::ValueId id) const { return unordered_.contains(id) ? Access::Unordered : Access::Plain; }
-  void find_unordered_reads(const ir::Block& block);
-  void find_droppable_accesses();
 
   // lowering_slices.cpp.
   Range is_open(Range slice) { return compute(Operator::Less, slice.part(2), constant(0)); }
@@ -81,7 +79,6 @@ class Lowering : Assembler {
   std::vector<std::optional<Range>> places_;
   std::map<ir::ValueId, Range> contents_;  // Of variables, and what each Phi is about to get.
   std::map<ir::ValueId, Range> evaluated_;
-  std::set<ir::ValueId> unordered_;
   std::vector<std::uint32_t> jumps_;  // Their targets are blocks until all is laid out.
 };
 

@@ -1,9 +1,32 @@
 #include <algorithm>
 
 #include "static/data/lowering.hpp"
+#include "static/data/reordering.hpp"
 #include "static/termination/loops.hpp"
 
 namespace chanwatch::data {
+namespace {
+
+// Whether its name always stands for one variable. Two closures of one function may each capture their own.
+bool is_made_once(const ir::Program& program, const ir::Function& function, ir::ValueId variable) {
+  const ir::Value& value = function.values[variable];
+  if (value.op == ir::Op::Alloc && &function == &program.functions[program.main]) {
+    const termination::LoopNest nest(function);
+    return nest.innermost(nest.block_of(variable)) == nullptr;
+  }
+  if (value.op != ir::Op::Capture || function.parent == ir::none) {
+    return value.op == ir::Op::Global;
+  }
+  const ir::Function& parent = program.functions[function.parent];
+  const auto closure = std::ranges::find_if(parent.values, [&](const ir::Value& each) {
+    return each.op == ir::Op::MakeClosure &&
+           &program.functions[parent.values[each.operands[0]].numbers[0]] == &function;
+  });
+  return closure != parent.values.end() &&
+         is_made_once(program, parent, closure->operands[1 + variable - function.params]);
+}
+
+}  // namespace
 
 bool Lowering::is_in_registers(ir::ValueId address) const {
   const ir::ValueId root = root_of(compiler_.program, function_, address);
@@ -44,7 +67,8 @@ void Lowering::request(Instruction instruction, ir::ValueId address) {
   instruction.in.insert(instruction.in.begin(), operand(address));
   instruction.type = types_[at(address).type].elem;
   instruction.global = root.op == ir::Op::Global ? compiler_.object_of_global(root.numbers[0]) : 0;
-  if (&root == &at(address) && types_.size(instruction.type) == 1) {
+  if (types_.size(types_[root.type].elem) == 1 && types_.size(instruction.type) == 1 &&
+      is_made_once(compiler_.program, function_, root_of(compiler_.program, function_, address))) {
     instruction.variable = compiler_.effects.place_of(function_, address).variable;
   }
   require_not_nil(instruction.in[0]);
@@ -55,13 +79,14 @@ void Lowering::load(ir::ValueId id) {
   const ir::ValueId address = at(id).operands[0];
   const ir::ValueId root = root_of(compiler_.program, function_, address);
   if (!is_in_registers(address)) {
-    return request({.op = Op::Load, .out = place_of(id), .access = access_of(id)}, address);
+    const bool is_contended = uses_->is_shared(address) && compiler_.effects.may_others_write(function_, address);
+    return request({.op = Op::Load, .out = place_of(id), .number = is_contended ? others_may_write : 0}, address);
   }
   const Range variable = content_of(root);
   emit({Op::ReadLocal, place_of(id), {variable, operand(address)}});
 }
 
-void Lowering::store(ir::ValueId address, Range value, Access how) {
+void Lowering::store(ir::ValueId address, Range value) {
   const ir::ValueId root = root_of(compiler_.program, function_, address);
   // A blank field stays zero, as == ignores it.
   for (ir::ValueId part = address; part != root; part = at(part).operands[0]) {
@@ -71,7 +96,7 @@ void Lowering::store(ir::ValueId address, Range value, Access how) {
     }
   }
   if (!is_in_registers(address)) {
-    return request({.op = Op::Store, .in = {value}, .access = how}, address);
+    return request({.op = Op::Store, .in = {value}}, address);
   }
   const ir::TypeId type = types_[at(root).type].elem;
   const Range variable = content_of(root);
@@ -159,65 +184,6 @@ Range Lowering::allocate(ir::TypeId element, Range count, bool is_channel, std::
                0,
                kind})
       .out;
-}
-
-// Only a write or synchronising keeps the compiler from swapping two reads. That shows if others may write to both
-// places.
-void Lowering::find_unordered_reads(const ir::Block& block) {
-  std::vector<ir::ValueId> reads;
-  for (ir::ValueId id = block.first; id < block.end; ++id) {
-    const ir::Value& value = at(id);
-    const bool accesses = uses_->is_needed(id) && (value.op == ir::Op::Load || value.op == ir::Op::Store) &&
-                          uses_->is_shared(value.operands[0]);
-    if (accesses && value.op == ir::Op::Load && compiler_.effects.may_others_write(function_, value.operands[0])) {
-      reads.push_back(id);
-    } else if ((accesses && value.op == ir::Op::Store) || compiler_.effects.synchronises(function_, id) ||
-               id + 1 == block.end) {
-      const auto is_elsewhere = [&](ir::ValueId read) { return at(read).operands[0] != at(reads[0]).operands[0]; };
-      if (std::ranges::any_of(reads, is_elsewhere)) {
-        unordered_.insert(reads.begin(), reads.end());
-      }
-      reads.clear();
-    }
-  }
-}
-
-// In a loop that never synchronises or sleeps, the compiler may reuse an earlier read, and drops writes if it never
-// ends.
-void Lowering::find_droppable_accesses() {
-  const termination::LoopNest nest(function_);
-  const auto accesses = [&](ir::ValueId id, ir::Op op) {
-    return at(id).op == op && uses_->is_needed(id) && uses_->is_shared(at(id).operands[0]);
-  };
-  for (const termination::Loop& loop : nest.loops()) {
-    std::vector<ir::ValueId> reads;
-    std::vector<ir::ValueId> writes;
-    bool can_end = false;
-    bool calls_out = false;
-    for (const termination::BlockId index : loop.blocks) {
-      const ir::Block& block = function_.blocks[index];
-      can_end |= !std::ranges::all_of(block.next, [&](termination::BlockId next) { return loop.contains(next); });
-      for (ir::ValueId id = block.first; id < block.end; ++id) {
-        const ir::Function* callee = static_callee(compiler_.program, function_, at(id));
-        calls_out |= (callee != nullptr && callee->blocks.empty()) || compiler_.effects.synchronises(function_, id);
-        if (accesses(id, ir::Op::Load) || accesses(id, ir::Op::Store)) {
-          (at(id).op == ir::Op::Load ? reads : writes).push_back(id);
-        }
-      }
-    }
-    const auto is_read_again = [&](ir::ValueId read) {
-      const Place place = compiler_.effects.place_of(function_, at(read).operands[0]);
-      return std::ranges::any_of(function_.values, [&](const ir::Value& other) {
-        return other.op == ir::Op::Load && &other != &at(read) &&
-               compiler_.effects.place_of(function_, other.operands[0]) == place;
-      });
-    };
-    if (!calls_out && writes.empty()) {
-      std::ranges::copy_if(reads, std::inserter(unordered_, unordered_.end()), is_read_again);
-    } else if (!calls_out && !can_end) {
-      unordered_.insert(writes.begin(), writes.end());
-    }
-  }
 }
 
 }  // namespace chanwatch::data

@@ -1,5 +1,6 @@
 // A struct, an array or a run of elements is read or written in one step, which is true enough until another goroutine
 // stands at an access that races with it. The search may then go to the request's `target`, which does it part by part.
+// That finds violations, but Go has still more orders, so the parts are Unordered.
 #include <algorithm>
 
 #include "static/data/lowering.hpp"
@@ -72,7 +73,7 @@ void Lowering::load_or_store(Instruction whole) {
                        .in = {offset(whole.in[0], constant(first), 1)},
                        .type = type,
                        .global = whole.global,
-                       .access = is_wide(types_, type) ? Access::Wide : Access::Plain};
+                       .access = is_wide(types_, type) ? Access::Wide : Access::Unordered};
       if (whole.op == Op::Load) {
         part.out = whole.out.part(first, types_.size(type));
       } else {
@@ -113,8 +114,13 @@ void Lowering::copy(Range to, Range from, Range count, ir::TypeId element) {
   const std::uint32_t again = here();
   emit({Op::Loop});
   const Range value = registers(types_.cells(element));
-  load_or_store({.op = Op::Load, .out = value, .in = {offset(from, index, stride)}, .type = element});
-  load_or_store({.op = Op::Store, .in = {offset(to, index, stride), value}, .type = element});
+  load_or_store({.op = Op::Load,
+                 .out = value,
+                 .in = {offset(from, index, stride)},
+                 .type = element,
+                 .access = Access::Unordered});
+  load_or_store(
+      {.op = Op::Store, .in = {offset(to, index, stride), value}, .type = element, .access = Access::Unordered});
   move(index, {compute(Operator::Add, index, direction)});
   emit({.op = Op::Branch, .in = {compute(Operator::Less, last, index, unsigned_word)}, .target = again});
   routine.code[branch].target = routine.code[jump].target = here();

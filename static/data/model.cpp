@@ -14,10 +14,11 @@ Model::Model(const ir::Program& given, const ModelOptions& options)
                 "name one program; for a library, write a small main package that uses it");
   }
   Compiler compiler(program, types, variables);
-  atoms = parse_atoms(options.atoms, variables, types, [&](const Variable& each) { return compiler.watch(each); });
   try {
+    atoms = parse_atoms(options.atoms, variables, types, [&](const Variable& each) { return compiler.watch(each); });
     for (const Variable& each : variables.all()) {
       if (options.watch_globals && each.global != ir::none && each.path.starts_with("main.") &&
+          std::ranges::count(program.exposed_globals, each.global) == 0 &&
           std::ranges::count(atoms.named, &each, &Atoms::Named::variable) == 0) {
         atoms.named.push_back({&each, compiler.watch(each)});
       }

@@ -14,6 +14,9 @@ struct PinsModel {
   bool partial_order = false;
 };
 
+// LTSmin has one initial state, so an extra one comes before several. Throws Error if a formula could tell.
+void require_one_beginning(const Model& model, bool counts_steps);
+
 std::string pins_appendix(const PinsModel& model);
 PinsModel read_pins_appendix(std::string_view library);  // Throws Error if it has none.
 

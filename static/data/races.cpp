@@ -75,7 +75,7 @@ void Races::note_pair(const State& state, const Local& one, const Local& other, 
     harm("a data race can tear this string, slice or interface, which is not modelled; guard it with a lock");
   } else if (one.at->access == Access::Unordered) {
     harm(
-        "this has a data race, and the compiler may swap it with a read beside it, or drop it; use a lock or "
+        "this has a data race, and the compiler may swap it with another access, reuse it or drop it; use a lock or "
         "sync/atomic");
   } else if (one.at->access == Access::GroupAdd && other.op == Op::AwaitZero && one.operands[1] > 0 &&
              state[state.locate(one.operands[0])] == 0) {

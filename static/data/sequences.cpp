@@ -94,7 +94,11 @@ class Sequencer {
       last_of_their_own_.insert(user.operands.begin(), user.operands.end());
     } else if (user.op == Op::Store) {
       const ir::ValueId target = root(user.operands[0]);
-      if (is_literal(at(target)) || (is_declared_before_others(at(target)) && declared_.insert(target).second)) {
+      const auto fills_a_part = [&] {
+        return target != user.operands[0] && share_a_statement(function_, at(target).line, user.line);
+      };
+      if (is_literal(at(target)) ||
+          (is_declared_before_others(at(target)) && (declared_.insert(target).second || fills_a_part()))) {
         fillers_.insert(id);
       } else if (at(user.operands[0]).op == Op::FieldAddr || at(user.operands[0]).op == Op::IndexAddr) {
         targets_.insert(user.operands[0]);  // An assignment panics only once it is carried out.

@@ -60,6 +60,10 @@ func buildSSA(loaded *program, data bool) *ssa.Program {
 	mode := ssa.InstantiateGenerics
 	if data {
 		mode |= ssa.NaiveForm
+		countOverArrays(loaded)
+	}
+	if undo := checkReceivers(loaded); !data {
+		defer undo() // Findings quote the receiver as it is written.
 	}
 	prog := ssa.NewProgram(loaded.roots[0].Fset, mode)
 	for _, p := range loaded.packages {
@@ -81,6 +85,9 @@ func export(loaded *program, b *build, data bool, out *stream) {
 	prog := buildSSA(loaded, data)
 	e := &exporter{prog: prog, linkage: findLinkage(loaded, prog), functions: map[*ssa.Function]int{},
 		packages: map[*types.Package]int{}, globals: map[*ssa.Global]int{}, files: map[string]int{}, data: data}
+	if data {
+		e.linkage.exposed = append(e.linkage.exposed, embeddedVariables(loaded, prog)...)
+	}
 	e.types.selectorIDs = map[selectorRecord]int{}
 	e.record = programRecord{oldBehaviour: loaded.old, GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none,
 		Uninstantiated: uninstantiated}

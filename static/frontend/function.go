@@ -62,7 +62,7 @@ type functionExporter struct {
 	values  []value
 	endLine int
 
-	declarations map[token.Pos]declaration // Only for a model with data.
+	declarations map[token.Pos]declaration
 }
 
 func functionKind(function *ssa.Function) string {
@@ -86,9 +86,7 @@ func (e *exporter) function(function *ssa.Function) functionRecord {
 		Package: e.packageID(functionPackage(function)), Parent: e.functionID(function.Parent()),
 		Link: e.functionID(e.linkage.bodies[function]), Signature: e.types.id(function.Signature),
 		Captures: len(function.FreeVars), Spans: f.text.spans}
-	if e.data {
-		f.declarations = declarationsIn(function)
-	}
+	f.declarations = declarationsIn(function, e.data)
 	start := function.Pos()
 	if syntax := function.Syntax(); syntax != nil {
 		start = syntax.Pos()
@@ -210,8 +208,8 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 	switch instruction := instruction.(type) {
 	case *ssa.Alloc:
 		v.texts = []string{instruction.Comment}
-		if f.data {
-			v.numbers = []int{f.declarationOf(instruction)}
+		if declared := f.declarationOf(instruction); f.data || declared >= beforeOthers {
+			v.numbers = []int{declared}
 		}
 	case *ssa.BinOp:
 		v.texts = []string{instruction.Op.String()}

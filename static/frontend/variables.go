@@ -29,14 +29,15 @@ type declaration struct {
 	number int
 }
 
-func declarationsIn(function *ssa.Function) map[token.Pos]declaration {
+// declarationsIn finds all the variables, or only those that are declared before others.
+func declarationsIn(function *ssa.Function, all bool) map[token.Pos]declaration {
 	found := map[token.Pos]declaration{}
 	if function.Syntax() == nil {
 		return found
 	}
 	note := func(names []*ast.Ident, number int) {
 		for _, name := range names {
-			if _, known := found[name.Pos()]; !known && name.Name != "_" {
+			if _, known := found[name.Pos()]; !known && name.Name != "_" && (all || number >= beforeOthers) {
 				found[name.Pos()] = declaration{name.Name, number}
 			}
 		}

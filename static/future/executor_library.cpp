@@ -63,6 +63,9 @@ bool Executor::runs_once(const Path& path) {
 
 void Executor::require_no_panic(Path& path, const ir::Function& callee, const std::vector<Datum>& arguments) {
   const std::optional<std::vector<Domain>> domains = domains_of(program_, callee);
+  if (callee.name == "flag.Parse") {
+    throw Obstacle{"flag.Parse exits on a bad command line; call it before this function"};
+  }
   if (!domains) {
     throw Obstacle{fmt::format("it calls {}, which is not followed", callee.name)};
   }

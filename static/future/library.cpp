@@ -54,7 +54,7 @@ bool is_total(std::string_view package, std::string_view name) {
           is_among(name, {"Default", "Flags", "New", "Prefix", "SetFlags", "SetOutput", "SetPrefix"})) ||
          (package == "log/slog" && is_total_in_slog(name)) ||
          (package == "sync/atomic" && starts_with_any(name, {"(*Int", "(*Uint", "(*Bool)"})) ||
-         (package == "flag" && is_among(name, {"Arg", "NArg", "Parse"})) ||
+         (package == "flag" && is_among(name, {"Arg", "NArg"})) ||
          (package == "os" && is_among(name, {"Getenv", "Getpid", "LookupEnv"})) ||
          (package == "runtime" && is_among(name, {"Gosched", "NumCPU"}));
 }

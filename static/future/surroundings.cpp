@@ -4,6 +4,28 @@
 #include "static/data/sequences.hpp"
 
 namespace chanwatch::future {
+namespace {
+
+bool is_only_data(const ir::Type& type) { return type.kind == ir::TypeKind::Basic && type.name != "unsafe.Pointer"; }
+
+// It starts no goroutine that could use what it is given, and keeps no lock.
+bool leaves_others_alone(const ir::Program& program, const ir::Function& function) {
+  return function.kind != ir::FunctionKind::Wrapper && program.origin_of(function) == ir::Origin::Standard &&
+         (domains_of(program, function) || function.name.ends_with(".init") ||
+          data::starts_with_any(function.name, {"flag.", "sync/atomic.", "sync.(*WaitGroup).Add",
+                                                "sync.(*WaitGroup).Done", "sync.(*WaitGroup).Wait"}));
+}
+
+// The method of an interface, or a function value, may be one that the program never names.
+bool may_give_to_a_library(const ir::Program& program, const ir::Function& function, const ir::Value& call) {
+  const ir::Op callee = call.op == ir::Op::Call ? function.values[call.operands[0]].op : call.op;
+  return callee != ir::Op::Function && callee != ir::Op::MakeClosure && callee != ir::Op::Builtin &&
+         std::any_of(call.operands.begin() + 1, call.operands.end(), [&](ir::ValueId argument) {
+           return !is_only_data(program.types[function.values[argument].type]);
+         });
+}
+
+}  // namespace
 
 // Most variables are gone from this SSA, so only the lines tell where a statement ends.
 bool Surroundings::is_read_in_open_order(ir::FunctionId id, ir::ValueId load) {
@@ -49,20 +71,36 @@ bool Surroundings::is_never_nil(const ir::Function& function, ir::ValueId addres
          std::ranges::any_of(initializer.values, sets_it);
 }
 
+// The tied function's own helpers count too, if other code also calls them.
 bool Surroundings::may_interfere_with(ir::FunctionId function) {
   const std::set<ir::FunctionId>& own = effects_.summary_of(function).functions;
+  std::vector<ir::FunctionId> work;
   for (ir::FunctionId id = 0; id < std::ssize(program_.functions); ++id) {
     const ir::Function& other = program_.functions[id];
-    const auto interferes = [&](const ir::Value& value) {
-      const ir::Function* callee = data::static_callee(program_, other, value);
-      return (value.is_call() && value.mode() == ir::CallMode::Go) ||
-             (callee != nullptr &&
-              (data::starts_with_any(callee->name, {"sync.(*Mutex).", "sync.(*RWMutex).", "net/http."}) ||
-               data::is_among(callee->name, {"sync.(*WaitGroup).Go", "time.AfterFunc", "context.AfterFunc"})));
-    };
     if (program_.origin_of(other) != ir::Origin::Standard && other.kind != ir::FunctionKind::Wrapper &&
-        !own.contains(id) && std::ranges::any_of(other.values, interferes)) {
+        !own.contains(id)) {
+      work.push_back(id);
+    }
+  }
+  for (std::set<ir::FunctionId> seen{function}; !work.empty();) {
+    const ir::FunctionId id = work.back();
+    const ir::Function& other = program_.functions[id];
+    work.pop_back();
+    if (!seen.insert(id).second || leaves_others_alone(program_, other)) {
+      continue;
+    }
+    const auto may_lead_to_memory = [&](const ir::Value& value) {
+      return value.op == ir::Op::Param && !is_only_data(program_.types[value.type]);
+    };
+    if (other.name.starts_with("sync.") ||
+        (other.blocks.empty() && std::ranges::any_of(other.values, may_lead_to_memory))) {
       return true;
+    }
+    for (const ir::Value& value : other.values) {
+      if (value.is_call() && (value.mode() == ir::CallMode::Go || may_give_to_a_library(program_, other, value))) {
+        return true;
+      }
+      std::ranges::copy(effects_.callees(other, value), std::back_inserter(work));
     }
   }
   return false;

@@ -126,6 +126,7 @@ const callsRun = `package main
 
 import (
 	"log"
+	"runtime"
 	"sync"
 )
 
@@ -133,10 +134,12 @@ type stuck struct{}
 
 func (stuck) Write([]byte) (int, error) { select {} }
 
+func lock(mu *sync.Mutex) { mu.Lock() }
+
 //chanwatch:future main
 func run(mu *sync.Mutex) {
 	if mu != nil {
-		mu.Lock()
+		lock(mu)
 		mu.Unlock()
 	}
 	log.Print("done")
@@ -144,6 +147,7 @@ func run(mu *sync.Mutex) {
 
 func main() {
 	var mu sync.Mutex
+	log.Print(runtime.Version())
 	run(&mu)
 }
 `
@@ -152,8 +156,10 @@ func TestFuturesDoubtWhatCodeWithNoFutureSetsUp(t *testing.T) {
 	t.Parallel()
 	plain := newSpecified(t, callsRun, "future main() {}\n")
 	plain.check(t).wantVerdicts(t, "holds", futureProperties...)
+	const held = "a mutex that other code can lock"
 	for setUp, reason := range map[string]string{"log.SetOutput(stuck{})": "may run what log.SetOutput is given",
-		"mu.Lock()": "a mutex that other code can lock"} {
+		"mu.Lock()": held, "lock(&mu)": held, "sync.Locker(&mu).Lock()": held, "take := mu.Lock; take()": held,
+		"runtime.SetFinalizer(&mu, (*sync.Mutex).Lock)": held} {
 		c := plain.changed(t, []string{"run(&mu)", setUp + "; run(&mu)"}, nil).check(t)
 		c.wantVerdicts(t, "unknown", futureProperties...)
 		wantText(t, "the report", c.text, reason)

@@ -167,6 +167,8 @@ func TestModelInitialisesPackagesAsGoMay(t *testing.T) {
 
 func TestDoubtfulInitializersLeaveLTLUnknown(t *testing.T) {
 	for reason, declarations := range map[string]string{
+		"text may be set by go:embed": "import _ `embed`\n//go:embed main.go\n\nvar text string\nvar zero int\nvar r = zero + len(text)",
+		"cpus may be set by":          "import _ `unsafe`\n//go:linkname cpus runtime.ncpu\nvar cpus int32\nvar r = cpus",
 		"through an interface": "type t struct{}\nfunc (t) get() int { return late }\n" +
 			"var r = interface{ get() int }(t{}).get()\nvar late = 5",
 		"may never end": "var stuck bool //chanwatch:input\nvar r int\nfunc init() { for stuck {} }",

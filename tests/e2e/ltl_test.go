@@ -231,6 +231,12 @@ func TestPINSLibraryHasTheModelsStates(t *testing.T) {
 
 	wide := newProgram(t, "wide", strings.Replace(withInputs, "area = width", "area = -width << 33", 1))
 	wantText(t, "the states", load(wide, `G "area < 0"`).stdout(), "area=0 area_high=0 rest=0 ", "area=0 area_high=-12 ")
+	wantText(t, "the first state", load(wide, `G "area <= 0"`).stdout(), "rest=0 atom0=1 ")
+	for _, formula := range []string{`F "width != 2"`, `X "area == 0"`} {
+		refused := start(t, chanwatch, "check", wide.dir, "--ltl", formula, "--export", "pins")
+		refused.wantExit(statusFailed)
+		wantText(t, "the error", refused.stderr(), "one initial state", "--param")
+	}
 	lost := load(newProgram(t, "lost", "package main\n\nvar f = 1\n\nfunc main() { f = int(float32(f)) }\n"), `G "f > 0"`)
 	lost.wantExit(255)
 	wantText(t, "the complaint", lost.stderr(), "main.go:5", "not modelled")

@@ -42,7 +42,7 @@ ir::Program program_in(const std::string& records) {
 }
 
 // A vector has a slot for each number that the atoms name, or two if it has 64 bits. The last slot numbers the rest of
-// the state, and is zero in a state that comes before several initial ones.
+// the state, and is zero in a state that comes before several initial ones, and looks like them.
 class Exported {
  public:
   Exported() : source_(appended_model()), program_(program_in(source_.records)), model_(program_, source_.options) {
@@ -66,7 +66,9 @@ class Exported {
   std::vector<int> initial() {
     Stepper& stepper = own_stepper();
     stepper.open(starts_[0]);
-    return starts_.size() == 1 ? vector_of(stepper.state) : std::vector<int>(names.size());
+    std::vector<int> slots = vector_of(stepper.state);
+    slots.back() = starts_.size() == 1 ? slots.back() : 0;
+    return slots;
   }
 
   std::vector<std::vector<int>> successors(const int* source) {
@@ -92,11 +94,8 @@ class Exported {
   }
 
   int label(int atom, const int* source) {
-    if (source[names.size() - 1] == 0) {
-      return 0;
-    }
     State& state = own_stepper().state;
-    open(state, source);
+    source[names.size() - 1] == 0 ? own_stepper().open(starts_[0]) : open(state, source);
     return static_cast<int>(model_.atoms.letter_of(state, model_.store) >> atom & 1);
   }
 

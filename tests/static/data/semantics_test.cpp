@@ -76,5 +76,7 @@ TEST(Semantics, IsAsTheCommentsClaim) { EXPECT_GT(check_claims("semantics.go"), 
 
 TEST(Semantics, TakesEveryWayThatGoLeavesOpen) { EXPECT_GT(check_claims("open.go"), 55); }
 
+TEST(Semantics, DoubtsRacesThatTheCompilerMayMakeWorse) { EXPECT_GT(check_claims("races.go"), 15); }
+
 }  // namespace
 }  // namespace chanwatch::data

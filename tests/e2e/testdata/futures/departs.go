@@ -267,3 +267,14 @@ func formatsInNoBase(out chan int) {
 	_ = strconv.FormatInt(5, 1) // departs: panics in strconv.FormatInt
 	out <- 1
 }
+
+type idle struct{ n int }
+
+func (*idle) ignore() {}
+
+//chanwatch:future one
+func callsThroughAStar(out chan int) {
+	var none *idle
+	(*none).ignore() // departs: nil pointer
+	out <- 1
+}

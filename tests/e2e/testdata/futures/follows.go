@@ -357,7 +357,6 @@ func dealFromAnArray(out chan int) {
 //chanwatch:future startSome
 func startsAsManyAsAFlagSays(out chan int) {
 	n := flag.Int("n", 3, "")
-	flag.Parse()
 	go countFromOne(*n, out)
 }
 

@@ -2,6 +2,7 @@ package futures
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
 	"math/bits"
@@ -322,4 +323,17 @@ type ring []ring
 func printsWhatMayHoldItself(out chan int) {
 	fmt.Println(make(ring, 1)) // unknown: with methods
 	out <- 1
+}
+
+//chanwatch:future one
+func parsesTheCommandLine(out chan int) {
+	flag.Parse() // unknown: exits on a bad command line
+	out <- 1
+}
+
+//chanwatch:future one
+func declaresAroundACall(out chan int) {
+	n := 1
+	var a, _ = n, func() int { n++; return 0 }()
+	out <- func() int { return a }() // unknown: which Go leaves open
 }

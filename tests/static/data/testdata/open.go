@@ -447,3 +447,54 @@ func triesTogether() {
 	has := rw.TryLock()
 	done = !<-c && !has
 }
+
+type pair struct{ a, b int }
+
+func (*pair) ignore() {}
+
+// fails: G "r == 0"
+// fails: F "r == 1"
+func declaresAStructFirst() {
+	var two, _ = pair{y, x}, set()
+	r = two.b
+}
+
+// holds: F "r == 7"
+func rangesWithoutEvaluating() {
+	var whole *[2]int
+	var owner *struct{ part [3]int }
+	var rows []*[1]int
+	for i := range *whole {
+		r += i + 1
+	}
+	for range owner.part {
+		r++
+	}
+	for range rows[5] {
+		r++
+	}
+}
+
+// holds: G "r == 0" & F "x == 1"
+func rangesOverACall() {
+	for range *func() *[2]int { x = 1; return nil }() {
+		r++
+	}
+}
+
+// holds: G "r == 0" & F "y == 1"
+func callsThroughAStar() {
+	var none *pair
+	none.ignore()
+	y = 1
+	(*none).ignore()
+	r = 1
+}
+
+// unknown: F done // from the runtime
+func recoversFromARangeFunction() {
+	defer func() { _, done = recover().(string) }() // lost
+	for range func(yield func() bool) { yield(); yield() } {
+		break
+	}
+}

@@ -535,7 +535,7 @@ func assignsUnderALock() {
 }
 
 // fails: G !done
-// holds: F G "row[0] == 1 && row[1] == 1 && row[2] == 2"
+// unknown: F G "row[0] == 1 && row[1] == 1 && row[2] == 2" // may swap it
 func seesHalfACopyUpwards() {
 	wg.Add(1)
 	go func() {
@@ -547,7 +547,7 @@ func seesHalfACopyUpwards() {
 }
 
 // fails: G !done
-// holds: F G "row[0] == 2 && row[1] == 3 && row[2] == 3"
+// unknown: F G "row[0] == 2 && row[1] == 3 && row[2] == 3" // may swap it
 func seesHalfACopyDownwards() {
 	wg.Add(1)
 	go func() {
