@@ -25,6 +25,37 @@ const char* feature_of(ir::Op op) {
   }
 }
 
+// Apart from its calls, which come first.
+bool may_panic(const ir::Function& function, const Uses& uses, ir::ValueId id) {
+  const ir::Value& value = function.values[id];
+  if (id < function.blocks.front().first || id >= function.blocks.back().end || value.is_call() ||
+      value.op == ir::Op::Receive || value.op == ir::Op::Alloc) {
+    return is_literal(value);
+  }
+  return !uses.is_pure(id) || std::ranges::any_of(value.operands, [&](ir::ValueId operand) {
+    return operand != ir::none && may_panic(function, uses, operand);
+  });
+}
+
+// The compiler builds `return T{1, s[i]}` in the result itself, and a recovery shows how far it came.
+bool may_leave_half_a_result(const ir::Program& program, const ir::Function& function, const Uses& uses,
+                             const ir::Block& recovery) {
+  std::set<ir::TypeId> results;
+  for (ir::ValueId id = recovery.first; id < recovery.end; ++id) {
+    if (const ir::Value& load = function.values[id]; load.op == ir::Op::Load) {
+      results.insert(function.values[load.operands[0]].type);
+    }
+  }
+  return std::ranges::any_of(function.values, [&](const ir::Value& store) {
+    if (store.op != ir::Op::Store) {
+      return false;
+    }
+    const ir::ValueId whole = root_of(program, function, store.operands[0]);
+    return whole != store.operands[0] && function.values[whole].op == ir::Op::Alloc &&
+           results.contains(function.values[whole].type) && may_panic(function, uses, store.operands[1]);
+  });
+}
+
 }  // namespace
 
 void lower(Compiler& compiler, const ir::Function& function, Routine& routine) {
@@ -116,11 +147,16 @@ void Lowering::lower_body() {
     routine.unwind = here();
     emit({Op::RunDefers});
     // Only a recovered panic leads to the one block that no other does.
-    const auto recovery = std::find(is_entered.begin() + 1, is_entered.end(), false);
+    const std::size_t recovery = std::find(is_entered.begin() + 1, is_entered.end(), false) - is_entered.begin();
+    const bool is_followed = recovery < starts.size() &&
+                             !may_leave_half_a_result(compiler_.program, function_, *uses_, function_.blocks[recovery]);
     emit({.op = Op::Unwind,
           .in = {{routine.defers, 1}, {routine.panic, 1}},
-          .target = recovery == is_entered.end() ? here() + 1 : starts[recovery - is_entered.begin()]});
-    emit({.op = Op::Lost, .text = "this recovery is not modelled"});
+          .target = is_followed ? starts[recovery] : here() + 1});
+    emit({.op = Op::Lost,
+          .text = recovery < starts.size()
+                      ? "a recovered panic may leave a result of this function half assigned, which is not modelled"
+                      : "this recovery is not modelled"});
   }
 }
 

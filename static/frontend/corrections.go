@@ -83,11 +83,19 @@ func callsOrReceives(info *types.Info, expression ast.Expr) (found bool) {
 	return found
 }
 
-// embeddedVariables gives those that go:embed fills, which the SSA leaves zero.
-func embeddedVariables(loaded *program, prog *ssa.Program) (found []ssa.Value) {
+// variablesSetElsewhere gives those that go:embed fills or go:linkname renames, which the SSA leaves zero.
+func variablesSetElsewhere(loaded *program, prog *ssa.Program) (found []ssa.Value) {
 	embeds := func(comment *ast.Comment) bool { return strings.HasPrefix(comment.Text, "//go:embed") }
 	for _, p := range loaded.packages {
-		if loaded.isOpaque(p.PkgPath) || p.Imports["embed"] == nil {
+		if loaded.isOpaque(p.PkgPath) {
+			continue
+		}
+		for _, words := range directives(p) {
+			if global := prog.Package(p.Types).Var(words[1]); global != nil && words[0] == "//go:linkname" {
+				found = append(found, global)
+			}
+		}
+		if p.Imports["embed"] == nil {
 			continue
 		}
 		for _, file := range p.Syntax {

@@ -86,7 +86,7 @@ func export(loaded *program, b *build, data bool, out *stream) {
 	e := &exporter{prog: prog, linkage: findLinkage(loaded, prog), functions: map[*ssa.Function]int{},
 		packages: map[*types.Package]int{}, globals: map[*ssa.Global]int{}, files: map[string]int{}, data: data}
 	if data {
-		e.linkage.exposed = append(e.linkage.exposed, embeddedVariables(loaded, prog)...)
+		e.linkage.exposed = append(e.linkage.exposed, variablesSetElsewhere(loaded, prog)...)
 	}
 	e.types.selectorIDs = map[selectorRecord]int{}
 	e.record = programRecord{oldBehaviour: loaded.old, GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none,

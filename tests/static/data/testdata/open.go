@@ -498,3 +498,21 @@ func recoversFromARangeFunction() {
 		break
 	}
 }
+
+func halfBuilt() pair {
+	defer func() { recover() }()
+	return pair{1, list[0]} // lost
+} // lost
+
+// unknown: G "r == 0" // half assigned
+func recoversWithinALiteral() {
+	r = halfBuilt().a
+}
+
+// holds: F "r == 1"
+func recoversBeforeALiteral() {
+	r = 1 + func() pair {
+		defer func() { recover() }()
+		return pair{x + 1, func() int { return list[0] }()}
+	}().a
+}
