@@ -1,8 +1,12 @@
 #include "static/data/lowering.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "static/data/library.hpp"
+#include "static/data/reordering.hpp"
+#include "static/termination/loops.hpp"
+#include "static/termination/termination.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -19,6 +23,37 @@ const char* feature_of(ir::Op op) {
     default:
       return "this conversion is";
   }
+}
+
+// Apart from its calls, which come first.
+bool may_panic(const ir::Function& function, const Uses& uses, ir::ValueId id) {
+  const ir::Value& value = function.values[id];
+  if (id < function.blocks.front().first || id >= function.blocks.back().end || value.is_call() ||
+      value.op == ir::Op::Receive || value.op == ir::Op::Alloc) {
+    return is_literal(value);
+  }
+  return !uses.is_pure(id) || std::ranges::any_of(value.operands, [&](ir::ValueId operand) {
+    return operand != ir::none && may_panic(function, uses, operand);
+  });
+}
+
+// The compiler builds `return T{1, s[i]}` in the result itself, and a recovery shows how far it came.
+bool may_leave_half_a_result(const ir::Program& program, const ir::Function& function, const Uses& uses,
+                             const ir::Block& recovery) {
+  std::set<ir::TypeId> results;
+  for (ir::ValueId id = recovery.first; id < recovery.end; ++id) {
+    if (const ir::Value& load = function.values[id]; load.op == ir::Op::Load) {
+      results.insert(function.values[load.operands[0]].type);
+    }
+  }
+  return std::ranges::any_of(function.values, [&](const ir::Value& store) {
+    if (store.op != ir::Op::Store) {
+      return false;
+    }
+    const ir::ValueId whole = root_of(program, function, store.operands[0]);
+    return whole != store.operands[0] && function.values[whole].op == ir::Op::Alloc &&
+           results.contains(function.values[whole].type) && may_panic(function, uses, store.operands[1]);
+  });
 }
 
 }  // namespace
@@ -81,12 +116,12 @@ void Lowering::lower_body() {
     positions[id] = {file, line};
   }
   Order order(compiler_, function_, *uses_);
-  for (const ir::Block& block : function_.blocks) {
-    find_unordered_reads(block);
-  }
-  find_droppable_accesses();
+  const std::set<std::int32_t> endless = loops_that_may_not_end();
   for (const ir::Block& block : function_.blocks) {
     starts.push_back(here());
+    if (endless.contains(static_cast<std::int32_t>(starts.size()) - 1)) {
+      emit(mark(Mark::LoopMayNotEnd));
+    }
     for (ir::ValueId id = block.first; id < block.end; ++id) {
       std::vector<Order::Step> steps = order.before.contains(id) ? order.before[id] : std::vector<Order::Step>();
       if (uses_->is_needed(id) && !order.is_moved[id]) {
@@ -95,6 +130,10 @@ void Lowering::lower_body() {
       for (const Order::Step& step : steps) {
         std::tie(file, line) = positions[step.value];
         take(step, block);
+      }
+      // One whose result is needed may come before or after the reads of its statement.
+      if (uses_->is_skipped(id) && !uses_->is_needed(id) && at(id).mode() == ir::CallMode::Call) {
+        emit(mark(Mark::CallsRuntime));
       }
     }
     for (const std::int32_t next : block.next) {
@@ -108,12 +147,42 @@ void Lowering::lower_body() {
     routine.unwind = here();
     emit({Op::RunDefers});
     // Only a recovered panic leads to the one block that no other does.
-    const auto recovery = std::find(is_entered.begin() + 1, is_entered.end(), false);
+    const std::size_t recovery = std::find(is_entered.begin() + 1, is_entered.end(), false) - is_entered.begin();
+    const bool is_followed = recovery < starts.size() &&
+                             !may_leave_half_a_result(compiler_.program, function_, *uses_, function_.blocks[recovery]);
     emit({.op = Op::Unwind,
           .in = {{routine.defers, 1}, {routine.panic, 1}},
-          .target = recovery == is_entered.end() ? here() + 1 : starts[recovery - is_entered.begin()]});
-    emit({.op = Op::Lost, .text = "this recovery is not modelled"});
+          .target = is_followed ? starts[recovery] : here() + 1});
+    emit({.op = Op::Lost,
+          .text = recovery < starts.size()
+                      ? "a recovered panic may leave a result of this function half assigned, which is not modelled"
+                      : "this recovery is not modelled"});
   }
+}
+
+// Their headers. That matters only to a race in a loop that does not synchronise, so no other is judged.
+std::set<std::int32_t> Lowering::loops_that_may_not_end() {
+  const ir::Program& program = compiler_.program;
+  Effects& effects = compiler_.effects;
+  const bool is_concurrent =
+      effects.summary_of(program.main).starts_goroutines ||
+      effects.summary_of(program.packages[program.functions[program.main].package].init).starts_goroutines;
+  const auto synchronises = [&](termination::BlockId index) {
+    const ir::Block& block = function_.blocks[index];
+    return std::ranges::any_of(std::views::iota(block.first, block.end),
+                               [&](ir::ValueId id) { return effects.synchronises(function_, id); });
+  };
+  std::set<std::int32_t> headers;
+  const termination::LoopNest nest(function_);
+  for (const termination::Loop& loop : nest.loops()) {
+    const auto id = static_cast<ir::FunctionId>(&function_ - program.functions.data());
+    if (is_concurrent &&
+        (std::ranges::any_of(loop.blocks, synchronises) ||
+         termination::judge_loop(program, id, loop.header).verdict != termination::Verdict::Terminates)) {
+      headers.insert(loop.header);
+    }
+  }
+  return headers;
 }
 
 Range Lowering::place_of(ir::ValueId id) {
@@ -181,8 +250,7 @@ void Lowering::lower_value(ir::ValueId id, const ir::Block& block) {
       return load(id);
     case ir::Op::Store: {
       const Variable* input = uses_->input_of(id);
-      return store(value.operands[0], input != nullptr ? choose(*input->input, input->type) : operand(value, 1),
-                   access_of(id));
+      return store(value.operands[0], input != nullptr ? choose(*input->input, input->type) : operand(value, 1));
     }
     case ir::Op::FieldAddr: {
       const Range base = operand(value, 0);
@@ -255,6 +323,9 @@ void Lowering::lower_value(ir::ValueId id, const ir::Block& block) {
       return;
     case ir::Op::Return:
     case ir::Op::Panic:
+      if (value.op == ir::Op::Panic && value.line == 0) {  // The SSA has a string for what is a runtime.Error.
+        require(constant(0), "a range function does not stop when it must");
+      }
       emit({value.op == ir::Op::Return ? Op::Return : Op::Panic, {}, operands(value)});
       return;
     case ir::Op::If:
