@@ -39,7 +39,8 @@ Stepper::Stepper(const CodeMap& code, const CallIndex& index, bool from_start, b
     : code_(code),
       model_(*code.subject().model),
       automata_(model_, index),
-      on_mismatch_(std::move(on_mismatch)),
+      // An unbounded model does not claim to have all that the program does.
+      on_mismatch_(model_.unbounded.empty() ? std::move(on_mismatch) : OnMismatch([](const auto&...) {})),
       thrifty_(thrifty) {
   Tracked& main = goroutines_[main_goroutine];
   main.state = from_start ? automata_.main_start() : Automata::unknown;

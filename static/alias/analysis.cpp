@@ -38,6 +38,7 @@ Analysis::Analysis(const ir::Program& program)
         constrain(id, value);
       }
       Casts(*this, id).note_inner_pointers();
+      Casts(*this, id).note_uses_of_code();
     }
     graph_.solve();
   } while (!unconstrained_.empty());
@@ -46,8 +47,9 @@ Analysis::Analysis(const ir::Program& program)
   for (Targets& targets : targets_) {
     // Elsewhere, no object means an unknown one.
     std::erase_if(targets.effects, [&](const Effect& effect) {
-      return (effect.objects == escapes_.disguised_channels() || effect.objects == escapes_.disguised_primitives()) &&
-             graph_.members(effect.objects).empty();
+      const std::array as_integers{escapes_.disguised_channels(), escapes_.disguised_primitives(),
+                                   escapes_.addressed_channels(), escapes_.addressed_primitives()};
+      return std::ranges::count(as_integers, effect.objects) > 0 && graph_.members(effect.objects).empty();
     });
     std::ranges::sort(targets.callees);
     targets.callees.erase(std::ranges::unique(targets.callees).begin(), targets.callees.end());

@@ -144,6 +144,8 @@ class Analysis {
   NodeId disguised_boxes_;  // Any of their methods may be called through the root Disguised.
   NodeId methods_renamed_;  // Not empty once a cast has turned one interface into another.
   bool has_foreign_globals_ = false;
+  bool makes_writable_ = false;  // It may change the protection of memory so.
+  bool makes_executable_ = false;
   bool disguised_calls_ = false;
   bool reflective_calls_ = false;
   bool reflective_methods_ = false;

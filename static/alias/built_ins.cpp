@@ -215,6 +215,22 @@ void BuiltIns::overwrite_target() {
   });
 }
 
+// In Go 1.21 to 1.27 these packages assign only pointers, slices, maps, functions, interfaces and plain data. Package
+// json also zeroes the rest of an array, whatever it holds. Its second version, in another package, does more.
+void BuiltIns::overwrite_escaped() {
+  constexpr auto harmless =
+      std::to_array<std::string_view>({"encoding/asn1", "encoding/xml", "fmt", "net/http", "net/http/httptrace",
+                                       "net/http/internal/http2", "net/rpc", "vendor/golang.org/x/crypto/cryptobyte"});
+  const bool is_standard =
+      caller() != nullptr && caller()->package != ir::none && program_.origin_of(*caller()) == ir::Origin::Standard;
+  const std::string_view package = is_standard ? std::string_view(program_.packages[caller()->package].path) : "";
+  if (package == "encoding/json") {
+    escapes_.overwrite_arrays();
+  } else if (std::ranges::count(harmless, package) == 0) {
+    escapes_.overwrite_everything();
+  }
+}
+
 void BuiltIns::call_arguments(bool later) {
   const auto call = [&analysis = analysis_, targets = &targets_, caller = caller_, later](NodeId functions) {
     targets->repeats = true;
@@ -257,7 +273,7 @@ void BuiltIns::apply_reflection(Meaning meaning) {
   keep();
   switch (meaning) {
     case Meaning::Overwrites:
-      return escapes_.overwrite_everything();
+      return overwrite_escaped();
     case Meaning::MakesValue:
       // Of the standard library, only testing/quick makes values for unexported fields.
       if (is_called_by_program() || (caller() != nullptr && caller()->name.starts_with("testing/quick."))) {
@@ -290,9 +306,12 @@ void BuiltIns::apply_reflection(Meaning meaning) {
       analysis_.allow_reflective_calls(meaning == Meaning::FindsMethod);
       return escapes_.allow_made_functions();
     case Meaning::GivesAddress:
-      // Elsewhere, the cast that takes the address back will tell.
-      if (caller() != nullptr && is_called_by_program() && program_.packages[caller()->package].imports_unsafe) {
-        escapes_.pry_everything();
+      if (caller() != nullptr && is_called_by_program()) {
+        escapes_.give_addresses();
+        // Elsewhere, the cast that takes the address back will tell.
+        if (program_.packages[caller()->package].imports_unsafe) {
+          escapes_.pry_everything();
+        }
       }
       return;
     case Meaning::Casts:
@@ -348,11 +367,13 @@ void BuiltIns::apply_unknown(bool is_c) {
   bool given_cells = false;
   bool given_reflection = function_ == nullptr;
   bool given_integers = false;
+  bool given_addresses = false;
   for (const Operand& argument : arguments_) {
     const ir::Type& type = program_.types[argument.type];
     given_cells = given_cells || argument.node != no_node;
     given_reflection = given_reflection || analysis_.layout_.is_reflection(argument.type);
-    given_integers = given_integers || program_.types[type.underlying].name == "uintptr" ||
+    given_addresses = given_addresses || program_.types[type.underlying].name == "uintptr";
+    given_integers = given_integers || given_addresses ||
                      (type.kind == TypeKind::Pointer && program_.types[type.elem].kind == TypeKind::Basic);
     analysis_.pry(argument);
     if (!is_c) {
@@ -368,8 +389,14 @@ void BuiltIns::apply_unknown(bool is_c) {
   if (given_cells || given_reflection || (!is_standard && analysis_.has_foreign_globals_)) {
     apply_foreign_operations(escapes_.channels(), escapes_.primitives());
   } else if (given_integers && !is_standard) {
-    // Only a cast can have made an integer of a channel, or found the word in a lock.
+    // A cast can have made an integer of a channel, or found the word in a lock.
     apply_foreign_operations(escapes_.disguised_channels(), escapes_.disguised_primitives());
+  }
+  // Reflection can too. C has no way to operate on them.
+  if (given_addresses && !is_standard && !is_c) {
+    apply_foreign_operations(escapes_.addressed_channels(), escapes_.addressed_primitives());
+    escapes_.hide_objects(escapes_.addressed_channels());
+    escapes_.hide_objects(escapes_.addressed_primitives());
   }
 }
 

@@ -25,6 +25,7 @@ class BuiltIns {
   void apply_foreign_operations(NodeId channels, NodeId primitives);
   void keep();
   void overwrite_target();
+  void overwrite_escaped();
   void call_arguments(bool later);
   void return_function(Meaning meaning);
   bool is_called_by_program();

@@ -1,5 +1,7 @@
 #include "static/alias/casts.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "static/alias/uses.hpp"
@@ -31,13 +33,26 @@ void Casts::convert(ir::ValueId conversion) {
   } else if (program_.types[from.type].kind != TypeKind::Unsafe || target.kind == TypeKind::Unsafe) {
     graph_.copy(to.node, from.node, std::min(analysis_.layout_.width(to.type), analysis_.layout_.width(from.type)));
   } else if (to.node != no_node) {
-    view(to, from.node, program_.types[target.elem].kind == TypeKind::Array,
-         points_at_integers(program_, function_, source));
+    const TypeKind pointee = program_.types[target.elem].kind;
+    view(to, from.node, pointee == TypeKind::Array);
+    if (pointee == TypeKind::Func && points_at_plain_integers(source) && analysis_.may_pry_anything(instance_)) {
+      analysis_.unbounded_ = function_.name + " makes a function from an address";
+    }
   } else if (target.kind == TypeKind::Pointer || !is_only_compared(function_, conversion)) {
     lose(from.node);
+    if (!analysis_.may_pry_anything(instance_)) {
+      return;
+    }
     // A reflect.Value that is made by hand may be of anything.
-    if (analysis_.layout_.is_reflection(to.type) && analysis_.may_pry_anything(instance_)) {
+    if (analysis_.layout_.is_reflection(to.type)) {
       escapes_.pry_everything();
+    } else if (target.kind != TypeKind::Pointer) {
+      if (is_kept_as_integer(program_, function_, conversion)) {
+        escapes_.hide_objects(from.node);
+      }
+    } else if (!is_only_read_through(function_, conversion)) {
+      // Plain data that is written over a pointer may be an address that was kept anywhere.
+      graph_.watch(from.node, [&escapes = escapes_](Location location) { escapes.hide_contents(location); });
     }
   }
 }
@@ -48,11 +63,41 @@ void Casts::make_unsafe(Operand to, ir::ValueId conversion) {
     return;
   }
   const ir::ValueId source = function_.values[conversion].operands[0];
-  if (program_.types[function_.values[source].type].kind == TypeKind::Pointer) {
+  const bool is_pointer = program_.types[function_.values[source].type].kind == TypeKind::Pointer;
+  if (is_pointer) {
     note_origin(source);
-  } else if (!restores_pointer(program_, function_, conversion)) {
+  }
+  if (points_at_integers(program_, function_, source) ||
+      (!is_pointer && !restores_pointer(program_, function_, conversion))) {
     graph_.insert(to.node, Heap::forged);
   }
+  for (const ir::ValueId origin : origins_of(function_, source)) {
+    if (program_.types[function_.values[origin].type].kind == TypeKind::Unsafe) {
+      stay_forged(to.node, analysis_.node(instance_, origin));
+    }
+  }
+}
+
+bool Casts::points_at_plain_integers(ir::ValueId pointer) const {
+  const ir::Value& value = function_.values[pointer];
+  return value.op == Op::Convert && analysis_.layout_.width(function_.values[value.operands[0]].type) == 0 &&
+         program_.types[function_.values[value.operands[0]].type].kind == TypeKind::Pointer &&
+         points_at_integers(program_, function_, pointer);
+}
+
+void Casts::offset(NodeId to, NodeId from) {
+  lose(from);
+  // An offset from nil is a whole address.
+  graph_.insert(to, from == no_node ? Heap::forged : Heap::opaque);
+  stay_forged(to, from);
+}
+
+void Casts::stay_forged(NodeId to, NodeId from) {
+  graph_.watch(from, [&graph = graph_, to](Location location) {
+    if (location == Heap::forged) {
+      graph.insert(to, location);
+    }
+  });
 }
 
 void Casts::note_origin(ir::ValueId pointer) {
@@ -66,7 +111,7 @@ void Casts::note_origin(ir::ValueId pointer) {
 void Casts::span(Operand slice, ir::ValueId call) {
   const ir::ValueId first = function_.values[call].operands[1];
   if (slice.node != no_node) {
-    view(slice, analysis_.node(instance_, first), true, false);
+    view(slice, analysis_.node(instance_, first), true);
   } else if (analysis_.may_pry_anything(instance_)) {
     note_origin(first);
   }
@@ -78,15 +123,10 @@ void Casts::lose(NodeId pointer) {
   });
 }
 
-void Casts::view(Operand to, NodeId from, bool as_array, bool of_integers) {
+void Casts::view(Operand to, NodeId from, bool as_array) {
   const ir::TypeId pointee = program_.types[to.type].elem;
   const bool is_unsafe = program_.types[pointee].kind == TypeKind::Unsafe;
   const bool pried = analysis_.may_pry_anything(instance_);
-  if (pried && of_integers && is_unsafe) {
-    const Location word = analysis_.heap_.add({.type = pointee});
-    graph_.insert(graph_.content(word), Heap::forged);
-    graph_.insert(to.node, word);
-  }
   graph_.watch(from, [=, &analysis = analysis_, &graph = graph_, &escapes = escapes_](Location location) {
     Heap& heap = analysis.heap_;
     if (as_array ? heap.holds_array(location, pointee) : heap.holds(location, pointee)) {
@@ -108,9 +148,17 @@ void Casts::view(Operand to, NodeId from, bool as_array, bool of_integers) {
       reinterpret(analysis, location, pointee);
     } else if (analysis.layout_.is_active(pointee)) {
       escapes.pry_misplaced();
-      if (of_integers || location == Heap::forged) {
+      if (location == Heap::forged) {
         escapes.hide(pointee);
       }
+    } else if (location == Heap::forged) {
+      const Location words = heap.add({.type = pointee});
+      for (const Layout::Part& part : analysis.layout_.parts(pointee)) {
+        if (analysis.program_.types[part.type].kind == TypeKind::Unsafe) {
+          graph.insert(graph.content(words + part.offset), Heap::forged);
+        }
+      }
+      graph.insert(to.node, words);
     }
   });
 }
@@ -174,9 +222,7 @@ void Casts::note_inner_pointers() {
     return;
   }
   for (const ir::Value& user : function_.values) {
-    const ir::Value* callee = user.op == Op::Call ? &function_.values[user.operands[0]] : nullptr;
-    if (callee != nullptr && callee->op == Op::Function &&
-        program_.functions[callee->numbers[0]].name.starts_with("sync/atomic.")) {
+    if (name_of_callee(program_, function_, user).starts_with("sync/atomic.")) {
       continue;
     }
     for (std::size_t index = 0; index < user.operands.size(); ++index) {
@@ -188,6 +234,25 @@ void Casts::note_inner_pointers() {
       if (analysis_.layout_.width(type) == 0 && program_.types[type].elem != ir::none) {
         graph_.copy(enclosing_any(program_.types[type].elem), enclosing(pointer));
       }
+    }
+  }
+}
+
+void Casts::note_uses_of_code() {
+  if (program_.origin_of(function_) == ir::Origin::Standard) {
+    return;
+  }
+  for (const ir::Value& call : function_.values) {
+    const std::string_view callee = name_of_callee(program_, function_, call);
+    if (callee == "runtime.(*Func).Entry" && program_.packages[function_.package].imports_unsafe) {
+      analysis_.unbounded_ = function_.name + " looks up the addresses of functions";
+    }
+    // A compiler at run time only makes memory executable, and a guard for secrets only makes it writable.
+    const std::uint64_t protection = protection_set_by(program_, function_, call);
+    analysis_.makes_writable_ |= (protection & PROT_WRITE) != 0;
+    analysis_.makes_executable_ |= (protection & PROT_EXEC) != 0;
+    if (protection != 0 && analysis_.makes_writable_ && analysis_.makes_executable_) {
+      analysis_.unbounded_ = function_.name + " lets the program rewrite its own code";
     }
   }
 }

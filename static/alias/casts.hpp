@@ -14,13 +14,18 @@ class Casts {
 
   void convert(ir::ValueId conversion);
   void span(Operand slice, ir::ValueId call);  // unsafe.Slice
-  void lose(NodeId pointer);                   // It goes where no type follows it.
+  void offset(NodeId to, NodeId from);         // unsafe.Add
   // Records which objects have a pointer into them that the analysis does not follow, as it leads to plain data.
   void note_inner_pointers();
+  // A program that finds or rewrites machine code may run any function from anywhere.
+  void note_uses_of_code();
 
  private:
+  void lose(NodeId pointer);  // It goes where no type follows it.
   void make_unsafe(Operand to, ir::ValueId conversion);
-  void view(Operand to, NodeId from, bool as_array, bool of_integers);
+  void view(Operand to, NodeId from, bool as_array);
+  bool points_at_plain_integers(ir::ValueId pointer) const;  // Right at them, with no offset.
+  void stay_forged(NodeId to, NodeId from);
   void note_origin(ir::ValueId pointer);
   NodeId enclosing(ir::ValueId pointer);
   NodeId enclosing_any(ir::TypeId pointee);

@@ -163,7 +163,7 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
     case Op::Load:
       return graph_.load(node(id, at), in(0).node, 0, width(value.type));
     case Op::Store:
-      if (holds_primitive(type_of(in(0)).elem) && !initialises(function, at)) {
+      if (holds_primitive(type_of(in(0)).elem) && !initialises(program_, function, at)) {
         escapes_.overwrite(in(0).node, type_of(in(0)).elem);
       }
       return graph_.store(in(0).node, 0, in(1).node, width(type_of(in(0)).elem));
@@ -335,13 +335,7 @@ void Analysis::constrain_builtin(Call& call, const std::string& name) {
 void Analysis::constrain_unsafe(Call& call, const std::string& name) {
   const Meaning meaning = meaning_of("unsafe." + name);
   if (meaning == Meaning::Offsets) {
-    Casts(*this, call.caller).lose(call.arguments[0].node);
-    graph_.insert(call.result.node, Heap::opaque);
-    graph_.watch(call.arguments[0].node, [this, result = call.result.node](Location location) {
-      if (location == Heap::forged) {
-        graph_.insert(result, location);
-      }
-    });
+    Casts(*this, call.caller).offset(call.result.node, call.arguments[0].node);
   } else if (meaning == Meaning::Spans) {
     Casts(*this, call.caller).span(call.result, call.at);
   } else {

@@ -47,6 +47,8 @@ Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& gr
       overwritten_(graph.add_nodes(1)),
       hidden_(graph.add_nodes(1)),
       forged_(graph.add_nodes(1)),
+      addressed_channels_(graph.add_nodes(1)),
+      addressed_primitives_(graph.add_nodes(1)),
       is_revealed_(types_.size()),
       depths_(types_.size()) {
   graph_.copy(pried_channels_, disguised_channels_);
@@ -121,6 +123,9 @@ void Escapes::reveal_type(TypeId id) {
     const Location box = heap_.add({.kind = ObjectKind::Box, .type = id});
     conjure(graph_.content(box), id);
     graph_.insert(revealed_, box);
+  }
+  if (arrays_overwritten_) {
+    overwrite_if_array(id);
   }
   reveal_parts(id);
 }
@@ -369,7 +374,36 @@ void Escapes::overwrite_everything() {
   }
 }
 
+void Escapes::overwrite_arrays() {
+  if (std::exchange(arrays_overwritten_, true)) {
+    return;
+  }
+  for (TypeId id = 0; id < std::ssize(types_); ++id) {
+    if (is_revealed_[id]) {
+      overwrite_if_array(id);
+    }
+  }
+}
+
+void Escapes::overwrite_if_array(TypeId id) {
+  if (types_[id].kind == TypeKind::Array && layout_.width(id) > 0) {
+    overwrite(places(id), types_[id].elem);
+  }
+}
+
 void Escapes::forge_pointers() { graph_.insert(forged_, Heap::forged); }
+
+void Escapes::give_addresses() {
+  graph_.copy(addressed_channels_, channels_);
+  graph_.copy(addressed_primitives_, primitives_);
+}
+
+void Escapes::hide_contents(Location from) {
+  const HeapObject& object = heap_.object_at(from);
+  for (Location cell = from; cell < object.first + heap_.cells_of(object); ++cell) {
+    graph_.copy(hidden_, graph_.content(cell));
+  }
+}
 
 void Escapes::hide_everything() {
   for (const NodeId escaped : {channels_, primitives_, closures_}) {

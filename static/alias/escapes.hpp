@@ -39,10 +39,14 @@ class Escapes {
 
   void overwrite(NodeId pointer, ir::TypeId type);  // Something assigns to the value there, state and all.
   void overwrite_everything();
+  void overwrite_arrays();  // The elements of every array type that reflection can find.
 
   void forge_pointers();  // Any unsafe pointer that comes back may be Heap::forged.
   void hide(ir::TypeId type) { graph_.copy(hidden_, places(type)); }
+  void hide_contents(Location from);  // What the rest of that object points at.
   void hide_everything();
+  void hide_objects(NodeId objects) { graph_.copy(hidden_, objects); }
+  void give_addresses();  // Reflection gives the program the address of anything that has escaped.
 
   NodeId channels() const { return channels_; }
   NodeId primitives() const { return primitives_; }
@@ -51,6 +55,8 @@ class Escapes {
   NodeId disguised_channels() const { return disguised_channels_; }
   NodeId disguised_primitives() const { return disguised_primitives_; }
   NodeId pried_closures() const { return pried_closures_; }
+  NodeId addressed_channels() const { return addressed_channels_; }  // Foreign code may be given these as integers.
+  NodeId addressed_primitives() const { return addressed_primitives_; }
   NodeId hidden() const { return hidden_; }  // What a forged pointer may point at.
 
   // These need the solved graph.
@@ -62,6 +68,7 @@ class Escapes {
 
   void open(ir::TypeId type, Depth depth);
   void reveal_parts(ir::TypeId type);
+  void overwrite_if_array(ir::TypeId type);
   ir::TypeId without_tags(ir::TypeId type);  // One underlying type for all that convert to each other.
   NodeId pool(ir::TypeId type);
   NodeId places(ir::TypeId type);  // The escaped locations that hold a value of the type.
@@ -91,6 +98,8 @@ class Escapes {
   NodeId overwritten_;
   NodeId hidden_;
   NodeId forged_;
+  NodeId addressed_channels_;
+  NodeId addressed_primitives_;
   absl::flat_hash_map<std::pair<bool, ir::TypeId>, NodeId> pools_;
   absl::flat_hash_map<ir::TypeId, NodeId> places_;
   std::vector<ir::TypeId> structs_;
@@ -100,6 +109,7 @@ class Escapes {
   bool every_part_revealed_ = false;
   bool misplaced_pried_ = false;
   bool all_overwritten_ = false;
+  bool arrays_overwritten_ = false;
   bool all_pried_ = false;
   bool messages_pried_ = false;
 };

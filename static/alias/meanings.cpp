@@ -75,8 +75,9 @@ constexpr auto table = std::to_array<Row>({
     {"reflect", Meaning::TakesType, "TypeOf"},
     {"reflect", Meaning::Swaps, "Swapper"},
     {"reflect", Meaning::Keeps,
-     "ArrayOf ChanOf FuncOf Indirect MapOf PointerTo PtrTo SliceOf TypeAssert TypeFor ValueOf VisibleFields"},
+     "ChanOf FuncOf Indirect MapOf PointerTo PtrTo SliceOf TypeAssert TypeFor ValueOf VisibleFields"},
     {"reflect", Meaning::Overwrites, "Append AppendSlice Copy"},
+    {"reflect", Meaning::Overwrites, "ArrayOf"},  // A slice converts to such an array, which encoding/json may zero.
     {"reflect", Meaning::MakesValue, "ArenaNew MakeChan MakeMap MakeMapWithSize MakeSlice New Zero"},
     {"reflect", Meaning::MakesStruct, "StructOf"},
     {"reflect", Meaning::MakesFunc, "MakeFunc"},
@@ -172,6 +173,10 @@ constexpr auto table = std::to_array<Row>({
     {"unique", Meaning::CallsLater, "runtime_registerUniqueMapCleanup"},
     {"weak", Meaning::Keeps, "runtime_makeStrongFromWeak runtime_registerWeakPointer"},
     {"internal/weak", Meaning::Keeps, "runtime_makeStrongFromWeak runtime_registerWeakPointer"},
+
+    // Assembly that goes straight to the kernel.
+    {"golang.org/x/sys/unix", Meaning::Looks,
+     "RawSyscall RawSyscall6 RawSyscallNoError Syscall Syscall6 SyscallNoError"},
 
     {"", Meaning::Looks, "_Cgo_keepalive _Cgo_use _cgoCheckPointer _cgoCheckResult"},
 });

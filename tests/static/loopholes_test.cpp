@@ -20,7 +20,7 @@ struct Scenario {
 
 std::vector<Scenario> read_scenarios() {
   const std::regex header(R"(^func (\w+)\(\) \{)");
-  const std::regex mark(R"(// (released|hidden|overwritten|stuck|intact)$)");
+  const std::regex mark(R"(// (released|hidden|overwritten|stuck|intact|unbounded)$)");
   std::vector<Scenario> scenarios;
   for (const auto& entry : std::filesystem::directory_iterator(directory)) {
     std::ifstream file(entry.path());
@@ -28,7 +28,8 @@ std::vector<Scenario> read_scenarios() {
     for (std::string text; ++next.line, std::getline(file, text);) {
       if (std::smatch found; std::regex_search(text, found, header)) {
         next.function = "main." + found.str(1);
-      } else if (std::regex_search(text, found, mark)) {
+      }
+      if (std::smatch found; std::regex_search(text, found, mark)) {
         next.mark = found.str(1);
         scenarios.push_back(next);
       }
@@ -63,6 +64,10 @@ bool has_counterpart(const Model& model, const Point& wait, const Scenario& scen
 }
 
 void check(const Model& model, const Scenario& scenario) {
+  ASSERT_EQ(!model.unbounded.empty(), scenario.mark == "unbounded") << model.unbounded;
+  if (scenario.mark == "unbounded") {
+    return;
+  }
   const auto wait = std::ranges::find_if(model.points, [&](const Point& point) {
     const std::uint32_t file = model.function_of(point.routine).file;
     return acts_on_objects(point.action) && point.line == scenario.line && file != no_id &&

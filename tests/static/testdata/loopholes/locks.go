@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"reflect"
 	"sort"
 	"sync"
@@ -95,6 +96,42 @@ func lockIsZeroedFromItsNeighbour() {
 	s.mu.Lock() // overwritten
 	s.mu.Unlock()
 	clear(unsafe.Slice(&s.count, 2))
+}
+
+func arrayIsZeroedByJSON() {
+	all := &[1]state{}
+	s := &all[0]
+	s.mu.Lock() // overwritten
+	s.mu.Unlock()
+	_ = json.Unmarshal([]byte("[]"), all)
+}
+
+func structIsOnlyDecodedInto() {
+	s := &struct {
+		mu    sync.Mutex
+		Count int
+	}{}
+	s.mu.Lock() // intact
+	s.mu.Unlock()
+	_ = json.Unmarshal([]byte("null"), s)
+}
+
+type early struct{}
+
+func (early) start() bool {
+	defer late.mu.Unlock()
+	return late.mu.TryLock()
+}
+
+// Go does not see that the first of these needs the second.
+var (
+	tried = interface{ start() bool }(early{}).start()
+	late  = newState()
+)
+
+func globalIsUsedBeforeItsInitialiser() {
+	late.mu.Lock() // overwritten
+	late.mu.Unlock()
 }
 
 func newState() state { return state{count: 1} }
