@@ -52,7 +52,9 @@ void Casts::convert(ir::ValueId conversion) {
       }
     } else if (!is_only_read_through(function_, conversion)) {
       // Plain data that is written over a pointer may be an address that was kept anywhere.
-      graph_.watch(from.node, [&escapes = escapes_](Location location) { escapes.hide_contents(location); });
+      for (const NodeId base : bases_of(source)) {
+        graph_.watch(base, [&escapes = escapes_](Location location) { escapes.hide_contents(location); });
+      }
     }
   }
 }
@@ -71,11 +73,19 @@ void Casts::make_unsafe(Operand to, ir::ValueId conversion) {
       (!is_pointer && !restores_pointer(program_, function_, conversion))) {
     graph_.insert(to.node, Heap::forged);
   }
-  for (const ir::ValueId origin : origins_of(function_, source)) {
+  for (const NodeId base : bases_of(source)) {
+    stay_forged(to.node, base);
+  }
+}
+
+std::vector<NodeId> Casts::bases_of(ir::ValueId address) {
+  std::vector<NodeId> bases;
+  for (const ir::ValueId origin : origins_of(function_, address)) {
     if (program_.types[function_.values[origin].type].kind == TypeKind::Unsafe) {
-      stay_forged(to.node, analysis_.node(instance_, origin));
+      bases.push_back(analysis_.node(instance_, origin));
     }
   }
+  return bases;
 }
 
 bool Casts::points_at_plain_integers(ir::ValueId pointer) const {

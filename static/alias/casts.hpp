@@ -25,6 +25,7 @@ class Casts {
   void make_unsafe(Operand to, ir::ValueId conversion);
   void view(Operand to, NodeId from, bool as_array);
   bool points_at_plain_integers(ir::ValueId pointer) const;  // Right at them, with no offset.
+  std::vector<NodeId> bases_of(ir::ValueId address);         // The unsafe pointers from which it is worked out.
   void stay_forged(NodeId to, NodeId from);
   void note_origin(ir::ValueId pointer);
   NodeId enclosing(ir::ValueId pointer);

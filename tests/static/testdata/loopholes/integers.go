@@ -55,6 +55,18 @@ func integerIsWrittenAtAnOffset() {
 
 var slots [2]*operation
 
+func addressFromReflectionIsWrittenAtAnOffset() {
+	o := &operation{}
+	o.wg.Add(1)
+	token := ^reflect.ValueOf(o).Pointer()
+	meet(func() {
+		o.wg.Wait() // hidden
+	}, func() {
+		*(*uintptr)(unsafe.Add(unsafe.Pointer(&slots), 8)) = ^token
+		slots[1].wg.Done()
+	})
+}
+
 func pointerIsCopiedAsBytes() {
 	o := &operation{}
 	o.wg.Add(1)
