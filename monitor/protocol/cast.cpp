@@ -5,7 +5,6 @@
 namespace chanwatch {
 namespace {
 
-constexpr GoroutineId main_goroutine = 1;
 constexpr std::size_t most_actors = 2'000'000;
 constexpr std::size_t most_nested = 64;
 constexpr std::size_t most_addresses = 200'000;
@@ -107,7 +106,6 @@ void Cast::begin(Actor& actor, GoroutineId id, std::uint32_t number, Play play) 
   play.number = number;
   play.roles = script_.probed[number];
   stop_helping(actor);
-  actor.has_played = true;
   actor.plays.push_back(plays_.begin(std::move(play)));
 }
 

@@ -21,11 +21,12 @@ class Cast {
     std::optional<std::uint64_t> dynamic_type;
     Pc waits_at = 0;  // If its last event began a receive or a select.
     Address waits_on = 0;
-    bool has_played = false;
     std::uint64_t began = 0;  // Its last channel operation.
 
     std::shared_ptr<Play> play() const { return is_whole && !plays.empty() ? plays.back() : nullptr; }
   };
+
+  static constexpr GoroutineId main_goroutine = 1;
 
   Cast(const Script& script, const CodeMap& code, Plays& plays, Court& court, bool from_start);
 

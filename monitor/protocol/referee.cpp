@@ -41,9 +41,9 @@ void Referee::on_look(const Snapshot& snapshot) {
 void Referee::on_end() {
   // A program that is watched from its start is watched to its end, so nothing has come after its last look.
   const auto may_act = [&](GoroutineId id) {
-    const Cast::Actor* actor = cast_.find(id);
-    const bool has_exited = actor == nullptr && lost_ == 0;
-    return !has_exited && !known_stuck_.contains(id) && (actor == nullptr || !actor->has_played);
+    // The main goroutine ends with the program, and may have had no event.
+    const bool has_exited = cast_.find(id) == nullptr && lost_ == 0 && id != Cast::main_goroutine;
+    return !has_exited && !known_stuck_.contains(id);
   };
   if (from_start_ && std::ranges::none_of(bystanders_, may_act)) {
     all_stuck_ = std::max(all_stuck_, quiet_look_);
@@ -145,6 +145,7 @@ void Referee::find_player(End& end, Cast::Actor& actor, const cw_event& event, b
     if (actor.helps != nullptr) {
       plays_.excuse(*actor.helps);
       court_.dismiss(*actor.helps);
+      court_.note_stranger(sends, end.labels, event.time);  // A pool that one play has started serves others too.
     } else if (play == nullptr && actor.is_whole) {
       court_.note_outsider(sends, end.labels);
     } else if (play == nullptr) {

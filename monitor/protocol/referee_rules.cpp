@@ -138,7 +138,6 @@ void Referee::note_missed_roles(const std::vector<Deadlock>& stuck) {
   court_.confirm_missed_ends();
 }
 
-// A main goroutine that waits for nothing in a program's last look is the one that has ended it.
 void Referee::note_bystanders(const Snapshot& snapshot) {
   quiet_look_ = snapshot.consistent && !snapshot.timers_pending ? snapshot.finished : 0;
   bystanders_.clear();
@@ -152,9 +151,12 @@ void Referee::note_bystanders(const Snapshot& snapshot) {
            std::ranges::all_of(code_.frames_of(stack),
                                [](const SourceFrame& frame) { return frame.function.starts_with("runtime."); });
   });
+  const auto ends_program = [&](const Goroutine& goroutine) {
+    return !goroutine.parked && std::ranges::count(code_.frames_of(snapshot.stacks[goroutine.stack]), "runtime.exit",
+                                                   &SourceFrame::function) != 0;
+  };
   for (const Goroutine& goroutine : snapshot.goroutines) {
-    if (!goroutine.system && !is_runtimes[goroutine.stack] &&
-        (goroutine.created_at != 0 || goroutine.wait != Wait::None)) {
+    if (!goroutine.system && !is_runtimes[goroutine.stack] && !ends_program(goroutine)) {
       bystanders_.push_back(goroutine.id);
     }
   }
