@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "projection/protocol/casting.hpp"
 
@@ -11,7 +12,11 @@ namespace chanwatch::protocol {
 using Origin = role::Origins::Origin;
 
 Pairing::Pairing(const Conformance::Setting& setting, std::vector<Conformance::Outcome>& outcomes)
-    : setting_(setting), contract_(setting.contract), outcomes_(outcomes) {
+    : setting_(setting),
+      contract_(setting.contract),
+      outcomes_(outcomes),
+      order_(setting.operations),
+      partners_(outcomes.size()) {
   const Protocol& protocol = setting.protocol;
   std::vector<std::multimap<State, State>> locals(protocol.roles.size());  // By global state.
   for (Role role = 0; role < locals.size(); ++role) {
@@ -69,6 +74,12 @@ void Pairing::add_doubts() {
       }
     }
   }
+  check_rings();
+  for (Role role = 0; role < outcomes_.size(); ++role) {
+    for (const Play& play : outcomes_[role].violations.empty() ? plays_of(role) : std::vector<Play>()) {
+      check_uncast(role, play);
+    }
+  }
 }
 
 std::vector<Pairing::Play> Pairing::plays_of(Role role) const {
@@ -119,8 +130,12 @@ role::Origins::Runs Pairing::runs_of(const Couple& couple, Role role, const Orig
     Couple other = couple;
     other.plays[role == couple.first ? 0 : 1] = play;
     const bool is_own =
-        !origin.is_single && (setting_.troupe.players_of(origin.sites.front().instance) & only(role)) != 0;
-    if (!is_own && origins_of(other, role, true).contains(origin)) {
+        origin.is_fresh && (setting_.troupe.players_of(origin.sites.front().instance) & only(role)) != 0;
+    // What is read from a variable or a list may be any play's channel.
+    const auto may_be_it = [&](const Origin& each) {
+      return each == origin || (!each.is_single && !origin.is_single && !setting_.origins.is_make(origin));
+    };
+    if (!is_own && std::ranges::any_of(origins_of(other, role, true), may_be_it)) {
       const role::Origins::Runs runs = setting_.origins.runs_of(play, origin);
       all.is_started = all.is_started || runs.is_started;
       all.is_repeated = ++plays > 1 || runs.is_repeated;
@@ -142,6 +157,8 @@ void Pairing::check_roles(Role first, Role second) {
         continue;
       }
       paired.insert({{first, one}, {second, other}});
+      partners_[first] |= only(second);
+      partners_[second] |= only(first);
       for (const Exchange& exchange : exchanges_) {
         if (couple.has(exchange)) {
           check_channels(couple, exchange);
@@ -167,14 +184,18 @@ void Pairing::check_roles(Role first, Role second) {
 void Pairing::check_channels(const Couple& couple, const Exchange& exchange) {
   for (const End send : exchange.sends) {
     for (const Trace& sent : traces_of(send, couple, exchange.from)) {
-      check_closes(couple, exchange, send);
+      check_route(couple.of(exchange.from), exchange.from, send, sent);
       for (const End receipt : exchange.receipts) {
         const std::vector<Trace> cases = traces_of(receipt, couple, exchange.to);
+        for (const Trace& each : cases) {
+          check_route(couple.of(exchange.to), exchange.to, receipt, each);
+        }
         const auto is_awaited = [&](const Origin& origin) {
           // What a role reads for itself may be another value each time.
           const bool is_in_role = !origin.is_single && setting_.troupe.players_of(origin.sites.front().instance) != 0;
           return std::ranges::any_of(cases, [&](const Trace& each) {
             return !each.is_stale && each.origins == std::set{origin} &&
+                   (each.is_received == sent.is_received || each.routes == sent.routes) &&
                    (!is_in_role || each.is_received || each.is_given || sent.is_received || sent.is_given);
           });
         };
@@ -187,7 +208,19 @@ void Pairing::check_channels(const Couple& couple, const Exchange& exchange) {
                             brief(setting_.operations.position_of(waiting.instance, waiting.line))));
         }
       }
+      check_closes(couple, exchange, send);
     }
+  }
+}
+
+void Pairing::check_route(const Play& play, Role role, End end, const Trace& trace) {
+  if (trace.is_received) {
+    return;
+  }
+  std::set<std::vector<role::Site>>& routes = routes_[play];
+  routes.insert(trace.routes.begin(), trace.routes.end());
+  if (routes.size() > 1) {
+    doubt(role, end, "its channels reach it by different ways, so this one may be another session's");
   }
 }
 
@@ -205,6 +238,7 @@ void Pairing::check_sharing(const Couple& couple, const Exchange& exchange) {
        std::ranges::all_of(all, &Origin::is_single))) {
     return;
   }
+  shared_.insert(&exchange);
   const bool is_sent_to_given = std::ranges::any_of(exchange.sends, [&](End send) {
     return !std::ranges::all_of(traces_of(send, couple, exchange.from), &Trace::is_received);
   });
@@ -212,33 +246,52 @@ void Pairing::check_sharing(const Couple& couple, const Exchange& exchange) {
     for (const Trace& trace : traces_of(receipt, couple, exchange.to)) {
       if (!receipt->second.is_first && !trace.is_received &&
           (is_sent_to_given || is_shared(exchange.to, trace.origins))) {
-        doubt(exchange.to, receipt, "sessions that run at once share a channel, so it may take another's message");
+        doubt(exchange.to, receipt, may_cross);
       }
     }
   }
 }
 
-// By the code that has called one of the two, once that has returned, or by main as it ends.
-bool Pairing::follows_play(role::Site close, const Couple& couple) const {
-  role::Flow& flow = setting_.operations.flow();
-  for (std::set<role::Site> seen; flow.has_code(close.instance) && seen.insert(close).second;) {
-    const ir::Function& function = flow.function_of(close.instance);
-    const bool is_deferred = flow[close].mode() == ir::CallMode::Defer;
-    const auto precedes = [&](const Play& play) {
-      return play.call.instance == close.instance && flow[play.call].mode() == ir::CallMode::Call &&
-             (is_deferred || !role::leads_to(function, ir::none, close.value, play.call.value));
-    };
-    if (std::ranges::any_of(couple.plays, precedes) ||
-        (is_deferred &&
-         setting_.operations.analysis().instances()[close.instance].function == setting_.operations.program().main)) {
-      return true;
+// A message that may join any two plays must not join those that other roles' channels tie to particular ones.
+void Pairing::check_rings() {
+  for (const Exchange* exchange : shared_) {
+    RoleSet reached = partners_[exchange->from] & ~only(exchange->to);
+    for (RoleSet before = 0; std::exchange(before, reached) != reached;) {
+      for (Role role = 0; role < partners_.size(); ++role) {
+        reached |= (reached & only(role)) != 0 ? partners_[role] & ~only(exchange->from) : 0;
+      }
     }
-    if (flow.callers_of(close.instance).size() != 1) {
-      return false;
+    if ((reached & only(exchange->to)) != 0 && !exchange->receipts.empty()) {
+      doubt(exchange->to, exchange->receipts.front(), may_cross);
     }
-    close = flow.callers_of(close.instance).front();
   }
-  return false;
+}
+
+// Nothing orders the close of another session's channel after that session's messages.
+bool Pairing::is_of_session(const role::Operation& close, const Couple& couple) {
+  if (close.is_reflected) {
+    return false;
+  }
+  std::set<Origin> own = origins_of(couple, couple.first);
+  own.merge(origins_of(couple, couple.second));
+  const Trace trace = setting_.origins.trace(close, {}, couple.plays);
+  const bool is_by_couple = std::ranges::any_of(couple.plays, [&](const Play& play) {
+    return setting_.operations.called_from(play.root, setting_.troupe.roots_but(play.root)).contains(close.instance);
+  });
+  const bool is_by_role = setting_.troupe.players_of(close) != 0;
+  const auto is_make = [&](const Origin& origin) { return setting_.origins.is_make(origin); };
+  // These plays may close only their own channels, and other plays only others.
+  const auto is_known = [&](const Origin& origin) {
+    return own.contains(origin) ? is_by_couple || !is_by_role
+                                : !is_by_couple && is_make(origin) && std::ranges::all_of(own, is_make);
+  };
+  const auto is_by_a_plays_route = [&](const std::vector<role::Site>& route) {
+    return trace.is_received || std::ranges::any_of(couple.plays, [&](const Play& play) {
+             return routes_[play].empty() || routes_[play].contains(route);
+           });
+  };
+  return !trace.is_stale && !trace.origins.empty() && std::ranges::all_of(trace.origins, is_known) &&
+         std::ranges::all_of(trace.routes, is_by_a_plays_route);
 }
 
 // The sender's own closes are followed in its search.
@@ -247,14 +300,18 @@ void Pairing::check_closes(const Couple& couple, const Exchange& exchange, End s
   for (const role::Operation* close : setting_.operations.on(operation.channels, Action::Close)) {
     const RoleSet closers = setting_.troupe.players_of(*close);
     const auto is_early = [&](std::uint32_t state) { return may_yet(contract_, state, false, only(exchange.from)); };
+    const role::Site site{close->instance, close->value};
+    if (closers == 0 && order_.ends_process(site)) {
+      continue;
+    }
+    const auto precedes = [&](const Play& play) { return order_.follows(site, play.call); };
     bool is_safe = (closers & ~only(exchange.from) & ~only(exchange.to)) == 0 &&
                    std::ranges::none_of(outcomes_[exchange.to].closes[close], is_early) &&
-                   (!setting_.troupe.is_run_by_others(*close) || follows_play({close->instance, close->value}, couple));
-    const bool ends_process = closers == 0 && follows_play({close->instance, close->value}, {});
+                   (!setting_.troupe.is_run_by_others(*close) || std::ranges::any_of(couple.plays, precedes)) &&
+                   is_of_session(*close, couple);
     for (const Trace& trace : traces_of(send, couple, exchange.from)) {
       for (const Origin& origin : trace.origins) {
-        is_safe = is_safe && (ends_process ||
-                              !runs_of(couple, trace.is_received ? exchange.to : exchange.from, origin).is_repeated);
+        is_safe = is_safe && !runs_of(couple, trace.is_received ? exchange.to : exchange.from, origin).is_repeated;
       }
     }
     if (!is_safe) {

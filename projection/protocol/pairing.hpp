@@ -1,6 +1,7 @@
 #pragma once
 
 #include "projection/protocol/conformance.hpp"
+#include "static/role/order.hpp"
 
 namespace chanwatch::protocol {
 
@@ -13,6 +14,8 @@ class Pairing {
   void add_doubts();      // Where they may be on those of different sessions, or the channel may be closed.
 
  private:
+  static constexpr auto may_cross = "sessions that run at once share a channel, so it may take another's message";
+
   using Play = role::Origins::Play;
   using Trace = role::Origins::Trace;
   using End = const std::pair<const Conformance::Access, Conformance::Use>*;
@@ -42,7 +45,12 @@ class Pairing {
   void check_channels(const Couple& couple, const Exchange& exchange);
   void check_sharing(const Couple& couple, const Exchange& exchange);
   void check_closes(const Couple& couple, const Exchange& exchange, End send);
-  bool follows_play(role::Site close, const Couple& couple) const;
+  bool is_of_session(const role::Operation& close, const Couple& couple);
+  void check_route(const Play& play, Role role, End end, const Trace& trace);
+  void check_rings();
+  void check_uncast(Role role, const Play& play);
+  bool is_held_by_peer(const role::Operation& operation, const Trace& trace, const Play& play);
+  bool may_be_closed(const role::Operation& send, const Trace& trace, Role role, const Play& play);
   void doubt(Role role, End end, const std::string& why);
 
   const Conformance::Setting& setting_;
@@ -50,6 +58,10 @@ class Pairing {
   std::vector<Conformance::Outcome>& outcomes_;
   std::vector<Exchange> exchanges_;
   std::map<std::pair<End, std::vector<Play>>, std::vector<Trace>> traces_;
+  role::Order order_;
+  std::map<Play, std::set<std::vector<role::Site>>> routes_;  // Of the channels that each is given.
+  std::vector<RoleSet> partners_;                             // By role: those that are given a channel with it.
+  std::set<const Exchange*> shared_;                          // Sessions that run at once have their channel in common.
 };
 
 }  // namespace chanwatch::protocol

@@ -179,7 +179,7 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
         : !doubt.empty()
             ? PropertyVerdict{name, "unknown", doubt}
             : PropertyVerdict{name, "holds",
-                              uncast.empty() ? "" : "if the channels to and from " + uncast + " are the right ones"});
+                              uncast.empty() ? "" : "if the code for " + uncast + " keeps to the protocol"});
     ++summary.sorts["role"][summary.properties.back().verdict];
     for (Conformance::Violation& violation : violations) {
       if (std::ranges::count(report.findings, violation.finding.id, &Finding::id) == 0) {

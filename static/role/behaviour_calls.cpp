@@ -335,6 +335,10 @@ Behaviour::Node Behaviour::communicate(const Stack& stack) {
       move.note = "takes the default";
     }
   }
+  const auto matters = [&](const Operation* each) { return interest_.matters(*each); };
+  if (node.moves.empty() && std::ranges::any_of(operations, matters)) {
+    node.moves.push_back(end(stack, Kind::Unknown, "its channel may be nil"));
+  }
   return node;
 }
 

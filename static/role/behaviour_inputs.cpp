@@ -9,11 +9,25 @@ namespace {
 
 constexpr std::int64_t environment = 1;  // The program's arguments and variables, which are the same at each reading.
 
-// Whether their functions fail is up to the world.
+// Whether their functions fail is up to the world, if they have one of these verbs.
 constexpr auto io_packages = std::to_array<std::string_view>({"database/sql", "net", "net/http", "os", "os/exec"});
-// What their functions find is up to what they are given.
+constexpr auto io_verbs = std::to_array<std::string_view>(
+    {"Accept", "Begin",  "Close", "CombinedOutput", "Commit", "Create", "Dial", "Do",      "Exec",  "Get",
+     "Listen", "Lookup", "Mkdir", "Open",           "Output", "Ping",   "Post", "Prepare", "Query", "Read",
+     "Remove", "Rename", "Run",   "Scan",           "Start",  "Stat",   "Sync", "Write"});
+// What their functions find is up to what they are given, likewise.
 constexpr auto parsing_packages = std::to_array<std::string_view>(
-    {"bytes", "encoding/hex", "encoding/json", "net/url", "regexp", "slices", "strconv", "strings", "unicode/utf8"});
+    {"bytes", "encoding/hex", "encoding/json", "net", "net/url", "regexp", "strconv", "strings", "unicode/utf8"});
+constexpr auto parsing_verbs =
+    std::to_array<std::string_view>({"Atoi", "Compile", "Contains", "Cut", "Decode", "Equal", "Has", "Parse", "Split",
+                                     "Unmarshal", "Unquote", "Valid"});
+
+bool is_among(const ir::Program& program, const ir::Function& function, std::span<const std::string_view> packages,
+              std::span<const std::string_view> verbs) {
+  const std::string_view name = std::string_view(function.name).substr(function.name.rfind('.') + 1);
+  return std::ranges::count(packages, program.packages[function.package].path) != 0 &&
+         std::ranges::any_of(verbs, [&](std::string_view verb) { return name.starts_with(verb); });
+}
 
 }  // namespace
 
@@ -39,21 +53,24 @@ void Behaviour::take_results(Stack& stack, ir::ValueId call) {
   const bool is_standard =
       callee != nullptr && callee->package != ir::none && program.origin_of(*callee) == ir::Origin::Standard;
   std::int64_t given = 0;
+  std::size_t open_operands = 0;  // With another beside the input, a test may be true of every input.
   for (const ir::ValueId operand : value.operands) {
     const Fact argument = fact(frame, operand);
     given = argument.is_fresh() ? argument.input : given;
-    if (argument.input != 0 && !is_standard &&
-        program.types[flow_[{site.instance, operand}].type].kind != ir::TypeKind::Basic) {
+    const ir::Value& source = flow_[{site.instance, operand}];
+    const bool is_fixed =
+        source.op == ir::Op::Function || (argument.is_known() && argument != calculator_.zero(source.type));
+    open_operands += is_fixed ? 0 : 1;
+    if (argument.input != 0 && !is_standard && program.types[source.type].kind != ir::TypeKind::Basic) {
       spend(stack, argument.input);  // It may be changed there.
     }
   }
   if (!is_standard) {
     return;
   }
-  const std::string& package = program.packages[callee->package].path;
-  const std::int64_t input = std::ranges::count(io_packages, package) != 0        ? input_at(site)
-                             : std::ranges::count(parsing_packages, package) != 0 ? given
-                                                                                  : 0;
+  const std::int64_t input = is_among(program, *callee, io_packages, io_verbs)             ? input_at(site)
+                             : is_among(program, *callee, parsing_packages, parsing_verbs) ? given
+                                                                                           : 0;
   for (std::size_t index = 0; const ir::TypeId type : program.types[callee->signature].results) {
     const std::string& name = program.types[type].name;
     Fact& result = frame.facts[{call, index++}];
@@ -65,7 +82,7 @@ void Behaviour::take_results(Stack& stack, ir::ValueId call) {
       if (const Fact limit = fact(frame, value.operands[1]); limit.kind == Fact::Kind::Number && limit.number > 1) {
         result = {.kind = Fact::Kind::Bounded, .input = input_at(site), .low = 0, .high = limit.number - 1};
       }
-    } else if (name == "error" || (name == "bool" && input == given)) {
+    } else if (name == "error" || (name == "bool" && input == given && open_operands == 1)) {
       result = calculator_.any(type, input);
     }
   }

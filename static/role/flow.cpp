@@ -64,24 +64,71 @@ Flow::Flow(alias::Analysis& analysis)
 }
 
 void Flow::note(Site site) {
-  if ((*this)[site].op == Op::MakeClosure) {
+  const ir::Value& value = (*this)[site];
+  const std::vector<ir::Type>& types = analysis_.program().types;
+  const auto is_function = [&](ir::TypeId type) { return type != ir::none && types[type].kind == ir::TypeKind::Func; };
+  if (value.op == Op::MakeClosure) {
     for (const InstanceId closure : functions_in(site)) {
       makers_[closure].push_back(site);
     }
-  } else if ((*this)[site].op == Op::Store) {
+  } else if (value.op == Op::Store) {
     stores_.push_back(site);
-    const Op stored = (*this)[operand(site, 1)].op;
-    if ((*this)[operand(site, 0)].op == Op::IndexAddr && (stored == Op::Function || stored == Op::MakeClosure)) {
+    if ((*this)[operand(site, 0)].op == Op::IndexAddr && is_function((*this)[operand(site, 1)].type)) {
       for (const InstanceId listed : functions_in(operand(site, 1))) {
         listings_[listed].push_back(site);
+      }
+    }
+  } else if (value.op == Op::Builtin && (value.texts[0] == "copy" || value.texts[0] == "append")) {
+    const Site source = operand(site, 2);
+    if ((*this)[source].op == Op::Slice && (*this)[operand(source, 0)].op == Op::Alloc &&
+        block_of(function_of(site.instance), source.value) == block_of(function_of(site.instance), site.value) &&
+        users_of(source).size() == 1 && source != operand(site, 1)) {
+      return;
+    }
+    copies_.push_back(site);
+    if (is_function(types[(*this)[source].type].elem)) {
+      for (const alias::Location cell : cells_at(source)) {
+        for (const InstanceId listed : functions_at(analysis_.graph().content(cell))) {
+          listings_[listed].push_back(site);
+        }
       }
     }
   }
 }
 
+std::vector<Site> Flow::users_of(Site site) const {
+  std::vector<Site> users;
+  for (Site each{site.instance, 0}; each.value < std::ssize(function_of(site.instance).values); ++each.value) {
+    if (std::ranges::count((*this)[each].operands, site.value) != 0) {
+      users.push_back(each);
+    }
+  }
+  return users;
+}
+
+std::vector<Site> Flow::writers_of(Site element) {
+  const std::vector<ir::Type>& types = analysis_.program().types;
+  const auto is_alike = [&](Site other) {
+    return types[(*this)[other].type].elem == types[(*this)[element].type].elem;
+  };
+  const std::vector<alias::Location> cells = cells_at(element);
+  std::vector<Site> writers;
+  std::ranges::copy_if(copies_, std::back_inserter(writers), [&](Site copy) { return is_alike(operand(copy, 1)); });
+  std::ranges::copy_if(stores_, std::back_inserter(writers), [&](Site store) {
+    const Site address = operand(store, 0);
+    return ((*this)[address].op == Op::IndexAddr && is_alike(address)) ||
+           std::ranges::find_first_of(cells, cells_at(address)) != cells.end();
+  });
+  return writers;
+}
+
 std::vector<InstanceId> Flow::functions_in(Site site) {
+  return functions_at(analysis_.node(site.instance, site.value));
+}
+
+std::vector<InstanceId> Flow::functions_at(alias::NodeId node) {
   std::vector<InstanceId> found;
-  analysis_.graph().members(analysis_.node(site.instance, site.value)).for_each([&](alias::Location location) {
+  analysis_.graph().members(node).for_each([&](alias::Location location) {
     const alias::HeapObject& closure = analysis_.heap().object_at(location);
     if (const InstanceId known = analysis_.find_instance(closure.function, closure.context);
         known != alias::no_instance) {

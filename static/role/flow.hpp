@@ -39,11 +39,14 @@ class Flow {
 
   const std::vector<Site>& callers_of(InstanceId instance) const { return callers_[instance]; }
   const std::vector<Site>& makers_of(InstanceId closure) const { return makers_[closure]; }
-  // The stores that put the function into an array, as a literal or a variadic call does.
+  // The stores that put the function into an array, as a literal or a variadic call does, and what copies it there.
   const std::vector<Site>& listings_of(InstanceId instance) const { return listings_[instance]; }
   bool passes_operands(Site call) const;  // Its operands are its callees' parameters, and their results are its own.
   Site argument(Site call, ir::ValueId parameter) const;  // For an interface's receiver, the interface.
   Site binding(Site maker, Site capture) const;
+  std::vector<Site> users_of(Site site) const;
+  std::vector<InstanceId> functions_in(Site site);
+  std::vector<Site> writers_of(Site element);  // The stores and copies that may fill what this IndexAddr points to.
 
   // The Alloc that an address is a part of, with the fields that lead there, or none.
   ir::ValueId variable_of(Site address, std::vector<std::int32_t>& fields) const;
@@ -52,7 +55,7 @@ class Flow {
 
  private:
   void note(Site site);
-  std::vector<InstanceId> functions_in(Site site);
+  std::vector<InstanceId> functions_at(alias::NodeId node);
   std::vector<alias::Location> cells_at(Site address);
   bool is_never_nil(Site site, std::set<Site>& seen);
   bool holds_no_nil(Site address, std::set<Site>& seen);
@@ -62,6 +65,7 @@ class Flow {
   std::vector<std::vector<Site>> makers_;
   std::vector<std::vector<Site>> listings_;
   std::vector<Site> stores_;
+  std::vector<Site> copies_;  // Calls of copy, and of append with a slice that the program has too.
   std::optional<std::set<alias::Location>> rewritten_;
 };
 

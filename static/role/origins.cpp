@@ -26,6 +26,17 @@ bool heads_loop(const ir::Function& function, ir::ValueId phi) {
   });
 }
 
+std::set<Origins::Origin> by_way_of(const std::set<Origins::Origin>& origins, const std::vector<Site>& holder) {
+  std::set<Origins::Origin> routed;
+  for (Origins::Origin origin : origins) {
+    if (!origin.is_single) {
+      origin.route.insert(origin.route.end(), holder.begin(), holder.end());
+    }
+    routed.insert(std::move(origin));
+  }
+  return routed;
+}
+
 }  // namespace
 
 Origins::Origins(Operations& operations, const Troupe& troupe, std::function<bool(const Operation&)> is_message)
@@ -79,9 +90,16 @@ Origins::Trace Origins::trace(const Operation& operation, const std::vector<Site
                               const std::vector<Play>& plays) {
   Search search{plays, calls};
   search.use.push_back({operation.instance, operation.value});
-  Found found = resolve(search, {{operation.instance, operation.channel}, {}, calls, calls.size()});
+  const Found found = resolve(search, {{operation.instance, operation.channel}, {}, calls, calls.size()});
   Trace trace = search.trace;
-  trace.origins = std::move(found);
+  for (Origin origin : found) {
+    const auto makes_it = [&](const Play& play) { return below(play.root).contains(origin.sites.front().instance); };
+    if (!origin.is_single && std::ranges::none_of(plays, makes_it)) {
+      trace.routes.insert(origin.route);
+    }
+    origin.route.clear();
+    trace.origins.insert(std::move(origin));
+  }
   for (const Site round : search.rounds) {
     const ir::Function& function = flow_.function_of(round.instance);
     trace.is_stale = trace.is_stale || std::ranges::any_of(search.producers, [&](Site producer) {
@@ -128,17 +146,53 @@ Origins::Found Origins::resolve(Search& search, const Query& query) {
 }
 
 // What cannot be followed further is an origin itself.
-Origins::Found Origins::stop(Search& search, const Query& query) {
+Origins::Found Origins::stop(Search& search, const Query& query, bool is_fresh) {
   Origin origin{{query.calls.begin() + static_cast<std::ptrdiff_t>(query.given), query.calls.end()}, query.path};
   origin.sites.push_back(query.site);
+  origin.is_fresh = is_fresh;
   search.producers.insert(query.calls.begin(), query.calls.end());
   search.producers.insert(query.site);
   return {origin};
 }
 
 // Outside the roles, a value with several sources is still one value to all that get it from here.
-Origins::Found Origins::joined(Search& search, const Query& query, Found found) {
-  return found.size() > 1 && !is_in_role(query) ? stop(search, query) : std::move(found);
+Origins::Found Origins::joined(Search& search, const Query& query, Found found, bool is_fresh) {
+  return found.size() > 1 && !is_in_role(query) ? stop(search, query, is_fresh) : std::move(found);
+}
+
+// Each call of it has it from the last run of its maker, so what it has captured is as recent as its arguments.
+bool Origins::is_called_where_made(Search& search, InstanceId closure) {
+  const Trace before = search.trace;
+  const bool is_direct = std::ranges::all_of(flow_.callers_of(closure), [&](Site call) {
+    return flow_.passes_operands(call) && flow_[call].op == Op::Call &&
+           std::ranges::all_of(resolve(search, {flow_.operand(call, 0)}), [&](const Origin& each) {
+             return each.sites.size() == 1 && each.route.empty() &&
+                    (flow_[each.sites.front()].op == Op::MakeClosure || flow_[each.sites.front()].op == Op::Function);
+           });
+  });
+  search.trace.is_received = before.is_received;
+  return is_direct;
+}
+
+// By a recursive call, or in a goroutine that the instance starts.
+bool Origins::may_run_after(InstanceId instance, const Origin& origin) {
+  const InstanceId maker = origin.sites.front().instance;
+  const auto [known, added] = above_.try_emplace(maker);
+  if (added) {
+    known->second = operations_.leading_to({maker}, [](InstanceId, ir::CallMode) { return true; });
+  }
+  return !origin.is_single && known->second.contains(instance);
+}
+
+Origins::Found Origins::from_makers(Search& search, const Query& query) {
+  Found found;
+  for (const Site maker : flow_.makers_of(query.site.instance)) {
+    found.merge(resolve(search, {flow_.binding(maker, query.site), query.path}));
+  }
+  search.trace.is_given = true;
+  return std::ranges::all_of(found, &Origin::is_single) || is_called_where_made(search, query.site.instance)
+             ? found
+             : by_way_of(found, {{query.site.instance}});
 }
 
 // An earlier load of the same element, with nothing between that could change it.
@@ -196,7 +250,7 @@ Origins::Found Origins::follow(Search& search, Query query) {
     case Op::Load:
       if (!flow_.is_set_once(site)) {
         query.site = first_equal(site);
-        return stop(search, query);
+        return stop(search, query, is_fresh_element(query));
       }
       query.path.push_back({Step::Kind::Load});
       break;
@@ -226,11 +280,7 @@ Origins::Found Origins::follow(Search& search, Query query) {
       }
       return found;
     case Op::Capture:
-      for (const Site maker : flow_.makers_of(site.instance)) {
-        found.merge(resolve(search, {flow_.binding(maker, site), query.path}));
-      }
-      search.trace.is_given = true;
-      return found;
+      return from_makers(search, query);
     case Op::Alloc:
       return from_variable(search, query);
     case Op::Param:
@@ -242,7 +292,7 @@ Origins::Found Origins::follow(Search& search, Query query) {
     case Op::Select:
       return from_senders(search, query);
     default:
-      return stop(search, query);
+      return stop(search, query, value.op == Op::MakeChan);
   }
   query.site = flow_.operand(site, 0);
   return resolve(search, query);
@@ -274,6 +324,7 @@ Origins::Found Origins::from_callers(Search& search, const Query& query) {
   const bool is_on_stack = !query.calls.empty() && std::ranges::binary_search(callers, query.calls.back());
   Found found;
   std::size_t ways = 0;
+  bool is_fresh = true;
   for (const Site call : callers) {
     const bool recurs = troupe_.players_of(instance) != 0 && below(instance).contains(call.instance);
     const bool returns = is_on_stack && call == query.calls.back();
@@ -296,10 +347,16 @@ Origins::Found Origins::from_callers(Search& search, const Query& query) {
     next.calls.resize(next.calls.size() - (returns ? 1 : 0));
     next.given = std::min(next.given, next.calls.size());
     search.trace.is_given = search.trace.is_given || play != search.plays.end();
-    found.merge(resolve(search, next));
+    Found given = resolve(search, next);
+    const auto is_outdated = [&](const Origin& each) { return may_run_after(instance, each); };
+    if (!returns && !recurs && std::ranges::any_of(given, is_outdated)) {
+      return stop(search, query);
+    }
+    is_fresh = is_fresh && callers.size() > 1 && are_fresh_at(call, given, found);
+    found.merge(given);
     ++ways;
   }
-  return ways > 1 ? joined(search, query, std::move(found)) : found;
+  return ways > 1 ? joined(search, query, std::move(found), is_fresh) : found;
 }
 
 Origins::Found Origins::from_callees(Search& search, const Query& query) {
@@ -322,7 +379,9 @@ Origins::Found Origins::from_callees(Search& search, const Query& query) {
       }
     }
   }
-  return joined(search, query, std::move(found));
+  const bool is_fresh = std::ranges::all_of(
+      found, [&](const Origin& each) { return each.is_fresh && std::ranges::count(each.sites, query.site) != 0; });
+  return joined(search, query, std::move(found), is_fresh);
 }
 
 Origins::Found Origins::from_senders(Search& search, const Query& query) {
@@ -364,7 +423,9 @@ Origins::Found Origins::from_senders(Search& search, const Query& query) {
       found.merge(resolve(search, {{send->instance, send->message}, path}));
     }
   }
-  return joined(search, query, std::move(found));
+  std::vector<Site> receipt = query.calls;
+  receipt.push_back(query.site);
+  return joined(search, query, is_played ? std::move(found) : by_way_of(found, receipt), false);
 }
 
 }  // namespace chanwatch::role

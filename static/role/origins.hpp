@@ -22,6 +22,8 @@ class Origins {
     std::vector<Site> sites;  // The instruction, after the calls that lead down to it.
     std::vector<Step> path;   // From its value to the channel, last step first.
     bool is_single = false;   // The program makes only one such.
+    bool is_fresh = false;    // Each run of the instruction gives another channel.
+    std::vector<Site> route;  // The queues and stored closures that have held it. A trace has these apart.
 
     auto operator<=>(const Origin&) const = default;
   };
@@ -33,6 +35,8 @@ class Origins {
   };
   struct Trace {
     std::set<Origin> origins;
+    // Of those that are made outside the plays. Channels that come by different routes may be from different runs.
+    std::set<std::vector<Site>> routes;
     bool is_received = false;  // In a message of the session.
     bool is_given = false;     // By the play's caller.
     bool is_stale = false;     // It may be from an earlier round of a loop, or from outside the session.
@@ -50,6 +54,7 @@ class Origins {
   Trace trace(const Operation& operation, const std::vector<Site>& calls, const std::vector<Play>& plays);
   Runs runs_of(const Play& play, const Origin& origin);  // For each run of the origin.
   bool is_single(Channel channel);
+  bool is_make(const Origin& origin) const { return flow_[origin.sites.back()].op == ir::Op::MakeChan; }
 
  private:
   struct Query {
@@ -74,12 +79,15 @@ class Origins {
   // origins.cpp
   Found resolve(Search& search, const Query& query);
   Found follow(Search& search, Query query);
-  Found stop(Search& search, const Query& query);
+  Found stop(Search& search, const Query& query, bool is_fresh = false);
+  Found from_makers(Search& search, const Query& query);
   Found from_variable(Search& search, const Query& query);
   Found from_callers(Search& search, const Query& query);
   Found from_callees(Search& search, const Query& query);
   Found from_senders(Search& search, const Query& query);
-  Found joined(Search& search, const Query& query, Found found);
+  Found joined(Search& search, const Query& query, Found found, bool is_fresh);
+  bool is_called_where_made(Search& search, InstanceId closure);
+  bool may_run_after(InstanceId instance, const Origin& origin);
   Site first_equal(Site load) const;
   bool is_in_role(const Query& query) const;
   bool is_of_other_play(const Search& search, InstanceId instance);
@@ -87,7 +95,12 @@ class Origins {
 
   // origins_runs.cpp
   void count_runs(Site site, Site limit, bool is_split, bool is_started, Runs& runs, std::set<Site>& seen);
-  bool is_once_for_each_listed(Site call, Site limit);
+  bool is_once_for_each(Site site, Site limit);
+  bool are_fresh_at(Site site, const Found& origins, const Found& taken);
+  ir::ValueId range_entry_of(Site load) const;
+  bool is_fresh_element(const Query& load);
+  bool is_ranged_once(Site slice, Site use, Site listing);
+  bool is_once_for_each_listed(Site call, Site listing, Site limit);
 
   Operations& operations_;
   Flow& flow_;
@@ -95,6 +108,8 @@ class Origins {
   std::function<bool(const Operation&)> is_message_;
   inference::CallGraph calls_;
   std::map<InstanceId, std::set<InstanceId>> below_;
+  std::map<InstanceId, std::set<InstanceId>> above_;
+  std::set<Site> open_questions_;  // Elements and calls whose runs are being counted. To meet one again is a cycle.
 };
 
 }  // namespace chanwatch::role

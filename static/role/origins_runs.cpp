@@ -9,11 +9,11 @@ using ir::Op;
 
 Origins::Runs Origins::runs_of(const Play& play, const Origin& origin) {
   Runs runs;
-  if (origin.is_single || !below(play.root).contains(origin.sites.front().instance)) {
+  if (!origin.is_fresh || !below(play.root).contains(origin.sites.front().instance)) {
     std::set<Site> seen;
-    const Site limit = origin.is_single ? Site{} : origin.sites.front();
+    const Site limit = origin.is_fresh ? origin.sites.front() : Site{};
     const std::vector<Site>& listings = flow_.listings_of(play.root);
-    if (listings.size() == 1 && is_once_for_each_listed(play.call, limit)) {
+    if (listings.size() == 1 && is_once_for_each_listed(play.call, listings.front(), limit)) {
       count_runs(listings.front(), limit, false, true, runs, seen);
     } else {
       count_runs(play.call, limit, false, false, runs, seen);
@@ -22,31 +22,101 @@ Origins::Runs Origins::runs_of(const Play& play, const Origin& origin) {
   return runs;
 }
 
+// Or once in all, with no limit.
+bool Origins::is_once_for_each(Site site, Site limit) {
+  Runs runs;
+  std::set<Site> seen;
+  count_runs(site, limit, false, false, runs, seen);
+  return !runs.is_repeated;
+}
+
+// The site has another channel each time, and none of those that are taken.
+bool Origins::are_fresh_at(Site site, const Found& origins, const Found& taken) {
+  return std::ranges::all_of(origins, [&](const Origin& origin) {
+    const auto may_be_it = [&](const Origin& other) {
+      return other.sites == origin.sites || !is_make(other) || !is_make(origin);
+    };
+    return std::ranges::none_of(taken, may_be_it) && (origin.is_single || origin.is_fresh) &&
+           is_once_for_each(site, origin.is_fresh ? origin.sites.front() : Site{});
+  });
+}
+
+// The instruction before the range statement whose element this reads, or none.
+ir::ValueId Origins::range_entry_of(Site load) const {
+  if (flow_[load].op != Op::Load || flow_[flow_.operand(load, 0)].op != Op::IndexAddr) {
+    return ir::none;
+  }
+  const ir::Function& function = flow_.function_of(load.instance);
+  const ir::ValueId counter = range_counter_of(function, flow_[flow_.operand(load, 0)].operands[1]);
+  return counter == ir::none || leads_to(function, load.value, load.value, counter)
+             ? ir::none
+             : function.blocks[function.values[counter].numbers[0]].end - 1;
+}
+
+// Of a list that is ranged over once, and that has no channel twice.
+bool Origins::is_fresh_element(const Query& load) {
+  const ir::ValueId entry = range_entry_of(load.site);
+  if (entry == ir::none || operations_.program().types[flow_[load.site].type].kind == ir::TypeKind::Func ||
+      !open_questions_.insert(load.site).second) {
+    return false;
+  }
+  Found taken;
+  const auto stores_fresh = [&](Site writer) {
+    if (flow_[writer].op != Op::Store || flow_[flow_.operand(writer, 1)].type != flow_[load.site].type) {
+      return false;
+    }
+    Search search;
+    Found stored = resolve(search, {flow_.operand(writer, 1), load.path});
+    const bool are_fresh = !search.trace.is_stale && are_fresh_at(writer, stored, taken);
+    taken.merge(stored);
+    return are_fresh;
+  };
+  const bool is_fresh = is_once_for_each({load.site.instance, entry}, {}) &&
+                        std::ranges::all_of(flow_.writers_of(flow_.operand(load.site, 0)), stores_fresh);
+  open_questions_.erase(load.site);
+  return is_fresh;
+}
+
+// `use` has the listing's own array, once for each time that it is filled.
+bool Origins::is_ranged_once(Site slice, Site use, Site listing) {
+  const ir::Function& function = flow_.function_of(use.instance);
+  const Site array = flow_.operand(flow_.operand(listing, 0), 0);
+  // Nothing else gets the list, to range over it again.
+  const auto is_kept = [&](Site list, Site but) {
+    return std::ranges::all_of(flow_.users_of(list), [&](Site user) {
+      return user == but || flow_[user].op == Op::IndexAddr ||
+             (flow_[user].op == Op::Builtin && flow_[user].texts[0] == "len");
+    });
+  };
+  if (flow_[slice].op == Op::Slice && flow_.operand(slice, 0) == array && flow_[array].op == Op::Alloc) {
+    return !leads_to(function, use.value, use.value, array.value) && is_kept(array, slice) && is_kept(slice, use);
+  }
+  const auto gives_it = [&](Site call) {
+    if (!flow_.passes_operands(call) || call.instance != array.instance) {
+      return false;
+    }
+    const Site given = flow_.argument(call, slice.value);
+    return flow_[given].op == Op::Slice && is_ranged_once(given, call, listing);
+  };
+  return flow_[slice].op == Op::Param && !leads_to(function, use.value, use.value) && is_kept(slice, {}) &&
+         std::ranges::count_if(flow_.callers_of(slice.instance), gives_it) == 1;
+}
+
 // As in `for _, role := range roles { go role() }`, which runs a function as often as the list has it.
-bool Origins::is_once_for_each_listed(Site call, Site limit) {
-  if (!flow_.has_code(call.instance) || flow_[call].op != Op::Call) {
+bool Origins::is_once_for_each_listed(Site call, Site listing, Site limit) {
+  if (!flow_.has_code(call.instance) || flow_[call].op != Op::Call || flow_[listing].op != Op::Store ||
+      !open_questions_.insert(call).second) {
     return false;
   }
   Search search;
   const Found found = resolve(search, {flow_.operand(call, 0)});
-  if (found.size() != 1) {
-    return false;
-  }
-  const Site callee = found.begin()->sites.front();
-  if (flow_[callee].op != Op::Load || flow_[flow_.operand(callee, 0)].op != Op::IndexAddr) {
-    return false;
-  }
-  const ir::Function& function = flow_.function_of(callee.instance);
-  const ir::ValueId counter = range_counter_of(function, flow_[flow_.operand(callee, 0)].operands[1]);
-  if (counter == ir::none) {
-    return false;
-  }
-  Runs runs;
-  std::set<Site> seen;
-  count_runs(call, callee, false, false, runs, seen);
-  const ir::ValueId entry = function.blocks[function.values[counter].numbers[0]].end - 1;
-  return !runs.is_repeated &&
-         !leads_to(function, entry, entry, limit.instance == callee.instance ? limit.value : ir::none);
+  const Site callee = found.size() == 1 ? found.begin()->sites.front() : call;
+  const Site entry{callee.instance, range_entry_of(callee)};
+  const bool is_once =
+      entry.value != ir::none && is_once_for_each(call, callee) &&
+      (is_ranged_once(flow_.operand(flow_.operand(callee, 0), 0), entry, listing) || is_once_for_each(entry, limit));
+  open_questions_.erase(call);
+  return is_once;
 }
 
 // Goes up the calls from `site` as far as the function of `limit`. `is_split` says that it has met several callers.
@@ -72,7 +142,8 @@ void Origins::count_runs(Site site, Site limit, bool is_split, bool is_started, 
   }
   const std::vector<Site>& callers = flow_.callers_of(site.instance);
   const std::vector<Site>& listings = flow_.listings_of(site.instance);
-  if (callers.size() == 1 && listings.size() == 1 && is_once_for_each_listed(callers.front(), limit)) {
+  if (callers.size() == 1 && listings.size() == 1 &&
+      is_once_for_each_listed(callers.front(), listings.front(), limit)) {
     return count_runs(listings.front(), limit, is_split, true, runs, seen);
   }
   for (const Site call : callers) {

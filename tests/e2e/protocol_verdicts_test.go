@@ -17,6 +17,7 @@ type scene struct {
 	client  string // By default, it asks and waits.
 	start   string // By default, it makes c and starts both.
 	more    string
+	alone   bool // The client is given no function.
 }
 
 const sceneHeader = `package main
@@ -25,15 +26,17 @@ import (
 	"context"
 	"errors"
 	"log"
+	"net"
 	"os"
 	"reflect"
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
-var _ = []any{context.TODO, errors.New, os.Args, reflect.Int, runtime.GC, strconv.Itoa, strings.Cut, time.Now, log.Flags}
+var _ = []any{context.TODO, errors.New, os.Args, reflect.Int, runtime.GC, strconv.Itoa, strings.Cut, time.Now, log.Flags, net.IPv4len, sync.NewCond}
 
 type Request struct {
 	n    int
@@ -62,7 +65,10 @@ func client#(c *conn#) {
 			cmp.Or(s.start, "c := dial#()\ngo client#(c)\ngo server#(c)") + "\n}\n" + s.more + "\n")
 		calls += numbered("start#()\n")
 		steps += numbered("request() from C# to S#; reply() from S# to C#;\n")
-		roles = append(roles, numbered("C#=main.client#"), numbered("S#=main.server#"))
+		roles = append(roles, numbered("S#=main.server#"))
+		if !s.alone {
+			roles = append(roles, numbered("C#=main.client#"))
+		}
 		declared = append(declared, numbered("role C#, role S#"))
 	}
 	c := castSource(t, "global protocol P("+strings.Join(declared, ", ")+") {\n"+steps+"}", source+"func main() {\n"+calls+"}\n", roles...)
@@ -74,7 +80,7 @@ func client#(c *conn#) {
 	summary := c.verify(t, status).summary
 	for number, s := range scenes {
 		role := fmt.Sprint("S", number)
-		if summary.Properties[role] == "holds" {
+		if summary.Properties[role] == "holds" && !s.alone {
 			role = fmt.Sprint("C", number)
 		}
 		if !slices.Contains(strings.Split(s.verdict, "|"), summary.Properties[role]) {
@@ -249,7 +255,9 @@ func TestAStreamThatLacksItsEndFails(t *testing.T) {
 const postponing = `package main
 
 import (
+	"bytes"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -277,13 +285,16 @@ func oracle(in chan Ask, out chan Tell) {
 
 func main() {
 	asks, tells := make(chan Ask), make(chan Tell)
-	go oracle(asks, tells)
 	if os.Args[1] == "never" {
 		go asker(asks, tells)
-		time.Sleep(500 * time.Millisecond)
+		oracle(asks, tells)
+		for dump := make([]byte, 1<<16); !bytes.Contains(dump, []byte("[chan receive]")); runtime.Stack(dump, true) {
+			time.Sleep(time.Millisecond)
+		}
 		time.AfterFunc(time.Hour, func() {})
 		return
 	}
+	go oracle(asks, tells)
 	go func() {
 		time.Sleep(1500 * time.Millisecond)
 		if out, ok := queue.Load(1); ok {
