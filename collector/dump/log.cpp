@@ -9,6 +9,7 @@
 #include <array>
 #include <istream>
 #include <map>
+#include <memory>
 
 #include "collector/dump/fields.hpp"
 #include "report/error.hpp"
