@@ -4,15 +4,8 @@
 
 namespace chanwatch::extract {
 
-// Which panics the callers of a function may recover from.
-enum class Recovery : std::uint8_t {
-  None,
-  Written,  // Only net/http does, so only panic statements are expected.
-  Any,
-};
-
 // All that each call may run in its own goroutine, judged by types alone. The standard library is not entered: a call
-// of it runs the functions and methods that it is given.
+// of it runs the functions and methods that it is given, or was given before and may have kept.
 class CallGraph {
  public:
   // A function's node is its id. The others stand for sets of functions, such as the methods behind an interface.
@@ -29,37 +22,59 @@ class CallGraph {
   const std::vector<Node>& successors(Node node) const { return successors_[node]; }
   const Callees& callees(Site call) const;  // None for an instruction that is no call.
   bool is_followed(ir::FunctionId id) const;
-  Recovery recovery(ir::FunctionId id) const { return recovery_[id]; }
+  bool is_recovered(ir::FunctionId id) const { return recovered_[id]; }  // Some caller recovers from its panics.
+  bool may_not_return(Site call) const;
+  // The calls that give the standard library a function to run under its own lock, which that may then ask for again.
+  std::vector<Site> reentries() const;
 
  private:
-  // The methods that a package looks for on a value of any type.
-  enum class Hooks : std::uint8_t { None, Printing, Logging, Encoding, Streams, All };
-  enum class Set : std::uint8_t { Users, Signature, Interface, Hooks, Retained };
+  // The methods that a package looks for on a value, beyond those that its parameter's type declares.
+  enum class Hooks : std::uint8_t {
+    None,
+    Printing,
+    Logging,
+    Encoding,
+    Streams,
+    Methods,  // Any exported one.
+    All,      // And those of the value's parts.
+  };
+  enum class Set : std::uint8_t { Users, Signature, Interface, Hooks, Retained, Returned, Given, Registered };
 
-  static Hooks hooks_of(std::string_view function);
+  static Hooks hooks_of(std::string_view function, const ir::Type& parameter);
   static bool is_hook(Hooks hooks, std::string_view method);
 
   template <typename Fill>
   Node node_for(Set set, ir::TypeId type, std::int32_t detail, const Fill& fill);
   Node interface_node(ir::TypeId interface, ir::SelectorId only = ir::none);
   Node hooks_node(ir::TypeId type, Hooks hooks);
-  Node retained_node(ir::TypeId type, std::int32_t depth);
+  Node retained_node(ir::TypeId type);
+  Node returned_node(ir::TypeId type);
+  Node given_node(Site call);
+  Node registered_node(std::string_view package);
   void add_users(ir::TypeId type, std::vector<Node>& nodes);
   void add_function_value(Site value, std::vector<Node>& nodes);
   void add_signature(ir::TypeId type, std::vector<Node>& nodes);
   void add_methods(Site value, ir::SelectorId only, std::vector<Node>& nodes);
-  void add_callbacks(Site argument, Hooks hooks, std::vector<Node>& nodes);
+  void add_callbacks(Site argument, std::string_view callee, std::vector<Node>& nodes);
+  void note_kept(Site call, ir::FunctionId callee);
   Callees resolve(Site call);
-  void find_recovery();
+  std::vector<bool> reached_from(std::vector<Node> open) const;
+  bool is_handler(Node node) const;
+  void find_recovered();
+  void find_stopping();
 
   const Catalog& catalog_;
   std::set<ir::TypeId> boxed_;                       // The types that the program puts in interfaces.
   std::multimap<ir::TypeId, Node> function_values_;  // By signature.
-  std::vector<Site> log_targets_;                    // What the default loggers are set to.
+  std::set<std::string_view> standard_packages_;
+  std::vector<std::pair<ir::TypeId, Site>> wrappers_;  // Calls that return an interface or a function, with its type.
+  std::map<std::string_view, std::vector<Site>> registrations_;  // By package: calls whose arguments it may keep.
+  Node users_ = 0;
   std::vector<std::vector<Node>> successors_;
   std::map<std::tuple<Set, ir::TypeId, std::int32_t>, Node> sets_;
   absl::flat_hash_map<std::pair<ir::FunctionId, ir::ValueId>, Callees> calls_;
-  std::vector<Recovery> recovery_;
+  std::vector<bool> recovered_;
+  std::vector<bool> stopping_;
 };
 
 }  // namespace chanwatch::extract

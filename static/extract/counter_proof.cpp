@@ -377,32 +377,32 @@ class Prover {
   std::deque<State> states_;
 };
 
-// A parameter is 0, or 1 + n or -1 - n for a natural number n. That decides the usual guards.
-std::vector<std::vector<Value>> cases_of(std::span<const std::int32_t> lowest) {
+// A parameter is 0, or 1 + n or -1 - n for a natural number n. That decides the usual guards. With `one_apart` it is
+// 1 or 2 + n instead of 1 + n, which decides whether there is anything in `items[1:]`.
+std::vector<std::vector<Value>> cases_of(std::span<const std::int32_t> lowest, bool one_apart) {
   std::vector<std::vector<Value>> cases{{}};
   for (std::size_t index = 0; index < lowest.size(); ++index) {
     for (const std::vector<Value>& shorter : std::exchange(cases, {})) {
       for (std::int32_t sign = 1; sign >= lowest[index]; --sign) {
-        cases.emplace_back(shorter).emplace_back(number(sign)).terms[1 + index] = sign;
+        cases.emplace_back(shorter).emplace_back(number(one_apart && sign == 1 ? 2 : sign)).terms[1 + index] = sign;
+      }
+      if (one_apart) {
+        cases.emplace_back(shorter).push_back(number(1));
       }
     }
   }
   return cases;
 }
 
-}  // namespace
-
-Proof prove(const check::System& system, std::span<const std::int32_t> lowest, Clock::time_point deadline) {
-  if (lowest.size() > most_parameters) {
-    return {};
-  }
+Proof prove_cases(const check::System& system, const std::vector<std::vector<Value>>& cases,
+                  Clock::time_point deadline) {
   const check::Usage usage(system);
   z3::context context;
   z3::solver solver(context, z3::solver::simple());
   std::set<check::StepRef> repeated;
   Proof all{true, true};
   try {
-    for (const std::vector<Value>& parameters : cases_of(lowest)) {
+    for (const std::vector<Value>& parameters : cases) {
       std::optional<Proof> proof;
       while (!proof) {
         Machine machine(system, usage, parameters, repeated);
@@ -414,6 +414,17 @@ Proof prove(const check::System& system, std::span<const std::int32_t> lowest, C
     return {};
   }
   return all;
+}
+
+}  // namespace
+
+Proof prove(const check::System& system, std::span<const std::int32_t> lowest, Clock::time_point deadline) {
+  if (lowest.size() > most_parameters) {
+    return {};
+  }
+  const Proof proof = prove_cases(system, cases_of(lowest, false), deadline);
+  const bool is_cheap = lowest.size() <= most_parameters / 2;
+  return proof.live_and_safe || !is_cheap ? proof : prove_cases(system, cases_of(lowest, true), deadline);
 }
 
 }  // namespace chanwatch::extract::counters

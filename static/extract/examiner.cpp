@@ -40,6 +40,40 @@ bool may_be_recovered(const Scope& scope, InstanceId id) {
   return false;
 }
 
+// The functions that defer a wait. A panic ends the process only once that is over.
+std::set<ir::FunctionId> find_deferred_waits(const Scope& scope) {
+  std::set<ir::FunctionId> found;
+  const auto note_wait = [&](InstanceId id) {
+    for (; scope.instances()[id].caller.instance != ir::none && scope.instances()[id].mode != ir::CallMode::Go;
+         id = scope.instances()[id].caller.instance) {
+      if (scope.instances()[id].mode == ir::CallMode::Defer) {
+        found.insert(scope.site(scope.instances()[id].caller).function);
+      }
+    }
+  };
+  for (InstanceId id = 0; id < std::ssize(scope.instances()); ++id) {
+    if (std::ranges::any_of(scope.catalog().function(scope.instances()[id].function).values,
+                            [](const ir::Value& value) {
+                              return value.op == ir::Op::Send || value.op == ir::Op::Receive ||
+                                     (value.op == ir::Op::Select && value.numbers[0] != 0);
+                            })) {
+      note_wait(id);
+    }
+  }
+  for (const Call& call : scope.calls()) {
+    if (call.mode != ir::CallMode::Go && std::ranges::any_of(call.targets, [](const Target& target) {
+          return takes_lock(target.intrinsic) || target.intrinsic == Intrinsic::GroupWait ||
+                 target.intrinsic == Intrinsic::CondWait;
+        })) {
+      note_wait(call.at.instance);
+      if (call.mode == ir::CallMode::Defer) {
+        found.insert(scope.site(call.at).function);
+      }
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Origin origin_of(const Translation& translation, check::StepRef step) {
@@ -131,19 +165,29 @@ void Examiner::widen(Attempt& best, const Precision& exact) {
   if ((wider.any_tick = best.stale_ticks)) {
     confirm(best, wider, "it holds only with the timers of Go 1.23, and go.mod asks for older ones");
   }
-  const Recovery recovery =
-      scope_.request().whole_program ? Recovery::None : catalog_.call_graph().recovery(scope_.request().roots[0]);
+  const bool is_recovered =
+      !scope_.request().whole_program && catalog_.call_graph().is_recovered(scope_.request().roots[0]);
   std::optional<Scope> recovered;
-  if (recovery != Recovery::None) {
+  if (is_recovered) {
     ScopeRequest request = scope_.request();
     request.recovered = true;
     recovered.emplace(catalog_, std::move(request));
   }
   Examiner widest(recovered ? *recovered : scope_, settings_, searches_, fragment_);
   widest.deadline_ = deadline_;
-  wider.any_panic = recovery == Recovery::Any || std::ranges::any_of(scope_.instances(), &Instance::catches);
-  if (wider.any_panic || recovered) {
+  wider.any_panic = is_recovered || std::ranges::any_of(scope_.instances(), &Instance::catches);
+  if (wider.any_panic) {
     widest.confirm(best, wider, "it holds only if no run-time panic is recovered");
+  }
+  ScopeRequest request = scope_.request();
+  request.dying = find_deferred_waits(scope_);
+  if (!request.dying.empty()) {
+    const Scope dying(catalog_, std::move(request));
+    Examiner last(dying, settings_, searches_, fragment_);
+    last.deadline_ = deadline_;
+    Precision panicking = wider;
+    panicking.any_panic = true;
+    last.confirm(best, panicking, "a deferred call may wait for ever after a panic");
   }
   if (!best.has_counts || std::ranges::count(best.answers.properties, Verdict::Holds, &Answer::verdict) == 0) {
     return;
@@ -233,6 +277,9 @@ void Examiner::try_counts(Translator& translator, const Counts& counts, const Pr
   }
   if (translation.overwrites) {
     answers.doubt("an append may overwrite or copy an element that another slice shares");
+  }
+  if (!translation.gap.empty()) {
+    answers.doubt(translation.gap);
   }
   // The search ends a run at such a panic, and the program may not.
   if (std::ranges::any_of(result.failures, [&](const check::Failure& failure) {

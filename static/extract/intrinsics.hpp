@@ -67,6 +67,9 @@ inline bool acts_on_receiver(Intrinsic intrinsic) {
 inline bool acts_on_lock(Intrinsic intrinsic) {
   return (intrinsic >= Intrinsic::Lock && intrinsic <= Intrinsic::TryRLock) || intrinsic == Intrinsic::OnceDo;
 }
+inline bool takes_lock(Intrinsic intrinsic) {  // And waits for it.
+  return intrinsic == Intrinsic::Lock || intrinsic == Intrinsic::RLock || intrinsic == Intrinsic::OnceDo;
+}
 inline bool releases_lock(Intrinsic intrinsic) {
   return intrinsic == Intrinsic::Unlock || intrinsic == Intrinsic::RUnlock;
 }

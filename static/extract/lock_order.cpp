@@ -7,6 +7,7 @@
 
 #include "static/components.hpp"
 #include "static/extract/call_graph.hpp"
+#include "static/extract/nil_values.hpp"
 #include "static/extract/sources.hpp"
 
 namespace chanwatch::extract {
@@ -27,7 +28,7 @@ void for_each_lock(const Locks& locks, Visit visit) {
 
 class LockOrder {
  public:
-  explicit LockOrder(const Catalog& catalog) : catalog_(catalog), graph_(catalog.call_graph()) {
+  explicit LockOrder(const Catalog& catalog) : catalog_(catalog), graph_(catalog.call_graph()), nils_(catalog) {
     for_each_site([&](Site site) {
       const LockUse use = lock_use_at(catalog, site);
       if (use.field && indices_.try_emplace(use.field, fields_.size()).second) {
@@ -46,7 +47,11 @@ class LockOrder {
     }
     find_aliases();
     find_cycles();
-    for_each_site([&](Site site) { find_copies(site); });
+    for_each_site([&](Site site) {
+      find_pulls(site);
+      find_method_values(site);
+    });
+    find_writes();
     spread_doubts();
   }
 
@@ -69,8 +74,9 @@ class LockOrder {
     Locks keeps;         // It may return with these.
     bool unlocks = false;
     bool waits = false;
-    bool sleeps = false;               // On a Cond, whose lock its caller holds.
-    Recovery panics = Recovery::None;  // None, a panic statement, or a run-time error.
+    bool sleeps = false;  // On a Cond, whose lock its caller holds.
+    bool panics = false;
+    bool watches = false;  // It takes a lock or reads an atomic, and so may see what another goroutine has changed.
   };
 
   template <typename Visit>
@@ -100,60 +106,103 @@ class LockOrder {
     }
   }
 
+  bool is_timer(Site channel) const {
+    return std::ranges::all_of(sources_of(catalog_, channel), [&](Site source) {
+      const ir::Function& function = catalog_.function(source.function);
+      const ir::Value& made = function.values[source.value];
+      const FieldKey field = catalog_.field_of(function, source.value);
+      const Intrinsic maker = catalog_.intrinsic(function, made);
+      return maker == Intrinsic::After || maker == Intrinsic::Tick ||
+             (field && has_prefix(catalog_.name_of(field), {"Timer.C", "Ticker.C"}));
+    });
+  }
+
+  bool watches_at(Site site) const {
+    const ir::FunctionId callee = static_callee(catalog_.function(site.function), catalog_.value(site));
+    const std::string_view name = callee == ir::none ? std::string_view() : catalog_.function(callee).name;
+    const Intrinsic use = lock_use_at(catalog_, site).intrinsic;
+    return (use >= Intrinsic::Lock && use <= Intrinsic::TryRLock) ||
+           (name.starts_with("sync/atomic.") && name.find(".Add") == std::string_view::npos);
+  }
+
+  // Whether this ends the header of a loop that counts nothing, and that sleeps or watches what others change.
+  bool polls_at(Site site) const {
+    const ir::Function& function = catalog_.function(site.function);
+    if (const Op op = function.values[site.value].op; op != Op::If && op != Op::Jump) {
+      return false;
+    }
+    const Flow& flow = catalog_.flow(site.function);
+    const auto loop = std::ranges::find(flow.loops(), flow.block_of(site.value), &Loop::header);
+    const auto counts = [&](BlockId exit) {
+      const ir::Value& test = function.values[function.values[function.blocks[exit].end - 1].operands[0]];
+      const auto is_counter = [&](ir::ValueId id) {
+        const ir::Value& value = function.values[id];
+        return catalog_.shapes().width(value.type) == 1 &&
+               catalog_.shapes().lanes(value.type)[0].kind == LaneKind::Number &&
+               function.values[value.op == Op::BinOp ? value.operands[0] : id].op == Op::Phi;
+      };
+      return test.op == Op::BinOp ? std::ranges::any_of(test.operands, is_counter)
+                                  : test.op == Op::Extract && function.values[test.operands[0]].op == Op::Next;
+    };
+    if (loop == flow.loops().end() || std::ranges::any_of(loop->exits, counts)) {
+      return false;
+    }
+    for (ir::ValueId at = function.blocks.front().first; at < function.blocks.back().end; ++at) {
+      const ir::Value& value = function.values[at];
+      const ir::FunctionId callee = static_callee(function, value);
+      const ir::FunctionId named = graph_.callees({site.function, at}).named;
+      const bool pauses =
+          value.op == Op::Receive || (value.op == Op::Select && value.numbers[0] != 0) ||
+          (callee != ir::none && has_prefix(catalog_.function(callee).name, {"time.Sleep", "runtime.Gosched"})) ||
+          (named != ir::none && summaries_[named].watches) ||
+          (catalog_.is_checked(site.function) && watches_at({site.function, at}));
+      if (pauses && loop->body[flow.block_of(at)]) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   // A wait that time does not end.
   bool waits_at(Site site) const {
     const ir::Value& value = catalog_.value(site);
-    const auto is_timer = [&](std::size_t operand) {
-      const ir::TypeId channel = catalog_.value({site.function, value.operands[operand]}).type;
-      return catalog_.type(catalog_.type(channel).elem).name == "time.Time";
-    };
     if (value.op == Op::Select) {
       bool timed = false;
       for (std::size_t index = 0; index < value.case_count(); ++index) {
-        timed = timed || (!value.case_sends(index) && is_timer(2 * index));
+        timed = timed || (!value.case_sends(index) && is_timer({site.function, value.operands[2 * index]}));
       }
       return value.numbers[0] != 0 && !timed;
     }
     const ir::FunctionId callee = static_callee(catalog_.function(site.function), value);
-    return value.op == Op::Send || (value.op == Op::Receive && !is_timer(0)) ||
+    return value.op == Op::Send || (value.op == Op::Receive && !is_timer({site.function, value.operands[0]})) ||
+           polls_at(site) ||
            (callee != ir::none && value.mode() != CallMode::Go &&
             (catalog_.intrinsic(callee) == Intrinsic::GroupWait ||
              catalog_.function(callee).name.starts_with("io.(*Pipe")));
   }
 
   // Apart from what the named callee does.
-  Recovery panics_at(Site site) const {
+  bool panics_at(Site site) const {
     const ir::Function& function = catalog_.function(site.function);
     const ir::Value& value = function.values[site.value];
-    const ir::FunctionId callee = static_callee(function, value);
-    if (catalog_.is_panic(function, value)) {
-      return Recovery::Written;
+    if (catalog_.is_panic(function, value) || checks_its_operands(catalog_, site)) {
+      return true;
     }
-    const auto is_fetched = [&](Op op) {
-      return op == Op::Call || op == Op::Lookup || op == Op::Load || op == Op::Phi;
-    };
-    const bool fails =
-        callee != ir::none ? !graph_.is_followed(callee) && catalog_.intrinsic(callee) == Intrinsic::None &&
-                                 !never_panics(catalog_.function(callee).name)
-        : value.op == Op::FieldAddr || value.op == Op::Load
-            ? is_fetched(function.values[value.operands[0]].op) && !is_captured({site.function, value.operands[0]})
-            : value.op == Op::Call || value.op == Op::Invoke || value.op == Op::MapUpdate || value.op == Op::Send ||
-                  is_builtin(value, "close") || checks_its_operands(catalog_, site);
-    return fails ? Recovery::Any : Recovery::None;
-  }
-
-  bool is_captured(Site pointer) const {
-    const ir::Value& value = catalog_.value(pointer);
-    return value.op == Op::Load && catalog_.is_assigned_once({pointer.function, value.operands[0]});
-  }
-
-  // Written is the surer of the two, so it prevails.
-  static Recovery either(Recovery one, Recovery other) {
-    return one == Recovery::None || other == Recovery::Written ? other : one;
+    if (const ir::FunctionId callee = static_callee(function, value); callee != ir::none) {
+      const std::string& name = catalog_.function(callee).name;
+      const bool is_atomic = has_prefix(name, {"sync/atomic.(*Int", "sync/atomic.(*Uint", "sync/atomic.(*Bool"}) &&
+                             function.values[value.operands[1]].op != Op::Load;
+      return !graph_.is_followed(callee) && catalog_.intrinsic(callee) == Intrinsic::None && !never_panics(name) &&
+             !is_atomic;
+    }
+    if (value.op == Op::FieldAddr || value.op == Op::Load || value.op == Op::Store || value.op == Op::MapUpdate) {
+      return nils_.may_be_nil(site);
+    }
+    return value.op == Op::Call || value.op == Op::Invoke || value.op == Op::Send || is_builtin(value, "close");
   }
 
   // What one instruction adds, given the summaries of what it calls.
-  Summary summary_at(Site site) const {
+  Summary summary_at(Site site, bool panics_known = false) const {
     Summary summary{none_, none_};
     const ir::Value& value = catalog_.value(site);
     if (value.is_call() && value.mode() == CallMode::Go) {
@@ -161,14 +210,16 @@ class LockOrder {
     }
     if (catalog_.is_checked(site.function)) {
       const LockUse use = lock_use_at(catalog_, site);
-      if (use.intrinsic == Intrinsic::Lock || use.intrinsic == Intrinsic::RLock || use.intrinsic == Intrinsic::OnceDo) {
+      if (takes_lock(use.intrinsic)) {
         summary.takes.set(index_of(use));
       }
+      summary.watches = watches_at(site);
       summary.unlocks = use.intrinsic != Intrinsic::None;
-      summary.waits = waits_at(site);
       summary.sleeps = catalog_.intrinsic(catalog_.function(site.function), value) == Intrinsic::CondWait;
     }
-    summary.panics = panics_at(site);
+    summary.waits = waits_at(site);
+    // Most functions are seen to panic early, and the test is not cheap.
+    summary.panics = panics_known || panics_at(site);
     const CallGraph::Callees& callees = graph_.callees(site);
     if (callees.named != ir::none) {
       add(summary, summaries_[callees.named]);
@@ -186,7 +237,8 @@ class LockOrder {
     to.unlocks |= from.unlocks;
     to.waits |= from.waits;
     to.sleeps |= from.sleeps;
-    to.panics = either(to.panics, from.panics);
+    to.watches |= from.watches;
+    to.panics |= from.panics;
   }
 
   void summarise() {
@@ -203,7 +255,7 @@ class LockOrder {
             const auto id = static_cast<ir::FunctionId>(node);
             for (ir::ValueId at = 0;
                  node < functions && graph_.is_followed(id) && at < std::ssize(catalog_.function(id).values); ++at) {
-              add(all, summary_at({id, at}));
+              add(all, summary_at({id, at}, all.panics));
               unnamed_call =
                   unnamed_call || std::ranges::any_of(graph_.callees({id, at}).others, [&](CallGraph::Node other) {
                     return std::ranges::find(component, other) != component.end();
@@ -279,12 +331,56 @@ class LockOrder {
     return sections;
   }
 
+  // By instruction: the locks whose release is deferred on every path to it, or is about to be.
+  std::vector<Locks> find_guarded(ir::FunctionId id) const {
+    const ir::Function& function = catalog_.function(id);
+    std::vector<Locks> guarded(function.values.size(), ~none_);
+    guarded[function.blocks[0].first] = none_;
+    for (bool shrunk = true; std::exchange(shrunk, false);) {
+      for (const ir::Block& block : function.blocks) {
+        Sections sections{{}, none_, guarded[block.first], none_};
+        Locks held = none_;
+        for (ir::ValueId at = block.first; at < block.end; ++at) {
+          guarded[at] = sections.deferred;
+          step({id, at}, held, sections);
+        }
+        for (const BlockId next : block.next) {
+          Locks& known = guarded[function.blocks[next].first];
+          shrunk |= !known.is_subset_of(sections.deferred);
+          known &= sections.deferred;
+        }
+      }
+    }
+    // The way to the lock in `defer s.mu.Unlock()` has just been taken for the Lock.
+    for (ir::ValueId at = function.blocks.back().end - 2; at >= function.blocks[0].first; --at) {
+      const ir::Value& value = function.values[at];
+      const bool leads_on = (value.op == Op::FieldAddr || value.op == Op::Load || value.op == Op::IndexAddr) &&
+                            std::ranges::count(function.values[at + 1].operands, at) != 0;
+      if (leads_on || (value.is_call() && value.mode() == CallMode::Defer)) {
+        guarded[at] = guarded[at + 1];
+      }
+    }
+    return guarded;
+  }
+
+  // The locks that a panic must not leave held: all if it is recovered, or else those that a deferred call waits for.
+  Locks needed_after_panic(ir::FunctionId id) const {
+    Locks needed = catalog_.catches(id) || graph_.is_recovered(id) ? ~none_ : none_;
+    for (Site site{id, 0}; site.value < std::ssize(catalog_.function(id).values); ++site.value) {
+      if (const ir::Value& value = catalog_.value(site); value.is_call() && value.mode() == CallMode::Defer) {
+        needed |= summary_at(site).takes;
+      }
+    }
+    return needed;
+  }
+
   void follow_sections(ir::FunctionId id) {
     const ir::Function& function = catalog_.function(id);
     const Locks lent = find_sections(id, none_).releases;
     Sections sections = find_sections(id, lent);
     const Locks kept = sections.at_return - sections.deferred;
-    const Recovery recovery = catalog_.catches(id) ? Recovery::Any : graph_.recovery(id);
+    const std::vector<Locks> guarded = find_guarded(id);
+    const Locks needed = needed_after_panic(id);
     const Flow& flow = catalog_.flow(id);
     Locks kept_for_ever = none_;  // Held where an endless loop starts, and nowhere in it free.
     Locks freed = none_;
@@ -296,7 +392,7 @@ class LockOrder {
         const bool defers = value.is_call() && value.mode() == CallMode::Defer;
         if (value.is_call() || held.any()) {
           judge(site, defers ? (held & sections.at_return) | kept : held,
-                defers ? none_ : held - sections.deferred - lent, recovery);
+                defers ? none_ : held - guarded[site.value] - lent, needed);
         }
         step(site, held, sections);
         freed |= flow[block].endless && flow[block].repeats ? ~held : none_;
@@ -308,8 +404,23 @@ class LockOrder {
     summaries_[id].keeps = kept;
   }
 
+  Locks released_in_loop(Site header) const {
+    const Flow& flow = catalog_.flow(header.function);
+    const Loop& loop = *std::ranges::find(flow.loops(), flow.block_of(header.value), &Loop::header);
+    const std::vector<ir::Block>& blocks = catalog_.function(header.function).blocks;
+    Locks released = none_;
+    for (Site site{header.function, blocks.front().first}; site.value < blocks.back().end; ++site.value) {
+      const LockUse use = catalog_.is_checked(site.function) ? lock_use_at(catalog_, site) : LockUse{};
+      if (loop.body[flow.block_of(site.value)] && releases_lock(use.intrinsic) &&
+          catalog_.value(site).mode() == CallMode::Call) {
+        released.set(index_of(use));
+      }
+    }
+    return released;
+  }
+
   // A panic here would leave the locks in `unguarded` held.
-  void judge(Site site, Locks held, const Locks& unguarded, Recovery recovery) {
+  void judge(Site site, Locks held, const Locks& unguarded, const Locks& needed) {
     Summary summary = summary_at(site);
     const LockUse use = catalog_.is_checked(site.function) ? lock_use_at(catalog_, site) : LockUse{};
     if (const ir::FunctionId named = graph_.callees(site).named; named != ir::none) {
@@ -317,12 +428,13 @@ class LockOrder {
     } else if (use.intrinsic == Intrinsic::OnceDo) {
       held.set(index_of(use));
     } else if (use.intrinsic != Intrinsic::None) {
-      summary.panics = Recovery::None;
+      summary.panics = false;
     }
-    const ir::FunctionId callee = static_callee(catalog_.function(site.function), catalog_.value(site));
-    const bool may_stop =
-        callee != ir::none && catalog_.value(site).mode() != CallMode::Go &&
-        (catalog_.may_not_return(callee) || (catalog_.intrinsic(callee) == Intrinsic::Goexit && unguarded.any()));
+    if (polls_at(site)) {
+      held -= released_in_loop(site);
+    }
+    const bool leaves = catalog_.intrinsic(catalog_.function(site.function), catalog_.value(site)) == Intrinsic::Goexit;
+    const bool may_stop = graph_.may_not_return(site) || (leaves && unguarded.any());
     for_each_lock(held, [&](std::size_t lock) {
       if (may_stop) {
         doubt(lock, "the lock is held by code that may never go on", site);
@@ -334,8 +446,8 @@ class LockOrder {
       if (summary.waits || (summary.sleeps && held.count() > 1)) {
         doubt(lock, "the lock is held while its goroutine waits for another", site);
       }
-      if (unguarded[lock] && summary.panics != Recovery::None && recovery >= summary.panics) {
-        doubt(lock, "a panic that is recovered may leave the lock held", site);
+      if (unguarded[lock] && summary.panics && needed[lock]) {
+        doubt(lock, "a panic that is recovered or delayed may leave the lock held", site);
       }
     });
   }
@@ -379,7 +491,7 @@ class LockOrder {
   }
 
   void doubt_locks_in(ir::TypeId type, const char* reason, Site site) {
-    for (const Lane& lane : catalog_.shapes().lanes(type)) {
+    for (const Lane& lane : type == ir::none ? std::span<const Lane>() : catalog_.shapes().lanes(type)) {
       if (lane.kind != LaneKind::Part) {
         continue;
       }
@@ -387,6 +499,72 @@ class LockOrder {
         doubt(found->second, reason, site);
       } else if (catalog_.type(lane.type).kind == ir::TypeKind::Array) {
         doubt_locks_in(catalog_.type(lane.type).elem, reason, site);
+      }
+    }
+  }
+
+  // An iterator that is pulled from stands still between its values, with whatever it holds.
+  void find_pulls(Site site) {
+    const ir::FunctionId callee = static_callee(catalog_.function(site.function), catalog_.value(site));
+    if (callee != ir::none && catalog_.function(callee).name.starts_with("iter.Pull")) {
+      for_each_lock(summary_at(site).takes,
+                    [&](std::size_t lock) { doubt(lock, "the lock is held by code that may never go on", site); });
+    }
+  }
+
+  void find_method_values(Site site) {
+    if (binds_lock(catalog_, site)) {
+      const auto named =
+          indices_.find(catalog_.field_of(catalog_.function(site.function), catalog_.value(site).operands[1]));
+      doubt(named == indices_.end() ? unnamed : named->second, "a method of the lock is used as a value", site);
+    }
+  }
+
+  // Generic code of a dependency or of the standard library can copy a lock as well as the module's own can.
+  void find_writes() {
+    std::set<std::int32_t> setting;  // The packages that write by reflection.
+    std::vector<Site> reflected;
+    for (ir::FunctionId id = 0; id < std::ssize(catalog_.program().functions); ++id) {
+      const ir::Function& function = catalog_.function(id);
+      for (Site site{id, 0}; site.value < std::ssize(function.values); ++site.value) {
+        find_copies(site);
+        const ir::Value& value = function.values[site.value];
+        const ir::FunctionId callee = catalog_.is_standard(id) ? ir::none : static_callee(function, value);
+        const std::string_view name = callee == ir::none ? std::string_view() : catalog_.function(callee).name;
+        if (name == "reflect.ValueOf") {
+          reflected.push_back({id, value.operands[1]});
+        } else if (has_prefix(name, {"sort.Slice", "reflect.Swapper"})) {
+          doubt_locks_behind({id, value.operands[1]}, false);
+        } else if (name == "reflect.Value.Set" ||
+                   has_prefix(name, {"reflect.Value.SetZero", "reflect.Value.Clear", "reflect.Copy"})) {
+          setting.insert(function.package);
+        } else if (value.op == Op::Convert && catalog_.is_checked(id) &&
+                   catalog_.type(value.type).kind == ir::TypeKind::Unsafe) {
+          doubt_locks_in(catalog_.type(function.values[value.operands[0]].type).elem,
+                         "the lock is given to unsafe code", site);
+        }
+      }
+    }
+    for (const Site value : reflected) {
+      if (setting.contains(catalog_.function(value.function).package)) {
+        doubt_locks_behind(value, catalog_.is_checked(value.function));
+      }
+    }
+  }
+
+  // In what the pointer or slice in an interface refers to. With `any_type`, one of unknown origin may be any.
+  void doubt_locks_behind(Site interface, bool any_type) {
+    const auto doubt_boxed = [&](Site site) {
+      if (const ir::Value& value = catalog_.value(site); value.op == Op::MakeInterface) {
+        doubt_locks_in(catalog_.type(catalog_.value({site.function, value.operands[0]}).type).elem,
+                       "the lock may be overwritten by reflection", interface);
+      }
+    };
+    for (const Site source : sources_of(catalog_, interface)) {
+      if (catalog_.value(source).op == Op::MakeInterface || !any_type) {
+        doubt_boxed(source);
+      } else {
+        for_each_site(doubt_boxed);
       }
     }
   }
@@ -433,6 +611,7 @@ class LockOrder {
 
   const Catalog& catalog_;
   const CallGraph& graph_;
+  const NilValues nils_;
   std::vector<FieldKey> fields_{FieldKey{}};
   std::map<FieldKey, std::size_t> indices_;
   Locks none_;
@@ -454,6 +633,15 @@ LockUse lock_use_at(const Catalog& catalog, Site site) {
   }
   const Intrinsic intrinsic = catalog.intrinsic(function, value);
   return acts_on_lock(intrinsic) ? LockUse{intrinsic, catalog.field_of(function, value.operands[1])} : LockUse{};
+}
+
+bool binds_lock(const Catalog& catalog, Site site) {
+  const ir::Value& value = catalog.value(site);
+  if (value.op != Op::MakeClosure) {
+    return false;
+  }
+  const std::string& name = catalog.function(catalog.value({site.function, value.operands[0]}).numbers[0]).name;
+  return name.starts_with("sync.") && (name.ends_with("ock$bound") || name.ends_with(".Do$bound"));
 }
 
 std::map<FieldKey, std::string> find_lock_doubts(const Catalog& catalog) { return LockOrder(catalog).doubts(); }

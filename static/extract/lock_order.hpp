@@ -17,4 +17,7 @@ struct LockUse {
 
 LockUse lock_use_at(const Catalog& catalog, Site site);
 
+// Whether it makes a method value of a lock, such as `mu.Unlock`. Its second operand is the lock.
+bool binds_lock(const Catalog& catalog, Site site);
+
 }  // namespace chanwatch::extract

@@ -92,8 +92,8 @@ class LockExaminer {
 
   // The function takes the lock for its callers or needs them to hold it, so each of them must be checked with it.
   void examine_callers(ir::FunctionId id) {
-    bool seen = !catalog_.is_invoked(id) && (!catalog_.is_value(id) || is_given_to_users(id));
-    bool called = catalog_.is_exported(id);
+    bool seen = !catalog_.is_invoked(id) && !catalog_.is_value(id) && !catalog_.is_exported(id);
+    bool called = false;
     for (const ir::FunctionId caller : catalog_.users(id)) {
       if (catalog_.function(caller).kind == ir::FunctionKind::Wrapper) {
         seen = seen && !catalog_.is_invoked(caller) && catalog_.users(caller).empty();
@@ -107,25 +107,12 @@ class LockExaminer {
         }
       }
     }
-    const bool is_paired = !helpers_.contains(id) || !catalog_.is_exported(id) || users_can_release();
     const bool is_dead = !catalog_.has_unseen_callers(id) && !catalog_.function(id).name.starts_with("main.main") &&
                          catalog_.function(id).kind != ir::FunctionKind::Initializer;
-    if (!seen || !is_paired || (!called && !is_dead)) {
+    if (!seen || (!called && !is_dead)) {
       fragment_.answers.doubt("a function leaves the lock to callers that are not in view: " +
                               catalog_.function(id).name);
     }
-  }
-
-  // It is a closure that an exported function makes, such as the one that undoes its Lock.
-  bool is_given_to_users(ir::FunctionId id) const {
-    const ir::FunctionId parent = catalog_.function(id).parent;
-    return parent != ir::none && catalog_.is_exported(parent) && helpers_.contains(parent);
-  }
-
-  bool users_can_release() const {
-    return std::ranges::any_of(users_.releasers, [&](ir::FunctionId id) {
-      return !users_.takers.contains(id) && (catalog_.is_exported(id) || is_given_to_users(id));
-    });
   }
 
   Run run(const Scope& scope, std::optional<Op> held, bool steady, bool one_lock = false) {
@@ -170,6 +157,9 @@ class LockExaminer {
     if (!is_clean(outcome) && outcome.translation.retests) {
       outcome = run(scope, {}, true);
       doubt("it fails only if data from outside changes between two tests");
+    }
+    if (!outcome.translation.gap.empty()) {
+      fragment_.answers.doubt(outcome.translation.gap);
     }
     if (outcome.translation.shifting_locks) {
       doubt("the pointer to a lock changes between its uses");

@@ -9,15 +9,6 @@ namespace {
 
 constexpr int longest_chain = 6;
 
-// Where the checked code makes it, or calls the library that does.
-Site maker_of(const Scope& scope, const Object& object) {
-  Spot at = object.made;
-  while (at.instance != ir::none && !scope.catalog().is_checked(scope.instances()[at.instance].function)) {
-    at = scope.instances()[at.instance].caller;
-  }
-  return at.instance == ir::none ? Site{} : scope.site(at);
-}
-
 // An escaped lock is checked with the others of its field. Timers, and contexts that end by themselves, need no owner.
 bool needs_owner(const Object& object) {
   return object.primitive != Primitive::Mutex && object.primitive != Primitive::Once &&
@@ -170,7 +161,7 @@ std::vector<ir::FunctionId> Owners::roots() const {
   return keepers;
 }
 
-std::vector<Escape> Owners::escapes() const {
+std::vector<Escape> Owners::all_escapes() const {
   std::vector<Escape> all = program_escapes_;
   for (const auto& [root, holding] : holdings_) {
     std::ranges::copy(holding.escapes, std::back_inserter(all));
@@ -178,6 +169,24 @@ std::vector<Escape> Owners::escapes() const {
       std::ranges::copy(holding.if_lost, std::back_inserter(all));
     }
   }
+  return all;
+}
+
+std::set<Use> Owners::unanswered(const std::vector<Use>& uses) const {
+  std::set<Site> escaped;
+  for (const Escape& escape : all_escapes()) {
+    if (!escape.foreign) {
+      escaped.insert(escape.made);
+    }
+  }
+  std::set<Use> left;
+  std::ranges::copy_if(uses, std::inserter(left, left.end()),
+                       [&](Use use) { return leftovers_.is_left(use, skipped_[use.site.function], escaped); });
+  return left;
+}
+
+std::vector<Escape> Owners::escapes() const {
+  std::vector<Escape> all = all_escapes();
   std::set<std::tuple<std::int32_t, std::uint32_t, std::string, bool>> seen;
   std::erase_if(all, [&](const Escape& escape) {
     const ir::Function& maker = catalog_.function(escape.made.function);

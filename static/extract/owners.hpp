@@ -19,6 +19,8 @@ class Owners {
   // Whether a primitive is this scope's to answer for, and not that of a function that it merely calls.
   bool owns(const Scope& scope, const Object& primitive) const;
   std::vector<Escape> escapes() const;  // The first of each function that makes one, however often it is instantiated.
+  std::vector<Use> borrowed_by(const Scope& scope) const { return leftovers_.borrowed_by(scope); }
+  std::set<Use> unanswered(const std::vector<Use>& uses) const;  // Those on a primitive that has escaped.
 
  private:
   struct Holding {
@@ -29,6 +31,7 @@ class Owners {
     std::vector<Escape> if_lost;  // Likewise, if the function gets to code that is not followed.
   };
 
+  std::vector<Escape> all_escapes() const;
   void visit(ir::FunctionId root, int depth);
   std::vector<ir::FunctionId> callers_of(ir::FunctionId function) const;
 

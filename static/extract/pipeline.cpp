@@ -11,6 +11,7 @@
 #include "static/extract/coverage.hpp"
 #include "static/extract/examiner.hpp"
 #include "static/extract/explain.hpp"
+#include "static/extract/lock_order.hpp"
 #include "static/extract/locks.hpp"
 #include "static/extract/owners.hpp"
 
@@ -50,6 +51,7 @@ class Pipeline {
     }
     plan_locks();
     work();
+    doubt_borrowers();
     for (const Escape& escape : owners_.escapes()) {
       if (const std::string& name = catalog_.function(escape.made.function).name; escape.foreign) {
         left_out_ = "a dependency's own primitives are checked only with --dependencies";
@@ -132,6 +134,33 @@ class Pipeline {
     }
   }
 
+  void note_borrowed(const Scope& scope, const Fragment& fragment) {
+    std::ranges::copy(owners_.borrowed_by(scope), std::back_inserter(borrowed_[fragment.name]));
+  }
+
+  // A search takes the primitives of others to respond, which is true only if their fragments have held.
+  void doubt_borrowers() {
+    std::set<std::string> open_locks;
+    std::vector<Use> all;
+    for (const Fragment& fragment : fragments_) {
+      if (fragment.sort == Sort::Lock && fragment.answer().verdict != Verdict::Holds) {
+        open_locks.insert(fragment.name);
+      }
+      std::ranges::copy(borrowed_[fragment.name], std::back_inserter(all));
+    }
+    const std::set<Use> unanswered = owners_.unanswered(all);
+    for (Fragment& fragment : fragments_) {
+      const std::vector<Use>& uses = borrowed_[fragment.name];
+      const auto open = std::ranges::find_if(uses, [&](Use use) {
+        const FieldKey lock = lock_use_at(catalog_, use.site).field;
+        return lock ? open_locks.contains(catalog_.name_of(lock)) : unanswered.contains(use);
+      });
+      if (open != uses.end() && fragment.answer().verdict == Verdict::Holds) {
+        fragment.answers.doubt("it depends on a primitive that has not held: " + catalog_.place_of(open->site));
+      }
+    }
+  }
+
   bool examine_program(const std::vector<ir::FunctionId>& roots, Searches& searches, Fragment& fragment) {
     const Scope scope(catalog_, program_request(roots));
     if (scope.over_budget()) {
@@ -145,6 +174,7 @@ class Pipeline {
       coverage_.add_program(scope, fragment.leans);
       owners_.note_escapes(scope);
       program_lost_locks_ |= fragment.leans;
+      note_borrowed(scope, fragment);
     }
     // One that has lost all of its primitives has decided nothing.
     const bool lost_some = fragment.leans || std::ranges::any_of(scope.objects(), [](const Object& object) {
@@ -163,6 +193,7 @@ class Pipeline {
     Examiner(scope, settings_, searches, fragment).examine();
     const std::lock_guard lock(mutex_);
     coverage_.add_scope(scope, fragment.leans);
+    note_borrowed(scope, fragment);
     return true;
   }
 
@@ -253,6 +284,7 @@ class Pipeline {
   std::map<std::string, Searches> searches_;
   std::vector<Task> tasks_;
   std::vector<Fragment> fragments_;
+  std::map<std::string, std::vector<Use>> borrowed_;  // By fragment.
   std::mutex mutex_;
   bool program_lost_locks_ = false;
   std::string left_out_;  // Why the fragments are not the whole, if that is plain.

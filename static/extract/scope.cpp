@@ -9,6 +9,10 @@ using Kind = Object::Kind;
 
 constexpr std::uint8_t deepest_symbol = 6;
 
+bool sets_flags(std::string_view function) {
+  return function.starts_with("flag.") && !has_prefix(function, {"flag.Arg", "flag.NArg", "flag.PrintDefaults"});
+}
+
 }  // namespace
 
 Scope::Scope(const Catalog& catalog, ScopeRequest request)
@@ -335,7 +339,7 @@ bool Scope::may_be_changed_outside(const Object& symbol, Spot first_read) const 
     return !comes_first(call) && std::ranges::any_of(call.targets, [&](const Target& target) {
       return target.kind == Target::Kind::Outside &&
              (target.function == ir::none || !catalog_.is_standard(target.function) || lent_.contains(symbol.parent) ||
-              catalog_.function(target.function).name.starts_with("flag."));
+              sets_flags(catalog_.function(target.function).name));
     });
   });
 }

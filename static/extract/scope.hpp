@@ -96,6 +96,7 @@ struct Call {
   std::vector<Operand> arguments;
   Operand result;
   std::deque<Target> targets;
+  bool recovered = false;  // The standard library makes it, and recovers from its panics.
 };
 
 struct Instance {
@@ -110,6 +111,7 @@ struct Instance {
   bool repeats = false;  // It may run more than once.
   bool catches = false;  // It recovers from panics.
   bool unwinds = false;  // It or a caller does.
+  bool dies = false;     // It catches them only to run its deferred calls, and then ends the process.
 };
 
 struct ScopeRequest {
@@ -119,7 +121,8 @@ struct ScopeRequest {
   // Calls to enter whatever they are given. If `only_these`, no others are, and no primitive is made.
   std::function<bool(Site call, bool from_root, ir::FunctionId callee)> enters;
   bool only_these = false;
-  bool recovered = false;  // The root's caller recovers from its panics.
+  bool recovered = false;          // The root's caller recovers from its panics.
+  std::set<ir::FunctionId> dying;  // Their deferred calls are followed after a panic that nothing recovers from.
 };
 
 class Scope {
@@ -238,6 +241,7 @@ class Scope {
   absl::flat_hash_map<std::string_view, std::int32_t> strings_;
   absl::flat_hash_set<ir::FunctionId> exposed_;
   absl::flat_hash_set<ir::TypeId> exposed_types_;
+  std::optional<Atom> processors_;  // What runtime.NumCPU returns.
   std::vector<bool> hot_;
   std::vector<std::function<void()>> doubts_;  // Each makes objects escape if they turn out to be beyond the model.
   bool over_budget_ = false;

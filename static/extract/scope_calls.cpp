@@ -37,6 +37,9 @@ InstanceId Scope::add_instance(ir::FunctionId id, Spot caller, CallMode mode) {
     const bool is_caught = mode == CallMode::Call || (mode == CallMode::Defer && (passes_up || !catalog_.recovers(id)));
     instance.unwinds = instance.unwinds || (outer.unwinds && is_caught);
   }
+  if (!instance.unwinds && request_.dying.contains(id)) {
+    instance.unwinds = instance.catches = instance.dies = true;
+  }
   instances_.push_back(instance);
   unconstrained_.push_back(static_cast<InstanceId>(instances_.size()) - 1);
   return unconstrained_.back();
@@ -187,6 +190,11 @@ void Scope::enter(Call& call, Target& target) {
   const bool direct = earlier == call.at.instance && instances_[earlier].caller.instance != ir::none;
   recursive_ |= repeats >= 2 || direct;
   target.instance = repeats >= 2 || direct ? earlier : add_instance(target.function, call.at, call.mode);
+  if (call.recovered && target.instance != earlier) {
+    Instance& callee = instances_[target.instance];
+    callee.catches = callee.unwinds = true;
+    callee.dies = false;
+  }
 
   for (ir::ValueId parameter = 0; parameter < function.params; ++parameter) {
     sets_.copy(node({target.instance, parameter}), target.arguments[parameter].node,
@@ -227,7 +235,17 @@ void Scope::leave_outside(Call& call, Target& target) {
       }
     });
   }
-  conjure(call.result, call.at);
+  if (target.function == ir::none || call.result.type == ir::none ||
+      catalog_.function(target.function).name != "runtime.NumCPU") {
+    conjure(call.result, call.at);
+    return;
+  }
+  if (!processors_) {
+    processors_ = symbol(call.at, LaneKind::Number);
+    objects_[processors_->id].many = false;
+    objects_[processors_->id].steady = true;
+  }
+  sets_.add(call.result.node, *processors_);
 }
 
 NodeId Scope::load_named(Operand pointer, std::string_view name, Spot at) {
@@ -340,6 +358,8 @@ void Scope::apply_intrinsic(Call& call, Target& target) {
       }
       return print(call, target);
     case Prints:
+    case Fatal:
+    case Panics:
       print(call, target);
       [[fallthrough]];
     default:

@@ -61,7 +61,7 @@ void Scope::print(const Call& call, Target& target) {
       continue;
     }
     const bool is_plain_call = static_callee(caller, value) == target.function && call.mode == ir::CallMode::Call &&
-                               target.intrinsic == Intrinsic::Prints;
+                               target.intrinsic != Intrinsic::NewError;
     const auto listed = is_plain_call ? listed_arguments(caller, value.operands.back()) : std::nullopt;
     if (!listed) {
       const std::span<const Lane> lanes = shapes_.lanes(catalog_.type(argument.type).elem);
@@ -96,12 +96,11 @@ bool Scope::call_printing_method(const Call& call, Target& target, ir::ValueId p
   }
   const ir::FunctionId method = catalog_.method(type, selector);
   const ir::Type& signature = catalog_.type(catalog_.program().selectors[selector].signature);
-  // fmt recovers from the method's panics.
   if (!signature.fields.empty() || signature.results.size() != 1 ||
-      catalog_.type(signature.results[0]).name != "string" || catalog_.is_standard(method) || catalog_.panics(method)) {
+      catalog_.type(signature.results[0]).name != "string" || catalog_.is_standard(method)) {
     return false;
   }
-  target.printed.push_back(add_call({.at = call.at, .callee = node(boxed), .selector = selector}));
+  target.printed.push_back(add_call({.at = call.at, .callee = node(boxed), .selector = selector, .recovered = true}));
   return true;
 }
 

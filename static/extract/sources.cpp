@@ -40,6 +40,19 @@ std::optional<std::vector<Site>> step_back(const Catalog& catalog, Site site) {
   return earlier;
 }
 
+// Whether the index is that of a range over the same slice. go/ssa compares it with the length as soon as it has grown.
+bool is_ranged_over(const ir::Function& function, const ir::Value& access) {
+  const ir::Value& index = function.values[access.operands[1]];
+  if (index.op != Op::BinOp || function.values[index.operands[0]].op != Op::Phi ||
+      function.values[index.operands[0]].texts[0] != "rangeindex") {
+    return false;
+  }
+  const ir::Value& test = function.values[access.operands[1] + 1];
+  return test.op == Op::BinOp && test.operands[0] == access.operands[1] && test.texts[0] == "<" &&
+         is_builtin(function.values[test.operands[1]], "len") &&
+         function.values[test.operands[1]].operands[1] == access.operands[0];
+}
+
 }  // namespace
 
 ir::ValueId base_of(const ir::Function& function, ir::ValueId address) {
@@ -139,7 +152,8 @@ bool checks_its_operands(const Catalog& catalog, Site site) {
     case Op::Index:
     case Op::IndexAddr:
     case Op::Slice:
-      return in(0).op != Op::Alloc || varies_from(1);  // The compiler checks constant indices into an array.
+      // The compiler checks constant indices into an array.
+      return (in(0).op != Op::Alloc || varies_from(1)) && (value.op == Op::Slice || !is_ranged_over(function, value));
     case Op::SliceToArrayPointer:
       return true;
     case Op::MakeChan:

@@ -26,6 +26,51 @@ Op operation_of(Intrinsic intrinsic) {
   return operations.at(intrinsic);
 }
 
+bool is_element(const Scope& scope, ObjectId id) {
+  for (; id != ir::none; id = scope.objects()[id].parent) {
+    if (scope.objects()[id].kind == Object::Kind::Elements) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Two values with the same text were chosen in the same way. A number that is read twice may differ.
+std::string expression_of(const Scope& scope, Spot at) {
+  const Catalog& catalog = scope.catalog();
+  const Site site = scope.site(at);
+  const ir::Value& value = catalog.value(site);
+  const Spot caller = scope.instances()[at.instance].caller;
+  if (value.op == ir::Op::Param && caller.instance != ir::none) {
+    const Site call = scope.site(caller);
+    if (static_callee(catalog.function(call.function), catalog.value(call)) == site.function) {
+      return expression_of(scope, {caller.instance, catalog.value(call).operands[1 + at.value]});
+    }
+  }
+  if (value.op == ir::Op::Alloc || value.op == ir::Op::Capture) {
+    const Site variable = catalog.variable_of(site);
+    return fmt::format("variable {} {}", variable.function, variable.value);
+  }
+  const auto is_steady = [&] {
+    const LaneKind kind =
+        catalog.shapes().width(value.type) == 0 ? LaneKind::Untracked : scope.sets().kind(scope.node(at));
+    return kind == LaneKind::Reference || catalog.is_assigned_once({site.function, value.operands[0]}) ||
+           catalog.is_constant(catalog.field_of(catalog.function(site.function), at.value));
+  };
+  constexpr std::array pure{ir::Op::Const,     ir::Op::Global, ir::Op::Field,   ir::Op::FieldAddr, ir::Op::Index,
+                            ir::Op::IndexAddr, ir::Op::Lookup, ir::Op::Extract, ir::Op::Convert,   ir::Op::BinOp};
+  if (std::ranges::count(pure, value.op) == 0 && !is_builtin(value, "len") &&
+      !(value.op == ir::Op::Load && is_steady())) {
+    return fmt::format("value {} {}", at.instance, at.value);
+  }
+  std::string text = fmt::format("({} {} {}", static_cast<int>(value.op), value.numbers.empty() ? 0 : value.numbers[0],
+                                 value.texts.empty() ? "" : value.texts[0]);
+  for (const ir::ValueId operand : value.operands) {
+    text += operand == ir::none ? "" : " " + expression_of(scope, {at.instance, operand});
+  }
+  return text + ")";
+}
+
 }  // namespace
 
 // Whether an operation on this has to be in the model: it may be one of the scope's own primitives, or is surely nil.
@@ -383,15 +428,22 @@ void Translator::write_intrinsic(const Call& call, const Target& target) {
   }
 }
 
-// Two operations are on the same lock if their receivers may hold the same things. A Once is a lock around its call.
+// Two operations are on the same lock if their receivers may hold the same things, and where that leaves a choice,
+// as between the elements of a slice, are written alike. A Once is a lock around its call.
 void Translator::write_borrowed_lock(const Call& call, const Target& target) {
   std::set<Atom> identity(sets_.atoms(target.object).begin(), sets_.atoms(target.object).end());
   identity.erase(Atom{});
   std::string name = "lock";
+  bool stands_for_several = false;
   for (const Atom atom : identity) {
-    result_.vague_locks |= identity.size() > 1 || scope_.objects()[atom.id].many || atom.kind == Atom::Kind::Inside;
+    const Object& object = scope_.objects()[atom.id];
+    result_.vague_locks |= identity.size() > 1 || object.many || atom.kind == Atom::Kind::Inside;
+    stands_for_several |= identity.size() > 1 || object.many || is_element(scope_, atom.id);
     result_.shifting_locks |= scope_.is_rewritten(atom.id);
     name += precision_.one_lock ? "" : fmt::format(" {}+{}", atom.id, atom.offset);
+  }
+  if (stands_for_several && !precision_.one_lock) {
+    name += expression_of(scope_, {call.at.instance, function().values[call.at.value].operands[1]});
   }
   changed_ |= borrowed_.insert(name).second;
   changed_ |= target.intrinsic == Intrinsic::RLock && !std::exchange(reads_borrowed_, true);

@@ -181,6 +181,34 @@ bool Translator::write_counted_test(Spot at) {
   return true;
 }
 
+// The flow has no branch that leads only to a crash. One that rules out values of a count is put back, as in
+// `if workers < 1 { log.Fatal(…) }`.
+void Translator::write_guard(BlockId block) {
+  const ir::Block& range = function().blocks[block];
+  if (range.next.size() != 2 || flow()[block].next.size() != 1 || flow()[block].repeats ||
+      scope_.instances()[frame_->instance].repeats) {
+    return;
+  }
+  const Spot test{frame_->instance, function().values[range.end - 1].operands[0]};
+  if (function().values[test.value].op != ir::Op::BinOp) {
+    return;
+  }
+  const std::array sides{scope_.operand(test, 0), scope_.operand(test, 1)};
+  const auto is_fixed = [&](Operand side) { return shapes_.width(side.type) == 1 && constant(side.node); };
+  const auto is_count = [&](Operand side) { return any_atom(side.node, &Atom::is_unknown); };
+  if (!std::ranges::all_of(sides, is_fixed) || std::ranges::none_of(sides, is_count)) {
+    return;
+  }
+  need(block);
+  for (const Operand side : sides) {
+    note_count(side.node);  // Findings are looked for just past the limit.
+  }
+  const Writer::Body go_on = [] {};
+  const Writer::Body crash = [&] { out().add(Op::Exit); };
+  const bool crashes_if_true = flow()[block].next[0] == range.next[1];
+  out().when(use(scope_.node(test)), crashes_if_true ? crash : go_on, crashes_if_true ? go_on : crash);
+}
+
 void Translator::reset_countdown(BlockId from, BlockId header) {
   if (counted_loops_.contains({frame_->instance, header}) &&
       !std::ranges::find(flow().loops(), header, &Loop::header)->body[from]) {

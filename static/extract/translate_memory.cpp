@@ -229,6 +229,18 @@ void Translator::write_memory(Spot at) {
     }
     return;
   }
+  // An error that is assigned once, and that a closure captures, needs a record only if the closure's use of it
+  // matters.
+  if (value.op == ir::Op::Load && catalog_.type(value.type).kind == ir::TypeKind::Interface &&
+      function().values[value.operands[0]].op == ir::Op::Alloc &&
+      catalog_.is_assigned_once(scope_.site({at.instance, value.operands[0]})) &&
+      is_assigned_at_once(function(), value.operands[0])) {
+    const auto assignment = std::ranges::find_if(function().values, [&](const ir::Value& each) {
+      return each.op == ir::Op::Store && each.operands[0] == value.operands[0];
+    });
+    copy(result, scope_.node({at.instance, assignment->operands[1]}), width);
+    return;
+  }
   if (value.op == ir::Op::Store) {
     const std::span<const Lane> lanes = shapes_.lanes(catalog_.type(in(0).type).elem);
     for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) {
@@ -349,6 +361,15 @@ void Translator::write_slice(Spot at) {
       return out().compute(Op::Load,
                            {use(first.node), out().compute(Op::Add, {index, use(scope_.operand(at, 1).node)})});
     });
+    // The two end at the same place, which only one of them may append to. See write_append.
+    if (fills && value.operands[2] == ir::none && catalog_.type(first.type).kind == ir::TypeKind::Slice) {
+      out().when(use(first.node), [&] {
+        out().when(
+            out().compute(Op::Load, {use(first.node), use(first.node + 1)}),
+            [&] { out().add(Op::Store, {use(result), use(result + 1), number(1)}); },
+            [&] { out().add(Op::Store, {use(first.node), use(first.node + 1), number(1)}); });
+      });
+    }
   }
 }
 

@@ -101,6 +101,11 @@ void Translator::write_panic(Spot at) {
   const Instance& self = scope_.instances()[frame_->instance];
   const bool is_deferred = !self.catches && self.mode == ir::CallMode::Defer;
   const InstanceId catcher = is_deferred ? self.caller.instance : frame_->instance;
+  if (self.dies) {
+    out().add(Op::RunDefers);
+    out().add(Op::Exit);
+    return;
+  }
   if (scope_.instances()[catcher].catches) {
     const auto raise_it = [&] {
       out().add(Op::Store,

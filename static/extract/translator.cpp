@@ -32,6 +32,7 @@ Translation Translator::translate(const Assumptions& assumptions) {
     pass();
   } while (changed_);
   find_open_loops();
+  result_.gap = precision_.lock ? find_wait_before_crash() : find_gap();
   std::int32_t largest = longest_slice;
   for (std::int32_t count : result_.large) {
     count = precision_.scaled.contains(count) ? precision_.scaled[count] : count;
@@ -273,6 +274,7 @@ void Translator::write_block(BlockId id, const std::vector<Writer::Label>& label
     }
   }
   if (next.size() == 1) {
+    write_guard(id);
     write_edge(id, next[0], labels);
   } else if (!progress.decides[id]) {
     block.join == ir::none ? write_return(nullptr, at, false) : out().jump(labels[block.join]);
@@ -325,12 +327,21 @@ void Translator::write_return(const ir::Value* statement, Spot at, bool panickin
   out().add(Op::Return, std::move(results));
 }
 
-void Translator::find_open_loops() {
+// By instance: whether its goroutine has steps that matter in it, or in a caller.
+std::vector<bool> Translator::find_running() const {
   std::vector<bool> runs(progress_.size());
   for (InstanceId id = 0; id < std::ssize(progress_); ++id) {
     const Instance& instance = scope_.instances()[id];
     runs[id] = progress_[id].active || (instance.caller.instance != ir::none && instance.mode != ir::CallMode::Go &&
                                         runs[instance.caller.instance]);
+  }
+  return runs;
+}
+
+void Translator::find_open_loops() {
+  const std::vector<bool> runs = find_running();
+  for (InstanceId id = 0; id < std::ssize(progress_); ++id) {
+    const Instance& instance = scope_.instances()[id];
     if (!runs[id] || !catalog_.is_checked(instance.function)) {
       continue;
     }

@@ -61,6 +61,7 @@ struct Translation {
   bool stale_ticks = false;          // Precision::any_tick would change it.
   bool retests = false;              // Assumptions::steady would change it.
   bool overwrites = false;  // An append may write into an array that another slice shares, which the model misses.
+  std::string gap;          // Why Go may have runs that the system lacks, whatever the search finds.
   bool leans = false;       // It waits for something outside.
 };
 
@@ -105,6 +106,7 @@ class Translator {
   void write_return(const ir::Value* statement, Spot at, bool panicking);
   check::ProcedureId write_procedure(const std::string& name, const std::vector<NodeId>& parameters,
                                      const Writer::Body& body);
+  std::vector<bool> find_running() const;
   void find_open_loops();
   void need(BlockId block);
   void raise(std::vector<bool>::reference flag);
@@ -143,7 +145,14 @@ class Translator {
   void write_builtin(Spot at);
   void wrap(Spot at);
   bool has_open_equality(NodeId node) const;
+
+  // translate_gaps.cpp: where Go may take a course that the model does not.
   void check_earlier_reads(Spot at);
+  std::string find_gap() const;
+  std::string find_wait_before_crash() const;
+  std::string find_stopping_call() const;
+  std::string find_nested_range() const;
+  std::string find_unordered_initializers() const;
 
   // translate_panics.cpp: what a recover may meet.
   void write_hazard(Spot at);
@@ -157,6 +166,7 @@ class Translator {
   void note_count(NodeId node);
   Value count_down(check::Local countdown, const std::function<Value()>& rounds);
   bool write_counted_test(Spot at);
+  void write_guard(BlockId block);
   void reset_countdown(BlockId from, BlockId header);
 
   // translate_memory.cpp: records, slices and maps.

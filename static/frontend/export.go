@@ -93,7 +93,7 @@ func export(loaded *program, b *build, data bool, out *stream) {
 	reached := e.reachAll(loaded, exported)
 	functions := e.number(reached.functions)
 	if loaded.survey != nil {
-		e.record.Unread = loaded.survey.unread
+		e.record.Unread = concurrentTests(loaded, functions)
 		exported = append(exported, exportedInstances(loaded, functions)...)
 	}
 	out.progress("exporting %d functions", len(functions))

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -20,7 +19,7 @@ import (
 type survey struct {
 	digest  string          // Of every source file, so that chanwatch can tell whether anything has changed.
 	trimmed map[string]bool // Package paths and their directories.
-	unread  []string        // The tests that use concurrency. No test is loaded.
+	tests   []testFile      // None is loaded.
 	old     oldBehaviour
 }
 
@@ -58,46 +57,12 @@ func planSurvey(b *build, data bool) (*survey, error) {
 	})
 	for _, p := range roots {
 		if p.Dir != "" && p.PkgPath != filesPackage {
-			planned.unread = append(planned.unread, concurrentTests(p.Dir)...)
+			planned.tests = append(planned.tests, readTests(p)...)
 		}
 	}
-	fmt.Fprintln(hash, planned.unread)
+	fmt.Fprintln(hash, planned.tests)
 	planned.digest = hex.EncodeToString(hash.Sum(nil))
 	return planned, nil
-}
-
-// concurrentTests lists a directory's tests that name a channel, start a goroutine or import sync, or cannot be read.
-func concurrentTests(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), "_test.go") {
-			continue
-		}
-		name := filepath.Join(dir, entry.Name())
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
-		if err != nil || usesConcurrency(file) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-func usesConcurrency(file *ast.File) bool {
-	for node := range ast.Preorder(file) {
-		switch node := node.(type) {
-		case *ast.ChanType, *ast.GoStmt, *ast.SelectStmt, *ast.SendStmt:
-			return true
-		case *ast.UnaryExpr:
-			if node.Op == token.ARROW {
-				return true
-			}
-		case *ast.ImportSpec:
-			if node.Path.Value == `"sync"` {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (s *survey) parse(fset *token.FileSet, name string, text []byte) (*ast.File, error) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -42,7 +43,11 @@ func TestStrictCheckDoesNotPassWhatItLeftOut(t *testing.T) {
 		"a global WaitGroup": {source: "import \"sync\"\nvar g sync.WaitGroup\nfunc Wait() { g.Add(1); g.Wait() }", reason: noFragment},
 		"a lock by pointer":  {source: "import \"sync\"\nfunc Twice(l sync.Locker) { l.Lock(); l.Lock() }", reason: noFragment},
 		"a test":             {test: "func wait() { <-make(chan int) }", reason: "tests are not checked"},
-		"nothing":            {source: "func Drain(c <-chan int) { for range c {} }", test: "func add() int { return 1 + 1 }"},
+		"a test's lock":      {source: "import \"sync\"\ntype S struct{ sync.Mutex }", test: "func twice(s *S) { s.Lock(); s.Lock() }", reason: "tests are not checked"},
+		"a test's call":      {source: "func wait(c <-chan int) { <-c }", test: "func stuck() { wait(nil) }", reason: "tests are not checked"},
+		"a Once in itself":   {source: "import \"sync\"\nvar Get func() int\nfunc init() { Get = sync.OnceValue(func() int { return Get() }) }", reason: "under its own lock"},
+		"a writer that logs": {source: "import \"log\"\ntype w struct{}\nfunc (w) Write([]byte) (int, error) { log.Print(); return 0, nil }\nfunc init() { log.SetOutput(w{}) }", reason: "under its own lock"},
+		"nothing":            {source: "func Drain(c <-chan int) { for range c {} }", test: "func add() int { Fine(); return 1 + 1 }"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -125,4 +130,22 @@ func main() {
 }
 `).dir, "--strict")
 	c.wantExit(statusInconclusive)
+}
+
+func TestCheckDoubtsTheOrderOfUnrelatedInitializers(t *testing.T) {
+	p := newProgram(t, "order", "package main\n\nimport (\n\t_ \"order/sends\"\n\t_ \"order/receives\"\n)\n\nfunc main() {}\n")
+	writeFile(t, filepath.Join(p.dir, "go.mod"), "module order\n\ngo 1.23\n")
+	for name, source := range map[string]string{
+		"queue":    "var C = make(chan int, 1)",
+		"sends":    "import \"order/queue\"\nfunc init() { queue.C <- 1 }",
+		"receives": "import \"order/queue\"\nfunc init() { <-queue.C }", // Go runs it first, as its path sorts first.
+	} {
+		if err := os.Mkdir(filepath.Join(p.dir, name), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		writeFile(t, filepath.Join(p.dir, name, name+".go"), "package "+name+"\n"+source+"\n")
+	}
+	c := checkInput(t, p.dir, "--strict")
+	c.wantExit(statusInconclusive)
+	wantText(t, "the summary", c.text, "initialized in either order")
 }

@@ -4,6 +4,7 @@ package counts
 import (
 	"bufio"
 	"context"
+	"log"
 	"runtime"
 	"sync"
 	"time"
@@ -207,4 +208,51 @@ func Collatz(n int) { // unknown: not shown to end
 		done <- true
 	}()
 	<-done
+}
+
+func GuardedByCrash(workers int) { // holds
+	if workers < 1 {
+		log.Fatal("no workers")
+	}
+	jobs := make(chan int)
+	for range workers {
+		go func() { <-jobs }()
+	}
+	jobs <- 1
+	close(jobs)
+}
+
+func AllButTheFirst(items []string) { // holds
+	rest := items[1:]
+	sizes := make(chan int, len(rest))
+	for _, item := range rest {
+		go func() { sizes <- len(item) }()
+	}
+	for range rest {
+		<-sizes
+	}
+}
+
+func OneForEachProcessor() { // holds
+	done := make(chan bool)
+	for i := 0; i < runtime.NumCPU(); i++ {
+		go func() { done <- true }()
+	}
+	for i := 0; i < runtime.NumCPU(); i++ {
+		<-done
+	}
+}
+
+// As errgroup does it.
+func FirstError(tasks []func() error) { // holds
+	var group sync.WaitGroup
+	var once sync.Once
+	for _, task := range tasks {
+		group.Go(func() {
+			if err := task(); err != nil {
+				once.Do(func() { log.Print(err) })
+			}
+		})
+	}
+	group.Wait()
 }

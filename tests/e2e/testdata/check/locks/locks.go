@@ -4,9 +4,16 @@ package locks
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
 	"fmt"
+	"io"
+	"iter"
+	"log"
+	"reflect"
 	"sort"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 type first struct { // unknown: both orders
@@ -197,3 +204,111 @@ func (p *polling) run() {
 		p.rounds++
 	}
 }
+
+type teed struct { // unknown: not followed
+	mu     sync.Mutex
+	source io.ByteReader
+	copier io.Reader
+}
+
+type teedWriter struct{ to *teed }
+
+func (w teedWriter) Write(p []byte) (int, error) {
+	w.to.mu.Lock()
+	defer w.to.mu.Unlock()
+	return len(p), nil
+}
+func (t *teed) open(r io.Reader) { t.copier = io.TeeReader(r, teedWriter{t}) }
+func (t *teed) read()            { t.mu.Lock(); defer t.mu.Unlock(); t.copier.Read(nil) }
+
+type flagged struct { // unknown: not followed
+	mu        sync.Mutex
+	ofFlagged int
+}
+
+func (f *flagged) set(string) error { f.mu.Lock(); defer f.mu.Unlock(); return nil }
+func (f *flagged) declare()         { flag.Func("level", "", f.set) }
+func (f *flagged) parse()           { f.mu.Lock(); defer f.mu.Unlock(); flag.Parse() }
+
+type Logged struct { // holds
+	mu     sync.Mutex
+	logger *log.Logger
+}
+
+func (l *Logged) Note() { l.mu.Lock(); defer l.mu.Unlock(); l.logger.Println("noted") }
+
+type mixedUp struct { // unknown: unevenly
+	mu        sync.Mutex
+	ofMixedUp int
+}
+
+func mixUp(all []mixedUp, i, j int) { all[i].mu.Lock(); all[j].mu.Unlock() }
+
+type sharded struct { // holds
+	mu   sync.Mutex
+	hits int
+}
+
+func hit(all []sharded, i int) {
+	all[i%len(all)].mu.Lock()
+	all[i%len(all)].hits++
+	all[i%len(all)].mu.Unlock()
+}
+
+type spinning struct { // unknown: waits for another
+	mu    sync.Mutex
+	ready atomic.Bool
+}
+
+func (s *spinning) isReady() bool { return s.ready.Load() }
+func (s *spinning) wait() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for !s.isReady() {
+	}
+}
+
+type patient struct { // holds
+	mu   sync.Mutex
+	done bool
+}
+
+func (p *patient) wait() {
+	p.mu.Lock()
+	for !p.done {
+		p.mu.Unlock()
+		time.Sleep(time.Second)
+		p.mu.Lock()
+	}
+	p.mu.Unlock()
+}
+
+type pulled struct { // unknown: never go on
+	mu       sync.Mutex
+	ofPulled int
+}
+
+func (p *pulled) all(yield func(int16) bool) { p.mu.Lock(); defer p.mu.Unlock(); println(yield != nil) }
+func (p *pulled) pull()                      { iter.Pull(p.all) }
+
+type zeroed struct { // unknown: by reflection
+	mu       sync.Mutex
+	ofZeroed int
+}
+
+func (z *zeroed) clear() { z.mu.Lock(); defer z.mu.Unlock(); reflect.ValueOf(z).Elem().SetZero() }
+
+type bound struct { // unknown: as a value
+	mu      sync.Mutex
+	ofBound int
+}
+
+func (b *bound) twice() { b.mu.Lock(); lock := b.mu.Lock; lock(); b.mu.Unlock() }
+
+type Lent struct { // unknown: not in view
+	mu     sync.Mutex
+	ofLent int
+}
+
+func (l *Lent) Begin() { l.mu.Lock() }
+func (l *Lent) End()   { l.mu.Unlock() }

@@ -5,6 +5,9 @@ package order
 import (
 	"context"
 	"fmt"
+	"log"
+	"runtime"
+	"strings"
 	"sync"
 )
 
@@ -141,3 +144,69 @@ func Reassigned() { // unknown: stored where
 var spare = sync.Pool{New: func() any { return make(chan int) }}
 
 func Pooled() any { return spare.Get() }
+
+func ReadAroundCondition() { // unknown: before or after a call
+	ready := make(chan int, 1)
+	c := ready
+	change := func() bool { c = nil; return true }
+	func(c chan int, _ bool) { c <- 1 }(c, c != nil && change())
+	<-ready
+}
+
+func AppendedToTail() { // unknown: an append may overwrite
+	base := with(with(with(nil)))
+	tail := base[1:]
+	a, b := with(base), with(tail)
+	close(a[3])
+	close(b[2])
+}
+
+func Queued() { // holds
+	queue := with(with(nil))
+	close(queue[0])
+	queue = with(queue[1:])
+	close(queue[1])
+}
+
+func AddedInNestedRange() { // unknown: two loops
+	done := make(chan bool, 2)
+	m := map[int]chan bool{1: done}
+	for key, c := range m {
+		if c <- true; key == 1 {
+			m[2] = done
+			for _, other := range m {
+				if other == nil {
+					<-other
+				}
+			}
+		}
+	}
+	<-done
+	<-done
+}
+
+func LeftInCallback(text string) { // unknown: never returns
+	done := make(chan bool)
+	go func() {
+		strings.Map(func(r rune) rune { runtime.Goexit(); return r }, text)
+		done <- true
+	}()
+	<-done
+}
+
+func PrintedByCrash(bad bool) { // unknown: on the way to a crash
+	a := &account{}
+	a.mu.Lock()
+	if bad {
+		log.Fatal(a)
+	}
+	a.mu.Unlock()
+}
+
+type service struct{ stop chan bool }
+
+func Leans(s *service) { // unknown: has not held
+	done := make(chan bool)
+	go func() { <-s.stop; close(done) }()
+	<-done
+}

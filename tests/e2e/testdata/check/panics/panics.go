@@ -4,6 +4,7 @@ package panics
 import (
 	"fmt"
 	"log"
+	"net/http"
 	"runtime"
 	"strings"
 	"sync"
@@ -130,4 +131,74 @@ func Exits(bad bool) { // fails
 	done := make(chan bool)
 	go func() { quit(bad); done <- true }()
 	<-done
+}
+
+func WaitsInDefer(bad bool) { // unknown: after a panic
+	jobs, done := make(chan int), make(chan bool)
+	go func() { <-jobs; close(done) }()
+	defer func() { <-done }()
+	if bad {
+		panic("bad")
+	}
+	close(jobs)
+}
+
+func ClosesInDefer(items []int) { // holds
+	jobs, done := make(chan int), make(chan bool)
+	go func() { <-jobs; close(done) }()
+	defer func() { close(jobs); <-done }()
+	println(items[0])
+}
+
+type named struct { // unknown: recovered
+	mu    sync.Mutex
+	names []string
+}
+
+func (n *named) String() string { n.mu.Lock(); name := n.names[0]; n.mu.Unlock(); return name }
+
+func PrintedTwice() { // unknown: no run-time panic
+	n := &named{}
+	fmt.Println(n, n)
+}
+
+type unmade struct { // unknown: recovered
+	mu     sync.Mutex
+	visits map[string]int
+}
+
+func (u *unmade) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	u.mu.Lock()
+	u.visits[r.URL.Path]++
+	u.mu.Unlock()
+}
+
+type made struct { // holds
+	mu    sync.Mutex
+	hits  map[string]int
+	paths []string
+}
+
+func (m *made) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	m.mu.Lock()
+	for _, path := range m.paths {
+		m.hits[r.URL.Path+path]++
+	}
+	m.mu.Unlock()
+}
+
+type late struct { // unknown: recovered
+	mu    sync.Mutex
+	sizes []int
+}
+
+func (l *late) ServeHTTP(http.ResponseWriter, *http.Request) {
+	l.mu.Lock()
+	size := l.sizes[0]
+	defer l.mu.Unlock()
+	println(size)
+}
+
+func Handlers() []http.Handler {
+	return []http.Handler{&unmade{}, &made{hits: map[string]int{}}, &late{}}
 }
