@@ -106,11 +106,6 @@ func (l *Ledger) flushLocked(flush func([]string)) {
 	l.mu.Lock()
 }
 
-func (l *Ledger) Freeze() (thaw func()) {
-	l.mu.Lock()
-	return func() { l.mu.Unlock() }
-}
-
 type Journal struct {
 	mu    sync.Mutex
 	lines []string

@@ -312,3 +312,13 @@ type Lent struct { // unknown: not in view
 
 func (l *Lent) Begin() { l.mu.Lock() }
 func (l *Lent) End()   { l.mu.Unlock() }
+
+type Frozen struct { // unknown: not in view
+	mu       sync.Mutex
+	ofFrozen int
+}
+
+func (f *Frozen) Freeze() (thaw func()) {
+	f.mu.Lock()
+	return func() { f.mu.Unlock() }
+}
