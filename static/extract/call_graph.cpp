@@ -26,8 +26,9 @@ bool is_plain(std::string_view function) {
 // These call what they are given in another goroutine, later, or never.
 bool calls_nothing(std::string_view function) {
   return has_prefix(function, {"time.", "context.WithValue", "sync.(*WaitGroup).", "sync.(*Cond).", "sync.NewCond",
-                               "sync/atomic.", "net/http.Handle", "net/http.(*ServeMux).Handle"}) &&
-         !function.ends_with("ServeHTTP");
+                               "sync/atomic.", "net/http.Handle", "net/http.(*ServeMux).Handle", "net/http.NewServeMux",
+                               "net/http.(*Request).Context", "reflect."}) &&
+         !has_prefix(function, {"reflect.Value.Call", "reflect.Value.Seq"});
 }
 
 bool has_methods(const ir::Type& type) {
@@ -87,10 +88,13 @@ void CallGraph::note_kept(Site call, ir::FunctionId callee) {
   const ir::Type& signature = catalog_.type(function.signature);
   const std::string_view package = package_of(function.name);
   for (const ir::TypeId result : signature.results) {
-    if (const ir::Type& type = catalog_.type(result);
-        (type.kind == TypeKind::Func || has_methods(type)) && package != "context") {
+    if (const ir::Type& type = catalog_.type(result); (type.kind == TypeKind::Func || has_methods(type)) &&
+                                                      !type.name.starts_with("context.") && package != "testing") {
       wrappers_.emplace_back(result, call);
     }
+  }
+  if (function.name == "reflect.Value.Interface") {
+    reflecting_.insert(catalog_.function(call.function).package);
   }
   const bool takes_callback = std::ranges::any_of(signature.fields, [&](const ir::Field& parameter) {
     const ir::Type& type = catalog_.type(parameter.type);
@@ -189,6 +193,17 @@ CallGraph::Node CallGraph::interface_node(ir::TypeId interface, ir::SelectorId o
   });
 }
 
+// Reflection can put a type in an interface that the source never does, such as a field's.
+CallGraph::Node CallGraph::reflected_node(ir::TypeId interface, ir::SelectorId selector) {
+  return node_for(Set::Reflected, interface, selector, [&](std::vector<Node>& members) {
+    for (ir::TypeId type = 0; type < std::ssize(catalog_.program().types); ++type) {
+      if (catalog_.implements(type, interface)) {
+        members.push_back(catalog_.method(type, selector));
+      }
+    }
+  });
+}
+
 CallGraph::Node CallGraph::hooks_node(ir::TypeId id, Hooks hooks) {
   return node_for(Set::Hooks, id, static_cast<std::int32_t>(hooks), [&](std::vector<Node>& members) {
     const ir::Type& type = catalog_.type(id);
@@ -233,7 +248,7 @@ CallGraph::Node CallGraph::retained_node(ir::TypeId id) {
       members.push_back(returned_node(id));
     } else if (package_of(type.name) == "log" && (type.name.ends_with("Logger") || type.name.ends_with("Handler"))) {
       members.push_back(registered_node("log"));  // Their fields are private, so only a call can have set them.
-    } else if (type.kind == TypeKind::Struct) {
+    } else if (type.kind == TypeKind::Struct && package_of(type.name) != "testing") {
       for (const ir::Field& field : type.fields) {
         members.push_back(retained_node(field.type));
       }
@@ -335,6 +350,11 @@ void CallGraph::add_methods(Site value, ir::SelectorId only, std::vector<Node>& 
       }
     } else if (made.op != Op::Const) {
       nodes.push_back(interface_node(interface, only));
+      const ir::Function& function = catalog_.function(source.function);
+      if (only != ir::none && reflecting_.contains(function.package) &&
+          (made.op == Op::Extract ? function.values[made.operands[0]] : made).op == Op::TypeAssert) {
+        nodes.push_back(reflected_node(interface, only));
+      }
     }
   }
 }
@@ -416,13 +436,18 @@ CallGraph::Callees CallGraph::resolve(Site call) {
   return callees;
 }
 
+bool CallGraph::is_in_dependency(Node node) const {
+  const auto id = static_cast<ir::FunctionId>(node);
+  return node < catalog_.program().functions.size() && !catalog_.is_checked(id) && !catalog_.is_standard(id);
+}
+
 // Not by way of a library's users.
-std::vector<bool> CallGraph::reached_from(std::vector<Node> open) const {
+std::vector<bool> CallGraph::reached_from(std::vector<Node> open, bool through_dependencies) const {
   std::vector<bool> reached(size());
   while (!open.empty()) {
     const Node node = open.back();
     open.pop_back();
-    if (!reached[node] && node != users_) {
+    if (!reached[node] && node != users_ && (through_dependencies || !is_in_dependency(node))) {
       reached[node] = true;
       open.insert(open.end(), successors_[node].begin(), successors_[node].end());
     }
@@ -462,16 +487,18 @@ void CallGraph::find_recovered() {
   for (const char* package : {"text/template", "html/template"}) {
     recovered.push_back(registered_node(package));
   }
-  recovered_ = reached_from(std::move(recovered));
+  recovered_ = reached_from(std::move(recovered), true);
 }
 
-// A handler has a goroutine of its own.
+// A handler has a goroutine of its own, and a dependency is taken to return.
 void CallGraph::find_stopping() {
   stopping_.resize(size());
   for_each_component(
       size(), [&](Node node) -> const auto& { return successors_[node]; },
       [&](std::span<const Node> component) {
-        const auto passes_on = [&](Node node) { return node != users_ && !is_handler(node); };
+        const auto passes_on = [&](Node node) {
+          return node != users_ && !is_handler(node) && !is_in_dependency(node);
+        };
         for (bool grown = true; std::exchange(grown, false);) {
           for (const Node node : component) {
             if (!stopping_[node] && passes_on(node) &&
@@ -506,14 +533,14 @@ std::vector<Site> CallGraph::reentries() const {
     if (!sets_output && !callee.name.starts_with("sync.Once")) {
       continue;
     }
-    const std::vector<bool> run = reached_from({node});
+    const std::vector<bool> run = reached_from({node}, false);
     std::vector<Node> functions;
     for (ir::FunctionId id = 0; id < std::ssize(catalog_.program().functions); ++id) {
       if (run[id] && catalog_.is_checked(id)) {
         functions.push_back(id);
       }
     }
-    if (reached_from(std::move(functions))[node]) {
+    if (reached_from(std::move(functions), false)[node]) {
       found.push_back(call);
     }
   }

@@ -38,7 +38,17 @@ class CallGraph {
     Methods,  // Any exported one.
     All,      // And those of the value's parts.
   };
-  enum class Set : std::uint8_t { Users, Signature, Interface, Hooks, Retained, Returned, Given, Registered };
+  enum class Set : std::uint8_t {
+    Users,
+    Signature,
+    Interface,
+    Reflected,
+    Hooks,
+    Retained,
+    Returned,
+    Given,
+    Registered
+  };
 
   static Hooks hooks_of(std::string_view function, const ir::Type& parameter);
   static bool is_hook(Hooks hooks, std::string_view method);
@@ -47,6 +57,7 @@ class CallGraph {
   Node node_for(Set set, ir::TypeId type, std::int32_t detail, const Fill& fill);
   Node interface_node(ir::TypeId interface, ir::SelectorId only = ir::none);
   Node hooks_node(ir::TypeId type, Hooks hooks);
+  Node reflected_node(ir::TypeId interface, ir::SelectorId selector);
   Node retained_node(ir::TypeId type);
   Node returned_node(ir::TypeId type);
   Node given_node(Site call);
@@ -58,7 +69,8 @@ class CallGraph {
   void add_callbacks(Site argument, std::string_view callee, std::vector<Node>& nodes);
   void note_kept(Site call, ir::FunctionId callee);
   Callees resolve(Site call);
-  std::vector<bool> reached_from(std::vector<Node> open) const;
+  std::vector<bool> reached_from(std::vector<Node> open, bool through_dependencies) const;
+  bool is_in_dependency(Node node) const;
   bool is_handler(Node node) const;
   void find_recovered();
   void find_stopping();
@@ -67,6 +79,7 @@ class CallGraph {
   std::set<ir::TypeId> boxed_;                       // The types that the program puts in interfaces.
   std::multimap<ir::TypeId, Node> function_values_;  // By signature.
   std::set<std::string_view> standard_packages_;
+  std::set<std::int32_t> reflecting_;                  // The packages that turn a reflect.Value into an interface.
   std::vector<std::pair<ir::TypeId, Site>> wrappers_;  // Calls that return an interface or a function, with its type.
   std::map<std::string_view, std::vector<Site>> registrations_;  // By package: calls whose arguments it may keep.
   Node users_ = 0;
