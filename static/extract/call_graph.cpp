@@ -37,6 +37,19 @@ bool has_methods(const ir::Type& type) {
 
 }  // namespace
 
+bool stops_by_itself(const Catalog& catalog, ir::FunctionId id) {
+  const ir::Function& function = catalog.function(id);
+  const auto stops = [&](const ir::Value& value) {
+    return value.op == Op::Select
+               ? value.case_count() == 0 && value.numbers[0] != 0
+               : catalog.intrinsic(function, value) == Intrinsic::Goexit && value.mode() != ir::CallMode::Go;
+  };
+  const auto leaves = [](const ir::Value& value) {
+    return value.op == Op::Return || (value.op == Op::Panic && value.line != 0);
+  };
+  return std::ranges::any_of(function.values, stops) || std::ranges::none_of(function.values, leaves);
+}
+
 CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), successors_(catalog.program().functions.size()) {
   for (const ir::Package& package : catalog.program().packages) {
     if (package.origin == ir::Origin::Standard) {
@@ -502,7 +515,8 @@ void CallGraph::find_stopping() {
         for (bool grown = true; std::exchange(grown, false);) {
           for (const Node node : component) {
             if (!stopping_[node] && passes_on(node) &&
-                ((node < catalog_.program().functions.size() && catalog_.may_not_return(node)) ||
+                ((node < catalog_.program().functions.size() && catalog_.may_not_return(node) &&
+                  stops_by_itself(catalog_, node)) ||
                  std::ranges::any_of(successors_[node], [&](Node next) { return stopping_[next]; }))) {
               stopping_[node] = grown = true;
             }

@@ -4,6 +4,9 @@
 
 namespace chanwatch::extract {
 
+// Whether a function has no way to return, or has a `select {}` or a Goexit of its own.
+bool stops_by_itself(const Catalog& catalog, ir::FunctionId id);
+
 // All that each call may run in its own goroutine, judged by types alone. The standard library is not entered: a call
 // of it runs the functions and methods that it is given, or was given before and may have kept.
 class CallGraph {

@@ -208,17 +208,12 @@ void Catalog::summarise(ir::FunctionId id) {
       std::ranges::none_of(read.values, has_effect(Flow::Effect::Acts))) {
     facts.crash = effect_of(read, *crash, true) == Flow::Effect::Crashes ? Intrinsic::Fatal : Intrinsic::Panics;
   }
-  const auto may_stop = [&](const ir::Value& value) {
+  const auto calls_one = [&](const ir::Value& value) {
     const ir::FunctionId callee = static_callee(read, value);
-    return callee == ir::none
-               ? value.op == Op::Select && value.case_count() == 0 && value.numbers[0] != 0
-               : value.mode() != ir::CallMode::Go && (intrinsic(callee) == Intrinsic::Goexit || may_not_return(callee));
-  };
-  const auto leaves = [](const ir::Value& value) {
-    return value.op == Op::Return || (value.op == Op::Panic && value.line != 0);
+    return callee != ir::none && value.mode() != ir::CallMode::Go && may_not_return(callee);
   };
   facts.may_not_return =
-      !is_standard(id) && (std::ranges::any_of(read.values, may_stop) || std::ranges::none_of(read.values, leaves));
+      !is_standard(id) && (stops_by_itself(*this, id) || std::ranges::any_of(read.values, calls_one));
 }
 
 // A deferred function value or interface method may be any that calls recover and has its signature.
