@@ -132,18 +132,22 @@ struct TcpSocket {
 struct Sockets {
   std::vector<TcpSocket> tcp;
   std::uint32_t accepted_unix = 0;  // Those have their listener's name.
+  std::uint32_t unix_to_itself = 0;
 };
 
-// The times are how long ago, in ticks, so a quick answer has the time of its question.
+// The times are how long ago, in ticks, so a quick answer has the time of its question. So may the question
+// that follows a TLS 1.3 handshake, which is the client's third segment to the server's one.
 TcpSocket tcp_socket(const inet_diag_msg& record, const tcp_info& info) {
   const bool sent = info.tcpi_data_segs_out > 0;
   const bool received = info.tcpi_data_segs_in > 0;
+  const bool only_shook_hands = info.tcpi_data_segs_in == 3 && info.tcpi_data_segs_out == 1 &&
+                                info.tcpi_last_data_recv == info.tcpi_last_data_sent;
   return {record.idiag_state,
           record.id.idiag_sport,
           record.id.idiag_dport,
           received,
           received && info.tcpi_last_data_recv >= long_wait_ms &&
-              (!sent || info.tcpi_last_data_recv < info.tcpi_last_data_sent),
+              (!sent || only_shook_hands || info.tcpi_last_data_recv < info.tcpi_last_data_sent),
           sent && (!received || info.tcpi_last_data_sent < info.tcpi_last_data_recv)};
 }
 
@@ -163,10 +167,11 @@ std::optional<Sockets> ask_diagnostics(pid_t pid, const Inodes& own) {
         });
   };
   const auto take_unix = [&](const unix_diag_msg& record, std::string_view attributes) {
+    const auto peer = copy_of<std::uint32_t>(attribute(attributes, UNIX_DIAG_PEER));
     if (own.contains(record.udiag_ino) && record.udiag_type != SOCK_DGRAM &&
-        !attribute(attributes, UNIX_DIAG_NAME).empty() &&
-        copy_of<std::uint32_t>(attribute(attributes, UNIX_DIAG_PEER)) != 0) {
+        !attribute(attributes, UNIX_DIAG_NAME).empty() && peer != 0) {
       ++sockets.accepted_unix;
+      sockets.unix_to_itself += own.contains(peer) ? 1 : 0;
     }
   };
   const unix_diag_req query{
@@ -219,14 +224,16 @@ Connections count(const Sockets& sockets, bool knows_who_sent_last) {
     if (socket.state == Listen) listening.insert(socket.port);
     ends.emplace(socket.port, socket.peer_port);
   }
-  Connections counts{.clients = sockets.accepted_unix, .knows_who_sent_last = knows_who_sent_last};
+  Connections counts{.clients = sockets.accepted_unix,
+                     .calls_to_itself = sockets.unix_to_itself,
+                     .knows_who_sent_last = knows_who_sent_last};
   for (const TcpSocket& socket : sockets.tcp) {
     if (socket.state != Established && socket.state != SynSent) continue;
     if (listening.contains(socket.port)) {
       ++counts.clients;
       counts.waiting_clients += socket.owes_answer ? 1 : 0;
     } else if (ends.contains({socket.peer_port, socket.port})) {
-      counts.calls_to_itself += socket.sent_last ? 1 : 0;
+      ++counts.calls_to_itself;
     } else {
       // Some servers speak first.
       counts.calls_to_others += socket.sent_last || !socket.has_received ? 1 : 0;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "monitor/ties.hpp"
 
 namespace chanwatch {
 namespace {
@@ -9,7 +12,10 @@ namespace {
 constexpr double slack = 3;  // Goroutines or connections, for those that a look caught coming or going.
 constexpr double step_tolerance = 0.15;
 constexpr double client_tolerance = 1.25;
+constexpr double sure_tolerance = 1.05;
+constexpr double least_rise = 5;  // In connections.
 constexpr std::int64_t least_full_queue = 16;
+constexpr std::int64_t least_standing = 5;
 
 using Frames = std::span<const SourceFrame>;
 
@@ -34,24 +40,30 @@ bool in_step(double one, double other) {
   return std::min(one, other) > 0 && std::abs(one - other) <= slack + step_tolerance * std::max(one, other);
 }
 
-bool covers(double clients, double goroutines) {
-  return clients > 0 && goroutines <= client_tolerance * clients + slack;
+bool covers(double clients, double goroutines, double tolerance = client_tolerance) {
+  return clients > 0 && goroutines <= tolerance * clients + slack;
 }
 
 // What a growing group is for, as far as its stack and its go statement tell.
 struct Group {
   const Trend* trend = nullptr;
+  Ties::Code code;
   bool own_code = false;     // It has a frame outside the standard library.
   bool accepted = false;     // An accept loop started it.
+  bool opaque = false;       // One for Unix sockets or TLS, on which an answer may not show.
   bool multiplexed = false;  // The reader of a connection did.
   bool stream = false;       // It is the handler of a gRPC stream, or one of HTTP/2 that runs.
   bool reads = false;        // From a socket.
   bool watches = false;      // net/http's watch for the client of a request to hang up.
   bool calls = false;        // It waits for the reply to an HTTP request.
+  bool uses_reply = false;   // It waits for one of HTTP/1, or reads the body of any.
+  bool transport = false;    // net/http's reader of a connection that it made.
   bool holds_body = false;   // net/http's wait for a reply's body to be read.
   bool blocked = false;      // It stands still, in a wait that is never idleness.
   bool fed = false;          // It runs, and no timer is what wakes it.
   bool served = false;
+  bool by_traffic = false;  // It is served only in that it gets messages.
+  bool tied = false;        // More than its pace shows that it is a client's.
 };
 
 }  // namespace
@@ -65,14 +77,14 @@ std::vector<SourceFrame> frames_of(const CodeMap& code, const Likeness& place) {
 class Clients::Judge {
  public:
   Judge(const Clients& clients, std::span<const Trend> trends, Window window)
-      : code_(clients.code_), counts_(clients.counts_), window_(window) {
+      : code_(clients.code_), counts_(clients.counts_), window_(window), ties_(code_) {
     for (const Trend& trend : trends) {
       if (trend.is_place() && trend.wait == Wait::None) {
         note_listener(frames_of(code_, *trend.place));
       }
     }
     for (const Trend& trend : trends) {
-      if (trend.pace() > 0 || is_standing_queue(trend)) {
+      if (trend.pace() > 0 || is_candidate(trend)) {
         groups_.push_back(describe(trend));
       }
     }
@@ -80,26 +92,24 @@ class Clients::Judge {
     measure_clients();
     serve_connections();
     serve_streams();
+    tie();
   }
 
-  static bool is_standing_queue(const Trend& trend) {
-    return trend.lasting[0] >= least_full_queue && trend.left == 0 && is_blocked(trend);
-  }
+  static bool is_candidate(const Trend& trend) { return trend.may_be_growing() || is_standing(trend); }
 
   Judgement judge() const {
     Judgement judgement;
     for (const Group& group : groups_) {
       const Trend& trend = *group.trend;
       if (!trend.keeps_growing()) {
-        // A queue stops growing once the process has no descriptor left, or every client is in it.
-        if (is_standing_queue(trend) && is_counted() && 2 * waiting_now() >= trend.size) {
-          judgement.piles.push_back({trend, Pile::Reason::Full});
-        }
-      } else if (trend.is_place() || !is_in_its_places(trend)) {
-        const std::optional<Pile::Reason> reason = reason_against(group);
-        judgement.guessed = judgement.guessed || (!reason && is_guess(group));
-        if (reason) {
+        judge_irregular(group, judgement);
+      } else if (is_judged(trend)) {
+        if (const std::optional<Pile::Reason> reason = reason_against(group)) {
           judgement.piles.push_back({trend, *reason});
+        } else if (is_guess(group)) {
+          judgement.guessed = true;
+        } else if (const std::optional<Doubt::Reason> doubt = doubt_about_excused(group)) {
+          judgement.doubts.push_back({trend, *doubt});
         }
       }
     }
@@ -111,13 +121,23 @@ class Clients::Judge {
  private:
   using Count = std::uint32_t Connections::*;
 
+  static bool is_standing(const Trend& trend) {
+    return trend.lasting[0] >= least_standing && trend.left == 0 && !trend.is_moving();
+  }
+
   static bool is_blocked(const Trend& trend) {
     return !trend.is_moving() && (trend.sends || trend.wait == Wait::NilSend || trend.wait == Wait::Lock ||
                                   trend.wait == Wait::ReadLock || trend.wait == Wait::WriteLock);
   }
 
   void note_listener(Frames frames) {
-    accept_loops_.emplace(caller_of_accept(frames));
+    if (const std::string_view loop = caller_of_accept(frames); !loop.empty()) {
+      accept_loops_.emplace(loop);
+      ties_.add_accept_loop(frames);
+      if (runs(frames, {"net.(*UnixListener).accept", "crypto/tls.(*listener).Accept"})) {
+        opaque_loops_.emplace(loop);
+      }
+    }
     for (const SourceFrame& frame : reads_socket(frames) ? frames : Frames()) {
       if (!code_.is_standard(frame)) {
         readers_.emplace(frame.function);
@@ -140,9 +160,12 @@ class Clients::Judge {
     const bool moving = trend.is_moving();
     const bool runs_in_place = 2 * trend.moving > trend.seen_again;
     const bool reads = reads_socket(frames);
+    const bool transport = runs(frames, {"net/http.(*persistConn).readLoop"});
     return {.trend = &trend,
+            .code = {frames, creator, created_at},
             .own_code = std::ranges::any_of(frames, is_own) || std::ranges::any_of(creator, is_own),
             .accepted = is_started_by(accept_loops_),
+            .opaque = is_started_by(opaque_loops_),
             .multiplexed = is_started_by(readers_),
             .stream = runs(frames, {"google.golang.org/grpc.(*Server).processStreamingRPC"}) ||
                       (runs_in_place && runs(frames, {"net/http.(*http2serverConn).runHandler",
@@ -150,7 +173,12 @@ class Clients::Judge {
             .reads = reads,
             .watches = runs(frames, {"net/http.(*connReader).backgroundRead"}),
             .calls = !moving && runs(frames, {"net/http.(*Transport).roundTrip"}),
-            .holds_body = !moving && !reads && runs(frames, {"net/http.(*persistConn).readLoop"}),
+            .uses_reply = runs(frames, {"net/http.(*persistConn).roundTrip", "net/http.(*bodyEOFSignal).Read",
+                                        "net/http.http2transportResponseBody.Read",
+                                        "golang.org/x/net/http2.transportResponseBody.Read",
+                                        "google.golang.org/grpc.(*clientStream).RecvMsg"}),
+            .transport = transport,
+            .holds_body = !moving && !reads && transport,
             .blocked = is_blocked(trend) || (!moving && runs(frames, {"net.(*netFD).Write"})),
             .fed = runs_in_place && (reads || trend.wait == Wait::Receive || trend.wait == Wait::Cond ||
                                      (trend.wait == Wait::Select && !trend.sends))};
@@ -159,6 +187,8 @@ class Clients::Judge {
   bool is_counted() const {
     return !counts_.empty() && counts_.front().first <= window_.at(0.25) && counts_.back().first >= window_.at(0.75);
   }
+
+  bool knows_who_sent_last() const { return !counts_.empty() && counts_.back().second.knows_who_sent_last; }
 
   std::int64_t waiting_now() const {
     const Connections& last = counts_.back().second;
@@ -173,7 +203,7 @@ class Clients::Judge {
     const bool is_fed_in_step = std::ranges::any_of(groups_, [&](const Group& other) {
       return other.served && other.fed && keeps_pace(group, std::array{other.trend->pace()});
     });
-    return !counts_.back().second.knows_who_sent_last && !is_fed_in_step && !(group.reads && group.served);
+    return !knows_who_sent_last() && !is_fed_in_step && !(group.reads && group.served);
   }
 
   double count_at(Count count, double time) const {
@@ -203,7 +233,10 @@ class Clients::Judge {
       waiting_ = std::max(gain_of(&Connections::waiting_clients), pace_of(&Connections::waiting_clients, 0.75, 1));
       calls_to_itself_ = gain_of(&Connections::calls_to_itself);
       calls_to_others_ = gain_of(&Connections::calls_to_others);
-      paces_.push_back(pace_of(&Connections::clients, 0.25, 0.75) - waiting_);
+      // The connections of a busy moment are no rise, and must not account for a slow leak.
+      const double pace = pace_of(&Connections::clients, 0.25, 0.75);
+      clients_rise_ = pace_of(&Connections::clients, 0, 1) >= std::max(least_rise, pace / 2);
+      paces_.push_back(clients_rise_ ? pace - waiting_ : 0);
       return;
     }
     for (const Group& group : groups_) {
@@ -222,7 +255,7 @@ class Clients::Judge {
 
   bool calls_itself(const Group& group) const {
     return (group.calls || (group.reads && !group.fed && !group.watches && !group.accepted)) &&
-           mostly(calls_to_itself_, group);
+           mostly(knows_who_sent_last() ? std::min(calls_to_itself_, waiting_) : calls_to_itself_, group);
   }
 
   // The goroutines that an accept loop starts, and those that read sockets, may grow as the clients do. One whose
@@ -239,8 +272,7 @@ class Clients::Judge {
       const bool answered = covers(clients_ - waiting_, gain);
       group.served = covers(clients_, others + gain) && (answered || group.fed || group.reads);
       others += group.served ? std::max(gain, 0.0) : 0;
-      // A few connections that a busy moment has left must not account for a slow leak.
-      const bool is_trend = group.trend->keeps_growing() || 2 * gain >= clients_;
+      const bool is_trend = group.trend->keeps_growing() || (clients_rise_ && 2 * gain >= clients_);
       if (group.served && is_trend && (answered || group.fed)) {
         paces_.push_back(group.trend->pace());
       }
@@ -249,6 +281,7 @@ class Clients::Judge {
 
   // Streams share a connection, so only their traffic shows that they are served.
   void serve_streams() {
+    const std::vector<double> connections = paces_;
     for (Group& group : groups_) {
       const auto gets_its_messages = [&](const Group& other) {
         return other.fed && in_step(other.trend->pace(), group.trend->pace());
@@ -256,6 +289,7 @@ class Clients::Judge {
       if (!group.blocked && !calls_others(group) &&
           (group.stream || (group.multiplexed && !group.accepted && group.trend->is_moving() &&
                             std::ranges::any_of(groups_, gets_its_messages)))) {
+        group.by_traffic = !group.served && !keeps_pace(group, connections);
         group.served = true;
         paces_.push_back(group.trend->pace());
       }
@@ -273,12 +307,108 @@ class Clients::Judge {
     });
   }
 
-  bool has_own_code_in_step(const Group& group) const {
+  bool is_in_step_with(const Group& group, bool Group::* kind) const {
     std::vector<double> paces;
     for (const Group& other : groups_) {
-      paces.push_back(other.own_code ? other.trend->pace() : 0);
+      paces.push_back(other.*kind ? other.trend->pace() : 0);
     }
     return keeps_pace(group, paces);
+  }
+
+  // An accept loop may have several go statements, each of which starts one goroutine for each client.
+  double accepted_gain() const {
+    std::map<std::string_view, double> loops;
+    for (const Group& group : groups_) {
+      if (group.accepted && !group.trend->is_place()) {
+        double& gain = loops[group.code.creator.back().function];
+        gain = std::max(gain, group.trend->gain());
+      }
+    }
+    return std::transform_reduce(loops.begin(), loops.end(), 0.0, std::plus(),
+                                 [](const auto& loop) { return loop.second; });
+  }
+
+  // Without regard to its code. A reader needs connections that no accept loop's goroutines account for.
+  bool is_plainly_a_clients(const Group& group, double spare_connections) const {
+    const bool has_connections = covers(spare_connections, group.trend->gain());
+    if (group.transport) {
+      return covers(calls_to_itself_, group.trend->gain()) || is_in_step_with(group, &Group::uses_reply);
+    }
+    return (group.served && (group.accepted || group.watches || !group.reads || has_connections) &&
+            (group.accepted || group.reads || group.stream)) ||
+           ((group.uses_reply || !group.own_code) && keeps_pace(group, paces_));
+  }
+
+  void tie() {
+    const double spare_connections = std::max(0.0, clients_ - accepted_gain()) + calls_to_itself_;
+    for (bool grew = true; std::exchange(grew, false);) {
+      for (Group& group : groups_) {
+        if (!group.tied && group.trend->may_be_growing() && !reason_against(group) &&
+            (group.by_traffic || is_plainly_a_clients(group, spare_connections) || ties_.has(group.code))) {
+          group.tied = grew = true;
+          ties_.add(group.code);
+        }
+      }
+    }
+  }
+
+  // Some goroutine holds the near end of each connection that a process makes to itself, though it may be asleep.
+  bool is_its_own_client(const Group& group) const {
+    const auto could_be = [&](const Group& other) {
+      const Trend& trend = *other.trend;
+      return other.own_code && !other.accepted && (!other.tied || other.uses_reply) && trend.keeps_growing() &&
+             is_judged(trend) && in_step(trend.gain(), calls_to_itself_);
+    };
+    return could_be(group) && std::ranges::count_if(groups_, could_be) == 1;
+  }
+
+  std::optional<Doubt::Reason> doubt_about_excused(const Group& group) const {
+    const double gain = group.accepted ? accepted_gain() : group.trend->gain();
+    if (group.by_traffic && !is_in_step_with(group, &Group::uses_reply)) {
+      return Doubt::Reason::Streams;
+    }
+    if (group.accepted && group.opaque && !group.reads && !group.trend->is_moving()) {
+      return Doubt::Reason::AnswersUnseen;
+    }
+    if (!group.tied && !is_its_own_client(group)) {
+      return Doubt::Reason::Untied;
+    }
+    if ((group.accepted || in_step(gain, clients_)) && !covers(clients_, gain, sure_tolerance)) {
+      return Doubt::Reason::Surplus;
+    }
+    return std::nullopt;
+  }
+
+  // Calls stop growing at a limit on their number. Long polls look the same.
+  bool stands_in_calls(const Group& group) const {
+    const double calls = std::min({count_at(&Connections::calls_to_others, window_.start),
+                                   count_at(&Connections::calls_to_others, window_.at(0.5)),
+                                   count_at(&Connections::calls_to_others, window_.end)});
+    return group.calls ? calls > 0
+                       : group.reads && group.own_code && !group.accepted && !group.uses_reply &&
+                             knows_who_sent_last() && calls >= static_cast<double>(group.trend->lasting[0]);
+  }
+
+  // A queue stops growing once the process has no descriptor left, or every client is in it.
+  void judge_irregular(const Group& group, Judgement& judgement) const {
+    const Trend& trend = *group.trend;
+    const bool stands = is_standing(trend) && is_counted();
+    const bool is_queue = stands && is_blocked(trend) && 2 * waiting_now() >= trend.size;
+    if (is_queue && trend.lasting[0] >= least_full_queue) {
+      judgement.piles.push_back({trend, Pile::Reason::Full});
+    } else if (is_queue || (stands && stands_in_calls(group))) {
+      judgement.doubts.push_back({trend, Doubt::Reason::Standing});
+    } else if (trend.may_be_growing() && is_judged(trend) && (group.own_code || group.holds_body) &&
+               reason_against(group) && !came_with_clients(group)) {
+      judgement.doubts.push_back({trend, Doubt::Reason::Uneven});
+    }
+  }
+
+  // Clients that come in waves have no pace.
+  bool came_with_clients(const Group& group) const {
+    const auto gained = static_cast<double>(group.trend->size - group.trend->first_size);
+    const double served = is_counted() ? pace_of(&Connections::clients, 0, 1) - waiting_ : 0;
+    return !group.blocked && !calls_others(group) && served >= least_rise && in_step(gained, served);
   }
 
   std::optional<Pile::Reason> reason_against(const Group& group) const {
@@ -288,8 +418,9 @@ class Clients::Judge {
     if (calls_others(group)) {
       return Pile::Reason::CallsWait;
     }
-    if (group.holds_body && !has_own_code_in_step(group)) {
-      return Pile::Reason::BodiesUnread;
+    if (group.transport && !group.trend->is_moving() && !is_in_step_with(group, &Group::own_code) &&
+        !is_in_step_with(group, &Group::uses_reply)) {
+      return group.holds_body ? Pile::Reason::BodiesUnread : Pile::Reason::ConnectionsIdle;
     }
     if (group.served || keeps_pace(group, paces_)) {
       return std::nullopt;
@@ -299,6 +430,8 @@ class Clients::Judge {
                                                        : Pile::Reason::NoClients;
   }
 
+  bool is_judged(const Trend& trend) const { return trend.is_place() || !is_in_its_places(trend); }
+
   // Then it is those places that are judged.
   bool is_in_its_places(const Trend& statement) const {
     double gain = 0;
@@ -307,7 +440,7 @@ class Clients::Judge {
       const bool is_its_place = trend.is_place() && trend.likeness->created_at == statement.likeness->created_at;
       gain += is_its_place && trend.keeps_growing() ? trend.gain() : 0;
     }
-    return 2 * gain >= statement.gain();
+    return gain > 0 && 2 * gain >= statement.gain();
   }
 
   // The library's goroutines for each stuck request would only bury the program's own.
@@ -327,13 +460,16 @@ class Clients::Judge {
   const std::deque<std::pair<double, Connections>>& counts_;
   Window window_;
   absl::flat_hash_set<std::string> accept_loops_;
+  absl::flat_hash_set<std::string> opaque_loops_;
   absl::flat_hash_set<std::string> readers_;
+  Ties ties_;
   std::vector<Group> groups_;
   // Connections gained in the window.
   double clients_ = 0;
   double waiting_ = 0;
   double calls_to_itself_ = 0;
   double calls_to_others_ = 0;
+  bool clients_rise_ = false;
   std::vector<double> paces_;  // Of served clients and streams.
 };
 
@@ -347,8 +483,7 @@ void Clients::count(double time, Connections connections) {
 }
 
 Clients::Judgement Clients::judge(std::span<const Trend> trends, Window window) const {
-  const auto is_candidate = [](const Trend& trend) { return trend.keeps_growing() || Judge::is_standing_queue(trend); };
-  return std::ranges::any_of(trends, is_candidate) ? Judge(*this, trends, window).judge() : Judgement{};
+  return std::ranges::any_of(trends, Judge::is_candidate) ? Judge(*this, trends, window).judge() : Judgement{};
 }
 
 }  // namespace chanwatch

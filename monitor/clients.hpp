@@ -12,10 +12,18 @@ namespace chanwatch {
 // A group that piles up.
 struct Pile {
   // In the order in which they are likely to be the cause of the rest.
-  enum class Reason : std::uint8_t { Blocked, Full, ClientsWait, CallsWait, BodiesUnread, NoClients };
+  enum class Reason : std::uint8_t { Blocked, Full, ClientsWait, CallsWait, BodiesUnread, ConnectionsIdle, NoClients };
 
   Trend trend;
   Reason reason = Reason::NoClients;
+};
+
+// A group that may pile up or be healthy.
+struct Doubt {
+  enum class Reason : std::uint8_t { Uneven, Standing, Untied, Surplus, Streams, AnswersUnseen };
+
+  Trend trend;
+  Reason reason = Reason::Uneven;
 };
 
 // Tells the groups that pile up from those that grow because ever more clients are connected and served, which is the
@@ -24,6 +32,7 @@ class Clients {
  public:
   struct Judgement {
     std::vector<Pile> piles;
+    std::vector<Doubt> doubts;
     bool guessed = false;  // Growth was put down to clients that could not be counted, or seen to get answers.
   };
 

@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::int64_t least_lasting_gain = 4;
 constexpr std::int64_t least_gain = 5;
+constexpr std::int64_t least_doubtful_gain = 3;
+constexpr double shortest_doubtful_stay = 2.5;
+constexpr double outstaying = 1.5;
 constexpr std::int64_t least_old = 2;
 constexpr std::int64_t evenness = 8;  // Each of three quarters gives at least one in this many of the gain.
 constexpr double deviations = 3;
@@ -27,18 +30,30 @@ void add_stays(Trend& trend, Window window, double since, double until, double m
   }
 }
 
+double longest_lull_of(std::span<const double> arrivals, double least) {
+  for (std::size_t next = 1; next < arrivals.size(); ++next) {
+    least = std::max(least, arrivals[next] - arrivals[next - 1]);
+  }
+  return least;
+}
+
 // Arrivals may come in batches or at random, so the end is judged over twice the longest lull before the last quarter.
 // A few may come there only to pass through.
-bool is_still_joining(std::vector<double>& arrivals, Window window) {
-  std::ranges::sort(arrivals);
+bool is_still_joining(std::span<const double> arrivals, Window window) {
   const std::span earlier(arrivals.begin(), std::ranges::upper_bound(arrivals, window.at(0.75)));
-  double longest_lull = window.length() / 16;
-  for (std::size_t next = 1; next < earlier.size(); ++next) {
-    longest_lull = std::max(longest_lull, earlier[next] - earlier[next - 1]);
-  }
+  const double longest_lull = longest_lull_of(earlier, window.length() / 16);
   const double expected = static_cast<double>(earlier.size()) * 2 * longest_lull / (0.75 * window.length());
   const auto latest = arrivals.end() - std::ranges::lower_bound(arrivals, window.end - 2 * longest_lull);
   return latest > 0 && 4 * static_cast<double>(latest) >= expected;
+}
+
+// A pool has filled once the lull is twice any before it, or only stragglers have come in the later half.
+bool is_gathering(std::span<const double> arrivals, Window window, double longest_stay) {
+  const double stay = std::max(shortest_doubtful_stay, outstaying * longest_stay);
+  const std::span stayed(arrivals.begin(), std::ranges::upper_bound(arrivals, window.end - stay));
+  const auto later = stayed.end() - std::ranges::upper_bound(stayed, window.at(0.5));
+  return std::ssize(stayed) >= least_doubtful_gain && 4 * later >= std::ssize(stayed) &&
+         window.end - stayed.back() <= std::max(2 * longest_lull_of(stayed, 0), stay + window.length() / 16);
 }
 
 }  // namespace
@@ -56,6 +71,8 @@ bool Trend::keeps_growing() const {
   return gained >= least_lasting_gain && is_even && is_beyond_chance && still_joining &&
          size - first_size >= std::max(least_gain, 3 * gained / 4) && old >= std::max(least_old, gained / evenness);
 }
+
+bool Trend::may_be_growing() const { return keeps_growing() || (gathers && size - first_size >= least_doubtful_gain); }
 
 double Trend::gain() const {
   return std::min(static_cast<double>(size - first_size), static_cast<double>(lasting[3] - lasting[0]) * 4 / 3);
@@ -89,6 +106,8 @@ void Growth::leave(const Stay& stay) const {
   }
   Group& group = stay.group->second;
   --group.size;
+  group.longest_stay = std::max(group.longest_stay, now_ - std::max(stay.since, 0.0));
+  group.last_left = now_;
   if (before_ - stay.since >= shortest_window / 4) {
     const double tick =
         std::exp2(std::floor(std::log2(std::clamp(now_ / ticks_in_a_watch, finest_tick, coarsest_tick))));
@@ -156,7 +175,9 @@ void Growth::forget_the_gone() {
   for (auto& [likeness, group] : groups_) {
     group.gone.erase(group.gone.begin(), group.gone.lower_bound({now_ - longest_window, long_ago, long_ago}));
   }
-  std::erase_if(groups_, [](const Entry& entry) { return entry.second.size == 0 && entry.second.gone.empty(); });
+  std::erase_if(groups_, [&](const Entry& entry) {
+    return entry.second.size == 0 && entry.second.last_left < now_ - longest_window;
+  });
 }
 
 bool Growth::saw_start_of(Window window) const {
@@ -206,7 +227,9 @@ std::vector<Trend> Growth::trends(Window window) const {
       continue;
     }
     const std::size_t index = indices.at(&entry);
+    std::ranges::sort(arrivals[index]);
     trends[index].still_joining = is_still_joining(arrivals[index], window);
+    trends[index].gathers = is_gathering(arrivals[index], window, entry.second.longest_stay);
     if (entry.first.stack.empty()) {
       statement = index;
       continue;

@@ -45,8 +45,10 @@ struct Trend {
   std::int64_t moving = 0;      // And that ran in between.
   std::int64_t left = 0;        // Lasting ones that are gone.
   bool still_joining = false;
+  bool gathers = false;  // A few have come and outstayed all that ever left, and they may not be the last.
 
   bool keeps_growing() const;
+  bool may_be_growing() const;  // Also in batches, slowly, or only of late.
   bool is_place() const { return !likeness->stack.empty(); }
   // A go statement's group is judged only if its members do not keep to a place.
   bool is_moving() const { return !is_place() || 2 * moving > seen_again; }
@@ -80,6 +82,8 @@ class Growth {
     std::int64_t size = 0;
     Wait wait = Wait::None;
     bool sends = false;
+    double longest_stay = 0;  // Of those that have left, at most.
+    double last_left = long_ago;
     std::map<std::array<double, 3>, std::int64_t> gone;  // By when they were missed, last seen, and had come.
   };
   using Groups = std::map<Likeness, Group>;

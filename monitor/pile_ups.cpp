@@ -26,10 +26,44 @@ std::string_view explanation_of(const Pile& pile) {
       return "their calls get no answer, and have not timed out";
     case Pile::Reason::BodiesUnread:
       return "each waits for the body of an HTTP response to be read or closed";
+    case Pile::Reason::ConnectionsIdle:
+      return "each keeps an idle HTTP connection open, as when every call has its own Transport";
     default:
       return pile.trend.is_moving() ? "they keep running, and no rise in served clients accounts for them"
                                     : "no rise in served clients accounts for them";
   }
+}
+
+std::string_view explanation_of(Doubt::Reason reason) {
+  switch (reason) {
+    case Doubt::Reason::Uneven:
+      return "more have come and stayed, but too few, too late or too unevenly to tell: watch for longer";
+    case Doubt::Reason::Standing:
+      return "none has got any further, while calls or clients wait for an answer: if those are long polls, watch for "
+             "longer than one takes";
+    case Doubt::Reason::Untied:
+      return "they grow as clients connect, but nothing shows that they belong to those: watch while the number of "
+             "clients is steady";
+    case Doubt::Reason::Surplus:
+      return "they grow a little faster than clients connect: watch while the number of clients is steady";
+    case Doubt::Reason::Streams:
+      return "they grow like streams on a shared connection, whose clients may have left: watch while the number of "
+             "streams is steady";
+    default:
+      return "they stand still, and over TLS or a Unix socket we cannot see whether their clients got an answer";
+  }
+}
+
+using FindingsByGoroutine = absl::flat_hash_map<GoroutineId, std::string_view>;
+
+FindingsByGoroutine by_goroutine(const std::map<std::string, std::vector<GoroutineId>>& extents) {
+  FindingsByGoroutine findings;
+  for (const auto& [id, goroutines] : extents) {
+    for (const GoroutineId goroutine : goroutines) {
+      findings[goroutine] = id;
+    }
+  }
+  return findings;
 }
 
 std::string message_of(const Pile& pile, Window window) {
@@ -40,14 +74,13 @@ std::string message_of(const Pile& pile, Window window) {
 }
 
 // The deadlock finding that has most of the older half of them, if one does.
-std::string deadlock_of(std::span<const Growth::Membership> members,
-                        const absl::flat_hash_map<GoroutineId, const std::string*>& findings) {
+std::string deadlock_of(std::span<const Growth::Membership> members, const FindingsByGoroutine& findings) {
   const std::span older = members.first((members.size() + 1) / 2);
   std::map<std::string_view, std::size_t> votes;
   for (const Growth::Membership& member : older) {
     if (const auto finding = findings.find(member.id);
-        finding != findings.end() && 2 * ++votes[*finding->second] > older.size()) {
-      return *finding->second;
+        finding != findings.end() && 2 * ++votes[finding->second] > older.size()) {
+      return std::string(finding->second);
     }
   }
   return {};
@@ -114,9 +147,9 @@ PileUps::Verdict PileUps::judge(const Snapshot& last, double shortest) const {
   Verdict verdict;
   const double now = growth_.watched();
   std::map<std::string, std::vector<GoroutineId>> extents;
-  absl::flat_hash_map<GoroutineId, const std::string*> stuck;
+  FindingsByGoroutine stuck;
   std::set<const Likeness*> judged;
-  absl::flat_hash_set<Pc> statements;  // Those of which a longer window has a pile.
+  absl::flat_hash_set<Pc>& statements = verdict.statements;
   for (double length = std::min(now, Growth::longest_window);
        length >= std::max(shortest, std::min(now / 2, longest_needed_window)); length /= 2) {
     const Window window{now - length, now};
@@ -124,9 +157,10 @@ PileUps::Verdict PileUps::judge(const Snapshot& last, double shortest) const {
     verdict.guessed = verdict.guessed || judgement.guessed;
     if (!judgement.piles.empty() && extents.empty()) {
       extents = deadlocks_.extents(last);
-      for (const auto& [id, goroutines] : extents) {
-        std::ranges::for_each(goroutines, [&, &id = id](GoroutineId goroutine) { stuck[goroutine] = &id; });
-      }
+      stuck = by_goroutine(extents);
+    }
+    for (const Doubt& doubt : judgement.doubts) {
+      verdict.doubts.emplace_back(doubt, window);
     }
     for (const Pile& pile : judgement.piles) {
       const Likeness& likeness = *pile.trend.likeness;
@@ -162,6 +196,25 @@ PileUps::Verdict PileUps::judge(const Snapshot& last, double shortest) const {
     }
   }
   return verdict;
+}
+
+// A group that has a finding is for the gate to judge.
+std::string PileUps::first_doubt(const Verdict& verdict, const Snapshot& last) const {
+  if (verdict.doubts.empty()) {
+    return {};
+  }
+  const std::map<std::string, std::vector<GoroutineId>> extents = deadlocks_.extents(last);
+  const FindingsByGoroutine stuck = by_goroutine(extents);
+  for (const auto& [doubt, window] : verdict.doubts) {
+    const Likeness& likeness = *doubt.trend.likeness;
+    const std::vector<Growth::Membership> members = growth_.members_of(likeness);
+    if (!verdict.statements.contains(likeness.created_at) && deadlock_of(members, stuck).empty()) {
+      const Position site = describe({doubt.trend}, window, members, last).site;
+      return fmt::format("{} goroutines at {}:{} may be piling up; {}", members.size(), site.file, site.line,
+                         explanation_of(doubt.reason));
+    }
+  }
+  return {};
 }
 
 void PileUps::report(Verdict verdict, double least_growth) {
@@ -204,6 +257,8 @@ void PileUps::conclude(const Snapshot& last) {
     doubt_ = "goroutines may have begun to pile up late in the watch, when the budget allowed too few looks to tell";
   } else if (verdict.guessed) {
     doubt_ = "goroutines grow as if clients were joining, but we lack the rights to see that those are served";
+  } else {
+    doubt_ = first_doubt(verdict, last);
   }
   report(std::move(verdict), 1);
 }

@@ -28,7 +28,9 @@ class PileUps {
   };
   struct Verdict {
     std::vector<Finding> findings;
-    std::set<std::string> deadlocks;  // Those that pile up, and so need no second finding.
+    absl::flat_hash_set<Pc> statements;  // Those that have a pile.
+    std::set<std::string> deadlocks;     // Those that pile up, and so need no second finding.
+    std::vector<std::pair<Doubt, Window>> doubts;
     bool guessed = false;
     bool lacks_looks = false;
   };
@@ -36,6 +38,7 @@ class PileUps {
   Verdict judge(const Snapshot& last, double shortest) const;
   Finding describe(const Pile& pile, Window window, const std::vector<Growth::Membership>& members,
                    const Snapshot& last) const;
+  std::string first_doubt(const Verdict& verdict, const Snapshot& last) const;
   void report(Verdict verdict, double least_growth);
 
   const CodeMap& code_;
