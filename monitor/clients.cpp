@@ -113,6 +113,8 @@ class Clients::Judge {
         }
       }
     }
+    // Where several groups outgrow the clients together, the smallest is the likeliest leak.
+    std::ranges::reverse(judgement.doubts);
     drop_library_helpers(judgement.piles);
     std::ranges::stable_sort(judgement.piles, {}, &Pile::reason);
     return judgement;

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <span>
 
+#include "monitor/workload.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr std::int64_t least_gain = 5;
 constexpr std::int64_t least_doubtful_gain = 3;
 constexpr double shortest_doubtful_stay = 2.5;
 constexpr double outstaying = 1.5;
+constexpr double least_other_work = 2.5;  // In goroutines started a second.
 constexpr std::int64_t least_old = 2;
 constexpr std::int64_t evenness = 8;  // Each of three quarters gives at least one in this many of the gain.
 constexpr double deviations = 3;
@@ -47,13 +50,23 @@ bool is_still_joining(std::span<const double> arrivals, Window window) {
   return latest > 0 && 4 * static_cast<double>(latest) >= expected;
 }
 
-// A pool has filled once the lull is twice any before it, or only stragglers have come in the later half.
-bool is_gathering(std::span<const double> arrivals, Window window, double longest_stay) {
+// A pool has filled once the lull is twice any before it, or only stragglers have come in the later half. A leak
+// rests while the process has no work, so that time is no lull.
+bool is_gathering(std::span<const double> arrivals, Window window, double longest_stay, const Workload& work) {
   const double stay = std::max(shortest_doubtful_stay, outstaying * longest_stay);
-  const std::span stayed(arrivals.begin(), std::ranges::upper_bound(arrivals, window.end - stay));
-  const auto later = stayed.end() - std::ranges::upper_bound(stayed, window.at(0.5));
-  return std::ssize(stayed) >= least_doubtful_gain && 4 * later >= std::ssize(stayed) &&
-         window.end - stayed.back() <= std::max(2 * longest_lull_of(stayed, 0), stay + window.length() / 16);
+  const auto stayers = std::ranges::upper_bound(arrivals, window.end - stay) - arrivals.begin();
+  if (stayers < least_doubtful_gain) {
+    return false;
+  }
+  std::vector<double> times(arrivals.begin(), arrivals.end());
+  times.push_back(window.end);
+  if (work.usual_rate() >= 2 * static_cast<double>(arrivals.size()) / window.length() + least_other_work) {
+    std::ranges::transform(times, times.begin(), [&](double time) { return time - work.rest_before(time); });
+  }
+  const std::span stayed = std::span(times).first(stayers);
+  const auto later = stayed.end() - std::ranges::upper_bound(stayed, std::midpoint(window.start, times.back()));
+  return 4 * later >= stayers &&
+         longest_lull_of(std::span(times).subspan(stayers - 1), 0) <= 2 * longest_lull_of(stayed, window.length() / 16);
 }
 
 }  // namespace
@@ -121,7 +134,9 @@ void Growth::follow(const Snapshot& snapshot) {
   first_look_ = ++looks_ == 1 ? snapshot.started : first_look_;
   before_ = now_;
   now_ = std::max(now_, seconds_at(snapshot.started));
-  looked_.insert(std::floor(now_));
+  if (looked_.empty() || std::floor(now_) > looked_.rbegin()->first) {
+    looked_.emplace(now_, snapshot.last_id);
+  }
   looked_.erase(looked_.begin(), looked_.lower_bound(now_ - 2 * longest_window));
   absl::flat_hash_map<Pc, Entry*> statements;
   absl::flat_hash_map<std::pair<Pc, std::uint32_t>, Entry*> places;
@@ -182,7 +197,7 @@ void Growth::forget_the_gone() {
 
 bool Growth::saw_start_of(Window window) const {
   const auto look = looked_.lower_bound(std::floor(window.at(-0.25)));
-  return look != looked_.end() && *look <= window.at(0.5);
+  return look != looked_.end() && look->first <= window.at(0.5);
 }
 
 std::vector<Trend> Growth::trends(Window window) const {
@@ -222,6 +237,7 @@ std::vector<Trend> Growth::trends(Window window) const {
   }
   // A statement's group comes just before those of its places.
   std::size_t statement = 0;
+  const Workload work(looked_, window);
   for (const Entry& entry : groups_) {
     if (entry.second.size == 0) {
       continue;
@@ -229,7 +245,7 @@ std::vector<Trend> Growth::trends(Window window) const {
     const std::size_t index = indices.at(&entry);
     std::ranges::sort(arrivals[index]);
     trends[index].still_joining = is_still_joining(arrivals[index], window);
-    trends[index].gathers = is_gathering(arrivals[index], window, entry.second.longest_stay);
+    trends[index].gathers = is_gathering(arrivals[index], window, entry.second.longest_stay, work);
     if (entry.first.stack.empty()) {
       statement = index;
       continue;

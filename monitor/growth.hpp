@@ -5,7 +5,6 @@
 #include <array>
 #include <limits>
 #include <map>
-#include <set>
 
 #include "collector/snapshot.hpp"
 #include "report/gate.hpp"
@@ -110,8 +109,8 @@ class Growth {
   absl::flat_hash_map<GoroutineId, Member> members_;
   std::uint64_t first_look_ = 0;
   std::uint32_t looks_ = 0;
-  std::set<double> looked_;  // The whole seconds that had a look.
-  double before_ = 0;        // The look before the last.
+  std::map<double, GoroutineId> looked_;  // The first look of each second, with its last id.
+  double before_ = 0;                     // The look before the last.
   double now_ = 0;
   GoroutineId last_id_ = 0;
 };

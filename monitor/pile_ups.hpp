@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "monitor/clients.hpp"
 #include "monitor/deadlocks.hpp"
 

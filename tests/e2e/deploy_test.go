@@ -327,6 +327,29 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	}
 }
 
+// Without these, a pile-up's clients would all be taken to get answers.
+func TestTheUnitLetsTheAgentCountConnections(t *testing.T) {
+	wantText(t, "RestrictAddressFamilies", unitSetting(t, "RestrictAddressFamilies"), "AF_NETLINK")
+	wantText(t, "RestrictNamespaces", unitSetting(t, "RestrictNamespaces"), "net")
+	needTool(t, "systemd-analyze")
+	var allowed []string
+	for pending := strings.Fields(unitSetting(t, "SystemCallFilter")); len(pending) > 0; pending = pending[1:] {
+		if name := pending[0]; !slices.Contains(allowed, name) {
+			allowed = append(allowed, name)
+			if strings.HasPrefix(name, "@") {
+				p := start(t, "systemd-analyze", "syscall-filter", name)
+				p.wantExit(0)
+				pending = append(pending, strings.Fields(regexp.MustCompile("#.*").ReplaceAllString(p.stdout(), ""))...)
+			}
+		}
+	}
+	for _, call := range []string{"socket", "sendto", "recvfrom", "setns", "getdents64", "readlinkat"} {
+		if !slices.Contains(allowed, call) {
+			t.Errorf("the unit forbids %s", call)
+		}
+	}
+}
+
 // The sample selects by path, so the agent sees no processes but those of the test's pod.
 func TestUnitWithTheSampleConfiguration(t *testing.T) {
 	needLeastCapabilities(t)

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -36,59 +37,74 @@ func (r report) wantPileUp(t *testing.T, mark, why string) {
 	}
 }
 
-// The watches mostly sleep, so all of them run at once.
+// The watches mostly sleep, so several run at once. Too many would starve one another's targets as they start.
 func TestPileUpsFailACanaryAndHealthyGrowthDoesNot(t *testing.T) {
 	baseline := writeFile(t, filepath.Join(t.TempDir(), "stable.jsonl"), `{"type":"summary"}`)
-	gate := func(scenes string, options ...string) *monitor {
-		return attach(t, startSwell(t, scenes), append(options, longEnough, anyPause, "--baseline", baseline)...)
+	swell.binary(t)
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	running := make(chan struct{}, 6)
+	gate := func(scenes string, check func(t *testing.T, m *monitor)) {
+		running <- struct{}{}
+		watches.Add(1)
+		go func() {
+			defer func() { <-running; watches.Done() }()
+			t.Run(scenes, func(t *testing.T) {
+				trace := tracePath(t)
+				check(t, attach(t, startSwell(t, scenes), longEnough, anyPause, "--baseline", baseline, "--record", trace))
+				check(t, replay(t, trace, "--baseline", baseline))
+			})
+		}()
 	}
-	healthy := map[string]*monitor{}
-	for _, scenes := range []string{"pool bursts rising", "slow", "events", "remote echo unix", "idle", "remote push", "sockets", "streams"} {
-		healthy[scenes] = gate(scenes)
+
+	for _, scenes := range []string{"pool bursts rising", "slow", "events", "remote echo unix", "idle", "remote push",
+		"sockets", "peers", "remote relay", "remote tls"} {
+		gate(scenes, func(t *testing.T, m *monitor) {
+			if status := m.finish().ExitStatus(); status != 0 || len(m.report().findings) > 0 {
+				t.Errorf("it ended with status %d:\n%s", status, m.stdout())
+			}
+		})
 	}
-	broken := []struct{ scenes, mark, why string }{
-		{"remote events tenth", "ticker", "no rise in served clients"},
+	for _, each := range []struct{ scenes, mark, why string }{
+		{"remote events third", "ticker", "no rise in served clients"},
 		{"retry", "retry", "no rise in served clients"},
 		{"wander", "wander", "keep running"},
 		{"fed", "fed", "no rise in served clients"},
 		{"lock", "lock", "has stopped"},
 		{"remote reply", "reply", "clients get no answer"},
+		{"remote tlsreply", "reply", "clients get no answer"},
 		{"remote polling", "polling", "clients get no answer"},
 		{"remote gone", "gone", "no rise in served clients"},
 		{"dials", "dials", "calls get no answer"},
 		{"remote proxy", "calls", "calls get no answer"},
-	}
-	var watches []*monitor
-	var traces []string
-	for _, each := range broken {
-		traces = append(traces, tracePath(t))
-		watches = append(watches, gate(each.scenes, "--record", traces[len(traces)-1]))
-	}
-	bodies := gate("bodies")
-
-	for scenes, m := range healthy {
-		if status := m.finish().ExitStatus(); status != 0 || len(m.report().findings) > 0 {
-			t.Errorf("%s ended with status %d:\n%s", scenes, status, m.stdout())
-		}
-	}
-	for index, each := range broken {
-		for _, m := range []*monitor{watches[index], nil} {
-			if m == nil {
-				m = replay(t, traces[index], "--baseline", baseline)
-			}
+	} {
+		gate(each.scenes, func(t *testing.T, m *monitor) {
 			m.wantExit(statusFindings)
 			m.report().wantPileUp(t, each.mark, each.why)
-		}
+		})
 	}
-	bodies.wantExit(statusFindings)
-	wantText(t, "the text", bodies.stdout(), "pile-up: ", "have piled up", "body of an HTTP response", "gate: fail")
+	for scenes, why := range map[string]string{"bodies": "body of an HTTP response", "remote events unpooled": "idle HTTP connection"} {
+		gate(scenes, func(t *testing.T, m *monitor) {
+			m.wantExit(statusFindings)
+			wantText(t, "the text", m.stdout(), "pile-up: ", "have piled up", why, "gate: fail")
+		})
+	}
+	for scenes, why := range map[string]string{
+		"remote events retry": "nothing shows that they belong",
+		"remote streams":      "streams on a shared connection",
+		"batches":             "too unevenly",
+		"remote capped":       "none has got any further",
+		"remote mute":         "whether their clients got an answer",
+	} {
+		gate(scenes, func(t *testing.T, m *monitor) { m.wantDoubt(why) })
+	}
 }
 
 func TestAPileUpCountsOnlyWhenItIsAskedFor(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "page.html")
 	config := writeFile(t, filepath.Join(t.TempDir(), "chanwatch.toml"),
 		"[[suppress]]\nfunction = \"main.tick\"\nkind = \"pile-up\"\nreason = \"known\"\n")
-	slow, fast := startSwell(t, "tenth"), startSwell(t, "ticker")
+	slow, fast := startSwell(t, "third"), startSwell(t, "ticker")
 	plain := attach(t, slow, longEnough, anyPause, "--html", page)
 	sameTrace, fastTrace := tracePath(t), tracePath(t)
 	suppressed := attach(t, slow, longEnough, anyPause, "--fail-on", "pile-up", "--config", config, "--record", sameTrace)

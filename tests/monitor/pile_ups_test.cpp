@@ -47,13 +47,17 @@ class Service {
     return {.snapshot = std::move(snapshot), .connections = connections};
   }
 
-  bool piles_up(double from, double period, Wait wait = Wait::None, Connections connections = {}) const {
+  Summary watch(double from, double period, Wait wait = Wait::None, Connections connections = {}) const {
     Monitor monitor(subject_without_model(), {});
     for (int count = 0; count * period <= 20; ++count) {
       monitor.on_look(look(from + count * period, wait, connections));
     }
     monitor.on_end();
-    return !monitor.summary().piling_up.empty();
+    return monitor.summary();
+  }
+
+  bool piles_up(double from, double period, Wait wait = Wait::None, Connections connections = {}) const {
+    return !watch(from, period, wait, connections).piling_up.empty();
   }
 
  private:
@@ -118,6 +122,59 @@ TEST(PileUps, ChanceSeldomHidesALeakOrMakesOne) {
   }
   EXPECT_GE(caught, rounds * 97 / 100);
   EXPECT_LE(false_alarms, rounds * 2 / 100);
+}
+
+TEST(PileUps, GrowthThatIsSlowLateOrUnevenLeavesADoubt) {
+  for (const Service& service : {Service().serve(0.01).leak(0, 200, 0.2), Service().serve(0.01).leak(15.5, 200, 5),
+                                 Service().serve(0.01).leak(2, 2.1, 200).leak(9, 9.1, 200).leak(16, 16.1, 200),
+                                 Service().serve(0.01).leak(0, 9, 2).leak(16, 200, 2)}) {
+    EXPECT_THAT(service.watch(0, 0.5).pile_up_doubt, HasSubstr("main.go:7 may be piling up"));
+  }
+}
+
+TEST(PileUps, ALeakThatRestsWhileTheProcessHasNoWorkIsNoFilledPool) {
+  const auto briefly = [](double born) { return born + 0.01; };
+  EXPECT_THAT(Service().start(0, 12, 50, briefly).leak(0, 12, 2).watch(0, 0.5).pile_up_doubt,
+              HasSubstr("may be piling up"));
+  // Its backlog comes all at once.
+  EXPECT_THAT(
+      Service().start(0, 14, 50, briefly).start(19.6, 19.7, 2'000, briefly).leak(0, 14, 2).watch(0, 0.5).pile_up_doubt,
+      HasSubstr("may be piling up"));
+  EXPECT_EQ(Service().leak(0, 15, 8).watch(0, 0.5).pile_up_doubt, "");
+}
+
+TEST(PileUps, PoolsBurstsAndSlowWorkLeaveNone) {
+  Service bursts;
+  for (int second = 2; second < 100; second += 7) {
+    bursts.start(second, second + 3, 20, [](double born) { return born + 4; });
+  }
+  for (const Service& service :
+       {Service().serve(0.01).leak(0, 2, 20), Service().serve(0.01).leak(0, 10, 4),
+        Service().serve(0.01).leak(0, 15, 4), Service().serve(0.01).leak(1, 2, 50).leak(15, 16, 2), Service().serve(4),
+        Service().serve(9), bursts}) {
+    for (const double from : {0.0, 3.0, 60.0}) {
+      for (const double period : {0.5, 4.0}) {
+        EXPECT_EQ(service.watch(from, period).pile_up_doubt, "") << "from " << from << ", every " << period;
+      }
+    }
+  }
+}
+
+TEST(PileUps, ASmallQueueOfWaitingClientsLeavesADoubt) {
+  Service small;
+  small.leak(0, 2, 4);
+  EXPECT_THAT(small.watch(60, 1, Wait::Lock, {.clients = 8, .waiting_clients = 8}).pile_up_doubt,
+              HasSubstr("none has got any further"));
+  EXPECT_EQ(small.watch(60, 1, Wait::Lock, {.clients = 8}).pile_up_doubt, "");
+}
+
+TEST(PileUps, TheConnectionsOfABusyMomentDoNotAccountForASlowLeak) {
+  Monitor monitor(subject_without_model(), {});
+  for (int second = 0; second <= 20; ++second) {
+    monitor.on_look(Service().leak(0, 200, 1).look(second, Wait::None, {.clients = second == 15 ? 12U : 2U}));
+  }
+  monitor.on_end();
+  EXPECT_EQ(monitor.summary().piling_up.size(), 1);
 }
 
 TEST(PileUps, AFullQueueCountsOnlyWhileClientsWait) {
