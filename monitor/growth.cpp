@@ -5,11 +5,17 @@
 #include <numeric>
 #include <span>
 
+#include "monitor/workload.hpp"
+
 namespace chanwatch {
 namespace {
 
 constexpr std::int64_t least_lasting_gain = 4;
 constexpr std::int64_t least_gain = 5;
+constexpr std::int64_t least_doubtful_gain = 3;
+constexpr double shortest_doubtful_stay = 2.5;
+constexpr double outstaying = 1.5;
+constexpr double least_other_work = 2.5;  // In goroutines started a second.
 constexpr std::int64_t least_old = 2;
 constexpr std::int64_t evenness = 8;  // Each of three quarters gives at least one in this many of the gain.
 constexpr double deviations = 3;
@@ -27,18 +33,40 @@ void add_stays(Trend& trend, Window window, double since, double until, double m
   }
 }
 
+double longest_lull_of(std::span<const double> arrivals, double least) {
+  for (std::size_t next = 1; next < arrivals.size(); ++next) {
+    least = std::max(least, arrivals[next] - arrivals[next - 1]);
+  }
+  return least;
+}
+
 // Arrivals may come in batches or at random, so the end is judged over twice the longest lull before the last quarter.
 // A few may come there only to pass through.
-bool is_still_joining(std::vector<double>& arrivals, Window window) {
-  std::ranges::sort(arrivals);
+bool is_still_joining(std::span<const double> arrivals, Window window) {
   const std::span earlier(arrivals.begin(), std::ranges::upper_bound(arrivals, window.at(0.75)));
-  double longest_lull = window.length() / 16;
-  for (std::size_t next = 1; next < earlier.size(); ++next) {
-    longest_lull = std::max(longest_lull, earlier[next] - earlier[next - 1]);
-  }
+  const double longest_lull = longest_lull_of(earlier, window.length() / 16);
   const double expected = static_cast<double>(earlier.size()) * 2 * longest_lull / (0.75 * window.length());
   const auto latest = arrivals.end() - std::ranges::lower_bound(arrivals, window.end - 2 * longest_lull);
   return latest > 0 && 4 * static_cast<double>(latest) >= expected;
+}
+
+// A pool has filled once the lull is twice any before it, or only stragglers have come in the later half. A leak
+// rests while the process has no work, so that time is no lull.
+bool is_gathering(std::span<const double> arrivals, Window window, double longest_stay, const Workload& work) {
+  const double stay = std::max(shortest_doubtful_stay, outstaying * longest_stay);
+  const auto stayers = std::ranges::upper_bound(arrivals, window.end - stay) - arrivals.begin();
+  if (stayers < least_doubtful_gain) {
+    return false;
+  }
+  std::vector<double> times(arrivals.begin(), arrivals.end());
+  times.push_back(window.end);
+  if (work.usual_rate() >= 2 * static_cast<double>(arrivals.size()) / window.length() + least_other_work) {
+    std::ranges::transform(times, times.begin(), [&](double time) { return time - work.rest_before(time); });
+  }
+  const std::span stayed = std::span(times).first(stayers);
+  const auto later = stayed.end() - std::ranges::upper_bound(stayed, std::midpoint(window.start, times.back()));
+  return 4 * later >= stayers &&
+         longest_lull_of(std::span(times).subspan(stayers - 1), 0) <= 2 * longest_lull_of(stayed, window.length() / 16);
 }
 
 }  // namespace
@@ -56,6 +84,8 @@ bool Trend::keeps_growing() const {
   return gained >= least_lasting_gain && is_even && is_beyond_chance && still_joining &&
          size - first_size >= std::max(least_gain, 3 * gained / 4) && old >= std::max(least_old, gained / evenness);
 }
+
+bool Trend::may_be_growing() const { return keeps_growing() || (gathers && size - first_size >= least_doubtful_gain); }
 
 double Trend::gain() const {
   return std::min(static_cast<double>(size - first_size), static_cast<double>(lasting[3] - lasting[0]) * 4 / 3);
@@ -89,6 +119,8 @@ void Growth::leave(const Stay& stay) const {
   }
   Group& group = stay.group->second;
   --group.size;
+  group.longest_stay = std::max(group.longest_stay, now_ - std::max(stay.since, 0.0));
+  group.last_left = now_;
   if (before_ - stay.since >= shortest_window / 4) {
     const double tick =
         std::exp2(std::floor(std::log2(std::clamp(now_ / ticks_in_a_watch, finest_tick, coarsest_tick))));
@@ -102,7 +134,9 @@ void Growth::follow(const Snapshot& snapshot) {
   first_look_ = ++looks_ == 1 ? snapshot.started : first_look_;
   before_ = now_;
   now_ = std::max(now_, seconds_at(snapshot.started));
-  looked_.insert(std::floor(now_));
+  if (looked_.empty() || std::floor(now_) > looked_.rbegin()->first) {
+    looked_.emplace(now_, snapshot.last_id);
+  }
   looked_.erase(looked_.begin(), looked_.lower_bound(now_ - 2 * longest_window));
   absl::flat_hash_map<Pc, Entry*> statements;
   absl::flat_hash_map<std::pair<Pc, std::uint32_t>, Entry*> places;
@@ -156,12 +190,14 @@ void Growth::forget_the_gone() {
   for (auto& [likeness, group] : groups_) {
     group.gone.erase(group.gone.begin(), group.gone.lower_bound({now_ - longest_window, long_ago, long_ago}));
   }
-  std::erase_if(groups_, [](const Entry& entry) { return entry.second.size == 0 && entry.second.gone.empty(); });
+  std::erase_if(groups_, [&](const Entry& entry) {
+    return entry.second.size == 0 && entry.second.last_left < now_ - longest_window;
+  });
 }
 
 bool Growth::saw_start_of(Window window) const {
   const auto look = looked_.lower_bound(std::floor(window.at(-0.25)));
-  return look != looked_.end() && *look <= window.at(0.5);
+  return look != looked_.end() && look->first <= window.at(0.5);
 }
 
 std::vector<Trend> Growth::trends(Window window) const {
@@ -201,12 +237,15 @@ std::vector<Trend> Growth::trends(Window window) const {
   }
   // A statement's group comes just before those of its places.
   std::size_t statement = 0;
+  const Workload work(looked_, window);
   for (const Entry& entry : groups_) {
     if (entry.second.size == 0) {
       continue;
     }
     const std::size_t index = indices.at(&entry);
+    std::ranges::sort(arrivals[index]);
     trends[index].still_joining = is_still_joining(arrivals[index], window);
+    trends[index].gathers = is_gathering(arrivals[index], window, entry.second.longest_stay, work);
     if (entry.first.stack.empty()) {
       statement = index;
       continue;
