@@ -11,9 +11,9 @@ namespace chanwatch {
 struct Connections {
   std::uint32_t clients = 0;          // It accepted them.
   std::uint32_t waiting_clients = 0;  // Those of them that sent the last data, 5 s ago or more.
-  // It made these, and has had no answer to the last data that it sent.
-  std::uint32_t calls_to_itself = 0;
-  std::uint32_t calls_to_others = 0;
+  // It made these.
+  std::uint32_t calls_to_itself = 0;  // All of them, as their other ends show which are answered.
+  std::uint32_t calls_to_others = 0;  // Those that have had no answer to the last data that it sent.
   // Otherwise no client counts as waiting, and every connection that it made counts as a call.
   bool knows_who_sent_last = true;
 };
