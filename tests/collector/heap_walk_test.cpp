@@ -25,8 +25,8 @@ struct Scene : LiveTarget {
   explicit Scene(const std::string& scene, const Variant& variant = {}, int count = 0)
       : LiveTarget(scene, variant, count) {}
 
-  // Until every named goroutine is blocked, and no more are being named.
-  void begin() {
+  // Until every named goroutine is blocked, and no more are being named. A busy scene may be slow to name its last.
+  void begin(std::size_t least_held = 0) {
     run_until("ready");
     ASSERT_TRUE(eventually([&] {
       const std::size_t before = names.size();
@@ -37,7 +37,7 @@ struct Scene : LiveTarget {
         if (name.starts_with("held-") || name.starts_with("lost-")) names[id] = name;
       }
       const auto is_waiter = [&](const Goroutine& one) { return one.wait != Wait::None && names.contains(one.id); };
-      return names.size() == before &&
+      return names.size() == before && named("held-").size() >= least_held &&
              std::ranges::count_if(inspector.look().goroutines, is_waiter) == std::ssize(names);
     }));
   }
@@ -109,8 +109,7 @@ TEST_P(HeapOn, FindsPointersInFramesThatHaveNoMap) {
 
 TEST_P(HeapOn, NeverLosesAPointerInMotion) {
   Scene scene("relays", GetParam());
-  scene.begin();
-  EXPECT_GE(scene.named("held-").size(), 7);
+  scene.begin(7);
   const char* more = std::getenv("CHANWATCH_TEST_PAUSES");
   Names ever_stuck;
   for (int left = more != nullptr ? std::atoi(more) : 100; left > 0; --left) {
