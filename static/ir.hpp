@@ -157,7 +157,7 @@ struct Program {
   // What go.mod or a //go:debug line may bring back from older releases.
   bool stale_ticks = false;  // Before 1.23: a timer's channel has a buffer, and a tick in it survives Stop and Reset.
   bool nil_panics = false;   // Before 1.21: after panic(nil), recover gives nil.
-  FunctionId main = none;  // None for a library.
+  FunctionId main = none;    // None for a library.
   std::vector<Package> packages;
   std::vector<std::string> files;
   std::vector<Type> types;
