@@ -20,7 +20,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 
-foreach(folder report probes collector static projection monitor tools)
+# A folder may include only those before it.
+foreach(folder base probes report collector static projection monitor session tools)
   add_subdirectory(${folder})
 endforeach()
 

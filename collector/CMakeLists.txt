@@ -4,8 +4,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 find_library(ZYDIS Zydis REQUIRED)
 
-chanwatch_library(chanwatch_collector SCHEMA trace.capnp)
+chanwatch_library(chanwatch_collector SCHEMA recording/trace.capnp)
 target_link_libraries(chanwatch_collector
-  PUBLIC chanwatch_report Threads::Threads Boost::boost absl::flat_hash_map absl::flat_hash_set ${ZYDIS}
+  PUBLIC chanwatch_probes chanwatch_report Threads::Threads Boost::boost absl::flat_hash_map absl::flat_hash_set ${ZYDIS}
   PRIVATE PkgConfig::LIBBPF PkgConfig::LIBELF PkgConfig::XXHASH PkgConfig::ZSTD absl::strings spdlog::spdlog)
-target_link_libraries(chanwatch_collector PUBLIC chanwatch_probes)

@@ -3,11 +3,11 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "collector/fingerprint.hpp"
-#include "collector/snapshot.hpp"
+#include "collector/fingerprint/fingerprint.hpp"
+#include "collector/snapshot/snapshot.hpp"
 #include "probes/event.h"
 #include "report/finding.hpp"
-#include "static/model.hpp"
+#include "static/model/model.hpp"
 
 namespace chanwatch {
 

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "monitor/chronicle.hpp"
-#include "monitor/coverage.hpp"
-#include "monitor/pile_ups.hpp"
-#include "monitor/predictions.hpp"
+#include "base/printable.hpp"
+#include "monitor/explain/chronicle.hpp"
+#include "monitor/explain/predictions.hpp"
+#include "monitor/explain/unproven.hpp"
+#include "monitor/growth/pile_ups.hpp"
+#include "monitor/proof/coverage.hpp"
+#include "monitor/proof/schedule.hpp"
+#include "monitor/proof/witness.hpp"
 #include "monitor/protocol/referee.hpp"
-#include "monitor/schedule.hpp"
-#include "monitor/unproven.hpp"
-#include "monitor/witness.hpp"
-#include "projection/endpoint.hpp"
-#include "report/printable.hpp"
+#include "projection/automata/endpoint.hpp"
 
 namespace chanwatch {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "collector/look.hpp"
+#include "collector/snapshot/look.hpp"
 #include "monitor/code_map.hpp"
 #include "probes/event.h"
 

@@ -2,7 +2,7 @@ find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
 pkg_check_modules(LIBBPF REQUIRED libbpf)
 
 add_library(chanwatch_probes STATIC)
-target_include_directories(chanwatch_probes PUBLIC ${PROJECT_SOURCE_DIR})
+chanwatch_publish_headers(chanwatch_probes)
 # A compiler cache cannot see that an embedded file has changed.
 set_target_properties(chanwatch_probes PROPERTIES CXX_COMPILER_LAUNCHER "")
 

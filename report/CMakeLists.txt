@@ -2,9 +2,8 @@ chanwatch_library(chanwatch_report)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(chanwatch_report SYSTEM PUBLIC ${PROTOZERO})
-target_link_libraries(chanwatch_report PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE absl::strings Boost::iostreams PkgConfig::PROMETHEUS)
-# It also goes into the library for LTSmin.
-set_source_files_properties(error.cpp PROPERTIES COMPILE_OPTIONS -fPIC SKIP_PRECOMPILE_HEADERS ON)
+target_link_libraries(chanwatch_report PUBLIC chanwatch_base nlohmann_json::nlohmann_json
+  PRIVATE absl::strings Boost::iostreams PkgConfig::PROMETHEUS)
 
 # The page's files become one string. Its scripts are joined in the order of their names.
 file(GLOB scripts CONFIGURE_DEPENDS page/*.js)

@@ -6,7 +6,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "report/error.hpp"
+#include "base/error.hpp"
 #include "report/names.hpp"
 
 namespace chanwatch {

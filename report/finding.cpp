@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "report/printable.hpp"
+#include "base/printable.hpp"
 
 namespace chanwatch {
 

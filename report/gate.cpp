@@ -6,8 +6,8 @@
 #include <array>
 #include <boost/math/special_functions/beta.hpp>
 
-#include "report/error.hpp"
-#include "report/printable.hpp"
+#include "base/error.hpp"
+#include "base/printable.hpp"
 
 namespace chanwatch {
 namespace {

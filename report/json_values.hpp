@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/printable.hpp"
 #include "report/check_report.hpp"
-#include "report/printable.hpp"
 
 // What the JSON lines, the page and the timeline share.
 namespace chanwatch {

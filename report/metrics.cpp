@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "report/printable.hpp"
+#include "base/printable.hpp"
 
 namespace chanwatch {
 namespace {

@@ -6,7 +6,7 @@
 #include <boost/iostreams/filtering_stream.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "report/printable.hpp"
+#include "base/printable.hpp"
 
 namespace chanwatch {
 namespace {

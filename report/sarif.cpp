@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "report/printable.hpp"
+#include "base/printable.hpp"
 
 namespace chanwatch {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "report/printable.hpp"
+#include "base/printable.hpp"
 #include "report/source.hpp"
 
 namespace chanwatch {

@@ -3,6 +3,7 @@ include(GoogleTest)
 
 # Tests spend their time in the libraries, so their own code is hardly optimised, which halves its build.
 add_compile_options(-O1)
+include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}" CHANWATCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
@@ -23,15 +24,15 @@ endfunction()
 foreach(folder report collector static projection monitor)
   chanwatch_tests(${folder} chanwatch_${folder} ${folder}/*.cpp)
 endforeach()
-chanwatch_tests(check chanwatch_static static/check/*.cpp)
-chanwatch_tests(data chanwatch_static static/data/*.cpp)
+chanwatch_tests(checker chanwatch_static static/checker/*.cpp)
+chanwatch_tests(ltl_program chanwatch_static static/ltl/program/*.cpp)
 
 add_test(NAME frontend COMMAND ${GO} test -count=1 . WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/static/frontend)
 
 # Spot's tools judge the LTL translator through formula_driver.
-add_executable(formula_driver static/formula/driver.cpp)
+add_executable(formula_driver static/ltl/formula/driver.cpp)
 target_link_libraries(formula_driver PRIVATE chanwatch_static)
-chanwatch_tests(formula chanwatch_static static/formula/*_test.cpp)
+chanwatch_tests(formula chanwatch_static static/ltl/formula/*_test.cpp)
 target_compile_definitions(formula_tests PRIVATE CHANWATCH_FORMULA_DRIVER="$<TARGET_FILE:formula_driver>")
 add_dependencies(formula_tests formula_driver)
 
@@ -39,7 +40,7 @@ add_dependencies(formula_tests formula_driver)
 add_library(fuzz_targets OBJECT fuzz/binary.cpp fuzz/dump.cpp fuzz/migo.cpp fuzz/model.cpp fuzz/scribble.cpp
                                 fuzz/future.cpp fuzz/ltl.cpp fuzz/trace.cpp fuzz/fuzzer.cpp)
 target_precompile_headers(fuzz_targets PRIVATE ${CHANWATCH_COMMON_HEADERS})
-target_link_libraries(fuzz_targets PUBLIC chanwatch_commands)
+target_link_libraries(fuzz_targets PUBLIC chanwatch_session)
 if(CHANWATCH_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer)
   set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,21 +1,17 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/(main|options)\\.cpp$")
-pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
-add_library(chanwatch_commands STATIC ${sources})
-target_precompile_headers(chanwatch_commands PRIVATE ${CHANWATCH_COMMON_HEADERS} <spdlog/spdlog.h>)
-target_link_libraries(chanwatch_commands PUBLIC chanwatch_monitor spdlog::spdlog PRIVATE absl::strings absl::time
-  PkgConfig::HTTPLIB PkgConfig::TOML)
 
-add_executable(chanwatch main.cpp options.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(chanwatch ${sources})
+chanwatch_publish_headers(chanwatch)
 target_compile_definitions(chanwatch PRIVATE CHANWATCH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(chanwatch PRIVATE chanwatch_commands CLI11::CLI11 absl::strings absl::time)
+target_link_libraries(chanwatch PRIVATE chanwatch_session CLI11::CLI11 absl::strings absl::time PkgConfig::TOML)
 add_dependencies(chanwatch chanwatch_frontend chanwatch_pins)
 
 # What `check --export pins` copies. It takes from the static libraries only what it needs.
 add_library(chanwatch_pins MODULE pins/library.cpp)
 set_target_properties(chanwatch_pins PROPERTIES PREFIX "" OUTPUT_NAME chanwatch-pins
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/exports)
+chanwatch_publish_headers(chanwatch_pins)
 target_link_libraries(chanwatch_pins PRIVATE chanwatch_static)
 target_link_options(chanwatch_pins PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
 # One level higher, CPack would take it for a system library, and add scripts that run ldconfig.

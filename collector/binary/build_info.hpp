@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collector/binary/elf_image.hpp"
-#include "collector/go_binary.hpp"
+#include "collector/binary/go_binary.hpp"
 
 namespace chanwatch {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "collector/binary/bytes.hpp"
-#include "report/error.hpp"
 
 namespace chanwatch {
 

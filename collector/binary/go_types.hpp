@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "collector/binary/go_binary.hpp"
 #include "collector/binary/module_data.hpp"
-#include "collector/go_binary.hpp"
 
 namespace chanwatch {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "collector/binary/go_binary.hpp"
 #include "collector/binary/module_data.hpp"
-#include "collector/go_binary.hpp"
 
 namespace chanwatch {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collector/budget/budget.hpp"
-#include "collector/snapshot.hpp"
+#include "collector/snapshot/snapshot.hpp"
 
 namespace chanwatch {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "collector/binary/symbols.hpp"
 #include "collector/budget/budget.hpp"
-#include "collector/symbols.hpp"
 
 namespace chanwatch {
 

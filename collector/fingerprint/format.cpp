@@ -1,9 +1,9 @@
 // A message is a magic string, a version byte, the body, and a checksum of all that. Numbers are LEB128.
 #include "collector/fingerprint/format.hpp"
 
+#include "base/error.hpp"
 #include "collector/binary/bytes.hpp"
 #include "collector/fingerprint/hasher.hpp"
-#include "report/error.hpp"
 
 namespace chanwatch::fingerprint {
 namespace {

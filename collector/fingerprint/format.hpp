@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collector/fingerprint.hpp"
+#include "collector/fingerprint/fingerprint.hpp"
 
 namespace chanwatch::fingerprint {
 

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
+#include "collector/binary/go_binary.hpp"
 #include "collector/fingerprint/hasher.hpp"
-#include "collector/go_binary.hpp"
 
 namespace chanwatch::fingerprint {
 

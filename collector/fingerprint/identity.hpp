@@ -1,8 +1,8 @@
 #pragma once
 
+#include "collector/binary/go_binary.hpp"
 #include "collector/fingerprint/format.hpp"
 #include "collector/fingerprint/hasher.hpp"
-#include "collector/go_binary.hpp"
 
 // What lies at an address, in terms that do not depend on how the binary was linked. None of it needs symbols.
 namespace chanwatch::fingerprint {

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "collector/binary/elf_image.hpp"
-#include "collector/fingerprint.hpp"
 #include "collector/fingerprint/data_match.hpp"
+#include "collector/fingerprint/fingerprint.hpp"
 #include "collector/fingerprint/identity.hpp"
 
 namespace chanwatch {

@@ -1,5 +1,5 @@
-#include "collector/fingerprint.hpp"
 #include "collector/fingerprint/data_graph.hpp"
+#include "collector/fingerprint/fingerprint.hpp"
 
 namespace chanwatch {
 

@@ -5,7 +5,7 @@
 #include <future>
 #include <vector>
 
-#include "collector/quiet_thread.hpp"
+#include "base/quiet_thread.hpp"
 
 namespace chanwatch {
 

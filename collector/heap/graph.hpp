@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "collector/heap/image.hpp"
-#include "collector/reach_graph.hpp"
+#include "collector/snapshot/reach_graph.hpp"
 
 namespace chanwatch {
 

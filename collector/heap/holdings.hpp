@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "collector/heap/image.hpp"
-#include "collector/inspect/locator.hpp"
+#include "collector/snapshot/locator.hpp"
 
 namespace chanwatch {
 

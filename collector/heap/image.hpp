@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "collector/heap/big_vector.hpp"
-#include "collector/runtime_layout.hpp"
-#include "collector/target.hpp"
+#include "collector/process/target.hpp"
+#include "collector/runtime/runtime_layout.hpp"
 
 namespace chanwatch {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "collector/x86.hpp"
+#include "collector/arch/x86.hpp"
 
 namespace chanwatch {
 namespace {

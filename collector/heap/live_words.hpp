@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "collector/go_binary.hpp"
+#include "collector/binary/go_binary.hpp"
 
 namespace chanwatch {
 

@@ -4,7 +4,7 @@
 
 #include "collector/binary/pclntab.hpp"
 #include "collector/heap/live_words.hpp"
-#include "collector/runtime_layout.hpp"
+#include "collector/runtime/runtime_layout.hpp"
 
 namespace chanwatch {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "collector/go_binary.hpp"
-#include "collector/snapshot.hpp"
+#include "collector/binary/go_binary.hpp"
+#include "collector/snapshot/snapshot.hpp"
 
 namespace chanwatch {
 

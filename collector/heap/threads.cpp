@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "collector/inspect/registers.hpp"
+#include "collector/arch/registers.hpp"
 
 namespace chanwatch {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 
-#include "monitor/explainer.hpp"
+#include "monitor/explain/explainer.hpp"
 #include "monitor/ledger.hpp"
 #include "monitor/protocol/play.hpp"
 

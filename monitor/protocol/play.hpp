@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "collector/snapshot.hpp"
-#include "projection/protocol/contract.hpp"
+#include "collector/snapshot/snapshot.hpp"
+#include "projection/conformance/contract.hpp"
 
 namespace chanwatch {
 

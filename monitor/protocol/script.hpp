@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "projection/protocol/contract.hpp"
+#include "projection/conformance/contract.hpp"
 
 namespace chanwatch {
 

@@ -5,7 +5,7 @@
 
 #include "static/alias/contexts.hpp"
 #include "static/alias/escapes.hpp"
-#include "static/model.hpp"
+#include "static/model/model.hpp"
 
 namespace chanwatch::alias {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "static/components.hpp"
+#include "base/components.hpp"
 
 namespace chanwatch::alias {
 

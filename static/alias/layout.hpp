@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "static/ir.hpp"
+#include "static/go/ir.hpp"
 
 namespace chanwatch::alias {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "static/ir.hpp"
+#include "static/go/ir.hpp"
 
 namespace chanwatch::alias {
 

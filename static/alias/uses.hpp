@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "static/ir.hpp"
+#include "static/go/ir.hpp"
 
 // What one function's instructions show about an address, with no alias analysis.
 namespace chanwatch::alias {

@@ -10,7 +10,7 @@ import (
 )
 
 // A function's values are numbered in the order of Values: parameters, captured variables, the instructions block by
-// block, then the constants, globals and functions that they name. static/ir.hpp says what each op's fields mean.
+// block, then the constants, globals and functions that they name. static/go/ir.hpp says what each op's fields mean.
 type functionRecord struct {
 	Name      string        `json:"name"`
 	Kind      string        `json:"kind"`
@@ -45,7 +45,7 @@ type value struct {
 }
 
 func (v *value) encode() []any {
-	encoded := []any{v.op, v.typ, v.line, v.operands, v.numbers, v.texts}
+	encoded := []any{v.op, v.typ, v.line, v.file, v.operands, v.numbers, v.texts}
 	for _, length := range []int{len(v.texts), len(v.numbers), len(v.operands)} {
 		if length > 0 {
 			break

@@ -13,7 +13,7 @@ import (
 	"runtime/debug"
 )
 
-// streamVersion changes with the shape of any record; static/ir_reader.cpp holds the other copy.
+// streamVersion changes with the shape of any record; static/go/reader.cpp holds the other copy.
 const streamVersion = 1
 
 type request struct {

@@ -13,7 +13,7 @@ import (
 
 // What a request for data adds to the stream. The SSA is then in naive form, in which each variable is an Alloc.
 
-// The number of an Alloc. static/data/variables.hpp holds the other copy.
+// The number of an Alloc. static/ltl/program/variables.hpp holds the other copy.
 const (
 	temporary = iota
 	declaredWithValue

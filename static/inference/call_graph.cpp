@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "static/components.hpp"
+#include "base/components.hpp"
 
 namespace chanwatch::inference {
 

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "static/ir.hpp"
+#include "static/go/ir.hpp"
 
 namespace chanwatch::inference {
 

@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "static/extract/intrinsics.hpp"
+#include "static/fragments/intrinsics.hpp"
 #include "static/role/behaviour.hpp"
 
 namespace chanwatch::role {
 namespace {
 
-using extract::Intrinsic;
+using fragments::Intrinsic;
 using ir::Op;
 using Kind = Move::Kind;
 
@@ -87,7 +87,7 @@ std::optional<Behaviour::Node> Behaviour::call_known(Stack& stack, ir::ValueId i
   const alias::Targets& targets = flow_.targets_of({frame.instance, id});
   const ir::Function* named = flow_.named_callee({frame.instance, id});
   const std::string_view name = named == nullptr ? std::string_view() : named->name;
-  const Intrinsic intrinsic = extract::intrinsic_named(name);
+  const Intrinsic intrinsic = fragments::intrinsic_named(name);
   if (name.starts_with("log.Panic") || name.starts_with("log.(*Logger).Panic")) {
     return Node{{panic(stack)}};
   }

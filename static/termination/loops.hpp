@@ -1,6 +1,6 @@
 #pragma once
 
-#include "static/ir.hpp"
+#include "static/go/ir.hpp"
 
 namespace chanwatch::termination {
 

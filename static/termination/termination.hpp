@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "static/ir.hpp"
+#include "static/go/ir.hpp"
 
 // Whether a loop makes finitely many rounds. The loops inside it and the calls that it makes are judged on their own.
 // docs/checker.md has the method. Any number of threads may ask at once.

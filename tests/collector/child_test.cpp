@@ -1,10 +1,10 @@
-#include "collector/child.hpp"
+#include "collector/process/child.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
-#include "collector/inspect/procfs.hpp"
-#include "report/error.hpp"
+#include "base/error.hpp"
+#include "collector/process/procfs.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

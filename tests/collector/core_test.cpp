@@ -1,4 +1,4 @@
-#include "collector/core.hpp"
+#include "collector/postmortem/core.hpp"
 
 #include <elf.h>
 #include <gmock/gmock.h>
@@ -9,8 +9,8 @@
 #include <numbers>
 #include <random>
 
+#include "base/error.hpp"
 #include "collector/binary/elf_image.hpp"
-#include "report/error.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

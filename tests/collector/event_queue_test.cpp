@@ -1,4 +1,4 @@
-#include "collector/event_queue.hpp"
+#include "collector/probing/event_queue.hpp"
 
 #include <gtest/gtest.h>
 

@@ -10,10 +10,10 @@
 #include <numbers>
 #include <random>
 
-#include "collector/inspect/pause.hpp"
-#include "collector/inspect/procfs.hpp"
-#include "collector/inspector.hpp"
-#include "report/error.hpp"
+#include "base/error.hpp"
+#include "collector/process/procfs.hpp"
+#include "collector/snapshot/inspector.hpp"
+#include "collector/snapshot/pause.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

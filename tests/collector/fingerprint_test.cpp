@@ -1,4 +1,4 @@
-#include "collector/fingerprint.hpp"
+#include "collector/fingerprint/fingerprint.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,9 +6,9 @@
 #include <map>
 #include <random>
 
+#include "base/error.hpp"
+#include "collector/binary/go_binary.hpp"
 #include "collector/fingerprint/format.hpp"
-#include "collector/go_binary.hpp"
-#include "report/error.hpp"
 #include "tests/collector/go_build.hpp"
 
 namespace chanwatch {

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <random>
 
+#include "base/error.hpp"
+#include "collector/binary/go_binary.hpp"
 #include "collector/binary/module_data.hpp"
-#include "collector/go_binary.hpp"
-#include "report/error.hpp"
 #include "tests/collector/go_build.hpp"
 
 namespace chanwatch {

@@ -1,4 +1,4 @@
-#include "collector/go_binary.hpp"
+#include "collector/binary/go_binary.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "collector/x86.hpp"
+#include "collector/arch/x86.hpp"
 #include "tests/collector/go_build.hpp"
 
 namespace chanwatch {

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "collector/heap/walk.hpp"
-#include "collector/inspect/census.hpp"
-#include "collector/inspect/pause.hpp"
-#include "collector/inspector.hpp"
+#include "collector/snapshot/census.hpp"
+#include "collector/snapshot/inspector.hpp"
+#include "collector/snapshot/pause.hpp"
 #include "tests/collector/live_target.hpp"
 #include "tests/collector/reach.hpp"
 

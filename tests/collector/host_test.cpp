@@ -1,11 +1,11 @@
-#include "collector/host.hpp"
+#include "collector/process/host.hpp"
 
 #include <gmock/gmock.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
-#include "collector/tracer.hpp"
-#include "report/error.hpp"
+#include "base/error.hpp"
+#include "collector/probing/tracer.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

@@ -1,4 +1,4 @@
-#include "collector/inspector.hpp"
+#include "collector/snapshot/inspector.hpp"
 
 #include <gmock/gmock.h>
 

@@ -7,9 +7,9 @@
 #include <map>
 #include <thread>
 
-#include "collector/child.hpp"
-#include "collector/host.hpp"
-#include "collector/process.hpp"
+#include "collector/process/child.hpp"
+#include "collector/process/host.hpp"
+#include "collector/process/process.hpp"
 #include "tests/collector/go_build.hpp"
 
 // Runs testdata/live_target for the tests that watch a real process.

@@ -1,14 +1,14 @@
-#include "collector/inspect/pause.hpp"
+#include "collector/snapshot/pause.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
 #include <random>
 
-#include "collector/inspect/procfs.hpp"
-#include "collector/inspect/timed_pause.hpp"
-#include "collector/inspector.hpp"
-#include "collector/tracer.hpp"
+#include "collector/probing/tracer.hpp"
+#include "collector/process/procfs.hpp"
+#include "collector/snapshot/inspector.hpp"
+#include "collector/snapshot/timed_pause.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

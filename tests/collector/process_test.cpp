@@ -1,12 +1,12 @@
-#include "collector/process.hpp"
+#include "collector/process/process.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
 #include <cstring>
 
-#include "collector/inspect/procfs.hpp"
-#include "report/error.hpp"
+#include "base/error.hpp"
+#include "collector/process/procfs.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "collector/reach_graph.hpp"
+#include "collector/snapshot/reach_graph.hpp"
 
 namespace chanwatch::test {
 

@@ -4,12 +4,12 @@
 
 #include <random>
 
-#include "collector/playback.hpp"
-#include "collector/record/chunk.hpp"
-#include "collector/record/codec.hpp"
-#include "collector/record/trace_writer.hpp"
-#include "collector/recorder.hpp"
-#include "report/error.hpp"
+#include "base/error.hpp"
+#include "collector/recording/chunk.hpp"
+#include "collector/recording/codec.hpp"
+#include "collector/recording/playback.hpp"
+#include "collector/recording/recorder.hpp"
+#include "collector/recording/trace_writer.hpp"
 #include "tests/collector/go_build.hpp"
 
 namespace chanwatch {

@@ -1,9 +1,9 @@
-#include "collector/runtime_layout.hpp"
+#include "collector/runtime/runtime_layout.hpp"
 
 #include <gmock/gmock.h>
 
-#include "collector/trace/probe_points.hpp"
-#include "report/error.hpp"
+#include "base/error.hpp"
+#include "collector/probing/probe_points.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

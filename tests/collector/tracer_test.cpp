@@ -1,12 +1,12 @@
-#include "collector/tracer.hpp"
+#include "collector/probing/tracer.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
 #include <set>
 
-#include "collector/trace/call_sites.hpp"
-#include "collector/x86.hpp"
+#include "collector/arch/x86.hpp"
+#include "collector/probing/call_sites.hpp"
 #include "tests/collector/live_target.hpp"
 
 namespace chanwatch::test {

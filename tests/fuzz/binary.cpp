@@ -2,9 +2,9 @@
 #include "collector/binary/module_data.hpp"
 #include "collector/fingerprint/function_code.hpp"
 #include "collector/heap/stack_maps.hpp"
-#include "collector/record/chunk.hpp"
-#include "collector/record/redaction.hpp"
-#include "collector/trace/call_sites.hpp"
+#include "collector/probing/call_sites.hpp"
+#include "collector/recording/chunk.hpp"
+#include "collector/recording/redaction.hpp"
 #include "tests/fuzz/fixtures.hpp"
 #include "tests/fuzz/targets.hpp"
 

@@ -1,5 +1,5 @@
-#include "monitor/dump_symbols.hpp"
-#include "monitor/dump_verdict.hpp"
+#include "monitor/dump/dump_symbols.hpp"
+#include "monitor/dump/dump_verdict.hpp"
 #include "tests/fuzz/fixtures.hpp"
 #include "tests/fuzz/targets.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <sys/mman.h>
 
-#include "collector/descriptor.hpp"
-#include "collector/playback.hpp"
+#include "base/descriptor.hpp"
+#include "collector/recording/playback.hpp"
 #include "report/page.hpp"
 #include "report/profile.hpp"
 #include "report/text.hpp"
-#include "static/model_file.hpp"
+#include "static/model/model_file.hpp"
 #include "tests/collector/go_build.hpp"
 
 namespace chanwatch::fuzz {

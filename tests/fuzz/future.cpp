@@ -1,17 +1,17 @@
 #include <stdexcept>
 
-#include "report/error.hpp"
-#include "static/future/verify.hpp"
+#include "base/error.hpp"
+#include "static/futures/verify.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace chanwatch::fuzz {
 namespace {
 
 void read(std::string_view input) {
-  const chanwatch::future::Spec spec = chanwatch::future::read_spec("input.future", input);
-  const check::System system = chanwatch::future::compose(spec, chanwatch::future::scope_of(spec, {})).system;
+  const chanwatch::futures::Spec spec = chanwatch::futures::read_spec("input.future", input);
+  const checker::System system = chanwatch::futures::compose(spec, chanwatch::futures::scope_of(spec, {})).system;
   try {
-    check::validate(system);
+    checker::validate(system);
   } catch (const Error& flaw) {
     throw std::logic_error(flaw.what());  // What was accepted must be a valid system.
   }

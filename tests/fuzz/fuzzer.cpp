@@ -4,7 +4,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "report/error.hpp"
+#include "base/error.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace {

@@ -1,6 +1,6 @@
 #include <stdexcept>
 
-#include "static/ltl/automaton.hpp"
+#include "static/ltl/formula/automaton.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace chanwatch::fuzz {

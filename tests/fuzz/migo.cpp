@@ -1,20 +1,20 @@
-#include "static/check/migo.hpp"
+#include "static/checker/migo.hpp"
 
 #include <sstream>
 
-#include "projection/chart.hpp"
+#include "projection/automata/chart.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace chanwatch::fuzz {
 namespace {
 
 void read(std::string_view input) {
-  const check::System system = check::read_migo(input, "input.migo");
-  check::validate(system);
+  const checker::System system = checker::read_migo(input, "input.migo");
+  checker::validate(system);
   chart_at(system, {"input.migo", 3});
   std::ostringstream out;
-  check::dump(out, system);
-  check::write_migo(out, system);
+  checker::dump(out, system);
+  checker::write_migo(out, system);
 }
 
 std::vector<std::string> seeds() {

@@ -1,12 +1,12 @@
 // An input is the message of a model file. The model is then used as `project` and `replay` use one.
 #include <xxhash.h>
 
+#include "base/error.hpp"
 #include "collector/fingerprint/format.hpp"
-#include "collector/record/chunk.hpp"
+#include "collector/recording/chunk.hpp"
 #include "monitor/monitor.hpp"
-#include "projection/chart.hpp"
-#include "projection/render.hpp"
-#include "report/error.hpp"
+#include "projection/automata/chart.hpp"
+#include "projection/automata/render.hpp"
 #include "tests/fuzz/fixtures.hpp"
 #include "tests/fuzz/targets.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "report/error.hpp"
+#include "base/error.hpp"
 #include "tests/collector/go_build.hpp"
 #include "tests/fuzz/targets.hpp"
 

@@ -1,6 +1,6 @@
-#include "projection/protocol/check.hpp"
-#include "projection/protocol/go_api.hpp"
-#include "projection/protocol/print.hpp"
+#include "projection/scribble/check.hpp"
+#include "projection/scribble/print.hpp"
+#include "projection/synthesis/go_api.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace chanwatch::fuzz {

@@ -1,11 +1,11 @@
 // An input is a trace, or the bare messages of one, as `zstd -d` gives them.
-#include "collector/record/chunk_reader.hpp"
-#include "collector/record/codec.hpp"
+#include "collector/recording/chunk_reader.hpp"
+#include "collector/recording/codec.hpp"
 #include "monitor/protocol/script.hpp"
 #include "report/perfetto.hpp"
+#include "session/replay/replayer.hpp"
 #include "tests/fuzz/fixtures.hpp"
 #include "tests/fuzz/targets.hpp"
-#include "tools/replayer.hpp"
 
 namespace chanwatch::fuzz {
 namespace {

@@ -1,4 +1,4 @@
-#include "monitor/prover.hpp"
+#include "monitor/proof/prover.hpp"
 
 #include <gtest/gtest.h>
 

@@ -7,8 +7,8 @@
 
 #include "monitor/monitor.hpp"
 #include "monitor/protocol/script.hpp"
-#include "projection/protocol/casting.hpp"
-#include "projection/protocol/check.hpp"
+#include "projection/conformance/casting.hpp"
+#include "projection/scribble/check.hpp"
 
 namespace chanwatch {
 namespace {

@@ -1,4 +1,4 @@
-#include "monitor/suspects.hpp"
+#include "monitor/proof/suspects.hpp"
 
 #include <gtest/gtest.h>
 

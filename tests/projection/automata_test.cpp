@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "projection/endpoint.hpp"
+#include "projection/automata/endpoint.hpp"
 #include "tests/static/inferred.hpp"
 
 namespace chanwatch {

@@ -1,4 +1,4 @@
-#include "projection/flow.hpp"
+#include "projection/automata/flow.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,8 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
-#include "projection/protocol/check.hpp"
-#include "projection/protocol/print.hpp"
+#include "projection/scribble/check.hpp"
+#include "projection/scribble/print.hpp"
 
 namespace chanwatch::protocol {
 namespace {

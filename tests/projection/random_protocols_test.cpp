@@ -7,8 +7,8 @@
 #include <random>
 #include <set>
 
-#include "projection/protocol/check.hpp"
-#include "projection/protocol/print.hpp"
+#include "projection/scribble/check.hpp"
+#include "projection/scribble/print.hpp"
 
 namespace chanwatch::protocol {
 namespace {

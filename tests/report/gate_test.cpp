@@ -6,7 +6,7 @@
 #include <random>
 #include <sstream>
 
-#include "report/error.hpp"
+#include "base/error.hpp"
 #include "report/json.hpp"
 
 namespace chanwatch {

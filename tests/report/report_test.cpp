@@ -4,8 +4,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/printable.hpp"
 #include "report/json.hpp"
-#include "report/printable.hpp"
 #include "report/text.hpp"
 
 namespace chanwatch {

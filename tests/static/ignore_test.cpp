@@ -1,11 +1,11 @@
-#include "static/ignore.hpp"
+#include "static/fragments/ignore.hpp"
 
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
 #include <fstream>
 
-#include "report/error.hpp"
+#include "base/error.hpp"
 
 namespace chanwatch {
 namespace {

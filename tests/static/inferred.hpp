@@ -1,7 +1,7 @@
 #pragma once
 
-#include "static/frontend.hpp"
-#include "static/infer.hpp"
+#include "static/go/source.hpp"
+#include "static/inference/infer.hpp"
 
 namespace chanwatch {
 

@@ -1,4 +1,4 @@
-#include "static/isolated.hpp"
+#include "base/isolated.hpp"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "report/error.hpp"
+#include "base/error.hpp"
 
 namespace chanwatch {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <regex>
 
-#include "static/frontend.hpp"
-#include "static/infer.hpp"
+#include "static/go/source.hpp"
+#include "static/inference/infer.hpp"
 #include "tests/collector/go_build.hpp"
 
 namespace chanwatch {

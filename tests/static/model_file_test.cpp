@@ -1,4 +1,4 @@
-#include "static/model_file.hpp"
+#include "static/model/model_file.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,9 +7,9 @@
 #include <random>
 #include <sstream>
 
+#include "base/error.hpp"
 #include "report/check_report.hpp"
-#include "report/error.hpp"
-#include "static/migo.hpp"
+#include "static/model/migo.hpp"
 
 namespace chanwatch {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <fstream>
 
-#include "static/frontend.hpp"
+#include "static/go/source.hpp"
 
 namespace chanwatch::termination {
 namespace {

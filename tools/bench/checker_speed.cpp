@@ -10,11 +10,11 @@
 #include <filesystem>
 #include <functional>
 
-#include "report/error.hpp"
-#include "static/check/checker.hpp"
-#include "static/check/migo.hpp"
+#include "base/error.hpp"
+#include "static/checker/checker.hpp"
+#include "static/checker/migo.hpp"
 
-namespace chanwatch::check {
+namespace chanwatch::checker {
 namespace {
 
 constexpr double allowed_time_ratio = 1.0 / 5;
@@ -126,16 +126,16 @@ int compare() {
 }
 
 }  // namespace
-}  // namespace chanwatch::check
+}  // namespace chanwatch::checker
 
 // With a number, it measures only the checker, on that many philosophers.
 int main(int argc, char** argv) {
   try {
     if (argc > 1) {
-      chanwatch::check::measure_checker(std::stoi(argv[1]));
+      chanwatch::checker::measure_checker(std::stoi(argv[1]));
       return 0;
     }
-    return chanwatch::check::compare();
+    return chanwatch::checker::compare();
   } catch (const std::exception& error) {
     fmt::print(stderr, "checker_speed: {}\n", error.what());
     return 2;

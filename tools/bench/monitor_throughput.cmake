@@ -10,5 +10,5 @@ add_custom_command(OUTPUT ${event_load}
 add_executable(monitor_throughput ${CMAKE_CURRENT_LIST_DIR}/monitor_throughput.cpp ${event_load})
 target_compile_definitions(monitor_throughput PRIVATE EVENT_LOAD="${event_load}"
                                                       EVENT_LOAD_SOURCE="${CMAKE_CURRENT_LIST_DIR}/event_load")
-target_link_libraries(monitor_throughput PRIVATE chanwatch_commands)
+target_link_libraries(monitor_throughput PRIVATE chanwatch_session)
 add_dependencies(monitor_throughput chanwatch_frontend)

@@ -7,13 +7,13 @@
 #include <cstdio>
 #include <thread>
 
-#include "collector/child.hpp"
-#include "collector/event_queue.hpp"
-#include "collector/process.hpp"
-#include "collector/tracer.hpp"
+#include "base/error.hpp"
+#include "collector/probing/event_queue.hpp"
+#include "collector/probing/tracer.hpp"
+#include "collector/process/child.hpp"
+#include "collector/process/process.hpp"
 #include "monitor/monitor.hpp"
-#include "report/error.hpp"
-#include "tools/models.hpp"
+#include "session/models.hpp"
 
 namespace chanwatch {
 namespace {

@@ -8,12 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "collector/child.hpp"
-#include "collector/process.hpp"
-#include "collector/trace/probe_set.hpp"
-#include "collector/tracer.hpp"
+#include "base/error.hpp"
+#include "collector/probing/probe_set.hpp"
+#include "collector/probing/tracer.hpp"
+#include "collector/process/child.hpp"
+#include "collector/process/process.hpp"
 #include "probes/objects.hpp"
-#include "report/error.hpp"
 
 namespace chanwatch {
 namespace {

@@ -8,9 +8,9 @@
 #include <mutex>
 #include <sstream>
 
-#include "static/data/pins.hpp"
-#include "static/data/races.hpp"
-#include "static/ir_reader.hpp"
+#include "static/go/reader.hpp"
+#include "static/ltl/program/pins.hpp"
+#include "static/ltl/program/races.hpp"
 #include "tools/pins/ltsmin.hpp"
 
 namespace chanwatch::data {

@@ -1,0 +1,60 @@
+#include "collector/arch/x86.hpp"
+
+namespace chanwatch {
+namespace {
+
+ZydisDecoder make_decoder() {
+  ZydisDecoder decoder;
+  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  return decoder;
+}
+
+}  // namespace
+
+std::optional<Pc> X86Instruction::branch_target() const {
+  if (decoded.raw.imm[0].is_relative == 0) return std::nullopt;
+  return next() + decoded.raw.imm[0].value.u;
+}
+
+std::optional<std::uint64_t> X86Instruction::data_target() const {
+  for (std::size_t i = 0; i < decoded.operand_count; ++i) {
+    const ZydisDecodedOperand& operand = operands[i];
+    if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base == ZYDIS_REGISTER_RIP) {
+      return next() + operand.mem.disp.value;
+    }
+  }
+  return std::nullopt;
+}
+
+bool InstructionStarts::includes(std::size_t offset) {
+  const ZydisDecoder decoder = make_decoder();
+  for (ZydisDecodedInstruction decoded; next_ < offset; next_ += decoded.length) {
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, &code_[next_], code_.size() - next_, &decoded))) {
+      return false;
+    }
+  }
+  return next_ == offset;
+}
+
+std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function) {
+  const ZydisDecoder decoder = make_decoder();
+  const auto code = binary.bytes_at(function.entry, function.end - function.entry);
+
+  // The last instruction may itself end in INT3's byte, so the decoder still sees all of the code.
+  constexpr std::uint8_t kInt3 = 0xcc;
+  std::size_t padding = code.size();
+  while (padding > 0 && code[padding - 1] == kInt3) --padding;
+
+  std::vector<X86Instruction> instructions;
+  for (std::size_t at = 0; at < padding; at += instructions.back().decoded.length) {
+    X86Instruction instruction{.address = function.entry + at};
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, &code[at], code.size() - at, &instruction.decoded,
+                                           instruction.operands.data()))) {
+      break;
+    }
+    instructions.push_back(instruction);
+  }
+  return instructions;
+}
+
+}  // namespace chanwatch

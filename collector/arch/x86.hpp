@@ -1,0 +1,38 @@
+#pragma once
+
+#include <Zydis/Zydis.h>
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "collector/binary/go_binary.hpp"
+
+namespace chanwatch {
+
+struct X86Instruction {
+  Pc address = 0;
+  ZydisDecodedInstruction decoded{};
+  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
+
+  Pc next() const { return address + decoded.length; }
+  std::optional<Pc> branch_target() const;           // Of a direct call or jump.
+  std::optional<std::uint64_t> data_target() const;  // Of a RIP-relative memory operand.
+};
+
+// Where a function's instructions begin, decoded only as far as is asked.
+class InstructionStarts {
+ public:
+  explicit InstructionStarts(std::span<const std::uint8_t> code) : code_(code) {}
+
+  bool includes(std::size_t offset);  // Ask in ascending order.
+
+ private:
+  std::span<const std::uint8_t> code_;
+  std::size_t next_ = 0;
+};
+
+// Decodes a function up to its padding, or up to the first bytes that are no instruction.
+std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function);
+
+}  // namespace chanwatch

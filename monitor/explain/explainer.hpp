@@ -1,0 +1,42 @@
+#pragma once
+
+#include "monitor/explain/chains.hpp"
+#include "monitor/stepping/history.hpp"
+#include "monitor/stepping/stepper.hpp"
+
+namespace chanwatch {
+
+// Turns what was proved or seen into findings that a person can act on.
+class Explainer {
+ public:
+  Explainer(const CodeMap& code, const ChannelHistory& history, const Stepper* stepper);
+
+  // Has the id, site and stack of the deadlock, which is enough to tell whether it is news.
+  Finding outline(Kind kind, const Snapshot& snapshot, const Goroutine& goroutine) const;
+  Finding outline(Kind kind, std::string_view operation, const std::vector<SourceFrame>& frames, Pc created_at) const;
+  void explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
+                        const WaitingGroup& group) const;
+  void explain_chain(Finding& finding, const Snapshot& snapshot, const Link& link) const;
+  void explain_global_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict) const;
+
+  Finding fault(const cw_fault& fault) const;
+  Finding all_asleep(std::span<const cw_fault> sleepers) const;  // The main goroutine first.
+  Finding mismatch(const cw_event& event, std::span<const PointId> expected) const;
+
+ private:
+  Position position_of(Pc return_address) const;
+  void add_origins(Finding& finding, const Goroutine& goroutine, const Needs& needs) const;
+  void add_counterparts(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
+                        const WaitingGroup& group) const;
+  void add_last_counterpart(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
+                            const Goroutine& goroutine, std::span<const PointId> counterparts) const;
+  void add_closer(Finding& finding, const cw_fault& fault, const SourceFrame& operation) const;
+  std::vector<PointId> operations_on(std::span<const Need> needs) const;
+
+  const CodeMap& code_;
+  const Model* model_;
+  const ChannelHistory& history_;
+  const Stepper* stepper_;
+};
+
+}  // namespace chanwatch

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "monitor/explain/prospects.hpp"
+
+namespace chanwatch {
+
+// A stuck goroutine that could release another, if it ran. Goroutines are indices into the snapshot.
+struct Releaser {
+  std::uint32_t goroutine = 0;
+  Prospect prospect = Prospect::Unknown;
+  bool holds = false;   // It has a pointer to the object, which live code has not.
+  bool fellow = false;  // It waits for the same lock, so it could only if it has taken that lock before.
+};
+
+using Releasers = std::vector<Releaser>;  // Of a large group, only the first few.
+
+// Finds them from the heap and from the model, and leaves one out only on evidence.
+class ReleaserIndex {
+ public:
+  ReleaserIndex(const Snapshot& snapshot, const Verdict& verdict, Prospects& prospects);
+
+  Releasers of(std::uint32_t waiter);
+  std::uint32_t group_of(std::uint32_t goroutine) const { return groups_[goroutine]; }
+  // The writer that has claimed the RWMutex on which this goroutine queues, and waits for its readers. Or no_id.
+  std::uint32_t writer_before(std::uint32_t waiter) const;
+
+ private:
+  void add(Releasers& releasers, std::uint32_t waiter, std::uint32_t other, bool holds);
+  void add_holders(Releasers& releasers, std::uint32_t waiter);
+  bool is_fellow(std::uint32_t waiter, std::uint32_t other) const;
+
+  const Snapshot& snapshot_;
+  const Verdict& verdict_;
+  Prospects& prospects_;
+  std::vector<std::uint32_t> groups_;                                      // By goroutine.
+  absl::flat_hash_map<Address, std::uint32_t> writers_;                    // By the semaphore that each waits on.
+  std::vector<std::pair<ReachGraph::Node, ReachGraph::Node>> back_edges_;  // Sorted. Among what is not live.
+  absl::flat_hash_map<ReachGraph::Node, std::uint32_t> owners_;            // Of the stuck goroutines' own nodes.
+  absl::flat_hash_map<std::uint32_t, std::size_t> taken_;                  // By group, for the present waiter.
+};
+
+inline bool is_lock_wait(Wait wait) { return wait == Wait::Lock || wait == Wait::ReadLock || wait == Wait::WriteLock; }
+
+}  // namespace chanwatch

@@ -1,0 +1,331 @@
+#include "projection/conformance/pairing.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "projection/conformance/casting.hpp"
+
+namespace chanwatch::protocol {
+
+using Origin = role::Origins::Origin;
+
+Pairing::Pairing(const Conformance::Setting& setting, std::vector<Conformance::Outcome>& outcomes)
+    : setting_(setting),
+      contract_(setting.contract),
+      outcomes_(outcomes),
+      order_(setting.operations),
+      partners_(outcomes.size()) {
+  const Protocol& protocol = setting.protocol;
+  std::vector<std::multimap<State, State>> locals(protocol.roles.size());  // By global state.
+  for (Role role = 0; role < locals.size(); ++role) {
+    const Arrivals arrivals(protocol, role, false);
+    for (const auto& [local, global] : arrivals.pairs()) {
+      locals[role].emplace(global, local);
+    }
+  }
+  const auto ends_of = [&](State global, const Transition& message, bool sends) {
+    const Role role = sends ? message.from : message.to;
+    const std::uint32_t label = label_of(contract_, protocol.messages[message.message]);
+    std::vector<End> found;
+    for (auto [local, end] = locals[role].equal_range(global); local != end; ++local) {
+      for (const auto& each : outcomes[role].uses[{role, local->second, message.peer_of(role), label, sends}]) {
+        found.push_back(&each);
+      }
+    }
+    return found;
+  };
+  for (State global = 0; global < protocol.global.states.size(); ++global) {
+    for (const Transition& message : protocol.global.states[global].transitions) {
+      if (message.verb != Verb::Disconnect) {
+        exchanges_.push_back(
+            {message.from, message.to, ends_of(global, message, true), ends_of(global, message, false)});
+      }
+    }
+  }
+}
+
+void Pairing::add_unmet_uses() {
+  const auto check = [&](const std::vector<End>& ends, const std::vector<End>& others, Role role) {
+    for (const End end : ends) {
+      const std::set<role::Channel>& channels = end->second.channels;
+      const auto meets = [&](End other) {
+        return std::ranges::find_first_of(channels, other->second.channels) != channels.end();
+      };
+      if (!others.empty() && outcomes_[role].violations.empty() && std::ranges::none_of(others, meets)) {
+        outcomes_[role].violations.push_back(end->second.if_unmet);
+      }
+    }
+  };
+  for (const Exchange& exchange : exchanges_) {
+    if (outcomes_[exchange.from].violations.empty() && outcomes_[exchange.to].violations.empty()) {
+      check(exchange.receipts, exchange.sends, exchange.to);
+      check(exchange.sends, exchange.receipts, exchange.from);
+    }
+  }
+}
+
+void Pairing::add_doubts() {
+  for (Role first = 0; first < outcomes_.size(); ++first) {
+    for (Role second = first + 1; second < outcomes_.size(); ++second) {
+      if (outcomes_[first].violations.empty() && outcomes_[second].violations.empty()) {
+        check_roles(first, second);
+      }
+    }
+  }
+  check_rings();
+  for (Role role = 0; role < outcomes_.size(); ++role) {
+    for (const Play& play : outcomes_[role].violations.empty() ? plays_of(role) : std::vector<Play>()) {
+      check_uncast(role, play);
+    }
+  }
+}
+
+std::vector<Pairing::Play> Pairing::plays_of(Role role) const {
+  std::vector<Play> plays;
+  for (const role::InstanceId root : setting_.troupe.roots()[role]) {
+    std::ranges::copy(setting_.origins.plays_of(root), std::back_inserter(plays));
+  }
+  return plays;
+}
+
+// One for each case that can take the step. None if the code is another play's.
+std::vector<Pairing::Trace> Pairing::traces_of(End end, const Couple& couple, Role role) {
+  if (end->first.root != couple.of(role).root) {
+    return {};
+  }
+  const std::vector plays{couple.of(role), couple.of(role == couple.first ? couple.second : couple.first)};
+  const auto [known, added] = traces_.try_emplace({end, plays});
+  for (const role::Operation* operation : end->second.operations) {
+    if (added) {
+      known->second.push_back(setting_.origins.trace(*operation, end->first.calls, plays));
+    }
+  }
+  return known->second;
+}
+
+// Of the channels that the role's play has with the other role. `only_given` leaves out those that come in messages.
+std::set<Origin> Pairing::origins_of(const Couple& couple, Role role, bool only_given) {
+  std::set<Origin> origins;
+  for (const Exchange& exchange : exchanges_) {
+    for (const End end : !couple.has(exchange)   ? std::vector<End>()
+                         : role == exchange.from ? exchange.sends
+                                                 : exchange.receipts) {
+      for (const Trace& trace : traces_of(end, couple, role)) {
+        if (!only_given || !trace.is_received) {
+          origins.insert(trace.origins.begin(), trace.origins.end());
+        }
+      }
+    }
+  }
+  return origins;
+}
+
+// Of all the role's plays that have this channel.
+role::Origins::Runs Pairing::runs_of(const Couple& couple, Role role, const Origin& origin) {
+  role::Origins::Runs all;
+  std::size_t plays = 0;
+  for (const Play& play : plays_of(role)) {
+    Couple other = couple;
+    other.plays[role == couple.first ? 0 : 1] = play;
+    const bool is_own =
+        origin.is_fresh && (setting_.troupe.players_of(origin.sites.front().instance) & only(role)) != 0;
+    // What is read from a variable or a list may be any play's channel.
+    const auto may_be_it = [&](const Origin& each) {
+      return each == origin || (!each.is_single && !origin.is_single && !setting_.origins.is_make(origin));
+    };
+    if (!is_own && std::ranges::any_of(origins_of(other, role, true), may_be_it)) {
+      const role::Origins::Runs runs = setting_.origins.runs_of(play, origin);
+      all.is_started = all.is_started || runs.is_started;
+      all.is_repeated = ++plays > 1 || runs.is_repeated;
+      all.is_concurrent = all.is_concurrent || runs.is_concurrent || (plays > 1 && all.is_started);
+    }
+  }
+  return all;
+}
+
+// Two plays that have one channel in common are in one session, and must agree on every other.
+void Pairing::check_roles(Role first, Role second) {
+  std::set<std::pair<Role, Play>> paired;
+  for (const Play& one : plays_of(first)) {
+    for (const Play& other : plays_of(second)) {
+      const Couple couple{first, second, {one, other}};
+      const std::set<Origin> own = origins_of(couple, first, true);
+      const std::set<Origin> others = origins_of(couple, second, true);
+      if (std::ranges::find_first_of(own, others) == own.end()) {
+        continue;
+      }
+      paired.insert({{first, one}, {second, other}});
+      partners_[first] |= only(second);
+      partners_[second] |= only(first);
+      for (const Exchange& exchange : exchanges_) {
+        if (couple.has(exchange)) {
+          check_channels(couple, exchange);
+          check_sharing(couple, exchange);
+        }
+      }
+    }
+  }
+  // A sender with no such partner may be in a session with any play.
+  for (const Exchange& exchange : exchanges_) {
+    if (!Couple{first, second}.has(exchange)) {
+      continue;
+    }
+    for (const Play& sender : plays_of(exchange.from)) {
+      for (const Play& receiver :
+           paired.contains({exchange.from, sender}) ? std::vector<Play>() : plays_of(exchange.to)) {
+        check_channels({exchange.from, exchange.to, {sender, receiver}}, exchange);
+      }
+    }
+  }
+}
+
+void Pairing::check_channels(const Couple& couple, const Exchange& exchange) {
+  for (const End send : exchange.sends) {
+    for (const Trace& sent : traces_of(send, couple, exchange.from)) {
+      check_route(couple.of(exchange.from), exchange.from, send, sent);
+      for (const End receipt : exchange.receipts) {
+        const std::vector<Trace> cases = traces_of(receipt, couple, exchange.to);
+        for (const Trace& each : cases) {
+          check_route(couple.of(exchange.to), exchange.to, receipt, each);
+        }
+        const auto is_awaited = [&](const Origin& origin) {
+          // What a role reads for itself may be another value each time.
+          const bool is_in_role = !origin.is_single && setting_.troupe.players_of(origin.sites.front().instance) != 0;
+          return std::ranges::any_of(cases, [&](const Trace& each) {
+            return !each.is_stale && each.origins == std::set{origin} &&
+                   (each.is_received == sent.is_received || each.routes == sent.routes) &&
+                   (!is_in_role || each.is_received || each.is_given || sent.is_received || sent.is_given);
+          });
+        };
+        if (!cases.empty() &&
+            (sent.is_stale || sent.origins.empty() || !std::ranges::all_of(sent.origins, is_awaited))) {
+          const role::Operation& waiting = *receipt->first.operation;
+          doubt(exchange.from, send,
+                fmt::format("its channel may be another session's, or another than {} waits on at {}",
+                            contract_.roles[exchange.to].name,
+                            brief(setting_.operations.position_of(waiting.instance, waiting.line))));
+        }
+      }
+      check_closes(couple, exchange, send);
+    }
+  }
+}
+
+void Pairing::check_route(const Play& play, Role role, End end, const Trace& trace) {
+  if (trace.is_received) {
+    return;
+  }
+  std::set<std::vector<role::Site>>& routes = routes_[play];
+  routes.insert(trace.routes.begin(), trace.routes.end());
+  if (routes.size() > 1) {
+    doubt(role, end, "its channels reach it by different ways, so this one may be another session's");
+  }
+}
+
+// Any play may take a message that opens its session. A later one must be for it alone.
+void Pairing::check_sharing(const Couple& couple, const Exchange& exchange) {
+  const auto is_shared = [&](Role role, const std::set<Origin>& origins) {
+    return std::ranges::any_of(origins, [&](const Origin& each) { return runs_of(couple, role, each).is_concurrent; });
+  };
+  const std::set<Origin> all = origins_of(couple, exchange.to);
+  const bool senders_share = is_shared(exchange.from, all);
+  const bool receivers_share = is_shared(exchange.to, all);
+  // With no buffer, one play of the other role lets only one of them be in a session at a time.
+  if ((!senders_share && !receivers_share) ||
+      (senders_share != receivers_share && contract_.roles.size() == 2 && setting_.is_unbuffered &&
+       std::ranges::all_of(all, &Origin::is_single))) {
+    return;
+  }
+  shared_.insert(&exchange);
+  const bool is_sent_to_given = std::ranges::any_of(exchange.sends, [&](End send) {
+    return !std::ranges::all_of(traces_of(send, couple, exchange.from), &Trace::is_received);
+  });
+  for (const End receipt : exchange.receipts) {
+    for (const Trace& trace : traces_of(receipt, couple, exchange.to)) {
+      if (!receipt->second.is_first && !trace.is_received &&
+          (is_sent_to_given || is_shared(exchange.to, trace.origins))) {
+        doubt(exchange.to, receipt, may_cross);
+      }
+    }
+  }
+}
+
+// A message that may join any two plays must not join those that other roles' channels tie to particular ones.
+void Pairing::check_rings() {
+  for (const Exchange* exchange : shared_) {
+    RoleSet reached = partners_[exchange->from] & ~only(exchange->to);
+    for (RoleSet before = 0; std::exchange(before, reached) != reached;) {
+      for (Role role = 0; role < partners_.size(); ++role) {
+        reached |= (reached & only(role)) != 0 ? partners_[role] & ~only(exchange->from) : 0;
+      }
+    }
+    if ((reached & only(exchange->to)) != 0 && !exchange->receipts.empty()) {
+      doubt(exchange->to, exchange->receipts.front(), may_cross);
+    }
+  }
+}
+
+// Nothing orders the close of another session's channel after that session's messages.
+bool Pairing::is_of_session(const role::Operation& close, const Couple& couple) {
+  if (close.is_reflected) {
+    return false;
+  }
+  std::set<Origin> own = origins_of(couple, couple.first);
+  own.merge(origins_of(couple, couple.second));
+  const Trace trace = setting_.origins.trace(close, {}, couple.plays);
+  const bool is_by_couple = std::ranges::any_of(couple.plays, [&](const Play& play) {
+    return setting_.operations.called_from(play.root, setting_.troupe.roots_but(play.root)).contains(close.instance);
+  });
+  const bool is_by_role = setting_.troupe.players_of(close) != 0;
+  const auto is_make = [&](const Origin& origin) { return setting_.origins.is_make(origin); };
+  // These plays may close only their own channels, and other plays only others.
+  const auto is_known = [&](const Origin& origin) {
+    return own.contains(origin) ? is_by_couple || !is_by_role
+                                : !is_by_couple && is_make(origin) && std::ranges::all_of(own, is_make);
+  };
+  const auto is_by_a_plays_route = [&](const std::vector<role::Site>& route) {
+    return trace.is_received || std::ranges::any_of(couple.plays, [&](const Play& play) {
+             return routes_[play].empty() || routes_[play].contains(route);
+           });
+  };
+  return !trace.is_stale && !trace.origins.empty() && std::ranges::all_of(trace.origins, is_known) &&
+         std::ranges::all_of(trace.routes, is_by_a_plays_route);
+}
+
+// The sender's own closes are followed in its search.
+void Pairing::check_closes(const Couple& couple, const Exchange& exchange, End send) {
+  const role::Operation& operation = *send->first.operation;
+  for (const role::Operation* close : setting_.operations.on(operation.channels, Action::Close)) {
+    const RoleSet closers = setting_.troupe.players_of(*close);
+    const auto is_early = [&](std::uint32_t state) { return may_yet(contract_, state, false, only(exchange.from)); };
+    const role::Site site{close->instance, close->value};
+    if (closers == 0 && order_.ends_process(site)) {
+      continue;
+    }
+    const auto precedes = [&](const Play& play) { return order_.follows(site, play.call); };
+    bool is_safe = (closers & ~only(exchange.from) & ~only(exchange.to)) == 0 &&
+                   std::ranges::none_of(outcomes_[exchange.to].closes[close], is_early) &&
+                   (!setting_.troupe.is_run_by_others(*close) || std::ranges::any_of(couple.plays, precedes)) &&
+                   is_of_session(*close, couple);
+    for (const Trace& trace : traces_of(send, couple, exchange.from)) {
+      for (const Origin& origin : trace.origins) {
+        is_safe = is_safe && !runs_of(couple, trace.is_received ? exchange.to : exchange.from, origin).is_repeated;
+      }
+    }
+    if (!is_safe) {
+      doubt(exchange.from, send,
+            fmt::format("its channel may have been closed, at {}",
+                        brief(setting_.operations.position_of(close->instance, close->line))));
+    }
+  }
+}
+
+void Pairing::doubt(Role role, End end, const std::string& why) {
+  if (outcomes_[role].doubt.empty()) {
+    outcomes_[role].doubt = fmt::format("at {}, {}", brief(end->second.if_unmet.finding.site), why);
+  }
+}
+
+}  // namespace chanwatch::protocol

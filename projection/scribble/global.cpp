@@ -1,0 +1,187 @@
+// The rules of well-formedness that an outline must meet, and the machine that it then stands for.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "projection/scribble/determinise.hpp"
+#include "projection/scribble/unfold.hpp"
+
+namespace chanwatch::protocol {
+namespace {
+
+using Id = Outline::Id;
+using Sort = syntax::Statement::Sort;
+
+constexpr std::size_t most_work = 2'000'000;
+
+void require_reachable(const Outline& outline) {
+  std::vector<bool> seen(outline.steps.size());
+  std::set<const syntax::Statement*> reached{nullptr};
+  for (std::vector<Id> work{outline.start}; !work.empty();) {
+    const Id id = work.back();
+    work.pop_back();
+    if (!seen[id]) {
+      seen[id] = true;
+      reached.insert(outline.steps[id].statement);
+      work.insert(work.end(), outline.steps[id].next.begin(), outline.steps[id].next.end());
+    }
+  }
+  // Steps were made from the last to the first.
+  for (auto step = outline.steps.rbegin(); step != outline.steps.rend(); ++step) {
+    if (!reached.contains(step->statement)) {
+      throw IllFormed(step->statement->place, "this is unreachable: what comes before it never ends");
+    }
+  }
+}
+
+void require_parts(const Outline& outline, const Protocol& protocol) {
+  for (Role role = 0; role < protocol.roles.size(); ++role) {
+    const auto has_it = [&](const Outline::Step& step) { return step.exchange && step.exchange->involves(role); };
+    if (std::ranges::none_of(outline.steps, has_it)) {
+      throw IllFormed(protocol.name.place, protocol.roles[role] + " is declared, and has no part in any message");
+    }
+  }
+}
+
+class Builder {
+ public:
+  Builder(const Outline& outline, const Protocol& protocol)
+      : steps_(outline.steps), protocol_(protocol), effort_(protocol.name.place, "check", most_work) {}
+
+  // Only the start, and what follows an exchange, are states.
+  Machine build(Id start) && {
+    Machine machine{std::vector<Machine::Node>(steps_.size())};
+    std::set<Id> states{start};
+    for (Id id = 0; id < steps_.size(); ++id) {
+      if (steps_[id].exchange) {
+        states.insert(steps_[id].next.front());
+      } else if (steps_[id].chooser) {
+        require_choice(id);
+      }
+    }
+    for (const Id id : states) {
+      machine.states[id] = node_at(id);
+    }
+    return machine;
+  }
+
+  // A role is enabled at a step if it is on every path from the choice. A branch that recurs has the loop's body again.
+  void require_enabled(Id choice) {
+    const Outline::Step& top = steps_[choice];
+    using Visit = std::pair<Id, Id>;  // A step, and the loop whose body it is met in again, or else the end.
+    std::map<Visit, std::uint64_t> enabled;
+    std::vector<std::pair<Visit, std::uint64_t>> work{{{choice, Outline::end}, bit(*top.chooser)}};
+    while (!work.empty()) {
+      const auto [id, loop] = work.back().first;
+      std::uint64_t roles = work.back().second;
+      work.pop_back();
+      const Outline::Step& step = steps_[id];
+      effort_.spend(step.next.size());
+      if (const std::optional<Exchange>& exchange = step.exchange) {
+        require_among(roles, exchange->from, step, top);
+        if (exchange->verb == Verb::Disconnect) {
+          require_among(roles, exchange->to, step, top);
+        }
+        roles |= bit(exchange->to);
+      }
+      for (const Id next : step.next) {
+        const bool is_inside = loop == Outline::end ? next >= top.first_inside && next < choice
+                                                    : next > loop && next < steps_[loop].end_of_body;
+        const bool recurs = loop == Outline::end && next < choice && steps_[next].end_of_body > choice;
+        if (!is_inside && !recurs) {
+          continue;
+        }
+        const Visit visit(next, is_inside ? loop : next);
+        if (const auto [known, added] = enabled.try_emplace(visit, roles); added || (known->second & ~roles) != 0) {
+          work.emplace_back(visit, known->second &= roles);
+        }
+      }
+    }
+  }
+
+ private:
+  static std::uint64_t bit(Role role) { return std::uint64_t{1} << role; }
+
+  void require_among(std::uint64_t enabled, Role role, const Outline::Step& step, const Outline::Step& choice) const {
+    if ((enabled & bit(role)) == 0) {
+      throw not_enabled(role, step.statement->place, choice);
+    }
+  }
+
+  IllFormed not_enabled(Role role, const Place& place, const Outline::Step& choice) const {
+    return {place,
+            fmt::format("{} is not enabled: it acts before any message has told it of {}'s choice",
+                        protocol_.roles[role], protocol_.roles[*choice.chooser]),
+            {{choice.statement->place, "the choice"}}};
+  }
+
+  // A step with no exchange has the transitions of those that it leads to. A way back to itself adds none.
+  Machine::Node node_at(Id first) {
+    Machine::Node node;
+    const syntax::Statement* jump = nullptr;
+    std::set<Id> seen;
+    for (std::vector work{first}; !work.empty();) {
+      const Id id = work.back();
+      work.pop_back();
+      const Outline::Step& step = steps_[id];
+      effort_.spend();
+      if (!seen.insert(id).second) {
+        continue;
+      }
+      if (step.exchange) {
+        node.transitions.push_back({*step.exchange, step.next.front(), step.statement->place});
+        continue;
+      }
+      node.may_end = node.may_end || id == Outline::end;
+      if (step.chooser && node.choice.source == nullptr) {
+        node.choice = step.statement->place;
+      } else if (step.statement != nullptr &&
+                 (step.statement->sort == Sort::Continue || step.statement->sort == Sort::Do)) {
+        jump = step.statement;
+      }
+      work.insert(work.end(), step.next.rbegin(), step.next.rend());
+    }
+    if (jump != nullptr && !node.may_end && node.transitions.empty()) {
+      throw IllFormed(jump->place, "this recursion is unguarded: it goes round for ever with no message");
+    }
+    return node;
+  }
+
+  void require_choice(Id id) {
+    const Outline::Step& choice = steps_[id];
+    const Machine::Node node = node_at(id);
+    if (node.may_end && !node.transitions.empty()) {
+      throw IllFormed(choice.statement->place, fmt::format("a branch is empty, so no role can tell that {} chose it",
+                                                           protocol_.roles[*choice.chooser]));
+    }
+    for (const Transition& first : node.transitions) {
+      if (!first.is_begun_by(*choice.chooser)) {
+        throw not_enabled(first.from, first.place, choice);
+      }
+    }
+  }
+
+  const std::vector<Outline::Step>& steps_;
+  const Protocol& protocol_;
+  Effort effort_;
+};
+
+}  // namespace
+
+Machine global_machine(const Outline& outline, const Protocol& protocol, bool is_module) {
+  require_reachable(outline);
+  Builder builder(outline, protocol);
+  for (Id id = outline.steps.size(); is_module && id-- > 0;) {
+    if (outline.steps[id].chooser) {
+      builder.require_enabled(id);
+    }
+  }
+  Machine machine = determinised(renumbered(std::move(builder).build(outline.start), outline.start), protocol);
+  if (is_module) {
+    require_parts(outline, protocol);
+  }
+  return machine;
+}
+
+}  // namespace chanwatch::protocol

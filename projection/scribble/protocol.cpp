@@ -1,0 +1,62 @@
+#include "projection/scribble/protocol.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace chanwatch::protocol {
+
+// In reverse postorder, with the branches in the order of the text.
+Machine renumbered(const Machine& machine, State start) {
+  std::vector<State> finished;
+  std::vector<bool> seen(machine.states.size());
+  std::vector<std::pair<State, std::size_t>> path{{start, machine.states[start].transitions.size()}};
+  seen[start] = true;
+  while (!path.empty()) {
+    auto& [state, left] = path.back();
+    if (left == 0) {
+      finished.push_back(state);
+      path.pop_back();
+    } else if (const State next = machine.states[state].transitions[--left].next; !seen[next]) {
+      seen[next] = true;
+      path.emplace_back(next, machine.states[next].transitions.size());
+    }
+  }
+  std::ranges::reverse(finished);
+  std::vector<State> numbers(machine.states.size());
+  Machine ordered;
+  for (const State state : finished) {
+    numbers[state] = ordered.states.size();
+    ordered.states.push_back(machine.states[state]);
+  }
+  for (Machine::Node& node : ordered.states) {
+    for (Transition& transition : node.transitions) {
+      transition.next = numbers[transition.next];
+    }
+  }
+  return ordered;
+}
+
+std::string Protocol::text_of(const Message& message) const {
+  std::vector<std::string> fields;
+  std::ranges::transform(message.payload, std::back_inserter(fields), [&](const Message::Field& field) {
+    return (field.name.empty() ? "" : field.name + ": ") + types[field.type].name;
+  });
+  return message.is_signature ? message.label : fmt::format("{}({})", message.label, fmt::join(fields, ", "));
+}
+
+std::string Protocol::text_of(const Exchange& exchange, Role role) const {
+  const std::string& peer = roles[exchange.peer_of(role)];
+  if (exchange.verb == Verb::Disconnect) {
+    return "disconnects from " + peer;
+  }
+  const std::string message = text_of(messages[exchange.message]);
+  if (exchange.verb == Verb::Connect) {
+    return fmt::format("{} {}{}", exchange.from == role ? "connects to" : "accepts", peer,
+                       message == "()" ? "" : " with " + message);
+  }
+  return exchange.from == role ? fmt::format("sends {} to {}", message, peer)
+                               : fmt::format("receives {} from {}", message, peer);
+}
+
+}  // namespace chanwatch::protocol

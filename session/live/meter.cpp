@@ -1,0 +1,87 @@
+#include "session/live/meter.hpp"
+
+#include "base/clock.hpp"
+#include "collector/probing/shelter.hpp"
+
+namespace chanwatch {
+namespace {
+
+double process_seconds() { return in_seconds(read_clock(CLOCK_PROCESS_CPUTIME_ID) + sheltered_cpu_time()); }
+double thread_seconds() { return in_seconds(read_clock(CLOCK_THREAD_CPUTIME_ID)); }
+
+}  // namespace
+
+Meter::Meter(const Process& process, Budget budget, Crowd* crowd)
+    : process_(process), budget_(budget), crowd_(crowd), pacer_(budget), first_(process.clocks()) {}
+
+void Meter::read() {
+  Clocks clocks = process_.clocks();
+  clocks.target_cpu = std::max(clocks.target_cpu, last_.clocks.target_cpu);  // Its clock goes when it does.
+  if (started_ && budget_.limited()) {
+    allowed_ += budget_.earned(last_.clocks, clocks) +
+                (crowd_ == nullptr ? 0 : crowd_->common_share() * (clocks.now - last_.clocks.now));
+  }
+  last_ = {clocks, crowd_ == nullptr ? process_seconds() : thread_seconds() + helpers_};
+  if (tracer_ != nullptr) {
+    last_.governing = in_seconds(tracer_->governing_time());
+    last_.hits = tracer_->hits();
+    last_.own_cpu += crowd_ == nullptr ? 0 : last_.governing;
+  }
+}
+
+std::optional<Request> Meter::afford(Request request) {
+  read();
+  pacer_.set_routine(request.routine);
+  pacer_.advance(last_.clocks, last_.paced_cpu() - borrowed_);
+  const bool walks = request.depth == Depth::Heap;
+  // A pause confirms what looks have just seen, so it is paid for afterwards.
+  const bool affordable = request.pause || (walks ? pacer_.may_walk() : pacer_.may_look(request.urgent));
+  const bool has_something_to_prove =
+      (request.pause && !request.witness) || request.urgent || (walks && !request.routine);
+  borrowing_ = crowd_ != nullptr && has_something_to_prove && pacer_.started() && last_.clocks.now >= may_borrow_at_ &&
+               crowd_->may_borrow(last_.clocks.now);
+  if (affordable || borrowing_) {
+    return request;
+  }
+  request.depth = Depth::Goroutines;
+  return pacer_.may_look(request.urgent) ? std::optional(request) : std::nullopt;
+}
+
+void Meter::begin_look() { others_before_look_ = crowd_ == nullptr ? 0 : process_seconds() - thread_seconds(); }
+
+void Meter::looked(Depth depth, bool had_helpers) {
+  const double before = last_.paced_cpu();
+  // In a crowd, looks take turns, so the other threads' time in one is nearly all its helpers'.
+  if (crowd_ != nullptr && had_helpers) {
+    helpers_ += std::max(0.0, process_seconds() - thread_seconds() - others_before_look_);
+  }
+  read();
+  if (const double cost = last_.paced_cpu() - before; borrowing_) {
+    borrowed_ += cost;
+    may_borrow_at_ = last_.clocks.now + crowd_->borrow(cost);
+  } else if (crowd_ != nullptr && !pacer_.started()) {
+    crowd_->admitted(cost);
+  }
+  pacer_.looked(depth, last_.clocks, last_.paced_cpu() - borrowed_);
+  if (!started_ && pacer_.started()) {
+    started_ = last_;
+  }
+}
+
+std::optional<Cost> Meter::cost() {
+  read();
+  if (!started_) {
+    return std::nullopt;
+  }
+  const Reading& first = *started_;
+  const std::uint64_t hits = last_.hits - first.hits;
+  return Cost{.probe_hits = hits,
+              .probe_seconds = static_cast<double>(hits) * Budget::hit_seconds,
+              .own_seconds = last_.own_cpu - first.own_cpu,
+              .target_seconds = last_.clocks.target_cpu - first.clocks.target_cpu,
+              .seconds = last_.clocks.now - first.clocks.now};
+}
+
+double Meter::target_seconds() const { return std::max(0.0, last_.clocks.target_cpu - first_.target_cpu); }
+
+}  // namespace chanwatch

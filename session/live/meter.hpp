@@ -1,0 +1,56 @@
+#pragma once
+
+#include "collector/budget/pacer.hpp"
+#include "collector/probing/tracer.hpp"
+#include "collector/process/process.hpp"
+#include "monitor/monitor.hpp"
+#include "session/watch/crowd.hpp"
+
+namespace chanwatch {
+
+// Reads what watching a process costs, and holds the monitor's requests to the budget.
+class Meter {
+ public:
+  Meter(const Process& process, Budget budget, Crowd* crowd);  // In a crowd, it is for one thread.
+
+  void count_probes_of(const Tracer& tracer) { tracer_ = &tracer; }
+
+  // What may be done now for this request: all of it, a shallower look, or nothing yet.
+  std::optional<Request> afford(Request request);
+  void begin_look();
+  void looked(Depth depth, bool had_helpers);
+
+  std::optional<Cost> cost();  // Nothing during start-up.
+  // As of the last call of any of the above.
+  double allowed_seconds() const { return allowed_; }
+  double target_seconds() const;
+
+ private:
+  struct Reading {
+    Clocks clocks;
+    double own_cpu = 0;
+    double governing = 0;
+    std::uint64_t hits = 0;
+
+    double paced_cpu() const { return own_cpu - governing; }
+  };
+
+  void read();
+
+  const Process& process_;
+  Budget budget_;
+  Crowd* crowd_;
+  const Tracer* tracer_ = nullptr;
+  Pacer pacer_;
+  Clocks first_;
+  Reading last_;
+  std::optional<Reading> started_;
+  double allowed_ = 0;
+  double helpers_ = 0;
+  double others_before_look_ = 0;
+  bool borrowing_ = false;  // The crowd's reserve pays for this look.
+  double borrowed_ = 0;
+  double may_borrow_at_ = 0;
+};
+
+}  // namespace chanwatch

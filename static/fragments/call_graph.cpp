@@ -1,0 +1,564 @@
+#include "static/fragments/call_graph.hpp"
+
+#include <algorithm>
+
+#include "base/components.hpp"
+#include "static/fragments/sources.hpp"
+
+namespace chanwatch::fragments {
+namespace {
+
+using ir::Op;
+using ir::TypeKind;
+
+// Of a function or type of the standard library. The two logging packages pass their output to each other.
+std::string_view package_of(std::string_view name) {
+  return name.starts_with("log/slog.") ? "log" : name.substr(0, name.find('.'));
+}
+
+// These keep no callback in a package-level variable, and look for no method that their parameters do not declare.
+bool is_plain(std::string_view function) {
+  return has_prefix(function,
+                    {"bytes.", "container/", "context.", "iter.", "maps.", "os/signal.", "reflect.DeepEqual",
+                     "reflect.TypeOf", "runtime.", "slices.", "sort.", "strings.", "sync.", "sync/atomic.", "time."});
+}
+
+// These call what they are given in another goroutine, later, or never.
+bool calls_nothing(std::string_view function) {
+  return has_prefix(function, {"time.", "context.WithValue", "sync.(*WaitGroup).", "sync.(*Cond).", "sync.NewCond",
+                               "sync/atomic.", "net/http.Handle", "net/http.(*ServeMux).Handle", "net/http.NewServeMux",
+                               "net/http.(*Request).Context", "reflect."}) &&
+         !has_prefix(function, {"reflect.Value.Call", "reflect.Value.Seq"});
+}
+
+bool has_methods(const ir::Type& type) {
+  return type.kind == TypeKind::Interface && !type.methods.empty() && type.name != "error";
+}
+
+}  // namespace
+
+bool stops_by_itself(const Catalog& catalog, ir::FunctionId id) {
+  const ir::Function& function = catalog.function(id);
+  const auto stops = [&](const ir::Value& value) {
+    return value.op == Op::Select
+               ? value.case_count() == 0 && value.numbers[0] != 0
+               : catalog.intrinsic(function, value) == Intrinsic::Goexit && value.mode() != ir::CallMode::Go;
+  };
+  const auto leaves = [](const ir::Value& value) {
+    return value.op == Op::Return || (value.op == Op::Panic && value.line != 0);
+  };
+  return std::ranges::any_of(function.values, stops) || std::ranges::none_of(function.values, leaves);
+}
+
+CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), successors_(catalog.program().functions.size()) {
+  for (const ir::Package& package : catalog.program().packages) {
+    if (package.origin == ir::Origin::Standard) {
+      standard_packages_.insert(package.path);
+    }
+  }
+  users_ = node_for(Set::Users, ir::none, 0, [&](std::vector<Node>& members) {
+    members.assign(catalog.program().exported.begin(), catalog.program().exported.end());
+  });
+  std::vector<Site> calls;
+  for (ir::FunctionId id = 0; id < std::ssize(catalog.program().functions); ++id) {
+    const ir::Function& function = catalog.function(id);
+    if (!is_followed(id)) {
+      continue;
+    }
+    if (catalog.is_value(id)) {
+      function_values_.emplace(catalog.type(function.signature).underlying, id);
+    }
+    for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
+      const ir::Value& value = function.values[at];
+      if (value.op == Op::MakeInterface) {
+        boxed_.insert(function.values[value.operands[0]].type);
+      } else if (value.op == Op::Call || value.op == Op::Invoke) {
+        calls.push_back({id, at});
+      }
+      if (const ir::FunctionId callee = static_callee(function, value); callee != ir::none && !is_followed(callee)) {
+        note_kept({id, at}, callee);
+      }
+    }
+  }
+  for (const Site call : calls) {
+    const Callees& callees = calls_[{call.function, call.value}] = resolve(call);
+    if (catalog.value(call).mode() != ir::CallMode::Go) {
+      std::vector<Node>& next = successors_[call.function];
+      next.insert(next.end(), callees.others.begin(), callees.others.end());
+      if (callees.named != ir::none) {
+        next.push_back(callees.named);
+      }
+    }
+  }
+  find_recovered();
+  find_stopping();
+}
+
+// What a call is given may end up behind the interface or function that it returns, or in its package. What ends up in
+// a struct is found by the types of its fields, which say nothing of what reflection will call.
+void CallGraph::note_kept(Site call, ir::FunctionId callee) {
+  const ir::Function& function = catalog_.function(callee);
+  const ir::Type& signature = catalog_.type(function.signature);
+  const std::string_view package = package_of(function.name);
+  for (const ir::TypeId result : signature.results) {
+    if (const ir::Type& type = catalog_.type(result); (type.kind == TypeKind::Func || has_methods(type)) &&
+                                                      !type.name.starts_with("context.") && package != "testing") {
+      wrappers_.emplace_back(result, call);
+    }
+  }
+  if (function.name == "reflect.Value.Interface") {
+    reflecting_.insert(catalog_.function(call.function).package);
+  }
+  const bool takes_callback = std::ranges::any_of(signature.fields, [&](const ir::Field& parameter) {
+    const ir::Type& type = catalog_.type(parameter.type);
+    return type.kind == TypeKind::Func || (has_methods(type) && type.name != "context.Context");
+  });
+  const bool sets = signature.results.empty() && function.params == std::ssize(signature.fields);
+  if ((takes_callback && (sets || package == "log") && !is_plain(function.name)) ||
+      function.name == "reflect.ValueOf" || function.name.ends_with("template.(*Template).Funcs")) {
+    registrations_[package].push_back(call);
+  }
+}
+
+bool CallGraph::is_followed(ir::FunctionId id) const {
+  const ir::Function& function = catalog_.function(id);
+  return catalog_.has_body(id) && (!catalog_.is_standard(id) || function.kind == ir::FunctionKind::Wrapper ||
+                                   function.name.ends_with("$bound") || function.name.ends_with("$thunk"));
+}
+
+const CallGraph::Callees& CallGraph::callees(Site call) const {
+  static const Callees nothing;
+  const auto found = calls_.find(std::pair(call.function, call.value));
+  return found == calls_.end() ? nothing : found->second;
+}
+
+CallGraph::Hooks CallGraph::hooks_of(std::string_view function, const ir::Type& parameter) {
+  if (is_plain(function)) {
+    return Hooks::None;
+  }
+  if (has_methods(parameter)) {
+    return has_prefix(function, {"fmt.Fprint", "log.", "log/slog.", "encoding/json."}) ? Hooks::None
+           : has_prefix(function, {"io.", "bufio."})                                   ? Hooks::Streams
+                                                                                       : Hooks::Methods;
+  }
+  return parameter.name == "error" || has_prefix(function, {"fmt.", "log.", "errors.", "testing."}) ? Hooks::Printing
+         : has_prefix(function, {"log/slog."})                                                      ? Hooks::Logging
+         : has_prefix(function, {"encoding/", "database/sql."})                                     ? Hooks::Encoding
+                                                                                                    : Hooks::All;
+}
+
+bool CallGraph::is_hook(Hooks hooks, std::string_view method) {
+  const auto is_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, method) != 0;
+  };
+  switch (hooks) {
+    case Hooks::Printing:
+      return is_among({"String", "GoString", "Error", "Format", "Scan", "Is", "As", "Unwrap"});
+    case Hooks::Logging:
+      return method == "LogValue" || is_hook(Hooks::Printing, method) || is_hook(Hooks::Encoding, method);
+    case Hooks::Encoding:
+      return has_prefix(method, {"Marshal", "Unmarshal", "Gob"}) ||
+             is_among({"AppendText", "AppendBinary", "IsZero", "Value", "Scan"});
+    case Hooks::Streams:
+      return is_among({"WriteTo", "ReadFrom", "WriteString"});
+    default:
+      return hooks != Hooks::None;
+  }
+}
+
+template <typename Fill>
+CallGraph::Node CallGraph::node_for(Set set, ir::TypeId type, std::int32_t detail, const Fill& fill) {
+  const auto [known, added] = sets_.try_emplace({set, type, detail}, successors_.size());
+  if (added) {
+    successors_.emplace_back();
+    std::vector<Node> members;
+    fill(members);
+    successors_[known->second] = std::move(members);
+  }
+  return known->second;
+}
+
+CallGraph::Node CallGraph::interface_node(ir::TypeId interface, ir::SelectorId only) {
+  return node_for(Set::Interface, interface, only, [&](std::vector<Node>& members) {
+    for (const ir::TypeId type : boxed_) {
+      if (!catalog_.implements(type, interface)) {
+        continue;
+      }
+      for (const auto& [selector, none] : catalog_.type(interface).methods) {
+        if (only == ir::none || only == selector) {
+          const ir::FunctionId method = catalog_.method(type, selector);
+          members.push_back(is_followed(method) ? method : retained_node(type));
+        }
+      }
+    }
+    for (const auto& [result, call] : wrappers_) {
+      if (std::ranges::any_of(catalog_.type(result).methods, [&](const auto& method) {
+            return (only == ir::none || only == method.first) &&
+                   std::ranges::count(catalog_.type(interface).methods, method) != 0;
+          })) {
+        members.push_back(given_node(call));
+      }
+    }
+    if (!catalog_.type(interface).methods.empty() &&
+        (only == ir::none || catalog_.program().selectors[only].exported)) {
+      add_users(interface, members);
+    }
+  });
+}
+
+// Reflection can put a type in an interface that the source never does, such as a field's.
+CallGraph::Node CallGraph::reflected_node(ir::TypeId interface, ir::SelectorId selector) {
+  return node_for(Set::Reflected, interface, selector, [&](std::vector<Node>& members) {
+    for (ir::TypeId type = 0; type < std::ssize(catalog_.program().types); ++type) {
+      if (catalog_.implements(type, interface)) {
+        members.push_back(catalog_.method(type, selector));
+      }
+    }
+  });
+}
+
+CallGraph::Node CallGraph::hooks_node(ir::TypeId id, Hooks hooks) {
+  return node_for(Set::Hooks, id, static_cast<std::int32_t>(hooks), [&](std::vector<Node>& members) {
+    const ir::Type& type = catalog_.type(id);
+    for (const auto& [selector, method] : type.methods) {
+      if (const ir::Selector& named = catalog_.program().selectors[selector];
+          method != ir::none && named.exported && is_hook(hooks, named.name)) {
+        members.push_back(method);
+      }
+    }
+    if (type.kind == TypeKind::Func && hooks == Hooks::All) {
+      add_signature(id, members);
+    }
+    std::vector<ir::TypeId> parts;
+    if (type.kind == TypeKind::Interface) {
+      std::ranges::copy_if(boxed_, std::back_inserter(parts),
+                           [&](ir::TypeId each) { return catalog_.implements(each, id); });
+    } else if (hooks != Hooks::Streams && hooks != Hooks::Methods && type.kind != TypeKind::Chan &&
+               type.kind != TypeKind::Func) {
+      // fmt never takes an address, and encoders do.
+      parts = {type.elem, type.key, hooks == Hooks::Printing ? ir::none : type.pointer};
+      for (const ir::Field& field : type.fields) {
+        parts.push_back(field.open ? field.type : ir::none);
+      }
+    }
+    for (const ir::TypeId part : parts) {
+      if (part != ir::none) {
+        members.push_back(hooks_node(part, hooks));
+      }
+    }
+  });
+}
+
+// What one of the standard library's structs was given earlier, such as a bufio.Writer's destination.
+CallGraph::Node CallGraph::retained_node(ir::TypeId id) {
+  return node_for(Set::Retained, id, 0, [&](std::vector<Node>& members) {
+    const ir::Type& type = catalog_.type(id);
+    if (type.kind == TypeKind::Interface) {
+      members = {interface_node(id), returned_node(id),
+                 hooks_node(id, has_methods(type) ? Hooks::Methods : Hooks::None)};
+    } else if (type.kind == TypeKind::Func) {
+      add_signature(id, members);
+      members.push_back(returned_node(id));
+    } else if (package_of(type.name) == "log" && (type.name.ends_with("Logger") || type.name.ends_with("Handler"))) {
+      members.push_back(registered_node("log"));  // Their fields are private, so only a call can have set them.
+    } else if (type.kind == TypeKind::Struct && package_of(type.name) != "testing") {
+      for (const ir::Field& field : type.fields) {
+        members.push_back(retained_node(field.type));
+      }
+    } else if (type.elem != ir::none && type.kind != TypeKind::Chan) {
+      members.push_back(retained_node(type.elem));
+    }
+  });
+}
+
+// The standard library goes on to use what a callback returns, such as the files of a file system.
+CallGraph::Node CallGraph::returned_node(ir::TypeId id) {
+  return node_for(Set::Returned, id, 0, [&](std::vector<Node>& members) {
+    const ir::Type& type = catalog_.type(id);
+    for (const ir::TypeId result : type.results) {
+      if (has_methods(catalog_.type(result)) || catalog_.type(result).kind == TypeKind::Func) {
+        members.push_back(retained_node(result));
+      }
+    }
+    if (type.kind == TypeKind::Interface) {
+      for (const auto& [selector, none] : type.methods) {
+        members.push_back(returned_node(catalog_.program().selectors[selector].signature));
+      }
+    }
+  });
+}
+
+CallGraph::Node CallGraph::given_node(Site call) {
+  return node_for(Set::Given, call.function, call.value, [&](std::vector<Node>& members) {
+    const ir::Value& value = catalog_.value(call);
+    const std::string& name = catalog_.function(static_callee(catalog_.function(call.function), value)).name;
+    for (const ir::ValueId argument : std::span(value.operands).subspan(1)) {
+      add_callbacks({call.function, argument}, name, members);
+    }
+  });
+}
+
+CallGraph::Node CallGraph::registered_node(std::string_view package) {
+  const auto found = registrations_.find(package);
+  const auto index = static_cast<std::int32_t>(std::distance(registrations_.begin(), found));
+  return node_for(Set::Registered, ir::none, index, [&](std::vector<Node>& members) {
+    for (const Site call : found == registrations_.end() ? std::span<const Site>() : found->second) {
+      members.push_back(given_node(call));
+    }
+  });
+}
+
+// A library's users may supply the value, and call the library from it.
+void CallGraph::add_users(ir::TypeId type, std::vector<Node>& nodes) {
+  if (const std::string& name = catalog_.type(type).name; name != "error" && !name.starts_with("context.")) {
+    nodes.push_back(users_);
+  }
+}
+
+void CallGraph::add_signature(ir::TypeId type, std::vector<Node>& nodes) {
+  if (catalog_.type(type).name.starts_with("context.Cancel")) {
+    return;
+  }
+  const ir::TypeId signature = catalog_.type(type).underlying;
+  nodes.push_back(node_for(Set::Signature, signature, 0, [&](std::vector<Node>& members) {
+    for (auto [each, end] = function_values_.equal_range(signature); each != end; ++each) {
+      members.push_back(each->second);
+    }
+    for (const auto& [result, call] : wrappers_) {
+      if (catalog_.type(result).underlying == signature) {
+        members.push_back(given_node(call));
+      }
+    }
+  }));
+}
+
+void CallGraph::add_function_value(Site value, std::vector<Node>& nodes) {
+  for (const Site source : sources_of(catalog_, value)) {
+    const ir::Value* made = &catalog_.value(source);
+    made = made->op == Op::MakeClosure ? &catalog_.value({source.function, made->operands[0]}) : made;
+    if (made->op == Op::Function) {
+      nodes.push_back(made->numbers[0]);
+    } else if (made->op != Op::Const) {
+      add_signature(made->type, nodes);
+      // An iterator such as slices.Values is the standard library's own.
+      const ir::FunctionId maker = static_callee(catalog_.function(source.function), *made);
+      if (maker == ir::none || is_followed(maker)) {
+        add_users(made->type, nodes);
+      }
+    }
+  }
+}
+
+void CallGraph::add_methods(Site value, ir::SelectorId only, std::vector<Node>& nodes) {
+  const ir::TypeId interface = catalog_.value(value).type;
+  for (const Site source : sources_of(catalog_, value)) {
+    const ir::Value& made = catalog_.value(source);
+    if (made.op == Op::MakeInterface) {
+      const ir::TypeId type = catalog_.value({source.function, made.operands[0]}).type;
+      for (const auto& [selector, none] : catalog_.type(interface).methods) {
+        const ir::FunctionId method = only == ir::none || only == selector ? catalog_.method(type, selector) : ir::none;
+        if (method != ir::none) {
+          nodes.push_back(is_followed(method) ? method : retained_node(type));
+        }
+      }
+    } else if (made.op != Op::Const) {
+      nodes.push_back(interface_node(interface, only));
+      const ir::Function& function = catalog_.function(source.function);
+      if (only != ir::none && reflecting_.contains(function.package) &&
+          (made.op == Op::Extract ? function.values[made.operands[0]] : made).op == Op::TypeAssert) {
+        nodes.push_back(reflected_node(interface, only));
+      }
+    }
+  }
+}
+
+void CallGraph::add_callbacks(Site argument, std::string_view callee, std::vector<Node>& nodes) {
+  const ir::TypeId id = catalog_.value(argument).type;
+  const ir::Type& type = catalog_.type(id);
+  const std::string& name = type.kind == TypeKind::Pointer ? catalog_.type(type.elem).name : type.name;
+  if (catalog_.value(argument).op == Op::Const) {
+    return;
+  }
+  if (type.kind == TypeKind::Func) {
+    if (!callee.starts_with("context.")) {
+      add_function_value(argument, nodes);
+      nodes.push_back(returned_node(id));
+    }
+  } else if (type.kind == TypeKind::Interface) {
+    add_methods(argument, ir::none, nodes);
+    for (const Site source : sources_of(catalog_, argument)) {
+      if (const ir::Value& made = catalog_.value(source); made.op != Op::Const) {
+        const ir::Value& held =
+            made.op == Op::MakeInterface ? catalog_.value({source.function, made.operands[0]}) : made;
+        nodes.push_back(hooks_node(held.type, hooks_of(callee, type)));
+      }
+    }
+    if (package_of(callee) != "log") {
+      nodes.push_back(returned_node(id));
+    }
+  } else if (name.ends_with("template.FuncMap")) {
+    for (const ir::TypeId each : boxed_) {
+      if (catalog_.type(each).kind == TypeKind::Func) {
+        add_signature(each, nodes);
+      }
+    }
+  } else if (type.kind == TypeKind::Slice) {
+    const auto listed = listed_arguments(catalog_.function(argument.function), argument.value);
+    for (const ir::ValueId each : listed.value_or(std::vector<ir::ValueId>())) {
+      add_callbacks({argument.function, each}, callee, nodes);
+    }
+    if (const ir::Type& element = catalog_.type(type.elem); !listed) {
+      nodes.push_back(hooks_node(type.elem, hooks_of(callee, element)));
+      if (has_methods(element) && !is_plain(callee)) {
+        nodes.push_back(interface_node(type.elem));
+      }
+    }
+  } else if (standard_packages_.contains(package_of(name)) &&
+             !has_prefix(callee, {"sync.(*Map)", "container/", "reflect.", "slices.", "maps."})) {
+    nodes.push_back(retained_node(id));
+  }
+}
+
+CallGraph::Callees CallGraph::resolve(Site call) {
+  const ir::Value& value = catalog_.value(call);
+  const ir::FunctionId callee = static_callee(catalog_.function(call.function), value);
+  Callees callees;
+  if (callee == ir::none) {
+    const Site operand{call.function, value.operands[0]};
+    value.op == Op::Invoke ? add_methods(operand, value.numbers[1], callees.others)
+                           : add_function_value(operand, callees.others);
+    return callees;
+  }
+  if (is_followed(callee)) {
+    return {callee};
+  }
+  const std::string& name = catalog_.function(callee).name;
+  if (calls_nothing(name)) {
+    return callees;
+  }
+  for (const ir::ValueId argument : std::span(value.operands).subspan(1)) {
+    add_callbacks({call.function, argument}, name, callees.others);
+  }
+  const std::string_view package = package_of(name);
+  const bool runs_registered = package == "net/http"  ? name.find("Serve") != std::string::npos
+                               : package == "reflect" ? name.starts_with("reflect.Value.Call")
+                                                      : true;
+  if (runs_registered && registrations_.contains(package)) {
+    callees.others.push_back(registered_node(package));
+  }
+  return callees;
+}
+
+bool CallGraph::is_in_dependency(Node node) const {
+  const auto id = static_cast<ir::FunctionId>(node);
+  return node < catalog_.program().functions.size() && !catalog_.is_checked(id) && !catalog_.is_standard(id);
+}
+
+// Not by way of a library's users.
+std::vector<bool> CallGraph::reached_from(std::vector<Node> open, bool through_dependencies) const {
+  std::vector<bool> reached(size());
+  while (!open.empty()) {
+    const Node node = open.back();
+    open.pop_back();
+    if (!reached[node] && node != users_ && (through_dependencies || !is_in_dependency(node))) {
+      reached[node] = true;
+      open.insert(open.end(), successors_[node].begin(), successors_[node].end());
+    }
+  }
+  return reached;
+}
+
+bool CallGraph::is_handler(Node node) const {
+  const auto id = static_cast<ir::FunctionId>(node);
+  if (node >= catalog_.program().functions.size() || !is_followed(id)) {
+    return false;
+  }
+  const std::vector<ir::Field>& parameters = catalog_.type(catalog_.function(id).signature).fields;
+  return parameters.size() == 2 && catalog_.type(parameters[0].type).name == "net/http.ResponseWriter" &&
+         catalog_.has_unseen_callers(id);
+}
+
+// net/http recovers from its handlers' panics, and fmt, slog and the templates from those of the methods that they
+// call.
+void CallGraph::find_recovered() {
+  std::vector<Node> recovered;
+  for (ir::FunctionId id = 0; id < std::ssize(catalog_.program().functions); ++id) {
+    if (is_handler(id)) {
+      recovered.push_back(id);
+    }
+    if (is_followed(id) && catalog_.catches(id)) {
+      recovered.insert(recovered.end(), successors_[id].begin(), successors_[id].end());
+    }
+  }
+  for (const auto& [key, node] : sets_) {
+    const auto hooks = static_cast<Hooks>(std::get<2>(key));
+    if (std::get<0>(key) == Set::Hooks &&
+        (hooks == Hooks::Printing || hooks == Hooks::Logging || hooks == Hooks::All)) {
+      recovered.push_back(node);
+    }
+  }
+  for (const char* package : {"text/template", "html/template"}) {
+    recovered.push_back(registered_node(package));
+  }
+  recovered_ = reached_from(std::move(recovered), true);
+}
+
+// A handler has a goroutine of its own, and a dependency is taken to return.
+void CallGraph::find_stopping() {
+  stopping_.resize(size());
+  for_each_component(
+      size(), [&](Node node) -> const auto& { return successors_[node]; },
+      [&](std::span<const Node> component) {
+        const auto passes_on = [&](Node node) {
+          return node != users_ && !is_handler(node) && !is_in_dependency(node);
+        };
+        for (bool grown = true; std::exchange(grown, false);) {
+          for (const Node node : component) {
+            if (!stopping_[node] && passes_on(node) &&
+                ((node < catalog_.program().functions.size() && catalog_.may_not_return(node) &&
+                  stops_by_itself(catalog_, node)) ||
+                 std::ranges::any_of(successors_[node], [&](Node next) { return stopping_[next]; }))) {
+              stopping_[node] = grown = true;
+            }
+          }
+        }
+      });
+}
+
+bool CallGraph::may_not_return(Site call) const {
+  const Callees& called = callees(call);
+  return ((called.named != ir::none && (stopping_[called.named] || catalog_.may_not_return(called.named))) ||
+          std::ranges::any_of(called.others, [&](Node node) { return stopping_[node]; })) &&
+         catalog_.value(call).mode() != ir::CallMode::Go;
+}
+
+std::vector<Site> CallGraph::reentries() const {
+  std::vector<Site> found;
+  for (const auto& [key, node] : sets_) {
+    const Site call{std::get<1>(key), std::get<2>(key)};
+    if (std::get<0>(key) != Set::Given || !catalog_.is_checked(call.function)) {
+      continue;
+    }
+    const ir::Function& callee =
+        catalog_.function(static_callee(catalog_.function(call.function), catalog_.value(call)));
+    const std::vector<ir::Field>& parameters = catalog_.type(callee.signature).fields;
+    const bool sets_output = package_of(callee.name) == "log" && !parameters.empty() &&
+                             catalog_.type(parameters[0].type).name == "io.Writer";
+    if (!sets_output && !callee.name.starts_with("sync.Once")) {
+      continue;
+    }
+    const std::vector<bool> run = reached_from({node}, false);
+    std::vector<Node> functions;
+    for (ir::FunctionId id = 0; id < std::ssize(catalog_.program().functions); ++id) {
+      if (run[id] && catalog_.is_checked(id)) {
+        functions.push_back(id);
+      }
+    }
+    if (reached_from(std::move(functions), false)[node]) {
+      found.push_back(call);
+    }
+  }
+  return found;
+}
+
+}  // namespace chanwatch::fragments

@@ -1,0 +1,150 @@
+#include "static/fragments/leftovers.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "static/fragments/call_graph.hpp"
+#include "static/fragments/lock_order.hpp"
+#include "static/fragments/sources.hpp"
+
+namespace chanwatch::fragments {
+namespace {
+
+using ir::Op;
+
+bool is_on_lock(const Catalog& catalog, Site site) {
+  return lock_use_at(catalog, site).intrinsic != Intrinsic::None || binds_lock(catalog, site);
+}
+
+}  // namespace
+
+Site maker_of(const Scope& scope, const Object& object) {
+  Spot at = object.made;
+  while (at.instance != ir::none && !scope.catalog().is_checked(scope.instances()[at.instance].function)) {
+    at = scope.instances()[at.instance].caller;
+  }
+  return at.instance == ir::none ? Site{} : scope.site(at);
+}
+
+std::vector<Use> Leftovers::uses_at(Site site) const {
+  const ir::Value& value = catalog_.value(site);
+  const Intrinsic intrinsic = catalog_.intrinsic(catalog_.function(site.function), value);
+  if (const LockUse lock = lock_use_at(catalog_, site); lock.intrinsic != Intrinsic::None) {
+    return lock.field ? std::vector<Use>() : std::vector<Use>{{site, value.operands[value.op == Op::Invoke ? 0 : 1]}};
+  }
+  if (value.op == Op::Send || value.op == Op::Receive) {
+    return {{site, value.operands[0]}};
+  }
+  if (is_builtin(value, "close") || binds_lock(catalog_, site) || acts_on_receiver(intrinsic) ||
+      intrinsic == Intrinsic::CondWait) {
+    return {{site, value.operands[1]}};
+  }
+  std::vector<Use> uses;
+  for (std::size_t index = 0; value.op == Op::Select && index < value.case_count(); ++index) {
+    uses.push_back({site, value.operands[2 * index]});
+  }
+  return uses;
+}
+
+void Leftovers::note(const Scope& scope) {
+  for (InstanceId id = 0; id < std::ssize(scope.instances()); ++id) {
+    const ir::FunctionId function = scope.instances()[id].function;
+    for (ir::ValueId at = 0; catalog_.is_checked(function) && at < std::ssize(catalog_.function(function).values);
+         ++at) {
+      for (const Use use : uses_at({function, at})) {
+        const bool locks = is_on_lock(catalog_, use.site);
+        const bool boxed = catalog_.value(use.site).op == Op::Invoke;
+        for (const Atom atom : scope.sets().atoms(scope.node({id, use.operand}) + (boxed ? 1 : 0))) {
+          if (atom.kind != Atom::Kind::Inside && atom.kind != Atom::Kind::Outside) {
+            continue;
+          }
+          const Object& object = scope.objects()[atom.id];
+          const bool needs_no_owner = locks || (object.primitive == Primitive::Timer && !is_supplied(use));
+          if (needs_no_owner && object.reach == Reach::Lost) {
+            lost_.insert(use);
+          } else if (atom.kind == Atom::Kind::Inside && (!needs_no_owner || object.reach == Reach::Inside)) {
+            makers_[use].insert(maker_of(scope, object));
+          }
+        }
+      }
+    }
+  }
+}
+
+std::vector<Use> Leftovers::borrowed_by(const Scope& scope) const {
+  std::vector<Use> borrowed;
+  for (InstanceId id = 0; id < std::ssize(scope.instances()); ++id) {
+    for (Site site{scope.instances()[id].function, 0};
+         catalog_.is_checked(site.function) && site.value < std::ssize(catalog_.function(site.function).values);
+         ++site.value) {
+      const LockUse lock = lock_use_at(catalog_, site);
+      for (const Use use : lock.field ? std::vector<Use>{{site, catalog_.value(site).operands[1]}} : uses_at(site)) {
+        if (catalog_.value(site).op != Op::Invoke &&
+            std::ranges::any_of(scope.sets().atoms(scope.node({id, use.operand})), [&](Atom atom) {
+              return atom.kind != Atom::Kind::Known && scope.inside(atom) == nullptr;
+            })) {
+          borrowed.push_back(use);
+        }
+      }
+    }
+  }
+  return borrowed;
+}
+
+bool Leftovers::is_left(Use use, bool covered, const std::set<Site>& escaped) const {
+  const auto made = makers_.find(use);
+  return lost_.contains(use) ||
+         (made == makers_.end() ? !covered && !is_supplied(use) : std::ranges::any_of(made->second, [&](Site maker) {
+           return escaped.contains(maker);
+         }));
+}
+
+// Whether it comes from code outside the module, which is taken to respond. That says nothing of a close or a lock.
+bool Leftovers::is_supplied(Use use) const {
+  const ir::Value& operation = catalog_.value(use.site);
+  const bool only_waits = !is_builtin(operation, "close") && !is_on_lock(catalog_, use.site);
+  return std::ranges::all_of(sources_of(catalog_, {use.site.function, use.operand}), [&](Site source) {
+    const ir::Function& function = catalog_.function(source.function);
+    const ir::Value* value = &function.values[source.value];
+    value = value->op == Op::Extract ? &function.values[value->operands[0]] : value;
+    const ir::FunctionId callee = static_callee(function, *value);
+    return only_waits && (value->op == Op::Invoke || (callee != ir::none && !catalog_.is_checked(callee)) ||
+                          (value->op == Op::Param && catalog_.is_exported(source.function)) ||
+                          (value->op == Op::Const && operation.op == Op::Select));
+  });
+}
+
+std::vector<Escape> Leftovers::find(const std::function<bool(ir::FunctionId)>& covers) const {
+  const ir::Program& program = catalog_.program();
+  std::vector<Escape> found;
+  std::set<std::int32_t> packages;
+  for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
+    const ir::Function& function = catalog_.function(id);
+    if (!catalog_.is_checked(id) || function.kind == ir::FunctionKind::Wrapper) {
+      continue;
+    }
+    for (Site site{id, 0}; site.value < std::ssize(function.values) && !packages.contains(function.package);
+         ++site.value) {
+      if (std::ranges::any_of(uses_at(site), [&](Use use) { return is_left(use, covers(id), {}); })) {
+        packages.insert(function.package);
+        found.push_back({site, "an operation is on a primitive that no fragment holds: " + catalog_.place_of(site)});
+      }
+    }
+  }
+  for (const Site call : catalog_.call_graph().reentries()) {
+    found.push_back({call, "a function that the standard library runs under its own lock may ask for that lock: " +
+                               catalog_.place_of(call)});
+  }
+  const auto own = std::ranges::find(program.packages, ir::Origin::Main, &ir::Package::origin);
+  if (!program.uninstantiated.empty()) {
+    found.push_back({{own->init}, "no type arguments were found for " + program.uninstantiated.front()});
+  }
+  if (!program.unread.empty()) {
+    found.push_back({{own->init},
+                     "a test uses concurrency, and tests are not checked: " +
+                         std::filesystem::path(program.unread.front()).filename().string()});
+  }
+  return found;
+}
+
+}  // namespace chanwatch::fragments

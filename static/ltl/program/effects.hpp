@@ -1,0 +1,87 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string_view>
+
+#include "static/go/ir.hpp"
+
+namespace chanwatch::data {
+
+// The variable or the pointer that an address lies within.
+ir::ValueId root_of(const ir::Program& program, const ir::Function& function, ir::ValueId address);
+
+// The storage of a composite literal, or of a call's variadic arguments.
+bool is_literal(const ir::Value& value);
+
+const ir::Function* static_callee(const ir::Program& program, const ir::Function& function, const ir::Value& call);
+
+// What an address may point to. Two that may be one always overlap.
+struct Place {
+  std::int32_t variable = 0;  // Zero unless only its own name leads to it.
+  std::string_view part;      // A field's name, or a mark for an element or a variable. Empty if it may be any.
+  std::uint32_t kinds = 0;    // Of the values in it, a bit each.
+
+  bool overlaps(const Place& other) const {
+    return variable == other.variable && (kinds & other.kinds) != 0 &&
+           (part.empty() || other.part.empty() || part == other.part);
+  }
+  auto operator<=>(const Place&) const = default;
+};
+
+// What calls may reach and change, judged from the SSA by names and types. Only one thread may use it.
+class Effects {
+ public:
+  struct Summary {
+    std::set<ir::FunctionId> functions;  // That it may run, itself included.
+    std::set<std::int32_t> globals;      // That those name.
+    std::set<Place> writes;
+    bool synchronises = false;
+    bool starts_goroutines = false;
+  };
+
+  explicit Effects(const ir::Program& program);
+
+  Place place_of(const ir::Function& function, ir::ValueId address) const;
+  std::vector<ir::FunctionId> callees(const ir::Function& function, const ir::Value& call) const;
+  const Summary& summary_of(ir::FunctionId function);
+
+  // Whether the place may hold another value after this call or receive, by its doing or by another goroutine's.
+  bool may_change(const ir::Function& function, ir::ValueId event, ir::ValueId address);
+  bool may_call_change(const ir::Function& function, ir::ValueId call, ir::ValueId address);  // By its own doing.
+  bool synchronises(const ir::Function& function, ir::ValueId instruction);
+  bool may_others_write(const ir::Function& function, ir::ValueId address);
+  bool is_written_again(const ir::Function& function, ir::ValueId address);  // After it is first given a value.
+
+ private:
+  struct Write {
+    Place place;
+    const ir::Function* function;
+    bool is_own;  // To a variable of the same call.
+  };
+
+  void note_uses(const ir::Function& function);
+  const ir::Value* declaration_of(const ir::Value* variable) const;
+  std::uint32_t kinds_in(ir::TypeId type) const;
+  std::optional<Place> written_by(const ir::Function& function, const ir::Value& value) const;
+  std::optional<Place> written_inside(const ir::Function& function) const;
+  const std::vector<Write>& later_writes();
+  void add_later_writes(const ir::Function& function, bool runs_alone);
+
+  const ir::Program& program_;
+  absl::flat_hash_map<const ir::Value*, const ir::Value*> bindings_;  // Of captured variables.
+  absl::flat_hash_set<const ir::Value*> escaping_;
+  std::vector<bool> escaping_globals_;
+  mutable absl::flat_hash_map<const ir::Value*, std::int32_t> numbers_;
+  std::map<ir::TypeId, std::set<ir::FunctionId>> values_;  // The functions that are used as values, by type.
+  std::map<ir::SelectorId, std::set<ir::FunctionId>> methods_;
+  std::map<ir::FunctionId, Summary> summaries_;
+  std::optional<std::vector<Write>> later_writes_;
+  std::set<const ir::Function*> beside_main_;  // Another goroutine than the first may run them. Found with those.
+};
+
+}  // namespace chanwatch::data

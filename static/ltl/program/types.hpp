@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "static/go/ir.hpp"
+#include "static/ltl/program/word.hpp"
+
+namespace chanwatch::data {
+
+// How Go's types lie in words. A slice is a pointer, a length and a capacity; a struct or an array is its parts in a
+// row; anything else is one word. It remembers its answers, so only one thread may use it.
+class Types {
+ public:
+  explicit Types(const ir::Program& program) : types_(program.types), cells_(program.types.size()) {}
+
+  const ir::Type& operator[](ir::TypeId type) const { return types_[type]; }
+
+  const std::vector<Cell>& cells(ir::TypeId type) const;  // Throws Unsupported if there are too many.
+  std::uint32_t size(ir::TypeId type) const { return cells(type).size(); }
+  std::uint32_t offset(ir::TypeId type, std::size_t field) const;
+
+  std::optional<Integer> integer(ir::TypeId type) const;
+  bool is_boolean(ir::TypeId type) const { return basic_name(type) == "bool"; }
+  bool is_string(ir::TypeId type) const { return basic_name(type) == "string"; }
+  bool is_comparable(ir::TypeId type) const;
+  bool contains(ir::TypeId type, std::string_view name) const;       // By value, or is it.
+  std::vector<std::uint32_t> empty_pointers(ir::TypeId type) const;  // The words that point to values of no size.
+  bool is_primitive(ir::TypeId type) const;                          // Of sync or sync/atomic.
+  // What the one word of a sync/atomic type holds.
+  std::optional<ir::TypeId> atomic_content(ir::TypeId type) const;
+
+  std::int64_t bytes(ir::TypeId type) const { return measure(type).first; }  // On a 64-bit machine.
+  std::string name(ir::TypeId type) const;
+
+ private:
+  std::string_view basic_name(ir::TypeId type) const;
+  std::pair<std::int64_t, std::int64_t> measure(ir::TypeId type) const;  // Size and alignment.
+
+  const std::vector<ir::Type>& types_;
+  mutable std::vector<std::optional<std::vector<Cell>>> cells_;
+};
+
+// No slice that `append` has to move gets a larger capacity, on the stack or on the heap.
+Word largest_capacity(Word length, Word element_bytes);
+
+// A constant as the front end writes it. Nothing if it is not an integer of 64 bits or a boolean.
+std::optional<Word> parse_constant(std::string_view text);
+std::string parse_string_constant(std::string_view text);
+
+}  // namespace chanwatch::data
