@@ -11,6 +11,12 @@ namespace {
 constexpr auto operator_spellings = std::to_array<std::string_view>(
     {"+", "-", "*", "/", "%", "&", "|", "^", "&^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "-", "!", "^"});
 // clang-format off
+constexpr auto op_spellings = std::to_array<std::string_view>({
+    "Param", "Capture", "Const", "Global", "Function", "Alloc", "BinOp", "UnOp", "Builtin", "Call", "Invoke",
+    "ChangeInterface", "ChangeType", "Convert", "MultiConvert", "SliceToArrayPointer", "Extract", "Field", "FieldAddr",
+    "If", "Index", "IndexAddr", "Jump", "Load", "Lookup", "MakeChan", "MakeClosure", "MakeInterface", "MakeMap",
+    "MakeSlice", "MapUpdate", "Next", "Panic", "Phi", "Range", "Receive", "Return", "RunDefers", "Select", "Send",
+    "Slice", "Store", "TypeAssert"});
 constexpr auto builtin_spellings = std::to_array<std::string_view>({
     "append", "cap", "clear", "close", "complex", "copy", "delete", "imag", "len", "max", "min", "panic", "print",
     "println", "real", "recover", "Add", "Slice", "SliceData", "String", "StringData", "ssa:wrapnilchk",
@@ -23,6 +29,7 @@ Operator for_comparison(const std::array<Operator, 6>& table, Operator compariso
 
 }  // namespace
 
+std::string_view spelling(Op op) { return op_spellings.at(static_cast<std::size_t>(op)); }
 std::string_view spelling(Operator op) { return operator_spellings.at(static_cast<std::size_t>(op)); }
 
 Operator operator_spelled(std::string_view text, bool unary) {

@@ -26,6 +26,7 @@ enum class BuiltinName : std::uint8_t {
 };
 // clang-format on
 
+std::string_view spelling(Op op);
 std::string_view spelling(Operator op);
 Operator operator_spelled(std::string_view text, bool unary);
 BuiltinName builtin_named(std::string_view text);
