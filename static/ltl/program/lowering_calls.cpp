@@ -1,3 +1,4 @@
+#include "static/go/wrappers.hpp"
 #include "static/ltl/program/initialisation.hpp"
 #include "static/ltl/program/library.hpp"
 #include "static/ltl/program/lowering.hpp"
@@ -73,17 +74,7 @@ std::uint32_t Lowering::wrap_builtin(const ir::Value& value) {
   if (value.texts[0] != "close") {
     throw Unsupported{"a go or a defer of " + value.texts[0] + " is not modelled"};
   }
-  ir::Function made{.name = function_.name,
-                    .kind = ir::FunctionKind::Source,
-                    .package = function_.package,
-                    .file = file,
-                    .line = line,
-                    .params = 1,
-                    .blocks = {{1, 3}}};
-  made.values = {{ir::Op::Param, type_of(value, 1)},
-                 {ir::Op::Builtin, ir::none, line, {ir::none, 0}, {static_cast<int>(ir::CallMode::Call)}, value.texts},
-                 {ir::Op::Return}};
-  return compiler_.routine_of(std::move(made));
+  return compiler_.routine_of(ir::wrap_close(function_, value));
 }
 
 Range Lowering::measure(const ir::Value& value) {
