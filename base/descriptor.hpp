@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <string>
 #include <utility>
 
 namespace chanwatch {
@@ -27,5 +28,8 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// Never waits. Throws Error, which calls the file `name`, and has `remedy` unless rights are what is missing.
+Descriptor open_to_read(const std::string& path, const std::string& name, const char* remedy);
 
 }  // namespace chanwatch

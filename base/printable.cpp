@@ -31,12 +31,4 @@ std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string address_text(std::uint64_t address) { return fmt::format("{:#x}", address); }
-
-std::vector<std::string> address_texts(const std::vector<std::uint64_t>& addresses) {
-  std::vector<std::string> texts;
-  std::ranges::transform(addresses, std::back_inserter(texts), address_text);
-  return texts;
-}
-
 }  // namespace chanwatch

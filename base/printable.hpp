@@ -16,9 +16,6 @@ std::string printable_lines(std::string_view text);
 // "1 goroutine", "2 goroutines".
 std::string counted(std::uint64_t count, std::string_view noun);
 
-std::string address_text(std::uint64_t address);  // "0xc000012345".
-std::vector<std::string> address_texts(const std::vector<std::uint64_t>& addresses);
-
 // From one time in nanoseconds to another. Never negative.
 inline double microseconds_between(std::uint64_t from, std::uint64_t to) {
   return to < from ? 0 : static_cast<double>(to - from) / 1e3;

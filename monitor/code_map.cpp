@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 
-#include "report/names.hpp"
+#include "base/go_names.hpp"
 
 namespace chanwatch {
 namespace {
@@ -97,9 +97,9 @@ std::vector<SourceFrame> CodeMap::frames_of(const Stack& stack) const {
   return frames;
 }
 
-std::vector<SourceFrame> CodeMap::frames_of(const cw_fault& fault) const {
+std::vector<SourceFrame> CodeMap::frames_of(const Fault& fault) const {
   Stack stack;
-  for (const Pc pc : std::span(fault.pcs).first(std::min<std::size_t>(fault.depth, CW_FAULT_FRAMES))) {
+  for (const Pc pc : fault.stack()) {
     stack.frames.push_back({pc});
   }
   return frames_of(stack);

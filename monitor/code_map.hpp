@@ -4,8 +4,8 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "collector/fingerprint/fingerprint.hpp"
+#include "collector/probing/event.hpp"
 #include "collector/snapshot/snapshot.hpp"
-#include "probes/event.h"
 #include "report/finding.hpp"
 #include "static/model/model.hpp"
 
@@ -35,13 +35,15 @@ class CodeMap {
 
   const Subject& subject() const { return subject_; }
   std::vector<SourceFrame> frames_of(StackFrame frame) const;
+  std::vector<SourceFrame> frames_of(Pc return_address) const { return frames_of(StackFrame{return_address}); }
   std::vector<SourceFrame> frames_of(const Stack& stack) const;
-  std::vector<SourceFrame> frames_of(const cw_fault& fault) const;
+  std::vector<SourceFrame> frames_of(const Fault& fault) const;
   Position position(const SourceFrame& frame) const;
   std::vector<Position> positions(const std::vector<SourceFrame>& frames) const;  // No wrapper, unless it is the site.
   bool is_standard(const SourceFrame& frame) const;
   // The innermost frame outside the standard library, or else outside the runtime.
   SourceFrame site_of(const std::vector<SourceFrame>& frames) const;
+  Position site(const auto& where) const { return position(site_of(frames_of(where))); }
 
   // These need a model.
   Role role(const SourceFrame& frame) const;

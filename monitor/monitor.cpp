@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/printable.hpp"
-#include "monitor/explain/chronicle.hpp"
 #include "monitor/explain/predictions.hpp"
+#include "monitor/explain/recent_events.hpp"
 #include "monitor/explain/unproven.hpp"
 #include "monitor/growth/pile_ups.hpp"
 #include "monitor/proof/coverage.hpp"
+#include "monitor/proof/recording_pauses.hpp"
 #include "monitor/proof/schedule.hpp"
-#include "monitor/proof/witness.hpp"
-#include "monitor/protocol/referee.hpp"
+#include "monitor/protocol/protocol_monitor.hpp"
 #include "projection/automata/endpoint.hpp"
 
 namespace chanwatch {
@@ -35,28 +35,29 @@ struct Monitor::Parts {
         code(indexes->code),
         stepper(indexes->calls == nullptr
                     ? nullptr
-                    : std::make_unique<Stepper>(code, *indexes->calls, options.from_start, options.thrifty,
+                    : std::make_unique<Stepper>(code, *indexes->calls, options.from_start, options.budgeted,
                                                 std::bind_front(&Parts::on_mismatch, this))),
         prover(code, indexes->calls.get()),
         explainer(code, history, stepper.get()),
-        deadlocks(code, prover, explainer, ledger),
+        deadlocks(code, prover, explainer, store),
         unproven(code, prover, deadlocks),
         pile_ups(code, explainer, deadlocks),
-        coverage(prover, deadlocks, ledger),
+        coverage(prover, deadlocks, store),
         predictions(code.subject()),
         schedule(options),
-        witness(deadlocks),
-        chronicle(options.narrate ? std::make_unique<Chronicle>(code) : nullptr),
-        referee(options.script == nullptr
-                    ? nullptr
-                    : std::make_unique<Referee>(*options.script, code, explainer, ledger, options.from_start)) {
+        recording_pauses(deadlocks),
+        recent_events(options.with_traces ? std::make_unique<RecentEvents>(code) : nullptr),
+        protocol_monitor(
+            options.monitored == nullptr
+                ? nullptr
+                : std::make_unique<ProtocolMonitor>(*options.monitored, code, explainer, store, options.from_start)) {
     if (const Subject& subject = code.subject(); !subject.match.differing.empty()) {
       deadlocks.distrust_model("the binary differs from the model in " +
                                counted(subject.match.differing.size(), "function"));
     }
   }
 
-  void on_mismatch(const cw_event& event, const std::vector<PointId>& expected) {
+  void on_mismatch(const Event& event, const std::vector<PointId>& expected) {
     if (!model_aside && code.subject().match.differing.empty() && mismatched.insert({event.pc, event.kind}).second) {
       deadlocks.distrust_model("the program has done something that its model forbids");
       record(explainer.mismatch(event, expected), event.time);
@@ -65,13 +66,13 @@ struct Monitor::Parts {
 
   void record(Finding finding, std::uint64_t time) {
     finding.time = time;
-    ledger.record(std::move(finding));
+    store.record(std::move(finding));
   }
 
   void collect_news() {
-    for (Finding& finding : ledger.take_news()) {
-      if (referee != nullptr && is_deadlock(finding.kind) && finding.certainty == Certainty::Proven) {
-        referee->on_deadlock(finding);
+    for (Finding& finding : store.take_news()) {
+      if (protocol_monitor != nullptr && is_deadlock(finding.kind) && finding.certainty == Certainty::Proven) {
+        protocol_monitor->on_deadlock(finding);
       }
       if (is_deadlock(finding.kind) && finding.certainty == Certainty::Suspected) {
         coverage.suspected(finding);
@@ -96,7 +97,7 @@ struct Monitor::Parts {
     }
     if (previous.goroutines.empty()) {
       first_look = snapshot.finished;
-      first_id = options.from_start ? 0 : snapshot.last_id;
+      first_id = options.from_start ? GoroutineId() : snapshot.last_id;
       unproven.set_baseline(snapshot);
     }
     if (snapshot.over_limit && !paused && counts.blind_spots.empty()) {
@@ -104,7 +105,7 @@ struct Monitor::Parts {
     }
     counts.goroutines = snapshot.goroutines.size();
     counts.watched_seconds = static_cast<double>(snapshot.finished - first_look) / 1e9;
-    if (snapshot.last_id > 0 && !options.one_verdict) {
+    if (snapshot.last_id != 0 && !options.one_verdict) {
       counts.work = {snapshot.last_id - std::min(first_id, snapshot.last_id), 0, counts.watched_seconds};
     }
     deadlocks.follow(snapshot);
@@ -123,10 +124,10 @@ struct Monitor::Parts {
       });
     }
     if (snapshot.consistent) {
-      witness.seen_at(snapshot.finished);
+      recording_pauses.seen_at(snapshot.finished);
     }
-    if (chronicle != nullptr) {
-      chronicle->keep_waiters(snapshot);
+    if (recent_events != nullptr) {
+      recent_events->keep_waiters(snapshot);
     }
     previous = std::move(snapshot);
     pile_ups.judge_if_due(previous);
@@ -165,15 +166,15 @@ struct Monitor::Parts {
       pause = deadlocks.suspect(snapshot, options.one_verdict);
     }
     schedule.after(snapshot, pause, deadlocks.concern(snapshot));
-    if (options.witness && !options.one_verdict && witness.is_due(snapshot)) {
-      schedule.witness(snapshot.finished);
+    if (options.for_recording && !options.one_verdict && recording_pauses.is_due(snapshot)) {
+      schedule.pause_for_recording(snapshot.finished);
     }
     keep(std::move(snapshot));
   }
 
   // No verdict waits for it, so its failure changes none.
-  void on_witness(Snapshot snapshot) {
-    witness.tried(previous, snapshot.finished);
+  void on_recording_pause(Snapshot snapshot) {
+    recording_pauses.tried(previous, snapshot.finished);
     if (schedule.next() && !options.one_verdict) {
       schedule.after(snapshot, std::nullopt, deadlocks.concern(previous));
     }
@@ -204,23 +205,23 @@ struct Monitor::Parts {
   ChannelHistory history;
   Prover prover;
   Explainer explainer;
-  Ledger ledger;
+  FindingStore store;
   Deadlocks deadlocks;
   UnprovenGroups unproven;
   PileUps pile_ups;
   Coverage coverage;
   Predictions predictions;
   Schedule schedule;
-  Witness witness;
-  std::unique_ptr<Chronicle> chronicle;
-  std::unique_ptr<Referee> referee;
+  RecordingPauses recording_pauses;
+  std::unique_ptr<RecentEvents> recent_events;
+  std::unique_ptr<ProtocolMonitor> protocol_monitor;
   bool model_aside = false;
   absl::flat_hash_set<std::pair<Pc, std::uint32_t>> mismatched;
-  std::vector<cw_fault> sleepers;
+  std::vector<Fault> sleepers;
   std::vector<Finding> news;
   Snapshot previous;
   std::uint64_t first_look = 0;
-  GoroutineId first_id = 0;
+  GoroutineId first_id;
   Summary counts;
   std::optional<std::map<std::string, std::uint64_t>> suspects;  // Until the next look.
 };
@@ -236,12 +237,12 @@ Monitor::Monitor(const Subject& subject, const MonitorOptions& options) : Monito
 
 Monitor::~Monitor() = default;
 
-void Monitor::on_events(std::span<const cw_event> events) {
+void Monitor::on_events(std::span<const Event> events) {
   Parts& parts = *parts_;
-  if (parts.referee != nullptr) {
-    parts.referee->on_events(events);
+  if (parts.protocol_monitor != nullptr) {
+    parts.protocol_monitor->on_events(events);
   }
-  for (const cw_event& event : events) {
+  for (const Event& event : events) {
     if (event.kind > CW_GAP) {
       continue;
     }
@@ -252,12 +253,12 @@ void Monitor::on_events(std::span<const cw_event> events) {
     }
     parts.deadlocks.saw_event(event, parts.options.stall > 0);
   }
-  if (parts.chronicle != nullptr) {
-    parts.chronicle->record(events);
+  if (parts.recent_events != nullptr) {
+    parts.recent_events->record(events);
   }
 }
 
-void Monitor::on_fault(const cw_fault& fault) {
+void Monitor::on_fault(const Fault& fault) {
   if (fault.kind != CW_ALL_ASLEEP) {
     Finding finding = parts_->explainer.fault(fault);
     ++parts_->counts.gained[finding.id];
@@ -268,8 +269,8 @@ void Monitor::on_fault(const cw_fault& fault) {
 }
 
 void Monitor::on_look(Look look) {
-  if (parts_->referee != nullptr) {
-    parts_->referee->on_look(look.snapshot);
+  if (parts_->protocol_monitor != nullptr) {
+    parts_->protocol_monitor->on_look(look.snapshot);
   }
   if (look.connections) {
     parts_->pile_ups.count(look.snapshot.finished, *look.connections);
@@ -282,8 +283,8 @@ void Monitor::on_look(Look look) {
     case Look::Purpose::Watch:
     case Look::Purpose::Confirm:
       return parts_->on_asked(std::move(look));
-    case Look::Purpose::Witness:
-      return parts_->on_witness(std::move(look.snapshot));
+    case Look::Purpose::Record:
+      return parts_->on_recording_pause(std::move(look.snapshot));
     case Look::Purpose::Core:
     case Look::Purpose::Exit:
       return parts_->on_last(std::move(look.snapshot), look.purpose == Look::Purpose::Exit);
@@ -306,14 +307,14 @@ const std::string& Monitor::distrust() const { return parts_->deadlocks.distrust
 
 void Monitor::on_end() {
   parts_->pile_ups.conclude(parts_->previous);
-  std::vector<cw_fault>& sleepers = parts_->sleepers;
-  std::ranges::sort(sleepers, {}, &cw_fault::goroutine);
+  std::vector<Fault>& sleepers = parts_->sleepers;
+  std::ranges::sort(sleepers, {}, &Fault::goroutine);
   if (!sleepers.empty()) {
     parts_->record(parts_->explainer.all_asleep(sleepers), sleepers.front().time);
   }
-  if (parts_->referee != nullptr) {
+  if (parts_->protocol_monitor != nullptr) {
     parts_->collect_news();
-    parts_->referee->on_end();
+    parts_->protocol_monitor->on_end();
   }
 }
 
@@ -326,8 +327,8 @@ std::vector<Finding> Monitor::take_findings() {
     parts_->predictions.compare(finding);
     const bool waits = is_deadlock(finding.kind) || finding.kind == Kind::Stall;
     finding.gained = waits ? parts_->count_gained(finding.goroutines) : finding.goroutines.size();
-    if (parts_->chronicle != nullptr) {
-      parts_->chronicle->add_trace(finding, parts_->previous);
+    if (parts_->recent_events != nullptr) {
+      parts_->recent_events->add_trace(finding, parts_->previous);
     }
   }
   std::ranges::move(parts_->pile_ups.take_news(), std::back_inserter(news));
@@ -363,7 +364,7 @@ const Summary& Monitor::counts() const { return parts_->counts; }
 
 Summary Monitor::summary() {
   Summary summary = parts_->counts;
-  parts_->ledger.add_counts(summary);
+  parts_->store.add_counts(summary);
   for (const auto& [id, members] : parts_->deadlocks.extents(parts_->previous)) {
     summary.gained[id] = parts_->count_gained(members);
   }
@@ -374,8 +375,8 @@ Summary Monitor::summary() {
   if (std::string why = parts_->deadlocks.unconfirmed(parts_->previous); !why.empty()) {
     summary.blind_spots.push_back(std::move(why));
   }
-  if (parts_->referee != nullptr) {
-    parts_->referee->add_counts(summary);
+  if (parts_->protocol_monitor != nullptr) {
+    parts_->protocol_monitor->add_counts(summary);
   }
   summary.predictions = parts_->predictions.list();
   summary.unproven = parts_->unproven.list(parts_->previous);
@@ -402,7 +403,7 @@ void Monitor::add_verdicts(GoroutineState& goroutine) {
 
 std::size_t Monitor::tracked() const {
   return parts_->history.size() + (parts_->stepper == nullptr ? 0 : parts_->stepper->tracked_goroutines()) +
-         (parts_->referee == nullptr ? 0 : parts_->referee->tracked());
+         (parts_->protocol_monitor == nullptr ? 0 : parts_->protocol_monitor->tracked());
 }
 
 }  // namespace chanwatch

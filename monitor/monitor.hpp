@@ -3,42 +3,42 @@
 #include <memory>
 #include <span>
 
+#include "collector/probing/event.hpp"
 #include "collector/snapshot/look.hpp"
 #include "monitor/code_map.hpp"
-#include "probes/event.h"
 
 namespace chanwatch {
 
-struct Script;
+struct MonitoredProtocol;
 
 // What the monitor wants to know next. Times are CLOCK_MONOTONIC nanoseconds.
 struct Request {
   bool pause = false;  // A look at the stopped process, rather than at the running one.
   Depth depth = Depth::Goroutines;
   std::uint64_t time = 0;
-  bool routine = false;  // Earlier walks of the heap have asked about the same waits.
-  bool urgent = false;   // The last look made a goroutine a suspect, and this one may agree.
-  bool witness = false;  // A pause that is only for the recording.
+  bool routine = false;        // Earlier walks of the heap have asked about the same waits.
+  bool urgent = false;         // The last look made a goroutine a suspect, and this one may agree.
+  bool for_recording = false;  // A pause that is only for the recording.
 
   Look answered_by(Snapshot snapshot) const {
     return {std::move(snapshot),
-            witness ? Look::Purpose::Witness
-            : pause ? Look::Purpose::Confirm
-                    : Look::Purpose::Watch,
+            for_recording ? Look::Purpose::Record
+            : pause       ? Look::Purpose::Confirm
+                          : Look::Purpose::Watch,
             depth};
   }
 };
 
 struct MonitorOptions {
-  bool from_start = false;               // The events begin with the process.
-  bool thrifty = false;                  // There is a budget.
-  bool one_verdict = false;              // Ask for no more than one verdict takes.
-  std::uint64_t lead_in = 0;             // Before that one verdict, only look, for this long.
-  std::uint64_t stall = 0;               // Suspect waits that are longer, unless it is 0.
-  std::uint64_t pause_every = 0;         // Take a full verdict this often, needed or not, unless it is 0.
-  bool witness = false;                  // Pause on new long waits, so that a later model has something to prove from.
-  bool narrate = false;                  // Give each finding the events that led to it.
-  std::shared_ptr<const Script> script;  // The protocol to hold goroutines to, if any.
+  bool from_start = false;        // The events begin with the process.
+  bool budgeted = false;          // There is a budget.
+  bool one_verdict = false;       // Ask for no more than one verdict takes.
+  std::uint64_t lead_in = 0;      // Before that one verdict, only look, for this long.
+  std::uint64_t stall = 0;        // Suspect waits that are longer, unless it is 0.
+  std::uint64_t pause_every = 0;  // Take a full verdict this often, needed or not, unless it is 0.
+  bool for_recording = false;     // Pause on new long waits, so that a later model has something to prove from.
+  bool with_traces = false;       // Give each finding the events that led to it.
+  std::shared_ptr<const MonitoredProtocol> monitored;  // The protocol to hold goroutines to, if any.
 };
 
 // Judges one process from facts about it. It does no I/O and reads no clock, so the same facts give the same findings.
@@ -51,8 +51,8 @@ class Monitor {
   Monitor(const Subject& subject, const MonitorOptions& options);  // `subject` outlives the monitor.
   ~Monitor();
 
-  void on_events(std::span<const cw_event> events);
-  void on_fault(const cw_fault& fault);
+  void on_events(std::span<const Event> events);
+  void on_fault(const Fault& fault);
   void on_look(Look look);
   void give_up(const std::string& why);  // If it wants a pause, what that was to prove is reported as suspected.
   void on_end();

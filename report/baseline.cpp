@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "report/names.hpp"
+#include "base/go_names.hpp"
 
 namespace chanwatch {
 namespace {
@@ -19,7 +19,7 @@ Position position_in(const nlohmann::json& place) {
   return {place.at("file"), place.at("line"), traceback_name(place.at("function").get<std::string>())};
 }
 
-// Only what could make a sighting is kept. A finding may list millions of goroutines.
+// Only what a gate needs is kept. A finding may list millions of goroutines.
 bool is_needed(int depth, nlohmann::json::parse_event_t event, const nlohmann::json& parsed) {
   constexpr int deepest = 16;
   if (depth > deepest) {
@@ -41,17 +41,17 @@ class Reader {
   }
 
   std::optional<Baseline> finish() && {
-    std::map<std::string, Sighting> by_id;
-    for (const auto& [key, sighting] : sightings_) {
-      if (const auto [known, added] = by_id.try_emplace(sighting.id, sighting); !added) {
-        known->second.gained += sighting.gained;
+    std::map<std::string, GatedFinding> by_id;
+    for (const auto& [key, gated] : gated_) {
+      if (const auto [known, added] = by_id.try_emplace(gated.id, gated); !added) {
+        known->second.gained += gated.gained;
       }
     }
-    for (auto& [id, sighting] : by_id) {
-      sighting.gained = std::max(sighting.gained, gained_[id]);
+    for (auto& [id, gated] : by_id) {
+      gated.gained = std::max(gated.gained, gained_[id]);
       // Growth that stopped excuses none that goes on.
-      if (sighting.kind != Kind::PileUp || piling_up_.contains(id)) {
-        baseline_.findings.push_back(std::move(sighting));
+      if (gated.kind != Kind::PileUp || piling_up_.contains(id)) {
+        baseline_.findings.push_back(std::move(gated));
       }
     }
     return is_output_ ? std::optional(std::move(baseline_)) : std::nullopt;
@@ -64,20 +64,20 @@ class Reader {
     if (!kind) {
       return;  // A later release's, which no finding of ours can be.
     }
-    Sighting sighting{.id = record.at("id"),
-                      .kind = *kind,
-                      .operation = record.at("operation"),
-                      .site = position_in(record.at("site")),
-                      .gained = record.value("gained", std::uint64_t{0})};
+    GatedFinding gated{.id = record.at("id"),
+                       .kind = *kind,
+                       .operation = record.at("operation"),
+                       .site = position_in(record.at("site")),
+                       .gained = record.value("gained", std::uint64_t{0})};
     if (const nlohmann::json& creator = record.at("created_at"); !creator.is_null()) {
-      sighting.created_at = position_in(creator);
+      gated.created_at = position_in(creator);
     }
     if (const nlohmann::json digest = record.value("source_digest", nlohmann::json()); !digest.is_null()) {
-      sighting.source_digest = digest;
+      gated.source_digest = digest;
     }
-    Sighting& known = sightings_[{record.value("pid", nlohmann::json()).dump(), sighting.id}];
-    sighting.gained = std::max(sighting.gained, known.gained);
-    known = std::move(sighting);
+    GatedFinding& known = gated_[{record.value("pid", nlohmann::json()).dump(), gated.id}];
+    gated.gained = std::max(gated.gained, known.gained);
+    known = std::move(gated);
   }
 
   void take_summary(const nlohmann::json& record) {
@@ -93,7 +93,7 @@ class Reader {
   }
 
   Baseline baseline_;
-  std::map<std::pair<std::string, std::string>, Sighting> sightings_;  // By process and id.
+  std::map<std::pair<std::string, std::string>, GatedFinding> gated_;  // By process and id.
   std::map<std::string, std::uint64_t> gained_;                        // As the summaries have it.
   std::set<std::string> piling_up_;
   bool is_output_ = false;

@@ -7,7 +7,7 @@
 namespace chanwatch {
 
 // What a gate needs of a finding.
-struct Sighting {
+struct GatedFinding {
   std::string id;
   Kind kind = Kind::PartialDeadlock;
   Certainty certainty = Certainty::Proven;
@@ -22,7 +22,7 @@ struct Sighting {
 
 // An earlier --json output.
 struct Baseline {
-  std::vector<Sighting> findings;  // Each id once.
+  std::vector<GatedFinding> findings;  // Each id once.
   std::optional<Work> work;
   bool had_model = false;
 };

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/json_values.hpp"
+
 template <typename Item>
 struct nlohmann::adl_serializer<std::optional<Item>> {
   static void to_json(json& out, const std::optional<Item>& item) { out = item ? json(*item) : json(); }

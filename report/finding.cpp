@@ -28,23 +28,6 @@ std::optional<Kind> kind_named(std::string_view name) {
 
 bool is_channel_fault(Kind kind) { return kind >= Kind::SendOnClosed && kind <= Kind::CloseNil; }
 
-// A binary, a traceback and the source each spell them differently.
-std::string without_type_arguments(std::string_view function) {
-  std::string name;
-  int depth = 0;
-  for (const char letter : function) {
-    depth += letter == '[' ? 1 : 0;
-    name.append(depth <= 0 ? 1 : 0, letter);
-    depth -= letter == ']' ? 1 : 0;
-  }
-  return name;
-}
-
-std::string_view package_of(std::string_view function) {
-  function = function.substr(0, function.find('['));
-  return function.substr(0, function.find('.', function.rfind('/') + 1));
-}
-
 std::string_view name_of(Certainty certainty) {
   static constexpr std::array names{"proven", "suspected", "possible"};
   return names.at(static_cast<std::size_t>(certainty));
@@ -109,6 +92,12 @@ std::string headline(const Finding& finding) {
     default:
       return who;
   }
+}
+
+std::vector<std::string> address_texts(const std::vector<Address>& addresses) {
+  std::vector<std::string> texts(addresses.size());
+  std::ranges::transform(addresses, texts.begin(), [](Address address) { return fmt::format("{:#x}", address); });
+  return texts;
 }
 
 bool is_deadlock(Kind kind) { return kind == Kind::PartialDeadlock || kind == Kind::GlobalDeadlock; }

@@ -8,6 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/go_names.hpp"
+#include "base/strong_types.hpp"
+
 namespace chanwatch {
 
 // Model files hold the numbers of these two.
@@ -36,8 +39,7 @@ std::string_view name_of(Certainty certainty);
 std::vector<std::string_view> kind_names();
 std::optional<Kind> kind_named(std::string_view name);
 bool is_channel_fault(Kind kind);
-std::string without_type_arguments(std::string_view function);
-std::string_view package_of(std::string_view function);
+
 std::string_view risk_of(Kind kind);  // What an offline finding of this kind says can happen.
 
 // Its text may come from the target, and so be any bytes.
@@ -53,18 +55,18 @@ struct Related {
   std::string role;  // made, closed, last-counterpart, counterpart, blocked, cycle or expected.
   Position position;
   std::string message;
-  std::uint64_t goroutine = 0;  // Who is or was there, if that is known.
+  GoroutineId goroutine;  // Who is or was there, if that is known.
 };
 
 // A step of a counterexample, or of what a process did.
 struct TraceStep {
-  std::uint64_t goroutine = 0;
+  GoroutineId goroutine;
   Position position;
-  std::string action;      // Such as "sends on jobs".
-  std::string operation;   // Such as send or go. Also wait, run, fault, and gap for events that are missing.
-  std::uint64_t peer = 0;  // The goroutine that it starts or meets.
+  std::string action;     // Such as "sends on jobs".
+  std::string operation;  // Such as send or go. Also wait, run, fault, and gap for events that are missing.
+  GoroutineId peer;       // The goroutine that it starts or meets.
   // These are only for a process.
-  std::vector<std::uint64_t> objects;  // The addresses of channels or locks.
+  std::vector<Address> objects;  // The addresses of channels or locks.
   std::uint64_t time = 0;
   std::vector<std::pair<std::string, std::string>> values;  // In a model with data: variables, after the step.
 };
@@ -81,7 +83,7 @@ struct Breach {
 // Goroutines that have one stack.
 struct StackGroup {
   std::vector<Position> stack;
-  std::vector<std::uint64_t> goroutines;
+  std::vector<GoroutineId> goroutines;
 };
 
 struct Finding {
@@ -92,7 +94,7 @@ struct Finding {
   std::string operation;
   Position site;
   std::optional<Position> created_at;
-  std::vector<std::uint64_t> goroutines;
+  std::vector<GoroutineId> goroutines;
   std::vector<Position> stack;  // Innermost first.
   std::vector<Related> related;
   std::string message;
@@ -102,13 +104,13 @@ struct Finding {
   std::optional<std::string> ignored;  // The reason that a suppression or an ignore comment gives.
 
   bool root_cause = false;              // It waits for no other stuck goroutine, or is part of a cycle that does not.
-  std::vector<std::uint64_t> cycle;     // Each of these goroutines waits for the next, and the last for the first.
+  std::vector<GoroutineId> cycle;       // Each of these goroutines waits for the next, and the last for the first.
   std::optional<std::uint64_t> waited;  // At least this many nanoseconds, for the oldest.
   std::optional<std::uint64_t> pinned_bytes;
   std::map<std::string, std::set<std::string>> labels;  // pprof's: some values of each key.
   std::string predicted_by;                             // The id of the offline finding that foretold it, if one did.
-  std::uint64_t example = 0;                            // The goroutine that its explanation is of.
-  std::vector<std::uint64_t> waits_on;                  // The addresses of that one's channels or lock.
+  GoroutineId example;                                  // The goroutine that its explanation is of.
+  std::vector<Address> waits_on;                        // The addresses of that one's channels or lock.
   std::vector<StackGroup> newcomers;                    // The goroutines that it has gained since it was last given.
   std::vector<TraceStep> trace;                         // What led to it.
   std::optional<Breach> breach;
@@ -122,6 +124,7 @@ struct Finding {
 
 std::string headline(const Finding& finding);  // Such as "2 goroutines will never wake".
 bool is_deadlock(Kind kind);
+std::vector<std::string> address_texts(const std::vector<Address>& addresses);  // Such as "0xc000012345".
 
 // An offline finding that the model carries, and whether the run bore it out.
 struct Prediction {
@@ -144,12 +147,12 @@ struct Unproven {
 
 // A goroutine, as last heard of.
 struct GoroutineState {
-  std::uint64_t id = 0;
+  GoroutineId id;
   std::string state;  // As Go names it, or what its last event began.
   Position site;
   std::optional<Position> created_at;
   std::vector<Position> stack;  // Only if a look is the last that was heard.
-  std::vector<std::uint64_t> waits_on;
+  std::vector<Address> waits_on;
   std::uint64_t time = 0;
   std::vector<std::string> next;  // What its automaton allows.
   std::string finding;            // The id of a proof that it is stuck.

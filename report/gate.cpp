@@ -41,7 +41,7 @@ std::string lasting_name(std::string_view function) {
 
 // All that stays when lines move within a function, which changes an id. A closure with another number may be another
 // closure, so it must also wait as far from its go statement as before.
-auto likeness_of(const Sighting& finding, bool renumbered) {
+auto likeness_of(const GatedFinding& finding, bool renumbered) {
   const Position creator = finding.created_at.value_or(Position{});
   const auto name = renumbered ? lasting_name : without_type_arguments;
   const bool is_inside = lasting_name(finding.site.function).starts_with(lasting_name(creator.function));
@@ -51,14 +51,14 @@ auto likeness_of(const Sighting& finding, bool renumbered) {
 }
 
 // The goroutines of a pile-up that move about are known by their go statement alone, and may be seen at rest next time.
-bool is_same_pile_up(const Sighting& one, const Sighting& other) {
+bool is_same_pile_up(const GatedFinding& one, const GatedFinding& other) {
   return one.kind == Kind::PileUp && other.kind == Kind::PileUp && one.created_at && other.created_at &&
          one.created_at->function == other.created_at->function && one.created_at->line == other.created_at->line &&
          (one.operation == "go" || other.operation == "go");
 }
 
 // Rather than another of the same shape, which has come as the old one went.
-bool is_surely_same(const Sighting& finding, const Sighting& old) {
+bool is_surely_same(const GatedFinding& finding, const GatedFinding& old) {
   return finding.id == old.id || is_same_pile_up(finding, old) ||
          (!finding.source_digest.empty() && finding.source_digest == old.source_digest) ||
          (finding.site.function == old.site.function && finding.site.line == old.site.line &&
@@ -67,32 +67,33 @@ bool is_surely_same(const Sighting& finding, const Sighting& old) {
 
 // Each of the baseline's findings excuses one at most. Those that only look alike are paired in the order of their
 // lines, unless the text of those lines differs.
-std::map<std::string, const Sighting*> pair_up(std::vector<const Sighting*> findings, const Baseline& baseline) {
-  std::map<std::string, const Sighting*> unpaired;
-  for (const Sighting& old : baseline.findings) {
+std::map<std::string, const GatedFinding*> pair_up(std::vector<const GatedFinding*> findings,
+                                                   const Baseline& baseline) {
+  std::map<std::string, const GatedFinding*> unpaired;
+  for (const GatedFinding& old : baseline.findings) {
     unpaired[old.id] = &old;
   }
-  std::map<std::string, const Sighting*> pairs;
+  std::map<std::string, const GatedFinding*> pairs;
   std::erase_if(findings,
-                [&](const Sighting* finding) { return pairs.insert(unpaired.extract(finding->id)).inserted; });
-  const auto lines = [](const Sighting* each) {
+                [&](const GatedFinding* finding) { return pairs.insert(unpaired.extract(finding->id)).inserted; });
+  const auto lines = [](const GatedFinding* each) {
     return std::pair(each->site.line, each->created_at.value_or(Position{}).line);
   };
-  std::vector<const Sighting*> rest;
+  std::vector<const GatedFinding*> rest;
   std::ranges::transform(unpaired, std::back_inserter(rest), [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(rest, {}, lines);
   std::ranges::stable_sort(findings, {}, lines);
   for (const bool renumbered : {false, true}) {
-    std::multimap<decltype(likeness_of({}, false)), const Sighting*> alike;
-    for (const Sighting* old : rest) {
+    std::multimap<decltype(likeness_of({}, false)), const GatedFinding*> alike;
+    for (const GatedFinding* old : rest) {
       if (unpaired.contains(old->id)) {
         alike.emplace(likeness_of(*old, renumbered), old);
       }
     }
-    for (const Sighting* finding : findings) {
+    for (const GatedFinding* finding : findings) {
       const auto [first, end] = alike.equal_range(likeness_of(*finding, renumbered));
       const auto match = std::find_if(first, end, [&](const auto& entry) {
-        const Sighting& old = *entry.second;
+        const GatedFinding& old = *entry.second;
         return finding->source_digest.empty() || old.source_digest.empty() || is_surely_same(*finding, old);
       });
       if (match != end && pairs.try_emplace(finding->id, match->second).second) {
@@ -101,7 +102,7 @@ std::map<std::string, const Sighting*> pair_up(std::vector<const Sighting*> find
       }
     }
   }
-  for (const Sighting* finding : findings) {
+  for (const GatedFinding* finding : findings) {
     const auto match =
         std::ranges::find_if(unpaired, [&](const auto& entry) { return is_same_pile_up(*finding, *entry.second); });
     if (match != unpaired.end() && pairs.try_emplace(finding->id, match->second).second) {
@@ -118,16 +119,17 @@ struct Units {
 };
 
 // The goroutines that leak are no measure of the work, or a leak that doubled would double it too.
-std::optional<Units> units_of(const Work& own, const std::vector<const Sighting*>& findings, const Baseline& baseline) {
-  const auto leaked = [](const Sighting& each) {
+std::optional<Units> units_of(const Work& own, const std::vector<const GatedFinding*>& findings,
+                              const Baseline& baseline) {
+  const auto leaked = [](const GatedFinding& each) {
     return is_deadlock(each.kind) || each.kind == Kind::PileUp ? static_cast<double>(each.gained) : 0;
   };
   Units started{"goroutine started", static_cast<double>(own.goroutines),
                 static_cast<double>(baseline.work->goroutines)};
-  for (const Sighting* finding : findings) {
+  for (const GatedFinding* finding : findings) {
     started.own -= leaked(*finding);
   }
-  for (const Sighting& old : baseline.findings) {
+  for (const GatedFinding& old : baseline.findings) {
     started.baseline -= leaked(old);
   }
   if (std::min(started.own, started.baseline) >= least_units) {
@@ -138,7 +140,7 @@ std::optional<Units> units_of(const Work& own, const std::vector<const Sighting*
 }
 
 // Why a finding that is paired, and not shown to be faster, cannot pass as known.
-std::string doubt_about_known(const Sighting& finding, const Sighting& old, const std::optional<Units>& units,
+std::string doubt_about_known(const GatedFinding& finding, const GatedFinding& old, const std::optional<Units>& units,
                               bool is_watched) {
   if (!is_surely_same(finding, old)) {
     return fmt::format(
@@ -200,10 +202,10 @@ FailOn parse_fail_on(const std::vector<std::string>& words) {
 }
 
 void Gate::add(const Finding& finding) {
-  const Sighting seen{finding.id,           finding.kind,       finding.certainty, finding.operation,
-                      finding.site,         finding.created_at, finding.gained,    finding.ignored.has_value(),
-                      finding.source_digest};
-  Sighting& known = findings_.try_emplace(finding.id, seen).first->second;
+  const GatedFinding seen{finding.id,           finding.kind,       finding.certainty, finding.operation,
+                          finding.site,         finding.created_at, finding.gained,    finding.ignored.has_value(),
+                          finding.source_digest};
+  GatedFinding& known = findings_.try_emplace(finding.id, seen).first->second;
   const std::uint64_t gained = std::max(known.gained, seen.gained);
   const bool suppressed = known.suppressed && seen.suppressed;
   known = sureness(seen.certainty) >= sureness(known.certainty) ? seen : known;
@@ -229,7 +231,7 @@ bool Gate::counts_pile_ups() const {
   return (baseline_ && fail_on_.is_default) || fail_on_.has(Kind::PileUp, Certainty::Suspected);
 }
 
-bool Gate::counts(const Sighting& finding) const {
+bool Gate::counts(const GatedFinding& finding) const {
   return fail_on_.has(finding.kind, finding.certainty) || (finding.piles_up && counts_pile_ups());
 }
 
@@ -243,16 +245,16 @@ bool grows_faster(std::uint64_t gained, double work, std::uint64_t baseline_gain
 }
 
 GateVerdict Gate::judge(const std::optional<Work>& work, std::vector<std::string> doubts) const {
-  std::vector<const Sighting*> findings;
+  std::vector<const GatedFinding*> findings;
   std::ranges::transform(findings_, std::back_inserter(findings), [](const auto& entry) { return &entry.second; });
-  const auto pairs = baseline_ ? pair_up(findings, *baseline_) : std::map<std::string, const Sighting*>();
+  const auto pairs = baseline_ ? pair_up(findings, *baseline_) : std::map<std::string, const GatedFinding*>();
   const std::optional<Units> units =
       work && baseline_ && baseline_->work ? units_of(*work, findings, *baseline_) : std::nullopt;
   GateVerdict verdict{.doubts = std::move(doubts), .unit = units ? units->name : ""};
   if (!pile_up_doubt_.empty()) {
     verdict.doubts.push_back(pile_up_doubt_);
   }
-  for (const Sighting* finding : findings) {
+  for (const GatedFinding* finding : findings) {
     GateVerdict::Entry& entry =
         verdict.findings.emplace_back(GateVerdict::Entry{finding->id, finding->kind, finding->site, "new"});
     if (const auto old = pairs.find(finding->id); old != pairs.end()) {

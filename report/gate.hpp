@@ -34,12 +34,12 @@ class Gate {
 
  private:
   bool counts_pile_ups() const;
-  bool counts(const Sighting& finding) const;
+  bool counts(const GatedFinding& finding) const;
 
   FailOn fail_on_;
   std::optional<Baseline> baseline_;
   std::string pile_up_doubt_;
-  std::map<std::string, Sighting> findings_;  // By id.
+  std::map<std::string, GatedFinding> findings_;  // By id.
 };
 
 // Whether so many in so much work is, beyond chance, a quarter or more above the baseline's rate.

@@ -7,7 +7,7 @@ namespace {
 
 constexpr double minutes_ahead = 10;
 constexpr double least_bytes_of_a_goroutine = 2048;  // Its first stack.
-constexpr double shortest_trend_seconds = 1;
+constexpr double shortest_growth_seconds = 1;
 
 }  // namespace
 
@@ -17,7 +17,8 @@ double growth_per_minute(const ShownFinding& shown, std::uint64_t end) {
   }
   const auto [first_time, first_count] = shown.counts.front();
   const double seconds = static_cast<double>(std::max(end, first_time) - first_time) / 1e9;
-  return 60 * static_cast<double>(shown.counts.back().second - first_count) / std::max(seconds, shortest_trend_seconds);
+  return 60 * static_cast<double>(shown.counts.back().second - first_count) /
+         std::max(seconds, shortest_growth_seconds);
 }
 
 std::vector<const ShownFinding*> ranked_by_harm(const std::vector<ShownFinding>& findings, std::uint64_t end) {

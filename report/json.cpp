@@ -2,6 +2,8 @@
 
 #include <fmt/chrono.h>
 
+#include <nlohmann/json.hpp>
+
 #include "report/json_values.hpp"
 
 namespace chanwatch {
@@ -29,7 +31,7 @@ Json encode(const Cost& cost) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json or_null(std::uint64_t goroutine) { return goroutine == 0 ? Json() : Json(goroutine); }
+Json or_null(GoroutineId goroutine) { return goroutine == 0 ? Json() : Json(goroutine); }
 
 Json encode(const std::vector<Position>& stack) {
   Json frames = Json::array();

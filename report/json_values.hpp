@@ -1,6 +1,6 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <nlohmann/json_fwd.hpp>
 
 #include "base/printable.hpp"
 #include "report/check_report.hpp"
@@ -9,6 +9,15 @@
 namespace chanwatch {
 
 using Json = nlohmann::ordered_json;
+
+template <typename AnyJson>
+void to_json(AnyJson& json, GoroutineId id) {
+  json = id.value();
+}
+template <typename AnyJson>
+void from_json(const AnyJson& json, GoroutineId& id) {
+  id = GoroutineId(json.template get<std::uint64_t>());
+}
 
 Json encode(const Finding& finding, std::int64_t wall_offset);
 Json encode(const TraceStep& step);

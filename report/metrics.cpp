@@ -40,7 +40,7 @@ constexpr Family budget_used{"budget_used_ratio", "What watching has cost, over 
 constexpr Family events{"events_total", "Events consumed."};
 constexpr Family dropped{"dropped_events_total", "Events lost to a full buffer."};
 constexpr Family pauses{"pauses_total", "Times that a process has been stopped."};
-constexpr Family cost{"cost_seconds_total", "CPU time that watching has cost, in probes and in chanwatch."};
+constexpr Family spent{"cost_seconds_total", "CPU time that watching has cost, in probes and in chanwatch."};
 constexpr Family allowed{"budget_seconds_total", "CPU time that the budget has allowed."};
 constexpr Family failures{"target_failures_total", "Processes that could not be watched."};
 constexpr Family own_errors{"own_errors_total", "Model mismatches and retracted proofs, which are bugs in chanwatch."};
@@ -62,7 +62,7 @@ Labels labels_of(const Origin& origin) {
   return {{"executable", label_text(origin.executable)}, {"container", origin.container}};
 }
 
-void add_counts(Vitals& sum, const Vitals& more) {
+void add_counts(TargetStats& sum, const TargetStats& more) {
   sum.events += more.events;
   sum.dropped += more.dropped;
   sum.pauses += more.pauses;
@@ -133,9 +133,9 @@ void Metrics::update(Target id, const Finding& finding) {
   tally.suppressed = finding.ignored.has_value();
 }
 
-void Metrics::update(Target id, const Vitals& vitals) {
+void Metrics::update(Target id, const TargetStats& stats) {
   const std::lock_guard lock(mutex_);
-  targets_.at(id).vitals = vitals;
+  targets_.at(id).stats = stats;
 }
 
 void Metrics::end_target(Target id, std::uint64_t now) {
@@ -151,23 +151,23 @@ void Metrics::add_overhead(double cost_seconds, double allowed_seconds) {
 
 std::uint64_t Metrics::Watched::panics(const std::string& id) const {
   const Tally& tally = findings.at(id);
-  const auto counted = vitals.panics.find(id);
-  return tally.inherited_panics + std::max(tally.proven.size(), counted == vitals.panics.end() ? 0 : counted->second);
+  const auto counted = stats.panics.find(id);
+  return tally.inherited_panics + std::max(tally.proven.size(), counted == stats.panics.end() ? 0 : counted->second);
 }
 
 // A finding comes a moment before the first count of it.
 std::uint64_t Metrics::Watched::suspects(const std::string& id) const {
   const Tally& tally = findings.at(id);
-  if (const auto counted = vitals.suspects.find(id); counted != vitals.suspects.end()) {
+  if (const auto counted = stats.suspects.find(id); counted != stats.suspects.end()) {
     return counted->second;
   }
   return std::ranges::count_if(tally.suspected,
-                               [&](std::uint64_t each) { return !std::ranges::binary_search(tally.proven, each); });
+                               [&](GoroutineId each) { return !std::ranges::binary_search(tally.proven, each); });
 }
 
 // A counter that fell would look like one that had been reset, and had risen again.
-void Metrics::bequeath(const Watched& gone) {
-  add_counts(gone_, gone.vitals);
+void Metrics::carry_over(const Watched& gone) {
+  add_counts(gone_, gone.stats);
   const auto heir = std::find_if(targets_.rbegin(), targets_.rend(), [&](const auto& entry) {
     return entry.second.origin.executable == gone.origin.executable &&
            entry.second.origin.container == gone.origin.container;
@@ -175,7 +175,7 @@ void Metrics::bequeath(const Watched& gone) {
   if (heir == targets_.rend()) {
     return;
   }
-  heir->second.inherited_starts += gone.inherited_starts + gone.vitals.started;
+  heir->second.inherited_starts += gone.inherited_starts + gone.stats.started;
   for (const auto& [id, tally] : gone.findings) {
     if (is_channel_fault(tally.kind) && !tally.suppressed) {
       heir->second.findings.try_emplace(id, Tally{tally.kind, tally.site}).first->second.inherited_panics +=
@@ -195,7 +195,7 @@ void Metrics::forget_the_long_gone(std::uint64_t now) {
     const auto target = entry++;
     if (target->second.ended && (ended > most_ended || now > *target->second.ended + kept_after_end)) {
       --ended;
-      bequeath(targets_.extract(target).mapped());
+      carry_over(targets_.extract(target).mapped());
     }
   }
 }
@@ -236,22 +236,22 @@ std::string Metrics::text(std::uint64_t now) {
     families.add(family, 0);
   }
   families.declare(piled_up);
-  Vitals sum = gone_;
+  TargetStats sum = gone_;
   // The living come first, so that it is the ended that go under "other".
   for (const bool ended : {false, true}) {
     for (const auto& [id, target] : targets_) {
       if (target.ended.has_value() != ended) {
         continue;
       }
-      add_counts(sum, target.vitals);
+      add_counts(sum, target.stats);
       add_findings(families, target);
-      families.add(started, target.inherited_starts + target.vitals.started, labels_of(target.origin));
+      families.add(started, target.inherited_starts + target.stats.started, labels_of(target.origin));
       if (!ended) {
         families.add(watched, 1, labels_of(target.origin));
         families.add(targets, 1);
-        families.add(without_model, !target.vitals.has_model);
-        families.add(inconclusive, target.vitals.inconclusive);
-        families.add(goroutines, target.vitals.goroutines);
+        families.add(without_model, !target.stats.has_model);
+        families.add(inconclusive, target.stats.inconclusive);
+        families.add(goroutines, target.stats.goroutines);
       }
     }
   }
@@ -259,7 +259,7 @@ std::string Metrics::text(std::uint64_t now) {
   families.add(dropped, sum.dropped);
   families.add(pauses, sum.pauses);
   families.add(longest_pause, sum.longest_pause_seconds);
-  families.add(cost, sum.cost_seconds);
+  families.add(spent, sum.cost_seconds);
   families.add(allowed, sum.allowed_seconds);
   if (sum.allowed_seconds > 0) {
     families.add(budget_used, sum.cost_seconds / sum.allowed_seconds);

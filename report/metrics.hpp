@@ -7,7 +7,7 @@
 namespace chanwatch {
 
 // How the watching of one process stands.
-struct Vitals {
+struct TargetStats {
   std::uint64_t events = 0;
   std::uint64_t dropped = 0;
   std::uint64_t pauses = 0;
@@ -30,7 +30,7 @@ class Metrics {
 
   Target add_target(Origin origin);
   void update(Target id, const Finding& finding);
-  void update(Target id, const Vitals& vitals);
+  void update(Target id, const TargetStats& stats);
   void end_target(Target id, std::uint64_t now);
   void count_failure();
   void add_overhead(double cost_seconds, double allowed_seconds);  // That is no one target's.
@@ -41,15 +41,15 @@ class Metrics {
   struct Tally {
     Kind kind = Kind::PartialDeadlock;
     Position site;
-    std::vector<std::uint64_t> proven;  // Goroutines, ascending.
-    std::vector<std::uint64_t> suspected;
+    std::vector<GoroutineId> proven;  // Goroutines, ascending.
+    std::vector<GoroutineId> suspected;
     std::uint64_t inherited_panics = 0;
     std::uint64_t pinned_bytes = 0;
     bool suppressed = false;
   };
   struct Watched {
     Origin origin;
-    Vitals vitals;
+    TargetStats stats;
     std::map<std::string, Tally> findings;  // By id.
     std::optional<std::uint64_t> ended;
     std::uint64_t inherited_starts = 0;
@@ -59,14 +59,14 @@ class Metrics {
   };
   class Families;
 
-  void bequeath(const Watched& gone);
+  void carry_over(const Watched& gone);
   void forget_the_long_gone(std::uint64_t now);
   static void add_findings(Families& families, const Watched& target);
 
   std::mutex mutex_;
   std::map<Target, Watched> targets_;
   Target last_ = 0;
-  Vitals gone_;  // The counts of the targets that have been forgotten.
+  TargetStats gone_;  // The counts of the targets that have been forgotten.
   std::uint64_t failures_ = 0;
   std::uint64_t own_errors_ = 0;
 };

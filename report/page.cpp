@@ -4,14 +4,16 @@
 
 #include <chrono>
 
+#include "base/source_file.hpp"
 #include "report/harm.hpp"
 #include "report/json_values.hpp"
-#include "report/source.hpp"
 
 namespace chanwatch {
 namespace {
 
 constexpr std::string_view page_template =
+#include <nlohmann/json.hpp>
+
 #include "page_template.inc"
     ;
 constexpr std::string_view data_marker = "@DATA@";
@@ -100,7 +102,7 @@ Json encode(const ShownFinding& shown, const Page& page) {
   }
   for (const TraceStep& step : finding.trace) {
     Json told = encode(step);
-    told["object"] = step.objects.empty() ? Json() : Json(address_text(step.objects.front()));
+    told["object"] = step.objects.empty() ? Json() : Json(address_texts(step.objects).front());
     told["seconds"] = step.time == 0 ? Json() : Json(seconds_between(page.start, step.time));
     record["trace"].push_back(std::move(told));
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
 #include <ostream>
 
 namespace chanwatch {
@@ -10,7 +11,7 @@ namespace {
 constexpr int process = 1;
 
 // Perfetto takes a thread whose id is its process's for the main one, and 0 for the idle task.
-std::uint64_t thread_of(std::uint64_t goroutine) { return goroutine == 0 ? INT32_MAX : goroutine; }
+std::uint64_t thread_of(GoroutineId goroutine) { return goroutine == 0 ? INT32_MAX : goroutine.value(); }
 
 std::string place_of(const Position& position) {
   return position.file.empty()
@@ -28,7 +29,7 @@ PerfettoTimeline::PerfettoTimeline(std::ostream& out, std::string_view program, 
 
 void PerfettoTimeline::write(const Json& event) { out_ << ",\n" << json_text(event); }
 
-PerfettoTimeline::Track& PerfettoTimeline::track_of(std::uint64_t goroutine, const Position* origin) {
+PerfettoTimeline::Track& PerfettoTimeline::track_of(GoroutineId goroutine, const Position* origin) {
   const auto [track, added] = tracks_.try_emplace(goroutine);
   if (added) {
     const std::string name = goroutine == 0      ? "runtime"
@@ -84,8 +85,8 @@ void PerfettoTimeline::add(const TraceStep& step) {
 void PerfettoTimeline::add(const Finding& finding) {
   const std::string title = fmt::format("{} ({})", name_of(finding.kind), name_of(finding.certainty));
   for (const StackGroup& group : finding.newcomers) {
-    for (const std::uint64_t goroutine : group.goroutines) {
-      Json instant = event_of({goroutine, finding.site, title, "finding", 0, {}, finding.time}, "i");
+    for (const GoroutineId goroutine : group.goroutines) {
+      Json instant = event_of({goroutine, finding.site, title, "finding", {}, {}, finding.time}, "i");
       instant["s"] = "t";
       instant["args"] = {{"id", finding.id}, {"message", finding.message}};
       write(instant);

@@ -20,14 +20,14 @@ class PerfettoTimeline {
  private:
   using Track = std::optional<TraceStep>;  // Its present wait.
 
-  Track& track_of(std::uint64_t goroutine, const Position* origin = nullptr);
+  Track& track_of(GoroutineId goroutine, const Position* origin = nullptr);
   void end_wait(Track& track, std::uint64_t time);
   Json event_of(const TraceStep& step, const char* phase) const;
   void write(const Json& event);
 
   std::ostream& out_;
   std::uint64_t start_;
-  std::unordered_map<std::uint64_t, Track> tracks_;
+  std::unordered_map<GoroutineId, Track> tracks_;
 };
 
 }  // namespace chanwatch

@@ -23,7 +23,7 @@ enum : std::uint8_t { type = 1, unit };
 namespace sample {
 enum : std::uint8_t { locations = 1, values, label };
 }
-namespace label {
+namespace label_field {
 enum : std::uint8_t { key = 1, text };
 }
 namespace mapping {
@@ -32,7 +32,7 @@ enum : std::uint8_t { id = 1, file = 5, has_functions = 7, has_files, has_lines,
 namespace location {
 enum : std::uint8_t { id = 1, mapping, line = 4 };
 }
-namespace line {
+namespace line_field {
 enum : std::uint8_t { function = 1, number };
 }
 namespace function {
@@ -78,8 +78,8 @@ class Encoder {
     out.add_packed_uint64(sample::values, values.begin(), values.end());
     for (const auto& [key, value] : texts) {
       pbf_writer pair(out, sample::label);
-      pair.add_int64(label::key, key);
-      pair.add_int64(label::text, value);
+      pair.add_int64(label_field::key, key);
+      pair.add_int64(label_field::text, value);
     }
   }
 
@@ -114,8 +114,8 @@ class Encoder {
       out.add_uint64(location::id, known->second);
       out.add_uint64(location::mapping, only_mapping);
       pbf_writer inner(out, location::line);
-      inner.add_uint64(line::function, function);
-      inner.add_int64(line::number, position.line);
+      inner.add_uint64(line_field::function, function);
+      inner.add_int64(line_field::number, position.line);
     }
     return known->second;
   }
@@ -130,7 +130,7 @@ class Encoder {
 
 void Profile::add(const Finding& finding) {
   if (finding.kind == Kind::Retracted) {
-    std::ranges::for_each(finding.goroutines, [&](std::uint64_t id) { goroutines_.erase(id); });
+    std::ranges::for_each(finding.goroutines, [&](GoroutineId id) { goroutines_.erase(id); });
   }
   if (!is_deadlock(finding.kind) && finding.kind != Kind::PileUp && (finding.kind != Kind::Stall || finding.at_exit)) {
     return;
@@ -144,7 +144,7 @@ void Profile::add(const Finding& finding) {
     if (samples_.empty() || samples_.back().finding != key || samples_.back().stack != group.stack) {
       samples_.push_back({key, group.stack});
     }
-    for (const std::uint64_t id : group.goroutines) {
+    for (const GoroutineId id : group.goroutines) {
       const auto [known, added] = goroutines_.try_emplace(id, samples_.size() - 1);
       if (!added && sureness(key) >= sureness(samples_[known->second].finding)) {
         known->second = samples_.size() - 1;

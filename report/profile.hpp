@@ -26,7 +26,7 @@ class Profile {
 
   std::map<Key, Cause> causes_;
   std::vector<Sample> samples_;
-  std::unordered_map<std::uint64_t, std::size_t> goroutines_;  // Their samples.
+  std::unordered_map<GoroutineId, std::size_t> goroutines_;  // Their samples.
 };
 
 }  // namespace chanwatch

@@ -106,7 +106,7 @@ class SarifWriter {
   }
 
   Json code_flow(const Finding& finding) const {
-    std::map<std::uint64_t, Json> steps;
+    std::map<GoroutineId, Json> steps;
     const std::size_t left_out = finding.trace.size() - std::min(finding.trace.size(), most_steps);
     for (std::size_t index = 0; index < finding.trace.size(); ++index) {
       std::string lead;

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
-#include "report/source.hpp"
+#include "base/source_file.hpp"
 
 namespace chanwatch {
 namespace {

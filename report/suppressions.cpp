@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "report/names.hpp"
+#include "base/go_names.hpp"
 
 namespace chanwatch {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/printable.hpp"
-#include "report/source.hpp"
+#include "base/source_file.hpp"
 
 namespace chanwatch {
 namespace {
@@ -67,7 +67,7 @@ std::string label(const Finding& finding) {
   }
 }
 
-std::string addresses(const std::vector<std::uint64_t>& objects) {
+std::string addresses(const std::vector<Address>& objects) {
   return objects.empty() ? "" : fmt::format(" ({})", fmt::join(address_texts(objects), ", "));
 }
 

@@ -63,7 +63,7 @@ struct WatchOptions {
   Casting casting;
 };
 
-struct FleetOptions {
+struct DiscoveryOptions {
   Selector selector;
   std::string models;
   std::string record_directory = ".";
@@ -155,7 +155,7 @@ int run_command(WatchOptions options, const RunOptions& run);
 int scan_command(WatchOptions options, const ScanOptions& scan);
 int replay_command(const WatchOptions& options, const ReplayOptions& replay);
 int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration);  // 0: no limit.
-int watch_command(WatchOptions options, const FleetOptions& fleet);
+int watch_command(WatchOptions options, const DiscoveryOptions& discovery);
 int ps_command(const Selector& selector, const std::string& json);
 int infer_command(const InferOptions& options);
 int project_command(const ProjectOptions& options);

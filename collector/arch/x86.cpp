@@ -1,15 +1,12 @@
 #include "collector/arch/x86.hpp"
 
 namespace chanwatch {
-namespace {
 
 ZydisDecoder make_decoder() {
   ZydisDecoder decoder;
   ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   return decoder;
 }
-
-}  // namespace
 
 std::optional<Pc> X86Instruction::branch_target() const {
   if (decoded.raw.imm[0].is_relative == 0) return std::nullopt;
@@ -20,7 +17,7 @@ std::optional<std::uint64_t> X86Instruction::data_target() const {
   for (std::size_t i = 0; i < decoded.operand_count; ++i) {
     const ZydisDecodedOperand& operand = operands[i];
     if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && operand.mem.base == ZYDIS_REGISTER_RIP) {
-      return next() + operand.mem.disp.value;
+      return next().value() + operand.mem.disp.value;
     }
   }
   return std::nullopt;
@@ -38,7 +35,7 @@ bool InstructionStarts::includes(std::size_t offset) {
 
 std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function) {
   const ZydisDecoder decoder = make_decoder();
-  const auto code = binary.bytes_at(function.entry, function.end - function.entry);
+  const auto code = binary.code_of(function);
 
   // The last instruction may itself end in INT3's byte, so the decoder still sees all of the code.
   constexpr std::uint8_t kInt3 = 0xcc;

@@ -10,11 +10,14 @@
 
 namespace chanwatch {
 
+ZydisDecoder make_decoder();
+
 struct X86Instruction {
-  Pc address = 0;
+  Pc address;
   ZydisDecodedInstruction decoded{};
   std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
 
+  bool is(ZydisMnemonic mnemonic) const { return decoded.mnemonic == mnemonic; }
   Pc next() const { return address + decoded.length; }
   std::optional<Pc> branch_target() const;           // Of a direct call or jump.
   std::optional<std::uint64_t> data_target() const;  // Of a RIP-relative memory operand.

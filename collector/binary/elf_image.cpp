@@ -43,7 +43,6 @@ std::string architecture(const Elf64_Ehdr& header) {
 
 ElfImage::MappedFile::~MappedFile() {
   if (!data.empty()) munmap(data.data(), data.size());
-  if (descriptor >= 0) close(descriptor);
 }
 
 ElfImage::ElfImage(const std::filesystem::path& path, std::string name) : name_(std::move(name)) {
@@ -53,23 +52,15 @@ ElfImage::ElfImage(const std::filesystem::path& path, std::string name) : name_(
 }
 
 void ElfImage::map(const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
-  file_.descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  if (file_.descriptor < 0) {
-    const int cause = errno;
-    const std::string action = "cannot open " + name_;
-    errno = cause;
-    throw system_error(action, cause == EACCES || cause == EPERM ? "run chanwatch as a user who may read it"
-                                                                 : "check the path, or build the program first");
-  }
+  file_.descriptor = open_to_read(path, name_, "check the path, or build the program first");
   struct stat status{};
-  if (fstat(file_.descriptor, &status) != 0) throw system_error("cannot read " + name_);
+  if (fstat(descriptor(), &status) != 0) throw system_error("cannot read " + name_);
   if (S_ISDIR(status.st_mode)) throw Error(name_ + " is a directory, not an executable", kNameTheExecutable);
   if (!S_ISREG(status.st_mode)) throw Error(name_ + " is not a regular file", kNameTheExecutable);
   if (status.st_size == 0) throw Error(name_ + " is empty", kNameTheExecutable);
 
   const auto size = static_cast<std::size_t>(status.st_size);
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file_.descriptor, 0);
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor(), 0);
   if (data == MAP_FAILED) {
     throw system_error("cannot map " + name_,
                        errno == ENOMEM ? "free some memory" : "copy it to an ordinary file system");

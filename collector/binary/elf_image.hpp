@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "collector/binary/bytes.hpp"
 
@@ -24,7 +25,7 @@ class ElfImage {
   ElfImage(const std::filesystem::path& path, std::string name);
 
   const std::string& name() const { return name_; }
-  int descriptor() const { return file_.descriptor; }
+  int descriptor() const { return file_.descriptor.get(); }
   std::uint64_t entry_point() const { return entry_point_; }
   bytes::Span contents() const { return file_.data; }
   const std::vector<Segment>& segments() const { return segments_; }
@@ -48,7 +49,7 @@ class ElfImage {
     MappedFile& operator=(const MappedFile&) = delete;
     ~MappedFile();
 
-    int descriptor = -1;
+    Descriptor descriptor;
     std::span<std::uint8_t> data;
   };
 

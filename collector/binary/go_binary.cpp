@@ -36,14 +36,18 @@ GoBinary::~GoBinary() = default;
 const std::string& GoBinary::name() const { return parts_->image.name(); }
 int GoBinary::descriptor() const { return parts_->image.descriptor(); }
 const BuildInfo& GoBinary::build() const { return parts_->build; }
-Pc GoBinary::entry_point() const { return parts_->image.entry_point(); }
-Pc GoBinary::module_data() const { return parts_->module.address; }
+Pc GoBinary::entry_point() const { return Pc(parts_->image.entry_point()); }
+std::uint64_t GoBinary::module_data() const { return parts_->module.address; }
 const ElfImage& GoBinary::image() const { return parts_->image; }
 const ModuleData& GoBinary::module() const { return parts_->module; }
 const Pclntab& GoBinary::pclntab() const { return parts_->pclntab; }
 
 std::span<const std::uint8_t> GoBinary::bytes_at(std::uint64_t address, std::uint64_t size) const {
   return parts_->image.bytes_at(address, size);
+}
+
+std::span<const std::uint8_t> GoBinary::code_of(const CompiledFunction& function) const {
+  return bytes_at(function.entry.value(), function.end - function.entry);
 }
 
 std::optional<std::uint64_t> GoBinary::file_offset(std::uint64_t address) const {

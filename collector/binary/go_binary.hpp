@@ -36,8 +36,8 @@ struct BuildInfo {
 
 struct CompiledFunction {
   std::string_view name;
-  Pc entry = 0;
-  Pc end = 0;
+  Pc entry;
+  Pc end;
   bool top_frame = false;  // The first frame of a stack, such as runtime.goexit.
   bool writes_sp = false;  // Switches stacks, so it cannot be unwound.
   bool assembly = false;
@@ -66,12 +66,13 @@ class GoBinary final : public Symbols {
   int descriptor() const;  // Stays valid when the file is deleted or replaced.
   const BuildInfo& build() const;
   Pc entry_point() const;
-  Pc module_data() const;  // runtime.firstmoduledata
+  std::uint64_t module_data() const;  // runtime.firstmoduledata
 
   // The file's bytes at an address, with relative relocations applied; shorter than `size` where its segment ends.
   std::span<const std::uint8_t> bytes_at(std::uint64_t address, std::uint64_t size) const;
   std::optional<std::uint64_t> file_offset(std::uint64_t address) const;
 
+  std::span<const std::uint8_t> code_of(const CompiledFunction& function) const;
   std::span<const CompiledFunction> functions() const;  // By address.
   const CompiledFunction* function_at(Pc pc) const;
   const CompiledFunction* function_named(std::string_view name) const;  // The Go function, not its ABI wrapper.

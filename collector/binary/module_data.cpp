@@ -12,7 +12,7 @@ struct GoModuleData {
   std::uint64_t header;
   GoSlice funcnametab, cutab, filetab, pctab, pclntable, ftab;
   std::uint64_t findfunctab, minpc, maxpc;
-  AddressRange text, noptrdata, data, bss, noptrbss, covctrs;
+  LinkedRange text, noptrdata, data, bss, noptrbss, covctrs;
   std::uint64_t end, gcdata, gcbss;
 };
 static_assert(sizeof(GoModuleData) == 296);
@@ -39,7 +39,7 @@ struct GoPcHeader {
   std::uint64_t funcnametab, cutab, filetab, pctab, pclntable;
 };
 
-constexpr std::uint64_t kMagic = 0x08'01'0000'fffffff1;
+constexpr std::uint64_t kPcHeaderMagic = 0x08'01'0000'fffffff1;
 
 // The module starts with the header's address, then repeats as pointers what the header has as offsets.
 bool starts_module(const ElfImage& image, bytes::Span data) {
@@ -48,15 +48,15 @@ bool starts_module(const ElfImage& image, bytes::Span data) {
   if (gap < sizeof(GoPcHeader) || gap > 256) return false;
   const auto header = image.value_at<GoPcHeader>(header_address);
   const auto module = bytes::load<GoModuleData>(data);
-  return module && header.magic == kMagic && header.funcnametab == gap &&
+  return module && header.magic == kPcHeaderMagic && header.funcnametab == gap &&
          module->pclntable.address == header_address + header.pclntable;
 }
 
 ModuleData read_module(const ElfImage& image, std::uint64_t address, int go_minor) {
   const auto module = image.value_at<GoModuleData>(address);
   const Go127ModuleTail tail = read_tail(image, address + sizeof module, go_minor);
-  const AddressRange types{tail.types, tail.etypes};
-  const AddressRange itabs{tail.types + tail.itaboffset, tail.types + tail.itaboffset + tail.itabsize};
+  const LinkedRange types{tail.types, tail.etypes};
+  const LinkedRange itabs{tail.types + tail.itaboffset, tail.types + tail.itaboffset + tail.itabsize};
   const auto table = [&](const GoSlice& slice, std::uint64_t element_size) {
     const bytes::Span rest = image.bytes_at(slice.address);
     if (slice.length > UINT32_MAX || slice.length > rest.size()) {
@@ -65,7 +65,7 @@ ModuleData read_module(const ElfImage& image, std::uint64_t address, int go_mino
     // Some releases give the length of the unit table in bytes.
     return bytes::slice(rest, 0, slice.length * element_size);
   };
-  for (const AddressRange& range : {module.text, module.noptrdata, module.data, types, itabs}) {
+  for (const LinkedRange& range : {module.text, module.noptrdata, module.data, types, itabs}) {
     if (range.end < range.begin || image.bytes_at(range.begin).size() < range.size()) {
       throw image.damaged("its Go code or data lies outside the file");
     }

@@ -2,17 +2,13 @@
 
 #include <cstdint>
 
+#include "base/strong_types.hpp"
 #include "collector/binary/elf_image.hpp"
 
 namespace chanwatch {
 
-struct AddressRange {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-
-  bool contains(std::uint64_t address) const { return address >= begin && address < end; }
-  std::uint64_t size() const { return end - begin; }
-};
+// Of link-time addresses, which stay plain numbers unless they are of code.
+using LinkedRange = BasicRange<std::uint64_t>;
 
 // runtime.firstmoduledata: where the linker put the program's tables and variables.
 struct ModuleData {
@@ -20,8 +16,8 @@ struct ModuleData {
 
   std::uint64_t address = 0;
   bytes::Span function_names, units, file_names, pc_values, function_records, function_table;
-  AddressRange text, noptrdata, data, bss, noptrbss, types;
-  AddressRange itabs;  // From Go 1.27, where they end the types and have no symbols.
+  LinkedRange text, noptrdata, data, bss, noptrbss, types;
+  LinkedRange itabs;  // From Go 1.27, where they end the types and have no symbols.
   std::uint64_t funcdata = 0;
   std::uint64_t pointer_mask = 0;  // runtime.gcdata, for `data`.
 };

@@ -83,8 +83,8 @@ void Pclntab::read_functions() {
       throw image_.damaged("its function names are inconsistent");
     }
     functions_.push_back({.name = name,
-                          .entry = module_.text.begin + entry.entry,
-                          .end = module_.text.begin + std::min<std::uint64_t>(next.entry, module_.text.size()),
+                          .entry = Pc(module_.text.begin) + entry.entry,
+                          .end = Pc(module_.text.begin) + std::min<std::uint64_t>(next.entry, module_.text.size()),
                           .top_frame = (record->flags & kTopFrame) != 0,
                           .writes_sp = (record->flags & kWritesSp) != 0,
                           .assembly = (record->flags & kAssembly) != 0,

@@ -4,10 +4,9 @@
 #include <string_view>
 #include <vector>
 
-namespace chanwatch {
+#include "base/strong_types.hpp"
 
-// A link-time code address. The same instruction has the same Pc in every process of a binary.
-using Pc = std::uint64_t;
+namespace chanwatch {
 
 // One source-level frame. The views live as long as the Symbols that gave them.
 struct SourceFrame {

@@ -35,10 +35,10 @@ DataGraph::DataGraph(const GoBinary& binary, std::span<const FunctionCode> funct
 // none that nothing names, so each reaches from an address that is named to the next.
 void DataGraph::find_starts(std::span<const FunctionCode> functions) {
   const ModuleData& module = binary_.module();
-  std::vector<AddressRange> ranges{module.data, module.bss, module.noptrdata, module.noptrbss};
+  std::vector<LinkedRange> ranges{module.data, module.bss, module.noptrdata, module.noptrbss};
   ranges.insert(ranges.end(), symbols_.constants().begin(), symbols_.constants().end());
   for (const DataSymbols::Symbol& symbol : symbols_.all()) ranges.push_back(symbol.range);
-  for (const AddressRange& range : ranges) starts_.insert({range.begin, range.end});
+  for (const LinkedRange& range : ranges) starts_.insert({range.begin, range.end});
 
   std::vector<DataOperand> in_temporaries;
   for (const FunctionCode& code : functions) {
@@ -55,7 +55,7 @@ void DataGraph::find_starts(std::span<const FunctionCode> functions) {
   for (std::uint64_t word = word_above(module.data.begin); word < module.data.end; word += 8) {
     if (is_variable_pointer(word)) add_start(*pointed_at.insert(binary_.image().value_at(word)).first);
   }
-  for (const AddressRange& range : symbols_.constants()) {
+  for (const LinkedRange& range : symbols_.constants()) {
     for (std::uint64_t word = word_above(range.begin); word < range.end; word += 8) {
       if (const std::uint64_t value = binary_.image().value_at(word); symbols_.is_constant(value)) add_start(value);
     }
@@ -63,7 +63,7 @@ void DataGraph::find_starts(std::span<const FunctionCode> functions) {
 
   std::ranges::sort(in_temporaries, {}, [](const DataOperand& o) { return std::pair(o.address, !o.takes_address); });
   for (const DataOperand& operand : in_temporaries) {
-    const AddressRange range = unnamed_range(operand.address);
+    const LinkedRange range = unnamed_range(operand.address);
     const std::uint64_t start = pointed_at.contains(range.begin) ? start_of(operand, range) : operand.address;
     add_start(*pointed_at.insert(start).first);
   }
@@ -71,7 +71,7 @@ void DataGraph::find_starts(std::span<const FunctionCode> functions) {
 
 // An operand within the range of a temporary names either a field, which must stay a part of it, or another temporary
 // that only code names. It is a field unless the sizes of its neighbours rule that out.
-std::uint64_t DataGraph::start_of(const DataOperand& operand, const AddressRange& range) const {
+std::uint64_t DataGraph::start_of(const DataOperand& operand, const LinkedRange& range) const {
   const auto [smallest, largest] = symbols_.sizes_around(operand.address);
   const std::uint64_t offset = operand.address - range.begin;
   if (smallest != largest || offset < smallest || range.size() < 2 * smallest) return range.begin;
@@ -85,7 +85,7 @@ void DataGraph::add_start(std::uint64_t address) {
   starts_.insert(splits_pointer ? word : address);
 }
 
-AddressRange DataGraph::unnamed_range(std::uint64_t address) const {
+LinkedRange DataGraph::unnamed_range(std::uint64_t address) const {
   const auto after = starts_.upper_bound(address);
   return {*std::prev(after), *after};
 }

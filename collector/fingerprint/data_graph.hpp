@@ -26,16 +26,16 @@ class DataGraph {
  private:
   struct Place {
     Object::Kind kind = Object::Kind::kOpaque;
-    AddressRange range;
+    LinkedRange range;
     bool named = false;
   };
 
   void find_starts(std::span<const FunctionCode> functions);
-  std::uint64_t start_of(const DataOperand& operand, const AddressRange& range) const;
+  std::uint64_t start_of(const DataOperand& operand, const LinkedRange& range) const;
   void add_start(std::uint64_t address);
   Place place_of(std::uint64_t address) const;
   Place named_place(const DataSymbols::Symbol& symbol) const;
-  AddressRange unnamed_range(std::uint64_t address) const;
+  LinkedRange unnamed_range(std::uint64_t address) const;
   bool is_type_or_itab(std::uint64_t address) const;
   bool is_variable_pointer(std::uint64_t word) const;
   bool is_certain_constant_pointer(std::uint64_t word, const Place& place) const;

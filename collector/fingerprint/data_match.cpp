@@ -60,7 +60,7 @@ bool DataMatch::holds(const Object& object, std::uint64_t address) {
 // What is not zero there is either an edit or the next object, and something would name the next object.
 bool DataMatch::slack_is_zero(const Object& object, std::uint64_t address) {
   const ModuleData& module = binary_.module();
-  const AddressRange& section = module.data.contains(address) ? module.data : module.noptrdata;
+  const LinkedRange& section = module.data.contains(address) ? module.data : module.noptrdata;
   const std::uint64_t start = address + object.size;
   for (std::uint64_t at = start; at < start + object.slack && section.contains(at); ++at) {
     if (binary_.image().value_at<std::uint8_t>(at) != 0) return is_named_between(start, at);

@@ -38,7 +38,7 @@ std::vector<DataSymbols::Symbol> read_symbol_table(const ElfImage& image) {
 std::vector<DataSymbols::Symbol> unnamed_itabs(const GoBinary& binary) {
   constexpr std::uint64_t kHeadSize = 24;
   constexpr std::uint64_t kMethodCountOffset = 64;
-  const AddressRange all = binary.module().itabs;
+  const LinkedRange all = binary.module().itabs;
   std::vector<DataSymbols::Symbol> itabs;
   for (std::uint64_t at = all.begin; at < all.end; at = itabs.back().range.end) {
     const ElfImage& image = binary.image();
@@ -87,7 +87,7 @@ DataSymbols::DataSymbols(const GoBinary& binary) : module_(binary.module()), typ
   if (!binary.module().types.contains(marks["runtime.egcbss"])) {
     constants_.push_back({types_.end, binary.module().types.end});
   }
-  for (const AddressRange& range : constants_) {
+  for (const LinkedRange& range : constants_) {
     if (binary.bytes_at(range.begin, range.size()).size() != range.size()) {
       throw binary.image().damaged("its symbols lie outside the file");
     }
@@ -126,7 +126,7 @@ std::pair<std::uint64_t, std::uint64_t> DataSymbols::sizes_around(std::uint64_t 
   const auto after = first_after(address);
   std::uint64_t least = 1;
   std::uint64_t greatest = UINT64_MAX;
-  for (const AddressRange& section : {module_.data, module_.bss, module_.noptrdata, module_.noptrbss}) {
+  for (const LinkedRange& section : {module_.data, module_.bss, module_.noptrdata, module_.noptrbss}) {
     if (!section.contains(address)) continue;
     if (after != symbols_.begin() && section.contains(after[-1].range.begin)) least = after[-1].range.size();
     // A smaller symbol starts another sorted run, such as that of the FIPS module.
@@ -147,7 +147,7 @@ bool DataSymbols::is_empty_variable(std::uint64_t address) const {
 }
 
 bool DataSymbols::is_constant(std::uint64_t address) const {
-  return std::ranges::any_of(constants_, [&](const AddressRange& range) { return range.contains(address); });
+  return std::ranges::any_of(constants_, [&](const LinkedRange& range) { return range.contains(address); });
 }
 
 bool DataSymbols::is_traced(std::uint64_t address) const {

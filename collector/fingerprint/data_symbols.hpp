@@ -15,7 +15,7 @@ class DataSymbols {
  public:
   struct Symbol {
     std::string_view name;
-    AddressRange range;
+    LinkedRange range;
   };
 
   // Throws Error if the binary is stripped.
@@ -31,7 +31,7 @@ class DataSymbols {
   bool is_among_types(std::uint64_t address) const { return types_.contains(address); }
 
   // Read-only data, but for types and strings.
-  const std::vector<AddressRange>& constants() const { return constants_; }
+  const std::vector<LinkedRange>& constants() const { return constants_; }
   bool is_constant(std::uint64_t address) const;
 
   // Whether the garbage collector takes this word of the data section for a pointer.
@@ -42,8 +42,8 @@ class DataSymbols {
   void read_pointer_mask(bytes::Span program);
 
   const ModuleData& module_;
-  AddressRange types_;
-  std::vector<AddressRange> constants_;
+  LinkedRange types_;
+  std::vector<LinkedRange> constants_;
   std::vector<Symbol> symbols_;
   std::vector<std::uint64_t> empty_variables_;
   std::vector<bool> pointer_mask_;

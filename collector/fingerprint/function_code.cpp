@@ -1,52 +1,18 @@
 #include "collector/fingerprint/function_code.hpp"
 
-#include <Zydis/Zydis.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "base/go_names.hpp"
+#include "collector/arch/reduced_code.hpp"
 #include "collector/binary/pclntab.hpp"
 #include "collector/fingerprint/identity.hpp"
 
 namespace chanwatch::fingerprint {
 namespace {
 
+using Step = ReducedInstruction;
 using Table = Pclntab::Table;
-
-// An instruction, reduced to what its digest needs.
-struct Step {
-  enum class Kind : std::uint8_t { kPlain, kBranch, kData, kThreadLocal };
-
-  Kind kind = Kind::kPlain;
-  std::uint8_t length = 0;
-  std::uint8_t displacement_at = 0;
-  bool takes_address = false;
-  bool loads_tls_offset = false;  // It may, if a thread-local access follows.
-  std::uint32_t offset = 0;
-  ZydisMnemonic mnemonic = ZYDIS_MNEMONIC_INVALID;
-  std::uint64_t target = 0;
-};
-
-Step classify(const ZydisDecodedInstruction& decoded, Pc entry, std::uint32_t offset, bytes::Span encoding) {
-  constexpr std::uint8_t kFsPrefix = 0x64;
-  constexpr std::uint8_t kMoveImmediate = 0xc7;
-  Step step{.length = decoded.length, .offset = offset, .mnemonic = decoded.mnemonic};
-  const Pc next = entry + offset + decoded.length;
-  const auto& raw = decoded.raw;
-  if (raw.imm[0].is_relative != 0) {
-    step.kind = Step::Kind::kBranch;
-    step.target = next + raw.imm[0].value.u;
-  } else if (encoding[0] == kFsPrefix) {
-    step.kind = Step::Kind::kThreadLocal;
-  } else if (raw.disp.size == 32 && raw.modrm.mod == 0 && raw.modrm.rm == 5) {
-    step.kind = Step::Kind::kData;
-    step.target = next + raw.disp.value;
-    step.displacement_at = raw.disp.offset;
-    step.takes_address = decoded.mnemonic == ZYDIS_MNEMONIC_LEA;
-  }
-  step.loads_tls_offset = decoded.mnemonic == ZYDIS_MNEMONIC_MOV &&
-                          (step.kind == Step::Kind::kData || (decoded.opcode == kMoveImmediate && raw.modrm.mod == 3));
-  return step;
-}
 
 // Hashes one function. A PIE takes one more instruction to find the current goroutine, which moves all that follows
 // and changes the padding and the size of jumps. So places in a function are numbers of steps, not offsets.
@@ -58,7 +24,7 @@ class FunctionHasher {
   FunctionCode run() && {
     hasher_.add(pclntab_.start_line(function_));
     read_positions();
-    decode();
+    steps_ = reduce_code(code_, function_.entry);
     find_jump_tables();
     auto position = positions_.begin();
     Digest previous = 0;
@@ -86,7 +52,7 @@ class FunctionHasher {
     PcRuns lines = pclntab_.runs(function_, Table::kLine);
     PcRuns calls = pclntab_.runs(function_, Table::kInlinedCall);
     absl::flat_hash_map<std::int32_t, Digest> file_digests;
-    const bytes::Span all = binary_.bytes_at(function_.entry, function_.end - function_.entry);
+    const bytes::Span all = binary_.code_of(function_);
     for (std::uint64_t at = 0; at < all.size() && lines.seek(at) >= 0; at = positions_.back().end) {
       const auto [file, added] = file_digests.try_emplace(files.seek(at));
       if (added) {
@@ -124,35 +90,14 @@ class FunctionHasher {
     return call_digests_[index] = hasher.digest();
   }
 
-  void decode() {
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    ZydisDecodedInstruction decoded;
-    for (std::uint32_t at = 0; at < code_.size();) {
-      const bytes::Span rest = code_.subspan(at);
-      if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, nullptr, rest.data(), rest.size(), &decoded))) {
-        steps_.push_back({.length = 1, .offset = at++});
-        continue;
-      }
-      const Step step = classify(decoded, function_.entry, at, rest);
-      at += decoded.length;
-      if (step.mnemonic == ZYDIS_MNEMONIC_NOP) continue;
-      const bool through_register = step.kind == Step::Kind::kThreadLocal && decoded.raw.disp.size != 32;
-      if (through_register && !steps_.empty() && steps_.back().loads_tls_offset) steps_.pop_back();
-      has_indirect_jump_ |= step.mnemonic == ZYDIS_MNEMONIC_JMP && step.kind == Step::Kind::kPlain;
-      steps_.push_back(step);
-    }
-  }
-
   bool is_inside(Pc pc) const { return pc - function_.entry < code_.size(); }
   bool is_case(std::uint64_t slot) const {
-    const Pc pc = binary_.image().value_at(slot);
+    const Pc pc(binary_.image().value_at(slot));
     return is_inside(pc) && pc != function_.entry;
   }
 
   void find_jump_tables() {
-    if (!has_indirect_jump_) return;
+    if (std::ranges::none_of(steps_, &Step::jumps_indirectly)) return;
     for (const Step& step : steps_) {
       if (step.takes_address && is_case(step.target) && jump_tables_.insert(step.target).second) {
         result_.jump_tables.push_back(step.target);
@@ -170,14 +115,14 @@ class FunctionHasher {
 
   void add_data_address(const Step& step) {
     if (binary_.module().text.contains(step.target)) {
-      add_code_address(step.target);
+      add_code_address(Pc(step.target));
     } else if (!jump_tables_.contains(step.target)) {
       result_.operands.push_back({step.target, step.takes_address});
     } else {
       const auto [table, added] = hashed_tables_.try_emplace(step.target, hashed_tables_.size());
       hasher_.add(table->second);
       for (std::uint64_t slot = step.target; added && is_case(slot);) {
-        add_code_address(binary_.image().value_at(slot));
+        add_code_address(Pc(binary_.image().value_at(slot)));
         slot += 8;
         if (jump_tables_.contains(slot)) break;
       }
@@ -192,7 +137,7 @@ class FunctionHasher {
         break;
       case Step::Kind::kBranch:
         hasher_.add(step.mnemonic);
-        add_code_address(step.target);
+        add_code_address(Pc(step.target));
         break;
       case Step::Kind::kData:
         hasher_.add(bytes::text(encoding.first(step.displacement_at)));
@@ -216,7 +161,6 @@ class FunctionHasher {
   absl::flat_hash_map<std::int32_t, Digest> call_digests_;
   absl::flat_hash_set<std::uint64_t> jump_tables_;
   absl::flat_hash_map<std::uint64_t, std::size_t> hashed_tables_;
-  bool has_indirect_jump_ = false;
   int depth_ = 0;
 };
 
@@ -246,7 +190,7 @@ bool is_standard(const FunctionCode& code, std::string_view runtime_directory, s
 
 std::vector<FunctionCode> read_function_code(const GoBinary& binary) {
   const CompiledFunction* main = binary.function_named("runtime.main");
-  const auto frames = binary.frames_at(main == nullptr ? 0 : main->entry);
+  const auto frames = binary.frames_at(main == nullptr ? Pc() : main->entry);
   const std::string_view runtime_directory = frames.empty() ? "" : directory_of(frames.back().file);
 
   std::vector<FunctionCode> all;

@@ -26,7 +26,4 @@ struct FunctionCode {
 // By address, without C functions.
 std::vector<FunctionCode> read_function_code(const GoBinary& binary);
 
-// What is left of a path in every checkout.
-inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 }  // namespace chanwatch::fingerprint

@@ -133,12 +133,12 @@ bool is_go_function(const GoBinary& binary, const CompiledFunction& function) {
 }
 
 bool is_function_entry(const GoBinary& binary, std::uint64_t address) {
-  const CompiledFunction* function = binary.function_at(address);
-  return function != nullptr && function->entry == address;
+  const CompiledFunction* function = binary.function_at(Pc(address));
+  return function != nullptr && function->entry == Pc(address);
 }
 
 bool is_type(const GoBinary& binary, std::uint64_t address) {
-  const AddressRange& types = binary.module().types;
+  const LinkedRange& types = binary.module().types;
   if (address % 8 != 0 || !types.contains(address)) return false;
   const auto type = binary.image().value_at<GoType>(address);
   return type.kind() >= 1 && type.kind() <= GoType::kStruct + 1 && type.pointer_bytes <= type.size &&
@@ -176,9 +176,9 @@ Digest object_digest(const GoBinary& binary, std::uint64_t address, const Object
     case Object::Kind::kRuntimeVariable:
       return 0;
     case Object::Kind::kCode:
-      return code_digest(binary, address);
+      return code_digest(binary, Pc(address));
     case Object::Kind::kFuncValue:
-      return code_digest(binary, binary.image().value_at(address));
+      return code_digest(binary, Pc(binary.image().value_at(address)));
     case Object::Kind::kType:
       return type_digest(binary, address);
     default:

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/go_names.hpp"
 #include "collector/binary/elf_image.hpp"
 #include "collector/fingerprint/data_match.hpp"
 #include "collector/fingerprint/fingerprint.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "collector/binary/module_data.hpp"
-#include "collector/heap/holdings.hpp"
+#include "collector/heap/stack_copies.hpp"
 
 namespace chanwatch {
 
@@ -30,15 +30,15 @@ struct HeapCopy {
   const RuntimeLayout& layout;
   CopyRoom& room;
   Allowance allowance;
-  Holdings goroutines;
+  StackCopies goroutines;
   HeapImage image;
   BigVector<std::uint64_t> roots;       // Each word may be an address that running code can get at.
   std::vector<AddressRange> leftovers;  // Parts of the heap whose words lead nowhere.
-  std::vector<AddressRange> uncopied;   // Pointer-free memory that is still to be sifted.
+  std::vector<AddressRange> uncopied;   // Pointer-free memory that is still to be scanned.
 };
 
-// Fills in all but the goroutines, which the census has added. `threads` is empty unless the target is stopped.
-// Returns why the copy is of no use, or nothing.
+// Fills in all but the goroutines, which the goroutine reader has added. `threads` is empty unless the target is
+// stopped. Returns why the copy is of no use, or nothing.
 std::string copy_heap(HeapCopy& copy, Memory& memory, const Snapshot& snapshot, std::span<const StoppedThread> threads);
 
 }  // namespace chanwatch

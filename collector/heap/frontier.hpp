@@ -29,7 +29,7 @@ class Frontier {
     found_.clear();
     for (const Words piece : scanning_) {
       for (const std::uint64_t word : piece) {
-        image_.find(word, [&](const HeapImage::Object& object) {
+        image_.find(Address(word), [&](const HeapImage::Object& object) {
           __builtin_prefetch(table + object.id);
           found_.push_back(object);
         });

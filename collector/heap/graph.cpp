@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "collector/heap/frontier.hpp"
-#include "collector/heap/marks.hpp"
+#include "collector/heap/live_objects.hpp"
 
 namespace chanwatch {
 namespace {
@@ -14,22 +14,22 @@ using Node = ReachGraph::Node;
 using Object = HeapImage::Object;
 
 constexpr Node none = ReachGraph::roots;  // No edge leads to the roots, so their number is free to mean this.
-constexpr std::size_t max_glimpses = 8;
-constexpr std::size_t max_glimpsed_words = 32;
+constexpr std::size_t max_peeks = 8;
+constexpr std::size_t max_peeked_words = 32;
 
 // An object's entry is a node, and how the object belongs to it.
-enum Bond : std::uint32_t { Unseen, Glimpsed, CountedIn, Itself };
-constexpr std::uint32_t entry(Node node, Bond bond) { return node << 2 | bond; }
-constexpr Bond bond_of(std::uint32_t entry) { return static_cast<Bond>(entry & 3); }
+enum Membership : std::uint32_t { Unseen, Peeked, CountedIn, Itself };
+constexpr std::uint32_t entry(Node node, Membership membership) { return node << 2 | membership; }
+constexpr Membership membership_of(std::uint32_t entry) { return static_cast<Membership>(entry & 3); }
 constexpr Node node_in(std::uint32_t entry) { return entry >> 2; }
 
 class GraphBuilder {
  public:
   GraphBuilder(const HeapImage& image, std::span<const Words> roots, std::size_t max_splits)
-      : image_(image), marks_(image, roots), frontier_(image), entries_(image.objects()), splits_left_(max_splits) {}
+      : image_(image), live_(image, roots), frontier_(image), entries_(image.objects()), splits_left_(max_splits) {}
 
   HeapGraph build(std::span<const Holder> holders) && {
-    add_node({}, marks_.bytes);
+    add_node({}, live_.bytes);
     for (const Holder& holder : holders) add_node(holder.references, holder.bytes);
     HeapGraph graph;
     for (Node node = 1; node <= holders.size(); ++node) {
@@ -52,7 +52,7 @@ class GraphBuilder {
     Words contents;
     std::uint64_t bytes = 0;
     std::uint32_t first_waiter = 0;
-    Node donor = none;        // It was split from this one, and takes over what it reaches of it.
+    Node split_from = none;   // It was split from this one, and takes over what it reaches of it.
     Node last_source = none;  // Of an edge to it.
     bool behind_hub = false;
     bool queued = false;
@@ -66,7 +66,7 @@ class GraphBuilder {
     Node from, to;
   };
 
-  bool is_live(const Object& object) const { return marks_.reached[object.id] != 0; }
+  bool is_live(const Object& object) const { return live_.reached[object.id] != 0; }
 
   Node add_node(Words contents, std::uint64_t bytes) {
     nodes_.push_back({contents, bytes});
@@ -84,32 +84,32 @@ class GraphBuilder {
   // A node that has counted the object in keeps its edges, which are still true, and gains one to the new node.
   Node node_of(const Object& object) {
     const std::uint32_t before = entries_[object.id];
-    if (bond_of(before) == Itself) return node_in(before);
+    if (membership_of(before) == Itself) return node_in(before);
     const Node node = add_node(object.words, object.size);
     entries_[object.id] = entry(node, Itself);
-    if (const Node owner = node_in(before); bond_of(before) == CountedIn) {
+    if (const Node owner = node_in(before); membership_of(before) == CountedIn) {
       --splits_left_;
       nodes_[owner].bytes -= object.size;
       nodes_[node].releasable = nodes_[owner].releasable;
       edges_.push_back({owner, node});
-      if (nodes_[owner].donor == none) nodes_[node].donor = owner;  // An object changes hands only once.
+      if (nodes_[owner].split_from == none) nodes_[node].split_from = owner;  // An object changes hands only once.
     }
     return node;
   }
 
   // Goroutines often share one nearby object that leads to much. Finding those first saves scanning the rest again.
   void separate_shared(Node node) {
-    std::array<Words, max_glimpses> open{nodes_[node].contents};
+    std::array<Words, max_peeks> open{nodes_[node].contents};
     std::size_t count = 1;
     for (std::size_t next = 0; next < count; ++next) {
-      for (const Address address : open[next]) {
-        image_.find(address, [&](const Object& object) {
+      for (const std::uint64_t word : open[next]) {
+        image_.find(Address(word), [&](const Object& object) {
           if (is_live(object)) return;
           std::uint32_t& known = entries_[object.id];
           if (known == Unseen) {
-            known = entry(node, Glimpsed);
-            if (count < open.size() && object.words.size() <= max_glimpsed_words) open[count++] = object.words;
-          } else if (known != entry(node, Glimpsed)) {
+            known = entry(node, Peeked);
+            if (count < open.size() && object.words.size() <= max_peeked_words) open[count++] = object.words;
+          } else if (known != entry(node, Peeked)) {
             node_of(object);
           }
         });
@@ -131,15 +131,15 @@ class GraphBuilder {
   }
 
   void explore(Node node) {
-    const Node donor = nodes_[node].donor;
+    const Node split_from = nodes_[node].split_from;
     std::uint64_t bytes = 0;
     for (frontier_.push(nodes_[node].contents); !frontier_.empty();) {
       for (const Object& object : frontier_.advance(entries_.data())) {
         std::uint32_t& known = entries_[object.id];
-        if (bond_of(known) <= Glimpsed) {
+        if (membership_of(known) <= Peeked) {
           if (is_live(object)) continue;
-        } else if (known == entry(donor, CountedIn) && splits_left_ > 0) {
-          nodes_[donor].bytes -= object.size;
+        } else if (known == entry(split_from, CountedIn) && splits_left_ > 0) {
+          nodes_[split_from].bytes -= object.size;
         } else {
           if (node_in(known) != node) link(node, object);
           continue;
@@ -154,7 +154,7 @@ class GraphBuilder {
 
   void link(Node from, const Object& object) {
     const std::uint32_t known = entries_[object.id];
-    const bool set_apart = bond_of(known) == Itself && node_in(known) < first_split_;
+    const bool set_apart = membership_of(known) == Itself && node_in(known) < first_split_;
     const Node to = set_apart || splits_left_ > 0 ? node_of(object) : hub_to(node_in(known));
     if (std::exchange(nodes_[to].last_source, from) != from) edges_.push_back({from, to});
     queue(to);
@@ -179,7 +179,7 @@ class GraphBuilder {
   }
 
   const HeapImage& image_;
-  const Marks marks_;
+  const LiveObjects live_;
   Frontier frontier_;
   BigVector<std::uint32_t> entries_;  // By object.
   std::vector<Details> nodes_;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "collector/heap/crew.hpp"
+#include "collector/heap/parallel.hpp"
 
 namespace chanwatch {
 namespace {
 
-constexpr Address address_limit = Address{1} << 47;
+constexpr Address address_limit{std::uint64_t{1} << 47};
 constexpr std::uint64_t max_transfer = 1 << 20;  // A batch of them must stay below the 2 GiB that one call copies.
 
 }  // namespace
@@ -60,15 +60,15 @@ bool HeapImage::copy_from(const Target& target) {
       done += size;
     }
   }
-  const unsigned crew = crew_for(copied_bytes());
-  const std::uint64_t failures = run_crew(crew, [&](unsigned member) {
+  const unsigned threads = thread_count_for(copied_bytes());
+  const std::uint64_t failures = run_parallel(threads, [&](unsigned thread) {
     // Each takes the transfers that begin in its share of the copy.
     const auto share = [&](unsigned number) {
-      const std::byte* start = std::as_bytes(copy_).data() + copied_bytes() / crew * number;
+      const std::byte* start = std::as_bytes(copy_).data() + copied_bytes() / threads * number;
       return std::ranges::partition_point(transfers,
                                           [&](const Target::Transfer& piece) { return piece.to.data() < start; });
     };
-    return target.read(std::span(share(member), share(member + 1)));
+    return target.read(std::span(share(thread), share(thread + 1)));
   });
   return failures == 0;
 }

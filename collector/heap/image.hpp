@@ -16,7 +16,7 @@ using Words = std::span<const std::uint64_t>;
 
 // A run of pages that holds objects of one size.
 struct Span {
-  Address start = 0;
+  Address start;
   std::uint64_t pages = 0;
   std::uint64_t object_size = 0;
   std::uint32_t objects = 0;

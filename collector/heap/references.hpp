@@ -19,7 +19,7 @@ class References {
  private:
   class Gatherer;
 
-  BigVector<Address> addresses_;
+  BigVector<std::uint64_t> addresses_;
   std::vector<std::size_t> ends_{0};
 };
 

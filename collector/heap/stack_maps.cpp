@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "collector/arch/live_words.hpp"
 #include "collector/binary/pclntab.hpp"
-#include "collector/heap/live_words.hpp"
 #include "collector/runtime/runtime_layout.hpp"
 
 namespace chanwatch {

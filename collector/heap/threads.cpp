@@ -4,13 +4,12 @@
 #include <array>
 
 #include "collector/arch/registers.hpp"
+#include "collector/snapshot/locator.hpp"
 
 namespace chanwatch {
 namespace {
 
 constexpr std::size_t max_threads = 1 << 20;
-constexpr std::uint64_t page_size = 4096;
-constexpr std::uint64_t red_zone = 128;
 // Far more than the runtime, or a signal's frame, takes of a stack that is not a goroutine's.
 constexpr std::uint64_t deepest_use = 64 << 10;
 
@@ -24,8 +23,8 @@ class ThreadCopier {
 
   void copy_all() {
     std::size_t count = 0;
-    for (Address m = memory_.word(memory_.loaded(layout_.globals.allm)); m != 0 && copy_.allowance.defect().empty();
-         m = memory_.word(m + layout_.m.next)) {
+    for (Address m = memory_.pointer(memory_.loaded(layout_.globals.allm)); m != 0 && copy_.allowance.defect().empty();
+         m = memory_.pointer(m + layout_.m.next)) {
       if (++count > max_threads) return copy_.allowance.fail("the list of threads is implausibly long");
       account_for(m);
     }
@@ -56,15 +55,10 @@ class ThreadCopier {
     return thread.sp + std::min(thread_local_base(thread) - thread.sp, deepest_use);
   }
 
-  StackBounds stack_of(Address g) {
-    if (g == 0) return {};
-    return {memory_.word(g + layout_.g.stack_low), memory_.word(g + layout_.g.stack_high)};
-  }
-
   // A newborn thread has pushed nothing, so its stack pointer is the upper bound itself.
-  std::span<Thread> threads_on(StackBounds stack) {
-    const auto first = std::ranges::upper_bound(threads_, stack.low, {}, sp_of);
-    return {first, std::ranges::upper_bound(first, threads_.end(), stack.high, {}, sp_of)};
+  std::span<Thread> threads_on(AddressRange stack) {
+    const auto first = std::ranges::upper_bound(threads_, stack.begin, {}, sp_of);
+    return {first, std::ranges::upper_bound(first, threads_.end(), stack.end, {}, sp_of)};
   }
 
   bool is_at_rest(Address m, Address g) {
@@ -76,43 +70,43 @@ class ThreadCopier {
   }
 
   void account_for(Address m) {
-    const Address g = memory_.word(m + layout_.m.current_g);
-    const Address g0 = memory_.word(m + layout_.m.g0);
-    const Address signal_g = memory_.word(m + layout_.m.signal_g);
+    const Address g = memory_.pointer(m + layout_.m.current_g);
+    const Address g0 = memory_.pointer(m + layout_.m.g0);
+    const Address signal_g = memory_.pointer(m + layout_.m.signal_g);
     copy_.goroutines.add_other(g0);
     copy_.goroutines.add_other(signal_g);
     if (threads_.empty()) return;
-    const StackBounds own = stack_of(g);
-    const StackBounds system = stack_of(g0);
-    const StackBounds signal = stack_of(signal_g);
+    const AddressRange own = stack_of(layout_, memory_, g);
+    const AddressRange system = stack_of(layout_, memory_, g0);
+    const AddressRange signal = stack_of(layout_, memory_, signal_g);
     const std::array stacks{own, system, signal};
     std::size_t found = 0;
-    for (const StackBounds stack : stacks) found += threads_on(stack).size();
+    for (const AddressRange stack : stacks) found += threads_on(stack).size();
     if (is_at_rest(m, g)) {
-      for (const StackBounds stack : stacks) {
+      for (const AddressRange stack : stacks) {
         if (found == 1 && !threads_on(stack).empty()) threads_on(stack).front().at_rest = true;
       }
       return;
     }
     for (Thread& thread : threads_on(own)) thread.busy = true;
-    for (const StackBounds stack : {system, signal}) {
+    for (const AddressRange stack : {system, signal}) {
       for (Thread& thread : threads_on(stack)) {
         thread.busy = true;
-        const Address sp = sp_of(thread) / 8 * 8;
-        copy_.add_roots(sp, std::min(stack.high - sp, deepest_use));
+        const Address sp = sp_of(thread).rounded_down(8);
+        copy_.add_roots(sp, std::min(stack.end - sp, deepest_use));
         // Only C and the vDSO use the bytes below the stack pointer.
         if (function_of(*thread.stopped) == nullptr) copy_readable(sp - red_zone, sp);
       }
     }
     // A signal has come, and may have interrupted work on the system stack. That began at the saved position.
     if (g0 != 0 && (found != 1 || !threads_on(signal).empty())) {
-      const Address base = memory_.word(g0 + layout_.g.saved_sp);
-      copy_readable(std::max(system.low, base - deepest_use), base);
+      const Address base = memory_.pointer(g0 + layout_.g.saved_sp);
+      copy_readable(std::max(system.begin, base - deepest_use), base);
     }
   }
 
   const CompiledFunction* function_of(const StoppedThread& thread) const {
-    return copy_.target.binary().function_at(memory_.link_time(thread.pc));
+    return copy_.target.binary().function_at(memory_.pc_at(thread.pc));
   }
 
   bool in_bare_system_call(const StoppedThread& thread) const {
@@ -122,9 +116,9 @@ class ThreadCopier {
 
   // For a stack whose bounds are not known. A page that is not mapped is not part of it.
   void copy_readable(Address from, Address to) {
-    std::array<std::uint64_t, page_size / 8> page{};
-    for (Address at = from / 8 * 8; at < to && to - at >= 8 && to - at <= 2 * deepest_use;) {
-      const auto words = std::span(page).first(std::min(to - at, page_size - at % page_size) / 8);
+    std::array<std::uint64_t, system_page_size / 8> page{};
+    for (Address at = from.rounded_down(8); at < to && to - at >= 8 && to - at <= 2 * deepest_use;) {
+      const auto words = std::span(page).first(std::min(to - at, system_page_size - at % system_page_size) / 8);
       if (!copy_.allowance.take(words.size_bytes())) return;
       if (copy_.target.read(at, std::as_writable_bytes(words))) {
         copy_.roots.insert(copy_.roots.end(), words.begin(), words.end());

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "collector/heap/graph.hpp"
+#include "collector/heap/plain_memory.hpp"
 #include "collector/heap/references.hpp"
-#include "collector/heap/sift.hpp"
 
 namespace chanwatch {
 namespace {
@@ -27,7 +27,7 @@ void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
     snapshot.reach_defect = "the heap's list of spans leaves out a goroutine";
     return;
   }
-  sift_plain_memory(copy);
+  scan_plain_memory(copy);
   snapshot.reach_defect = copy.allowance.defect();
   if (!snapshot.reach_defect.empty()) return;
   for (const AddressRange range : copy.leftovers) std::ranges::fill(copy.image.words_at(range.begin, range.size()), 0);

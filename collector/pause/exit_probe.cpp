@@ -23,8 +23,7 @@ ExitProbe::ExitProbe(const Process& process) : ExitProbe(process, ways_out(proce
 ExitProbe::ExitProbe(const Process& process, const std::vector<ProbePoint>& points)
     : probes_(process, {.object = exit_object()}, points, true) {
   for (const ProbePoint& point : points) {
-    code_.push_back(
-        {point.pc + process.load_bias(), process.binary().function_at(point.pc)->end + process.load_bias()});
+    code_.push_back({process.loaded(point.pc), process.loaded(process.binary().function_at(point.pc)->end)});
   }
 }
 

@@ -51,6 +51,14 @@ bool Supervisor::run(const std::function<void()>& work) {
   return started;
 }
 
+bool Supervisor::with_tracees(const std::function<void()>& work) {
+  return run([&] {
+    if (!tracees_) return;
+    work();
+    publish(tracees_->stage());
+  });
+}
+
 void Supervisor::prepare(ExitPlan plan) {
   if (!held_) throw Error("too many files are open");
   const bool ran = run([&] {
@@ -77,30 +85,18 @@ void Supervisor::release(pid_t pid) {
 
 std::optional<PauseResult> Supervisor::pause(const PauseWork& work, std::chrono::nanoseconds patience) {
   PauseResult result{.defect = "the target has not started"};
-  const bool ran = run([&] {
-    if (!tracees_) return;
-    result = tracees_->pause(work, patience);
-    publish(tracees_->stage());
-  });
+  const bool ran = with_tracees([&] { result = tracees_->pause(work, patience); });
   return ran ? std::optional(result) : std::nullopt;
 }
 
 bool Supervisor::has_had(int signal, pid_t sender) {
   bool had = false;
-  run([&] {
-    if (!tracees_) return;
-    had = tracees_->has_had(signal, sender);
-    publish(tracees_->stage());
-  });
+  with_tracees([&] { had = tracees_->has_had(signal, sender); });
   return had;
 }
 
 void Supervisor::end_settling() {
-  run([&] {
-    if (!tracees_) return;
-    tracees_->end_settling();
-    publish(tracees_->stage());
-  });
+  with_tracees([&] { tracees_->end_settling(); });
 }
 
 void Supervisor::finish() {

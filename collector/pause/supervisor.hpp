@@ -34,6 +34,7 @@ class Supervisor final : public Pauser {
   void finish();
 
  private:
+  bool with_tracees(const std::function<void()>& work);
   void serve();
   void publish(Stage stage);
   void join();

@@ -165,7 +165,7 @@ void Tracees::on_stop(pid_t id, int status) {
     return;
   }
   if (status == system_call_stop && id != first_caught_) {
-    if (const auto general = general_registers(id); general && general->orig_rax == SYS_exit_group) {
+    if (const auto stop = stop_of(id); stop && stop->system_call == SYS_exit_group) {
       return catch_thread(id);
     }
   }
@@ -180,9 +180,9 @@ void Tracees::on_stop(pid_t id, int status) {
 
 void Tracees::on_signal(pid_t id, int number) {
   if (number == SIGURG && !plan_.exit_code.empty() && id != first_caught_) {
-    const auto general = general_registers(id);
-    const auto is_in = [&](const AddressRange& code) { return code.contains(general->rip); };
-    if (general && std::ranges::any_of(plan_.exit_code, is_in)) {
+    const auto stop = stop_of(id);
+    const auto is_in = [&](const AddressRange& code) { return code.contains(stop->pc); };
+    if (stop && std::ranges::any_of(plan_.exit_code, is_in)) {
       const auto status = take_report(id);
       if (status == SIGURG) return catch_thread(id);
       if (status) on_stop(id, *status);
@@ -201,17 +201,17 @@ void Tracees::on_signal(pid_t id, int number) {
 
 void Tracees::on_dying(pid_t id) {
   unsigned long status = 0;
-  const auto general = general_registers(id);
-  if (!general || ::ptrace(PTRACE_GETEVENTMSG, id, nullptr, &status) != 0) return;
+  const auto stop = stop_of(id);
+  if (!stop || ::ptrace(PTRACE_GETEVENTMSG, id, nullptr, &status) != 0) return;
   if (!WIFEXITED(status)) {
     stage_ = Stage::Free;
-  } else if (general->orig_rax == SYS_exit) {
+  } else if (stop->system_call == SYS_exit) {
     threads_[id].state = State::Departed;
     ::ptrace(PTRACE_CONT, id, nullptr, nullptr);
   } else {
     threads_[id].state = State::Dying;
     dying_ = true;
-    exit_seen_ = exit_seen_ || general->orig_rax == SYS_exit_group;
+    exit_seen_ = exit_seen_ || stop->system_call == SYS_exit_group;
   }
 }
 

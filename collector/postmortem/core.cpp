@@ -10,7 +10,6 @@
 namespace chanwatch {
 namespace {
 
-constexpr std::uint64_t page_size = 4096;
 // The module data begins with the bounds of every table and section, which never change.
 constexpr std::uint64_t constant_module_bytes = 320;
 constexpr const char* lacks_variables =
@@ -21,9 +20,10 @@ constexpr const char* lacks_variables =
 bytes::Span constant_bytes(const GoBinary& binary, std::uint64_t address, std::uint64_t size) {
   const bytes::Span file = binary.image().contents();
   for (const ElfImage::Segment& segment : binary.image().segments()) {
-    const std::uint64_t before = segment.address % page_size;
-    const bytes::Span pages = bytes::slice(file, segment.data.data() - file.data() - before,
-                                           (before + segment.data.size() + page_size - 1) / page_size * page_size);
+    const std::uint64_t before = segment.address % system_page_size;
+    const bytes::Span pages =
+        bytes::slice(file, segment.data.data() - file.data() - before,
+                     (before + segment.data.size() + system_page_size - 1) / system_page_size * system_page_size);
     if (const std::uint64_t offset = address - (segment.address - before); !segment.writable && offset < pages.size()) {
       return bytes::slice(pages, offset, size);
     }
@@ -32,14 +32,15 @@ bytes::Span constant_bytes(const GoBinary& binary, std::uint64_t address, std::u
 }
 
 // Dumps keep the first page of an executable, where its notes hold the build ids.
-bool notes_differ(const CoreFile& file, const ElfImage& image, std::uint64_t bias) {
+bool notes_differ(const CoreFile& file, const Core& core) {
+  const ElfImage& image = core.binary().image();
   const auto header = *bytes::load<Elf64_Ehdr>(image.contents());
   for (std::size_t i = 0; i < header.e_phnum; ++i) {
     const auto entry = bytes::load<Elf64_Phdr>(image.contents(), header.e_phoff + i * sizeof(Elf64_Phdr));
     if (!entry || entry->p_type != PT_NOTE) continue;
-    const bytes::Span expected = image.bytes_at(entry->p_vaddr, std::min(entry->p_filesz, page_size));
+    const bytes::Span expected = image.bytes_at(entry->p_vaddr, std::min(entry->p_filesz, system_page_size));
     std::vector<std::uint8_t> dumped(expected.size());
-    dumped.resize(file.read_some(entry->p_vaddr + bias, std::as_writable_bytes(std::span(dumped))));
+    dumped.resize(file.read_some(core.loaded(entry->p_vaddr), std::as_writable_bytes(std::span(dumped))));
     if (!std::ranges::equal(dumped, expected.first(dumped.size()))) return true;
   }
   return false;
@@ -50,7 +51,7 @@ std::optional<bool> layout_differs(const Core& core) {
   const GoBinary& binary = core.binary();
   for (std::uint64_t at = binary.module_data(); at < binary.module_data() + constant_module_bytes; at += 8) {
     const std::uint64_t linked = binary.image().value_at(at);
-    const auto loaded = core.read_word(at + core.load_bias());
+    const auto loaded = core.read_word(core.loaded(at));
     if (!loaded) return std::nullopt;
     if (*loaded != linked && *loaded != linked + core.load_bias()) return true;
   }
@@ -65,13 +66,12 @@ Core::Core(const std::filesystem::path& core, const std::filesystem::path& execu
       threads_(file_->threads()),
       defect_(file_->defect()) {
   if (!file_->entry_point()) return;
-  load_bias_ = *file_->entry_point() - binary_->entry_point();
+  load_bias_ = file_->entry_point()->value() - binary_->entry_point().value();
   const std::optional<bool> differs = layout_differs(*this);
   // A whole dump that has the stacks has the variables too, so if they are not there, they are somewhere else.
   const auto has_stack = [&](const StoppedThread& thread) { return file_->gap_at(thread.sp) == 0; };
   const bool misplaced = defect_.empty() && std::ranges::any_of(threads_, has_stack);
-  if (load_bias_ % page_size != 0 || notes_differ(*file_, binary_->image(), load_bias_) ||
-      differs.value_or(misplaced)) {
+  if (load_bias_ % system_page_size != 0 || notes_differ(*file_, *this) || differs.value_or(misplaced)) {
     throw Error(file_->name() + " is not a core file of " + binary_->name(),
                 "give the very executable that was running, not another build of it");
   }
@@ -88,7 +88,7 @@ bool Core::read(Address from, std::span<std::byte> to) const {
     if (const std::uint64_t gap = file_->gap_at(from); gap == 0) {
       copied = file_->read_some(from, to);
     } else {
-      const bytes::Span constant = constant_bytes(*binary_, from - load_bias_, std::min(gap, to.size()));
+      const bytes::Span constant = constant_bytes(*binary_, link_time(from), std::min(gap, to.size()));
       std::ranges::copy(std::as_bytes(constant), to.begin());
       copied = constant.size();
     }

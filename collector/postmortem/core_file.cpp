@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/procfs.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -43,27 +42,17 @@ std::uint64_t padded(std::uint64_t size) { return (size + 3) / 4 * 4; }
 CoreFile::CoreFile(const std::filesystem::path& path) : name_(path.string()) {
   open(path);
   read_segments();
-  const auto lacks_vectors = [](const StoppedThread& thread) {
-    return thread.registers.size() * sizeof(std::uint64_t) < sizeof(user_regs_struct) + sizeof(user_fpregs_struct);
-  };
   if (needed_size_ > size_) {
     defect_ = fmt::format("the core file is truncated: it has {} of at least {} bytes", size_, needed_size_);
   } else if (threads_.empty() || !entry_point_) {
     throw damaged("it does not describe a Linux process");
-  } else if (std::ranges::any_of(threads_, lacks_vectors)) {
+  } else if (!std::ranges::all_of(threads_, has_vector_registers)) {
     defect_ = "the core file lacks the vector registers of a thread";
   }
 }
 
 void CoreFile::open(const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
-  file_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
-  if (!file_) {
-    const int cause = errno;
-    const std::string action = "cannot open " + name_;
-    errno = cause;
-    throw system_error(action, cause == EACCES ? "run chanwatch as a user who may read it" : "check the path");
-  }
+  file_ = open_to_read(path, name_, "check the path");
   struct stat status{};
   if (::fstat(file_.get(), &status) != 0) throw system_error("cannot read " + name_);
   if (!S_ISREG(status.st_mode)) throw Error(name_ + " is not a regular file", name_the_core);
@@ -90,7 +79,7 @@ void CoreFile::read_segments() {
   std::uint64_t note_bytes = 0;
   for (std::size_t at = 0; const auto entry = bytes::load<Elf64_Phdr>(table, at); at += sizeof(Elf64_Phdr)) {
     if ((entry->p_type != PT_LOAD && entry->p_type != PT_NOTE) || entry->p_filesz == 0) continue;
-    const Segment segment{entry->p_vaddr, entry->p_offset, entry->p_filesz};
+    const Segment segment{Address(entry->p_vaddr), entry->p_offset, entry->p_filesz};
     const bool whole = has_bytes(segment.offset, segment.size);
     if (entry->p_type == PT_LOAD) {
       if (segment.address + segment.size < segment.address) throw damaged("a segment lies outside the address space");
@@ -118,18 +107,12 @@ void CoreFile::read_notes(const Segment& notes) {
   }
 }
 
-// A thread's other registers follow its status.
 void CoreFile::read_note(std::string_view owner, std::uint32_t type, bytes::Span content) {
   if (owner != "CORE" && owner != "LINUX") return;
-  if (type == NT_PRSTATUS) {
-    const auto general = bytes::load<user_regs_struct>(content, offsetof(elf_prstatus, pr_reg));
-    if (!general) throw damaged("a thread's registers are cut short");
-    threads_.push_back(thread_with(*general));
-  } else if ((type == NT_PRFPREG || type == NT_X86_XSTATE) && !threads_.empty()) {
-    add_registers(threads_.back(), std::as_bytes(content));
-  } else if (type == NT_AUXV) {
+  if (!read_register_note(threads_, type, content)) throw damaged("a thread's registers are cut short");
+  if (type == NT_AUXV) {
     for (std::size_t at = 0; const auto entry = bytes::load<Elf64_auxv_t>(content, at); at += sizeof(Elf64_auxv_t)) {
-      if (entry->a_type == AT_ENTRY) entry_point_ = entry->a_un.a_val;
+      if (entry->a_type == AT_ENTRY) entry_point_ = Address(entry->a_un.a_val);
     }
   }
 }

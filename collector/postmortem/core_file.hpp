@@ -28,7 +28,7 @@ class CoreFile {
 
  private:
   struct Segment {
-    Address address = 0;
+    Address address;
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
   };

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "probes/event.h"
+#include "collector/probing/event.hpp"
 
 namespace chanwatch {
 
@@ -19,7 +19,7 @@ class EventQueue {
   explicit EventQueue(std::size_t capacity = default_capacity, std::uint32_t drop_one_in = 0);
 
   // For the producer. Adds the queue's own losses to event.lost. False if the event was dropped.
-  bool push(const cw_event& event);
+  bool push(const Event& event);
 
   // For the producer. Up to the time `until`, any event may follow one that no probe was there for, so no two have the
   // same `lost`. While `now` is before that, a CW_GAP follows the last of them.
@@ -27,14 +27,14 @@ class EventQueue {
   std::uint32_t breaks() const { return static_cast<std::uint32_t>(lost()) + gaps_; }  // What push adds.
 
   // For the consumer. Returns how many events it wrote.
-  std::size_t pop(std::span<cw_event> events);
+  std::size_t pop(std::span<Event> events);
 
   std::uint64_t lost() const { return lost_.load(std::memory_order_relaxed); }
 
  private:
   bool chosen_to_drop();
 
-  boost::lockfree::spsc_queue<cw_event> events_;
+  boost::lockfree::spsc_queue<Event> events_;
   std::atomic<std::uint64_t> lost_ = 0;
   std::uint64_t partial_until_ = 0;
   std::uint32_t gaps_ = 0;

@@ -14,7 +14,7 @@
 
 #include "base/error.hpp"
 #include "base/quiet_thread.hpp"
-#include "collector/probing/shelter.hpp"
+#include "collector/probing/helper_process.hpp"
 #include "collector/probing/uprobe_links.hpp"
 #include "collector/process/host.hpp"
 #include "collector/process/process.hpp"
@@ -23,11 +23,11 @@ namespace chanwatch {
 namespace {
 
 Descriptor create_link(const MultiLinkRequest& request) {
-  return Descriptor(static_cast<int>(sheltered_syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request)));
+  return Descriptor(static_cast<int>(syscall_in_helper(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request)));
 }
 
 void close_link(Descriptor link) {
-  if (link) sheltered_syscall(SYS_close, link.release());
+  if (link) syscall_in_helper(SYS_close, link.release());
 }
 
 int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
@@ -52,7 +52,7 @@ int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) 
 std::string path_of(const GoBinary& binary) { return "/proc/self/fd/" + std::to_string(binary.descriptor()); }
 
 std::uint64_t offset_of(const GoBinary& binary, const ProbePoint& point) {
-  const auto offset = binary.file_offset(point.pc);
+  const auto offset = binary.file_offset(point.pc.value());
   if (!offset) refuse_runtime(binary, std::string(point.function) + " is not in the file");
   return *offset;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
-#include "collector/probing/probe_points.hpp"
+#include "collector/arch/probe_points.hpp"
 
 struct bpf_link;
 struct bpf_object;

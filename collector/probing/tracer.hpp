@@ -7,7 +7,7 @@
 #include <span>
 
 #include "collector/budget/budget.hpp"
-#include "probes/event.h"
+#include "collector/probing/event.hpp"
 #include "report/finding.hpp"
 
 namespace chanwatch {
@@ -26,7 +26,7 @@ class Tracer {
     std::uint32_t drop_one_in = 0;                  // Loses events on purpose, never faults. 0 loses none.
     bool multi_link = true;                         // False attaches probes one by one, as on kernels before 6.10.
     Budget budget{};
-    bool frugal = false;               // One of many: its other buffers are small, and it wakes less often.
+    bool one_of_many = false;          // One of many: its other buffers are small, and it wakes less often.
     std::shared_ptr<const Plan> plan;  // Unless it is given, it is worked out.
   };
 
@@ -40,8 +40,8 @@ class Tracer {
   ~Tracer();
 
   // Neither waits. A goroutine's events come in its own order, and those before a fault are queued before it is.
-  std::size_t pop_events(std::span<cw_event> events);
-  std::optional<cw_fault> pop_fault();
+  std::size_t pop_events(std::span<Event> events);
+  std::optional<Fault> pop_fault();
 
   std::uint64_t lost() const;
   std::uint64_t lost_faults() const;
@@ -50,8 +50,8 @@ class Tracer {
 
   // These matter only under a budget.
   std::optional<Tracing> tracing() const;
-  std::uint64_t governing_time() const;  // The CPU time that went into adding and removing probes.
-  void shed_all();                       // For when we will not be running to shed them later.
+  std::uint64_t throttling_time() const;  // The CPU time that went into adding and removing probes.
+  void shed_all();                        // For when we will not be running to shed them later.
 
   // Removes the probes. What they wrote can still be popped; when both pops then give nothing, nothing is left.
   void finish();

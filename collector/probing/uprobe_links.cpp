@@ -21,12 +21,16 @@ int refusal_of(const MultiLinkRequest& request) {
 
 }  // namespace
 
-bool has_multi_uprobe_links() {
+Descriptor load_empty_program(std::uint32_t attach_type) {
   const bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
   const bpf_prog_load_opts options{.sz = sizeof options,
-                                   .expected_attach_type = static_cast<bpf_attach_type>(uprobe_multi)};
-  const Descriptor program(
+                                   .expected_attach_type = static_cast<bpf_attach_type>(attach_type)};
+  return Descriptor(
       bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "Dual BSD/GPL", return_zero, std::size(return_zero), &options));
+}
+
+bool has_multi_uprobe_links() {
+  const Descriptor program = load_empty_program(uprobe_multi);
   const std::uint64_t offset = 0;
   MultiLinkRequest request{
       .program = static_cast<std::uint32_t>(program.get()), .path = no_program, .offsets = &offset, .count = 1};

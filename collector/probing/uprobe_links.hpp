@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/descriptor.hpp"
+
 // The kernel's two ways to attach a BPF program to uprobes.
 namespace chanwatch {
 
@@ -22,7 +24,8 @@ struct MultiLinkRequest {
   std::uint32_t padding = 0;
 };
 
-// These two ask the kernel, and attach to nothing.
+// These ask the kernel, and attach to nothing.
+Descriptor load_empty_program(std::uint32_t attach_type = 0);
 bool has_multi_uprobe_links();  // That follow every thread of a process.
 bool may_open_uprobe_events();
 

@@ -63,11 +63,7 @@ HostCheck check_capabilities() {
 // Capabilities are not the whole story: seccomp, a security module or a user namespace can still say no.
 HostCheck check_bpf() {
   const Descriptor ring(bpf_map_create(BPF_MAP_TYPE_RINGBUF, nullptr, 0, 0, ::getpagesize(), nullptr));
-  const bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
-  const Descriptor program(
-      ring ? bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "Dual BSD/GPL", return_zero, std::size(return_zero), nullptr)
-           : -1);
-  if (program) return outcome("bpf", true, "tracing programs and ring buffers load", {});
+  if (ring && load_empty_program()) return outcome("bpf", true, "tracing programs and ring buffers load", {});
   return outcome("bpf", false, "the kernel refuses BPF tracing programs: " + std::generic_category().message(errno),
                  "get CAP_BPF and CAP_PERFMON outside any user namespace, and have seccomp allow the bpf system call");
 }

@@ -15,6 +15,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "collector/binary/elf_image.hpp"
 #include "collector/process/host.hpp"
 #include "collector/process/procfs.hpp"
 
@@ -81,16 +82,11 @@ ssize_t read_pieces(const Process& process, const iovec* local, const iovec* rem
 
 // The module data begins with the address of the pclntab, whose first word no relocation touches.
 void check_mapping(const Process& process) {
-  const auto word_in_file = [&](std::uint64_t address) {
-    std::uint64_t word = 0;
-    const auto bytes = process.binary().bytes_at(address, sizeof word);
-    if (bytes.size() == sizeof word) std::memcpy(&word, bytes.data(), sizeof word);
-    return word;
-  };
-  const std::uint64_t table = word_in_file(process.binary().module_data());
-  const auto loaded = process.read_word(table + process.load_bias());
+  const ElfImage& file = process.binary().image();
+  const std::uint64_t table = file.value_at(process.binary().module_data());
+  const auto loaded = process.read_word(process.loaded(table));
   if (!loaded && errno != EFAULT) refuse_unreadable(process.pid());
-  if (loaded != word_in_file(table) || process.replaced()) {
+  if (loaded != file.value_at(table) || process.replaced()) {
     throw Error("the memory of " + describe(process.pid()) + " does not match " + process.binary().name(),
                 "if it was just starting another program, try again");
   }
@@ -146,7 +142,7 @@ bool Process::replaced() const {
 
 bool Process::read(Address from, std::span<std::byte> to) const {
   const iovec local{to.data(), to.size()};
-  const iovec remote{reinterpret_cast<void*>(from), to.size()};
+  const iovec remote{reinterpret_cast<void*>(from.value()), to.size()};
   return read_pieces(*this, &local, &remote, 1) == static_cast<ssize_t>(to.size());
 }
 
@@ -158,7 +154,7 @@ std::size_t Process::read(std::span<const Transfer> transfers) const {
     const std::size_t count = std::min(transfers.size(), local.size());
     for (std::size_t i = 0; i < count; ++i) {
       local[i] = {transfers[i].to.data(), transfers[i].to.size()};
-      remote[i] = {reinterpret_cast<void*>(transfers[i].from), transfers[i].to.size()};
+      remote[i] = {reinterpret_cast<void*>(transfers[i].from.value()), transfers[i].to.size()};
     }
     std::size_t copied = std::max<ssize_t>(read_pieces(*this, local.data(), remote.data(), count), 0);
     std::size_t done = 0;

@@ -6,14 +6,17 @@
 #include <span>
 #include <vector>
 
+#include "base/strong_types.hpp"
 #include "collector/binary/go_binary.hpp"
 #include "collector/snapshot/snapshot.hpp"
 
 namespace chanwatch {
 
+inline constexpr std::uint64_t system_page_size = 4096;  // The kernel's. Go's heap has its own.
+
 struct StoppedThread {
-  Address pc = 0;
-  Address sp = 0;
+  Address pc;
+  Address sp;
   std::vector<std::uint64_t> registers;  // Every general register, then the XSAVE area, which holds the vector ones.
 };
 
@@ -22,7 +25,7 @@ class Target {
  public:
   // A piece of the target's memory, and where to copy it.
   struct Transfer {
-    Address from = 0;
+    Address from;
     std::span<std::byte> to;
   };
 
@@ -33,6 +36,12 @@ class Target {
 
   virtual const GoBinary& binary() const = 0;
   virtual std::uint64_t load_bias() const = 0;  // A run-time address less its link-time address.
+
+  // Between the binary's link-time addresses, of data or of code, and the target's.
+  Address loaded(std::uint64_t link_time) const { return Address(link_time + load_bias()); }
+  Address loaded(Pc pc) const { return loaded(pc.value()); }
+  std::uint64_t link_time(Address address) const { return address.value() - load_bias(); }
+  Pc pc_at(Address code) const { return Pc(link_time(code)); }
 
   // False unless every byte was copied.
   virtual bool read(Address from, std::span<std::byte> to) const = 0;

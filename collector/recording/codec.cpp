@@ -13,16 +13,16 @@ struct Writer {
   void operator()(const Events& events) { write_events(out.initEvents(), events); }
   void operator()(const Look& look) { write_look(out.initLook(), look); }
 
-  void operator()(const cw_fault& fault) {
+  void operator()(const Fault& fault) {
     wire::Fault::Builder to = out.initFault();
     to.setTime(fault.time);
-    to.setGoroutine(fault.goroutine);
-    to.setChannel(fault.channel);
-    to.setCreatedAt(fault.created_at);
+    to.setGoroutine(fault.goroutine.value());
+    to.setChannel(fault.channel.value());
+    to.setCreatedAt(fault.created_at.value());
     to.setLost(fault.lost);
     to.setKind(fault.kind);
-    const std::vector<Pc> pcs(fault.pcs, fault.pcs + std::min<std::size_t>(fault.depth, CW_FAULT_FRAMES));
-    set_each(to.initPcs(pcs.size()), pcs);
+    auto pcs = to.initPcs(fault.stack().size());
+    for (unsigned index = 0; index < pcs.size(); ++index) pcs.set(index, fault.pcs[index].value());
   }
 
   void operator()(const TracingChange& change) {
@@ -55,10 +55,12 @@ struct Writer {
   }
 };
 
-cw_fault read_fault(wire::Fault::Reader in) {
+Fault read_fault(wire::Fault::Reader in) {
   require(in.getKind() <= CW_ALL_ASLEEP && in.getPcs().size() <= CW_FAULT_FRAMES, "a fault is of no known kind");
-  cw_fault fault{in.getTime(), in.getGoroutine(), in.getChannel(), in.getCreatedAt(), in.getLost(), in.getKind()};
-  for (const Pc pc : in.getPcs()) fault.pcs[fault.depth++] = pc;
+  Fault fault{
+      in.getTime(), GoroutineId(in.getGoroutine()), Address(in.getChannel()), Pc(in.getCreatedAt()), in.getLost(),
+      in.getKind()};
+  for (const std::uint64_t pc : in.getPcs()) fault.pcs[fault.depth++] = Pc(pc);
   return fault;
 }
 
@@ -106,7 +108,7 @@ bool fits_in_memory(capnp::List<wire::Record>::Reader records) {
   std::uint64_t bytes = 0;
   for (const wire::Record::Reader record : records) {
     bytes += record.isLook() ? decoded_bytes(record.getLook()) : 0;
-    bytes += record.isEvents() ? record.getEvents().getCount() * sizeof(cw_event) : 0;
+    bytes += record.isEvents() ? record.getEvents().getCount() * sizeof(Event) : 0;
   }
   return bytes <= most_decoded_bytes;
 }
@@ -117,7 +119,7 @@ void write_opening(wire::Opening::Builder out, const Opening& opening) {
   out.setWallOffset(opening.wall_offset);
   out.setStandardPrefix(opening.standard_prefix);
   out.setFromStart(opening.from_start);
-  out.setThrifty(opening.thrifty);
+  out.setThrifty(opening.budgeted);
   out.setOneVerdict(opening.one_verdict);
   out.setStall(opening.stall);
   out.setPid(opening.pid);
@@ -137,7 +139,7 @@ Opening read_opening(wire::Opening::Reader in) {
                   .wall_offset = in.getWallOffset(),
                   .standard_prefix = read_text(in.getStandardPrefix()),
                   .from_start = in.getFromStart(),
-                  .thrifty = in.getThrifty(),
+                  .budgeted = in.getThrifty(),
                   .one_verdict = in.getOneVerdict(),
                   .stall = in.getStall(),
                   .match = {read_each(in.getDiffering(), read_text)},

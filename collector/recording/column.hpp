@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "base/strong_types.hpp"
 #include "collector/recording/schema.hpp"
 
 // Numbers of one kind, side by side. Most are small or repeat, so they compress far better than structs do.
@@ -18,6 +19,10 @@ class ColumnWriter {
     add(protozero::encode_zigzag64(static_cast<std::int64_t>(value - std::exchange(last, value))));
   }
 
+  template <typename Tag>
+  void add_change(StrongNumber<Tag> number) {
+    add_change(number.value());
+  }
   capnp::Data::Reader data() const { return kj::arrayPtr(bytes_.data(), bytes_.size()).asBytes(); }
 
  private:

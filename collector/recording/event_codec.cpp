@@ -8,7 +8,7 @@ namespace {
 
 // The goroutine and the channel of an event are usually those of the last at its site, or close to them.
 struct Site {
-  Pc pc = 0;
+  Pc pc;
   std::uint32_t kind = 0;
   std::uint64_t goroutine = 0;
   std::uint64_t object = 0;
@@ -20,13 +20,13 @@ void write_events(wire::Events::Builder out, const Events& events) {
   absl::flat_hash_map<std::pair<Pc, std::uint32_t>, std::uint32_t> indices;
   std::vector<Site> sites;
   ColumnWriter site_column, times, goroutines, objects, lost;
-  for (const cw_event& event : events) {
+  for (const Event& event : events) {
     const auto [index, added] = indices.try_emplace({event.pc, event.kind}, sites.size());
     if (added) sites.push_back({event.pc, event.kind});
     Site& site = sites[index->second];
     site_column.add(index->second);
     times.add_change(event.time);
-    goroutines.add_change(event.goroutine, site.goroutine);
+    goroutines.add_change(event.goroutine.value(), site.goroutine);
     objects.add_change(event.object, site.object);
     lost.add_change(event.lost);
   }
@@ -34,7 +34,7 @@ void write_events(wire::Events::Builder out, const Events& events) {
   auto pcs = out.initSitePcs(sites.size());
   auto kinds = out.initSiteKinds(sites.size());
   for (unsigned index = 0; index < sites.size(); ++index) {
-    pcs.set(index, sites[index].pc);
+    pcs.set(index, sites[index].pc.value());
     kinds.set(index, sites[index].kind);
   }
   out.setSites(site_column.data());
@@ -54,13 +54,13 @@ Events read_events(wire::Events::Reader in) {
   std::vector<Site> sites;
   for (unsigned index = 0; index < pcs.size(); ++index) {
     require(kinds[index] < CW_EVENT_KINDS, "an event is of no known kind");
-    sites.push_back({pcs[index], kinds[index]});
+    sites.push_back({Pc(pcs[index]), kinds[index]});
   }
   Events events(in.getCount());
-  for (cw_event& event : events) {
+  for (Event& event : events) {
     Site& site = sites[site_column.next_below(sites.size())];
     event = {.time = times.next_change(),
-             .goroutine = goroutines.next_change(site.goroutine),
+             .goroutine = GoroutineId(goroutines.next_change(site.goroutine)),
              .pc = site.pc,
              .object = objects.next_change(site.object),
              .lost = static_cast<std::uint32_t>(lost.next_change()),

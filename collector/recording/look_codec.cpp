@@ -32,7 +32,7 @@ std::vector<Stack> read_stacks(wire::Look::Reader in) {
   for (Stack& stack : stacks) {
     const std::uint64_t shape = shapes.next_below(4 * (std::min(frames.most_left(), marks.most_left()) + 1));
     stack = {std::vector<StackFrame>(shape / 4), (shape & 1) != 0, (shape & 2) != 0};
-    for (StackFrame& frame : stack.frames) frame = {frames.next_change(), marks.next() != 0};
+    for (StackFrame& frame : stack.frames) frame = {Pc(frames.next_change()), marks.next() != 0};
   }
   return stacks;
 }
@@ -79,8 +79,8 @@ std::vector<Goroutine> read_goroutines(wire::Look::Reader in, const Snapshot& sn
   while (goroutines.size() < in.getGoroutineCount()) {
     const std::uint64_t condition = conditions.next_below(4 * wait_kinds);
     Goroutine& goroutine = goroutines.emplace_back(Goroutine{
-        .id = ids.next_change(),
-        .created_at = creators.next_change(),
+        .id = GoroutineId(ids.next_change()),
+        .created_at = Pc(creators.next_change()),
         .stack = static_cast<std::uint32_t>(stacks.next_below(snapshot.stacks.size())),
         .system = (condition & 1) != 0,
         .parked = (condition & 2) != 0,
@@ -93,7 +93,7 @@ std::vector<Goroutine> read_goroutines(wire::Look::Reader in, const Snapshot& sn
         .turn = static_cast<std::uint8_t>(turns.next())});
     for (WaitedObject& object : goroutine.objects) {
       const std::uint64_t node = ColumnReader::below(object_nodes.next_change(), 2 * node_count);
-      object = {addresses.next_change(), (node & 1) != 0, static_cast<ReachGraph::Node>(node / 2)};
+      object = {Address(addresses.next_change()), (node & 1) != 0, static_cast<ReachGraph::Node>(node / 2)};
     }
     // A look at a running process can meet a goroutine twice.
     require(!snapshot.consistent || goroutine.system || seen.insert(goroutine.id).second, "it lists a goroutine twice");
@@ -154,7 +154,7 @@ void write_look(wire::Look::Builder out, const Look& look) {
   out.setStarted(snapshot.started);
   out.setFinished(snapshot.finished);
   out.setPause(snapshot.pause);
-  out.setLastId(snapshot.last_id);
+  out.setLastId(snapshot.last_id.value());
   if (look.connections) write_connections(out.initConnections(), *look.connections);
   out.setTimersPending(snapshot.timers_pending);
   out.setPluginsLoaded(snapshot.plugins_loaded);
@@ -185,7 +185,7 @@ Look read_look(wire::Look::Reader in) {
                     .finished = in.getFinished(),
                     .pause = in.getPause(),
                     .stacks = read_stacks(in),
-                    .last_id = in.getLastId(),
+                    .last_id = GoroutineId(in.getLastId()),
                     .timers_pending = in.getTimersPending(),
                     .plugins_loaded = in.getPluginsLoaded(),
                     .states = read_each(in.getStates(), read_text),

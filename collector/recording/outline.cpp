@@ -26,7 +26,7 @@ PackedChunk pack_piece(std::uint64_t offset, bytes::Span piece) {
   return pack(message);
 }
 
-void pack_image(const GoBinary& binary, std::span<const AddressRange> left_out, PackedOutline& outline) {
+void pack_image(const GoBinary& binary, std::span<const LinkedRange> left_out, PackedOutline& outline) {
   const ElfImage& image = binary.image();
   const auto add = [&](std::uint64_t offset, bytes::Span piece) {
     outline.chunks.push_back(pack_piece(offset, piece));
@@ -38,14 +38,14 @@ void pack_image(const GoBinary& binary, std::span<const AddressRange> left_out, 
   for (const ElfImage::Segment& segment : image.segments()) {
     for (std::size_t at = 0; at < segment.data.size(); at += piece_size) {
       const bytes::Span whole = bytes::slice(segment.data, at, piece_size);
-      const AddressRange span{segment.address + at, segment.address + at + whole.size()};
+      const LinkedRange span{segment.address + at, segment.address + at + whole.size()};
       const std::uint64_t offset = whole.data() - image.contents().data();
       if (binary.module().text.contains(span.begin) && binary.module().text.contains(span.end)) {
         outline.image_size = std::max(outline.image_size, offset + whole.size());
         continue;
       }
       std::vector<std::uint8_t> piece(whole.begin(), whole.end());
-      for (const AddressRange range : left_out) {
+      for (const LinkedRange range : left_out) {
         const std::uint64_t begin = std::clamp(range.begin, span.begin, span.end);
         const std::uint64_t end = std::clamp(range.end, begin, span.end);
         std::ranges::fill(std::span(piece).subspan(begin - span.begin, end - begin), filler);

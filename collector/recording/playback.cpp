@@ -131,8 +131,8 @@ struct Playback::Parts {
       return begin_gap();
     }
     if (auto* events = std::get_if<Events>(&record)) {
-      for (cw_event& event : *events) event.lost = (last_lost = event.lost) + gaps;
-    } else if (auto* fault = std::get_if<cw_fault>(&record)) {
+      for (Event& event : *events) event.lost = (last_lost = event.lost) + gaps;
+    } else if (auto* fault = std::get_if<Fault>(&record)) {
       fault->lost += gaps;
     }
     closed = std::holds_alternative<Closing>(record);

@@ -14,7 +14,7 @@ std::uint64_t time_of(const Record& record) {
   struct {
     std::uint64_t operator()(Gap) const { return 0; }
     std::uint64_t operator()(const Events& events) const { return events.empty() ? 0 : events.back().time; }
-    std::uint64_t operator()(const cw_fault& fault) const { return fault.time; }
+    std::uint64_t operator()(const Fault& fault) const { return fault.time; }
     std::uint64_t operator()(const Look& look) const { return look.snapshot.finished; }
     std::uint64_t operator()(const TracingChange& change) const { return change.time; }
     std::uint64_t operator()(const Closing& closing) const { return closing.time; }

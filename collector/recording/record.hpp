@@ -3,8 +3,8 @@
 #include <variant>
 
 #include "collector/fingerprint/fingerprint.hpp"
+#include "collector/probing/event.hpp"
 #include "collector/snapshot/look.hpp"
-#include "probes/event.h"
 #include "report/finding.hpp"
 
 // What a trace holds.
@@ -17,7 +17,7 @@ struct Opening {
   std::string standard_prefix;
   // As in the monitor's options.
   bool from_start = false;
-  bool thrifty = false;
+  bool budgeted = false;
   bool one_verdict = false;
   std::uint64_t stall = 0;
   CodeMatch match;  // Of the trace's own model.
@@ -26,7 +26,7 @@ struct Opening {
   std::string contract;  // The protocol that was monitored, if one was, as its own encoder wrote it.
 };
 
-using Events = std::vector<cw_event>;
+using Events = std::vector<Event>;
 
 struct Gap {};  // Records are missing here.
 
@@ -45,7 +45,7 @@ struct Closing {
   std::string cut_short;
 };
 
-using Record = std::variant<Gap, Events, cw_fault, Look, TracingChange, Closing>;
+using Record = std::variant<Gap, Events, Fault, Look, TracingChange, Closing>;
 
 void add_closing(Summary& summary, const Closing& closing);
 std::uint64_t time_of(const Record& record);  // Of its end. 0 for a gap.

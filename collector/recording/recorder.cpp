@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto flush_period = std::chrono::milliseconds(250);
 constexpr std::size_t most_waiting_bytes = 32 << 20;
-constexpr std::size_t largest_batch = record::most_events_in_a_record * sizeof(cw_event);
+constexpr std::size_t largest_batch = record::most_events_in_a_record * sizeof(Event);
 
 // A window loses a whole chunk at a time. Events take about a tenth of their size in one.
 std::size_t batch_bytes(std::size_t window) { return window == 0 ? largest_batch : std::min(window, largest_batch); }
@@ -136,15 +136,15 @@ Recorder::Recorder(const Options& options, const Opening& opening, const GoBinar
 
 Recorder::~Recorder() = default;
 
-void Recorder::add_events(std::span<const cw_event> events) {
+void Recorder::add_events(std::span<const Event> events) {
   const std::lock_guard lock(parts_->mutex);
   while (!events.empty() && parts_->has_room(false)) {
     Batch& batch = parts_->open_batch();
     if (batch.records.empty() || !std::holds_alternative<Events>(batch.records.back())) {
       batch.records.emplace_back(Events{});
     }
-    const std::size_t room = (parts_->full_batch - batch.bytes + sizeof(cw_event) - 1) / sizeof(cw_event);
-    const std::span<const cw_event> taken = events.first(std::min(room, events.size()));
+    const std::size_t room = (parts_->full_batch - batch.bytes + sizeof(Event) - 1) / sizeof(Event);
+    const std::span<const Event> taken = events.first(std::min(room, events.size()));
     auto& kept = std::get<Events>(batch.records.back());
     kept.insert(kept.end(), taken.begin(), taken.end());
     batch.bytes += taken.size_bytes();

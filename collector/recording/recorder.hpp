@@ -39,7 +39,7 @@ class Recorder {
            std::shared_ptr<const Preamble> preamble);
   ~Recorder();
 
-  void add_events(std::span<const cw_event> events);
+  void add_events(std::span<const Event> events);
   void add(Record record);
   void write_window(Closing closing);  // Appends to what earlier windows wrote.
   void finish(Closing closing);        // Waits for the file.

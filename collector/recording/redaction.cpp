@@ -13,7 +13,7 @@ constexpr std::uint64_t largest_descriptor = 136;
 constexpr std::uint64_t longest_shared_constant = 8;  // The linker keeps one copy of these, whatever their types.
 
 // Adds `range` without `hole`.
-void add_around(std::vector<AddressRange>& ranges, AddressRange range, AddressRange hole) {
+void add_around(std::vector<LinkedRange>& ranges, LinkedRange range, LinkedRange hole) {
   ranges.push_back({range.begin, std::clamp(hole.begin, range.begin, range.end)});
   ranges.push_back({std::clamp(hole.end, range.begin, range.end), range.end});
 }
@@ -24,14 +24,14 @@ bool is_type_or_itab(const GoBinary& binary, std::uint64_t address) {
 
 // Read-only data is the types, the literals with the shortest first, the functions' data before Go 1.26, the func
 // values, and the collector's tables. So the literals start with the first address that code names after a type's.
-AddressRange literals(const GoBinary& binary, std::span<const FunctionCode> functions) {
+LinkedRange literals(const GoBinary& binary, std::span<const FunctionCode> functions) {
   const ModuleData& module = binary.module();
-  AddressRange range{0, module.pointer_mask};
+  LinkedRange range{0, module.pointer_mask};
   for (const ElfImage::Segment& segment : binary.image().segments()) {
     if (range.end - segment.address < segment.data.size()) range.begin = segment.address;
   }
   if (range.contains(module.funcdata)) range.end = module.funcdata;
-  for (const AddressRange before : {module.text, module.itabs}) {
+  for (const LinkedRange before : {module.text, module.itabs}) {
     if (range.contains(before.end)) range.begin = before.end;
   }
   std::vector<std::uint64_t> named;
@@ -51,7 +51,7 @@ AddressRange literals(const GoBinary& binary, std::span<const FunctionCode> func
               "this is a bug in chanwatch; please report it");
 }
 
-void add_literals(std::vector<AddressRange>& ranges, const GoBinary& binary, AddressRange range) {
+void add_literals(std::vector<LinkedRange>& ranges, const GoBinary& binary, LinkedRange range) {
   for (std::uint64_t word = (range.begin + 7) / 8 * 8; word + 8 <= range.end; word += 8) {
     if (fingerprint::is_function_entry(binary, binary.image().value_at(word))) {
       ranges.push_back({std::exchange(range.begin, word + 8), word});
@@ -61,9 +61,9 @@ void add_literals(std::vector<AddressRange>& ranges, const GoBinary& binary, Add
 }
 
 // What -X sets lies among the constants. It is known by the variable: a pointer and a length.
-void add_stamps(std::vector<AddressRange>& ranges, const GoBinary& binary) {
+void add_stamps(std::vector<LinkedRange>& ranges, const GoBinary& binary) {
   const ElfImage& image = binary.image();
-  const AddressRange data = binary.module().data;
+  const LinkedRange data = binary.module().data;
   for (std::uint64_t word = (data.begin + 7) / 8 * 8; word + 16 <= data.end; word += 8) {
     const std::uint64_t start = image.value_at(word);
     const std::uint64_t length = image.value_at(word + 8);
@@ -76,7 +76,7 @@ void add_stamps(std::vector<AddressRange>& ranges, const GoBinary& binary) {
   }
 }
 
-void add_linker_flags(std::vector<AddressRange>& ranges, const GoBinary& binary) {
+void add_linker_flags(std::vector<LinkedRange>& ranges, const GoBinary& binary) {
   constexpr std::string_view setting = "\nbuild\t-ldflags=";
   for (const ElfImage::Segment& segment : binary.image().segments()) {
     const std::string_view text = bytes::text(segment.data);
@@ -90,14 +90,14 @@ void add_linker_flags(std::vector<AddressRange>& ranges, const GoBinary& binary)
 
 }  // namespace
 
-std::vector<AddressRange> private_ranges(const GoBinary& binary, std::span<const FunctionCode> functions) {
+std::vector<LinkedRange> private_ranges(const GoBinary& binary, std::span<const FunctionCode> functions) {
   const ModuleData& module = binary.module();
-  std::vector<AddressRange> ranges{module.text};
+  std::vector<LinkedRange> ranges{module.text};
   add_around(ranges, module.noptrdata, {module.address, module.address + ModuleData::bytes_read});
   add_literals(ranges, binary, literals(binary, functions));
   add_stamps(ranges, binary);
   add_linker_flags(ranges, binary);
-  std::ranges::sort(ranges, {}, &AddressRange::begin);
+  std::ranges::sort(ranges, {}, &LinkedRange::begin);
   return ranges;
 }
 

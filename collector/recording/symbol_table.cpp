@@ -16,10 +16,10 @@ std::vector<Pc> SymbolWriter::take_new(std::span<const Record> records) {
   };
   for (const Record& record : records) {
     if (const auto* events = std::get_if<Events>(&record)) {
-      for (const cw_event& event : *events) add(event.pc);
-    } else if (const auto* fault = std::get_if<cw_fault>(&record)) {
+      for (const Event& event : *events) add(event.pc);
+    } else if (const auto* fault = std::get_if<Fault>(&record)) {
       add(fault->created_at);
-      for (const Pc pc : std::span(fault->pcs).first(std::min<std::size_t>(fault->depth, CW_FAULT_FRAMES))) add(pc);
+      for (const Pc pc : fault->stack()) add(pc);
     } else if (const auto* look = std::get_if<Look>(&record); look != nullptr && look->snapshot.defect.empty()) {
       for (const Goroutine& goroutine : look->snapshot.goroutines) add(goroutine.created_at);
       for (const Stack& stack : look->snapshot.stacks) {
@@ -34,7 +34,7 @@ void SymbolWriter::write(wire::Facts::Builder out, std::span<const Pc> pcs) cons
   auto list = out.initSymbols(pcs.size());
   for (unsigned index = 0; index < pcs.size(); ++index) {
     const std::vector<SourceFrame> frames = symbols_.frames_at(pcs[index]);
-    list[index].setPc(pcs[index]);
+    list[index].setPc(pcs[index].value());
     write_each(list[index].initFrames(frames.size()), frames,
                [](wire::Symbol::Frame::Builder to, const SourceFrame& frame) {
                  to.setFunction(std::string(frame.function));
@@ -54,10 +54,11 @@ std::string_view SymbolTable::keep(capnp::Text::Reader text) {
 
 void SymbolTable::read(wire::Facts::Reader in) {
   for (const wire::Symbol::Reader symbol : in.getSymbols()) {
-    if (frames_.contains(symbol.getPc())) continue;
+    const Pc pc(symbol.getPc());
+    if (frames_.contains(pc)) continue;
     require(bytes_ < most_bytes && symbol.getFrames().size() <= most_inlined, "it has too many symbols");
     bytes_ += (symbol.getFrames().size() + 1) * sizeof(SourceFrame);
-    frames_.emplace(symbol.getPc(), read_each(symbol.getFrames(), [&](wire::Symbol::Frame::Reader frame) {
+    frames_.emplace(pc, read_each(symbol.getFrames(), [&](wire::Symbol::Frame::Reader frame) {
                       return SourceFrame{keep(frame.getFunction()), keep(frame.getFile()), frame.getLine(),
                                          frame.getFunctionLine(), frame.getWrapper()};
                     }));

@@ -1,18 +1,20 @@
 #include "collector/runtime/runtime_layout.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
-#include "collector/arch/x86.hpp"
+#include "collector/arch/operands.hpp"
+#include "collector/binary/bytes.hpp"
+#include "collector/binary/go_types.hpp"
 
 namespace chanwatch {
 namespace {
 
 using Offset = RuntimeLayout::Offset;
+using Use = Operands::Use;
 constexpr std::uint64_t word = 8;
 
 // One struct of the runtime. Asking for a field checks its size.
@@ -183,26 +185,17 @@ void read_roots(const GoBinary& binary, RuntimeLayout& layout) {
   }
 }
 
-std::vector<X86Instruction> code_of(const GoBinary& binary, std::string_view name) {
+Operands operands_in(const GoBinary& binary, std::string_view name) {
   const CompiledFunction* function = binary.function_named(name);
   if (function == nullptr) refuse_runtime(binary, "it has no function " + std::string(name));
-  return disassemble(binary, *function);
+  return operands_of(binary, *function);
 }
 
-// The globals that a function names in instructions of one kind, in order.
-std::vector<std::uint64_t> globals_in(const GoBinary& binary, std::string_view function, ZydisMnemonic mnemonic) {
+// The globals that a function names, in order: all, or those that it uses in one way.
+std::vector<std::uint64_t> globals_in(const GoBinary& binary, std::string_view function, std::optional<Use> use = {}) {
   std::vector<std::uint64_t> globals;
-  for (const X86Instruction& instruction : code_of(binary, function)) {
-    const auto target = instruction.data_target();
-    if (target && instruction.decoded.mnemonic == mnemonic) globals.push_back(*target);
-  }
-  return globals;
-}
-
-std::set<std::uint64_t> globals_in(const GoBinary& binary, std::string_view function) {
-  std::set<std::uint64_t> globals;
-  for (const X86Instruction& instruction : code_of(binary, function)) {
-    if (const auto target = instruction.data_target()) globals.insert(*target);
+  for (const Operands::Global global : operands_in(binary, function).globals) {
+    if (use.value_or(global.use) == global.use) globals.push_back(global.address);
   }
   return globals;
 }
@@ -210,21 +203,21 @@ std::set<std::uint64_t> globals_in(const GoBinary& binary, std::string_view func
 // A stripped binary names no globals, so they come from the code that uses them, and each is checked a second way.
 void read_globals(const GoBinary& binary, RuntimeLayout& layout) {
   const auto named_in = [&](std::string_view function, std::uint64_t global) {
-    return globals_in(binary, function).contains(global);
+    return std::ranges::count(globals_in(binary, function), global) != 0;
   };
 
   // atomicAllG is a function of its own only when inlining is off.
   const bool inlined = binary.function_named("runtime.atomicAllG") == nullptr;
-  const auto list = globals_in(binary, inlined ? "runtime.forEachGRace" : "runtime.atomicAllG", ZYDIS_MNEMONIC_MOV);
+  const auto list = globals_in(binary, inlined ? "runtime.forEachGRace" : "runtime.atomicAllG", Use::Move);
   if (list.size() != 2 || !named_in("runtime.allgadd", list[0]) || !named_in("runtime.allgadd", list[1])) {
     refuse_runtime(binary, "its list of goroutines cannot be found");
   }
-  const auto processors = globals_in(binary, "runtime.preemptall", ZYDIS_MNEMONIC_MOV);
+  const auto processors = globals_in(binary, "runtime.preemptall", Use::Move);
   if (processors.size() < 2 || processors[1] != processors[0] + word ||
       !named_in("runtime.procresize", processors[0])) {
     refuse_runtime(binary, "its list of processors cannot be found");
   }
-  const auto semaphores = globals_in(binary, "runtime.semrelease1", ZYDIS_MNEMONIC_LEA);
+  const auto semaphores = globals_in(binary, "runtime.semrelease1", Use::TakeAddress);
   if (semaphores.empty() || !named_in("runtime.semacquire1", semaphores[0])) {
     refuse_runtime(binary, "its table of semaphores cannot be found");
   }
@@ -233,40 +226,37 @@ void read_globals(const GoBinary& binary, RuntimeLayout& layout) {
 
 void read_heap_globals(const GoBinary& binary, RuntimeLayout& layout) {
   // The one global among `candidates` that is `distance` past one of `others`.
-  const auto only = [&](const std::string& what, const auto& candidates, const std::set<std::uint64_t>& others,
+  const auto only = [&](const std::string& what, const auto& candidates, const auto& others,
                         std::uint64_t distance = 0) {
     std::set<std::uint64_t> found;
     for (const std::uint64_t global : candidates) {
-      if (others.contains(global - distance)) found.insert(global);
+      if (std::ranges::count(others, global - distance) != 0) found.insert(global);
     }
     if (found.size() != 1) refuse_runtime(binary, "its " + what + " cannot be found");
     return *found.begin();
   };
   auto& globals = layout.globals;
-  globals.allm = only("list of threads", globals_in(binary, "runtime.mcommoninit", ZYDIS_MNEMONIC_MOV),
+  globals.allm = only("list of threads", globals_in(binary, "runtime.mcommoninit", Use::Move),
                       globals_in(binary, "runtime.mexit"));
-  globals.allfin = only("queue of finalizers", globals_in(binary, "runtime.queuefinalizer", ZYDIS_MNEMONIC_MOV),
+  globals.allfin = only("queue of finalizers", globals_in(binary, "runtime.queuefinalizer", Use::Move),
                         globals_in(binary, "runtime.markroot"));
   if (binary.build().go_minor >= 25) {
     globals.all_cleanups = only("queue of cleanups", globals_in(binary, "runtime.markroot"),
                                 globals_in(binary, "runtime.freeSpecial"), go_runtime::cleanup_queue_all);
   }
-  globals.sweepgen = only("sweep generation", globals_in(binary, "runtime.gcSweep", ZYDIS_MNEMONIC_ADD),
+  globals.sweepgen = only("sweep generation", globals_in(binary, "runtime.gcSweep", Use::Add),
                           globals_in(binary, "runtime.(*sweepLocked).sweep"));
 
   // The list of spans comes next. recordspan reaches its three words from the start of the heap's struct.
   globals.allspans = globals.sweepgen + word;
   std::set<std::uint64_t> starts;
-  for (const X86Instruction& instruction : code_of(binary, "runtime.recordspan")) {
-    for (const ZydisDecodedOperand& operand :
-         std::span(instruction.operands).first(instruction.decoded.operand_count)) {
-      if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY) starts.insert(globals.allspans - operand.mem.disp.value);
-    }
+  for (const std::int64_t displacement : operands_in(binary, "runtime.recordspan").displacements) {
+    starts.insert(globals.allspans - displacement);
   }
   std::erase_if(starts, [&, all = starts](std::uint64_t start) {
     return start >= globals.sweepgen || !all.contains(start - word) || !all.contains(start - 2 * word);
   });
-  globals.mheap = only("list of spans", globals_in(binary, "runtime.gcSweep", ZYDIS_MNEMONIC_LEA), starts);
+  globals.mheap = only("list of spans", globals_in(binary, "runtime.gcSweep", Use::TakeAddress), starts);
 }
 
 struct ReasonName {
@@ -294,15 +284,11 @@ constexpr ReasonName reason_names[] = {
 
 // waitReason.String compares its argument with the length of the table of names, then indexes it.
 void read_wait_reasons(const GoBinary& binary, RuntimeLayout& layout) {
-  std::uint64_t count = 0;
+  const Operands operands = operands_in(binary, "runtime.waitReason.String");
+  const std::uint64_t count = std::min(operands.last_compared_constant.value_or(0), layout.wait_reasons.size());
   std::uint64_t table = 0;
-  for (const X86Instruction& instruction : code_of(binary, "runtime.waitReason.String")) {
-    const auto target = instruction.data_target();
-    const ZydisDecodedOperand& limit = instruction.operands[1];
-    if (instruction.decoded.mnemonic == ZYDIS_MNEMONIC_CMP && limit.type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-      count = std::min<std::uint64_t>(limit.imm.value.u, layout.wait_reasons.size());
-    }
-    if (target && !string_at(binary, *target + 2 * word).empty()) table = *target;
+  for (const Operands::Global global : operands.globals) {
+    if (!string_at(binary, global.address + 2 * word).empty()) table = global.address;
   }
   auto& names = layout.wait_reason_names;
   while (names.size() < count) names.push_back(string_at(binary, table + names.size() * 2 * word));
@@ -348,13 +334,25 @@ bool is_runtime_code(const CompiledFunction& function) {
 }
 
 std::string_view string_at(const GoBinary& binary, std::uint64_t address) {
-  std::array<std::uint64_t, 2> header{};
-  const auto bytes = binary.bytes_at(address, sizeof header);
-  if (bytes.size() != sizeof header) return {};
-  std::memcpy(header.data(), bytes.data(), sizeof header);
-  const auto text = binary.bytes_at(header[0], header[1]);
-  if (text.size() != header[1]) return {};
-  return {reinterpret_cast<const char*>(text.data()), text.size()};
+  const auto header = bytes::load<std::array<std::uint64_t, 2>>(binary.bytes_at(address, 2 * word));
+  if (!header) return {};
+  const auto [start, size] = *header;
+  const std::string_view text = bytes::text(binary.bytes_at(start, size));
+  return text.size() == size ? text : std::string_view();
+}
+
+std::uint64_t element_type_offset(const GoBinary& binary) {
+  const StructLayout* channel = binary.runtime_struct("runtime.hchan");
+  if (channel == nullptr || !channel->fields.contains("elemtype")) refuse_runtime(binary, "hchan has no elemtype");
+  return channel->fields.find("elemtype")->second.offset;
+}
+
+std::string type_name(const GoBinary& binary, std::uint64_t descriptor) {
+  constexpr std::size_t longest = 1024;
+  const auto type = bytes::load<GoType>(binary.bytes_at(descriptor, sizeof(GoType)), 0);
+  if (!type || !binary.module().types.contains(descriptor)) return {};
+  const std::string_view name = read_go_name(binary.image(), binary.module().types.begin + type->name);
+  return std::string(name.substr((type->flags & GoType::kExtraStar) != 0 && !name.empty() ? 1 : 0, longest));
 }
 
 void refuse_runtime(const GoBinary& binary, std::string_view problem) {

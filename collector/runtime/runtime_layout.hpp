@@ -112,6 +112,7 @@ enum GoroutineStatus : std::uint32_t {
 enum ProcessorStatus : std::uint32_t { ProcessorIdle = 0, ProcessorRunning = 1, ProcessorInSyscall = 2 };
 enum OldTimerStatus : std::uint32_t { TimerDeleted = 3, TimerRemoving = 4, TimerRemoved = 5 };
 
+constexpr std::uint64_t max_processors = 1 << 14;  // More is taken for damage.
 constexpr std::uint64_t semaphore_roots = 251;
 constexpr std::uint64_t semaphore_root_size = 64;  // Its lock comes first.
 constexpr std::uint64_t semaphore_root_treap = 8;
@@ -185,6 +186,11 @@ bool is_runtime_code(const CompiledFunction& function);
 
 // The text of the Go string whose header is at `address` in the file. Empty if there is none.
 std::string_view string_at(const GoBinary& binary, std::uint64_t address);
+
+std::uint64_t element_type_offset(const GoBinary& binary);  // In a channel.
+
+// As reflection spells it, such as "*main.Quote". Empty unless the binary has a descriptor at that address.
+std::string type_name(const GoBinary& binary, std::uint64_t descriptor);
 
 [[noreturn]] void refuse_runtime(const GoBinary& binary, std::string_view problem);
 

@@ -12,7 +12,7 @@
 #include "collector/heap/walk.hpp"
 #include "collector/postmortem/core.hpp"
 #include "collector/process/process.hpp"
-#include "collector/snapshot/census.hpp"
+#include "collector/snapshot/goroutine_reader.hpp"
 #include "collector/snapshot/labels.hpp"
 #include "collector/snapshot/timed_pause.hpp"
 
@@ -67,7 +67,7 @@ class Reader {
   explicit Reader(const Target& target)
       : target_(target),
         layout_(read_runtime_layout(target.binary())),
-        census_(target, layout_),
+        goroutines_(target, layout_),
         memory_(target),
         stack_maps_(target.binary()) {}
 
@@ -81,10 +81,10 @@ class Reader {
     } else {
       room_ = {};
     }
-    std::uint64_t census_ended = 0;
+    std::uint64_t goroutines_read = 0;
     const TimedPause timed = stop([&](std::span<const StoppedThread> threads) {
-      snapshot = census_.take(threads, heap ? &heap->goroutines : nullptr);
-      census_ended = monotonic_now();
+      snapshot = goroutines_.take(threads, heap ? &heap->goroutines : nullptr);
+      goroutines_read = monotonic_now();
       if (!heap || !snapshot.defect.empty()) return;
       if (std::ranges::all_of(snapshot.goroutines, is_root)) {
         snapshot.reach = {.edge_starts = {0, 0}, .bytes = {0}};  // There is nothing to ask of the heap.
@@ -96,14 +96,14 @@ class Reader {
     });
     if (timed.cut_at != 0) {
       // What was read after the cut is of a running target, and proves nothing.
-      const bool census_stands = census_ended < timed.cut_at && heap;
-      (census_stands ? snapshot.reach_defect : snapshot.defect) = too_long(timed.needed, limits_.pause);
+      const bool goroutines_stand = goroutines_read < timed.cut_at && heap;
+      (goroutines_stand ? snapshot.reach_defect : snapshot.defect) = too_long(timed.needed, limits_.pause);
       snapshot.over_limit = timed.work_cpu_time > limits_.pause / 2;  // Otherwise we were only kept waiting.
     }
     if (!timed.pause.defect.empty()) snapshot.defect = timed.pause.defect;
     snapshot.pause = timed.pause.nanoseconds;
     if (!snapshot.defect.empty()) return snapshot;
-    read_labels(layout_, memory_, census_.labels(), snapshot);
+    read_labels(layout_, memory_, goroutines_.labels(), snapshot);
     if (heap && snapshot.reach_defect.empty()) {
       walk_heap(*heap, stack_maps_, snapshot);
       snapshot.over_limit = snapshot.over_limit || heap->allowance.exceeded();
@@ -119,12 +119,12 @@ class Reader {
       throw Error(fmt::format("--max-memory is too little: {} MiB go before the first look", (needed >> 20) + 1),
                   "raise it, with some to spare for the goroutines and the heap");
     }
-    census_.limit_to(limits.memory - needed);
+    goroutines_.limit_to(limits.memory - needed);
   }
   void release_memory() {
     room_ = {};
     memory_.release();
-    census_.release_memory();
+    goroutines_.release_memory();
   }
   Inspector::Limits& limits() { return limits_; }
 
@@ -140,8 +140,8 @@ class Reader {
   Inspector::Limits limits_;
   const Target& target_;
   RuntimeLayout layout_;
-  Census census_;
-  Memory memory_;  // For what may fail without spoiling the census.
+  GoroutineReader goroutines_;
+  Memory memory_;  // For what may fail without spoiling the goroutine reader.
   StackMaps stack_maps_;
   CopyRoom room_;  // Kept only from one heap walk to a next that follows directly.
 };

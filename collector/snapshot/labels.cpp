@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace chanwatch {
 namespace {
@@ -21,9 +22,9 @@ class LabelReader {
     labels_.clear();
     if (text_read_ > max_total_text) return {};
     if (layout_.labels_in_map) {
-      read_map(memory_.word(set));
+      read_map(memory_.pointer(set));
     } else {
-      read_slice(memory_.word(set), memory_.word(set + 8));
+      read_slice(memory_.pointer(set), memory_.word(set + 8));
     }
     if (!memory_.defect().empty()) {
       memory_.begin_look();
@@ -35,9 +36,10 @@ class LabelReader {
 
  private:
   std::string text_at(Address header) {
-    Address next = memory_.word(header);
+    Address next = memory_.pointer(header);
     std::string text(std::min(memory_.word(header + 8), max_text), '\0');
-    for (char& letter : text) letter = memory_.defect().empty() ? memory_.read<char>(next++) : '\0';
+    for (char& letter : text)
+      letter = memory_.defect().empty() ? memory_.read<char>(std::exchange(next, next + 1)) : '\0';
     text_read_ += sizeof(std::string) + text.size();
     return text;
   }
@@ -59,8 +61,8 @@ class LabelReader {
     const auto log_buckets = memory_.read<std::uint8_t>(map + field::log_buckets);
     if (log_buckets > max_log_buckets) return;
     const bool same_size = (memory_.read<std::uint8_t>(map + field::flags) & field::same_size_growth) != 0;
-    read_buckets(memory_.word(map + field::buckets), 1U << log_buckets);
-    read_buckets(memory_.word(map + field::old_buckets), (1U << log_buckets) / (same_size ? 1 : 2));
+    read_buckets(memory_.pointer(map + field::buckets), 1U << log_buckets);
+    read_buckets(memory_.pointer(map + field::old_buckets), (1U << log_buckets) / (same_size ? 1 : 2));
   }
 
   void read_buckets(Address first, std::uint64_t count) {
@@ -73,7 +75,7 @@ class LabelReader {
           if (memory_.read<std::uint8_t>(bucket + slot) < go_runtime::old_map::least_full_tag) continue;
           add(bucket + slots + slot * string_size, bucket + slots + (slots + slot) * string_size);
         }
-        bucket = memory_.word(bucket + link);
+        bucket = memory_.pointer(bucket + link);
       }
     }
   }

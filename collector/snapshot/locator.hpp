@@ -12,24 +12,26 @@ namespace chanwatch {
 
 // What one reading of a runtime.g found.
 struct GoroutineRecord {
-  Address address = 0;
-  GoroutineId id = 0;
+  Address address;
+  GoroutineId id;
   std::uint32_t status = 0;
   WaitReason reason = WaitReason::Other;  // Stale unless the goroutine is waiting.
   std::uint8_t reason_number = 0;
-  Address m = 0;
-  StackBounds stack;
-  Address top_sp = 0;
-  Address go_pc = 0;
-  Address start_pc = 0;
-  Address waiting = 0;
-  Address labels = 0;
+  Address m;
+  AddressRange stack;
+  Address top_sp;
+  Address go_pc;
+  Address start_pc;
+  Address waiting;
+  Address labels;
   std::uint64_t waiting_since = 0;
   std::uint8_t turn = 0;
   bool being_woken = false;
   bool in_bubble = false;
-  std::optional<Position> position;
+  std::optional<StackPosition> position;
 };
+
+AddressRange stack_of(const RuntimeLayout& layout, Memory& memory, Address g);  // Empty if `g` is 0.
 
 // Finds where each goroutine's stack can be unwound from, or that this is not certain.
 class Locator {
@@ -37,14 +39,13 @@ class Locator {
   // With no threads, a goroutine that is on a thread has no position.
   Locator(const RuntimeLayout& layout, Memory& memory, Unwinder& unwinder, std::span<const StoppedThread> threads);
 
-  std::optional<Position> locate(const GoroutineRecord& g);
-  StackBounds stack_of(Address g);
+  std::optional<StackPosition> locate(const GoroutineRecord& g);
 
  private:
-  std::optional<Position> locate_on_thread(const GoroutineRecord& g);
-  bool has_saved_position(Position on_system_stack, StackBounds system_stack);
-  Position saved_position(Address g);
-  std::span<const StoppedThread> threads_on(StackBounds stack) const;
+  std::optional<StackPosition> locate_on_thread(const GoroutineRecord& g);
+  bool has_saved_position(StackPosition on_system_stack, AddressRange system_stack);
+  StackPosition saved_position(Address g);
+  std::span<const StoppedThread> threads_on(AddressRange stack) const;
 
   const RuntimeLayout& layout_;
   Memory& memory_;

@@ -11,7 +11,7 @@ struct Look {
   enum class Purpose : std::uint8_t {
     Watch,    // Of the running process.
     Confirm,  // A pause, for goroutines that looked stuck.
-    Witness,  // A pause, for a model that may come later.
+    Record,   // A pause, for a model that may come later.
     Core,
     Exit,  // Of a process that is held at its exit.
   };

@@ -10,7 +10,7 @@ constexpr std::string_view unreadable = "some of the target's memory cannot be r
 Memory::Memory(const Target& target)
     : target_(target),
       cached_(page_count, no_page),
-      pages_(std::make_unique_for_overwrite<std::array<std::byte, page_size>[]>(page_count)) {}
+      pages_(std::make_unique_for_overwrite<std::array<std::byte, system_page_size>[]>(page_count)) {}
 
 void Memory::begin_look() {
   cached_.assign(page_count, no_page);
@@ -19,7 +19,7 @@ void Memory::begin_look() {
 
 void Memory::release() {
   begin_look();
-  pages_ = std::make_unique_for_overwrite<std::array<std::byte, page_size>[]>(page_count);
+  pages_ = std::make_unique_for_overwrite<std::array<std::byte, system_page_size>[]>(page_count);
 }
 
 void Memory::read_all(std::span<const Target::Transfer> transfers) {

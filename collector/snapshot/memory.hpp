@@ -30,36 +30,36 @@ class Memory {
       spoil("a runtime pointer is misaligned");
       return value;
     }
-    const Address page = address - address % page_size;
-    const std::size_t index = page / page_size % page_count;
+    const Address page = address.rounded_down(system_page_size);
+    const std::size_t index = page / system_page_size % page_count;
     if (cached_[index] == page || fetch(page, index)) {
-      std::memcpy(&value, pages_[index].data() + address % page_size, sizeof value);
+      std::memcpy(&value, pages_[index].data() + address % system_page_size, sizeof value);
     }
     return value;
   }
   std::uint64_t word(Address address) { return read<std::uint64_t>(address); }
+  Address pointer(Address address) { return Address(word(address)); }
   void read_all(std::span<const Target::Transfer> transfers);
 
   // A runtime mutex is held while its low byte is set, in the futex and in the spin-bit implementation.
   bool locked(Address mutex) { return read<std::uint8_t>(mutex) != 0; }
 
-  Address loaded(std::uint64_t link_time) const { return link_time + target_.load_bias(); }
-  Pc link_time(Address address) const { return address - target_.load_bias(); }
+  Address loaded(std::uint64_t link_time) const { return target_.loaded(link_time); }
+  Pc pc_at(Address code) const { return target_.pc_at(code); }
 
   // Records that the look cannot be trusted. The first reason stays.
   void spoil(std::string_view reason);
   const std::string& defect() const { return defect_; }
 
  private:
-  static constexpr std::size_t page_size = 4096;
   static constexpr std::size_t page_count = 2039;  // A prime, as spans and arenas lie at powers of two.
-  static constexpr Address no_page = 1;
+  static constexpr Address no_page{1};
 
   bool fetch(Address page, std::size_t index);
 
   const Target& target_;
   std::vector<Address> cached_;
-  std::unique_ptr<std::array<std::byte, page_size>[]> pages_;
+  std::unique_ptr<std::array<std::byte, system_page_size>[]> pages_;
   std::string defect_;
 };
 

@@ -4,13 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "base/strong_types.hpp"
 #include "collector/binary/symbols.hpp"
 #include "collector/snapshot/reach_graph.hpp"
 
 namespace chanwatch {
-
-using GoroutineId = std::uint64_t;
-using Address = std::uint64_t;  // In the target's memory.
 
 // What a goroutine is positively known to be blocked in. Anything else, half-finished parks and wake-ups included,
 // is None.
@@ -30,7 +28,7 @@ enum class Wait : std::uint8_t {
 };
 
 struct WaitedObject {
-  Address address = 0;   // The channel, the semaphore word of a lock or WaitGroup, or a Cond's notify list.
+  Address address;       // The channel, the semaphore word of a lock or WaitGroup, or a Cond's notify list.
   bool sending = false;  // Channels only.
   ReachGraph::Node node = ReachGraph::roots;
 
@@ -38,11 +36,15 @@ struct WaitedObject {
 };
 
 struct StackFrame {
-  Pc pc = 0;
+  Pc pc;
   // False: pc is a return address. True: the frame was stopped at pc, by a signal or by us, not in a call.
   bool interrupted = false;
 
   bool operator==(const StackFrame&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, StackFrame frame) {
+    return Hash::combine(std::move(hash), frame.pc, frame.interrupted);
+  }
 };
 
 struct Stack {
@@ -54,8 +56,8 @@ struct Stack {
 };
 
 struct Goroutine {
-  GoroutineId id = 0;
-  Pc created_at = 0;        // The return address of its go statement; 0 for the main goroutine.
+  GoroutineId id;
+  Pc created_at;            // The return address of its go statement; 0 for the main goroutine.
   std::uint32_t stack = 0;  // Index into Snapshot::stacks.
   bool system = false;      // One of the runtime's own. The main goroutine is not.
   bool parked = false;      // Waiting for any reason or in a system call, so its stack is at rest.
@@ -86,7 +88,7 @@ struct Snapshot {
 
   std::vector<Stack> stacks;  // Each distinct stack once.
   std::vector<Goroutine> goroutines;
-  GoroutineId last_id = 0;     // The highest of any, live or ended. Each processor takes them 16 at a time.
+  GoroutineId last_id;         // The highest of any, live or ended. Each processor takes them 16 at a time.
   bool timers_pending = true;  // Some timer, other than the runtime's own, is armed or may be firing.
   bool plugins_loaded = false;
   std::vector<std::string> states{""};  // As Go's tracebacks name them: "running", "IO wait", "chan send".

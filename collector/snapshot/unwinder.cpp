@@ -6,12 +6,12 @@
 
 namespace chanwatch {
 
-const Unwound& Unwinder::unwind(Position start, StackBounds bounds, std::span<const std::byte> copy) {
+const Unwound& Unwinder::unwind(StackPosition start, AddressRange bounds, std::span<const std::byte> copy) {
   result_.frames.clear();
   result_.root = nullptr;
-  Position at = start;
+  StackPosition at = start;
   while (result_.frames.size() < max_frames && bounds.contains(at.sp) && at.sp % 8 == 0) {
-    const Pc pc = memory_.link_time(at.pc);
+    const Pc pc = memory_.pc_at(at.pc);
     const auto rule = rule_at(pc);
     if (!rule) break;
     const CompiledFunction& function = *rule->function;
@@ -29,13 +29,13 @@ const Unwound& Unwinder::unwind(Position start, StackBounds bounds, std::span<co
       break;
     }
     if (!bounds.contains(return_slot)) break;
-    Address caller = 0;
+    std::uint64_t caller = 0;
     if (const std::uint64_t offset = return_slot - start.sp; offset + sizeof caller <= copy.size()) {
       std::memcpy(&caller, copy.data() + offset, sizeof caller);
     } else {
       caller = memory_.word(return_slot);
     }
-    at = {.pc = caller, .sp = return_slot + 8, .interrupted = rule->injected};
+    at = {.pc = Address(caller), .sp = return_slot + 8, .interrupted = rule->injected};
   }
   return result_;
 }

@@ -11,17 +11,10 @@
 
 namespace chanwatch {
 
-struct StackBounds {
-  Address low = 0;
-  Address high = 0;
-
-  bool contains(Address address) const { return low <= address && address < high; }
-};
-
 // Where the unwinding of a stack begins.
-struct Position {
-  Address pc = 0;
-  Address sp = 0;
+struct StackPosition {
+  Address pc;
+  Address sp;
   bool interrupted = false;
 };
 
@@ -30,14 +23,14 @@ struct UnwoundFrame {
   const CompiledFunction* function = nullptr;
   std::string_view caller;  // The function that makes the frame's call, which may be inlined into `function`.
   std::string_view parker;  // Likewise, but past gopark and goparkunlock. Empty if the frame has only those.
-  Address arguments = 0;    // Where its caller keeps its arguments.
+  Address arguments;        // Where its caller keeps its arguments.
 };
 
 struct Unwound {
   std::vector<UnwoundFrame> frames;
   // The first frame of the stack, or one that switches stacks; it is last in `frames`. Null if the trail was lost.
   const CompiledFunction* root = nullptr;
-  Address root_sp = 0;
+  Address root_sp;
 };
 
 // Walks Go stacks by the frame sizes of the pclntab, which, unlike frame pointers, hold at every instruction.
@@ -48,7 +41,7 @@ class Unwinder {
   Unwinder(const GoBinary& binary, Memory& memory) : binary_(binary), memory_(memory) {}
 
   // `copy` is the stack from start.sp on, as far as it has been read already. The result lasts until the next call.
-  const Unwound& unwind(Position start, StackBounds bounds, std::span<const std::byte> copy = {});
+  const Unwound& unwind(StackPosition start, AddressRange bounds, std::span<const std::byte> copy = {});
 
  private:
   struct Rule {

@@ -99,16 +99,16 @@ void Waits::walk(Address sudog, RuntimeLayout::Offset link, Visit visit) {
   while (sudog != 0 && sudog % sizeof(Address) == 0 && walked_sudogs_.size() < max_sudogs &&
          walked_sudogs_.insert(sudog).second) {
     visit(sudog);
-    sudog = memory_.word(sudog + link);
+    sudog = memory_.pointer(sudog + link);
   }
 }
 
 Waits::Objects Waits::channels_of(const GoroutineRecord& g) {
   if (g.being_woken) return std::nullopt;
   std::vector<WaitedObject> objects;
-  for (Address sudog = g.waiting; sudog != 0; sudog = memory_.word(sudog + layout_.sudog.wait_link)) {
-    const Address channel = memory_.word(sudog + layout_.sudog.channel);
-    if (objects.size() == max_select_cases || channel == 0 || memory_.word(sudog + layout_.sudog.g) != g.address) {
+  for (Address sudog = g.waiting; sudog != 0; sudog = memory_.pointer(sudog + layout_.sudog.wait_link)) {
+    const Address channel = memory_.pointer(sudog + layout_.sudog.channel);
+    if (objects.size() == max_select_cases || channel == 0 || memory_.pointer(sudog + layout_.sudog.g) != g.address) {
       return std::nullopt;
     }
     const auto sending = queued_as_sender(channel, sudog);
@@ -131,7 +131,7 @@ bool Waits::at_rest(Address channel, bool sending) {
 
 bool Waits::timer_may_send(Address channel) {
   const auto& field = layout_.channel;
-  const Address timer = field.timer ? memory_.word(channel + *field.timer) : 0;
+  const Address timer = field.timer ? memory_.pointer(channel + *field.timer) : Address();
   if (timer != 0 && memory_.word(timer + layout_.timer.when) != 0) return true;
   // Before Go 1.23, and with asynctimerchan=1, the channel does not know its timer.
   if (timers_.arguments.contains(channel)) return true;
@@ -142,8 +142,8 @@ bool Waits::timer_may_send(Address channel) {
 
 // Nothing if the sudog is in neither of the channel's queues.
 std::optional<bool> Waits::queued_as_sender(Address channel, Address sudog) {
-  const Address first_receiver = memory_.word(channel + layout_.channel.first_receiver);
-  const Address first_sender = memory_.word(channel + layout_.channel.first_sender);
+  const Address first_receiver = memory_.pointer(channel + layout_.channel.first_receiver);
+  const Address first_sender = memory_.pointer(channel + layout_.channel.first_sender);
   if (sudog == first_receiver || sudog == first_sender) return sudog == first_sender;
   if (indexed_.insert(channel).second) {
     walk(first_receiver, layout_.sudog.next, [&](Address queued) { sending_[queued] = false; });
@@ -167,18 +167,18 @@ void Waits::index_semaphores() {
   std::vector<Address> nodes;
   for (std::uint64_t i = 0; i < go_runtime::semaphore_roots; ++i) {
     const Address root = memory_.loaded(layout_.globals.semtable) + i * go_runtime::semaphore_root_size;
-    if (!memory_.locked(root)) nodes.push_back(memory_.word(root + go_runtime::semaphore_root_treap));
+    if (!memory_.locked(root)) nodes.push_back(memory_.pointer(root + go_runtime::semaphore_root_treap));
     while (!nodes.empty()) {
       const Address node = nodes.back();
       nodes.pop_back();
       walk(node, layout_.sudog.wait_link, [&](Address sudog) {
-        const Address semaphore = memory_.word(sudog + layout_.sudog.element);
-        if (semaphore != 0 && (semaphore >> 3) % go_runtime::semaphore_roots == i) {
-          sleeps_on_[memory_.word(sudog + layout_.sudog.g)] = {semaphore, sudog};
+        const Address semaphore = memory_.pointer(sudog + layout_.sudog.element);
+        if (semaphore != 0 && semaphore / 8 % go_runtime::semaphore_roots == i) {
+          sleeps_on_[memory_.pointer(sudog + layout_.sudog.g)] = {semaphore, sudog};
         }
         if (sudog != node) return;
-        nodes.push_back(memory_.word(node + layout_.sudog.previous));
-        nodes.push_back(memory_.word(node + layout_.sudog.next));
+        nodes.push_back(memory_.pointer(node + layout_.sudog.previous));
+        nodes.push_back(memory_.pointer(node + layout_.sudog.next));
       });
     }
   }
@@ -187,11 +187,11 @@ void Waits::index_semaphores() {
 // Before Go 1.26 only the stack knows the list: it is the saved first argument of the waiting function.
 Waits::Objects Waits::notify_list_of(const GoroutineRecord& g, std::span<const UnwoundFrame> frames) {
   const auto outer = find_frame(frames, go_runtime::notify_list_wait);
-  const Address list = outer.empty() ? 0 : memory_.word(outer.front().arguments);
+  const Address list = outer.empty() ? Address() : memory_.pointer(outer.front().arguments);
   if (list == 0 || memory_.locked(list + go_runtime::notify_list_lock)) return std::nullopt;
   if (indexed_.insert(list).second) {
-    walk(memory_.word(list + go_runtime::notify_list_head), layout_.sudog.next,
-         [&](Address sudog) { sleeps_on_[memory_.word(sudog + layout_.sudog.g)] = {list, sudog}; });
+    walk(memory_.pointer(list + go_runtime::notify_list_head), layout_.sudog.next,
+         [&](Address sudog) { sleeps_on_[memory_.pointer(sudog + layout_.sudog.g)] = {list, sudog}; });
   }
   const auto found = sleeps_on_.find(g.address);
   if (found == sleeps_on_.end() || found->second.object != list) return std::nullopt;

@@ -23,8 +23,8 @@ class Waits {
 
  private:
   struct Sleeper {
-    Address object = 0;  // A semaphore or a notify list.
-    Address sudog = 0;
+    Address object;  // A semaphore or a notify list.
+    Address sudog;
   };
   using Objects = std::optional<std::vector<WaitedObject>>;
 

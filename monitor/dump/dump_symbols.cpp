@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "report/names.hpp"
+#include "base/go_names.hpp"
 
 namespace chanwatch {
 namespace {
-
-std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool is_closure(std::string_view name) { return name.find(".func") != std::string_view::npos; }
 
@@ -48,21 +46,23 @@ DumpSymbols::DumpSymbols(const Dump& dump, const Model* model) : frames_(dump.fr
   absl::flat_hash_map<std::string_view, std::vector<const ModelFunction*>> by_file_name;
   for (const ModelFunction& function : model->functions) {
     if (function.file != no_id) {
-      by_file_name[last_name(model->files[function.file])].push_back(&function);
+      by_file_name[base_name(model->files[function.file])].push_back(&function);
     }
   }
   for (SourceFrame& frame : frames_) {
-    if (const ModelFunction* function = find_function(*model, by_file_name[last_name(frame.file)], frame)) {
+    if (const ModelFunction* function = find_function(*model, by_file_name[base_name(frame.file)], frame)) {
       frame.function_line = function->line;
       match_.files.emplace(frame.file, model->files[function->file]);
-    } else if (is_closure(frame.function) && !by_file_name[last_name(frame.file)].empty()) {
+    } else if (is_closure(frame.function) && !by_file_name[base_name(frame.file)].empty()) {
       frame.wrapper = true;  // Go 1.21 names those of go and defer statements as closures.
     }
   }
 }
 
 std::vector<SourceFrame> DumpSymbols::frames_at(Pc pc) const {
-  return pc < frames_.size() && !frames_[pc].function.empty() ? std::vector{frames_[pc]} : std::vector<SourceFrame>();
+  const std::uint64_t index = pc.value();
+  return index < frames_.size() && !frames_[index].function.empty() ? std::vector{frames_[index]}
+                                                                    : std::vector<SourceFrame>();
 }
 
 }  // namespace chanwatch

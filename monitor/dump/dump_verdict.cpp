@@ -6,7 +6,7 @@
 
 #include "monitor/explain/explainer.hpp"
 #include "monitor/explain/predictions.hpp"
-#include "monitor/ledger.hpp"
+#include "monitor/finding_store.hpp"
 
 namespace chanwatch {
 namespace {
@@ -37,11 +37,11 @@ class DumpJudge {
       }
     }
     report_other_waits();
-    DumpVerdict verdict{ledger_.take_news(), {.goroutines = snapshot_.goroutines.size()}};
+    DumpVerdict verdict{store_.take_news(), {.goroutines = snapshot_.goroutines.size()}};
     std::ranges::stable_sort(verdict.findings, std::greater(), [](const Finding& finding) {
       return std::pair(is_deadlock(finding.kind), finding.goroutines.size());
     });
-    ledger_.add_counts(verdict.summary);
+    store_.add_counts(verdict.summary);
     return verdict;
   }
 
@@ -135,7 +135,7 @@ class DumpJudge {
         finding.waited = std::max(finding.waited.value_or(0), dump_.minutes[member] * minute);
       }
     }
-    ledger_.record(std::move(finding));
+    store_.record(std::move(finding));
   }
 
   const Dump& dump_;
@@ -145,7 +145,7 @@ class DumpJudge {
   Prover prover_;
   ChannelHistory history_;
   Explainer explainer_;
-  Ledger ledger_;
+  FindingStore store_;
   Verdict verdict_;
 };
 

@@ -22,8 +22,8 @@ class Linker {
   Linker(const Snapshot& snapshot, const Verdict& verdict, Prover& prover, const Model* model)
       : snapshot_(snapshot),
         verdict_(verdict),
-        prospects_(snapshot, verdict, prover, model),
-        index_(snapshot, verdict, prospects_) {}
+        releases_(snapshot, verdict, prover, model),
+        index_(snapshot, verdict, releases_) {}
 
   std::vector<Link> link() {
     take_samples();
@@ -94,12 +94,12 @@ class Linker {
       const std::uint32_t writer = index_.writer_before(waiter);
       Releasers releasers = writer == no_id ? index_.of(waiter) : Releasers{{writer}};
       std::ranges::stable_sort(releasers, std::greater(), [&](const Releaser& each) {
-        return std::tuple(each.prospect == Prospect::Direct, !each.fellow,
+        return std::tuple(each.chance == ReleaseChance::Direct, !each.same_wait,
                           index_.writer_before(each.goroutine) == no_id);
       });
       for (const Releaser& releaser : releasers) {
         sample(releaser.goroutine);
-        if (releaser.prospect == Prospect::Direct && !releaser.fellow) {
+        if (releaser.chance == ReleaseChance::Direct && !releaser.same_wait) {
           served_by_[releaser.goroutine].push_back(waiter);
         }
       }
@@ -109,12 +109,12 @@ class Linker {
   }
 
   // The model has one object for all that a line makes. The releaser may be meant for another's, of the same kind.
-  bool has_rival(std::uint32_t waiter, const Releaser& releaser) const {
+  bool has_other_waiter(std::uint32_t waiter, const Releaser& releaser) const {
     const std::uint32_t group = index_.group_of(waiter);
-    return !releaser.holds && !prospects_.waits_on_single_objects(group) && served_by_.contains(releaser.goroutine) &&
+    return !releaser.holds && !releases_.waits_on_single_objects(group) && served_by_.contains(releaser.goroutine) &&
            std::ranges::any_of(served_by_.at(releaser.goroutine), [&](std::uint32_t other) {
              return std::ranges::find_first_of(at(waiter).objects, at(other).objects) == at(waiter).objects.end() &&
-                    prospects_.wait_on_one_kind(group, index_.group_of(other));
+                    releases_.wait_on_one_kind(group, index_.group_of(other));
            });
   }
 
@@ -127,18 +127,19 @@ class Linker {
     }
     const bool has_one_holder = at(waiter).wait == Wait::Lock || at(waiter).wait == Wait::ReadLock;
     Releasers known;
-    if (std::ranges::count(all, Prospect::Unknown, &Releaser::prospect) > 0) {
+    if (std::ranges::count(all, ReleaseChance::Unknown, &Releaser::chance) > 0) {
       // With only the heap to go by, there must be no choice to make.
       const auto is_like_first = [&](const Releaser& each) {
-        return each.holds && !each.fellow && index_.group_of(each.goroutine) == index_.group_of(all[0].goroutine) &&
+        return each.holds && !each.same_wait && index_.group_of(each.goroutine) == index_.group_of(all[0].goroutine) &&
                at(each.goroutine).objects == at(all[0].goroutine).objects;
       };
       known = std::ranges::all_of(all, is_like_first) ? all : Releasers();
     } else {
       std::ranges::copy_if(all, std::back_inserter(known),
-                           [](const Releaser& each) { return each.prospect == Prospect::Direct; });
+                           [](const Releaser& each) { return each.chance == ReleaseChance::Direct; });
       const auto is_doubtful = [&](const Releaser& each) {
-        return has_rival(waiter, each) || (has_one_holder && !each.holds && prospects_.may_wait_for_own_lock(group));
+        return has_other_waiter(waiter, each) ||
+               (has_one_holder && !each.holds && releases_.may_wait_for_own_lock(group));
       };
       known = std::ranges::none_of(known, is_doubtful) ? known : Releasers();
     }
@@ -151,7 +152,7 @@ class Linker {
     }
     for (const Releaser& releaser : sample.releasers) {
       sample.possible.push_back(numbers_.at(releaser.goroutine));
-      if (!releaser.fellow && is_lock_wait(at(releaser.goroutine).wait) &&
+      if (!releaser.same_wait && is_lock_wait(at(releaser.goroutine).wait) &&
           index_.writer_before(releaser.goroutine) == no_id) {
         sample.likely.push_back(sample.possible.back());
       }
@@ -223,7 +224,7 @@ class Linker {
 
   const Snapshot& snapshot_;
   const Verdict& verdict_;
-  Prospects prospects_;
+  ReleaseAnalysis releases_;
   ReleaserIndex index_;
   std::vector<Sample> samples_;
   absl::flat_hash_map<std::uint32_t, std::uint32_t> numbers_;                 // Of samples, by goroutine.

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t most_related_of_a_role = 3;
 constexpr std::size_t most_blocked_listed = 8;
 
-void relate(Finding& finding, std::string role, Position position, std::string message, GoroutineId goroutine = 0,
+void relate(Finding& finding, std::string role, Position position, std::string message, GoroutineId goroutine = {},
             std::size_t most = most_related_of_a_role) {
   const auto same_line = [&](const Related& other) {
     return other.position.file == position.file && other.position.line == position.line &&
@@ -47,7 +47,7 @@ bool overlap(std::span<const ObjectId> left, std::span<const ObjectId> right) {
 }
 
 // What has become of a goroutine, as the end of a sentence.
-std::string fate_of(GoroutineId id, const Snapshot& snapshot, const Verdict& verdict) {
+std::string status_of(GoroutineId id, const Snapshot& snapshot, const Verdict& verdict) {
   const auto found = std::ranges::find(snapshot.goroutines, id, &Goroutine::id);
   if (found == snapshot.goroutines.end()) {
     return "it has exited";
@@ -62,10 +62,6 @@ std::string fate_of(GoroutineId id, const Snapshot& snapshot, const Verdict& ver
 
 Explainer::Explainer(const CodeMap& code, const ChannelHistory& history, const Stepper* stepper)
     : code_(code), model_(code.subject().model), history_(history), stepper_(stepper) {}
-
-Position Explainer::position_of(Pc return_address) const {
-  return code_.position(code_.site_of(code_.frames_of(StackFrame{return_address})));
-}
 
 Finding Explainer::outline(Kind kind, std::string_view operation, const std::vector<SourceFrame>& frames,
                            Pc created_at) const {
@@ -83,7 +79,7 @@ Finding Explainer::outline(Kind kind, std::string_view operation, const std::vec
   if (const auto own = std::ranges::find_if(frames, is_own); own != frames.end() && !is_own(site)) {
     identity += fmt::format(" {}+{}", own->function, own->line - own->function_line);
   }
-  if (const auto creator = created_at == 0 ? std::vector<SourceFrame>() : code_.frames_of(StackFrame{created_at});
+  if (const auto creator = created_at == 0 ? std::vector<SourceFrame>() : code_.frames_of(created_at);
       !creator.empty()) {
     finding.created_at = code_.position(creator.front());
     identity += fmt::format(" {}+{}", creator.front().function, creator.front().line - creator.front().function_line);
@@ -149,7 +145,7 @@ void Explainer::explain_global_deadlock(Finding& finding, const Snapshot& snapsh
       alike.goroutines.push_back(snapshot.goroutines[index].id);
     }
     if (member.created_at != 0) {
-      relate(finding, "blocked", code_.position(code_.site_of(code_.frames_of(snapshot.stacks[member.stack]))),
+      relate(finding, "blocked", code_.site(snapshot.stacks[member.stack]),
              fmt::format("goroutine {}{} is blocked in this {}", member.id,
                          group.members.size() > 1 ? fmt::format(", with {} more,", group.members.size() - 1) : "",
                          operation_name(member.wait)),
@@ -159,9 +155,7 @@ void Explainer::explain_global_deadlock(Finding& finding, const Snapshot& snapsh
 }
 
 void Explainer::explain_chain(Finding& finding, const Snapshot& snapshot, const Link& link) const {
-  const auto where = [&](std::uint32_t index) {
-    return code_.position(code_.site_of(code_.frames_of(snapshot.stacks[snapshot.goroutines[index].stack])));
-  };
+  const auto where = [&](std::uint32_t index) { return code_.site(snapshot.stacks[snapshot.goroutines[index].stack]); };
   finding.root_cause = link.root_cause;
   for (std::size_t step = 0; step < link.cycle.size(); ++step) {
     const GoroutineId id = snapshot.goroutines[link.cycle[step]].id;
@@ -204,7 +198,7 @@ void Explainer::add_origins(Finding& finding, const Goroutine& goroutine, const 
   }
   if (seen) {
     for (const WaitedObject& object : goroutine.objects) {
-      relate(finding, "made", position_of(history_.find(object.address)->made_at), "the channel was made here");
+      relate(finding, "made", code_.site(history_.find(object.address)->made_at), "the channel was made here");
     }
     return;
   }
@@ -259,14 +253,14 @@ void Explainer::add_last_counterpart(Finding& finding, const Snapshot& snapshot,
   const auto add = [&](Position position, GoroutineId partner, std::string_view what, bool sure) {
     relate(finding, "last-counterpart", std::move(position),
            fmt::format("goroutine {} was the last {}to {} here; {}", partner, sure ? "" : "seen ", what,
-                       fate_of(partner, snapshot, verdict)),
+                       status_of(partner, snapshot, verdict)),
            partner);
   };
   for (const WaitedObject& object : goroutine.objects) {
     if (const ChannelHistory::Channel* channel = history_.find(object.address)) {
       const ChannelHistory::Use& use = object.sending ? channel->receive : channel->send;
       if (use.pc != 0 && use.goroutine != 0) {
-        return add(position_of(use.pc), use.goroutine, object.sending ? "receive" : "send",
+        return add(code_.site(use.pc), use.goroutine, object.sending ? "receive" : "send",
                    history_.is_current(*channel));
       }
     }
@@ -292,7 +286,7 @@ void Explainer::add_last_counterpart(Finding& finding, const Snapshot& snapshot,
   }
 }
 
-Finding Explainer::fault(const cw_fault& fault) const {
+Finding Explainer::fault(const Fault& fault) const {
   const std::vector<SourceFrame> frames = code_.frames_of(fault);
   const Kind kind = fault.kind == CW_SEND_ON_CLOSED ? Kind::SendOnClosed
                     : fault.kind == CW_DOUBLE_CLOSE ? Kind::DoubleClose
@@ -302,7 +296,7 @@ Finding Explainer::fault(const cw_fault& fault) const {
                             kind != Kind::SendOnClosed ? "close"
                             : in_select                ? "select"
                                                        : "send",
-                            frames, fault.goroutine == 1 ? 0 : fault.created_at);
+                            frames, fault.goroutine == main_goroutine ? Pc() : fault.created_at);
   finding.proof = "observed";
   finding.goroutines = {finding.example = fault.goroutine};
   if (kind == Kind::CloseNil) {
@@ -317,24 +311,24 @@ Finding Explainer::fault(const cw_fault& fault) const {
   add_closer(finding, fault, operation == frames.end() ? SourceFrame{} : *operation);
   if (const ChannelHistory::Channel* channel = history_.find(fault.channel);
       channel != nullptr && channel->made_at != 0 && history_.is_current(*channel)) {
-    relate(finding, "made", position_of(channel->made_at), "the channel was made here");
+    relate(finding, "made", code_.site(channel->made_at), "the channel was made here");
   }
   return finding;
 }
 
-void Explainer::add_closer(Finding& finding, const cw_fault& fault, const SourceFrame& operation) const {
+void Explainer::add_closer(Finding& finding, const Fault& fault, const SourceFrame& operation) const {
   if (const ChannelHistory::Channel* channel = history_.find(fault.channel)) {
     // The close that panics has an event too. When two race, the loser's may come first.
-    const auto is_culprit = [&](const ChannelHistory::Use& use) {
+    const auto is_panicking = [&](const ChannelHistory::Use& use) {
       return fault.kind == CW_DOUBLE_CLOSE && use.goroutine == fault.goroutine &&
              std::ranges::count(fault.pcs, use.pc) > 0;
     };
     const std::size_t likelier = !history_.is_current(*channel) && channel->closes[1].pc != 0 ? 1 : 0;
     const ChannelHistory::Use& closer =
-        channel->closes[is_culprit(channel->closes[likelier]) ? 1 - likelier : likelier];
+        channel->closes[is_panicking(channel->closes[likelier]) ? 1 - likelier : likelier];
     if (closer.pc != 0) {
       const char* surely = history_.is_current(*channel) ? "" : "probably ";
-      const Position where = position_of(closer.pc);
+      const Position where = code_.site(closer.pc);
       finding.message =
           fmt::format("goroutine {} had {}closed the channel, in {}", closer.goroutine, surely, where.function);
       finding.related.push_back(
@@ -360,7 +354,7 @@ void Explainer::add_closer(Finding& finding, const cw_fault& fault, const Source
   }
 }
 
-Finding Explainer::all_asleep(std::span<const cw_fault> sleepers) const {
+Finding Explainer::all_asleep(std::span<const Fault> sleepers) const {
   const auto operation_in = [](const std::vector<SourceFrame>& frames) -> std::string_view {
     constexpr std::array<std::pair<std::string_view, Wait>, 7> calls{{{"runtime.chansend", Wait::Send},
                                                                       {"runtime.chanrecv", Wait::Receive},
@@ -379,11 +373,11 @@ Finding Explainer::all_asleep(std::span<const cw_fault> sleepers) const {
   };
   const std::vector<SourceFrame> frames = code_.frames_of(sleepers.front());
   Finding finding = outline(Kind::GlobalDeadlock, operation_in(frames), frames,
-                            sleepers.front().goroutine == 1 ? 0 : sleepers.front().created_at);
+                            sleepers.front().goroutine == main_goroutine ? Pc() : sleepers.front().created_at);
   finding.proof = "observed";
   finding.example = sleepers.front().goroutine;
   finding.message = "every goroutine is asleep, and Go's runtime is ending the program";
-  for (const cw_fault& sleeper : sleepers) {
+  for (const Fault& sleeper : sleepers) {
     finding.goroutines.push_back(sleeper.goroutine);
     finding.newcomers.push_back({code_.positions(code_.frames_of(sleeper)), {sleeper.goroutine}});
     if (&sleeper != sleepers.data() && finding.related.size() < most_blocked_listed) {
@@ -396,10 +390,10 @@ Finding Explainer::all_asleep(std::span<const cw_fault> sleepers) const {
   return finding;
 }
 
-Finding Explainer::mismatch(const cw_event& event, std::span<const PointId> expected) const {
+Finding Explainer::mismatch(const Event& event, std::span<const PointId> expected) const {
   constexpr std::array operations{"send", "receive", "select", "close", "make", "go", "exit"};
-  const std::vector<SourceFrame> frames = code_.frames_of(StackFrame{event.pc});
-  Finding finding = outline(Kind::ModelMismatch, operations.at(event.kind), frames, 0);
+  const std::vector<SourceFrame> frames = code_.frames_of(event.pc);
+  Finding finding = outline(Kind::ModelMismatch, operations.at(event.kind), frames, Pc());
   if (frames.empty() && !expected.empty()) {
     finding.site = code_.position(expected.front());
   }

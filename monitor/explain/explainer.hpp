@@ -19,18 +19,17 @@ class Explainer {
   void explain_chain(Finding& finding, const Snapshot& snapshot, const Link& link) const;
   void explain_global_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict) const;
 
-  Finding fault(const cw_fault& fault) const;
-  Finding all_asleep(std::span<const cw_fault> sleepers) const;  // The main goroutine first.
-  Finding mismatch(const cw_event& event, std::span<const PointId> expected) const;
+  Finding fault(const Fault& fault) const;
+  Finding all_asleep(std::span<const Fault> sleepers) const;  // The main goroutine first.
+  Finding mismatch(const Event& event, std::span<const PointId> expected) const;
 
  private:
-  Position position_of(Pc return_address) const;
   void add_origins(Finding& finding, const Goroutine& goroutine, const Needs& needs) const;
   void add_counterparts(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                         const WaitingGroup& group) const;
   void add_last_counterpart(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                             const Goroutine& goroutine, std::span<const PointId> counterparts) const;
-  void add_closer(Finding& finding, const cw_fault& fault, const SourceFrame& operation) const;
+  void add_closer(Finding& finding, const Fault& fault, const SourceFrame& operation) const;
   std::vector<PointId> operations_on(std::span<const Need> needs) const;
 
   const CodeMap& code_;

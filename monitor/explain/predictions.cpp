@@ -1,7 +1,7 @@
 #include "monitor/explain/predictions.hpp"
 
+#include "base/go_names.hpp"
 #include "report/check_report.hpp"
-#include "report/names.hpp"
 
 namespace chanwatch {
 namespace {
@@ -9,12 +9,10 @@ namespace {
 // Whether a wait stops the whole program depends on what else happens to be running.
 Kind family_of(Kind kind) { return kind == Kind::GlobalDeadlock ? Kind::PartialDeadlock : kind; }
 
-std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 // The binary may have been built with -trimpath, or from another checkout.
 bool is_same_place(const Position& one, const Position& other) {
   return one.line == other.line &&
-         (one.file == other.file || (last_name(one.file) == last_name(other.file) &&
+         (one.file == other.file || (base_name(one.file) == base_name(other.file) &&
                                      package_of(source_name(one.function)) == package_of(source_name(other.function))));
 }
 

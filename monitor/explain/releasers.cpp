@@ -8,12 +8,12 @@ namespace {
 constexpr std::size_t most_of_a_group = 8;
 constexpr std::size_t most_nodes_of_a_search = 20'000;
 // A sync.RWMutex has three semaphores in a row: its inner Mutex's, the writer's and the readers'.
-constexpr Address semaphore_size = 4;
+constexpr std::uint64_t semaphore_size = 4;
 
 }  // namespace
 
-ReleaserIndex::ReleaserIndex(const Snapshot& snapshot, const Verdict& verdict, Prospects& prospects)
-    : snapshot_(snapshot), verdict_(verdict), prospects_(prospects), groups_(snapshot.goroutines.size(), no_id) {
+ReleaserIndex::ReleaserIndex(const Snapshot& snapshot, const Verdict& verdict, ReleaseAnalysis& releases)
+    : snapshot_(snapshot), verdict_(verdict), releases_(releases), groups_(snapshot.goroutines.size(), no_id) {
   const bool walked = verdict.live_nodes.size() == snapshot.reach.size();
   for (std::uint32_t group = 0; group < verdict.groups.size(); ++group) {
     for (const std::uint32_t member : verdict.groups[group].stuck) {
@@ -47,22 +47,22 @@ std::uint32_t ReleaserIndex::writer_before(std::uint32_t waiter) const {
   return writer == writers_.end() ? no_id : writer->second;
 }
 
-bool ReleaserIndex::is_fellow(std::uint32_t waiter, std::uint32_t other) const {
+bool ReleaserIndex::is_same_wait(std::uint32_t waiter, std::uint32_t other) const {
   const std::vector<WaitedObject>& objects = snapshot_.goroutines[waiter].objects;
   return std::ranges::find_first_of(objects, snapshot_.goroutines[other].objects) != objects.end() ||
          writer_before(other) == waiter;
 }
 
 void ReleaserIndex::add(Releasers& releasers, std::uint32_t waiter, std::uint32_t other, bool holds) {
-  const bool fellow = is_fellow(waiter, other);
-  // Whatever may be said of a fellow in its own group may be said of itself.
+  const bool same_wait = is_same_wait(waiter, other);
+  // Whatever may be said of one in the same wait in its own group may be said of itself.
   if (other == waiter ||
-      (fellow && (!is_lock_wait(snapshot_.goroutines[waiter].wait) || groups_[other] == groups_[waiter]))) {
+      (same_wait && (!is_lock_wait(snapshot_.goroutines[waiter].wait) || groups_[other] == groups_[waiter]))) {
     return;
   }
-  if (const Prospect prospect = prospects_.of(groups_[other], groups_[waiter]);
-      prospect != Prospect::None && taken_[groups_[other]]++ < most_of_a_group) {
-    releasers.push_back({other, prospect, holds, fellow});
+  if (const ReleaseChance chance = releases_.of(groups_[other], groups_[waiter]);
+      chance != ReleaseChance::None && taken_[groups_[other]]++ < most_of_a_group) {
+    releasers.push_back({other, chance, holds, same_wait});
   }
 }
 
@@ -96,7 +96,7 @@ void ReleaserIndex::add_holders(Releasers& releasers, std::uint32_t waiter) {
   for (const std::uint32_t holder : holders) {
     add(releasers, waiter, holder, true);
   }
-  // In a crowd, the groups that the search has not come to.
+  // Among many sessions, the groups that the search has not come to.
   for (std::uint32_t group = 0; cut_short && group < verdict_.groups.size(); ++group) {
     if (!verdict_.groups[group].stuck.empty() && !taken_.contains(group)) {
       add(releasers, waiter, verdict_.groups[group].stuck.back(), false);
@@ -113,7 +113,7 @@ Releasers ReleaserIndex::of(std::uint32_t waiter) {
   }
   for (std::uint32_t group = 0; group < verdict_.groups.size(); ++group) {
     const std::vector<std::uint32_t>& stuck = verdict_.groups[group].stuck;
-    if (stuck.empty() || prospects_.of(group, groups_[waiter]) == Prospect::None) {
+    if (stuck.empty() || releases_.of(group, groups_[waiter]) == ReleaseChance::None) {
       continue;
     }
     for (std::size_t at = 0; at < stuck.size() && taken_[group] < most_of_a_group; ++at) {

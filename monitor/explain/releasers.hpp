@@ -1,15 +1,15 @@
 #pragma once
 
-#include "monitor/explain/prospects.hpp"
+#include "monitor/explain/release_analysis.hpp"
 
 namespace chanwatch {
 
 // A stuck goroutine that could release another, if it ran. Goroutines are indices into the snapshot.
 struct Releaser {
   std::uint32_t goroutine = 0;
-  Prospect prospect = Prospect::Unknown;
-  bool holds = false;   // It has a pointer to the object, which live code has not.
-  bool fellow = false;  // It waits for the same lock, so it could only if it has taken that lock before.
+  ReleaseChance chance = ReleaseChance::Unknown;
+  bool holds = false;      // It has a pointer to the object, which live code has not.
+  bool same_wait = false;  // It waits for the same lock, so it could only if it has taken that lock before.
 };
 
 using Releasers = std::vector<Releaser>;  // Of a large group, only the first few.
@@ -17,7 +17,7 @@ using Releasers = std::vector<Releaser>;  // Of a large group, only the first fe
 // Finds them from the heap and from the model, and leaves one out only on evidence.
 class ReleaserIndex {
  public:
-  ReleaserIndex(const Snapshot& snapshot, const Verdict& verdict, Prospects& prospects);
+  ReleaserIndex(const Snapshot& snapshot, const Verdict& verdict, ReleaseAnalysis& releases);
 
   Releasers of(std::uint32_t waiter);
   std::uint32_t group_of(std::uint32_t goroutine) const { return groups_[goroutine]; }
@@ -27,11 +27,11 @@ class ReleaserIndex {
  private:
   void add(Releasers& releasers, std::uint32_t waiter, std::uint32_t other, bool holds);
   void add_holders(Releasers& releasers, std::uint32_t waiter);
-  bool is_fellow(std::uint32_t waiter, std::uint32_t other) const;
+  bool is_same_wait(std::uint32_t waiter, std::uint32_t other) const;
 
   const Snapshot& snapshot_;
   const Verdict& verdict_;
-  Prospects& prospects_;
+  ReleaseAnalysis& releases_;
   std::vector<std::uint32_t> groups_;                                      // By goroutine.
   absl::flat_hash_map<Address, std::uint32_t> writers_;                    // By the semaphore that each waits on.
   std::vector<std::pair<ReachGraph::Node, ReachGraph::Node>> back_edges_;  // Sorted. Among what is not live.

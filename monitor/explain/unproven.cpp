@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+
+#include "base/go_names.hpp"
 
 namespace chanwatch {
 namespace {
@@ -28,8 +29,7 @@ UnprovenGroups::UnprovenGroups(const CodeMap& code, Prover& prover, const Deadlo
 
 template <typename Visit>
 void UnprovenGroups::for_each_waiter(const Snapshot& snapshot, Visit visit) const {
-  std::vector<std::size_t> stacks;
-  std::ranges::transform(snapshot.stacks, std::back_inserter(stacks), hash_of);
+  const std::vector<std::size_t> stacks = stack_hashes(snapshot);
   for (std::uint32_t index = 0; index < snapshot.goroutines.size(); ++index) {
     const Goroutine& goroutine = snapshot.goroutines[index];
     if (goroutine.parked && !goroutine.system && !deadlocks_.is_settled(goroutine)) {
@@ -77,12 +77,11 @@ std::vector<Unproven> UnprovenGroups::list(const Snapshot& last) {
   std::vector<Unproven> listed;
   for (const auto& [key, tallied] : largest) {
     const Goroutine& goroutine = last.goroutines[tallied.example];
-    Unproven& group = listed.emplace_back(
-        Unproven{.count = tallied.count,
-                 .growth = static_cast<std::int64_t>(tallied.count) - before[key],
-                 .state = last.states[goroutine.state],
-                 .site = code_.position(code_.site_of(code_.frames_of(last.stacks[goroutine.stack])))});
-    if (const auto creator = code_.frames_of(StackFrame{goroutine.created_at}); !creator.empty()) {
+    Unproven& group = listed.emplace_back(Unproven{.count = tallied.count,
+                                                   .growth = static_cast<std::int64_t>(tallied.count) - before[key],
+                                                   .state = last.states[goroutine.state],
+                                                   .site = code_.site(last.stacks[goroutine.stack])});
+    if (const auto creator = code_.frames_of(goroutine.created_at); !creator.empty()) {
       group.created_at = code_.position(creator.front());
     }
     explain(group, last, verdict, tallied.example);
@@ -108,14 +107,13 @@ void UnprovenGroups::explain(Unproven& group, const Snapshot& snapshot, const Ve
                             model);
   } else {
     const Model& model = *code_.subject().model;
-    const auto [goroutine, route] = prover_.futures()->route_to(waiting->counterpart);
+    const auto [goroutine, route] = prover_.continuations()->route_to(waiting->counterpart);
     const Position where = code_.position(waiting->counterpart);
     for (const RoutineId routine : route) {
       group.route.push_back(model.function_of(routine).name);
     }
     const std::string place =
-        where.line == 0 ? "in " + group.route.back()
-                        : fmt::format("at {}:{}", std::filesystem::path(where.file).filename().string(), where.line);
+        where.line == 0 ? "in " + group.route.back() : fmt::format("at {}:{}", base_name(where.file), where.line);
     group.why = fmt::format("{}, from {}, may release it with the {} {}",
                             goroutine == 0 ? "the runtime" : fmt::format("goroutine {}", goroutine),
                             group.route.front(), name_of(model.points[waiting->counterpart].action), place);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "monitor/growth/ties.hpp"
+#include "monitor/growth/client_code.hpp"
 
 namespace chanwatch {
 namespace {
@@ -47,7 +47,7 @@ bool covers(double clients, double goroutines, double tolerance = client_toleran
 // What a growing group is for, as far as its stack and its go statement tell.
 struct Group {
   const Trend* trend = nullptr;
-  Ties::Code code;
+  ClientCode::Code code;
   bool own_code = false;     // It has a frame outside the standard library.
   bool accepted = false;     // An accept loop started it.
   bool opaque = false;       // One for Unix sockets or TLS, on which an answer may not show.
@@ -63,7 +63,7 @@ struct Group {
   bool fed = false;          // It runs, and no timer is what wakes it.
   bool served = false;
   bool by_traffic = false;  // It is served only in that it gets messages.
-  bool tied = false;        // More than its pace shows that it is a client's.
+  bool of_client = false;   // More than its pace shows that it is a client's.
 };
 
 }  // namespace
@@ -77,7 +77,7 @@ std::vector<SourceFrame> frames_of(const CodeMap& code, const Likeness& place) {
 class Clients::Judge {
  public:
   Judge(const Clients& clients, std::span<const Trend> trends, Window window)
-      : code_(clients.code_), counts_(clients.counts_), window_(window), ties_(code_) {
+      : code_(clients.code_), counts_(clients.counts_), window_(window), client_code_(code_) {
     for (const Trend& trend : trends) {
       if (trend.is_place() && trend.wait == Wait::None) {
         note_listener(frames_of(code_, *trend.place));
@@ -92,7 +92,7 @@ class Clients::Judge {
     measure_clients();
     serve_connections();
     serve_streams();
-    tie();
+    find_client_code();
   }
 
   static bool is_candidate(const Trend& trend) { return trend.may_be_growing() || is_standing(trend); }
@@ -135,7 +135,7 @@ class Clients::Judge {
   void note_listener(Frames frames) {
     if (const std::string_view loop = caller_of_accept(frames); !loop.empty()) {
       accept_loops_.emplace(loop);
-      ties_.add_accept_loop(frames);
+      client_code_.add_accept_loop(frames);
       if (runs(frames, {"net.(*UnixListener).accept", "crypto/tls.(*listener).Accept"})) {
         opaque_loops_.emplace(loop);
       }
@@ -151,8 +151,7 @@ class Clients::Judge {
     const std::vector<SourceFrame> frames =
         trend.place == nullptr ? std::vector<SourceFrame>() : frames_of(code_, *trend.place);
     const Pc created_at = trend.likeness->created_at;
-    const std::vector<SourceFrame> creator =
-        created_at == 0 ? std::vector<SourceFrame>() : code_.frames_of(StackFrame{created_at});
+    const std::vector<SourceFrame> creator = created_at == 0 ? std::vector<SourceFrame>() : code_.frames_of(created_at);
     const auto is_started_by = [&](const absl::flat_hash_set<std::string>& functions) {
       return std::ranges::any_of(creator, [&](const SourceFrame& frame) {
         return !frame.function.empty() && functions.contains(std::string(frame.function));
@@ -341,14 +340,14 @@ class Clients::Judge {
            ((group.uses_reply || !group.own_code) && keeps_pace(group, paces_));
   }
 
-  void tie() {
+  void find_client_code() {
     const double spare_connections = std::max(0.0, clients_ - accepted_gain()) + calls_to_itself_;
     for (bool grew = true; std::exchange(grew, false);) {
       for (Group& group : groups_) {
-        if (!group.tied && group.trend->may_be_growing() && !reason_against(group) &&
-            (group.by_traffic || is_plainly_a_clients(group, spare_connections) || ties_.has(group.code))) {
-          group.tied = grew = true;
-          ties_.add(group.code);
+        if (!group.of_client && group.trend->may_be_growing() && !reason_against(group) &&
+            (group.by_traffic || is_plainly_a_clients(group, spare_connections) || client_code_.has(group.code))) {
+          group.of_client = grew = true;
+          client_code_.add(group.code);
         }
       }
     }
@@ -358,7 +357,7 @@ class Clients::Judge {
   bool is_its_own_client(const Group& group) const {
     const auto could_be = [&](const Group& other) {
       const Trend& trend = *other.trend;
-      return other.own_code && !other.accepted && (!other.tied || other.uses_reply) && trend.keeps_growing() &&
+      return other.own_code && !other.accepted && (!other.of_client || other.uses_reply) && trend.keeps_growing() &&
              is_judged(trend) && in_step(trend.gain(), calls_to_itself_);
     };
     return could_be(group) && std::ranges::count_if(groups_, could_be) == 1;
@@ -372,8 +371,8 @@ class Clients::Judge {
     if (group.accepted && group.opaque && !group.reads && !group.trend->is_moving()) {
       return Doubt::Reason::AnswersUnseen;
     }
-    if (!group.tied && !is_its_own_client(group)) {
-      return Doubt::Reason::Untied;
+    if (!group.of_client && !is_its_own_client(group)) {
+      return Doubt::Reason::Unrelated;
     }
     if ((group.accepted || in_step(gain, clients_)) && !covers(clients_, gain, sure_tolerance)) {
       return Doubt::Reason::Surplus;
@@ -464,7 +463,7 @@ class Clients::Judge {
   absl::flat_hash_set<std::string> accept_loops_;
   absl::flat_hash_set<std::string> opaque_loops_;
   absl::flat_hash_set<std::string> readers_;
-  Ties ties_;
+  ClientCode client_code_;
   std::vector<Group> groups_;
   // Connections gained in the window.
   double clients_ = 0;

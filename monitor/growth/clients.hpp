@@ -20,7 +20,7 @@ struct Pile {
 
 // A group that may pile up or be healthy.
 struct Doubt {
-  enum class Reason : std::uint8_t { Uneven, Standing, Untied, Surplus, Streams, AnswersUnseen };
+  enum class Reason : std::uint8_t { Uneven, Standing, Unrelated, Surplus, Streams, AnswersUnseen };
 
   Trend trend;
   Reason reason = Reason::Uneven;

@@ -22,7 +22,7 @@ struct Window {
 
 // Goroutines are alike if they have one go statement, and more so if they also wait with one stack.
 struct Likeness {
-  Pc created_at = 0;
+  Pc created_at;
   std::vector<Pc> stack;  // Empty for all of the go statement's, wherever they are.
 
   auto operator<=>(const Likeness&) const = default;
@@ -69,7 +69,7 @@ class Growth {
   std::vector<Trend> trends(Window window) const;  // Of every group that has members, in order of likeness.
 
   struct Membership {
-    GoroutineId id = 0;
+    GoroutineId id;
     double since = 0;
   };
   std::vector<Membership> members_of(const Likeness& likeness) const;  // By id. Since 0 at the earliest.
@@ -112,7 +112,7 @@ class Growth {
   std::map<double, GoroutineId> looked_;  // The first look of each second, with its last id.
   double before_ = 0;                     // The look before the last.
   double now_ = 0;
-  GoroutineId last_id_ = 0;
+  GoroutineId last_id_;
 };
 
 }  // namespace chanwatch

@@ -41,7 +41,7 @@ std::string_view explanation_of(Doubt::Reason reason) {
     case Doubt::Reason::Standing:
       return "none has got any further, while calls or clients wait for an answer: if those are long polls, watch for "
              "longer than one takes";
-    case Doubt::Reason::Untied:
+    case Doubt::Reason::Unrelated:
       return "they grow as clients connect, but nothing shows that they belong to those: watch while the number of "
              "clients is steady";
     case Doubt::Reason::Surplus:
@@ -89,7 +89,7 @@ std::string deadlock_of(std::span<const Growth::Membership> members, const Findi
 // Groups that came to one site through different callers have one id.
 void merge(Finding& into, Finding more) {
   const std::size_t before = into.goroutines.size();
-  std::vector<std::uint64_t> all;
+  std::vector<GoroutineId> all;
   std::ranges::set_union(into.goroutines, more.goroutines, std::back_inserter(all));
   into.goroutines = std::move(all);
   if (into.goroutines.size() == before + more.goroutines.size()) {
@@ -119,7 +119,7 @@ Finding PileUps::describe(const Pile& pile, Window window, const std::vector<Gro
     finding = explainer_.outline(Kind::PileUp, last, waiter);
   } else {
     // Only the go statement is the same for all of them, and from run to run.
-    finding = explainer_.outline(Kind::PileUp, "go", code_.frames_of(StackFrame{created_at}), created_at);
+    finding = explainer_.outline(Kind::PileUp, "go", code_.frames_of(created_at), created_at);
     finding.example = members.front().id;
     if (example != last.goroutines.end()) {
       const Finding seen = explainer_.outline(Kind::PileUp, last, *example);

@@ -16,7 +16,7 @@ std::size_t slot(std::uint32_t id, Action action) { return id * object_actions +
 
 }  // namespace
 
-Futures::Futures(const Model& model, const CallIndex& index)
+Continuations::Continuations(const Model& model, const CallIndex& index)
     : model_(model),
       index_(index),
       sources_(model.points.size()),
@@ -43,7 +43,7 @@ Futures::Futures(const Model& model, const CallIndex& index)
   }
 }
 
-void Futures::reset(Listener listener) {
+void Continuations::reset(Listener listener) {
   listener_ = std::move(listener);
   open_.clear();
   next_ = 0;
@@ -54,11 +54,11 @@ void Futures::reset(Listener listener) {
   }
 }
 
-void Futures::hold_up(ObjectId object, ActionSet actions) {
+void Continuations::hold_up(ObjectId object, ActionSet actions) {
   for_each_action(actions, [&](Action action) { ++gates_[{object, action}].holders; });
 }
 
-void Futures::let_through(ObjectId object, ActionSet actions) {
+void Continuations::let_through(ObjectId object, ActionSet actions) {
   for_each_action(actions, [&](Action action) {
     if (Gate& gate = gates_[{object, action}]; --gate.holders == 0) {
       for (const PointId id : std::exchange(gate.queue, {})) {
@@ -68,14 +68,14 @@ void Futures::let_through(ObjectId object, ActionSet actions) {
   });
 }
 
-void Futures::push(PointId id, Source source) {
+void Continuations::push(PointId id, Source source) {
   if (met_.insert(id)) {
     sources_[id] = source;
     open_.push_back(id);
   }
 }
 
-void Futures::add(const Placement& placement, GoroutineId goroutine) {
+void Continuations::add(const Placement& placement, GoroutineId goroutine) {
   for (const PointId start : placement.starts) {
     push(start, {goroutine});
   }
@@ -92,7 +92,7 @@ void Futures::add(const Placement& placement, GoroutineId goroutine) {
   }
 }
 
-void Futures::add_anywhere(RoutineId routine, GoroutineId goroutine) {
+void Continuations::add_anywhere(RoutineId routine, GoroutineId goroutine) {
   std::vector<std::pair<RoutineId, PointId>> routines{{routine, no_id}};
   for (std::size_t next = 0; next < routines.size(); ++next) {
     const auto [id, call] = routines[next];
@@ -114,7 +114,7 @@ void Futures::add_anywhere(RoutineId routine, GoroutineId goroutine) {
   }
 }
 
-void Futures::add_under_way(PointId id, GoroutineId goroutine) {
+void Continuations::add_under_way(PointId id, GoroutineId goroutine) {
   if (const Action action = model_.points[id].action; action >= Action::Lock && action <= Action::ReadUnlock) {
     push(id, {goroutine});
     perform(id, Action::Unlock);
@@ -122,7 +122,7 @@ void Futures::add_under_way(PointId id, GoroutineId goroutine) {
   }
 }
 
-void Futures::owe(PointId id) {
+void Continuations::owe(PointId id) {
   const Point& point = model_.points[id];
   if (point.pair == 0 || !owed_.insert(id)) {
     return;
@@ -136,7 +136,7 @@ void Futures::owe(PointId id) {
   }
 }
 
-bool Futures::advance() {
+bool Continuations::advance() {
   constexpr std::size_t batch = 256;
   const std::size_t first = next_;
   while (next_ < open_.size() && next_ < first + batch) {
@@ -147,7 +147,7 @@ bool Futures::advance() {
   return next_ > first;
 }
 
-std::pair<GoroutineId, std::vector<RoutineId>> Futures::route_to(PointId point) const {
+std::pair<GoroutineId, std::vector<RoutineId>> Continuations::route_to(PointId point) const {
   std::vector<RoutineId> route;
   for (PointId at = point; at != no_id; at = sources_[at].call) {
     route.insert(route.begin(), model_.points[at].routine);
@@ -155,7 +155,7 @@ std::pair<GoroutineId, std::vector<RoutineId>> Futures::route_to(PointId point) 
   return {sources_[point].goroutine, route};
 }
 
-void Futures::visit(PointId id) {
+void Continuations::visit(PointId id) {
   const Point& point = model_.points[id];
   if (acts_on_objects(point.action)) {
     if (point.pair == 0 || takes_lock(point.action) || owed_.contains(id)) {
@@ -180,13 +180,13 @@ void Futures::visit(PointId id) {
   }
 }
 
-void Futures::pass(PointId id) {
+void Continuations::pass(PointId id) {
   for (const PointId next : model_.list(model_.points[id].next)) {
     push(next, sources_[id]);
   }
 }
 
-void Futures::perform(PointId id, Action action) {
+void Continuations::perform(PointId id, Action action) {
   const Point& point = model_.points[id];
   if (!performed_lists_.insert(slot(point.targets, action))) {
     return;
@@ -199,7 +199,7 @@ void Futures::perform(PointId id, Action action) {
   }
 }
 
-void Futures::enter(PointId call) {
+void Continuations::enter(PointId call) {
   if (const ListId routines = model_.points[call].targets; entered_lists_.insert(routines)) {
     for (const RoutineId routine : model_.list(routines)) {
       push(model_.routines[routine].entry, {sources_[call].goroutine, call});
@@ -207,7 +207,7 @@ void Futures::enter(PointId call) {
   }
 }
 
-void Futures::mark_returning(RoutineId routine) {
+void Continuations::mark_returning(RoutineId routine) {
   if (!returning_routines_.insert(routine)) {
     return;
   }

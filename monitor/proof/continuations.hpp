@@ -14,12 +14,12 @@ namespace chanwatch {
 // stuck in the same way. It goes on once that goroutine is released.
 //
 // A paired unlock counts only if it is owed. Otherwise its lock comes first, and would queue up with the waiters.
-class Futures {
+class Continuations {
  public:
   // Hears once of each action that may be performed on each object, and of a point that performs it.
   using Listener = std::function<void(ObjectId, Action, PointId)>;
 
-  Futures(const Model& model, const CallIndex& index);
+  Continuations(const Model& model, const CallIndex& index);
 
   void reset(Listener listener);
   void hold_up(ObjectId object, ActionSet actions);  // Before anything is added.
@@ -36,7 +36,7 @@ class Futures {
 
  private:
   struct Source {
-    GoroutineId goroutine = 0;
+    GoroutineId goroutine;
     PointId call = no_id;  // What entered the point's routine.
   };
   struct Gate {

@@ -93,7 +93,7 @@ std::map<std::string, std::string> Coverage::unconfirmed(const Snapshot& last) c
   for (const auto& [id, members] : stuck.empty() ? decltype(deadlocks_.extents(last))() : deadlocks_.extents(last)) {
     const std::size_t before = stuck.size();
     std::ranges::for_each(members, [&](GoroutineId member) { stuck.erase(member); });
-    if (stuck.size() < before && !ledger_.has(id, Certainty::Proven)) {
+    if (stuck.size() < before && !store_.has(id, Certainty::Proven)) {
       reasons[id] = why;
     }
   }

@@ -7,8 +7,8 @@ namespace chanwatch {
 // Keeps track of the waits on which no verdict has been taken, so that having no findings is not taken for health.
 class Coverage {
  public:
-  Coverage(Prover& prover, const Deadlocks& deadlocks, const Ledger& ledger)
-      : prover_(prover), deadlocks_(deadlocks), ledger_(ledger) {}
+  Coverage(Prover& prover, const Deadlocks& deadlocks, const FindingStore& store)
+      : prover_(prover), deadlocks_(deadlocks), store_(store) {}
 
   void looked(const Snapshot& snapshot, bool paused);               // At any usable snapshot.
   void pause_failed(const Snapshot& look, const std::string& why);  // `look` led to it.
@@ -34,7 +34,7 @@ class Coverage {
 
   Prover& prover_;
   const Deadlocks& deadlocks_;
-  const Ledger& ledger_;
+  const FindingStore& store_;
   absl::flat_hash_map<GoroutineId, std::uint64_t> stuck_;  // When each looked so, with no pause to confirm it.
   std::set<std::string> findings_;
   absl::flat_hash_map<GoroutineId, Suspicion> suspicions_;

@@ -49,8 +49,8 @@ std::vector<std::uint32_t> everyone_in(const Verdict& verdict) {
 
 }  // namespace
 
-Deadlocks::Deadlocks(const CodeMap& code, Prover& prover, const Explainer& explainer, Ledger& ledger)
-    : code_(code), prover_(prover), explainer_(explainer), ledger_(ledger) {}
+Deadlocks::Deadlocks(const CodeMap& code, Prover& prover, const Explainer& explainer, FindingStore& store)
+    : code_(code), prover_(prover), explainer_(explainer), store_(store) {}
 
 bool Deadlocks::is_settled(const Goroutine& goroutine) const {
   const auto entry = reported_.find(goroutine.id);
@@ -62,8 +62,8 @@ std::optional<std::size_t> Deadlocks::reported_stack(GoroutineId id) const {
   return entry == reported_.end() ? std::nullopt : std::optional(entry->second.stack);
 }
 
-void Deadlocks::for_each_straggler(const Snapshot& last,
-                                   const std::function<void(const Goroutine&, const std::string&)>& visit) const {
+void Deadlocks::for_each_unreported(const Snapshot& last,
+                                    const std::function<void(const Goroutine&, const std::string&)>& visit) const {
   std::map<std::pair<std::uint32_t, Pc>, std::string> findings;
   for (const Goroutine& goroutine : last.goroutines) {
     if (const auto entry = reported_.find(goroutine.id); entry != reported_.end()) {
@@ -83,7 +83,7 @@ std::map<std::string, std::vector<GoroutineId>> Deadlocks::extents(const Snapsho
   for (const auto& [id, entry] : reported_) {
     members[entry.finding].push_back(id);
   }
-  for_each_straggler(
+  for_each_unreported(
       last, [&](const Goroutine& goroutine, const std::string& finding) { members[finding].push_back(goroutine.id); });
   members.erase("");
   return members;
@@ -91,7 +91,7 @@ std::map<std::string, std::vector<GoroutineId>> Deadlocks::extents(const Snapsho
 
 std::string Deadlocks::unconfirmed(const Snapshot& last) const {
   bool any = false;
-  for_each_straggler(last, [&](const Goroutine& goroutine, const std::string& finding) {
+  for_each_unreported(last, [&](const Goroutine& goroutine, const std::string& finding) {
     any = any || (finding.empty() && waited(goroutine, last.finished) > 0);
   });
   return any && failed_pauses_ > 0 ? "a goroutine looks stuck, but " + pause_defect_ : "";
@@ -124,8 +124,7 @@ void Deadlocks::follow(const Snapshot& snapshot) {
   for (auto& [id, entry] : reported_) {
     ++entry.looks_elsewhere;
   }
-  std::vector<std::size_t> stacks;
-  std::ranges::transform(snapshot.stacks, std::back_inserter(stacks), hash_of);
+  const std::vector<std::size_t> stacks = stack_hashes(snapshot);
   for (const Goroutine& goroutine : snapshot.goroutines) {
     const auto entry = reported_.find(goroutine.id);
     if (entry != reported_.end() && goroutine.parked &&
@@ -150,21 +149,20 @@ void Deadlocks::retract(GoroutineId id, std::uint64_t time) {
   if (woken.certainty != Certainty::Proven) {
     return;
   }
-  const Finding& wrong = ledger_.get(woken.finding, Certainty::Proven);
+  const Finding& wrong = store_.get(woken.finding, Certainty::Proven);
   if (code_.subject().model != nullptr) {
     distrust_ = "a proof has been retracted";
   }
-  ledger_.record(
-      {.id = {wrong.id.rbegin(), wrong.id.rend()},
-       .kind = Kind::Retracted,
-       .proof = "observed",
-       .operation = wrong.operation,
-       .site = wrong.site,
-       .created_at = wrong.created_at,
-       .goroutines = {id},
-       .stack = wrong.stack,
-       .message = "finding " + wrong.id + " was wrong about it; this is a bug in chanwatch, please report it",
-       .time = time});
+  store_.record({.id = {wrong.id.rbegin(), wrong.id.rend()},
+                 .kind = Kind::Retracted,
+                 .proof = "observed",
+                 .operation = wrong.operation,
+                 .site = wrong.site,
+                 .created_at = wrong.created_at,
+                 .goroutines = {id},
+                 .stack = wrong.stack,
+                 .message = "finding " + wrong.id + " was wrong about it; this is a bug in chanwatch, please report it",
+                 .time = time});
 }
 
 std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) {
@@ -179,22 +177,22 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
   remember_pinned(snapshot, verdict);
   remember_links(snapshot, verdict);
   const bool global = global_deadlock(snapshot, verdict) != nullptr;
-  const std::vector<std::uint32_t> ripe = suspects_.vote(snapshot, verdict, at_once, [&](const Goroutine& goroutine) {
+  const std::vector<std::uint32_t> ready = suspects_.vote(snapshot, verdict, at_once, [&](const Goroutine& goroutine) {
     return is_settled(goroutine) &&
            (!global || is_parked_main(goroutine) || reported_.at(goroutine.id).kind == Kind::GlobalDeadlock);
   });
   suspect_standstill(snapshot, verdict);
-  if (ripe.empty()) {
+  if (ready.empty()) {
     return std::nullopt;
   }
   if (failed_pauses_ >= tolerated_failed_pauses) {
-    suspect_groups(snapshot, verdict, ripe, pause_defect_);
+    suspect_groups(snapshot, verdict, ready, pause_defect_);
   }
-  ripe_.clear();
-  for (const std::uint32_t member : ripe) {
-    ripe_.insert(snapshot.goroutines[member].id);
+  ready_.clear();
+  for (const std::uint32_t member : ready) {
+    ready_.insert(snapshot.goroutines[member].id);
   }
-  return !at_once && std::ranges::includes(stuck_by_model(snapshot), ripe) ? Depth::Goroutines : Depth::Heap;
+  return !at_once && std::ranges::includes(stuck_by_model(snapshot), ready) ? Depth::Goroutines : Depth::Heap;
 }
 
 std::vector<std::uint32_t> Deadlocks::stuck_by_model(const Snapshot& snapshot) {
@@ -211,7 +209,7 @@ std::optional<Depth> Deadlocks::give_up(const Snapshot& look, const std::string&
   std::optional<Depth> retry;
   std::vector<std::uint32_t> unproven;
   for (std::uint32_t index = 0; index < look.goroutines.size(); ++index) {
-    if (!ripe_.contains(look.goroutines[index].id) || is_settled(look.goroutines[index])) {
+    if (!ready_.contains(look.goroutines[index].id) || is_settled(look.goroutines[index])) {
       continue;
     }
     if (std::ranges::binary_search(provable, index)) {
@@ -276,7 +274,7 @@ void Deadlocks::report_groups(const Snapshot& snapshot, const Verdict& verdict, 
     }
     Finding finding = explainer_.outline(Kind::PartialDeadlock, snapshot, snapshot.goroutines[group.stuck.front()]);
     finding.at_exit = at_exit;
-    if (!ledger_.has(finding.id, Certainty::Proven)) {
+    if (!store_.has(finding.id, Certainty::Proven)) {
       explainer_.explain_chain(finding, snapshot, link);
       explainer_.explain_deadlock(finding, snapshot, verdict, group);
     }
@@ -284,18 +282,18 @@ void Deadlocks::report_groups(const Snapshot& snapshot, const Verdict& verdict, 
   }
 }
 
-void Deadlocks::suspect_groups(const Snapshot& snapshot, const Verdict& verdict, std::span<const std::uint32_t> ripe,
+void Deadlocks::suspect_groups(const Snapshot& snapshot, const Verdict& verdict, std::span<const std::uint32_t> ready,
                                const std::string& why_unproven) {
   for (const WaitingGroup& group : verdict.groups) {
     std::vector<std::uint32_t> members;
     std::ranges::copy_if(group.stuck, std::back_inserter(members),
-                         [&](std::uint32_t member) { return std::ranges::binary_search(ripe, member); });
+                         [&](std::uint32_t member) { return std::ranges::binary_search(ready, member); });
     if (members.empty()) {
       continue;
     }
     Finding finding = explainer_.outline(Kind::PartialDeadlock, snapshot, snapshot.goroutines[members.front()]);
     finding.certainty = Certainty::Suspected;
-    if (!ledger_.has(finding.id, Certainty::Suspected)) {
+    if (!store_.has(finding.id, Certainty::Suspected)) {
       explainer_.explain_deadlock(finding, snapshot, verdict, group);
       finding.message += "; but that is not proven, as " + why_unproven;
     }
@@ -417,7 +415,7 @@ void Deadlocks::record(Finding finding, const Snapshot& snapshot, std::span<cons
       reported_[goroutine.id] = {finding.kind, finding.certainty, finding.id, hashed.second, snapshot.finished};
     }
   }
-  ledger_.record(std::move(finding));
+  store_.record(std::move(finding));
 }
 
 }  // namespace chanwatch

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "monitor/explain/explainer.hpp"
-#include "monitor/ledger.hpp"
+#include "monitor/finding_store.hpp"
 #include "monitor/proof/suspects.hpp"
 
 namespace chanwatch {
@@ -9,7 +9,7 @@ namespace chanwatch {
 // Turns snapshots into findings about waiting goroutines, and goes on checking the proofs that it has given.
 class Deadlocks {
  public:
-  Deadlocks(const CodeMap& code, Prover& prover, const Explainer& explainer, Ledger& ledger);
+  Deadlocks(const CodeMap& code, Prover& prover, const Explainer& explainer, FindingStore& store);
 
   void distrust_model(std::string why) { distrust_ = std::move(why); }
   const std::string& distrust() const { return distrust_; }
@@ -26,7 +26,7 @@ class Deadlocks {
   void report_stalls(const Snapshot& snapshot, std::uint64_t longer_than);
   void report_survivors(const Snapshot& snapshot);
 
-  void saw_event(const cw_event& event, bool timing_waits) {
+  void saw_event(const Event& event, bool timing_waits) {
     if (timing_waits) {
       suspects_.saw_running(event.goroutine);
     }
@@ -56,13 +56,13 @@ class Deadlocks {
   };
 
   // Calls `visit` for each unreported goroutine that the last walk showed stuck, with the finding of its stack, or "".
-  void for_each_straggler(const Snapshot& last,
-                          const std::function<void(const Goroutine&, const std::string&)>& visit) const;
+  void for_each_unreported(const Snapshot& last,
+                           const std::function<void(const Goroutine&, const std::string&)>& visit) const;
   Verdict judge(const Snapshot& snapshot, bool heap) { return prover_.judge(snapshot, {distrust_.empty(), heap}); }
   std::vector<std::uint32_t> stuck_by_model(const Snapshot& snapshot);  // Ascending.
   void report_groups(const Snapshot& snapshot, const Verdict& verdict, bool at_exit);
   void report_global(const Snapshot& snapshot, const Verdict& verdict, const WaitingGroup& main, bool at_exit);
-  void suspect_groups(const Snapshot& snapshot, const Verdict& verdict, std::span<const std::uint32_t> ripe,
+  void suspect_groups(const Snapshot& snapshot, const Verdict& verdict, std::span<const std::uint32_t> ready,
                       const std::string& why_unproven);
   void suspect_standstill(const Snapshot& snapshot, const Verdict& verdict);
   void report_waits(const Snapshot& snapshot, const std::function<bool(const Goroutine&)>& selected,
@@ -75,12 +75,12 @@ class Deadlocks {
   const CodeMap& code_;
   Prover& prover_;
   const Explainer& explainer_;
-  Ledger& ledger_;
+  FindingStore& store_;
   Suspects suspects_;
   Suspects doubts_;  // Likewise, for what only a distrusted model says.
   absl::flat_hash_map<GoroutineId, Reported> reported_;
   absl::flat_hash_map<GoroutineId, std::uint64_t> pinned_;  // Each one's share, from the last heap walk.
-  absl::flat_hash_set<GoroutineId> ripe_;                   // Those that the last pause was for.
+  absl::flat_hash_set<GoroutineId> ready_;                  // Those that the last pause was for.
   WalkedLinks walked_links_;
   std::string distrust_;
   std::string pause_defect_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "report/names.hpp"
+#include "base/go_names.hpp"
 
 namespace chanwatch {
 namespace {
@@ -85,7 +85,7 @@ class Placer {
       follow({roots_});
       return true;
     }
-    const std::vector<SourceFrame> creator = code_.frames_of(StackFrame{created_at});
+    const std::vector<SourceFrame> creator = code_.frames_of(created_at);
     if (creator.empty()) {
       return false;
     }

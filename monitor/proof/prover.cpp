@@ -1,6 +1,7 @@
 #include "monitor/proof/prover.hpp"
 
 #include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -22,7 +23,7 @@ class Prover::Fixpoint {
       : prover_(prover),
         snapshot_(snapshot),
         model_(prover.model_),
-        futures_(prover.futures()),
+        continuations_(prover.continuations()),
         walked_(evidence.heap && !snapshot.reach.empty()),
         waiters_(snapshot.goroutines.size()) {
     verdict_.obstacle = model_ == nullptr         ? "there is no model"
@@ -36,12 +37,12 @@ class Prover::Fixpoint {
     index_waits();
     reached_.push_back(ReachGraph::roots);
     if (verdict_.obstacle.empty()) {
-      seed_futures(live);
+      seed_continuations(live);
     } else {
       give_up_on_model(verdict_.obstacle);
     }
     reach_hidden_objects();
-    while (release_next() || reach_next() || (waiting_ > 0 && verdict_.obstacle.empty() && futures_->advance())) {
+    while (release_next() || reach_next() || (waiting_ > 0 && verdict_.obstacle.empty() && continuations_->advance())) {
     }
     for (WaitingGroup& group : verdict_.groups) {
       std::ranges::copy_if(group.members, std::back_inserter(group.stuck),
@@ -126,8 +127,8 @@ class Prover::Fixpoint {
     }
   }
 
-  void seed_futures(const std::vector<std::uint32_t>& live) {
-    futures_->reset([this](ObjectId object, Action action, PointId by) { on_performed(object, action, by); });
+  void seed_continuations(const std::vector<std::uint32_t>& live) {
+    continuations_->reset([this](ObjectId object, Action action, PointId by) { on_performed(object, action, by); });
     for (std::uint32_t id = 0; id < verdict_.groups.size(); ++id) {
       WaitingGroup& group = verdict_.groups[id];
       if (group.on_nothing) {
@@ -135,20 +136,20 @@ class Prover::Fixpoint {
       }
       const Goroutine& member = snapshot_.goroutines[group.members.front()];
       group.needs = needs_of(*model_, placement(group.members.front()), member.wait, member.objects.size());
-      futures_->hold_up(group.needs.certain, group.needs.holds_up);
+      continuations_->hold_up(group.needs.certain, group.needs.holds_up);
       index_needs(id);
       if (!group.needs.unknown.empty()) {
         make_possible(id, both_directions);
       }
     }
-    futures_->add(model_->background);
+    continuations_->add(model_->background);
     if (snapshot_.timers_pending) {
-      futures_->add(model_->timers);
+      continuations_->add(model_->timers);
     }
     for (const std::uint32_t goroutine : live) {
       join(goroutine);
       for (const PointId point : placement(goroutine).current) {
-        futures_->add_under_way(point, snapshot_.goroutines[goroutine].id);
+        continuations_->add_under_way(point, snapshot_.goroutines[goroutine].id);
       }
     }
   }
@@ -198,11 +199,11 @@ class Prover::Fixpoint {
 
   void join(std::uint32_t goroutine) {
     const Placement& where = placement(goroutine);
-    futures_->add(where, snapshot_.goroutines[goroutine].id);
-    futures_->add(model_->timers);  // Whoever runs may arm one.
+    continuations_->add(where, snapshot_.goroutines[goroutine].id);
+    continuations_->add(model_->timers);  // Whoever runs may arm one.
     if (!where.unknown.empty()) {
-      give_up_on_model("goroutine " + std::to_string(snapshot_.goroutines[goroutine].id) + " may do anything, as " +
-                       where.unknown);
+      give_up_on_model(
+          fmt::format("goroutine {} may do anything, as {}", snapshot_.goroutines[goroutine].id, where.unknown));
     }
   }
 
@@ -257,7 +258,7 @@ class Prover::Fixpoint {
     }
     const std::uint32_t group = waiters_[goroutine].group;
     if (verdict_.obstacle.empty() && !std::exchange(progress_[group].joined, true)) {
-      futures_->let_through(verdict_.groups[group].needs.certain, verdict_.groups[group].needs.holds_up);
+      continuations_->let_through(verdict_.groups[group].needs.certain, verdict_.groups[group].needs.holds_up);
       join(goroutine);
     }
     return true;
@@ -286,7 +287,7 @@ class Prover::Fixpoint {
   Prover& prover_;
   const Snapshot& snapshot_;
   const Model* model_;
-  Futures* futures_;
+  Continuations* continuations_;
   bool walked_;
   Verdict verdict_;
   std::vector<Waiter> waiters_;             // By goroutine.
@@ -307,22 +308,18 @@ bool Verdict::is_reachable(const Goroutine& goroutine) const {
 
 Prover::Prover(const CodeMap& code, const CallIndex* index) : code_(code), model_(code.subject().model) {
   if (model_ != nullptr) {
-    futures_.emplace(*model_, *index);
+    continuations_.emplace(*model_, *index);
     has_hidden_objects_ = std::ranges::any_of(model_->objects, &Object::hidden);
   }
 }
 
 const Placement& Prover::placement(const Snapshot& snapshot, const Goroutine& goroutine) {
   const Stack& stack = snapshot.stacks[goroutine.stack];
-  std::vector<Pc> key{goroutine.created_at, stack.complete ? 1U : 0U};
-  for (const StackFrame frame : stack.frames) {
-    key.push_back(frame.interrupted ? ~frame.pc : frame.pc);
-  }
-  const auto [known, added] = placements_.try_emplace(std::move(key));
+  const auto [known, added] = placements_.try_emplace(Key{goroutine.created_at, stack.complete, stack.frames});
   Known& entry = known->second;
   if (added) {
     entry.placement = place(code_, stack, goroutine.created_at);
-    added_bytes_ += sizeof(*known) + known->first.capacity() * sizeof(Pc) + entry.placement.bytes();
+    added_bytes_ += sizeof(*known) + stack.frames.size() * sizeof(StackFrame) + entry.placement.bytes();
   }
   entry.used_in = verdicts_;
   return entry.placement;

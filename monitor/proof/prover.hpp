@@ -3,6 +3,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include <optional>
+#include <tuple>
 
 #include "monitor/proof/continuations.hpp"
 
@@ -46,10 +47,11 @@ class Prover {
   const Placement& placement(const Snapshot& snapshot, const Goroutine& goroutine);
 
   // Describes the last verdict, until the next use of it. Null without a model.
-  Futures* futures() { return futures_ ? &*futures_ : nullptr; }
+  Continuations* continuations() { return continuations_ ? &*continuations_ : nullptr; }
 
  private:
   class Fixpoint;
+  using Key = std::tuple<Pc, bool, std::vector<StackFrame>>;  // A go statement, and a stack and whether it is complete.
   struct Known {
     Placement placement;
     std::uint64_t used_in = 0;  // The number of the last verdict that needed it.
@@ -57,9 +59,9 @@ class Prover {
 
   const CodeMap& code_;
   const Model* model_;
-  std::optional<Futures> futures_;
+  std::optional<Continuations> continuations_;
   bool has_hidden_objects_ = false;
-  absl::node_hash_map<std::vector<Pc>, Known> placements_;
+  absl::node_hash_map<Key, Known> placements_;
   std::size_t added_bytes_ = 0;  // Since the unused ones last went.
   std::uint64_t verdicts_ = 0;
 };

@@ -38,9 +38,9 @@ void Schedule::after(const Snapshot& snapshot, std::optional<Depth> pause, Conce
   }
 }
 
-void Schedule::witness(std::uint64_t now) {
+void Schedule::pause_for_recording(std::uint64_t now) {
   if (next_ && !next_->pause && !next_->urgent) {
-    next_ = Request{.pause = true, .time = now, .witness = true};
+    next_ = Request{.pause = true, .time = now, .for_recording = true};
   }
 }
 

@@ -19,7 +19,7 @@ class Schedule {
 
   // A recording has the looks that another monitor asked for.
   void serve(const Request& asked) { next_ = asked; }
-  void witness(std::uint64_t now);  // Makes the next look a pause, unless it has more pressing work.
+  void pause_for_recording(std::uint64_t now);  // Makes the next look a pause, unless it has more pressing work.
 
   // `pause`: what a pause would have to read, if one is wanted. `concern`: the highest of any goroutine.
   void after(const Snapshot& snapshot, std::optional<Depth> pause, Concern concern);

@@ -22,14 +22,19 @@ constexpr std::uint64_t longest_collection_gap = 180'000'000'000;
 std::size_t hash_of(const Stack& stack) {
   std::size_t hash = 0;
   for (const StackFrame frame : stack.frames) {
-    hash = absl::Hash<std::pair<std::size_t, Pc>>()({hash, frame.pc});
+    hash = absl::HashOf(hash, frame.pc);
   }
   return hash;
 }
 
+std::vector<std::size_t> stack_hashes(const Snapshot& snapshot) {
+  std::vector<std::size_t> hashes;
+  std::ranges::transform(snapshot.stacks, std::back_inserter(hashes), hash_of);
+  return hashes;
+}
+
 void Suspects::follow(const Snapshot& snapshot) {
-  std::vector<std::size_t> stacks;
-  std::ranges::transform(snapshot.stacks, std::back_inserter(stacks), hash_of);
+  const std::vector<std::size_t> stacks = stack_hashes(snapshot);
   absl::flat_hash_map<GoroutineId, Waiting> now;
   now.reserve(snapshot.goroutines.size());
   collections_.clear();
@@ -40,7 +45,7 @@ void Suspects::follow(const Snapshot& snapshot) {
     collections_.insert(goroutine.waiting_since);
     std::size_t position = stacks[goroutine.stack] + goroutine.turn;
     for (const WaitedObject& object : goroutine.objects) {
-      position = absl::Hash<std::pair<std::size_t, Address>>()({position, object.address});
+      position = absl::HashOf(position, object.address);
     }
     const auto before = waits_.find(goroutine.id);
     Waiting waiting = before != waits_.end() && before->second.position == position
@@ -58,11 +63,11 @@ Concern Suspects::concern(const Goroutine& blocked, const Snapshot& last) const 
     return Concern::Routine;
   }
   const Waiting& waiting = seen->second;
-  if (waiting.votes > 0 && waiting.votes < agreeing_guesses && waiting.last_vote == ballot_) {
+  if (waiting.votes > 0 && waiting.votes < agreeing_guesses && waiting.last_vote == round_) {
     return Concern::Suspect;
   }
-  const bool undecided = waiting.walks < agreeing_looks ||
-                         (waiting.memory_votes > 0 && waiting.last_memory_vote >= last_ballot_with_heap_);
+  const bool undecided =
+      waiting.walks < agreeing_looks || (waiting.memory_votes > 0 && waiting.last_memory_vote >= last_round_with_heap_);
   return undecided && waiting.since != last.finished ? Concern::News : Concern::Routine;
 }
 
@@ -81,43 +86,43 @@ std::uint64_t Suspects::waited(const Goroutine& goroutine, std::uint64_t now) co
 // A look with no heap walk can add a vote, but cannot take back those that a walk gave.
 std::vector<std::uint32_t> Suspects::vote(const Snapshot& snapshot, const Verdict& verdict, bool at_once,
                                           const Settled& settled) {
-  std::vector<std::uint32_t> ripe;
-  ripe_stacks_.clear();
-  ++ballot_;
+  std::vector<std::uint32_t> ready;
+  ready_stacks_.clear();
+  ++round_;
   for (const WaitingGroup& group : verdict.groups) {
     const std::size_t stack = hash_of(snapshot.stacks[snapshot.goroutines[group.members.front()].stack]);
     const auto delay = delays_.find(stack);
     const bool due = delay == delays_.end() || delay->second.until <= snapshot.started;
-    const std::size_t ripe_before = ripe.size();
+    const std::size_t ready_before = ready.size();
     for (const std::uint32_t member : group.stuck) {
       const Goroutine& goroutine = snapshot.goroutines[member];
       Waiting& waiting = waits_[goroutine.id];
       const bool by_model = !group.on_nothing && verdict.is_reachable(goroutine);
-      waiting.votes = std::exchange(waiting.last_vote, ballot_) == ballot_ - 1 ? waiting.votes + 1 : 1;
+      waiting.votes = std::exchange(waiting.last_vote, round_) == round_ - 1 ? waiting.votes + 1 : 1;
       if (!by_model) {
-        const bool unbroken = std::exchange(waiting.last_memory_vote, ballot_) >= last_ballot_with_heap_;
+        const bool unbroken = std::exchange(waiting.last_memory_vote, round_) >= last_round_with_heap_;
         waiting.memory_votes = unbroken ? waiting.memory_votes + 1 : 1;
       }
       // A guess of the model's does not confirm a walk, which may be torn.
       const bool agreed = by_model ? waiting.votes >= (verdict.guessed ? agreeing_guesses : agreeing_looks)
                                    : waiting.memory_votes >= agreeing_looks;
       if ((at_once || (due && agreed)) && !settled(goroutine)) {
-        ripe.push_back(member);
+        ready.push_back(member);
       }
     }
-    if (ripe.size() > ripe_before) {
-      ripe_stacks_.push_back(stack);
+    if (ready.size() > ready_before) {
+      ready_stacks_.push_back(stack);
     }
   }
   if (!snapshot.reach.empty()) {
-    last_ballot_with_heap_ = ballot_;
+    last_round_with_heap_ = round_;
   }
-  std::ranges::sort(ripe);
-  return ripe;
+  std::ranges::sort(ready);
+  return ready;
 }
 
 void Suspects::back_off(std::uint64_t now, bool fruitful) {
-  for (const std::size_t stack : ripe_stacks_) {
+  for (const std::size_t stack : ready_stacks_) {
     Delay& delay = delays_[stack];
     delay.length = std::clamp(delay.length * 2, first_delay, fruitful ? longest_fruitful_delay : longest_delay);
     delay.until = now + delay.length;

@@ -52,11 +52,12 @@ class Suspects {
   absl::flat_hash_map<GoroutineId, Waiting> waits_;
   absl::flat_hash_map<std::size_t, Delay> delays_;  // By stack.
   std::set<std::uint64_t> collections_;             // Every Goroutine::waiting_since of the last look.
-  std::vector<std::size_t> ripe_stacks_;
-  std::uint32_t ballot_ = 0;
-  std::uint32_t last_ballot_with_heap_ = 0;
+  std::vector<std::size_t> ready_stacks_;
+  std::uint32_t round_ = 0;
+  std::uint32_t last_round_with_heap_ = 0;
 };
 
 std::size_t hash_of(const Stack& stack);
+std::vector<std::size_t> stack_hashes(const Snapshot& snapshot);
 
 }  // namespace chanwatch

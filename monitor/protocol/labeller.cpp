@@ -27,7 +27,7 @@ void Labeller::saw_make(Pc pc) {
     return;
   }
   std::string line;
-  for (const SourceFrame& frame : code_.frames_of(StackFrame{pc})) {
+  for (const SourceFrame& frame : code_.frames_of(pc)) {
     line += fmt::format("{}:{} ", frame.function, frame.line);
   }
   makes_[pc] = makes_by_line_[line]++;
@@ -35,7 +35,7 @@ void Labeller::saw_make(Pc pc) {
 
 std::vector<ObjectId> Labeller::objects_made_at(Pc pc) const {
   const Model& model = *code_.subject().model;
-  const std::vector<SourceFrame> frames = code_.frames_of(StackFrame{pc});
+  const std::vector<SourceFrame> frames = code_.frames_of(pc);
   const auto ordinal = makes_.find(pc);
   if (frames.empty() || ordinal == makes_.end()) {
     return {};
@@ -55,7 +55,7 @@ std::vector<ObjectId> Labeller::objects_made_at(Pc pc) const {
 }
 
 Labeller::Names Labeller::channel_names(const Operation& operation) const {
-  const std::vector<SourceFrame> frames = code_.frames_of(StackFrame{operation.pc});
+  const std::vector<SourceFrame> frames = code_.frames_of(operation.pc);
   if (code_.subject().model == nullptr || !code_.subject().match.differing.empty() || frames.empty()) {
     return {};
   }
@@ -89,10 +89,10 @@ Labeller::Names Labeller::channel_names(const Operation& operation) const {
 }
 
 Labeller::Reading Labeller::work_out(const Operation& operation) {
-  const protocol::Contract& contract = script_.contract;
-  const std::string element = script_.type_name(operation.element_type);
-  const std::string held = script_.type_name(operation.dynamic_type.value_or(0));
-  const std::vector<SourceFrame> frames = code_.frames_of(StackFrame{operation.pc});
+  const protocol::Contract& contract = monitored_.contract;
+  const std::string element = monitored_.type_name(operation.element_type);
+  const std::string held = monitored_.type_name(operation.dynamic_type.value_or(0));
+  const std::vector<SourceFrame> frames = code_.frames_of(operation.pc);
   Reading reading{.is_foreign = frames.empty() || (code_.is_standard(frames.front()) &&
                                                    frames.front().function.find("reflect") == std::string_view::npos),
                   .is_signal = element == "struct {}",
@@ -124,8 +124,8 @@ Labeller::Reading Labeller::work_out(const Operation& operation) {
 
 protocol::Labels Labeller::guesses(const Reading& reading) const {
   protocol::Labels labels;
-  for (std::uint32_t label = 0; label < script_.contract.labels.size(); ++label) {
-    if (!typed_.contains(label) && (!reading.is_signal || script_.contract.labels[label].is_bare)) {
+  for (std::uint32_t label = 0; label < monitored_.contract.labels.size(); ++label) {
+    if (!typed_.contains(label) && (!reading.is_signal || monitored_.contract.labels[label].is_bare)) {
       labels.push_back(label);
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "monitor/code_map.hpp"
-#include "monitor/protocol/script.hpp"
+#include "monitor/protocol/monitored_protocol.hpp"
 
 namespace chanwatch {
 
@@ -10,8 +10,8 @@ class Labeller {
  public:
   struct Operation {
     Action action = Action::Send;  // Or Receive or Close.
-    Pc pc = 0;
-    Pc made_at = 0;  // Of its channel, if that was seen.
+    Pc pc;
+    Pc made_at;  // Of its channel, if that was seen.
     std::uint64_t element_type = 0;
     std::optional<std::uint64_t> dynamic_type;  // On an interface channel. 0 if it is not known.
 
@@ -27,7 +27,7 @@ class Labeller {
     std::string text;
   };
 
-  Labeller(const Script& script, const CodeMap& code) : script_(script), code_(code) {}
+  Labeller(const MonitoredProtocol& monitored, const CodeMap& code) : monitored_(monitored), code_(code) {}
 
   const Reading& read(const Operation& operation);
   void saw_make(Pc pc);
@@ -41,7 +41,7 @@ class Labeller {
   Names channel_names(const Operation& operation) const;
   std::vector<ObjectId> objects_made_at(Pc pc) const;
 
-  const Script& script_;
+  const MonitoredProtocol& monitored_;
   const CodeMap& code_;
   std::map<Operation, Reading> readings_;
   absl::flat_hash_map<Pc, std::size_t> makes_;  // How many others come before each on its line.

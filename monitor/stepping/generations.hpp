@@ -7,12 +7,12 @@
 namespace chanwatch {
 
 // A bounded table that forgets the half that was used longer ago.
-template <typename Value>
+template <typename Key, typename Value>
 class Generations {
  public:
   explicit Generations(std::size_t generation_size) : generation_size_(generation_size) {}
 
-  Value& use(std::uint64_t key, Value fresh = {}) {
+  Value& use(Key key, Value fresh = {}) {
     if (const auto entry = recent_.find(key); entry != recent_.end()) {
       return entry->second;
     }
@@ -26,7 +26,7 @@ class Generations {
     return recent_.emplace(key, std::move(fresh)).first->second;
   }
 
-  const Value* find(std::uint64_t key) const {
+  const Value* find(Key key) const {
     for (const auto* generation : {&recent_, &older_}) {
       if (const auto entry = generation->find(key); entry != generation->end()) {
         return &entry->second;
@@ -51,8 +51,8 @@ class Generations {
 
  private:
   std::size_t generation_size_;
-  absl::flat_hash_map<std::uint64_t, Value> recent_;
-  absl::flat_hash_map<std::uint64_t, Value> older_;
+  absl::flat_hash_map<Key, Value> recent_;
+  absl::flat_hash_map<Key, Value> older_;
 };
 
 }  // namespace chanwatch

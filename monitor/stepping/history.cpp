@@ -2,12 +2,12 @@
 
 namespace chanwatch {
 
-void ChannelHistory::record(const cw_event& event) {
+void ChannelHistory::record(const Event& event) {
   lost_ = event.lost;
   if (event.kind > CW_MAKE || event.kind == CW_SELECT || event.object == 0) {
     return;
   }
-  Channel& channel = channels_.use(event.object, {.lost = event.lost});
+  Channel& channel = channels_.use(event.channel(), {.lost = event.lost});
   const Use use{event.goroutine, event.pc};
   switch (event.kind) {
     case CW_MAKE:

@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "collector/probing/event.hpp"
 #include "collector/snapshot/snapshot.hpp"
 #include "monitor/stepping/generations.hpp"
-#include "probes/event.h"
 
 namespace chanwatch {
 
@@ -12,18 +12,18 @@ namespace chanwatch {
 class ChannelHistory {
  public:
   struct Use {
-    GoroutineId goroutine = 0;
-    Pc pc = 0;  // 0 if there was none.
+    GoroutineId goroutine;
+    Pc pc;  // 0 if there was none.
   };
   struct Channel {
-    Pc made_at = 0;
+    Pc made_at;
     Use send;
     Use receive;
     std::array<Use, 2> closes;  // The first and the latest, or after a gap the last two. Either may have panicked.
-    std::uint32_t lost = 0;     // As cw_event::lost, when this entry began.
+    std::uint32_t lost = 0;     // As Event::lost, when this entry began.
   };
 
-  void record(const cw_event& event);
+  void record(const Event& event);
   const Channel* find(Address channel) const { return channels_.find(channel); }
   bool is_current(const Channel& channel) const { return channel.lost == lost_; }  // It has missed no event.
   bool is_whole() const { return lost_ == 0; }
@@ -31,7 +31,7 @@ class ChannelHistory {
 
  private:
   // No event says that a channel is garbage. Its entry goes when its address is used again, or with the older half.
-  Generations<Channel> channels_{100'000};
+  Generations<Address, Channel> channels_{100'000};
   std::uint32_t lost_ = 0;
 };
 

@@ -24,7 +24,7 @@ bool StepFilter::takes(const TraceStep& step) {
   }
   const bool taken =
       (wanted_.goroutine != 0 && (step.goroutine == wanted_.goroutine || step.peer == wanted_.goroutine)) ||
-      std::ranges::any_of(step.objects, [&](std::uint64_t object) { return channels_.contains(object); });
+      std::ranges::any_of(step.objects, [&](Address object) { return channels_.contains(object); });
   begun_ = begun_ || taken;
   after_gap_ = after_gap_ && !taken;
   return taken;

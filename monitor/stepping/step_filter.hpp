@@ -10,8 +10,8 @@ namespace chanwatch {
 class StepFilter {
  public:
   struct Wanted {
-    std::uint64_t goroutine = 0;
-    std::uint64_t address = 0;
+    GoroutineId goroutine;
+    Address address;
     Position made_at;  // Every channel that this line makes. The file may lack its directories.
   };
 
@@ -24,7 +24,7 @@ class StepFilter {
   void follow_make(const TraceStep& make);
 
   Wanted wanted_;
-  absl::flat_hash_set<std::uint64_t> channels_;
+  absl::flat_hash_set<Address> channels_;
   bool begun_ = false;
   bool after_gap_ = false;
 };

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "report/names.hpp"
+#include "base/go_names.hpp"
 
 namespace chanwatch {
 namespace {
 
-constexpr GoroutineId main_goroutine = 1;
 constexpr std::size_t heaviest_states = std::size_t{8} << 20;
 constexpr std::uint64_t nanoseconds_to_earn_work = 50'000;  // A unit takes some tens of nanoseconds.
 constexpr std::uint64_t work_in_advance = 10'000'000'000;   // Nanoseconds' worth.
@@ -29,26 +28,26 @@ bool produces(const Model& model, const Point& point, std::uint32_t kind) {
   return is_observable(point) && action == seen;
 }
 
-std::pair<Pc, std::uint64_t> key_of(Automata::State from, const cw_event& event) {
+std::pair<Pc, std::uint64_t> key_of(Automata::State from, const Event& event) {
   return {event.pc, std::uint64_t{from} << 32 | event.kind};
 }
 
 }  // namespace
 
-Stepper::Stepper(const CodeMap& code, const CallIndex& index, bool from_start, bool thrifty, OnMismatch on_mismatch)
+Stepper::Stepper(const CodeMap& code, const CallIndex& index, bool from_start, bool budgeted, OnMismatch on_mismatch)
     : code_(code),
       model_(*code.subject().model),
       automata_(model_, index),
       // An unbounded model does not claim to have all that the program does.
       on_mismatch_(model_.unbounded.empty() ? std::move(on_mismatch) : OnMismatch([](const auto&...) {})),
-      thrifty_(thrifty) {
+      budgeted_(budgeted) {
   Tracked& main = goroutines_[main_goroutine];
   main.state = from_start ? automata_.main_start() : Automata::unknown;
   main.entry = entry_named("main.main");
   ++main.entry->counts.goroutines;
 }
 
-void Stepper::step(const cw_event& event) {
+void Stepper::step(const Event& event) {
   lost_ = event.lost;
   if (event.kind == CW_MAKE || (event.goroutine == 0 && event.kind != CW_SPAWN)) {
     return;
@@ -78,7 +77,7 @@ void Stepper::step(const cw_event& event) {
 }
 
 bool Stepper::may_work(std::uint64_t now) {
-  if (!thrifty_) {
+  if (!budgeted_) {
     return true;
   }
   const std::uint64_t work = automata_.work() - std::exchange(work_counted_, automata_.work());
@@ -86,7 +85,7 @@ bool Stepper::may_work(std::uint64_t now) {
   return work_paid_at_ < now + work_in_advance;
 }
 
-void Stepper::advance(Tracked& goroutine, const cw_event& event) {
+void Stepper::advance(Tracked& goroutine, const Event& event) {
   if (!may_work(event.time) && !transitions_.contains(key_of(goroutine.state, event))) {
     goroutine.state = Automata::unknown;
   }
@@ -108,16 +107,16 @@ void Stepper::advance(Tracked& goroutine, const cw_event& event) {
     }
   }
   // The runtime starts the main goroutine, which has its state already.
-  if (event.kind == CW_SPAWN && event.object != main_goroutine) {
+  if (event.kind == CW_SPAWN && event.child() != main_goroutine) {
     if (taken->child_entry != nullptr) {
       ++taken->child_entry->counts.goroutines;
     }
-    goroutines_[event.object] = {taken->child, event.lost, 0, event.time, taken->child_entry};
+    goroutines_[event.child()] = {taken->child, event.lost, 0, event.time, taken->child_entry};
   }
   forget_states_if_heavy();
 }
 
-void Stepper::finish(const Tracked& goroutine, const cw_event& event) {
+void Stepper::finish(const Tracked& goroutine, const Event& event) {
   if (!may_work(event.time)) {
     return;
   }
@@ -130,7 +129,7 @@ void Stepper::finish(const Tracked& goroutine, const cw_event& event) {
   }
 }
 
-const Stepper::Transition& Stepper::transition(State from, const cw_event& event) {
+const Stepper::Transition& Stepper::transition(State from, const Event& event) {
   const auto [known, added] = transitions_.try_emplace(key_of(from, event));
   if (!added) {
     return known->second;
@@ -149,13 +148,13 @@ const Stepper::Transition& Stepper::transition(State from, const cw_event& event
   return made;
 }
 
-Stepper::EventSite& Stepper::site_of(const cw_event& event) {
+Stepper::EventSite& Stepper::site_of(const Event& event) {
   const auto [known, added] = sites_.try_emplace({event.pc, event.kind});
   EventSite& site = known->second;
   if (!added) {
     return site;
   }
-  const std::vector<SourceFrame> frames = code_.frames_of(StackFrame{event.pc});
+  const std::vector<SourceFrame> frames = code_.frames_of(event.pc);
   const CodeMap::Role role = frames.empty() ? CodeMap::Role::Helper : code_.role(frames.front());
   site.ignored = role == CodeMap::Role::BuiltIn || role == CodeMap::Role::Helper;
   site.unplaceable = role == CodeMap::Role::Initializer || (!site.ignored && code_.is_displaced(frames.front()));

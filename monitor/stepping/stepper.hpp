@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "collector/probing/event.hpp"
 #include "monitor/proof/placement.hpp"
-#include "probes/event.h"
 #include "projection/automata/automata.hpp"
 
 namespace chanwatch {
@@ -12,18 +12,18 @@ namespace chanwatch {
 class Stepper {
  public:
   // Hears of an event that the automaton forbids, with the points that it allowed, where those are known.
-  using OnMismatch = std::function<void(const cw_event& event, std::vector<PointId> expected)>;
+  using OnMismatch = std::function<void(const Event& event, std::vector<PointId> expected)>;
 
   struct LastUse {
-    GoroutineId goroutine = 0;
+    GoroutineId goroutine;
     std::uint64_t time = 0;
   };
 
-  // `from_start`: the events begin with the process. `thrifty`: a new transition may take milliseconds in a large
+  // `from_start`: the events begin with the process. `budgeted`: a new transition may take milliseconds in a large
   // program, so beyond a ration of them a goroutine loses its place instead, as after a gap.
-  Stepper(const CodeMap& code, const CallIndex& index, bool from_start, bool thrifty, OnMismatch on_mismatch);
+  Stepper(const CodeMap& code, const CallIndex& index, bool from_start, bool budgeted, OnMismatch on_mismatch);
 
-  void step(const cw_event& event);
+  void step(const Event& event);
 
   // Forgets the goroutines whose exits were lost, and takes the state of those that lost their place from their stacks.
   void resynchronise(const Snapshot& earlier, const Snapshot& later,
@@ -65,10 +65,10 @@ class Stepper {
   };
 
   bool may_work(std::uint64_t now);
-  void advance(Tracked& goroutine, const cw_event& event);
-  void finish(const Tracked& goroutine, const cw_event& event);
-  const Transition& transition(State from, const cw_event& event);
-  EventSite& site_of(const cw_event& event);
+  void advance(Tracked& goroutine, const Event& event);
+  void finish(const Tracked& goroutine, const Event& event);
+  const Transition& transition(State from, const Event& event);
+  EventSite& site_of(const Event& event);
   EntryCounts* entry_of(std::span<const PointId> spawns);
   EntryCounts* entry_named(const std::string& function);
   void forget_states_if_heavy();
@@ -82,7 +82,7 @@ class Stepper {
   absl::flat_hash_map<State, bool> endings_;
   absl::node_hash_map<std::pair<Pc, std::uint32_t>, EventSite> sites_;
   absl::node_hash_map<std::string, EntryCounts> entries_;
-  bool thrifty_;
+  bool budgeted_;
   std::uint64_t work_counted_ = 0;
   std::uint64_t work_paid_at_ = 0;
   std::uint32_t lost_ = 0;

@@ -17,26 +17,26 @@ void Timeline::tell(const TraceStep& step) const {
   }
 }
 
-bool Timeline::is_by_runtime(const cw_event& spawn) {
-  return narrator_.position_of(spawn.pc).function.starts_with("runtime.");
+bool Timeline::is_by_runtime(const Event& spawn) {
+  return describer_.position_of(spawn.pc).function.starts_with("runtime.");
 }
 
-void Timeline::on_events(std::span<const cw_event> events) {
-  for (const cw_event& event : events) {
+void Timeline::on_events(std::span<const Event> events) {
+  for (const Event& event : events) {
     const bool after_gap = event.kind == CW_GAP || lost_.value_or(event.lost) != event.lost;
     lost_ = event.lost;
     if (after_gap && event.time >= last_gap_ + between_gaps) {
-      tell(Narrator::gap(last_gap_ = event.time));
+      tell(EventDescriber::gap(last_gap_ = event.time));
     }
     if (event.kind >= CW_GAP) {
       continue;
     }
     if (on_step_) {
-      on_step_(narrator_.tell(event));
+      on_step_(describer_.describe(event));
     }
     // The runtime's own goroutines are not followed, and those that it starts for the program show themselves.
     if (event.kind == CW_SPAWN && !is_by_runtime(event)) {
-      known_[event.object] = {event.time, event.pc, event};
+      known_[event.child()] = {event.time, event.pc, event};
     }
     if (event.kind == CW_EXIT) {
       known_.erase(event.goroutine);
@@ -48,7 +48,7 @@ void Timeline::on_events(std::span<const cw_event> events) {
   }
 }
 
-void Timeline::on_fault(const cw_fault& fault) { tell(narrator_.tell(fault)); }
+void Timeline::on_fault(const Fault& fault) { tell(describer_.describe(fault)); }
 
 void Timeline::on_snapshot(const Snapshot& snapshot) {
   if (!snapshot.defect.empty() || snapshot.goroutines.empty()) {
@@ -84,8 +84,13 @@ void Timeline::on_snapshot(const Snapshot& snapshot) {
              addresses_of(goroutine),
              wait};
     if (changed) {
-      tell({goroutine.id, known.place->site, goroutine.parked ? "is seen waiting: " + known.state : "is seen running",
-            goroutine.parked ? "wait" : "run", 0, known.objects, snapshot.finished});
+      tell({goroutine.id,
+            known.place->site,
+            goroutine.parked ? "is seen waiting: " + known.state : "is seen running",
+            goroutine.parked ? "wait" : "run",
+            {},
+            known.objects,
+            snapshot.finished});
     }
   }
   forget_the_absent(snapshot);
@@ -115,11 +120,11 @@ std::vector<GoroutineState> Timeline::goroutines() {
   std::vector<GoroutineState> states;
   for (const auto& [id, known] : known_) {
     GoroutineState& state = states.emplace_back(GoroutineState{.id = id, .time = known.time});
-    if (known.created_at != 0 && id != 1) {
-      state.created_at = narrator_.position_of(known.created_at);
+    if (known.created_at != 0 && id != main_goroutine) {
+      state.created_at = describer_.position_of(known.created_at);
     }
     if (known.event) {
-      TraceStep step = narrator_.tell(*known.event);
+      TraceStep step = describer_.describe(*known.event);
       state.state = step.goroutine == id ? "began " + step.operation : "started";
       state.site = std::move(step.position);
       state.waits_on = std::move(step.objects);

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "monitor/explain/narrator.hpp"
+#include "monitor/explain/event_describer.hpp"
 #include "monitor/stepping/generations.hpp"
 
 namespace chanwatch {
@@ -12,10 +12,10 @@ class Timeline {
  public:
   using OnStep = std::function<void(const TraceStep&)>;  // May be empty.
 
-  Timeline(const Subject& subject, OnStep on_step) : code_(subject), narrator_(code_), on_step_(std::move(on_step)) {}
+  Timeline(const Subject& subject, OnStep on_step) : code_(subject), describer_(code_), on_step_(std::move(on_step)) {}
 
-  void on_events(std::span<const cw_event> events);
-  void on_fault(const cw_fault& fault);
+  void on_events(std::span<const Event> events);
+  void on_fault(const Fault& fault);
   void on_snapshot(const Snapshot& snapshot);
 
   std::vector<GoroutineState> goroutines();  // By id.
@@ -27,8 +27,8 @@ class Timeline {
   };
   struct Known {
     std::uint64_t time = 0;  // When it was last heard of.
-    Pc created_at = 0;
-    std::optional<cw_event> event;  // If that was an event. The rest is from a look.
+    Pc created_at;
+    std::optional<Event> event;  // If that was an event. The rest is from a look.
     std::shared_ptr<const Place> place;
     std::string state;
     std::vector<Address> objects;
@@ -36,14 +36,14 @@ class Timeline {
   };
 
   void tell(const TraceStep& step) const;
-  bool is_by_runtime(const cw_event& spawn);
+  bool is_by_runtime(const Event& spawn);
   void forget_the_absent(const Snapshot& snapshot);
 
   CodeMap code_;
-  Narrator narrator_;
+  EventDescriber describer_;
   OnStep on_step_;
   absl::flat_hash_map<GoroutineId, Known> known_;
-  Generations<bool> exited_{100'000};
+  Generations<GoroutineId, bool> exited_{100'000};
   std::optional<std::uint32_t> lost_;
   std::uint64_t last_gap_ = 0;
 };

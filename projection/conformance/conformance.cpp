@@ -307,7 +307,7 @@ std::vector<TraceStep> Conformance::trace(const std::vector<std::size_t>& edges)
                                : move.kind == Kind::Send   ? "sends on " + move.operation->subject + ", with no label"
                                                            : move.note;
     if (move.position.line != 0 && !action.empty()) {
-      steps.push_back({1, move.position, action,
+      steps.push_back({main_goroutine, move.position, action,
                        move.operation == nullptr                   ? "choice"
                        : move.operation->action == Action::Receive ? "receive"
                                                                    : "send"});
@@ -359,8 +359,8 @@ Finding Conformance::finding_for(const Move& move, std::string fault, std::strin
   }
   Finding finding = fragments::outline(chanwatch::Kind::ProtocolViolation,
                                        move.kind == Kind::Panic ? "panic" : operation_of(move), stack);
-  finding.trace.push_back({1, move.position, got, finding.operation});
-  finding.goroutines = {1};
+  finding.trace.push_back({main_goroutine, move.position, got, finding.operation});
+  finding.goroutines = {main_goroutine};
   contract_.blame(finding, std::array{state}, std::move(fault), std::move(got));
   return finding;
 }

@@ -2,10 +2,13 @@
 
 #include "session/live/session.hpp"
 #include "session/output/console.hpp"
+#include "session/output/write_queue.hpp"
 
 namespace chanwatch {
 
-int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration) {
+namespace {
+
+int attach(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration) {
   options.budget = options.budget.value_or(production_budget);
   refuse_shared_files(options, {});
   settle_trace_file(options, pid);
@@ -33,6 +36,12 @@ int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds dur
                                      : process.replaced()                ? "the target has started another program"
                                      : signalled && duration.count() > 0 ? "a signal ended the watch early"
                                                                          : ""}));
+}
+
+}  // namespace
+
+int attach_command(WatchOptions options, pid_t pid, std::chrono::nanoseconds duration) {
+  return with_write_queue([&] { return attach(std::move(options), pid, duration); });
 }
 
 }  // namespace chanwatch

@@ -4,14 +4,15 @@
 #include "collector/probing/tracer.hpp"
 #include "collector/process/process.hpp"
 #include "monitor/monitor.hpp"
-#include "session/watch/crowd.hpp"
+#include "session/watch/shared_budget.hpp"
 
 namespace chanwatch {
 
 // Reads what watching a process costs, and holds the monitor's requests to the budget.
 class Meter {
  public:
-  Meter(const Process& process, Budget budget, Crowd* crowd);  // In a crowd, it is for one thread.
+  Meter(const Process& process, Budget budget,
+        SharedBudget* shared_budget);  // Among many sessions, it is for one thread.
 
   void count_probes_of(const Tracer& tracer) { tracer_ = &tracer; }
 
@@ -29,17 +30,17 @@ class Meter {
   struct Reading {
     Clocks clocks;
     double own_cpu = 0;
-    double governing = 0;
+    double throttling = 0;
     std::uint64_t hits = 0;
 
-    double paced_cpu() const { return own_cpu - governing; }
+    double paced_cpu() const { return own_cpu - throttling; }
   };
 
   void read();
 
   const Process& process_;
   Budget budget_;
-  Crowd* crowd_;
+  SharedBudget* shared_budget_;
   const Tracer* tracer_ = nullptr;
   Pacer pacer_;
   Clocks first_;
@@ -48,7 +49,7 @@ class Meter {
   double allowed_ = 0;
   double helpers_ = 0;
   double others_before_look_ = 0;
-  bool borrowing_ = false;  // The crowd's reserve pays for this look.
+  bool borrowing_ = false;  // The shared reserve pays for this look.
   double borrowed_ = 0;
   double may_borrow_at_ = 0;
 };

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <iostream>
+#include <nlohmann/json.hpp>
 
 #include "collector/binary/build_info.hpp"
 #include "collector/process/host.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "monitor/protocol/script.hpp"
+#include "monitor/protocol/monitored_protocol.hpp"
 #include "session/output/console.hpp"
 #include "static/model/model_file.hpp"
 
@@ -26,18 +26,18 @@ Recording::Recording(const WatchOptions& options, const GoBinary& binary, const 
   opening.program = binary.name();
   opening.standard_prefix = subject.standard_prefix;
   opening.from_start = mode.from_start;
-  opening.thrifty = mode.thrifty;
+  opening.budgeted = mode.budgeted;
   opening.one_verdict = mode.one_verdict;
   opening.stall = mode.stall;
   opening.match = subject.match;
-  opening.contract = mode.script == nullptr ? "" : protocol::encode_contract(mode.script->contract);
+  opening.contract = mode.monitored == nullptr ? "" : protocol::encode_contract(mode.monitored->contract);
   if (preamble == nullptr) {
     preamble = Recorder::prepare(binary, subject.model == nullptr ? "" : encode_model(*subject.model));
   }
   recorder_ = std::make_unique<Recorder>(options_, opening, binary, std::move(preamble));
 }
 
-void Recording::add_events(std::span<const cw_event> events) {
+void Recording::add_events(std::span<const Event> events) {
   if (recorder_) {
     recorder_->add_events(events);
   }

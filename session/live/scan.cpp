@@ -30,7 +30,7 @@ Summary scan_core(const WatchOptions& options, const ScanOptions& scan, Output& 
   const Knowledge knowledge(options, core.binary());
   const MonitorOptions mode{.one_verdict = true,
                             .stall = static_cast<std::uint64_t>(options.stall.count()),
-                            .narrate = !options.html.empty()};
+                            .with_traces = !options.html.empty()};
   Look look{look_at_core(core, Depth::Heap), Look::Purpose::Core, Depth::Heap};
   // The dump has a clock of its own, and was taken no earlier than the last time that its runtime noted.
   std::uint64_t time = 0;

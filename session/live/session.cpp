@@ -10,26 +10,24 @@
 #include "base/printable.hpp"
 #include "collector/process/host.hpp"
 #include "session/output/console.hpp"
-#include "session/scripts.hpp"
+#include "session/protocol_options.hpp"
 
 namespace chanwatch {
 namespace {
 
-constexpr std::size_t batch_size = 4096;
-constexpr int batches_between_looks = 64;
 constexpr std::uint64_t longest_rest = 10'000'000;
-constexpr std::uint64_t thrifty_rest = 100'000'000;
-constexpr std::uint64_t frugal_rest = 500'000'000;
-constexpr std::size_t frugal_ring = 256 << 10;
-constexpr std::uint64_t vitals_period = 500'000'000;
+constexpr std::uint64_t budgeted_rest = 100'000'000;
+constexpr std::uint64_t shared_rest = 500'000'000;
+constexpr std::size_t shared_ring = 256 << 10;
+constexpr std::uint64_t stats_period = 500'000'000;
 
 MonitorOptions with_options(MonitorOptions mode, const WatchOptions& options, const GoBinary& binary) {
-  mode.script = script_for(options, binary);
-  mode.thrifty = options.budget.value_or(0) > 0;
+  mode.monitored = protocol_to_monitor(options, binary);
+  mode.budgeted = options.budget.value_or(0) > 0;
   mode.stall = options.stall.count();
   mode.pause_every = options.pause_every.count();
-  mode.witness = !options.record.empty();
-  mode.narrate = !options.html.empty();
+  mode.for_recording = !options.record.empty();
+  mode.with_traces = !options.html.empty();
   return mode;
 }
 
@@ -49,22 +47,22 @@ Session::Session(const Process& process, const WatchOptions& options, MonitorOpt
 }
 
 Session::Session(const Process& process, const WatchOptions& options, Output& output, const Program& program,
-                 Crowd& crowd)
-    : Session(process, options, {}, output, &program, &crowd) {}
+                 SharedBudget& shared_budget)
+    : Session(process, options, {}, output, &program, &shared_budget) {}
 
 Session::Session(const Process& process, const WatchOptions& options, MonitorOptions mode, Output& output,
-                 const Program* program, Crowd* crowd)
+                 const Program* program, SharedBudget* shared_budget)
     : process_(process),
       options_(options),
       output_(output),
       program_(program),
-      crowd_(crowd),
+      shared_budget_(shared_budget),
       inspector_(process),
       mode_(with_options(std::move(mode), options, process.binary())),
       probes_(program != nullptr ? program->probes
-              : mode_.script == nullptr
+              : mode_.monitored == nullptr
                   ? nullptr
-                  : Tracer::plan_with_protocol(process.binary(), mode_.thrifty, role_functions(*mode_.script))),
+                  : Tracer::plan_with_protocol(process.binary(), mode_.budgeted, role_functions(*mode_.monitored))),
       own_knowledge_(program == nullptr ? std::make_unique<Knowledge>(options, process.binary()) : nullptr),
       knowledge_(program == nullptr ? *own_knowledge_ : program->knowledge),
       monitor_(program == nullptr ? Monitor::index(knowledge_.subject) : program->indexes, mode_),
@@ -74,17 +72,15 @@ Session::Session(const Process& process, const WatchOptions& options, MonitorOpt
                .container = container_of(process.pid())},
       recording_(options, process.binary(), knowledge_.subject, mode_, opening_,
                  program == nullptr ? nullptr : program->preamble),
-      meter_(process, budget(), crowd) {
+      events_(monitor_, recording_),
+      meter_(process, budget(), shared_budget),
+      looks_(process, inspector_, monitor_, mode_, recording_, events_, meter_, shared_budget, opening_.time) {
   set_limits(0);
 }
 
 Budget Session::budget() const {
   const double share = options_.budget.value_or(0);
-  return crowd_ == nullptr ? Budget{share} : crowd_->budget(share);
-}
-
-std::unique_lock<std::timed_mutex> Session::take_turn() const {
-  return crowd_ == nullptr ? std::unique_lock<std::timed_mutex>() : crowd_->take_turn();
+  return shared_budget_ == nullptr ? Budget{share} : shared_budget_->budget(share);
 }
 
 void Session::set_limits(std::size_t reserved_memory) {
@@ -93,48 +89,14 @@ void Session::set_limits(std::size_t reserved_memory) {
 }
 
 void Session::attach_probes() {
-  const std::size_t usual_ring = crowd_ == nullptr ? Tracer::Options{}.ring_bytes : frugal_ring;
+  const std::size_t usual_ring = shared_budget_ == nullptr ? Tracer::Options{}.ring_bytes : shared_ring;
   const Tracer::Options options{.ring_bytes = options_.ring_bytes > 0 ? options_.ring_bytes : usual_ring,
                                 .drop_one_in = options_.drop_one_in,
                                 .budget = budget(),
-                                .frugal = crowd_ != nullptr,
+                                .one_of_many = shared_budget_ != nullptr,
                                 .plan = probes_};
   set_limits(Tracer::buffer_bytes(options));
-  tracer_ = std::make_unique<Tracer>(process_, options);
-  meter_.count_probes_of(*tracer_);
-  batch_.resize(batch_size);
-  complete_from_ = monotonic_now();
-}
-
-// Returns whether it got to the end of the queue.
-bool Session::drain() {
-  if (tracer_ == nullptr) {
-    return true;
-  }
-  // A fault is explained by the events before it, which are queued by the time that it is.
-  std::vector<cw_fault> faults;
-  while (faults.size() < batch_size) {
-    const std::optional<cw_fault> fault = tracer_->pop_fault();
-    if (!fault) {
-      break;
-    }
-    faults.push_back(*fault);
-  }
-  std::size_t count = batch_size;
-  for (int round = 0; round < batches_between_looks && count == batch_size; ++round) {
-    count = tracer_->pop_events(batch_);
-    const auto end = std::remove_if(batch_.data(), batch_.data() + count, [&](const cw_event& event) {
-      return event.time < complete_from_ || event.time > complete_until_;
-    });
-    const std::span<const cw_event> events(batch_.data(), end);
-    recording_.add_events(events);
-    monitor_.on_events(events);
-  }
-  for (const cw_fault& fault : faults) {
-    recording_.add(fault);
-    monitor_.on_fault(fault);
-  }
-  return count < batch_size && faults.size() < batch_size;
+  meter_.count_probes_of(events_.attach(process_, options));
 }
 
 // Returns whether a finding is a reason to write the flight recorder's window.
@@ -148,8 +110,7 @@ bool Session::publish() {
     }
     wants_window = recording_.is_reason_for_window(finding) || wants_window;
   }
-  if (std::optional<Tracing> tracing = tracer_ == nullptr ? std::nullopt : tracer_->tracing();
-      tracing && tracing != tracing_) {
+  if (std::optional<Tracing> tracing = events_.tracing(); tracing && tracing != tracing_) {
     const TracingChange change{monotonic_now(), *tracing};
     output_.write(change.tracing, change.time);
     recording_.add(change);
@@ -159,13 +120,13 @@ bool Session::publish() {
   return wants_window;
 }
 
-void Session::publish_vitals() {
-  last_vitals_ = monotonic_now();
+void Session::publish_stats() {
+  last_stats_ = monotonic_now();
   const Summary& counts = monitor_.counts();
   const Cost cost = meter_.cost().value_or(Cost{});
   output_.update(
       {.events = counts.events,
-       .dropped = tracer_ == nullptr ? 0 : tracer_->lost(),
+       .dropped = events_.lost(),
        .pauses = counts.pauses,
        .started = counts.work.value_or(Work{}).goroutines,
        .cost_seconds = cost.own_seconds + cost.probe_seconds,
@@ -179,9 +140,14 @@ void Session::publish_vitals() {
   output_.beat();
 }
 
+void Session::write_window() {
+  looks_.pause_if_stale();
+  recording_.write_window(closing());
+}
+
 Closing Session::closing() {
   const std::optional<Cost> cost = meter_.cost();
-  return {monotonic_now(), tracer_ == nullptr ? 0 : tracer_->lost(), "", cost, meter_.target_seconds()};
+  return {monotonic_now(), events_.lost(), "", cost, meter_.target_seconds()};
 }
 
 // Under a budget, a request that is overdue is one that cannot be afforded yet.
@@ -192,19 +158,19 @@ std::uint64_t Session::rest() const {
   if (!budget().limited()) {
     return std::min(until_due, longest_rest);
   }
-  const std::uint64_t longest = crowd_ == nullptr ? thrifty_rest : frugal_rest;
+  const std::uint64_t longest = shared_budget_ == nullptr ? budgeted_rest : shared_rest;
   return until_due == 0 && !request.pause ? longest : std::min(until_due, longest);
 }
 
 // Does what is due, then rests until more is or a descriptor is readable. Returns whether there is more to watch.
 bool Session::step(Child* child, int other_descriptor) {
-  const bool idle = drain();
-  const bool going_on = look_if_due(child) && monitor_.request().has_value();
+  const bool idle = events_.drain();
+  const bool going_on = looks_.take_if_due(child) && monitor_.request().has_value();
   if (publish()) {
     write_window();
   }
-  if (output_.serves_metrics() && monotonic_now() >= last_vitals_ + vitals_period) {
-    publish_vitals();
+  if (output_.serves_metrics() && monotonic_now() >= last_stats_ + stats_period) {
+    publish_stats();
   }
   const timespec timeout{0, static_cast<long>(going_on && idle ? rest() : 0)};
   std::array<pollfd, 3> sources{{{other_descriptor, POLLIN, 0},
@@ -216,9 +182,9 @@ bool Session::step(Child* child, int other_descriptor) {
 
 void Session::watch() {
   output_.begin(opening_.time, opening_.wall_offset);
-  for (std::uint64_t windows = crowd_->window_requests();
-       !crowd_->is_stopping() && !process_.exited() && step(nullptr, crowd_->stop_descriptor());) {
-    if (const std::uint64_t asked = crowd_->window_requests();
+  for (std::uint64_t windows = shared_budget_->window_requests();
+       !shared_budget_->is_stopping() && !process_.exited() && step(nullptr, shared_budget_->stop_descriptor());) {
+    if (const std::uint64_t asked = shared_budget_->window_requests();
         std::exchange(windows, asked) != asked && recording_.keeps_window()) {
       write_window();
     }
@@ -228,14 +194,10 @@ void Session::watch() {
 bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<std::uint64_t> deadline, Child* child) {
   output_.begin(opening_.time, opening_.wall_offset);
   // While we are stopped, nobody would shed a probe that became hot.
-  const auto shed_probes = [this] {
-    if (tracer_ != nullptr) {
-      tracer_->shed_all();
-    }
-  };
+  const auto shed_probes = [this] { events_.shed_all(); };
   for (bool going_on = true; going_on && !process_.exited() && (!deadline || monotonic_now() < *deadline);) {
     if (child != nullptr && child->stage() == Stage::AtExit) {
-      take_last_look(*child);
+      looks_.take_last(*child);
       break;
     }
     going_on = step(child, signals.descriptor());
@@ -250,23 +212,15 @@ bool Session::watch(Signals& signals, const OnSignal& on_signal, std::optional<s
   return !monitor_.request();
 }
 
-void Session::stop_tracing() {
-  if (tracer_ != nullptr && complete_until_ > monotonic_now()) {
-    complete_until_ = monotonic_now();
-    tracer_->finish();
-  }
-  while (!drain()) {
-  }
-}
-
 Summary Session::conclude(const Ending& ending) {
   const std::optional<Cost> cost = meter_.cost();
   bool writes_window = publish() || ending.abnormal;
-  stop_tracing();
-  const std::string unsure = take_closing_looks();
+  events_.stop();
+  const std::string unsure = looks_.take_closing(output_.has_gate(), leak_);
   // A later model needs something to prove from.
-  if (recording_ && !(mode_.one_verdict && last_was_consistent_) && (writes_window || !recording_.keeps_window())) {
-    take_witness(mode_.one_verdict ? Depth::Heap : Depth::Goroutines);
+  if (recording_ && !(mode_.one_verdict && looks_.last_was_consistent()) &&
+      (writes_window || !recording_.keeps_window())) {
+    looks_.pause_for_recording(mode_.one_verdict ? Depth::Heap : Depth::Goroutines);
   }
   monitor_.on_end();
   writes_window = publish() || writes_window;
@@ -280,14 +234,14 @@ Summary Session::conclude(const Ending& ending) {
   if (!recording_.finish(last)) {
     output_.fail();
   }
-  if (tracer_ != nullptr && tracer_->lost_faults() > 0) {
-    console::warning(counted(tracer_->lost_faults(), "channel fault") + " came too fast to be recorded");
+  if (events_.lost_faults() > 0) {
+    console::warning(counted(events_.lost_faults(), "channel fault") + " came too fast to be recorded");
   }
-  publish_vitals();
+  publish_stats();
   Summary summary = monitor_.summary();
   summary.tracing = tracing_;
   add_closing(summary, last);
-  if (tracer_ == nullptr && !mode_.one_verdict &&
+  if (!events_.is_attached() && !mode_.one_verdict &&
       std::ranges::any_of(std::array{Kind::SendOnClosed, Kind::DoubleClose, Kind::CloseNil},
                           [&](Kind fault) { return output_.gates_on(fault, Certainty::Proven); })) {
     summary.blind_spots.emplace_back("with no probes, channel faults go unseen");

@@ -1,6 +1,8 @@
 #include "session/output/console.hpp"
 
 #include <fmt/core.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -29,6 +31,11 @@ void say(std::string_view style, std::string_view topic, std::string_view text) 
 Context::Context(const std::string& subject) { context = subject + ": "; }
 
 Context::~Context() { context.clear(); }
+
+void start_log(bool verbose) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("chanwatch"));
+  spdlog::set_level(verbose ? spdlog::level::debug : spdlog::level::warn);
+}
 
 bool wants_colour(int descriptor) {
   const char* refusal = std::getenv("NO_COLOR");

@@ -6,6 +6,7 @@
 // What chanwatch says on standard error. Each function makes its text safe for a terminal.
 namespace chanwatch::console {
 
+void start_log(bool verbose);  // Of what chanwatch does, which only `verbose` shows.
 bool wants_colour(int descriptor);
 
 // While it lasts, what this thread says starts with `subject`.

@@ -62,7 +62,7 @@ void Documents::add(const Finding& finding) {
 Page Documents::make_page(const Subject& subject, const Summary& summary) {
   Page page{.command = command_, .base = working_directory(), .standard_prefix = subject.standard_prefix};
   page.summary = summary;
-  absl::flat_hash_set<std::uint64_t> proven_stuck;
+  absl::flat_hash_set<GoroutineId> proven_stuck;
   for (const auto& [finding, counts, charts] : findings_) {
     if (finding.certainty == Certainty::Proven && is_deadlock(finding.kind)) {
       proven_stuck.insert(finding.goroutines.begin(), finding.goroutines.end());
@@ -70,7 +70,7 @@ Page Documents::make_page(const Subject& subject, const Summary& summary) {
   }
   for (ShownFinding& shown : findings_) {
     if (shown.finding.certainty == Certainty::Proven ||
-        !std::ranges::all_of(shown.finding.goroutines, [&](std::uint64_t id) { return proven_stuck.contains(id); })) {
+        !std::ranges::all_of(shown.finding.goroutines, [&](GoroutineId id) { return proven_stuck.contains(id); })) {
       page.findings.push_back(std::move(shown));
     }
   }

@@ -153,9 +153,9 @@ bool Output::gates_on(Kind kind, Certainty certainty) const {
 
 bool Output::serves_metrics() const { return shared_->server != nullptr; }
 
-void Output::update(const Vitals& vitals) {
+void Output::update(const TargetStats& stats) {
   if (target_) {
-    shared_->server->metrics().update(*target_, vitals);
+    shared_->server->metrics().update(*target_, stats);
   }
 }
 

@@ -37,7 +37,7 @@ class Output {
   bool has_gate() const;
   bool gates_on(Kind kind, Certainty certainty) const;
   bool serves_metrics() const;
-  void update(const Vitals& vitals);
+  void update(const TargetStats& stats);
   void add_overhead(double cost_seconds, double allowed_seconds);
   void beat();
 

@@ -13,6 +13,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/quiet_thread.hpp"
+#include "session/commands.hpp"
 #include "session/live/signals.hpp"
 #include "session/output/console.hpp"
 
@@ -166,5 +167,11 @@ bool WriteQueue::finish() {
 }
 
 bool WriteQueue::is_full() { return std::ranges::any_of(Backlogs::instance().all(), &Backlog::is_full); }
+
+int with_write_queue(const std::function<int()>& command) {
+  WriteQueue queue;
+  const int ended = command();
+  return queue.finish() || ended == status::findings ? ended : status::failed;
+}
 
 }  // namespace chanwatch

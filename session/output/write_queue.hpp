@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 namespace chanwatch {
@@ -21,5 +22,8 @@ class WriteQueue {
 
   static bool is_full();  // Some reader is so far behind that text is being dropped.
 };
+
+// Runs a command with a queue. Lost output makes it fail, unless it has findings.
+int with_write_queue(const std::function<int()>& command);
 
 }  // namespace chanwatch

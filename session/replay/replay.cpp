@@ -9,9 +9,9 @@
 #include "session/models.hpp"
 #include "session/output/console.hpp"
 #include "session/output/output.hpp"
+#include "session/protocol_options.hpp"
 #include "session/replay/replayer.hpp"
 #include "session/replay/time_order.hpp"
-#include "session/scripts.hpp"
 
 namespace chanwatch {
 namespace {
@@ -38,19 +38,21 @@ std::uint64_t parse_moment(const std::string& text, const Opening& opening) {
 }
 
 std::optional<StepFilter> history_of(const ReplayOptions& replay) {
-  StepFilter::Wanted wanted{.goroutine = replay.goroutine};
+  StepFilter::Wanted wanted{.goroutine = GoroutineId(replay.goroutine)};
   const std::string& channel = replay.channel;
   if (channel.empty()) {
     return replay.goroutine == 0 ? std::nullopt : std::optional(StepFilter(wanted));
   }
   const std::size_t colon = channel.rfind(':');
   wanted.made_at.file = channel.substr(0, colon);
+  std::uint64_t address = 0;
   if (colon != std::string::npos
           ? !absl::SimpleAtoi(channel.substr(colon + 1), &wanted.made_at.line) || wanted.made_at.line == 0
-          : !channel.starts_with("0x") || !absl::SimpleHexAtoi(channel, &wanted.address)) {
+          : !channel.starts_with("0x") || !absl::SimpleHexAtoi(channel, &address)) {
     throw Error("--channel " + channel + " names no channel",
                 "give its address, such as 0xc000074060, or the line that makes it, such as pool.go:31");
   }
+  wanted.address = Address(address);
   return StepFilter(wanted);
 }
 
@@ -81,7 +83,7 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
   const std::uint64_t until = replay.until.empty() ? UINT64_MAX : parse_moment(replay.until, opening);
   LateFile perfetto_file({"--perfetto", replay.perfetto});
   Output output(replay.perfetto == "-" ? STDERR_FILENO : STDOUT_FILENO, "replay", options);
-  const std::shared_ptr<const Script> script = script_for(options, playback, name);
+  const std::shared_ptr<const MonitoredProtocol> monitored = protocol_to_monitor(options, playback, name);
   const Knowledge knowledge(options, playback, name);
   if (opening.pid != 0) {
     output.set_origin({opening.pid, opening.program, opening.container});
@@ -125,8 +127,8 @@ int replay_command(const WatchOptions& options, const ReplayOptions& replay) {
       {.own_model = options.model.empty() && options.source.empty(),
        .stall = static_cast<std::uint64_t>(options.stall.count()),
        .until = until,
-       .narrate = !options.html.empty(),
-       .script = script,
+       .with_traces = !options.html.empty(),
+       .monitored = monitored,
        .timeline = perfetto || history || lists_goroutines ? &timeline : nullptr,
        .on_finding = on_finding,
        .on_tracing = on_tracing,

@@ -7,11 +7,11 @@ namespace {
 
 MonitorOptions mode_of(const Opening& opening, const Replayer::Options& options) {
   return {.from_start = opening.from_start,
-          .thrifty = opening.thrifty && options.own_model,
+          .budgeted = opening.budgeted && options.own_model,
           .one_verdict = opening.one_verdict,
           .stall = options.stall > 0 ? options.stall : opening.stall,
-          .narrate = options.narrate,
-          .script = options.script};
+          .with_traces = options.with_traces,
+          .monitored = options.monitored};
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ void Replayer::take(Gap) {
 void Replayer::take(Events& events) {
   publish();
   if (options_.until != UINT64_MAX) {
-    std::erase_if(events, [&](const cw_event& event) { return event.time > options_.until; });
+    std::erase_if(events, [&](const Event& event) { return event.time > options_.until; });
   }
   monitor_.on_events(events);
   if (options_.timeline != nullptr) {
@@ -40,7 +40,7 @@ void Replayer::take(Events& events) {
   }
 }
 
-void Replayer::take(const cw_fault& fault) {
+void Replayer::take(const Fault& fault) {
   monitor_.on_fault(fault);
   if (options_.timeline != nullptr) {
     options_.timeline->on_fault(fault);

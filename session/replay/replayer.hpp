@@ -13,8 +13,8 @@ class Replayer {
     bool own_model = true;    // The subject's model, or its lack of one, is the recording's.
     std::uint64_t stall = 0;  // Unless it is 0, it replaces the recording's.
     std::uint64_t until = UINT64_MAX;
-    bool narrate = false;
-    std::shared_ptr<const Script> script;
+    bool with_traces = false;
+    std::shared_ptr<const MonitoredProtocol> monitored;
     Timeline* timeline = nullptr;
     std::function<void(const Finding&)> on_finding = [](const Finding&) {};
     std::function<void(const TracingChange&)> on_tracing = [](const TracingChange&) {};
@@ -30,7 +30,7 @@ class Replayer {
  private:
   void take(Gap gap);
   void take(Events& events);
-  void take(const cw_fault& fault);
+  void take(const Fault& fault);
   void take(Look& look);
   void take(const TracingChange& change);
   void take(const Closing& closing) { closing_ = closing; }

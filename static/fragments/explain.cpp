@@ -120,15 +120,15 @@ std::vector<TraceStep> trace_of(const checker::System& system, const checker::Fa
   const auto add = [&](checker::GoroutineId goroutine, const Position& position, std::string action,
                        const char* operation, checker::GoroutineId other) {
     const bool follows_here =
-        !trace.empty() && trace.back().goroutine == goroutine + 1 && trace.back().position == position;
+        !trace.empty() && trace.back().goroutine == main_goroutine + goroutine && trace.back().position == position;
     const bool repeats = follows_here && trace.back().action == action;
     // The branch that led to a panic is no step of the source.
     if (std::string_view(operation) == "panic" && follows_here && trace.back().action.starts_with("takes")) {
       trace.pop_back();
     }
     if (!action.empty() && !(repeats && action.starts_with("takes"))) {
-      trace.push_back({goroutine + 1, position, std::move(action), operation,
-                       other == checker::no_goroutine ? 0 : std::uint64_t{other} + 1});
+      trace.push_back({main_goroutine + goroutine, position, std::move(action), operation,
+                       other == checker::no_goroutine ? GoroutineId() : main_goroutine + other});
     }
   };
   for (const checker::Event& event : failure.counterexample.events) {
@@ -260,7 +260,7 @@ Finding explain(const checker::System& system, const checker::Failure& failure, 
   finding.trace = trace_of(system, failure, locate);
   tell_of_panics(finding);
   if (failure.goroutine != checker::no_goroutine) {
-    finding.goroutines = {failure.goroutine + 1};
+    finding.goroutines = {main_goroutine + failure.goroutine};
   }
   if (failure.kind == FailureKind::Stuck) {
     constexpr std::array names{"piles-up", "abandoned", "lingers"};
@@ -275,7 +275,7 @@ Finding explain(const checker::System& system, const checker::Failure& failure, 
     if (!found.empty() && site_among(found).position.line != 0 &&
         std::ranges::none_of(finding.related,
                              [&](const Related& known) { return known.position == site_among(found).position; })) {
-      finding.related.push_back({role, site_among(found).position, std::move(message), goroutine});
+      finding.related.push_back({role, site_among(found).position, std::move(message), GoroutineId(goroutine)});
     }
   };
   if (failure.closed_at) {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "report/source.hpp"
+#include "base/source_file.hpp"
 
 namespace chanwatch {
 namespace {

@@ -82,7 +82,7 @@ Finding Findings::of(const Scope& scope, const Composition& composition, const c
     const Position site = story.last_action.value_or(start_of(story.root, action));
     finding = fragments::outline(Kind::PropertyViolation, "assert", {{site, first_line(site)}});
     finding.proof = "future";
-    finding.goroutines = {failure.goroutine + 1};
+    finding.goroutines = {main_goroutine + failure.goroutine};
     finding.message = fmt::format("after this, {}{}{}", node.text, story.values.empty() ? "" : ": ", story.values);
     if (story.last_sender) {
       finding.related.push_back({"counterpart", *story.last_sender, "what it last received was sent here"});
@@ -112,7 +112,8 @@ Finding Findings::of(const Scope& scope, const Composition& composition, const c
   finding.trace = story.trace;
   if (failure.goroutine != checker::no_goroutine) {
     const bool waits = property_of(failure.kind) != checker::Property::Safety;
-    finding.trace.push_back({failure.goroutine + 1, node.op == Op::Assert ? in_file(node.line) : finding.site,
+    finding.trace.push_back({main_goroutine + failure.goroutine,
+                             node.op == Op::Assert ? in_file(node.line) : finding.site,
                              node.op == Op::Assert ? "fails an assertion"
                              : waits               ? "waits for ever"
                                                    : "panics",

@@ -239,10 +239,10 @@ class Replay {
     }
     const Cells values = read(frame, node.operands);
     const std::optional<std::size_t> way = node.op == Op::Select ? std::optional(event.way) : std::nullopt;
-    TraceStep step{.goroutine = event.goroutine + 1,
+    TraceStep step{.goroutine = main_goroutine + event.goroutine,
                    .position = find_site_(goroutine.root, {frame.future, frame.at, way}),
                    .operation = node.op == Op::Wait ? "join" : name_of(node.op),
-                   .peer = event.other == checker::no_goroutine ? 0 : event.other + 1};
+                   .peer = event.other == checker::no_goroutine ? GoroutineId() : main_goroutine + event.other};
     if (node.op == Op::Select) {
       communicate(goroutine, node.cases[event.way], step);
       step.action += step.peer == 0 ? "" : fmt::format(", with goroutine {}", step.peer);

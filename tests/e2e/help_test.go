@@ -21,3 +21,14 @@ func TestEveryHelpHasExamplesOfRealOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsForTestsAreAcceptedButNotShown(t *testing.T) {
+	for _, page := range []string{"run --help", "attach --help", "watch --help", "manual man", "manual bash", "manual zsh"} {
+		text := strings.ReplaceAll(succeed(t, chanwatch, strings.Fields(page)...).stdout(), `\-`, "-")
+		wantText(t, page, text, "--ring-size")
+		if shown := regexp.MustCompile(`pause-every|drop-events`).FindString(text); shown != "" {
+			t.Errorf("%s shows --%s", page, shown)
+		}
+	}
+	refuses(t, "no such process", "attach", "--pause-every", "1ms", "--drop-events", "2", "2147483647")
+}

@@ -1,8 +1,8 @@
 // A Go executable is too large to mutate well, so an input is a list of patches to one. It may also be a whole file.
+#include "collector/arch/call_sites.hpp"
 #include "collector/binary/module_data.hpp"
 #include "collector/fingerprint/function_code.hpp"
 #include "collector/heap/stack_maps.hpp"
-#include "collector/probing/call_sites.hpp"
 #include "collector/recording/chunk.hpp"
 #include "collector/recording/redaction.hpp"
 #include "tests/fuzz/fixtures.hpp"
@@ -36,12 +36,12 @@ struct Original {
                                     module.function_records, module.function_table}) {
       add(table);
     }
-    for (const AddressRange range : {module.text, module.types, module.data})
+    for (const LinkedRange range : {module.text, module.types, module.data})
       add(binary.bytes_at(range.begin, range.size()));
     add(binary.bytes_at(module.funcdata, 1 << 16));
     for (const char* name : {"runtime.chansend", "runtime.closechan", "runtime.newproc", "runtime.waitReason.String"}) {
       const CompiledFunction& function = *binary.function_named(name);
-      add(binary.bytes_at(function.entry, function.end - function.entry));
+      add(binary.code_of(function));
       add(bytes::slice(module.function_records, function.record, 64));
     }
   }

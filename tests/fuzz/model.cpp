@@ -49,7 +49,7 @@ void monitor_with(const Model& model) {
   Monitor monitor(subject, {.from_start = true});
   for (const Record& record : recorded.records) {
     if (const auto* events = std::get_if<Events>(&record)) monitor.on_events(*events);
-    if (const auto* fault = std::get_if<cw_fault>(&record)) monitor.on_fault(*fault);
+    if (const auto* fault = std::get_if<Fault>(&record)) monitor.on_fault(*fault);
     if (const auto* look = std::get_if<Look>(&record)) monitor.on_look(*look);
   }
   const ModelCharts charts(model);

@@ -1,7 +1,7 @@
 // An input is a trace, or the bare messages of one, as `zstd -d` gives them.
 #include "collector/recording/chunk_reader.hpp"
 #include "collector/recording/codec.hpp"
-#include "monitor/protocol/script.hpp"
+#include "monitor/protocol/monitored_protocol.hpp"
 #include "report/perfetto.hpp"
 #include "session/replay/replayer.hpp"
 #include "tests/fuzz/fixtures.hpp"
@@ -28,16 +28,16 @@ std::string framed(std::string_view messages) {
 }
 
 // With no binary to name them, types are taken for labels in turn.
-std::shared_ptr<const Script> script_of(const Opening& opening) {
+std::shared_ptr<const MonitoredProtocol> monitored_protocol(const Opening& opening) {
   if (opening.contract.empty()) return nullptr;
-  Script script{protocol::decode_contract(opening.contract, "the input")};
-  for (std::uint32_t role = 0; role < script.contract.roles.size(); ++role)
-    script.probed.push_back(protocol::only(role));
-  script.type_name = [labels = script.contract.labels](std::uint64_t descriptor) {
+  MonitoredProtocol monitored{protocol::decode_contract(opening.contract, "the input")};
+  for (std::uint32_t role = 0; role < monitored.contract.roles.size(); ++role)
+    monitored.probed.push_back(protocol::only(role));
+  monitored.type_name = [labels = monitored.contract.labels](std::uint64_t descriptor) {
     const std::size_t index = descriptor / 32 % (labels.size() + 1);
     return "main." + (index < labels.size() ? labels[index].text : "Other");
   };
-  return std::make_shared<const Script>(std::move(script));
+  return std::make_shared<const MonitoredProtocol>(std::move(monitored));
 }
 
 void replay(std::string_view file, const Model* model) {
@@ -53,8 +53,8 @@ void replay(std::string_view file, const Model* model) {
   std::vector<Finding> findings;
   Replayer replayer(playback, subject,
                     {.own_model = false,
-                     .narrate = true,
-                     .script = script_of(opening),
+                     .with_traces = true,
+                     .monitored = monitored_protocol(opening),
                      .timeline = &timeline,
                      .on_finding = [&](const Finding& finding) { perfetto.add(findings.emplace_back(finding)); }});
   render(findings, replayer.replay(), opening.wall_offset);

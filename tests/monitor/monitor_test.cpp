@@ -11,8 +11,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::UnorderedElementsAre;
 
-constexpr std::uint64_t second = 1'000'000'000;
-
 // Answers the monitor's requests from a made-up process, on a made-up clock.
 class MonitorTest : public testing::Test {
  protected:
@@ -44,8 +42,8 @@ TEST_F(MonitorTest, NeverPausesAHealthyProcess) {
   EXPECT_THAT(summary.unproven[0].why, HasSubstr("there is no model"));
 }
 
-TEST_F(MonitorTest, WitnessesEachLongWaitOnceAndTheSamePlaceEverMoreRarely) {
-  monitor_.emplace(subject_without_model(), MonitorOptions{.witness = true});
+TEST_F(MonitorTest, RecordsEachLongWaitOnceAndTheSamePlaceEverMoreRarely) {
+  monitor_.emplace(subject_without_model(), MonitorOptions{.for_recording = true});
   const auto channel = process_.object();
   process_.hold(ReachGraph::roots, channel);
   watch(5 * second);
@@ -67,8 +65,8 @@ TEST_F(MonitorTest, WitnessesEachLongWaitOnceAndTheSamePlaceEverMoreRarely) {
   EXPECT_EQ(monitor_->summary().pauses, pauses + 1);
 }
 
-TEST_F(MonitorTest, AWitnessThatFailsChangesNoVerdict) {
-  monitor_.emplace(subject_without_model(), MonitorOptions{.witness = true});
+TEST_F(MonitorTest, ARecordingPauseThatFailsChangesNoVerdict) {
+  monitor_.emplace(subject_without_model(), MonitorOptions{.for_recording = true});
   const auto channel = process_.object();
   process_.hold(ReachGraph::roots, channel);
   process_.receiver(2, {channel});
@@ -77,23 +75,23 @@ TEST_F(MonitorTest, AWitnessThatFailsChangesNoVerdict) {
 }
 
 TEST_F(MonitorTest, TellsWhatLedToAFindingAmidOtherWork) {
-  monitor_.emplace(subject_without_model(), MonitorOptions{.narrate = true});
+  monitor_.emplace(subject_without_model(), MonitorOptions{.with_traces = true});
   const auto node = process_.object();
-  const Address channel = 0x1000 + node;
-  std::vector<cw_event> events{{1, 1, 10, channel, 0, CW_MAKE},
-                               {2, 1, 11, 2, 0, CW_SPAWN},
-                               {3, 9, 12, channel, 0, CW_SEND},
-                               {4, 9, 0, 0, 0, CW_EXIT},
-                               {5, 2, 2, channel, 1, CW_RECEIVE}};
+  const std::uint64_t channel = 0x1000 + node;
+  std::vector<Event> events{{1, GoroutineId(1), Pc(10), channel, 0, CW_MAKE},
+                            {2, GoroutineId(1), Pc(11), 2, 0, CW_SPAWN},
+                            {3, GoroutineId(9), Pc(12), channel, 0, CW_SEND},
+                            {4, GoroutineId(9), Pc(0), 0, 0, CW_EXIT},
+                            {5, GoroutineId(2), Pc(2), channel, 1, CW_RECEIVE}};
   for (std::uint64_t other = 100; other < 30'000; ++other) {
-    events.push_back({other, other, 13, other << 16, 1, CW_SEND});
+    events.push_back({other, GoroutineId(other), Pc(13), other << 16, 1, CW_SEND});
   }
   monitor_->on_events(events);
   process_.receiver(2, {node});
   std::vector<std::string> told;
   const std::vector<Finding> findings = watch(2 * second);
   for (const TraceStep& step : findings.at(0).trace) {
-    told.push_back(std::to_string(step.goroutine) + " " + step.operation);
+    told.push_back(fmt::to_string(step.goroutine) + " " + step.operation);
   }
   EXPECT_THAT(told, ElementsAre("1 make", "1 go", "9 send", "9 exit", "0 gap", "2 receive", "2 wait"));
 }
@@ -112,7 +110,7 @@ TEST_F(MonitorTest, PausesOnceForADeadlockAndRepeatsItsIdAsItGrows) {
   const std::vector<Finding> grown = watch(2 * second);
   ASSERT_EQ(grown.size(), 1U);
   EXPECT_EQ(grown[0].id, first[0].id);
-  EXPECT_THAT(grown[0].goroutines, ElementsAre(2, 3));
+  EXPECT_THAT(grown[0].goroutines, ElementsAre(GoroutineId(2), GoroutineId(3)));
   EXPECT_EQ(monitor_->summary().findings, 1U);
 }
 
@@ -139,9 +137,9 @@ TEST_F(MonitorTest, OnlySuspectsWhatNoPauseCanConfirm) {
 TEST_F(MonitorTest, RetractsAProofOnALaterEventButNotOnAnEarlierOne) {
   process_.receiver(2, {process_.object()});
   ASSERT_EQ(watch(2 * second).size(), 1U);
-  monitor_->on_events(std::array{cw_event{.time = second, .goroutine = 2, .kind = CW_RECEIVE}});
+  monitor_->on_events(std::array{Event{.time = second, .goroutine = GoroutineId(2), .kind = CW_RECEIVE}});
   EXPECT_TRUE(monitor_->take_findings().empty());
-  monitor_->on_events(std::array{cw_event{.time = now_ + 1, .goroutine = 2, .kind = CW_SEND}});
+  monitor_->on_events(std::array{Event{.time = now_ + 1, .goroutine = GoroutineId(2), .kind = CW_SEND}});
   const std::vector<Finding> findings = monitor_->take_findings();
   ASSERT_EQ(findings.size(), 1U);
   EXPECT_EQ(findings[0].kind, Kind::Retracted);
@@ -166,7 +164,7 @@ TEST_F(MonitorTest, NamesACycleBeforeThoseWhoWaitOnIt) {
   const std::vector<Finding> findings = watch(2 * second);
   ASSERT_EQ(findings.size(), 3U);
   EXPECT_TRUE(findings.front().root_cause);
-  EXPECT_THAT(findings.front().cycle, UnorderedElementsAre(3, 4));
+  EXPECT_THAT(findings.front().cycle, UnorderedElementsAre(GoroutineId(3), GoroutineId(4)));
   EXPECT_EQ(findings.back().site.line, 2U);
   EXPECT_FALSE(findings.back().root_cause);
 }
@@ -182,7 +180,8 @@ TEST_F(MonitorTest, SuspectsAWaitOnlyOnceItIsLong) {
 
 TEST_F(MonitorTest, MemoryIsBoundedHoweverManyChannelsComeAndGo) {
   for (std::uint64_t channel = 1; channel <= 1'000'000; ++channel) {
-    monitor_->on_events(std::array{cw_event{.goroutine = 1, .pc = 2, .object = channel * 96, .kind = CW_MAKE}});
+    monitor_->on_events(
+        std::array{Event{.goroutine = main_goroutine, .pc = Pc(2), .object = channel * 96, .kind = CW_MAKE}});
   }
   EXPECT_LE(monitor_->tracked(), 200'000U);
 }

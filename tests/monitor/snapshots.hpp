@@ -4,11 +4,13 @@
 
 namespace chanwatch {
 
+inline constexpr std::uint64_t second = 1'000'000'000;
+
 // A program in which the instruction before return address n is on line n.
 class NumberedLines : public Symbols {
  public:
   std::vector<SourceFrame> frames_at(Pc pc) const override {
-    return {{.function = "main.work", .file = "/src/main.go", .line = static_cast<std::uint32_t>(pc + 1)}};
+    return {{.function = "main.work", .file = "/src/main.go", .line = static_cast<std::uint32_t>(pc.value() + 1)}};
   }
 };
 
@@ -24,8 +26,8 @@ class SnapshotBuilder {
   using Node = ReachGraph::Node;
 
   SnapshotBuilder() {
-    snapshot_.stacks.push_back({{{1}}, true});
-    snapshot_.goroutines.push_back({.id = 1});
+    snapshot_.stacks.push_back({{{Pc(1)}}, true});
+    snapshot_.goroutines.push_back({.id = main_goroutine});
   }
 
   Node object() {
@@ -38,16 +40,16 @@ class SnapshotBuilder {
   // Returns the goroutine's own node.
   Node receiver(std::uint32_t line, const std::vector<Node>& channels) {
     while (snapshot_.stacks.size() < line) {
-      snapshot_.stacks.push_back({{{snapshot_.stacks.size() + 1}}, true});
+      snapshot_.stacks.push_back({{{Pc(snapshot_.stacks.size() + 1)}}, true});
     }
-    Goroutine goroutine{.id = snapshot_.goroutines.size() + 1,
-                        .created_at = 1,
+    Goroutine goroutine{.id = main_goroutine + snapshot_.goroutines.size(),
+                        .created_at = Pc(1),
                         .stack = line - 1,
                         .parked = true,
                         .wait = channels.size() == 1 ? Wait::Receive : Wait::Select,
                         .node = object()};
     for (const Node channel : channels) {
-      goroutine.objects.push_back({.address = 0x1000 + channel, .node = channel});
+      goroutine.objects.push_back({.address = Address(0x1000) + channel, .node = channel});
       hold(goroutine.node, channel);
     }
     return snapshot_.goroutines.emplace_back(goroutine).node;

@@ -22,7 +22,7 @@ Finding leak(std::string id, std::string function, std::uint32_t line, std::uint
           .operation = "send",
           .site = {"main.go", line, std::move(function)},
           .created_at = Position{"main.go", line - 1, "main.serve"},
-          .goroutines = {1},
+          .goroutines = {main_goroutine},
           .gained = gained,
           .source_digest = "text"};
 }

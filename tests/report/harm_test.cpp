@@ -8,7 +8,7 @@ namespace {
 constexpr std::uint64_t minute = 60'000'000'000;
 
 ShownFinding leak(std::string id, std::uint64_t first, std::uint64_t last, std::optional<std::uint64_t> pinned = {}) {
-  return {{.id = std::move(id), .goroutines = std::vector<std::uint64_t>(last), .pinned_bytes = pinned},
+  return {{.id = std::move(id), .goroutines = std::vector<GoroutineId>(last), .pinned_bytes = pinned},
           {{0, first}, {minute, last}}};
 }
 

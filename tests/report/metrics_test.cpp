@@ -3,8 +3,6 @@
 #include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
-#include <numeric>
-
 namespace chanwatch {
 namespace {
 
@@ -15,8 +13,8 @@ using testing::IsEmpty;
 constexpr std::uint64_t hour = 3'600'000'000'000;
 
 Finding found(std::uint32_t line, std::size_t count, Kind kind = Kind::PartialDeadlock) {
-  std::vector<std::uint64_t> goroutines(count);
-  std::iota(goroutines.begin(), goroutines.end(), 1);
+  std::vector<GoroutineId> goroutines;
+  while (goroutines.size() < count) goroutines.push_back(main_goroutine + goroutines.size());
   return {.id = std::to_string(line),
           .kind = kind,
           .site = {"/src/shop/pool/pool.go", line, "pool.Put"},
@@ -57,7 +55,7 @@ TEST_F(MetricsTest, AProofReplacesItsSuspicion) {
 TEST_F(MetricsTest, LaterSuspectsCountBesideEarlierProofs) {
   Finding suspected = found(9, 0);
   suspected.certainty = Certainty::Suspected;
-  suspected.goroutines = {7, 8};
+  suspected.goroutines = {GoroutineId(7), GoroutineId(8)};
   metrics_.update(shop_, found(9, 3));
   metrics_.update(shop_, suspected);
   EXPECT_EQ(sum("deadlocked_goroutines"), 5);
@@ -68,10 +66,10 @@ TEST_F(MetricsTest, ASuspicionLastsOnlyAsLongAsItsGoroutinesDo) {
     finding.certainty = Certainty::Suspected;
     metrics_.update(shop_, finding);
   }
-  metrics_.update(shop_, Vitals{.suspects = {{"9", 2}, {"10", 40}}});
+  metrics_.update(shop_, TargetStats{.suspects = {{"9", 2}, {"10", 40}}});
   EXPECT_EQ(sum("deadlocked_goroutines"), 2);
   EXPECT_EQ(sum("piled_up_goroutines"), 40);
-  metrics_.update(shop_, Vitals{.suspects = {{"9", 0}, {"10", 0}}});
+  metrics_.update(shop_, TargetStats{.suspects = {{"9", 0}, {"10", 0}}});
   for (const char* name : {"deadlocked_goroutines", "pinned_bytes", "piled_up_goroutines"}) {
     EXPECT_THAT(series(name), IsEmpty());
   }
@@ -81,7 +79,7 @@ TEST_F(MetricsTest, NoCounterFallsWhileItsSeriesLasts) {
   const Metrics::Target other = metrics_.add_target({8, "/bin/shop", "abc"});
   for (const Metrics::Target each : {shop_, other}) {
     metrics_.update(each, found(10, 1, Kind::DoubleClose));
-    metrics_.update(each, Vitals{.started = 5, .panics = {{"10", 20'000}}});
+    metrics_.update(each, TargetStats{.started = 5, .panics = {{"10", 20'000}}});
   }
   metrics_.end_target(other, 0);
   EXPECT_EQ(sum("safety_faults_total", hour), 40'000);
@@ -99,7 +97,7 @@ TEST_F(MetricsTest, SeriesAreBoundedAndNothingIsLost) {
 TEST_F(MetricsTest, AnEndedProcessKeepsItsFaultsForAWhileAndItsCountsForGood) {
   metrics_.update(shop_, found(9, 2));
   metrics_.update(shop_, found(10, 1, Kind::DoubleClose));
-  metrics_.update(shop_, Vitals{.events = 40});
+  metrics_.update(shop_, TargetStats{.events = 40});
   metrics_.end_target(shop_, 0);
   EXPECT_THAT(series("deadlocked_goroutines"), IsEmpty());
   EXPECT_EQ(sum("safety_faults_total"), 1);

@@ -14,17 +14,18 @@ using testing::HasSubstr;
 using testing::Not;
 
 CheckReport report_on(const std::string& file) {
-  const Finding leak{
-      .id = "9f2c41d0",
-      .certainty = Certainty::Possible,
-      .operation = "send",
-      .site = {file, 9, "main.fetch"},
-      .created_at = Position{file, 4, "main.main"},
-      .related = {{"made", {"/lib/pool.go", 2, "pool.New"}, "made here"}},
-      .message = "nothing receives from replies[i]",
-      .trace = {{0, {file, 4}, "starts goroutine 1"}, {1, {file, 8}, "locks mu"}, {0, {file, 5}, "returns"}},
-      .persistence = "abandoned",
-      .assuming = "len(items) = 2"};
+  const Finding leak{.id = "9f2c41d0",
+                     .certainty = Certainty::Possible,
+                     .operation = "send",
+                     .site = {file, 9, "main.fetch"},
+                     .created_at = Position{file, 4, "main.main"},
+                     .related = {{"made", {"/lib/pool.go", 2, "pool.New"}, "made here"}},
+                     .message = "nothing receives from replies[i]",
+                     .trace = {{GoroutineId(0), {file, 4}, "starts goroutine 1"},
+                               {GoroutineId(1), {file, 8}, "locks mu"},
+                               {GoroutineId(0), {file, 5}, "returns"}},
+                     .persistence = "abandoned",
+                     .assuming = "len(items) = 2"};
   const Finding excused{.id = "00c0ffee",
                         .kind = Kind::DoubleClose,
                         .certainty = Certainty::Possible,
@@ -74,7 +75,7 @@ TEST(Sarif, AnIgnoredFindingIsNoResultAndKeepsItsReason) {
 TEST(Sarif, ALongCounterexampleKeepsItsStartAndItsEnd) {
   CheckReport report = report_on("/src/a.go");
   std::vector<TraceStep>& trace = report.findings[0].trace;
-  trace.assign(25'000, {0, {"/src/a.go", 4}, "counts"});
+  trace.assign(25'000, {GoroutineId(0), {"/src/a.go", 4}, "counts"});
   trace.back().action = "blocks";
   const json steps = sarif_run(report)["results"][0]["codeFlows"][0]["threadFlows"][0]["locations"];
   ASSERT_EQ(steps.size(), 10'000);

@@ -20,7 +20,7 @@ Finding stuck_sender(const std::string& file) {
           .operation = "send",
           .site = {file, 2, "main.leave"},
           .created_at = Position{file, 3, "main.main"},
-          .goroutines = {21, 22},
+          .goroutines = {GoroutineId(21), GoroutineId(22)},
           .related = {{"made", {file, 1, "main.open"}, "the channel was made here"}},
           .message = "no live goroutine can still receive from departures"};
 }
@@ -87,9 +87,9 @@ TEST(Text, RepeatsAGrowingFindingOnlyWhenItHasDoubled) {
   TextReport report(false, {});
   Finding finding = stuck_sender("lobby.go");
   report.describe(finding);
-  finding.goroutines.push_back(23);
+  finding.goroutines.emplace_back(23);
   EXPECT_EQ(report.describe(finding), "");
-  finding.goroutines.push_back(24);
+  finding.goroutines.emplace_back(24);
   EXPECT_EQ(report.describe(finding),
             "partial-deadlock: 4 goroutines will never wake at lobby.go:2 in main.leave [9f2c41d0]\n");
 }

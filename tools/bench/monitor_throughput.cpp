@@ -22,10 +22,10 @@ constexpr std::size_t batch_size = 4096;
 constexpr std::size_t rounds = 9;
 constexpr double wanted_rate = 5e6;
 
-std::vector<cw_event> record(Child& child, const Process& process) {
+std::vector<Event> record(Child& child, const Process& process) {
   Tracer tracer(process, {.ring_bytes = std::size_t{128} << 20});
-  std::vector<cw_event> events;
-  std::vector<cw_event> batch(batch_size);
+  std::vector<Event> events;
+  std::vector<Event> batch(batch_size);
   const auto drain = [&] {
     while (const std::size_t count = tracer.pop_events(batch)) {
       events.insert(events.end(), batch.data(), batch.data() + count);
@@ -44,10 +44,10 @@ std::vector<cw_event> record(Child& child, const Process& process) {
   return events;
 }
 
-void feed(std::span<const cw_event> events, EventQueue& queue, Monitor& monitor) {
-  std::array<cw_event, batch_size> batch{};
+void feed(std::span<const Event> events, EventQueue& queue, Monitor& monitor) {
+  std::array<Event, batch_size> batch{};
   for (std::size_t start = 0; start < events.size(); start += batch_size) {
-    for (const cw_event& event : events.subspan(start, std::min(batch_size, events.size() - start))) {
+    for (const Event& event : events.subspan(start, std::min(batch_size, events.size() - start))) {
       queue.push(event);
     }
     monitor.on_events(std::span(batch).first(queue.pop(batch)));
@@ -55,7 +55,7 @@ void feed(std::span<const cw_event> events, EventQueue& queue, Monitor& monitor)
 }
 
 // Each round has a new monitor, so the time includes working out every transition.
-double events_a_second(const Subject& subject, std::span<const cw_event> events) {
+double events_a_second(const Subject& subject, std::span<const Event> events) {
   EventQueue queue;
   Monitor monitor(subject, {.from_start = true});
   const std::clock_t start = std::clock();
@@ -73,7 +73,7 @@ double heap_mebibytes() {
   return static_cast<double>(heap.uordblks + heap.hblkhd) / (1 << 20);
 }
 
-void show_memory(const Subject& subject, std::span<const cw_event> events) {
+void show_memory(const Subject& subject, std::span<const Event> events) {
   constexpr std::size_t parts = 5;
   EventQueue queue;
   const double before = heap_mebibytes();
@@ -91,7 +91,7 @@ int run() {
   Child child({EVENT_LOAD}, none);
   const Process process(child.pid());
   const Knowledge knowledge({.source = EVENT_LOAD_SOURCE}, process.binary());
-  const std::vector<cw_event> events = record(child, process);
+  const std::vector<Event> events = record(child, process);
 
   std::array<double, rounds> rates{};
   std::ranges::generate(rates, [&] { return events_a_second(knowledge.subject, events); });

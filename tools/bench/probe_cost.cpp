@@ -91,7 +91,7 @@ double burst_under_tracer(Load& load, const Process& process, Samples& attach, S
   attach.add(milliseconds([&] { tracer.emplace(process, Tracer::Options()); }));
   const double time = load.burst();
   detach.add(milliseconds([&] { tracer->finish(); }));
-  std::vector<cw_event> events(hits);
+  std::vector<Event> events(hits);
   if (tracer->pop_events(events) != hits || tracer->lost() != 0) throw Error("the probes missed some operations");
   return time;
 }

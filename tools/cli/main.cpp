@@ -1,15 +1,13 @@
 #include <absl/strings/str_split.h>
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <functional>
 #include <span>
 #include <system_error>
 
 #include "base/error.hpp"
 #include "session/output/console.hpp"
-#include "session/output/write_queue.hpp"
 #include "tools/cli/examples.hpp"
 #include "tools/cli/manual.hpp"
 #include "tools/cli/options.hpp"
@@ -34,9 +32,11 @@ int find_program(const CLI::App& run, std::span<char*> arguments, int first) {
   return static_cast<int>(arguments.size());
 }
 
+bool is_listed(const CLI::Option* option) { return !option->get_group().empty(); }
+
 manual::Command described(const CLI::App* command) {
   manual::Command entry{command->get_name(), command->get_description(), std::string(examples_of(command->get_name()))};
-  for (const CLI::Option* option : command->get_options()) {
+  for (const CLI::Option* option : command->get_options(is_listed)) {
     manual::Option& each = entry.options.emplace_back(
         manual::Option{absl::StrSplit(option->get_name(true, true), ','), "", {}, option->get_description()});
     // CLI11 names a choice "TEXT:{a,b}".
@@ -88,15 +88,15 @@ class CommandLine {
         ->type_name("N");
 
     CLI::App* watch = add("watch", "Monitor every selected Go process, as they start and stop",
-                          [this] { return watch_command(watch_, fleet_); });
-    add_selector_options(*watch, fleet_.selector);
-    watch->add_option("--models", fleet_.models, "Find each process's model here, by its code")->type_name("DIR");
-    add_duration(*watch, "--duration", fleet_.duration, "Detach from all after this long");
+                          [this] { return watch_command(watch_, discovery_); });
+    add_selector_options(*watch, discovery_.selector);
+    watch->add_option("--models", discovery_.models, "Find each process's model here, by its code")->type_name("DIR");
+    add_duration(*watch, "--duration", discovery_.duration, "Detach from all after this long");
     add_finding_options(*watch, watch_);
     add_gate_options(*watch, watch_.gate, false);
     add_limit_options(*watch, watch_);
     add_live_options(*watch, watch_);
-    watch->add_option("--record-dir", fleet_.record_directory, "Where --record-last writes (default: here)")
+    watch->add_option("--record-dir", discovery_.record_directory, "Where --record-last writes (default: here)")
         ->type_name("DIR");
 
     CLI::App* scan = add("scan", "Take one verdict on a running process, a core file or a logged traceback",
@@ -153,8 +153,8 @@ class CommandLine {
         protocol_);
 
     CLI::App* ps =
-        add("ps", "List the Go processes in view", [this] { return ps_command(fleet_.selector, watch_.json); });
-    add_selector_options(*ps, fleet_.selector);
+        add("ps", "List the Go processes in view", [this] { return ps_command(discovery_.selector, watch_.json); });
+    add_selector_options(*ps, discovery_.selector);
     ps->add_option("--json", watch_.json, "Also write them as JSON lines; - is standard output")->type_name("FILE");
 
     add("manual", "Write the man page, or the completions for a shell", [this] { return write_manual(); })
@@ -192,14 +192,8 @@ class CommandLine {
       protocol_.gate.suppressions = watch_.gate.suppressions = check_.gate.suppressions = config.suppressions;
       watch_.gate.config = check_.gate.config = config_;
     }
-    spdlog::set_default_logger(spdlog::stderr_logger_mt("chanwatch"));
-    spdlog::set_level(verbose_ ? spdlog::level::debug : spdlog::level::warn);
-    if (!app_.got_subcommand("attach") && !app_.got_subcommand("watch")) {
-      return chosen_();
-    }
-    WriteQueue queue;
-    const int ended = chosen_();
-    return queue.finish() || ended == status::findings ? ended : status::failed;
+    console::start_log(verbose_);
+    return chosen_();
   }
 
  private:
@@ -234,7 +228,7 @@ class CommandLine {
   ProtocolOptions protocol_;
   RunOptions running_;
   ScanOptions scan_;
-  FleetOptions fleet_;
+  DiscoveryOptions discovery_;
   std::string config_;
   std::string manual_format_;
   ReplayOptions replay_;

@@ -5,6 +5,8 @@
 #include <absl/time/time.h>
 #include <fmt/core.h>
 
+#include <CLI/CLI.hpp>
+
 #include "base/error.hpp"
 #include "report/gate.hpp"
 
@@ -194,15 +196,15 @@ void add_live_options(CLI::App& command, WatchOptions& options) {
       ->type_name("HOST:PORT");
   add_size(command, "--record-last", options.record_last,
            "Record only this much of the recent past, and write it on a finding, a crash or SIGUSR1", 16 << 10);
-  add_duration(command, "--pause-every", options.pause_every, "Pause for a full verdict this often, for testing");
+  add_duration(command, "--pause-every", options.pause_every, "Pause for a full verdict this often");
+  command.get_option("--pause-every")->group(hidden_group);
   command
       .add_option("--ring-size", options.ring_bytes,
                   "The kernel's buffer for events (default 8MiB, but 256KiB for watch)")
       ->type_name("BYTES")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(std::size_t{4096}, std::size_t{1} << 30).description(""));
-  command.add_option("--drop-events", options.drop_one_in, "Lose one event in N on purpose, for testing")
-      ->type_name("N");
+  command.add_option("--drop-events", options.drop_one_in, "Lose one event in N on purpose")->group(hidden_group);
 }
 
 void add_replay_options(CLI::App& replay, ReplayOptions& options) {

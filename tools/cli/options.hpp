@@ -1,13 +1,18 @@
 #pragma once
 
-#include <CLI/CLI.hpp>
-
 #include "session/commands.hpp"
 #include "session/offline/protocol.hpp"
 #include "tools/cli/config.hpp"
 
+namespace CLI {
+class App;
+}
+
 // The groups of options that commands share.
 namespace chanwatch {
+
+// The options in it exist for tests. They are accepted, but no help, man page or completion shows them.
+inline constexpr const char* hidden_group = "";
 
 void add_duration(CLI::App& command, const std::string& name, std::chrono::nanoseconds& value,
                   const std::string& description);

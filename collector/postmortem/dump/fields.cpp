@@ -6,12 +6,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "collector/postmortem/dump/lines.hpp"
+
 namespace chanwatch::dump {
 namespace {
 
 constexpr std::size_t most_fields = 1 << 22;
 constexpr std::size_t longest_key = 64;
-constexpr auto npos = std::string_view::npos;
 
 std::string key_of(std::string_view name) {
   std::string key;

@@ -12,10 +12,9 @@ namespace {
 
 using Kind = Line::Kind;
 
-constexpr std::size_t longest_line = 1 << 16;
+constexpr std::size_t longest_go_line = 1 << 16;
 constexpr std::string_view blanks = " \t";
 constexpr std::string_view separators = " \t=|,;>\"'";  // In no symbol, so a logger's prefix may end with one.
-constexpr auto npos = std::string_view::npos;
 
 template <typename Number>
 bool take_number(std::string_view& text, Number& number, int base = 10) {
@@ -239,7 +238,7 @@ std::optional<Line> as_remark(std::string_view text) {
 
 Line parse_line(std::string_view text) {
   text = trimmed(text);
-  if (text.size() > longest_line || text.find("# labels: {") != npos) {
+  if (text.size() > longest_go_line || text.find("# labels: {") != npos) {
     return {};
   }
   for (const auto as :

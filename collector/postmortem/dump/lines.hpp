@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+inline constexpr auto npos = std::string_view::npos;
+
 // The lines that Go prints. A logger may have put anything before each, so they are recognised by their ends.
 namespace chanwatch::dump {
 

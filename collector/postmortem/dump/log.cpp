@@ -25,7 +25,6 @@ constexpr std::size_t most_split_lines = 4096;
 constexpr std::size_t docker_piece = 16 << 10;
 constexpr int deepest_quoting = 4;
 constexpr const char* name_a_log = "name a log that has a Go traceback";
-constexpr auto npos = std::string_view::npos;
 
 // clang-format off
 constexpr std::array message_keys{"msg", "message", "log", "line", "output", "textpayload", "body", "content"};

@@ -29,17 +29,17 @@ void Profile::take(const Line& line, std::size_t number) {
     counted_ += line.number;
     addresses_.clear();
     for (const absl::string_view word : absl::StrSplit(std::string(line.name), ' ', absl::SkipEmpty())) {
-      if (Pc address = 0; absl::SimpleHexAtoi(word, &address)) {
-        addresses_.push_back(address);
+      if (std::uint64_t address = 0; absl::SimpleHexAtoi(word, &address)) {
+        addresses_.emplace_back(address);
       }
     }
-    samples_.push_back({{.count = line.number, .line = number}, addresses_.empty() ? 0 : addresses_.front()});
+    samples_.push_back({{.count = line.number, .line = number}, addresses_.empty() ? Address() : addresses_.front()});
   } else if (!samples_.empty() && !line.name.empty() && samples_.back().printed.frames.size() < most_frames) {
     Sample& sample = samples_.back();
     if (sample.printed.frames.empty()) {
       // A frame has the address of its call, and the sample that of the return.
-      const auto own = std::ranges::find_if(
-          addresses_, [&](Pc address) { return address == line.number + 1 || address == line.number; });
+      const auto own =
+          std::ranges::find_if(addresses_, [&](Address address) { return address - Address(line.number) <= 1; });
       sample.hidden = own - addresses_.begin();
       sample.printed.damaged |= own == addresses_.end();
     }
@@ -55,8 +55,8 @@ void Profile::lose_text() {
 
 // Every wait ends in runtime.gopark, which is hidden. The waits that are known by their frames give its address away,
 // or else those that hide as many frames as a channel's does, or else the most goroutines.
-Pc Profile::parking_address() const {
-  std::map<Pc, std::tuple<bool, bool, std::uint64_t>> evidence;
+Address Profile::parking_address() const {
+  std::map<Address, std::tuple<bool, bool, std::uint64_t>> evidence;
   for (const Sample& sample : samples_) {
     if (sample.hidden > 0 && !sample.printed.damaged) {
       auto& [known, like_channel, count] = evidence[sample.innermost];
@@ -66,7 +66,7 @@ Pc Profile::parking_address() const {
     }
   }
   const auto best = std::ranges::max_element(evidence, {}, [](const auto& each) { return each.second; });
-  return best == evidence.end() ? 0 : best->first;
+  return best == evidence.end() ? Address() : best->first;
 }
 
 Traceback Profile::finish() && {
@@ -75,7 +75,7 @@ Traceback Profile::finish() && {
     traceback.note_defect(fmt::format("it is cut short, with {} of its {} goroutines", counted_, total_));
     lose_text();
   }
-  const Pc parked = parking_address();
+  const Address parked = parking_address();
   GoroutineId next = main_goroutine + 1;
   for (auto& [printed, innermost, hidden] : samples_) {
     const bool is_main = printed.count == 1 && !traceback.has(main_goroutine) && !printed.frames.empty() &&

@@ -18,11 +18,11 @@ class Profile {
  private:
   struct Sample {
     Printed printed;
-    Pc innermost = 0;
+    Address innermost;
     std::size_t hidden = 0;  // The runtime's frames, inside the first that is shown.
   };
 
-  Pc parking_address() const;
+  Address parking_address() const;
 
   Names& names_;
   std::size_t first_line_;
@@ -31,7 +31,7 @@ class Profile {
   bool only_leaks_;
   std::size_t overfull_at_ = 0;
   std::vector<Sample> samples_;
-  std::vector<Pc> addresses_;  // Of the last sample.
+  std::vector<Address> addresses_;  // Of the last sample.
 };
 
 }  // namespace chanwatch::dump

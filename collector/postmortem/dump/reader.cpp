@@ -31,7 +31,8 @@ void Reader::take(const Line& line, std::size_t number) {
     case Kind::Heading:
       end_goroutine();
       in_ancestors_ = false;
-      goroutine_ = {.id = line.number, .state = names_.keep(line.name), .minutes = line.minutes, .line = number};
+      goroutine_ = {
+          .id = GoroutineId(line.number), .state = names_.keep(line.name), .minutes = line.minutes, .line = number};
       return;
     case Kind::Call:
     case Kind::Creator:

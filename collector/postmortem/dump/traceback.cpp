@@ -102,7 +102,7 @@ Traceback::Traceback(const Names& names) { dump_.names = names.texts(); }
 
 // As a return address.
 Pc Traceback::address_of(const SourceFrame& frame) {
-  const auto [known, added] = addresses_.try_emplace({frame.function, frame.file, frame.line}, dump_.frames.size());
+  const auto [known, added] = addresses_.try_emplace({frame.function, frame.file, frame.line}, Pc(dump_.frames.size()));
   if (added) {
     dump_.frames.push_back(frame);
     dump_.frames.back().wrapper = is_wrapper(frame);
@@ -176,7 +176,7 @@ void Traceback::record(Printed printed) {
                             printed.damaged ? "has lines that are lost, cut or out of place" : "is cut short"));
     ++damaged_;
     dump_.snapshot.goroutines.push_back(
-        {.id = printed.id, .created_at = is_main ? 0 : address_of({}), .stack = index_of(Stack{})});
+        {.id = printed.id, .created_at = is_main ? Pc() : address_of({}), .stack = index_of(Stack{})});
     return;
   }
   std::erase_if(frames, [](const SourceFrame& frame) { return frame.function == "runtime.goexit"; });
@@ -194,7 +194,7 @@ void Traceback::record(Printed printed) {
   Stack stack{.complete = complete};
   for (const SourceFrame& frame : frames) stack.frames.push_back({address_of(frame)});
   dump_.snapshot.goroutines.push_back({.id = printed.id,
-                                       .created_at = is_main ? 0 : address_of(creator),
+                                       .created_at = is_main ? Pc() : address_of(creator),
                                        .stack = index_of(std::move(stack)),
                                        .system = system,
                                        .parked = !running,

@@ -10,7 +10,6 @@
 
 namespace chanwatch::dump {
 
-inline constexpr GoroutineId main_goroutine = 1;
 inline constexpr std::size_t most_frames = 1'000;  // Go prints 100.
 
 // Keeps each text once.
@@ -27,7 +26,7 @@ class Names {
 
 // One goroutine as printed, or several that a profile counts as alike. Its views are of Names.
 struct Printed {
-  GoroutineId id = 0;  // The first one's.
+  GoroutineId id;  // The first one's.
   std::uint64_t count = 1;
   std::string_view state;
   std::uint32_t minutes = 0;

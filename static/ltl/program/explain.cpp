@@ -57,7 +57,7 @@ class Narrator {
 
   void begin() {
     const ir::Function& main = model_.program.functions[model_.program.main];
-    trace().push_back({.goroutine = 1,
+    trace().push_back({.goroutine = main_goroutine,
                        .position = {model_.program.files[main.file], main.line, main.name},
                        .action = "begins",
                        .operation = "run",
@@ -69,7 +69,7 @@ class Narrator {
     const std::uint32_t free_slot = stepper_.state.free_slot();
     std::vector<TraceStep> steps = steps_of(model_, stepper_.state, move);
     if (steps.empty() && must_show) {
-      steps.push_back({move.slot, model_.position_of(local.site), "computes", "run"});
+      steps.push_back({GoroutineId(move.slot), model_.position_of(local.site), "computes", "run"});
     }
     starved_ &= stepper_.able & ~move.movers();
     stepper_.take(move);
@@ -77,10 +77,11 @@ class Narrator {
     bytes_ = std::vector(next.begin(), next.end());
     stepper_.open(bytes_);
     for (TraceStep& step : steps) {
-      step.peer = move.partner == Move::nobody ? 0 : numbers_[step.goroutine == move.slot ? move.partner : move.slot];
-      step.goroutine = numbers_[step.goroutine];
+      const std::uint64_t slot = step.goroutine.value();
+      step.peer = move.partner == Move::nobody ? GoroutineId() : numbers_[slot == move.slot ? move.partner : move.slot];
+      step.goroutine = numbers_[slot];
       if (local.op == Op::Spawn) {
-        step.peer = numbers_[free_slot] = ++started_;
+        step.peer = numbers_[free_slot] = started_ += 1;
         step.action += fmt::format(" as goroutine {}", started_);
       }
       step.values = values_in(model_, stepper_.state);
@@ -138,8 +139,8 @@ class Narrator {
   Stepper stepper_;
   std::vector<std::uint8_t> bytes_;
   Finding finding_{.kind = Kind::PropertyViolation, .certainty = Certainty::Possible, .proof = "model-checking"};
-  std::array<std::uint64_t, most_goroutines> numbers_{1};  // By slot.
-  std::uint64_t started_ = 1;
+  std::array<GoroutineId, most_goroutines> numbers_{main_goroutine};  // By slot.
+  GoroutineId started_ = main_goroutine;
   std::size_t settled_at_ = 0;
   Slots starved_ = 0;
   bool has_ended_ = false;

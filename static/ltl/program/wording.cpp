@@ -164,7 +164,7 @@ class Wording {
 
 TraceStep step_at(const Model& model, const Local& local, std::uint32_t slot, const char* operation,
                   std::string action) {
-  return {slot, model.position_of(local.site), std::move(action), operation};
+  return {GoroutineId(slot), model.position_of(local.site), std::move(action), operation};
 }
 
 // Such as a Cond's reading of its own lock.
