@@ -24,6 +24,7 @@ func wantUnharmed(target *process) {
 }
 
 func TestAttachInfersFromSource(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, gauge.binary(t))
 	m := attach(t, target, "--src", gauge.dir)
 	m.awaitProven("partial-deadlock")
@@ -32,6 +33,7 @@ func TestAttachInfersFromSource(t *testing.T) {
 }
 
 func TestAttachSeesALaterFault(t *testing.T) {
+	t.Parallel()
 	m, target := attachToPuppet(t)
 	target.tell("close", "send")
 	m.awaitProven("send-on-closed").wantRelated(t, "closed", puppet.line(t, "at: close"))
@@ -41,6 +43,7 @@ func TestAttachSeesALaterFault(t *testing.T) {
 }
 
 func TestAttachLeavesAfterItsDuration(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	target := startReady(t, puppet.binary(t))
 	p := start(t, chanwatch, "attach", target.pid(), "--duration", "1s", "--json", "-")
@@ -52,6 +55,7 @@ func TestAttachLeavesAfterItsDuration(t *testing.T) {
 }
 
 func TestAttachLeavesOnInterrupt(t *testing.T) {
+	t.Parallel()
 	m, target := attachToPuppet(t)
 	m.signal(syscall.SIGINT)
 	m.conclude()
@@ -59,6 +63,7 @@ func TestAttachLeavesOnInterrupt(t *testing.T) {
 }
 
 func TestTargetSurvivesTheDeathOfChanwatch(t *testing.T) {
+	t.Parallel()
 	m, target := attachToPuppet(t)
 	m.signal(syscall.SIGKILL)
 	m.finish()
@@ -66,6 +71,7 @@ func TestTargetSurvivesTheDeathOfChanwatch(t *testing.T) {
 }
 
 func TestOtherProcessesOfTheSameBinaryAreIgnored(t *testing.T) {
+	t.Parallel()
 	m, target := attachToPuppet(t)
 	bystander := startReady(t, puppet.binary(t))
 	bystander.tell("close", "send")

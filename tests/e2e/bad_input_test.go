@@ -50,17 +50,20 @@ func wantDiagnosis(p *process, cause string) {
 }
 
 func TestDoctorAcceptsAGoProcess(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	start(t, chanwatch, "doctor", startReady(t, puppet.binary(t)).pid()).wantExit(0)
 }
 
 func TestNoSuchProcess(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	refuses(t, impossiblePID, "attach", impossiblePID)
 	wantDiagnosis(start(t, chanwatch, "doctor", impossiblePID), impossiblePID)
 }
 
 func TestProcessThatIsNotGo(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	const cause = `not .*\bGo\b`
 	target := start(t, "cat")
@@ -79,6 +82,7 @@ func ancient(t *testing.T) (content, release string) {
 }
 
 func TestUnusableBinaries(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	good := readFile(t, puppet.binary(t))
 	old, release := ancient(t)
@@ -103,6 +107,7 @@ func TestUnusableBinaries(t *testing.T) {
 }
 
 func TestProcessOfAnUnsupportedRelease(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	content, release := ancient(t)
 	target := startReady(t, writeFile(t, scratchFile(t, "subject"), content))
@@ -112,6 +117,7 @@ func TestProcessOfAnUnsupportedRelease(t *testing.T) {
 }
 
 func TestUnusableSource(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	for name, bad := range map[string]struct{ dir, cause string }{
 		"type error":   {newProgram(t, "a", "package main\n\nfunc main() { launch() }\n").dir, `main\.go:3.*launch`},
@@ -132,6 +138,7 @@ func TestUnusableSource(t *testing.T) {
 }
 
 func TestDamagedModels(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	good := readFile(t, gauge.model(t))
 	flipped := []byte(good)
@@ -157,6 +164,7 @@ func TestDamagedModels(t *testing.T) {
 }
 
 func TestUnwritableOutput(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	nowhere := scratchFile(t, "absent/output")
 	refuses(t, "absent", "run", "--json", nowhere, "--", puppet.binary(t))
@@ -164,6 +172,7 @@ func TestUnwritableOutput(t *testing.T) {
 }
 
 func TestNoOutputOverwritesSource(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "gauge", gauge.source(t))
 	binary, link := p.binary(t), filepath.Join(t.TempDir(), "link")
 	check(t, os.Symlink(p.file(), link))
@@ -181,6 +190,7 @@ func TestNoOutputOverwritesSource(t *testing.T) {
 }
 
 func TestBadCommandLines(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, puppet.binary(t))
 	refuses(t, "frobnicate|command", "frobnicate")
 	refuses(t, "program", "run")

@@ -27,6 +27,7 @@ func wantBinaryUnderstood(t *testing.T, binary string) {
 }
 
 func TestWaysToBuild(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string][]string{
 		"stripped":          {"-ldflags=-s -w"},
 		"PIE":               {"-buildmode=pie"},
@@ -44,6 +45,7 @@ func TestWaysToBuild(t *testing.T) {
 }
 
 func TestHeadersRewrittenByAPackager(t *testing.T) {
+	t.Parallel()
 	const longPath = "/opt/a/path/too/long/for/the/room/that/the/linker/left/in/the/first/page/lib"
 	for name, way := range map[string]struct{ flags, rewrite []string }{
 		"patchelf":        {[]string{"-ldflags=-linkmode=external"}, []string{"patchelf", "--set-rpath", longPath}},
@@ -68,6 +70,7 @@ func TestHeadersRewrittenByAPackager(t *testing.T) {
 }
 
 func TestExecutableGoneSinceItStarted(t *testing.T) {
+	t.Parallel()
 	for name, successor := range map[string]*program{"deleted": nil, "replaced": puppet} {
 		t.Run(name, func(t *testing.T) {
 			binary := writeFile(t, scratchFile(t, "backlog"), readFile(t, backlog.binary(t)))

@@ -34,6 +34,7 @@ func (g guest) startAs(id uint32, capabilities []uintptr, path string, args ...s
 
 // These are the rights of a kernel with multi-uprobe links. A perf event may want CAP_SYS_ADMIN.
 func TestLeastCapabilities(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	needLeastCapabilities(t)
 	all := []uintptr{capBPF, capPerfmon, capSysPtrace}
@@ -87,6 +88,7 @@ func TestLeastCapabilities(t *testing.T) {
 
 // The shell never waits for the target, so its status can be read only while it is a zombie that we may not signal.
 func TestAnotherUsersCleanExitIsNoCrash(t *testing.T) {
+	t.Parallel()
 	needLeastCapabilities(t)
 	for order, crashes := range map[string]bool{"exit 0": false, "exit 3": true} {
 		g := newGuest(t)
@@ -106,6 +108,7 @@ func TestAnotherUsersCleanExitIsNoCrash(t *testing.T) {
 }
 
 func TestRunKeepsTheEnvironmentUnderFileCapabilities(t *testing.T) {
+	t.Parallel()
 	needLeastCapabilities(t)
 	needTool(t, "setcap")
 	g := newGuest(t)
@@ -128,6 +131,7 @@ func TestRunKeepsTheEnvironmentUnderFileCapabilities(t *testing.T) {
 
 // Linux 6.1 answers a request for a multi-uprobe link as this filter does, and wants CAP_SYS_ADMIN for a perf event.
 func TestDoctorKnowsWhatAnOlderKernelAsksFor(t *testing.T) {
+	t.Parallel()
 	needLeastCapabilities(t)
 	g := newGuest(t)
 	older, tool := g.copy(programIn("testdata/nolinks").binary(t)), g.copy(chanwatch)
@@ -138,6 +142,7 @@ func TestDoctorKnowsWhatAnOlderKernelAsksFor(t *testing.T) {
 }
 
 func TestRootIsNotToldToBeRoot(t *testing.T) {
+	t.Parallel()
 	n, g := newNode(t), newGuest(t)
 	needTool(t, "setpriv")
 	target := n.start("setpriv", "--reuid", strconv.Itoa(serviceID), g.copy(puppet.binary(t)))

@@ -25,6 +25,7 @@ func (c testCase) crashes() bool        { return strings.HasSuffix(c.name, "_cra
 func (c testCase) hangs() bool          { return c.in("global") && !c.crashes() }
 
 func TestCases(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	files, err := filepath.Glob("../cases/*/main.go")
 	if err != nil || len(files) == 0 {
@@ -32,12 +33,12 @@ func TestCases(t *testing.T) {
 	}
 	for _, file := range files {
 		c := testCase{programIn(filepath.Dir(file)), filepath.Base(filepath.Dir(file))}
-		// Cases take turns, so that one's inference cannot starve another's short life.
 		t.Run(c.name, c.test)
 	}
 }
 
 func (c testCase) test(t *testing.T) {
+	t.Parallel()
 	if marked := len(c.wanted(t)) > 0; marked == c.in("clean") {
 		t.Fatal("clean cases must have no `// want:` mark, and all others at least one")
 	}

@@ -30,6 +30,7 @@ func %s(items []int) {
 
 // The proof for every count against plain searches of larger counts than check tries first.
 func TestCheckHoldsOnlyWhatLargerCountsBearOut(t *testing.T) {
+	t.Parallel()
 	random, source := rand.New(rand.NewSource(1)), "package counts\n\nimport \"sync\"\n"
 	for index := range 80 {
 		source += randomFanOut(random, fmt.Sprint("F", index))

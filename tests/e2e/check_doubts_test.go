@@ -4,6 +4,7 @@ import "testing"
 
 // Each of these can deadlock or panic in a way that the model does not follow.
 func TestCheckDoesNotPromiseWhatItCannotFollow(t *testing.T) {
+	t.Parallel()
 	for reason, source := range map[string]string{
 		"may be recovered from": `func closeAgain(c chan int) { defer func() { recover() }(); close(c) }
 			func F() { c := make(chan int); close(c); closeAgain(c); <-make(chan int) }`,
@@ -36,6 +37,7 @@ func TestCheckDoesNotPromiseWhatItCannotFollow(t *testing.T) {
 }
 
 func TestCheckKnowsWhenTickReturnsNil(t *testing.T) {
+	t.Parallel()
 	for body, liveness := range map[string]string{
 		"<-time.Tick(0)":           "fails",
 		"<-time.Tick(time.Second)": "holds",
@@ -55,6 +57,7 @@ func TestCheckKnowsWhenTickReturnsNil(t *testing.T) {
 }
 
 func TestCheckIsQuietOnCorrectUsesOfData(t *testing.T) {
+	t.Parallel()
 	c := checkInput(t, newProgram(t, "quiet", `package quiet
 
 import (

@@ -72,6 +72,7 @@ func killSearch(t *testing.T, p *process, depth int) {
 }
 
 func TestAFragmentWhoseCheckDiesIsUnknown(t *testing.T) {
+	t.Parallel()
 	dir := newProgram(t, "dying", slowAndQuick).dir
 	p := start(t, chanwatch, "check", dir, "--no-cache", "--list-unknown", "--time-limit", "1m")
 	killSearch(t, p, 1)
@@ -81,6 +82,7 @@ func TestAFragmentWhoseCheckDiesIsUnknown(t *testing.T) {
 }
 
 func TestInferKeepsItsModelWhenTheCheckDies(t *testing.T) {
+	t.Parallel()
 	dir := newProgram(t, "dying", slowAndQuick).dir
 	model := filepath.Join(t.TempDir(), "model")
 	p := start(t, chanwatch, "infer", dir, "-o", model)
@@ -118,6 +120,7 @@ func main() {
 `
 
 func TestAFindingThatNeedsAPanicSaysSo(t *testing.T) {
+	t.Parallel()
 	c := checkInput(t, newProgram(t, "recovers", skipsItsReply).dir)
 	c.wantExit(statusFindings)
 	wantText(t, "the finding", c.text, "after a panic at main.go:", "panics, and a deferred call recovers")

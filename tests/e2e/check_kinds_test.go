@@ -12,6 +12,7 @@ import (
 var verdictMark = regexp.MustCompile(`(?m)^(func|type) (\w+).* // (holds|fails|unknown):? ?(.*)$`)
 
 func TestCheckGivesEachFragmentItsVerdict(t *testing.T) {
+	t.Parallel()
 	for _, topic := range []string{"counts", "locks", "order", "panics"} {
 		t.Run(topic, func(t *testing.T) {
 			t.Parallel()
@@ -36,6 +37,7 @@ func TestCheckGivesEachFragmentItsVerdict(t *testing.T) {
 const holdingFunction = "\nfunc Fine() { c := make(chan int); close(c); <-c }\n"
 
 func TestStrictCheckDoesNotPassWhatItLeftOut(t *testing.T) {
+	t.Parallel()
 	const noFragment = "no fragment holds"
 	for name, each := range map[string]struct{ source, test, reason string }{
 		"a nil field":        {source: "type S struct{ c chan int }\nfunc (s *S) Wait() { <-s.c }", reason: noFragment},
@@ -65,6 +67,7 @@ func TestStrictCheckDoesNotPassWhatItLeftOut(t *testing.T) {
 }
 
 func TestCheckFollowsTheLanguageVersion(t *testing.T) {
+	t.Parallel()
 	const source = `package old
 
 import "time"
@@ -118,6 +121,7 @@ func PanicsWithNil() {
 }
 
 func TestCheckSurvivesAChannelInAPool(t *testing.T) {
+	t.Parallel()
 	c := checkInput(t, newProgram(t, "pool", `package main
 
 import "sync"
@@ -133,6 +137,7 @@ func main() {
 }
 
 func TestCheckDoubtsTheOrderOfUnrelatedInitializers(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "order", "package main\n\nimport (\n\t_ \"order/sends\"\n\t_ \"order/receives\"\n)\n\nfunc main() {}\n")
 	writeFile(t, filepath.Join(p.dir, "go.mod"), "module order\n\ngo 1.23\n")
 	for name, source := range map[string]string{

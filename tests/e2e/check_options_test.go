@@ -45,6 +45,7 @@ func main() {
 `
 
 func TestCheckShowsACounterexample(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "mes prógrammes", "\ufeff"+strings.ReplaceAll(abandonedSender, "\n", "\r\n"))
 	c := checkInput(t, p.dir)
 	c.wantExit(statusFindings)
@@ -57,6 +58,7 @@ func TestCheckShowsACounterexample(t *testing.T) {
 }
 
 func TestCheckTakesTheRangeOfACount(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "batch", strings.Replace(roomyBuffer, "len(items)", "4", 1))
 	c := checkInput(t, p.dir, "--param", "0..3")
 	c.wantExit(0)
@@ -72,6 +74,7 @@ func TestCheckTakesTheRangeOfACount(t *testing.T) {
 }
 
 func TestCheckCountsAnUnreadBufferOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	dir := programIn("../benchmark/18_stuckmsg").dir
 	checkInput(t, dir).wantExit(0)
 	c := checkInput(t, dir, "--property", "eventual-reception")
@@ -80,6 +83,7 @@ func TestCheckCountsAnUnreadBufferOnlyOnRequest(t *testing.T) {
 }
 
 func TestCheckShowsLingeringWaitsOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "idle", `package main
 
 var never, ticks = make(chan int), make(chan int)
@@ -109,6 +113,7 @@ func main() {
 }
 
 func TestCheckRanksWhatPilesUpFirst(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "ranked", `package ranked
 
 func Once() {
@@ -128,6 +133,7 @@ func Forever() {
 }
 
 func TestCheckGivesUnknownAtALimit(t *testing.T) {
+	t.Parallel()
 	dir := programIn("../benchmark/19_dinephil5").dir
 	for reason, limit := range map[string][]string{
 		"more than 50 states": {"--max-states", "50"},
@@ -141,6 +147,7 @@ func TestCheckGivesUnknownAtALimit(t *testing.T) {
 }
 
 func TestCheckIsInconclusiveOnSomeUnknownsOnlyIfStrict(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "signals", escapingChannel)
 	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), roomyBuffer)
 	c := checkInput(t, p.dir+"/...")
@@ -164,6 +171,7 @@ func TestCheckTakesSeveralPatterns(t *testing.T) {
 }
 
 func TestCheckReportsADependencyOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "user", "package main\n\nimport \"other\"\n\nfunc main() { other.Leak() }\n")
 	writeFile(t, filepath.Join(p.dir, "go.mod"), "module sample\n\ngo 1.22\n\nrequire other v0.0.0\n\nreplace other => ./other\n")
 	writeFile(t, filepath.Join(p.dir, "other", "go.mod"), "module other\n\ngo 1.22\n")
@@ -174,6 +182,7 @@ func TestCheckReportsADependencyOnlyOnRequest(t *testing.T) {
 }
 
 func TestCheckHonoursIgnoreAndWritesSARIF(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "ignored", strings.Replace(abandonedSender, "// here", "//chanwatch:ignore the process ends", 1))
 	sarif := filepath.Join(t.TempDir(), "check.sarif")
 	c := checkInput(t, p.dir, "--sarif", sarif)
@@ -201,6 +210,7 @@ func TestCheckHonoursIgnoreAndWritesSARIF(t *testing.T) {
 }
 
 func TestCheckReusesOnlyWhatIsUnchanged(t *testing.T) {
+	t.Parallel()
 	p, cache := newProgram(t, "cached", abandonedSender), t.TempDir()
 	writeFile(t, filepath.Join(p.dir, "batch", "batch.go"), roomyBuffer)
 	expect := func(cached int, wanted ...claim) {
@@ -226,6 +236,7 @@ func TestCheckReusesOnlyWhatIsUnchanged(t *testing.T) {
 }
 
 func TestCheckReadsTheMiGoThatItWrites(t *testing.T) {
+	t.Parallel()
 	for _, row := range []string{"01_mismatch", "05_philo", "09_selfixed", "17_double_close", "18_stuckmsg"} {
 		p := programIn("../benchmark/" + row)
 		text := succeed(t, chanwatch, "check", p.dir, "--classic", "--export", "migo").stdout()
@@ -236,6 +247,7 @@ func TestCheckReadsTheMiGoThatItWrites(t *testing.T) {
 }
 
 func TestCheckExportsForOtherCheckers(t *testing.T) {
+	t.Parallel()
 	dir := programIn("../benchmark/05_philo").dir
 	for format, part := range map[string]string{"promela": "proctype", "mcrl2": "init", "listing": "receive"} {
 		wantText(t, format, succeed(t, chanwatch, "check", dir, "--export", format).stdout(), part)
@@ -247,6 +259,7 @@ func TestCheckExportsForOtherCheckers(t *testing.T) {
 }
 
 func TestCheckRefusesBadInput(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "good", abandonedSender)
 	refuses(t, "does not compile", "check", newProgram(t, "broken", "package main\n\nfunc main() { missing() }\n").dir)
 	refuses(t, "cannot load", "check", t.TempDir())

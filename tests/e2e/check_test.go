@@ -93,6 +93,7 @@ func eachProgram(t *testing.T, pattern string, test func(*testing.T, *program)) 
 }
 
 func TestCheckGivesTheBenchmarksVerdicts(t *testing.T) {
+	t.Parallel()
 	eachProgram(t, "../benchmark/*", func(t *testing.T, p *program) {
 		checkInput(t, p.dir).wantLetters(t, p.header(t, "default"))
 		c := checkInput(t, p.dir, "--classic")
@@ -122,6 +123,7 @@ var beyondCheck = []string{
 }
 
 func TestCheckOnTheMonitorsCases(t *testing.T) {
+	t.Parallel()
 	eachProgram(t, "../cases/*", func(t *testing.T, p *program) {
 		c, wanted := checkInput(t, p.dir), p.wanted(t)
 		if len(wanted) == 0 {
@@ -145,6 +147,7 @@ func TestCheckOnTheMonitorsCases(t *testing.T) {
 }
 
 func TestCheckFindsALibrarysFaultsAndNotTheirRepairs(t *testing.T) {
+	t.Parallel()
 	dir := programIn("testdata/check/library").dir
 	c := checkInput(t, dir)
 	c.wantExit(statusFindings)

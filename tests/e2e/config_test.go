@@ -11,6 +11,7 @@ func configFile(t *testing.T, content string) string {
 }
 
 func TestSuppressedFindingsAreCountedAndFailNothing(t *testing.T) {
+	t.Parallel()
 	const clean = `# Déjà vu
 [[suppress]]
 creator = "main.obey"
@@ -36,6 +37,7 @@ reason = "recovered"
 }
 
 func TestCheckHonoursSuppressions(t *testing.T) {
+	t.Parallel()
 	c := checkInput(t, desk.dir, "--config", configFile(t, "[[suppress]]\npackage = \"main\"\nreason = \"known\"\n"))
 	if c.finish().ExitStatus() == statusFindings || c.verdict.Ignored == 0 {
 		t.Errorf("want the leak ignored, got %+v", c.verdict)
@@ -43,6 +45,7 @@ func TestCheckHonoursSuppressions(t *testing.T) {
 }
 
 func TestTheCommandLineOverrulesATableAndATableTheTop(t *testing.T) {
+	t.Parallel()
 	const top = "fail-on = [\"close-nil\"]\nduration = \"1h\"\n"
 	status := func(config string, options ...string) int {
 		return run(t, append(options, "--config", configFile(t, config), mill.binary(t), "fault")...).finish().ExitStatus()
@@ -60,11 +63,13 @@ func TestTheCommandLineOverrulesATableAndATableTheTop(t *testing.T) {
 }
 
 func TestAConfigurationIsNotOverwritten(t *testing.T) {
+	t.Parallel()
 	config := configFile(t, "")
 	refuses(t, "would overwrite .* the configuration", "run", "--config", config, "--json", config, puppet.binary(t))
 }
 
 func TestAMistakeInAConfigurationNamesItsLine(t *testing.T) {
+	t.Parallel()
 	for text, cause := range map[string]string{
 		"\nmax-puase = \"1s\"\n":                               ":2: max-puase is an unknown key",
 		"[check]\nstrict = true\nbudget = \"1%\"\n":            ":3: budget is an unknown key",

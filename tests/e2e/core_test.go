@@ -51,6 +51,7 @@ func wantNoProofOfTruncated(t *testing.T, core string) {
 }
 
 func TestCores(t *testing.T) {
+	t.Parallel()
 	for name, dump := range map[string]func(*testing.T, string) string{
 		"gcore":  func(t *testing.T, binary string) string { return gcore(t, startReady(t, binary)) },
 		"kernel": func(t *testing.T, binary string) string { return kernelCore(t, binary, "unlimited") },
@@ -80,6 +81,7 @@ func TestCores(t *testing.T) {
 }
 
 func TestCoreWithAModelAndWaitTimes(t *testing.T) {
+	t.Parallel()
 	core := gcore(t, startAged(t))
 	r := scan(t, "--core", core, "--exe", backlog.binary(t), "--model", backlog.model(t), "--stall", "300ms").conclude()
 	r.wantExactly(t, abandoned(t), forgotten(t))
@@ -87,5 +89,6 @@ func TestCoreWithAModelAndWaitTimes(t *testing.T) {
 }
 
 func TestCoreCutShortByItsLimit(t *testing.T) {
+	t.Parallel()
 	wantNoProofOfTruncated(t, kernelCore(t, backlog.binary(t), "128"))
 }

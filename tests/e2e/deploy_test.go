@@ -268,6 +268,7 @@ func (s securityContext) confinement(t *testing.T) confinement {
 }
 
 func TestDaemonSet(t *testing.T) {
+	t.Parallel()
 	needLeastCapabilities(t)
 	var spec struct {
 		HostPID     bool
@@ -321,6 +322,7 @@ func unitSetting(t *testing.T, key string) string {
 }
 
 func TestSystemdAcceptsTheUnit(t *testing.T) {
+	t.Parallel()
 	needTool(t, "systemd-analyze")
 	// An unknown key is only a warning, so there must be no output. The man page is TestInstall's.
 	p := startContained(t, `mount --bind "$1" /usr/local/bin; systemd-analyze verify --man=no "$2" 2>&1`,
@@ -333,6 +335,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 
 // Without these, a pile-up's clients would all be taken to get answers.
 func TestTheUnitLetsTheAgentCountConnections(t *testing.T) {
+	t.Parallel()
 	wantText(t, "RestrictAddressFamilies", unitSetting(t, "RestrictAddressFamilies"), "AF_NETLINK")
 	wantText(t, "RestrictNamespaces", unitSetting(t, "RestrictNamespaces"), "net")
 	needTool(t, "systemd-analyze")
@@ -356,6 +359,7 @@ func TestTheUnitLetsTheAgentCountConnections(t *testing.T) {
 
 // The sample selects by path, so the agent sees no processes but those of the test's pod.
 func TestUnitWithTheSampleConfiguration(t *testing.T) {
+	t.Parallel()
 	needLeastCapabilities(t)
 	node := newKubeNode(t)
 	target := node.startPod("shop", mill.binary(t))

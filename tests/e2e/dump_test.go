@@ -102,6 +102,7 @@ func newDumping(t *testing.T) *program {
 }
 
 func TestDumpsOfEveryRelease(t *testing.T) {
+	t.Parallel()
 	subject := newDumping(t)
 	forEachToolchain(t, func(t *testing.T, g toolchain) {
 		binary, model := scratchFile(t, "program"), scratchFile(t, "model")
@@ -220,6 +221,7 @@ func asLogs(text string) map[string]string {
 }
 
 func TestDumpsAsLogsKeepThem(t *testing.T) {
+	t.Parallel()
 	subject := newDumping(t)
 	dump := startReady(t, subject.binary(t)).stdout()
 	const recovered = "http: panic serving: oops\ngoroutine 900 [running]:\nmain.other()\n\t/src/other.go:3 +0x1\n" +
@@ -294,6 +296,7 @@ func TestDumpsAsLogsKeepThem(t *testing.T) {
 
 // Wherever a log is cut, what is reported is part of the truth.
 func TestCutDumps(t *testing.T) {
+	t.Parallel()
 	subject := newDumping(t)
 	dump := startReady(t, subject.binary(t)).stdout()
 	for end := strings.LastIndex(dump, "main.await"); end < strings.LastIndex(dump, "main.tick"); end += 3 {
@@ -306,6 +309,7 @@ func TestCutDumps(t *testing.T) {
 }
 
 func TestProfilesAsLogsKeepThem(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "profile", strings.Replace(dumping, "os.Stdout, 2", "os.Stdout, 1", 1))
 	profile := startReady(t, subject.binary(t)).stdout()
 	logs := asLogs(profile)
@@ -328,6 +332,7 @@ func TestProfilesAsLogsKeepThem(t *testing.T) {
 
 // The linker escapes the dot in pool.v2, and Go names no creator for the goroutine that runs finalizers.
 func TestDumpWithFinalizerAndDottedPackage(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "finalizing", `package main
 
 import (
@@ -368,6 +373,7 @@ func main() {
 }
 
 func TestBadDumps(t *testing.T) {
+	t.Parallel()
 	refusesLog(t, "has no Go traceback", "all is well\n")
 	refuses(t, "No such file", "scan", "--dump", filepath.Join(t.TempDir(), "log"))
 	refuses(t, "Is a directory", "scan", "--dump", t.TempDir())

@@ -7,6 +7,7 @@ import (
 
 // A site is the innermost frame outside the standard library, which here is errgroup's. So this goes by the stacks.
 func TestErrgroup(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	crawl := programIn("../services/crawl")
 	stuck := map[int]int{crawl.line(t, "stuck: no room"): 2, crawl.line(t, "stuck: never done"): 1}

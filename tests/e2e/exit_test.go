@@ -16,6 +16,7 @@ func (m *monitor) child() string {
 }
 
 func TestVerdictAtExit(t *testing.T) {
+	t.Parallel()
 	// Its input ends at once, so it exits before two looks can agree.
 	r := run(t, "--", backlog.binary(t)).conclude()
 	r.wantExactly(t, abandoned(t))
@@ -29,6 +30,7 @@ func TestVerdictAtExit(t *testing.T) {
 }
 
 func TestNoExitVerdictLeavesTheProgramUntraced(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--no-exit-verdict", "--", puppet.binary(t))
 	m.tell("catch")
 	m.awaitLine("done: catch")
@@ -40,6 +42,7 @@ func TestNoExitVerdictLeavesTheProgramUntraced(t *testing.T) {
 
 // With a pause every millisecond, many of these deaths come in the middle of one.
 func TestProgramSurvivesTheDeathOfRun(t *testing.T) {
+	t.Parallel()
 	for _, options := range [][]string{nil, {"--no-exit-verdict"}, {"--settle", "1h"}, {"--settle", "1h", "--no-probes"}} {
 		t.Run(strings.Join(options, " "), func(t *testing.T) {
 			m := run(t, append(options, "--pause-every", "1ms", "--", backlog.binary(t))...)
@@ -65,6 +68,7 @@ func TestProgramSurvivesTheDeathOfRun(t *testing.T) {
 }
 
 func TestRunSurvivesJobControl(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--", backlog.binary(t))
 	m.awaitLine("ready")
 	group := m.command.Process.Pid

@@ -31,6 +31,7 @@ type explained struct {
 }
 
 func TestOnlyKnownWaitsAreClaimed(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, chains.binary(t))
 	for column, options := range [][]string{{"--model", chains.model(t)}, nil} {
 		m := scan(t, append([]string{target.pid()}, options...)...)
@@ -59,6 +60,7 @@ func TestOnlyKnownWaitsAreClaimed(t *testing.T) {
 
 // With a model, the pause that proves them reads no heap.
 func TestLikeObjectsAreToldApart(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "pairs", `package main
 
 import (
@@ -115,6 +117,7 @@ func main() {
 }
 
 func TestAWaitWithATimeoutCanStall(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "timeouts", `package main
 
 import "time"
@@ -155,6 +158,7 @@ func main() {
 
 // A look is recorded after the events that came while it was read.
 func TestHistoriesAreInTimeOrder(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "busy", `package main
 
 import "time"

@@ -7,6 +7,7 @@ import (
 )
 
 func TestDeadlockIsExplainedWhileTheProgramRuns(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	m, f := proveGauge(t, "--src", gauge.dir, "--", gauge.binary(t))
 
@@ -33,6 +34,7 @@ func TestDeadlockIsExplainedWhileTheProgramRuns(t *testing.T) {
 }
 
 func TestFindingKeepsItsIDAfterAnEditElsewhere(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	var ids []string
 	for _, source := range []string{puppet.source(t), "// A new first line.\n\n" + puppet.source(t)} {
@@ -47,6 +49,7 @@ func TestFindingKeepsItsIDAfterAnEditElsewhere(t *testing.T) {
 }
 
 func TestNilChannelFindingGrowsWithoutAModel(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--", puppet.binary(t))
 	m.tell("hang")
 	first := m.awaitProven("partial-deadlock")
@@ -67,6 +70,7 @@ func TestNilChannelFindingGrowsWithoutAModel(t *testing.T) {
 }
 
 func TestChannelFaultsNameTheCloser(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--", puppet.binary(t))
 	m.tell("close", "send")
 	m.awaitProven("send-on-closed").wantRelated(t, "closed", puppet.line(t, "at: close"))

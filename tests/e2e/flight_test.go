@@ -12,6 +12,7 @@ func (m *monitor) awaitWindows(count int) {
 }
 
 func TestFlightRecorderKeepsABoundedWindow(t *testing.T) {
+	t.Parallel()
 	const window = 64 << 10
 	target, trace := startMill(t), tracePath(t)
 	m := watchMill(t, target, "--budget", "unlimited", "--model", mill.model(t), "--record", trace, "--record-last", "64KiB")
@@ -40,6 +41,7 @@ func TestFlightRecorderKeepsABoundedWindow(t *testing.T) {
 }
 
 func TestFlightRecorderWritesOnACrashAndNotOnACleanExit(t *testing.T) {
+	t.Parallel()
 	for order, crashes := range map[string]bool{"exit 0": false, "exit 3": true, "nonsense": true} {
 		t.Run(order, func(t *testing.T) {
 			ran, attached := tracePath(t), tracePath(t)
@@ -66,6 +68,7 @@ func TestFlightRecorderWritesOnACrashAndNotOnACleanExit(t *testing.T) {
 }
 
 func TestFlightRecorderKeepsItsSignalFromTheProgram(t *testing.T) {
+	t.Parallel()
 	trace := tracePath(t)
 	m := run(t, "--record", trace, "--record-last", "1MiB", puppet.binary(t))
 	m.order("catch")

@@ -14,6 +14,7 @@ func futuresShape(t *testing.T, name string) specified {
 
 // Each holds as it is written, and departs on the right line once its code has a fault.
 func TestFuturesOfOtherShapes(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]struct{ old, replacement, line string }{
 		"mapreduce": {"data[n/2:]", "data[:n-n/2]", "data[:n-n/2]"},
 		"queue":     {"queue = queue[1:]", "queue = queue[:len(queue)-1]", "select {"},
@@ -59,6 +60,7 @@ func TestFuturesNameEachValueOfADefinition(t *testing.T) {
 }
 
 func TestFuturesDoubtWhatPrintingOrAPointerMayChange(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]struct{ old, replacement, reason string }{
 		"a method that acts": {"func main()", "func (r *request) String() string { close(r.reply); return `` }\nfunc main()",
 			"a value with methods"},

@@ -80,6 +80,7 @@ func (s specified) wantRelated(t *testing.T, found finding, text string) {
 }
 
 func TestFuturesOfTheExamplesHold(t *testing.T) {
+	t.Parallel()
 	for name, example := range map[string]struct{ parameters, covered string }{
 		"sum":      {"N=1..5", "N in 1..5, value in 0..2"},
 		"pipeline": {"N=0..8", "N in 0..8"},
@@ -127,6 +128,7 @@ func TestFuturesRejectAServerThatDropsAValue(t *testing.T) {
 }
 
 func TestFuturesRejectAServerThatDeparts(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]struct{ old, replacement, line, message string }{
 		"drops a value":   {"sum += r.value", dropsInCode, "reply <- sum", "sends \\d+ on reply where its future would send \\d+ on reply"},
 		"sends one more":  {"reply <- sum", "reply <- sum + 1", "reply <- sum", "sends \\d+ on reply where its future would send \\d+ on reply"},
@@ -163,6 +165,7 @@ func TestFuturesShowARunThatGoesOnAfterAPanic(t *testing.T) {
 
 // Each makes the same mistake in the code and in its future, so only the composition can find it.
 func TestFuturesFindWhatGoesWrongBetweenFunctions(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]struct {
 		example             string
 		code, futures       []string
@@ -351,6 +354,7 @@ func TestFuturesExport(t *testing.T) {
 }
 
 func TestPageOfADeparture(t *testing.T) {
+	t.Parallel()
 	needTool(t, "chromium")
 	s := futuresExample("sum").changed(t, []string{"reply <- sum", "reply <- sum + 1"}, nil)
 	file := pageFile(t)

@@ -55,6 +55,7 @@ func leakierDesk(t *testing.T) *program {
 }
 
 func TestACanaryFailsOnlyOnWhatIsNewOrFaster(t *testing.T) {
+	t.Parallel()
 	// The stable service is older and busier.
 	stable := gateDesk(t, desk.binary(t), 50_000, 40_000)
 	stable.wantExit(statusFindings)
@@ -85,6 +86,7 @@ func TestACanaryFailsOnlyOnWhatIsNewOrFaster(t *testing.T) {
 }
 
 func TestAGateSeesALeakOfTheLastMoment(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, desk.binary(t))
 	m := attach(t, target, "--fail-on", "partial-deadlock", anyPause)
 	m.await("its probes", m.watching)
@@ -95,6 +97,7 @@ func TestAGateSeesALeakOfTheLastMoment(t *testing.T) {
 }
 
 func TestABaselineCountsALeakToTheEndWithNoPause(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, desk.binary(t))
 	target.order("serve 1")
 	m := attach(t, target, "--max-pause", "1us")
@@ -108,6 +111,7 @@ func TestABaselineCountsALeakToTheEndWithNoPause(t *testing.T) {
 }
 
 func TestACanaryThatShowedTooLittleIsInconclusive(t *testing.T) {
+	t.Parallel()
 	baseline := writeFile(t, filepath.Join(t.TempDir(), "stable é.jsonl"), `{"type":"summary"}`)
 	busy := func(t *testing.T, target *process, options ...string) *monitor {
 		m := attach(t, target, append(options, "--baseline", baseline)...)
@@ -157,6 +161,7 @@ func TestACanaryThatShowedTooLittleIsInconclusive(t *testing.T) {
 }
 
 func TestFailOnPicksWhatFailsARun(t *testing.T) {
+	t.Parallel()
 	for kinds, status := range map[string]int{"double-close,close-nil": 0, "send-on-closed,proven": statusRunFindings} {
 		m := run(t, "--fail-on", kinds, mill.binary(t), "hang", "fault", "work")
 		m.wantExit(status)
@@ -166,6 +171,7 @@ func TestFailOnPicksWhatFailsARun(t *testing.T) {
 }
 
 func TestCheckTakesABaseline(t *testing.T) {
+	t.Parallel()
 	const source = `package main
 
 func first() {
@@ -201,6 +207,7 @@ func main() {
 }
 
 func TestBadBaselines(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, puppet.binary(t))
 	prose := writeFile(t, filepath.Join(t.TempDir(), "notes"), "{\"type\":\"summary\"}\nno findings\n")
 	refuses(t, "notes:2: ", "scan", target.pid(), "--baseline", prose)

@@ -60,6 +60,7 @@ func (r report) liveAtExit() (count int) {
 }
 
 func TestGoTestFindsLeaksInEachPackage(t *testing.T) {
+	t.Parallel()
 	forEachToolchain(t, func(t *testing.T, g toolchain) {
 		s := g.testSuite(t, "", "./...")
 		s.wantExit(1)
@@ -78,6 +79,7 @@ func TestGoTestFindsLeaksInEachPackage(t *testing.T) {
 }
 
 func TestGoTestFlagsPassThrough(t *testing.T) {
+	t.Parallel()
 	s := newestGo.testSuite(t, "", "./tidy", "-v", "-run", "Greets", "-cover", "-args", "--json", "two words")
 	s.wantExit(0)
 	wantText(t, "the output", s.stdout(), `greeting "two words"`, "--- PASS: TestGreets", "coverage:")
@@ -90,6 +92,7 @@ func TestGoTestFlagsPassThrough(t *testing.T) {
 }
 
 func TestGoTestWithSourceLoadsTestFiles(t *testing.T) {
+	t.Parallel()
 	s := newestGo.testSuite(t, "--src . --settle 1h", "./registry")
 	s.wantExit(1)
 	r := s.report("registry")
@@ -117,6 +120,7 @@ func TestSettleTellsLateGoroutinesFromStuckOnes(t *testing.T) {
 }
 
 func TestSettleEndsOnTime(t *testing.T) {
+	t.Parallel()
 	s := newestGo.testSuite(t, "--settle 100ms", "./late")
 	s.wantExit(0)
 	if live := s.report("late").liveAtExit(); live != 2 {

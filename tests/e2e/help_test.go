@@ -7,6 +7,7 @@ import (
 )
 
 func TestEveryHelpHasExamplesOfRealOptions(t *testing.T) {
+	t.Parallel()
 	_, list, _ := strings.Cut(succeed(t, chanwatch, "--help").stdout(), "Subcommands:\n")
 	list, general, _ := strings.Cut(list, "Examples:\n")
 	commands := regexp.MustCompile(`(?m)^  (\w+)`).FindAllStringSubmatch(list, -1)

@@ -360,6 +360,7 @@ func main() {
 }
 
 func TestPageOfAThousandFindings(t *testing.T) {
+	t.Parallel()
 	needTool(t, "chromium")
 	file, target := pageFile(t), startReady(t, crowd(t, 1000, 300, 700).binary(t))
 	scan(t, target.pid(), "--max-pause", "10s", "--html", file).wantExit(statusFindings)

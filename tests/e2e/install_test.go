@@ -129,6 +129,7 @@ func wantTabCompletes(t *testing.T, prefix, shell, setUp string) {
 }
 
 func TestInstall(t *testing.T) {
+	t.Parallel()
 	needTool(t, "cmake")
 	first, moved := filepath.Join(t.TempDir(), "first prefix"), filepath.Join(t.TempDir(), "moved here")
 	succeed(t, "cmake", "--install", buildFolder(t), "--prefix", first)
@@ -137,6 +138,7 @@ func TestInstall(t *testing.T) {
 }
 
 func TestDebianPackage(t *testing.T) {
+	t.Parallel()
 	for _, tool := range []string{"cpack", "dpkg-shlibdeps", "file", "apt-get"} {
 		needTool(t, tool)
 	}

@@ -125,6 +125,7 @@ func timeStartUp(target *process) time.Duration {
 // Each mill lives through all the kills of its lane, so that harm which adds up shows too.
 // The default count takes each ending at each moment twice. The seed gives the delays.
 func TestKillCampaign(t *testing.T) {
+	t.Parallel()
 	const lanes = 8
 	needProbes(t)
 	kills := numberFromEnvironment(t, "CHANWATCH_KILLS", strconv.Itoa(2*len(endings)*len(moments)))

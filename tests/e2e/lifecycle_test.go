@@ -9,6 +9,7 @@ import (
 
 // Go merges signals of one number that come together, so each round waits for the last.
 func TestSignalsSentInAPauseAreDelivered(t *testing.T) {
+	t.Parallel()
 	signals := []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 	const rounds = 20
 	target := startMill(t, "catch", "crowd 2000")
@@ -32,6 +33,7 @@ func TestSignalsSentInAPauseAreDelivered(t *testing.T) {
 }
 
 func TestTargetEndsAmongPauses(t *testing.T) {
+	t.Parallel()
 	watch := func(t *testing.T) (*monitor, *process) {
 		target := startMill(t, "crowd 2000")
 		m := watchMill(t, target, "--pause-every", "1ms")
@@ -56,6 +58,7 @@ func TestTargetEndsAmongPauses(t *testing.T) {
 
 // The new program is the same file, so the kernel gives it the probes too.
 func TestTargetExecs(t *testing.T) {
+	t.Parallel()
 	target := startMill(t)
 	m := watchMill(t, target, "--pause-every", "1ms")
 	target.tell("exec")
@@ -66,6 +69,7 @@ func TestTargetExecs(t *testing.T) {
 }
 
 func TestTargetsChildrenAreLeftAlone(t *testing.T) {
+	t.Parallel()
 	target := startMill(t)
 	m := watchMill(t, target, "--pause-every", "1ms")
 	// Each has both faults.
@@ -84,6 +88,7 @@ func TestTargetsChildrenAreLeftAlone(t *testing.T) {
 }
 
 func TestAttachToAStoppedTarget(t *testing.T) {
+	t.Parallel()
 	target := startMill(t, "hang", "work")
 	target.signal(syscall.SIGSTOP)
 	allStopped := func() bool {
@@ -109,6 +114,7 @@ func TestAttachToAStoppedTarget(t *testing.T) {
 }
 
 func TestAttachToATracedTarget(t *testing.T) {
+	t.Parallel()
 	debugger := run(t, "--no-probes", anyPause, "--", mill.binary(t))
 	debugger.order("work")
 	pid := debugger.child()
@@ -131,6 +137,7 @@ func TestAttachToATracedTarget(t *testing.T) {
 }
 
 func TestTwoMonitorsBothProve(t *testing.T) {
+	t.Parallel()
 	target := startMill(t)
 	monitors := []*monitor{watchMill(t, target), watchMill(t, target)}
 	target.tell("fault", "hang")
@@ -147,6 +154,7 @@ func TestTwoMonitorsBothProve(t *testing.T) {
 
 // They share each breakpoint, and compete for every pause.
 func TestOneMonitorOutlivesAnother(t *testing.T) {
+	t.Parallel()
 	target := startMill(t, "crowd 300")
 	doomed, survivor := watchMill(t, target, "--pause-every", "1ms"), watchMill(t, target, "--pause-every", "1ms")
 	for range 10 {

@@ -131,6 +131,7 @@ func main() {
 `
 
 func TestModelFollowsTheLanguageVersion(t *testing.T) {
+	t.Parallel()
 	for name, each := range map[string]struct{ version, header, end string }{
 		"none":       {"", "", "isNil && sum == 44"},
 		"1.21":       {"go 1.21", "", "!isNil && sum == 44"},
@@ -166,6 +167,7 @@ func TestModelInitialisesPackagesAsGoMay(t *testing.T) {
 }
 
 func TestDoubtfulInitializersLeaveLTLUnknown(t *testing.T) {
+	t.Parallel()
 	for reason, declarations := range map[string]string{
 		"text may be set by go:embed": "import _ `embed`\n//go:embed main.go\n\nvar text string\nvar zero int\nvar r = zero + len(text)",
 		"cpus may be set by":          "import _ `unsafe`\n//go:linkname cpus runtime.ncpu\nvar cpus int32\nvar r = cpus",

@@ -42,6 +42,7 @@ func (c *checked) wantLTL(t *testing.T, verdict string) *checked {
 }
 
 func TestExamplesSatisfyTheirFormulas(t *testing.T) {
+	t.Parallel()
 	eachProgram(t, "../../examples/ltl/*", func(t *testing.T, p *program) {
 		commands := regexp.MustCompile(`chanwatch check \. --ltl '(.*)'(.*)`).FindAllStringSubmatch(p.source(t), -1)
 		if len(commands) == 0 {

@@ -197,6 +197,7 @@ func valueProgram(seed int) string {
 }
 
 func TestModelComputesWhatGoDoes(t *testing.T) {
+	t.Parallel()
 	for batch := range valueBatches {
 		t.Run(fmt.Sprint(batch), func(t *testing.T) {
 			t.Parallel()

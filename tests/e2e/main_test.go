@@ -45,8 +45,10 @@ func setUp() (err error) {
 	if err = os.Setenv("CGO_ENABLED", "1"); err != nil {
 		return err
 	}
-	scratch, err = os.MkdirTemp("", "chanwatch-e2e-")
-	return err
+	if scratch, err = os.MkdirTemp("", "chanwatch-e2e-"); err != nil {
+		return err
+	}
+	return os.Setenv("CHANWATCH_CACHE", filepath.Join(scratch, "cache"))
 }
 
 var doctor = sync.OnceValues(func() ([]byte, error) { return exec.Command(chanwatch, "doctor").CombinedOutput() })

@@ -11,6 +11,7 @@ import (
 const lookOnly, receive = "return len(readings)", "return <-readings"
 
 func TestModelMatchesOtherBuildsOfTheSameCode(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	for name, flags := range map[string][]string{
 		"stripped":    {"-ldflags=-s -w"},
@@ -38,6 +39,7 @@ func TestSourceBehindASymbolicLink(t *testing.T) {
 }
 
 func TestModelOfEditedCodeProvesNothing(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	p := newProgram(t, "gauge", gauge.source(t))
 	model := p.model(t)
@@ -54,6 +56,7 @@ func TestModelOfEditedCodeProvesNothing(t *testing.T) {
 }
 
 func TestModelOfAnotherProgramDiffers(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	m := run(t, "--model", gauge.model(t), "--", puppet.binary(t))
 	m.tell("send", "close")
@@ -63,6 +66,7 @@ func TestModelOfAnotherProgramDiffers(t *testing.T) {
 }
 
 func TestBuildTagsSelectTheSource(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	p := newProgram(t, "gauge", "//go:build lab\n\n"+gauge.source(t))
 	writeFile(t, filepath.Join(p.dir, "other.go"), "//go:build !lab\n\npackage main\n\nfunc main() {}\n")
@@ -84,6 +88,7 @@ func TestBuildTagsSelectTheSource(t *testing.T) {
 }
 
 func TestInferLinksAsTheBinaryWasLinked(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ source, ldflags string }{
 		"linkname": {"import _ \"unsafe\"\n\n//go:linkname wakep runtime.wakeNetPoller\nfunc wakep(int64)\n\nfunc main() { wakep(0) }\n",
 			"-checklinkname=0"},
@@ -123,6 +128,7 @@ func profileOfOneCall(caller string, callerStart, line byte, callee string, call
 }
 
 func TestInferUsesTheProfileThatGuidedTheBuild(t *testing.T) {
+	t.Parallel()
 	const source = `package main
 
 func mix(n uint64) uint64 {

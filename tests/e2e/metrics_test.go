@@ -53,6 +53,7 @@ func (e exporter) sum(name string, labels ...string) (total float64) {
 }
 
 func TestMetricsFollowTheFindings(t *testing.T) {
+	t.Parallel()
 	target := startMill(t)
 	m := watchMill(t, target, "--metrics", "0")
 	e := m.exporter()

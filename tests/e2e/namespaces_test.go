@@ -23,6 +23,7 @@ func startContained(t *testing.T, script string, args ...string) *process {
 
 // Outside, the target's path names another Go program, so a monitor that went by the path would probe the wrong file.
 func TestTargetInOtherNamespaces(t *testing.T) {
+	t.Parallel()
 	path := writeFile(t, filepath.Join(t.TempDir(), "service"), readFile(t, puppet.binary(t)))
 	container := startContained(t, `mount -t tmpfs tmpfs "${2%/*}"; cp "$1" "$2"; exec "$2"`, mill.binary(t), path)
 	container.awaitLine("ready")
@@ -41,6 +42,7 @@ func TestTargetInOtherNamespaces(t *testing.T) {
 
 // As in a sidecar, the ids that chanwatch knows are not those that BPF programs see.
 func TestMonitorInTheTargetsNamespaces(t *testing.T) {
+	t.Parallel()
 	json := writeFile(t, filepath.Join(t.TempDir(), "findings.jsonl"), "")
 	// chanwatch waits for a file, which the test writes once the shell has become the mill.
 	container := startContained(t, `(until [ -e "$3.go" ]; do sleep 0.02; done
@@ -58,6 +60,7 @@ func TestMonitorInTheTargetsNamespaces(t *testing.T) {
 // The id passes to a faulty process of the same binary while chanwatch is stopped, so it never sees the id vacant.
 // ns_last_pid belongs to the new namespace.
 func TestReusedPIDIsNotFollowed(t *testing.T) {
+	t.Parallel()
 	if _, err := os.Stat("/proc/sys/kernel/ns_last_pid"); err != nil {
 		cannotTest(t, "cannot choose a process's id here: %v", err)
 	}

@@ -25,6 +25,7 @@ func TestRunPassesArgumentsEnvironmentAndStreams(t *testing.T) {
 }
 
 func TestRunReturnsTheProgramsStatus(t *testing.T) {
+	t.Parallel()
 	for _, status := range []int{0, 1, 7, 255} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			m := run(t, "--", puppet.binary(t))
@@ -35,12 +36,14 @@ func TestRunReturnsTheProgramsStatus(t *testing.T) {
 }
 
 func TestFindingsOutrankTheProgramsStatus(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--", puppet.binary(t))
 	m.tell("close", "send", "exit 7")
 	m.wantExit(statusRunFindings)
 }
 
 func TestRunForwardsSignals(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--", puppet.binary(t))
 	m.tell("catch")
 	m.awaitLine("done: catch")
@@ -52,6 +55,7 @@ func TestRunForwardsSignals(t *testing.T) {
 }
 
 func TestASignalToTheGroupArrivesOnce(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--", puppet.binary(t))
 	m.tell("catch")
 	m.awaitLine("done: catch")
@@ -70,6 +74,7 @@ func TestASignalToTheGroupArrivesOnce(t *testing.T) {
 }
 
 func TestRunDiesOfTheProgramsSignal(t *testing.T) {
+	t.Parallel()
 	m := run(t, "--", puppet.binary(t))
 	m.awaitLine("ready")
 	m.signal(syscall.SIGTERM)

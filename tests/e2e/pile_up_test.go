@@ -39,6 +39,7 @@ func (r report) wantPileUp(t *testing.T, mark, why string) {
 
 // The watches mostly sleep, so several run at once. Too many would starve one another's targets as they start.
 func TestPileUpsFailACanaryAndHealthyGrowthDoesNot(t *testing.T) {
+	t.Parallel()
 	baseline := writeFile(t, filepath.Join(t.TempDir(), "stable.jsonl"), `{"type":"summary"}`)
 	swell.binary(t)
 	var watches sync.WaitGroup
@@ -101,6 +102,7 @@ func TestPileUpsFailACanaryAndHealthyGrowthDoesNot(t *testing.T) {
 }
 
 func TestAPileUpCountsOnlyWhenItIsAskedFor(t *testing.T) {
+	t.Parallel()
 	page := filepath.Join(t.TempDir(), "page.html")
 	config := writeFile(t, filepath.Join(t.TempDir(), "chanwatch.toml"),
 		"[[suppress]]\nfunction = \"main.tick\"\nkind = \"pile-up\"\nreason = \"known\"\n")

@@ -38,6 +38,7 @@ func main() {
 `
 
 func TestARunIsComparedWithItsPredictions(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "predicted", twoFaults)
 	for name, options := range map[string][]string{
 		"model":    {"--model", p.model(t), "--", p.binary(t)},
@@ -63,6 +64,7 @@ func TestARunIsComparedWithItsPredictions(t *testing.T) {
 }
 
 func TestAModelCarriesItsVerdictsAndIgnores(t *testing.T) {
+	t.Parallel()
 	p := newProgram(t, "carried", strings.Replace(twoFaults, "// seldom", "//chanwatch:ignore nobody passes arguments", 1))
 	model, stuck := p.model(t), p.claimAt(t, "partial-deadlock", "// always")
 	refuses(t, "holds no verdicts", "check", p.infer(t, "--no-check"))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -55,12 +56,21 @@ func startCommand(t *testing.T, command *exec.Cmd) *process {
 	// A group of its own lets a failed test end chanwatch together with the program that it started.
 	command.SysProcAttr.Setpgid = true
 	check(t, command.Start())
+	if onlyComputes(command) {
+		syscall.Setpriority(syscall.PRIO_PGRP, command.Process.Pid, 10)
+	}
 	go func() {
 		defer close(p.ended)
 		command.Wait()
 	}()
 	t.Cleanup(p.cleanUp)
 	return p
+}
+
+// Tests run side by side, so builds and analyses must give way to the programs that are being watched.
+func onlyComputes(command *exec.Cmd) bool {
+	return len(command.Args) > 1 && !slices.Contains(command.Args, "-exec") && (filepath.Base(command.Path) == "go" ||
+		slices.Contains([]string{"check", "infer", "project", "protocol"}, command.Args[1]))
 }
 
 func (p *process) cleanUp() {

@@ -14,6 +14,7 @@ func project(t *testing.T, args ...string) string {
 }
 
 func TestProjectFormats(t *testing.T) {
+	t.Parallel()
 	position := fmt.Sprintf("main.go:%d", gauge.line(t, "at: stuck"))
 	for format, parts := range map[string][]string{
 		"text": {"main.sample", "main.logFirst", position},
@@ -29,12 +30,14 @@ func TestProjectFormats(t *testing.T) {
 }
 
 func TestProjectShowsTheSameFromSourceAndFromModel(t *testing.T) {
+	t.Parallel()
 	if project(t, gauge.dir) != project(t, gauge.model(t), "--format", "text") {
 		t.Error("the projections differ")
 	}
 }
 
 func TestProjectSelectsAnEntry(t *testing.T) {
+	t.Parallel()
 	output := project(t, gauge.model(t), "--entry", "sample")
 	wantText(t, "the projection", output, "main.sample")
 	if strings.Contains(output, "main.logFirst") {

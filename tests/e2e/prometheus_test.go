@@ -131,6 +131,7 @@ func wantPromtoolAccepts(t *testing.T, address string) string {
 }
 
 func TestAlertRules(t *testing.T) {
+	t.Parallel()
 	needTool(t, "promtool")
 	succeed(t, "promtool", "check", "rules", "--lint-fatal", deployFile(t, "alerts.yml"))
 	succeed(t, "promtool", "test", "rules", deployFile(t, "alerts_test.yml"))
@@ -141,6 +142,7 @@ func TestAlertRules(t *testing.T) {
 }
 
 func TestPrometheusFiresTheDeadlockAlert(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	shop := programIn("../../examples/shop")
 	model := shop.infer(t, "--no-check")
@@ -217,6 +219,7 @@ func dashboardQueries(t *testing.T) (queries []string) {
 }
 
 func TestPrometheusOnANode(t *testing.T) {
+	t.Parallel()
 	node := newKubeNode(t)
 	node.startPod("healthy", mill.binary(t))
 	node.startPod("idle", puppet.binary(t))

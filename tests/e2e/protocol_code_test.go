@@ -6,6 +6,7 @@ import (
 )
 
 func TestProtocolExamplesConformInSourceAndLive(t *testing.T) {
+	t.Parallel()
 	for name := range exampleRoles {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -24,6 +25,7 @@ func TestProtocolExamplesConformInSourceAndLive(t *testing.T) {
 }
 
 func TestPlantedFaultsAreCaughtInSourceAndLive(t *testing.T) {
+	t.Parallel()
 	one := []string{"-sessions", "1"}
 	for name, each := range map[string]struct {
 		example, old, replacement, role, fault string
@@ -59,6 +61,7 @@ func TestPlantedFaultsAreCaughtInSourceAndLive(t *testing.T) {
 }
 
 func TestAnInlinedRoleEndsAtItsLastCall(t *testing.T) {
+	t.Parallel()
 	c := example("ring", "plain").withEdit(t, "out <- message\n\t\t\treturn", "return")
 	c.watch(t, nil).wantViolation(t, "Second", "early-end", c.line(t, "message := <-in"))
 }
@@ -117,6 +120,7 @@ func main() {
 `
 
 func TestLabelsCanBeMapped(t *testing.T) {
+	t.Parallel()
 	unmapped := castSource(t, stream, streaming, "Source", "Sink")
 	unmapped.verify(t, statusFindings)
 	mapped := unmapped.with("--label", "item=numbers", "--label", "end=close(numbers)", "--label", "total=sums", "--not-message", "total")
@@ -164,6 +168,7 @@ func main() {
 
 // These functions are small enough to be inlined, in loops, and the sessions follow each other on the same channels.
 func TestOneFunctionPlaysTwoRolesAgainAndAgain(t *testing.T) {
+	t.Parallel()
 	c := castSource(t, "global protocol P(role Origin, role B, role C) { hop() from Origin to B; hop() from B to C; hop() from C to Origin; }",
 		relaying, "Origin", "B=main.relay", "C=main.relay")
 	c.wantClean(t, 3)
@@ -203,6 +208,7 @@ func main() {
 }
 
 func TestWhatCannotBeFollowedIsUnknown(t *testing.T) {
+	t.Parallel()
 	c := castSource(t, asking, askingProgram("go func() { out <- Ask{} }()\n<-in"), "Asker", "Oracle")
 	offline := c.verify(t, statusInconclusive)
 	wantText(t, "the note", offline.summary.Notes["Asker"], "main.go:12", "goroutine")
@@ -213,6 +219,7 @@ func TestWhatCannotBeFollowedIsUnknown(t *testing.T) {
 }
 
 func TestVerifyFollowsFlagsCountsAndTimeouts(t *testing.T) {
+	t.Parallel()
 	for body, fault := range map[string]string{
 		"eager := len(os.Args) > 1\nif eager { out <- Ask{} }\nif !eager { out <- Ask{} }\n<-in": "",
 		"for i := 0; i < 2; i++ { if i == 0 { out <- Ask{} } else { <-in } }":                    "",
@@ -234,6 +241,7 @@ func TestVerifyFollowsFlagsCountsAndTimeouts(t *testing.T) {
 }
 
 func TestVerifySeesThatTwoSendersRaceForOneInbox(t *testing.T) {
+	t.Parallel()
 	const source = `package main
 
 type First struct{}
@@ -271,6 +279,7 @@ func main() {
 }
 
 func TestBadCastingsAreRefused(t *testing.T) {
+	t.Parallel()
 	good := example("twobuyer", "plain")
 	verify := []string{"protocol", "verify", good.protocol, "--src", good.dir}
 	refuses(t, "needs the source", "protocol", "verify", good.protocol, "--role", "Bob=main.bob")

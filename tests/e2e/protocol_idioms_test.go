@@ -8,6 +8,7 @@ import (
 
 // Each scene of testdata/idioms has a protocol of its name. A line marked "fault: SCENE" is that scene's only violation.
 func TestIdiomsUnderProtocols(t *testing.T) {
+	t.Parallel()
 	subject := programIn("testdata/idioms")
 	model := subject.infer(t, "--exe", subject.binary(t), "--no-check")
 	for _, each := range []struct {
@@ -54,6 +55,7 @@ func TestIdiomsUnderProtocols(t *testing.T) {
 }
 
 func TestAProgramWithNoImportsMatchesItsModel(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "bare", "package main\n\nfunc main() {\n\tc := make(chan int)\n\tgo func() { c <- 1 }()\n\tprintln(<-c)\n}\n")
 	r := run(t, "--src", subject.dir, "--", subject.binary(t)).conclude()
 	r.wantExactly(t)

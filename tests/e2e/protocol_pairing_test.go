@@ -219,6 +219,7 @@ func main() {
 `
 
 func TestNothingIsProvenOfARoleThatOtherCodeActsFor(t *testing.T) {
+	t.Parallel()
 	c := castSource(t, "global protocol P(role Asker, role Oracle) { Ask() from Asker to Oracle; Tell() from Oracle to Asker; Bye() from Oracle to Asker; }",
 		deputising, "Asker", "Oracle")
 	for _, how := range []string{"reflection", "pool", "later"} {

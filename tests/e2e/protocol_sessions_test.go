@@ -9,6 +9,7 @@ import (
 )
 
 func TestOneFaultySessionAmongAThousand(t *testing.T) {
+	t.Parallel()
 	c := example("twobuyer", "plain").withEdit(t, "\ts.toAlice <- price\n", `	if s.number == 617 {
 		s.toBob <- price // here
 		s.toAlice <- price
@@ -35,6 +36,7 @@ func TestOneFaultySessionAmongAThousand(t *testing.T) {
 }
 
 func TestLostEventsBlameNobody(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"twobuyer", "ring"} {
 		c := example(name, "plain")
 		for _, odds := range []string{"3", "40", "2000"} {
@@ -98,6 +100,7 @@ func main() {
 `
 
 func TestALateAttachResynchronises(t *testing.T) {
+	t.Parallel()
 	c := castSource(t, rally, rallying, "Server", "Player")
 	target := startReady(t, c.binary(t))
 	trace := tracePath(t)
@@ -118,6 +121,7 @@ func TestALateAttachResynchronises(t *testing.T) {
 }
 
 func TestAProtocolsProbesAreShedAndOutliveNobody(t *testing.T) {
+	t.Parallel()
 	c := castSource(t, rally, strings.Replace(rallying, "time.Sleep(5 * time.Millisecond)", "_ = time.Second", 1), "Server", "Player")
 	target := startReady(t, c.binary(t))
 	thrifty := attach(t, target, c.monitored("--duration", "2s")...).conclude()
@@ -136,17 +140,20 @@ func TestAProtocolsProbesAreShedAndOutliveNobody(t *testing.T) {
 }
 
 func TestAPeerWithNoFunctionIsBlamedByItsMessage(t *testing.T) {
+	t.Parallel()
 	c := example("negotiation", "plain").withEdit(t, "out <- Propose{50}", "out <- Confirm{} // here\n\tout <- Propose{50}")
 	c.options = []string{"--role", "Seller=main.seller"}
 	c.watch(t, nil).wantViolation(t, "Buyer", "label", c.line(t, "// here"))
 }
 
 func TestAReceiveOutOfTurnCountsOnceItIsStuck(t *testing.T) {
+	t.Parallel()
 	c := castSource(t, asking, askingProgram("<-in // here\nout <- Ask{}"), "Asker", "Oracle")
 	c.watch(t, nil).wantViolation(t, "Asker", "order", c.line(t, "// here"))
 }
 
 func TestAVersion1TraceKeepsItsProtocol(t *testing.T) {
+	t.Parallel()
 	r := replay(t, "../fixtures/v1/sales.trace").conclude()
 	if found := r.violations(); len(found) == 0 || found[0].Got != "sends quote to Alice" || found[0].Site.Function != "main.seller" {
 		t.Errorf("it found %+v", r.findings)

@@ -20,6 +20,7 @@ func synthesise(t *testing.T, subject *program, options ...string) casting {
 }
 
 func TestASynthesisedProtocolVerifiesAgainstItsProgram(t *testing.T) {
+	t.Parallel()
 	for name, parts := range map[string][]string{
 		"twobuyer/plain":    {"choice at Bob", "Delivery() from Seller to Bob;"},
 		"negotiation/plain": {"rec ", "Confirm() from"},
@@ -38,6 +39,7 @@ func TestASynthesisedProtocolVerifiesAgainstItsProgram(t *testing.T) {
 }
 
 func TestSynthesisOfAStreamAndOfChosenRoles(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "stream", streaming)
 	own := synthesise(t, subject, "--role", "From=main.source", "--role", "To=main.sink", "--name", "Sum")
 	wantText(t, "the protocol", readFile(t, own.protocol), "global protocol Sum(role From, role To)", "close_numbers() from From to To;")
@@ -48,6 +50,7 @@ func TestSynthesisOfAStreamAndOfChosenRoles(t *testing.T) {
 }
 
 func TestSynthesisSaysWhyNot(t *testing.T) {
+	t.Parallel()
 	for why, body := range map[string]string{
 		"any number of goroutines": "for range len(os.Args) { go func() { <-c }() }\nc <- 1",
 		"is left waiting":          "go func() { for { <-c } }()\nc <- 1",

@@ -10,6 +10,7 @@ import (
 const protocolExamples = "../../examples/protocols"
 
 func TestProtocolExamplesAreSafeAndGenerated(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"twobuyer", "negotiation", "login", "ring"} {
 		stem := filepath.Join(protocolExamples, name, name)
 		for _, capacity := range []string{"0", "1", "5"} {
@@ -43,6 +44,7 @@ func generateInto(t *testing.T, dir, protocol string, options ...string) {
 }
 
 func TestAStepOutOfOrderDoesNotCompileOrFailsAtOnce(t *testing.T) {
+	t.Parallel()
 	const protocol = "global protocol P(role A, role B) { ask(int) from A to B; tell(int) from A to B; }"
 	for body, complaint := range map[string]string{
 		"return a.SendTell(1)":                                  "SendTell undefined",
@@ -72,6 +74,7 @@ func main() {
 }
 
 func TestARoleThatIsNeverConnectedToEnds(t *testing.T) {
+	t.Parallel()
 	const protocol = `explicit global protocol Trip(role C, role A, role S) {
 		connect C to A;
 		choice at C { yes() from C to A; pay(int) connect A to S; disconnect A and S; } or { no() from C to A; }
@@ -115,6 +118,7 @@ func main() {
 }
 
 func TestAwkwardNamesStillMakeGoodGo(t *testing.T) {
+	t.Parallel()
 	withAPI(t, `type <go> "*big.Int" from "math/big" as Amount; sig <java> "a.B" from "a.jar" as Run;
 	global protocol func(role type, role Type, role sync, role 1, role idle) {
 		1(s: int, t: string, m: Amount, range: Unknown, next: bool, next: unit) from type to Type, sync, 1;
@@ -129,6 +133,7 @@ func TestAwkwardNamesStillMakeGoodGo(t *testing.T) {
 }
 
 func TestDeclaredGoTypesKeepTheirNames(t *testing.T) {
+	t.Parallel()
 	const protocol = `type <go> "[]Order" as Orders; sig <go> "Order" as Order;
 	type <go> "*template.Template" from "text/template" as Text; type <go> "*template.Template" from "html/template" as Page;
 	type <go> "map[string]Duration" from "time" as Times; type <java> "long" from "" as Long;
@@ -146,6 +151,7 @@ func TestDeclaredGoTypesKeepTheirNames(t *testing.T) {
 }
 
 func TestProtocolsImportModules(t *testing.T) {
+	t.Parallel()
 	root, elsewhere := filepath.Join(t.TempDir(), "my protocols é"), t.TempDir()
 	writeFile(t, filepath.Join(root, "shop/Parts.scr"), "\ufeffmodule shop.Parts;\r\nimport shop.Main;\r\n"+
 		"aux global protocol Ask<type T>(role X, role Y) { ask(T) from X to Y; }\r\n")
@@ -171,6 +177,7 @@ global protocol Two(role A, role B) { do P.Ask<int>(A, B); }`)
 }
 
 func TestBadProtocolsGenerateNothing(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	file := func(text string) string { return writeFile(t, filepath.Join(t.TempDir(), "p.scr"), text) }
 	bad := start(t, chanwatch, "protocol", "generate", file("protocol P(role A, role B) { m() from A to A; }"), "-o", dir)

@@ -306,6 +306,7 @@ func main() {
 `
 
 func TestAnEarlyEndIsProvenOnlyOnceNothingCanActForTheRole(t *testing.T) {
+	t.Parallel()
 	c := castSource(t, asking, postponing, "Asker", "Oracle")
 	for how, certainty := range map[string]string{"timer": "suspected", "pool": "suspected", "never": "proven"} {
 		if found := c.watch(t, nil, how).violations(); len(found) != 1 || found[0].Certainty != certainty {

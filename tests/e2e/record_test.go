@@ -37,6 +37,7 @@ func sizeOf(path string) int64 {
 }
 
 func TestReplayGivesTheLiveReportWithTheBinaryGone(t *testing.T) {
+	t.Parallel()
 	source := newProgram(t, "depot", depot.source(t))
 	binary, model, trace := source.build(t), source.infer(t), tracePath(t)
 	live := run(t, "--model", model, "--record", trace, binary)
@@ -53,6 +54,7 @@ func TestReplayGivesTheLiveReportWithTheBinaryGone(t *testing.T) {
 }
 
 func TestALaterModelProvesMoreThanTheLiveRun(t *testing.T) {
+	t.Parallel()
 	subject := programIn("../cases/reachable_global_channel_reader_gone")
 	trace := tracePath(t)
 	run(t, "--record", trace, subject.build(t, "-buildmode=pie", "-trimpath", "-ldflags=-s -w")).conclude().wantExactly(t)
@@ -75,6 +77,7 @@ func TestALaterModelProvesMoreThanTheLiveRun(t *testing.T) {
 
 // No instruction differs between the two: only a pointer in static data.
 func TestALaterModelMustHaveTheSameData(t *testing.T) {
+	t.Parallel()
 	const source = `package main
 
 import "time"
@@ -100,6 +103,7 @@ func main() {
 
 // The linker keeps one copy of short constants, and puts small variables beside its own tables.
 func TestALaterModelMatchesATestBinaryWithSmallData(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "tested", `package main
 
 var tag, counts = "v1", [4]int{1, 2, 3, 4}
@@ -119,6 +123,7 @@ import (
 )
 
 func TestReport(t *testing.T) {
+	t.Parallel()
 	go report()
 	time.Sleep(1600 * time.Millisecond)
 }
@@ -133,6 +138,7 @@ func TestReport(t *testing.T) {
 }
 
 func TestAScanIsJudgedElsewhere(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, backlog.binary(t))
 	for _, args := range [][]string{{target.pid()}, {"--core", gcore(t, target), "--exe", backlog.binary(t)}} {
 		trace := tracePath(t)
@@ -143,6 +149,7 @@ func TestAScanIsJudgedElsewhere(t *testing.T) {
 }
 
 func TestARecordingEndsWithAConsistentLook(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, gauge.binary(t))
 	scanned, attached := tracePath(t), tracePath(t)
 	scan(t, target.pid(), "--record", scanned, "--duration", "500ms").conclude().wantExactly(t)
@@ -155,6 +162,7 @@ func TestARecordingEndsWithAConsistentLook(t *testing.T) {
 }
 
 func TestAKilledRecorderLeavesWhatItSaw(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, backlog.binary(t))
 	trace := tracePath(t)
 	m := attach(t, target, "--record", trace)
@@ -169,6 +177,7 @@ func TestAKilledRecorderLeavesWhatItSaw(t *testing.T) {
 }
 
 func TestAFullDiskEndsOnlyTheRecording(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	whole, trace := tracePath(t), tracePath(t)
 	run(t, "--record", whole, mill.binary(t)).conclude()
@@ -190,6 +199,7 @@ func TestAFullDiskEndsOnlyTheRecording(t *testing.T) {
 }
 
 func TestAStuckReaderBlocksNothing(t *testing.T) {
+	t.Parallel()
 	pipe := filepath.Join(t.TempDir(), "pipe")
 	check(t, syscall.Mkfifo(pipe, 0o600))
 	reader, err := os.OpenFile(pipe, os.O_RDWR, 0)
@@ -203,6 +213,7 @@ func TestAStuckReaderBlocksNothing(t *testing.T) {
 }
 
 func TestNoFileIsOverwritten(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	target := startReady(t, puppet.binary(t))
 	precious, fresh := writeFile(t, tracePath(t), "precious"), tracePath(t)
@@ -251,6 +262,7 @@ func main() {
 `
 
 func TestATraceHoldsNoneOfTheProgramsData(t *testing.T) {
+	t.Parallel()
 	needTool(t, "zstd")
 	subject := newProgram(t, "secretive", secretive)
 	writeFile(t, filepath.Join(subject.dir, "go.mod"), "module sample\n\ngo 1.21\n")
@@ -273,6 +285,7 @@ func TestATraceHoldsNoneOfTheProgramsData(t *testing.T) {
 }
 
 func TestRecordedFlagsDoNotReachACompilerUnasked(t *testing.T) {
+	t.Parallel()
 	written, trace := filepath.Join(t.TempDir(), "profile"), tracePath(t)
 	run(t, "--record", trace, puppet.build(t, "-gcflags=-l -cpuprofile="+written)).conclude()
 	os.Remove(written)

@@ -44,6 +44,7 @@ func forEachToolchain(t *testing.T, test func(*testing.T, toolchain)) {
 
 // The programs of tests/cases need Go 1.22. This one keeps to the language, and so to the timers, of Go 1.21.
 func TestEveryRelease(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	subject := programIn("testdata/oldest")
 	all := subject.wanted(t)

@@ -47,6 +47,7 @@ func flipped(content string, at int) string {
 }
 
 func TestVersion1FixturesOpenWhole(t *testing.T) {
+	t.Parallel()
 	live := parseReport(t, readFile(t, "../fixtures/v1/depot.jsonl"))
 	for _, options := range [][]string{nil, {"--model", depotModel}} {
 		r := replay(t, depotTrace, options...).conclude()
@@ -67,6 +68,7 @@ func TestVersion1FixturesOpenWhole(t *testing.T) {
 }
 
 func TestReplayStreamsFromAPipeWithNoPrivileges(t *testing.T) {
+	t.Parallel()
 	g := newGuest(t)
 	p := g.start(g.copy(chanwatch), "replay", "-", "--json", "-")
 	trace := readFile(t, depotTrace)
@@ -80,6 +82,7 @@ func TestReplayStreamsFromAPipeWithNoPrivileges(t *testing.T) {
 }
 
 func TestReplayStopsAtATime(t *testing.T) {
+	t.Parallel()
 	whole := replay(t, depotTrace).conclude()
 	fault, proof := whole.findings[0], whole.findings[len(whole.findings)-1]
 	alert := depot.line(t, "alerts <- code")
@@ -115,6 +118,7 @@ func operationsOf(steps []step) string {
 }
 
 func TestReplayListsHistories(t *testing.T) {
+	t.Parallel()
 	stuck := replay(t, depotTrace).conclude().findingOnLine(t, depot.line(t, "alerts <- code"))
 	life := replay(t, depotTrace, "--goroutine", fmt.Sprint(stuck.Goroutines[0])).conclude().steps
 	if operationsOf(life) != "go send wait" || life[0].Peer != stuck.Goroutines[0] || life[1].Line != stuck.Site.Line {
@@ -133,6 +137,7 @@ func TestReplayListsHistories(t *testing.T) {
 }
 
 func TestACutTraceYieldsWhatIsIntact(t *testing.T) {
+	t.Parallel()
 	trace := readFile(t, depotTrace)
 	starts := chunksOf(trace)
 	found := 0
@@ -152,6 +157,7 @@ func TestACutTraceYieldsWhatIsIntact(t *testing.T) {
 }
 
 func TestReplayGoesOnAfterDamage(t *testing.T) {
+	t.Parallel()
 	trace := readFile(t, depotTrace)
 	starts := chunksOf(trace)
 	leak := depot.claimAt(t, "partial-deadlock", "reply <- 1")
@@ -169,6 +175,7 @@ func TestReplayGoesOnAfterDamage(t *testing.T) {
 }
 
 func TestBadTraces(t *testing.T) {
+	t.Parallel()
 	trace := readFile(t, depotTrace)
 	for cause, content := range map[string]string{
 		"is empty":                        "",
@@ -190,6 +197,7 @@ func TestBadTraces(t *testing.T) {
 }
 
 func TestGoToolPprofOpensTheProfile(t *testing.T) {
+	t.Parallel()
 	profile := filepath.Join(t.TempDir(), "stuck.pprof")
 	scan(t, startReady(t, backlog.binary(t)).pid(), "--model", backlog.model(t), "--pprof", profile).conclude()
 	if !strings.HasPrefix(readFile(t, profile), "\x1f\x8b") {
@@ -207,6 +215,7 @@ func TestGoToolPprofOpensTheProfile(t *testing.T) {
 }
 
 func TestAGlobalDeadlocksProfileHasEachGoroutinesOwnStack(t *testing.T) {
+	t.Parallel()
 	subject := newProgram(t, "standstill", "package main\n\nfunc helper(c chan int) { <-c }\n\n"+
 		"func main() {\n\tgo helper(make(chan int))\n\tgo helper(make(chan int))\n\tmake(chan int) <- 1\n}\n")
 	profile := filepath.Join(t.TempDir(), "stuck.pprof")
@@ -216,6 +225,7 @@ func TestAGlobalDeadlocksProfileHasEachGoroutinesOwnStack(t *testing.T) {
 }
 
 func TestPerfettoTimelineHasATrackForEachGoroutine(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "timeline.json")
 	r := replay(t, depotTrace, "--perfetto", file).conclude()
 	var timeline struct {

@@ -23,6 +23,7 @@ func runbookStep(t *testing.T, command string) []string {
 }
 
 func TestRunbook(t *testing.T) {
+	t.Parallel()
 	needLeastCapabilities(t)
 	service := newProgram(t, "shop", mill.source(t))
 	binary := service.build(t, "-trimpath", "-ldflags=-s -w")

@@ -12,6 +12,7 @@ func scan(t *testing.T, args ...string) *monitor {
 }
 
 func TestScanProvesFromMemoryAlone(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, backlog.binary(t))
 	m := scan(t, target.pid())
 	r := m.conclude()
@@ -28,6 +29,7 @@ func TestScanProvesFromMemoryAlone(t *testing.T) {
 }
 
 func TestScanProvesMoreWithAModel(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, backlog.binary(t))
 	r := scan(t, target.pid(), "--model", backlog.model(t)).conclude()
 	r.wantExactly(t, abandoned(t), forgotten(t))
@@ -38,6 +40,7 @@ func TestScanProvesMoreWithAModel(t *testing.T) {
 }
 
 func TestScanDoesNotPauseAHealthyProcess(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, puppet.binary(t))
 	target.tell("catch")
 	target.awaitLine("done: catch")
@@ -50,6 +53,7 @@ func TestScanDoesNotPauseAHealthyProcess(t *testing.T) {
 }
 
 func TestScanListsWhatItCannotProve(t *testing.T) {
+	t.Parallel()
 	m := scan(t, startReady(t, backlog.binary(t)).pid())
 	r := m.conclude()
 	for _, want := range []struct {
@@ -74,6 +78,7 @@ func TestScanListsWhatItCannotProve(t *testing.T) {
 }
 
 func TestUnprovenGroupsShowTheirGrowth(t *testing.T) {
+	t.Parallel()
 	for command, begin := range map[string]func(*testing.T, *process) *monitor{
 		"attach": func(t *testing.T, target *process) *monitor { return attach(t, target, "-v", "--duration", "2s") },
 		"scan":   func(t *testing.T, target *process) *monitor { return scan(t, target.pid(), "-v", "--duration", "2s") },
@@ -97,6 +102,7 @@ func TestUnprovenGroupsShowTheirGrowth(t *testing.T) {
 }
 
 func TestStallsAreOnlySuspected(t *testing.T) {
+	t.Parallel()
 	target := startReady(t, backlog.binary(t))
 	m := attach(t, target, "--stall", "300ms")
 	for _, mark := range []string{"at: idle", "at: read"} {
@@ -137,6 +143,7 @@ func wantAged(t *testing.T, r report) {
 }
 
 func TestScanKnowsWaitsThatBeganBeforeIt(t *testing.T) {
+	t.Parallel()
 	target := startAged(t)
 	wantAged(t, scan(t, target.pid(), "--stall", "300ms").conclude())
 	for _, f := range scan(t, target.pid(), "--stall", "1h").conclude().findings {
@@ -147,6 +154,7 @@ func TestScanKnowsWaitsThatBeganBeforeIt(t *testing.T) {
 }
 
 func TestScanOfATracedProcessIsInconclusive(t *testing.T) {
+	t.Parallel()
 	tracer := run(t, "--", backlog.binary(t))
 	tracer.awaitLine("ready")
 	pid := tracer.child()
@@ -158,6 +166,7 @@ func TestScanOfATracedProcessIsInconclusive(t *testing.T) {
 }
 
 func TestScanRefusesBadRequests(t *testing.T) {
+	t.Parallel()
 	refuses(t, "pid|core", "scan")
 	refuses(t, impossiblePID, "scan", impossiblePID)
 	refuses(t, "--exe", "scan", "--core", "core")

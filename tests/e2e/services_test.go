@@ -57,6 +57,7 @@ func loadPool(t *testing.T, url string) {
 }
 
 func TestWorkerPoolUnderLoad(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	pool := programIn("../services/pool")
 	watch := func(t *testing.T, options ...string) *summary {
@@ -95,6 +96,7 @@ func TestWorkerPoolUnderLoad(t *testing.T) {
 }
 
 func TestExampleShop(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	shop := programIn("../../examples/shop")
 	m := run(t, "--src", shop.dir, "--", shop.binary(t), "-listen", "127.0.0.1:0")
@@ -110,6 +112,7 @@ func TestExampleShop(t *testing.T) {
 }
 
 func TestNATS(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	nats := programIn("../services/nats")
 	binary, model := nats.binary(t), nats.model(t)

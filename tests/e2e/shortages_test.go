@@ -34,6 +34,7 @@ func wantHonestEnd(p *process) {
 }
 
 func TestOutOfMemoryAtStart(t *testing.T) {
+	t.Parallel()
 	needTool(t, "prlimit")
 	target := startMill(t)
 	m := watchMill(t, target)
@@ -60,6 +61,7 @@ func TestOutOfMemoryAtStart(t *testing.T) {
 }
 
 func TestOutOfMemoryAtWork(t *testing.T) {
+	t.Parallel()
 	needTool(t, "prlimit")
 	for _, spare := range []int{0, 10 << 20} {
 		t.Run(fmt.Sprint(spare, " bytes to spare"), func(t *testing.T) {
@@ -95,6 +97,7 @@ func brokenOutputs(t *testing.T, test func(t *testing.T, broken *os.File, cause 
 }
 
 func TestBrokenJSONLeavesTheText(t *testing.T) {
+	t.Parallel()
 	brokenOutputs(t, func(t *testing.T, broken *os.File, cause string) {
 		target := startMill(t)
 		command := exec.Command(chanwatch, "attach", target.pid(), anyPause, "--json", "-")
@@ -115,6 +118,7 @@ func TestBrokenJSONLeavesTheText(t *testing.T) {
 }
 
 func TestBrokenTextLeavesTheJSON(t *testing.T) {
+	t.Parallel()
 	brokenOutputs(t, func(t *testing.T, broken *os.File, _ string) {
 		target := startMill(t, "hang")
 		json := writeFile(t, scratchFile(t, "findings.jsonl"), "")
@@ -131,6 +135,7 @@ func TestBrokenTextLeavesTheJSON(t *testing.T) {
 }
 
 func TestLostSummaryIsAFailure(t *testing.T) {
+	t.Parallel()
 	brokenOutputs(t, func(t *testing.T, broken *os.File, cause string) {
 		target := startMill(t)
 		command := exec.Command(chanwatch, "attach", target.pid(), "--duration", "100ms", "--json", "-")
@@ -141,6 +146,7 @@ func TestLostSummaryIsAFailure(t *testing.T) {
 }
 
 func TestRunWithBrokenOutputLetsTheProgramFinish(t *testing.T) {
+	t.Parallel()
 	brokenOutputs(t, func(t *testing.T, broken *os.File, _ string) {
 		needProbes(t)
 		command := exec.Command(chanwatch, "run", "--", mill.binary(t), "fault", "hang", "work")
@@ -153,6 +159,7 @@ func TestRunWithBrokenOutputLetsTheProgramFinish(t *testing.T) {
 
 // With chanwatch suspended nothing empties the ring, so the overflow does not depend on who is faster.
 func TestRingOverflowLosesNoVerdict(t *testing.T) {
+	t.Parallel()
 	const pairs = 20000
 	target := startMill(t)
 	m := watchMill(t, target, "--ring-size", "4096", "--budget", "unlimited")

@@ -76,6 +76,7 @@ func TestNoColourOffATerminal(t *testing.T) {
 }
 
 func TestControlCharactersFromTheTargetStayInert(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	const noise = "\x1b[2J\x1b]0;title\a\b\u009b31m"
 
@@ -105,6 +106,7 @@ func TestControlCharactersFromTheTargetStayInert(t *testing.T) {
 }
 
 func TestPathsWithSpacesAndAccents(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	// The binary and the model are named after the folder too.
 	p := newProgram(t, "mes données/jauge d'été", gauge.source(t))
@@ -116,6 +118,7 @@ func TestPathsWithSpacesAndAccents(t *testing.T) {
 }
 
 func TestSourceWithCRLFAndByteOrderMark(t *testing.T) {
+	t.Parallel()
 	needProbes(t)
 	p := newProgram(t, "gauge", "\ufeff"+strings.ReplaceAll(gauge.source(t), "\n", "\r\n"))
 	m, _ := proveGauge(t, "--src", p.dir, "--", p.binary(t))

@@ -54,6 +54,7 @@ func reportOf(p *process) report {
 }
 
 func TestMissingCapabilities(t *testing.T) {
+	t.Parallel()
 	const cause = `CAP_|capabilit|privilege|permi`
 	g := newGuest(t)
 	tool := g.copy(chanwatch)
@@ -65,6 +66,7 @@ func TestMissingCapabilities(t *testing.T) {
 }
 
 func TestRunFallsBackToSnapshots(t *testing.T) {
+	t.Parallel()
 	g := newGuest(t)
 	p := g.start(g.copy(chanwatch), "run", "--json", "-", "--model", g.copy(backlog.model(t)), g.copy(backlog.binary(t)))
 	p.await("two proofs", func() bool { return len(reportOf(p).claims()) == 2 })
@@ -79,6 +81,7 @@ func TestRunFallsBackToSnapshots(t *testing.T) {
 }
 
 func TestFallbackKeepsTheProgramsStatus(t *testing.T) {
+	t.Parallel()
 	g := newGuest(t)
 	p := g.start(g.copy(chanwatch), "run", "--settle", "1m", g.copy(puppet.binary(t)))
 	p.tell("exit 7")
@@ -87,6 +90,7 @@ func TestFallbackKeepsTheProgramsStatus(t *testing.T) {
 }
 
 func TestRunWarnsThatSetUserIDIsLost(t *testing.T) {
+	t.Parallel()
 	g := newGuest(t)
 	binary := g.copy(gauge.binary(t))
 	check(t, os.Chmod(binary, 0o755|os.ModeSetuid))
@@ -96,6 +100,7 @@ func TestRunWarnsThatSetUserIDIsLost(t *testing.T) {
 }
 
 func TestScanOfAnotherUsersProcessIsRefused(t *testing.T) {
+	t.Parallel()
 	if os.Geteuid() != 0 {
 		cannotTest(t, "only root can start processes as two users")
 	}

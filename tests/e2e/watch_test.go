@@ -95,6 +95,7 @@ func modelsOf(t *testing.T, programs ...*program) string {
 }
 
 func TestWatchFollowsFiftyProcessesThroughRestarts(t *testing.T) {
+	t.Parallel()
 	const size, mostKilobytes = 50, 300_000_000 / 1024
 	// Only a model proves a gauge stuck. That model would be wrong about this build, which reads on in the end.
 	drained := newProgram(t, "gauge", gauge.edited(t, lookOnly, receive))
@@ -160,6 +161,7 @@ func TestWatchFollowsFiftyProcessesThroughRestarts(t *testing.T) {
 }
 
 func TestBadTargetsLeaveTheOthersWatched(t *testing.T) {
+	t.Parallel()
 	n, models := newNode(t), t.TempDir()
 	writeFile(t, filepath.Join(models, "cut.model"), readFile(t, gauge.model(t))[:200])
 	content, _ := ancient(t)
@@ -204,6 +206,7 @@ func TestBadTargetsLeaveTheOthersWatched(t *testing.T) {
 }
 
 func TestAGatedWatchThatMissedAProcessIsInconclusive(t *testing.T) {
+	t.Parallel()
 	n := newNode(t)
 	content, _ := ancient(t)
 	unsupported, good := n.start(writeFile(t, filepath.Join(t.TempDir(), "ancient"), content)), n.start(puppet.binary(t))
@@ -215,6 +218,7 @@ func TestAGatedWatchThatMissedAProcessIsInconclusive(t *testing.T) {
 }
 
 func TestWatchRecordsAbnormalExits(t *testing.T) {
+	t.Parallel()
 	n, traces := newNode(t), filepath.Join(t.TempDir(), "new folder")
 	m := n.watch("--record-last", "1MiB", "--record-dir", traces)
 	killed, failed, panicked := n.start(puppet.binary(t)), n.start(puppet.binary(t)), n.start(puppet.binary(t))
@@ -240,6 +244,7 @@ func TestWatchRecordsAbnormalExits(t *testing.T) {
 }
 
 func TestAKilledAgentHarmsNobody(t *testing.T) {
+	t.Parallel()
 	n := newNode(t)
 	tenants := []tenant{n.start(mill.binary(t), "hang"), n.start(mill.binary(t)), n.start(mill.binary(t))}
 	m := n.watch("--budget", "unlimited", "--pause-every", "5ms")
@@ -254,6 +259,7 @@ func TestAKilledAgentHarmsNobody(t *testing.T) {
 
 // With no cgroup, a selector has every process in view, so this test has a PID namespace.
 func TestSelectingByExecutable(t *testing.T) {
+	t.Parallel()
 	json := writeFile(t, filepath.Join(t.TempDir(), "findings.jsonl"), "")
 	container := startContained(t, `"$1" hang stay & sleep 600 | "$2" & read -r _
 		"$3" ps; exec "$3" watch --exe 'mi*' --json "$4" "$5"`, mill.binary(t), gauge.binary(t), chanwatch, json, anyPause)
@@ -269,6 +275,7 @@ func TestSelectingByExecutable(t *testing.T) {
 }
 
 func TestWatchNeedsASelectorAndSomethingToWatch(t *testing.T) {
+	t.Parallel()
 	n := newNode(t)
 	wantRefusal(start(t, chanwatch, "watch"), "needs a selector")
 	refuses(t, "is empty", "watch", "--cgroup", n.dir, "--exe", "")
