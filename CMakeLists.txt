@@ -29,5 +29,5 @@ include(cmake/Install.cmake)
 
 include(CTest)
 if(BUILD_TESTING)
-  add_subdirectory(tests)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
 endif()

@@ -1,5 +1,6 @@
 # Compiler options that every target shares.
 option(CHANWATCH_WERROR "Treat compiler warnings as errors" OFF)
+option(CMAKE_UNITY_BUILD "Compile several files as one, which is faster from scratch" ON)
 set(CHANWATCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 # Optimised, with assertions kept and no debug information, unless a build type says otherwise.

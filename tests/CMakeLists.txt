@@ -7,16 +7,16 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(CHANWATCH_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}" CHANWATCH_BUILD_DIR="${PROJECT_BINARY_DIR}")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_custom_target(test_programs)
+
 # chanwatch_tests(NAME LIBRARY PATTERN): the program NAME_tests, of the files that match.
 function(chanwatch_tests name library pattern)
   file(GLOB sources CONFIGURE_DEPENDS ${pattern})
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE ${library} GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
                                               absl::strings)
-  list(LENGTH sources count)
-  if(count GREATER 2)
-    target_precompile_headers(${name}_tests PRIVATE ${CHANWATCH_COMMON_HEADERS} <random> <gmock/gmock.h>)
-  endif()
+  chanwatch_join_sources(${name}_tests ${sources})
+  add_dependencies(test_programs ${name}_tests)
   add_dependencies(${name}_tests chanwatch_frontend)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
@@ -37,9 +37,10 @@ target_compile_definitions(formula_tests PRIVATE CHANWATCH_FORMULA_DRIVER="$<TAR
 add_dependencies(formula_tests formula_driver)
 
 # The fuzz targets run under libFuzzer in the fuzz preset, and on fixed inputs in any other.
-add_library(fuzz_targets OBJECT fuzz/binary.cpp fuzz/dump.cpp fuzz/migo.cpp fuzz/model.cpp fuzz/scribble.cpp
-                                fuzz/future.cpp fuzz/ltl.cpp fuzz/trace.cpp fuzz/fuzzer.cpp)
-target_precompile_headers(fuzz_targets PRIVATE ${CHANWATCH_COMMON_HEADERS})
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+add_library(fuzz_targets OBJECT ${sources})
+chanwatch_join_sources(fuzz_targets ${sources})
 target_link_libraries(fuzz_targets PUBLIC chanwatch_session)
 if(CHANWATCH_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer)
