@@ -65,7 +65,8 @@ func wantInstallationWorks(t *testing.T, prefix, zshFunctions string) {
 		for _, file := range []string{
 			"lib/systemd/system/chanwatch.service", "share/chanwatch/watch.toml", "share/chanwatch/alerts.yml",
 			"share/chanwatch/dashboard.json", "share/chanwatch/daemonset.yaml", "share/chanwatch/analysis-template.yaml",
-			"share/chanwatch/debug-profile.json", "share/doc/chanwatch/README.md", "share/doc/chanwatch/docs/install.md",
+			"share/chanwatch/debug-profile.json", "share/doc/chanwatch/README.md",
+			"share/doc/chanwatch/docs/guides/install.md",
 		} {
 			readFile(t, filepath.Join(prefix, file))
 		}

@@ -15,7 +15,7 @@ import (
 func runbookStep(t *testing.T, command string) []string {
 	t.Helper()
 	step := regexp.MustCompile(`(?m)^ +(?:kubectl exec .* -- )?(chanwatch ` + command + `\b.*)$`)
-	found := step.FindAllStringSubmatch(readFile(t, "../../docs/kubernetes.md"), -1)
+	found := step.FindAllStringSubmatch(readFile(t, "../../docs/guides/kubernetes.md"), -1)
 	if len(found) != 1 {
 		t.Fatalf("the runbook must run %s exactly once", command)
 	}
