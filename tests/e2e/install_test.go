@@ -65,7 +65,8 @@ func wantInstallationWorks(t *testing.T, prefix, zshFunctions string) {
 		for _, file := range []string{
 			"lib/systemd/system/chanwatch.service", "share/chanwatch/watch.toml", "share/chanwatch/alerts.yml",
 			"share/chanwatch/dashboard.json", "share/chanwatch/daemonset.yaml", "share/chanwatch/analysis-template.yaml",
-			"share/chanwatch/debug-profile.json", "share/doc/chanwatch/README.md", "share/doc/chanwatch/docs/install.md",
+			"share/chanwatch/debug-profile.json", "share/doc/chanwatch/README.md",
+			"share/doc/chanwatch/docs/guides/install.md",
 		} {
 			readFile(t, filepath.Join(prefix, file))
 		}
@@ -129,6 +130,7 @@ func wantTabCompletes(t *testing.T, prefix, shell, setUp string) {
 }
 
 func TestInstall(t *testing.T) {
+	t.Parallel()
 	needTool(t, "cmake")
 	first, moved := filepath.Join(t.TempDir(), "first prefix"), filepath.Join(t.TempDir(), "moved here")
 	succeed(t, "cmake", "--install", buildFolder(t), "--prefix", first)
@@ -137,6 +139,7 @@ func TestInstall(t *testing.T) {
 }
 
 func TestDebianPackage(t *testing.T) {
+	t.Parallel()
 	for _, tool := range []string{"cpack", "dpkg-shlibdeps", "file", "apt-get"} {
 		needTool(t, tool)
 	}
