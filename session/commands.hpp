@@ -34,7 +34,7 @@ struct GateOptions {
 };
 
 // Which code plays a protocol.
-struct Casting {
+struct RoleBindings {
   std::string name;  // Of one of the file's protocols.
   std::vector<std::string> import_paths;
   std::vector<std::string> roles;   // ROLE=FUNCTION.
@@ -60,7 +60,7 @@ struct WatchOptions {
   std::string metrics;
   GateOptions gate;
   std::string protocol;
-  Casting casting;
+  RoleBindings bindings;
 };
 
 struct DiscoveryOptions {

@@ -41,7 +41,7 @@ std::shared_ptr<const MonitoredProtocol> protocol_to_monitor(const WatchOptions&
   if (options.protocol.empty()) {
     return nullptr;
   }
-  const Contract contract = read_contract(options.protocol, options.casting);
+  const Contract contract = read_contract(options.protocol, options.bindings);
   return monitored_protocol(contract, contract, binary);
 }
 
@@ -56,11 +56,11 @@ std::shared_ptr<const MonitoredProtocol> protocol_to_monitor(const WatchOptions&
     return nullptr;
   }
   const Contract probed = protocol::decode_contract(recorded, name);
-  Casting casting = options.casting;
-  for (const Contract::Role& role : options.casting.roles.empty() ? probed.roles : std::vector<Contract::Role>()) {
-    casting.roles.insert(casting.roles.end(), role.function.empty() ? 0 : 1, role.name + "=" + role.function);
+  RoleBindings bindings = options.bindings;
+  for (const Contract::Role& role : options.bindings.roles.empty() ? probed.roles : std::vector<Contract::Role>()) {
+    bindings.roles.insert(bindings.roles.end(), role.function.empty() ? 0 : 1, role.name + "=" + role.function);
   }
-  return monitored_protocol(options.protocol.empty() ? probed : read_contract(options.protocol, casting), probed,
+  return monitored_protocol(options.protocol.empty() ? probed : read_contract(options.protocol, bindings), probed,
                             trace.binary());
 }
 

@@ -24,17 +24,17 @@ using protocol::IllFormed;
 using Written = std::vector<const protocol::syntax::Protocol*>;
 
 void refuse_misplaced(const ProtocolOptions& options) {
-  const Casting& casting = options.casting;
+  const RoleBindings& bindings = options.bindings;
   for (const auto& [is_given, option, actions] :
        std::initializer_list<std::tuple<bool, std::string_view, std::vector<std::string_view>>>{
-           {!casting.roles.empty(), "--role", {"project", "verify", "synth"}},
+           {!bindings.roles.empty(), "--role", {"project", "verify", "synth"}},
            {!options.format.empty(), "--format", {"project", "synth"}},
            {!options.output.empty(), "--output", {"generate"}},
            {!options.package.empty(), "--package", {"generate"}},
            {!options.source.empty(), "--src", {"verify"}},
            {!options.json.empty(), "--json", {"verify"}},
-           {!casting.labels.empty(), "--label", {"verify"}},
-           {!casting.not_messages.empty(), "--not-message", {"verify"}},
+           {!bindings.labels.empty(), "--label", {"verify"}},
+           {!bindings.not_messages.empty(), "--not-message", {"verify"}},
            {!options.tags.empty(), "--tags", {"verify", "synth"}}}) {
     if (is_given && std::ranges::count(actions, options.action) == 0) {
       throw Error(fmt::format("{} is an option of `protocol {}`", option, fmt::join(actions, "`, `")), "leave it out");
@@ -62,15 +62,15 @@ Written chosen_in(const protocol::Unit& unit, const ProtocolOptions& options) {
   std::vector<std::string> names;
   for (const protocol::syntax::Protocol& each : unit.module.protocols) {
     names.push_back(each.name.text);
-    if (options.casting.name.empty() ? !each.is_auxiliary : each.name.text == options.casting.name) {
+    if (options.bindings.name.empty() ? !each.is_auxiliary : each.name.text == options.bindings.name) {
       chosen.push_back(&each);
     }
   }
   if (chosen.empty() || (chosen.size() > 1 && options.action != "check")) {
     throw Error(fmt::format("{} has {}", options.file,
-                            !chosen.empty()                ? "several protocols"
-                            : options.casting.name.empty() ? "only auxiliary protocols"
-                                                           : "no protocol " + options.casting.name),
+                            !chosen.empty()                 ? "several protocols"
+                            : options.bindings.name.empty() ? "only auxiliary protocols"
+                                                            : "no protocol " + options.bindings.name),
                 fmt::format("give --name one of {}", fmt::join(names, ", ")));
   }
   return chosen;
@@ -105,7 +105,7 @@ int check_each(const protocol::Unit& unit, const Written& written, protocol::Bou
 }
 
 void project(const protocol::Protocol& whole, const ProtocolOptions& options) {
-  const std::vector<std::string>& chosen = options.casting.roles;
+  const std::vector<std::string>& chosen = options.bindings.roles;
   for (const std::string& role : chosen) {
     if (std::ranges::count(whole.roles, role) == 0) {
       throw Error(fmt::format("{} has no role {}", whole.name.text, role),
@@ -152,7 +152,7 @@ void generate(const protocol::Protocol& whole, const ProtocolOptions& options) {
 }
 
 protocol::Library library_of(const ProtocolOptions& options) {
-  const std::vector<std::string>& paths = options.casting.import_paths;
+  const std::vector<std::string>& paths = options.bindings.import_paths;
   return {protocol::read_source(options.file), {paths.begin(), paths.end()}};
 }
 
@@ -161,7 +161,7 @@ int act(const ProtocolOptions& options) {
     return synth_command(options);
   }
   const protocol::Library library = library_of(options);
-  if (options.action == "check" && options.casting.name.empty() && is_only_for_import(library.main().module)) {
+  if (options.action == "check" && options.bindings.name.empty() && is_only_for_import(library.main().module)) {
     std::cout << printable(options.file) << " is well-formed, and has only declarations for other files to import\n";
     return status::clean;
   }
@@ -184,24 +184,24 @@ int act(const ProtocolOptions& options) {
 
 }  // namespace
 
-protocol::Contract cast_contract(const protocol::Protocol& whole, const Casting& casting) {
+protocol::Contract bind_contract(const protocol::Protocol& whole, const RoleBindings& bindings) {
   protocol::Contract contract = protocol::contract_of(whole);
-  if (casting.roles.empty()) {
+  if (bindings.roles.empty()) {
     throw Error("no function is given for any role of " + whole.name.text,
                 fmt::format("add --role {}=main.FUNCTION, and likewise for the others", whole.roles.front()));
   }
-  std::ranges::for_each(casting.roles, std::bind_front(protocol::cast_role, std::ref(contract)));
-  std::ranges::for_each(casting.labels, std::bind_front(protocol::map_label, std::ref(contract)));
-  std::ranges::for_each(casting.not_messages, std::bind_front(protocol::exempt, std::ref(contract)));
+  std::ranges::for_each(bindings.roles, std::bind_front(protocol::cast_role, std::ref(contract)));
+  std::ranges::for_each(bindings.labels, std::bind_front(protocol::map_label, std::ref(contract)));
+  std::ranges::for_each(bindings.not_messages, std::bind_front(protocol::exempt, std::ref(contract)));
   return contract;
 }
 
-protocol::Contract read_contract(const std::string& file, const Casting& casting) {
-  const ProtocolOptions options{.file = file, .casting = casting};
+protocol::Contract read_contract(const std::string& file, const RoleBindings& bindings) {
+  const ProtocolOptions options{.file = file, .bindings = bindings};
   try {
     const protocol::Library library = library_of(options);
-    return cast_contract(protocol::check(library.main(), *chosen_in(library.main(), options).front(), {}).protocol,
-                         casting);
+    return bind_contract(protocol::check(library.main(), *chosen_in(library.main(), options).front(), {}).protocol,
+                         bindings);
   } catch (const IllFormed& defect) {
     throw Error(defect.what(), "see `chanwatch protocol check " + file + "`");
   }

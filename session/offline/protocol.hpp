@@ -12,7 +12,7 @@ struct Protocol;
 struct ProtocolOptions {
   std::string action;
   std::string file;
-  Casting casting;
+  RoleBindings bindings;
   std::size_t capacity = 1;
   std::size_t most_states = 1'000'000;
   std::string format;
@@ -30,8 +30,8 @@ int protocol_command(const ProtocolOptions& options);
 int verify_command(const protocol::Protocol& whole, const ProtocolOptions& options);
 int synth_command(const ProtocolOptions& options);
 
-// These throw Error if the protocol is ill-formed, or the casting does not fit it.
-protocol::Contract cast_contract(const protocol::Protocol& whole, const Casting& casting);
-protocol::Contract read_contract(const std::string& file, const Casting& casting);
+// These throw Error if the protocol is ill-formed, or the bindings do not fit it.
+protocol::Contract bind_contract(const protocol::Protocol& whole, const RoleBindings& bindings);
+protocol::Contract read_contract(const std::string& file, const RoleBindings& bindings);
 
 }  // namespace chanwatch

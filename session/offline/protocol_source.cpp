@@ -30,7 +30,7 @@ ir::Program load(const std::string& package, const ProtocolOptions& options) {
 }  // namespace
 
 int verify_command(const protocol::Protocol& whole, const ProtocolOptions& options) {
-  const protocol::Contract contract = cast_contract(whole, options.casting);
+  const protocol::Contract contract = bind_contract(whole, options.bindings);
   refuse_shared_files({{"the protocol", options.file}}, {{"--json", options.json}});
   Output output(STDOUT_FILENO, "protocol", {.json = options.json, .gate = options.gate});
   const ir::Program program = load(options.source, options);
@@ -55,7 +55,7 @@ int verify_command(const protocol::Protocol& whole, const ProtocolOptions& optio
 }
 
 int synth_command(const ProtocolOptions& options) {
-  const std::string& given = options.casting.name;
+  const std::string& given = options.bindings.name;
   if (!protocol::has_only(given, "") || (!given.empty() && std::isdigit(given.front()) != 0)) {
     throw Error(given + " cannot name a protocol", "give --name a word such as TwoBuyer");
   }
@@ -64,7 +64,7 @@ int synth_command(const ProtocolOptions& options) {
   const std::string last = program.name.substr(program.name.rfind('/') + 1);
   const std::string name =
       !given.empty() ? given : protocol::GoScope{}.exported(protocol::has_only(last, ".-") ? last : "inferred");
-  const auto [graph, scribble] = protocol::synthesise(operations, name, options.casting.roles, options.most_states);
+  const auto [graph, scribble] = protocol::synthesise(operations, name, options.bindings.roles, options.most_states);
   console::clear_progress();
   if (options.format == "dot") {
     write_dot(std::cout, {{name, protocol::endpoint_of(graph.protocol, std::nullopt)}});

@@ -70,7 +70,7 @@ void use(const GoBinary& binary, const Original& original, std::uint32_t depth) 
   find_probe_points(binary, read_runtime_layout(binary));
 }
 
-void read(std::string_view input) {
+void read_binary_input(std::string_view input) {
   static const Original original;
   const bool whole = input.starts_with("\177ELF");
   std::string content = whole ? std::string(input) : original.content;
@@ -86,7 +86,7 @@ void read(std::string_view input) {
       bytes::load<Patch>(patches).value_or(Patch{}).depth);
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> binary_seeds() {
   constexpr std::uint8_t regions = 21;
   std::vector<std::string> made{std::string("\177ELF\2\1\1") + std::string(9, '\0') + std::string("\2\0\76\0", 4) +
                                 std::string(108, '\0')};
@@ -98,6 +98,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-const Target binary{"binary", read, seeds};
+const Target binary{"binary", read_binary_input, binary_seeds};
 
 }  // namespace chanwatch::fuzz

@@ -9,7 +9,7 @@ namespace {
 // One line of a profile can count millions, which would only exhaust the fuzzer.
 constexpr std::size_t most_goroutines = 10'000;
 
-void read(std::string_view input) {
+void read_dump_input(std::string_view input) {
   std::istringstream text{std::string(input)};
   const Dump read = read_dump(text, "the input", most_goroutines);
   const DumpSymbols symbols(read, &fixture_model());
@@ -17,7 +17,7 @@ void read(std::string_view input) {
   render(verdict.findings, verdict.summary, 0);
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> dump_seeds() {
   return {
       R"(SIGQUIT: quit
 goroutine 1 gp=0x1 m=nil [sleep]:
@@ -90,6 +90,6 @@ host systemd-journald[1]: Suppressed 9 messages from depot.service
 
 }  // namespace
 
-const Target dump{"dump", read, seeds};
+const Target dump{"dump", read_dump_input, dump_seeds};
 
 }  // namespace chanwatch::fuzz

@@ -7,7 +7,7 @@
 namespace chanwatch::fuzz {
 namespace {
 
-void read(std::string_view input) {
+void read_future_input(std::string_view input) {
   const chanwatch::futures::Spec spec = chanwatch::futures::read_spec("input.future", input);
   const checker::System system = chanwatch::futures::compose(spec, chanwatch::futures::scope_of(spec, {})).system;
   try {
@@ -17,7 +17,7 @@ void read(std::string_view input) {
   }
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> future_seeds() {
   return {
       R"(const most = 1 << 3
 type Job struct { id, size int; kind string; reply chan<- []int }
@@ -55,6 +55,6 @@ next:
 
 }  // namespace
 
-const Target future{"future", read, seeds};
+const Target future{"future", read_future_input, future_seeds};
 
 }  // namespace chanwatch::fuzz

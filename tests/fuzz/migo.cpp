@@ -8,7 +8,7 @@
 namespace chanwatch::fuzz {
 namespace {
 
-void read(std::string_view input) {
+void read_migo_input(std::string_view input) {
   const checker::System system = checker::read_migo(input, "input.migo");
   checker::validate(system);
   chart_at(system, {"input.migo", 3});
@@ -17,7 +17,7 @@ void read(std::string_view input) {
   checker::write_migo(out, system);
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> migo_seeds() {
   return {R"(-- A worker, and its owner.
 def main.main():
     let jobs = newchan main.main.jobs, 2;
@@ -42,6 +42,6 @@ def main.work(jobs, done):
 
 }  // namespace
 
-const Target migo{"migo", read, seeds};
+const Target migo{"migo", read_migo_input, migo_seeds};
 
 }  // namespace chanwatch::fuzz

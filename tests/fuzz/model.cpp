@@ -57,7 +57,7 @@ void monitor_with(const Model& model) {
   monitor.summary();
 }
 
-void read(std::string_view input) {
+void read_model_input(std::string_view input) {
   const Model model = decode(input);
   read_fingerprint(model.fingerprint);
   std::ostringstream out;
@@ -70,7 +70,7 @@ void read(std::string_view input) {
 }
 
 // Most of a model is its fingerprint, and the names of functions that do nothing.
-std::vector<std::string> seeds() {
+std::vector<std::string> model_seeds() {
   Model model = fixture_model();
   fingerprint::Fingerprint small = fingerprint::decode(fixture_model().fingerprint);
   small.functions.resize(2);
@@ -88,6 +88,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-const Target model{"model", read, seeds};
+const Target model{"model", read_model_input, model_seeds};
 
 }  // namespace chanwatch::fuzz

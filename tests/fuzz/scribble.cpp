@@ -6,7 +6,7 @@
 namespace chanwatch::fuzz {
 namespace {
 
-void read(std::string_view input) {
+void read_scribble_input(std::string_view input) {
   try {
     // No import can be found below a file.
     const protocol::Library library(protocol::make_source("/dev/null/input.scr", input), {});
@@ -20,7 +20,7 @@ void read(std::string_view input) {
   }
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> scribble_seeds() {
   return {R"(module Shop;
 type <go> "time.Time" from "time" as Date; sig <java> "a.Bye" from "a.jar" as Bye;
 explicit global protocol Trip(role C, role A, role S) {
@@ -39,6 +39,6 @@ aux global protocol Ask<sig M, type T>(role X, role Y) { M from X to Y; (T) from
 
 }  // namespace
 
-const Target scribble{"scribble", read, seeds};
+const Target scribble{"scribble", read_scribble_input, scribble_seeds};
 
 }  // namespace chanwatch::fuzz

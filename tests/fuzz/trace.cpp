@@ -63,7 +63,7 @@ void replay(std::string_view file, const Model* model) {
   if (findings.empty()) playback.match(fixture_model().fingerprint);
 }
 
-void read(std::string_view input) {
+void read_trace_input(std::string_view input) {
   const std::string file =
       input.starts_with(record::bytes_of(record::FileHeader{})) ? std::string(input) : framed(input);
   replay(file, input.size() / sizeof(capnp::word) % 4 == 0 ? nullptr : &fixture_model());
@@ -111,7 +111,7 @@ std::vector<std::string> seeds_from(const std::string& name) {
   return made;
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> trace_seeds() {
   std::vector<std::string> made = seeds_from("depot.trace");
   made.push_back(seeds_from("sales.trace").front());
   return made;
@@ -119,6 +119,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-const Target trace{"trace", read, seeds};
+const Target trace{"trace", read_trace_input, trace_seeds};
 
 }  // namespace chanwatch::fuzz

@@ -69,7 +69,7 @@ void apply(CLI::Option& option, const Config::Setting& setting) {
   }
 }
 
-std::vector<CLI::Option*> add_casting_options(CLI::App& command, Casting& casting, const std::string& of_role) {
+std::vector<CLI::Option*> add_binding_options(CLI::App& command, RoleBindings& bindings, const std::string& of_role) {
   const auto repeated = [&](const std::string& name, std::vector<std::string>& values, const std::string& type,
                             const std::string& description) {
     return command.add_option(name, values, description + "; may be repeated")
@@ -78,11 +78,12 @@ std::vector<CLI::Option*> add_casting_options(CLI::App& command, Casting& castin
         ->allow_extra_args(false);
   };
   return {
-      repeated("--role", casting.roles, "ROLE=FUNC", of_role),
-      repeated("--label", casting.labels, "LABEL=NAME", "Give this label to a Go type, a channel or close(CHANNEL)"),
-      repeated("--not-message", casting.not_messages, "NAME", "A type or channel that only has a label's name"),
-      command.add_option("--name", casting.name, "Which of the file's protocols, if it has several")->type_name("NAME"),
-      repeated("-I,--import-path", casting.import_paths, "DIR", "Also look for Scribble modules here")};
+      repeated("--role", bindings.roles, "ROLE=FUNC", of_role),
+      repeated("--label", bindings.labels, "LABEL=NAME", "Give this label to a Go type, a channel or close(CHANNEL)"),
+      repeated("--not-message", bindings.not_messages, "NAME", "A type or channel that only has a label's name"),
+      command.add_option("--name", bindings.name, "Which of the file's protocols, if it has several")
+          ->type_name("NAME"),
+      repeated("-I,--import-path", bindings.import_paths, "DIR", "Also look for Scribble modules here")};
 }
 
 }  // namespace
@@ -229,7 +230,7 @@ void add_monitored_protocol(CLI::App& command, WatchOptions& options) {
       command.add_option("--protocol", options.protocol, "Hold the roles' functions to this Scribble protocol")
           ->type_name("FILE")
           ->check(refuse_empty);
-  for (CLI::Option* option : add_casting_options(command, options.casting, "Which function plays a role")) {
+  for (CLI::Option* option : add_binding_options(command, options.bindings, "Which function plays a role")) {
     option->needs(protocol);
   }
 }
@@ -242,7 +243,7 @@ void add_protocol_options(CLI::App& protocol, ProtocolOptions& options) {
       .add_option("file", options.file,
                   "A protocol, in the dialect of scribble-java or of nuscr; for synth, a directory or Go package")
       ->required();
-  add_casting_options(protocol, options.casting, "Which function plays a role, or for project just the role");
+  add_binding_options(protocol, options.bindings, "Which function plays a role, or for project just the role");
   protocol.add_option("--capacity", options.capacity, "Of the channel from each role to each other (default 1)")
       ->type_name("N")
       ->check(CLI::Range(0, 1'000'000).description(""));
