@@ -1,31 +1,48 @@
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
-#include <utility>
-
-#include "projection/scribble/lexer.hpp"
+#include "base/scanner.hpp"
 #include "projection/scribble/syntax.hpp"
 
 namespace chanwatch::protocol::syntax {
 namespace {
 
+using lex::Token;
 using Sort = Statement::Sort;
 
-constexpr std::size_t deepest = 100;
 constexpr std::size_t longest_name = 200;
 
+// With the comments of both dialects.
+const lex::Lexicon& scribble_lexicon() {
+  constexpr std::size_t deepest = 100;
+  constexpr auto in_word = [](char byte) { return lex::is_ascii_letter(byte) || byte == '\''; };
+  static const lex::Lexicon lexicon{
+      .spaces = " \t\n\f",
+      .comments = {{"//"}, {"(*)"}, {"/*", "*/"}, {"(*", "*)", true}},
+      .open_comment = {"this comment has no end"},
+      .starts_word = in_word,
+      .in_word = in_word,
+      .in_string = [](char byte) { return byte != '\n'; },
+      .open_string = {"this string has no end"},
+      .deepest = deepest,
+      .too_deep = {fmt::format("blocks are nested more than {} deep", deepest), "flatten them"}};
+  return lexicon;
+}
+
 // A keyword is known by its place, so any word can be a label.
-class Parser {
+class Parser final : lex::TokenCursor {
  public:
-  explicit Parser(const std::shared_ptr<const Source>& source)
-      : source_(source), lexer_(source), token_(lexer_.next()), ahead_(lexer_.next()) {}
+  explicit Parser(const std::shared_ptr<const Source>& source) : TokenCursor(source->text, scribble_lexicon()), source_(source) {
+    scan_ahead(2);
+  }
 
   Module module() {
     Module read;
-    if (take("module")) {
+    if (accept("module")) {
       read.name = qualified_name("a module's name");
       expect(";");
     }
-    while (token_.sort != Token::Sort::End) {
+    while (!sees(Token::Kind::End)) {
       if (sees("import") || sees("from")) {
         read.imports.push_back(import());
       } else if (sees("type") || sees("data") || sees("sig")) {
@@ -39,67 +56,68 @@ class Parser {
   }
 
  private:
-  Place here() const { return {source_, token_.offset}; }
-  bool sees(std::string_view text) const { return token_.text == text; }
+  Place here() const { return {source_, peek().offset}; }
 
-  Token advance() {
-    last_end_ = token_.offset + token_.text.size();
-    return std::exchange(token_, std::exchange(ahead_, lexer_.next()));
+  void inspect(Token& token) const override {
+    if (token.kind == Token::Kind::End) {
+      token.offset = whole_text().find_last_not_of(lexicon().spaces) + 1;
+    } else if (token.kind == Token::Kind::Symbol && !absl::ascii_isgraph(token.text[0])) {
+      refuse_at(token, "only a comment or a string may have this character");
+    }
   }
 
-  bool take(std::string_view text) { return sees(text) && (advance(), true); }
+  // What has a remedy is beyond this reader, and is no verdict on the protocol.
+  void throw_error(const Token& token, const std::string& cause, const std::string& remedy) const override {
+    const Place place{source_, token.offset};
+    if (remedy.empty()) {
+      throw IllFormed(place, cause);
+    }
+    throw Error(place.text() + ": " + cause, remedy);
+  }
 
-  [[noreturn]] void unexpected(std::string_view wanted) const {
+  void throw_unexpected(std::string_view wanted) const override {
     // A missing semicolon belongs to the line before.
-    throw IllFormed(
-        wanted == "`;`" ? Place{source_, last_end_} : here(),
-        fmt::format("expected {}, found {}", wanted,
-                    token_.sort == Token::Sort::End ? "the end of the file"
-                                                    : fmt::format("`{}`", token_.text.substr(0, longest_name))));
+    refuse_at(wanted == "`;`" ? Token{.offset = last_taken().offset + last_taken().text.size()} : peek(),
+              fmt::format("expected {}, found {}", wanted,
+                          sees(Token::Kind::End) ? "the end of the file" : fmt::format("`{}`", peek().text.substr(0, longest_name))));
   }
 
-  [[noreturn]] void refuse(std::string_view feature, std::string remedy) const {
-    throw Error(fmt::format("{}: {} are not supported", here().text(), feature), std::move(remedy));
+  [[noreturn]] void unsupported(const std::string& feature, const std::string& remedy) const {
+    refuse(feature + " are not supported", remedy);
   }
 
   void refuse_refinement(std::string_view sign) const {
     if (sees(sign)) {
-      refuse("refinements", "leave the condition out, and check it in the code");
+      unsupported("refinements", "leave the condition out, and check it in the code");
     }
   }
 
-  void refuse_nesting() const { refuse("nested protocols", "declare it at the top as `aux`, and use it with `do`"); }
-
-  void expect(std::string_view text) {
-    if (!take(text)) {
-      unexpected(fmt::format("`{}`", text));
-    }
-  }
+  void refuse_nesting() const { unsupported("nested protocols", "declare it at the top as `aux`, and use it with `do`"); }
 
   Name name(std::string_view what) {
-    if (token_.sort != Token::Sort::Word) {
+    if (!sees(Token::Kind::Word)) {
       unexpected(what);
     }
-    if (token_.text.size() > longest_name) {
-      throw Error(fmt::format("{}: this name is over {} letters long", here().text(), longest_name), "shorten it");
+    if (peek().text.size() > longest_name) {
+      refuse(fmt::format("this name is over {} letters long", longest_name), "shorten it");
     }
     const Place place = here();
-    return {std::string(advance().text), place};
+    return {std::string(take().text), place};
   }
 
   Name qualified_name(std::string_view what) {
     Name whole = name(what);
-    while (take(".")) {
+    while (accept(".")) {
       whole.text += "." + name(what).text;
     }
     return whole;
   }
 
   std::string string() {
-    if (token_.sort != Token::Sort::String) {
+    if (!sees(Token::Kind::String)) {
       unexpected("a string");
     }
-    const std::string_view quoted = advance().text;
+    const std::string_view quoted = take().text;
     return std::string(quoted.substr(1, quoted.size() - 2));
   }
 
@@ -107,8 +125,8 @@ class Parser {
   auto list(std::string_view opening, std::string_view closing, Read read) {
     std::vector<decltype(read())> items;
     expect(opening);
-    while (!take(closing)) {
-      if (!items.empty() && !take(",")) {
+    while (!accept(closing)) {
+      if (!items.empty() && !accept(",")) {
         unexpected(fmt::format("`,` or `{}`", closing));
       }
       items.push_back(read());
@@ -117,24 +135,24 @@ class Parser {
   }
 
   Import import() {
-    const bool of_member = advance().text == "from";
+    const bool of_member = take().text == "from";
     Import read{qualified_name("a module's name")};
     if (of_member) {
       expect("import");
       read.member = name("a name");
     }
-    read.alias = take("as") ? name("a name") : read.member.value_or(read.module);
+    read.alias = accept("as") ? name("a name") : read.member.value_or(read.module);
     expect(";");
     return read;
   }
 
   Declaration declaration() {
-    Declaration read{.is_signature = advance().text == "sig"};
+    Declaration read{.is_signature = take().text == "sig"};
     expect("<");
     read.schema = name("a schema, such as go").text;
     expect(">");
     read.external = string();
-    read.origin = take("from") ? string() : "";
+    read.origin = accept("from") ? string() : "";
     expect("as");
     read.name = name("a name");
     expect(";");
@@ -145,9 +163,9 @@ class Parser {
     if (!sees("type") && !sees("data") && !sees("sig")) {
       unexpected("`type` or `sig`");
     }
-    const bool is_signature = advance().text == "sig";
+    const bool is_signature = take().text == "sig";
     const Name declared = name("a parameter's name");
-    return {take("as") ? name("a name") : declared, is_signature};
+    return {accept("as") ? name("a name") : declared, is_signature};
   }
 
   Name role_declaration() {
@@ -156,7 +174,7 @@ class Parser {
     }
     expect("role");
     Name role = name("a role");
-    if (sees(";") && ahead_.text == "new") {
+    if (sees(";") && sees("new", 1)) {
       refuse_nesting();
     }
     return role;
@@ -165,7 +183,7 @@ class Parser {
   Protocol protocol() {
     Protocol read;
     bool is_global = false;
-    for (; sees("aux") || sees("explicit") || sees("global"); advance()) {
+    for (; sees("aux") || sees("explicit") || sees("global"); take()) {
       is_global = is_global || sees("global");
       read.is_auxiliary = read.is_auxiliary || sees("aux");
       read.is_explicit = read.is_explicit || sees("explicit");
@@ -173,8 +191,8 @@ class Parser {
     if (sees("nested")) {
       refuse_nesting();
     } else if (sees("local")) {
-      refuse("local protocols", "write the global protocol; `chanwatch protocol project` gives the local ones");
-    } else if (!take("protocol") && !is_global) {
+      unsupported("local protocols", "write the global protocol; `chanwatch protocol project` gives the local ones");
+    } else if (!accept("protocol") && !is_global) {
       unexpected("`global protocol`, a declaration or an import");
     }
     read.name = name("a protocol's name");
@@ -189,12 +207,12 @@ class Parser {
 
   Field field() {
     Field read{.type = qualified_name("a type")};
-    if (take(":")) {
+    if (accept(":")) {
       read = {read.type.text, qualified_name("a type")};
     }
     refuse_refinement("{");
     if (sees("@")) {
-      refuse("delegated sessions", "send a channel as a declared type, and give it a protocol of its own");
+      unsupported("delegated sessions", "send a channel as a declared type, and give it a protocol of its own");
     }
     return read;
   }
@@ -208,32 +226,29 @@ class Parser {
   }
 
   Block block() {
-    if (++depth_ > deepest) {
-      throw Error(fmt::format("{}: blocks are nested more than {} deep", here().text(), deepest), "flatten them");
-    }
+    const Nesting nesting = nest();
     Block read;
     expect("{");
-    while (!take("}")) {
+    while (!accept("}")) {
       read.push_back(statement());
     }
-    --depth_;
     return read;
   }
 
-  bool take_keyword(std::string_view word) { return ahead_.text != "(" && ahead_.text != "from" && take(word); }
+  bool accept_keyword(std::string_view word) { return !sees("(", 1) && !sees("from", 1) && accept(word); }
 
   void refuse_other_statements() const {
     const bool names_next =
         sees("(") || sees("rec") || sees("continue") || sees("do") || sees("connect") || sees("disconnect");
-    if (!names_next && (ahead_.text == "calls" || ahead_.text == "protocol")) {
+    if (!names_next && (sees("calls", 1) || sees("protocol", 1))) {
       refuse_nesting();
     }
-    if ((sees("par") || sees("interruptible")) && (ahead_.text == "{" || ahead_.sort == Token::Sort::Word) &&
-        ahead_.text != "from") {
-      refuse(fmt::format("`{}` blocks", token_.text), "write the cases out with `choice`, or use separate sessions");
+    if ((sees("par") || sees("interruptible")) && (sees("{", 1) || sees(Token::Kind::Word, 1)) &&
+        !sees("from", 1)) {
+      unsupported(fmt::format("`{}` blocks", peek().text), "write the cases out with `choice`, or use separate sessions");
     }
-    if (sees("wrap") && ahead_.sort == Token::Sort::Word && ahead_.text != "from") {
-      refuse("`wrap` statements", "leave it out: channels have no transport to secure");
+    if (sees("wrap") && sees(Token::Kind::Word, 1) && !sees("from", 1)) {
+      unsupported("`wrap` statements", "leave it out: channels have no transport to secure");
     }
   }
 
@@ -245,16 +260,16 @@ class Parser {
   }
 
   void read_transfer(Statement& read) {
-    if (token_.sort != Token::Sort::Word && !sees("(")) {
+    if (!sees(Token::Kind::Word) && !sees("(")) {
       unexpected("a statement or `}`");
     }
     read.messages = {message()};
-    if (take("connect")) {
+    if (accept("connect")) {
       return read_pair(read, Sort::Connect, "to");
     }
     expect("from");
     read_pair(read, Sort::Message, "to");
-    while (take(",")) {
+    while (accept(",")) {
       read.roles.push_back(name("a role"));
     }
   }
@@ -271,16 +286,16 @@ class Parser {
   Statement statement() {
     refuse_other_statements();
     Statement read{.place = here()};
-    if (take_keyword("choice")) {
+    if (accept_keyword("choice")) {
       expect("at");
       read.sort = Sort::Choice;
       read.roles = {name("a role")};
       do {
         read.blocks.push_back(block());
-      } while (take_keyword("or"));
+      } while (accept_keyword("or"));
       return read;
     }
-    if (take_keyword("rec")) {
+    if (accept_keyword("rec")) {
       read.sort = Sort::Rec;
       read.name = name("a loop's name");
       refuse_refinement("[");
@@ -288,16 +303,16 @@ class Parser {
       read.blocks.push_back(block());
       return read;
     }
-    if (take_keyword("continue")) {
+    if (accept_keyword("continue")) {
       read.sort = Sort::Continue;
       read.name = name("a loop's name");
       refuse_refinement("[");
-    } else if (take_keyword("do")) {
+    } else if (accept_keyword("do")) {
       read_call(read);
-    } else if (take_keyword("connect")) {
+    } else if (accept_keyword("connect")) {
       read.messages = {{{"", read.place}, std::vector<Field>()}};
       read_pair(read, Sort::Connect, "to");
-    } else if (take_keyword("disconnect")) {
+    } else if (accept_keyword("disconnect")) {
       read_pair(read, Sort::Disconnect, "and");
     } else {
       read_transfer(read);
@@ -309,11 +324,6 @@ class Parser {
   }
 
   std::shared_ptr<const Source> source_;
-  Lexer lexer_;
-  Token token_;
-  Token ahead_;
-  std::size_t last_end_ = 0;
-  std::size_t depth_ = 0;
 };
 
 }  // namespace

@@ -1,37 +1,16 @@
 #include "projection/scribble/place.hpp"
 
-#include <absl/strings/str_replace.h>
-#include <absl/strings/strip.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/printable.hpp"
+#include "base/source_text.hpp"
 
 namespace chanwatch::protocol {
-namespace {
-
-constexpr std::size_t context_bytes = 100;
-
-std::size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
-
-std::string shown(std::string_view text) { return printable(absl::StrReplaceAll(std::string(text), {{"\t", " "}})); }
-
-// What its line has before it.
-std::string_view lead_of(const Place& place) {
-  const std::size_t start = place.source->line_starts[place.position().line - 1];
-  return std::string_view(place.source->text).substr(start, place.offset - start);
-}
-
-}  // namespace
 
 std::shared_ptr<const Source> make_source(std::string path, std::string_view bytes) {
-  Source source{std::move(path),
-                absl::StrReplaceAll(absl::StripPrefix({bytes.data(), bytes.size()}, "\xef\xbb\xbf"),
-                                    {{"\r\n", "\n"}, {"\r", "\n"}}),
-                {0}};
+  Source source{std::move(path), lex::normalised(bytes), {0}};
   for (std::size_t at = 0; (at = source.text.find('\n', at)) != std::string::npos;) {
     source.line_starts.push_back(++at);
   }
@@ -44,16 +23,12 @@ Position Place::position() const {
 }
 
 std::string Place::text() const {
-  return fmt::format("{}:{}:{}", source->path, position().line, width_of(lead_of(*this)) + 1);
+  return fmt::format("{}:{}:{}", source->path, position().line, lex::column_of(source->text, offset));
 }
 
 std::string Place::excerpt(std::string_view label) const {
-  const std::string_view lead = lead_of(*this);
-  const std::string before = shown(lead.substr(lead.size() - std::min(lead.size(), context_bytes)));
-  const std::string_view rest = std::string_view(source->text).substr(offset, context_bytes);
-  return fmt::format("     --> {}\n{:5} | {}{}\n      | {}^{}{}\n", printable(text()), position().line, before,
-                     shown(rest.substr(0, rest.find('\n'))), std::string(width_of(before), ' '),
-                     label.empty() ? "" : " ", printable(label));
+  return fmt::format("     --> {}\n{}{}{}\n", printable(text()), lex::line_with_caret(source->text, offset, position().line),
+label.empty() ? "" : " ", printable(label));
 }
 
 std::string IllFormed::describe() const {

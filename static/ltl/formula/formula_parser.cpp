@@ -10,14 +10,17 @@
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
+#include "base/scanner.hpp"
+#include "base/source_text.hpp"
 #include "static/ltl/formula/formula.hpp"
 
 namespace chanwatch::ltl {
 namespace {
 
-constexpr std::size_t longest_text = 64 << 10;
+using lex::Token;
+
+constexpr std::size_t longest_formula = 64 << 10;
 constexpr std::size_t most_nodes = 4000;
-constexpr int deepest = 200;
 
 constexpr std::string_view quoting_help = "put each Go expression in double quotes, as in G \"a < 10\"";
 
@@ -70,7 +73,7 @@ constexpr Spelling prefixes[] = {
     {Operator::Eventually, "⋄"}, {Operator::Eventually, "♢"},
 };
 
-enum Binding : std::uint8_t { implication, disjunction, exclusion, conjunction, temporal };
+enum Binding : std::uint8_t { implication, disjunction, exclusion, conjunction, temporal, prefix_binding };
 
 Binding binding_of(Operator op) {
   switch (op) {
@@ -88,20 +91,31 @@ Binding binding_of(Operator op) {
   }
 }
 
-bool in_word(char letter) { return absl::ascii_isalnum(letter) || letter == '_' || letter == '.'; }
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
-std::size_t width(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+const lex::Lexicon& formula_lexicon() {
+  constexpr std::size_t deepest = 200;
+  constexpr auto in_word = [](char byte) { return lex::is_ascii_letter(byte) || byte == '.'; };
+  static const lex::Lexicon lexicon{
+      .comments = {{"/*", "*/"}},
+      .open_comment = {"this comment is never closed", "end it with */"},
+      .starts_word = in_word,
+      .in_word = in_word,
+      .escaping_quotes = "\"",
+      .open_string = {"this quote is never closed", "end the atom with a double quote"},
+      .deepest = deepest,
+      .too_deep = {fmt::format("the formula is nested more than {} deep", deepest), "flatten it"}};
+  return lexicon;
+}
 
-class Parser {
+class FormulaParser final : lex::Scanner {
  public:
-  explicit Parser(std::string_view text) : text_(text) {}
+  explicit FormulaParser(std::string_view text) : Scanner(text, formula_lexicon()) {}
 
   Formula parse() {
-    skip_space();
+    advance(0);
     if (rest().empty()) {
       throw Error("the formula is empty", "write one such as G \"a < 10\"");
     }
-    binary(implication, 0);
+    binary(implication);
     if (!rest().empty()) {
       unexpected("an operator");
     }
@@ -117,78 +131,67 @@ class Parser {
     std::optional<std::size_t> last;
   };
 
-  std::string_view rest() const { return text_.substr(at_); }
-  std::string_view word() const { return {rest().begin(), std::ranges::find_if_not(rest(), in_word)}; }
+  std::string_view word() const { return {rest().begin(), std::ranges::find_if_not(rest(), lexicon().in_word)}; }
 
   bool sees(std::initializer_list<std::string_view> choices) const {
     return std::ranges::any_of(choices, [&](std::string_view choice) { return rest().starts_with(choice); });
   }
 
   void advance(std::size_t bytes) {
-    at_ += bytes;
-    skip_space();
+    skip(bytes);
+    while (skip_gap()) {
+    }
   }
 
-  bool take(std::string_view text) {
+  bool accept(std::string_view text) {
     const bool found = rest().starts_with(text);
     advance(found ? text.size() : 0);
     return found;
   }
 
-  void skip_space() {
-    while (!rest().empty()) {
-      if (absl::ascii_isspace(text_[at_])) {
-        ++at_;
-      } else if (sees({"/*"})) {
-        const std::size_t end = text_.find("*/", at_ + 2);
-        if (end == std::string_view::npos) {
-          fail(at_, "this comment is never closed", "end it with */");
-        }
-        at_ = end + 2;
-      } else {
-        return;
-      }
-    }
-  }
-
   // The first boundary between characters from this byte on.
   std::size_t boundary(std::size_t at) const {
-    while (at < text_.size() && !starts_character(text_[at])) {
+    while (at < whole_text().size() && !lex::starts_character(whole_text()[at])) {
       ++at;
     }
-    return std::min(at, text_.size());
+    return std::min(at, whole_text().size());
   }
 
   std::string shown(std::size_t from, std::size_t to) const {
-    std::string part(text_.substr(from, to - from));
+    std::string part(whole_text().substr(from, to - from));
     std::ranges::replace_if(part, absl::ascii_isspace, ' ');
     return printable(part);
   }
 
-  [[noreturn]] void fail(std::size_t at, std::string_view cause, std::string_view remedy) const {
+  void throw_error(const Token& place, const std::string& cause, const std::string& remedy) const override {
     constexpr std::size_t context = 50;
+    const std::size_t at = place.offset;
     const std::size_t from = at > context ? std::min(boundary(at - context), at) : 0;
     const std::size_t to = boundary(at + context);
     const std::string before = (from > 0 ? "..." : "") + shown(from, at);
-    throw Error(fmt::format("column {} of the formula: {}\n{}{}{}\n{}^", width(text_.substr(0, at)) + 1, cause, before,
-                            shown(at, to), to < text_.size() ? "..." : "", std::string(width(before), ' ')),
-                std::string(remedy));
+    throw Error(fmt::format("column {} of the formula: {}\n{}{}{}\n{}^", lex::width_of(whole_text().substr(0, at)) + 1, cause, before,
+                            shown(at, to), to < whole_text().size() ? "..." : "", std::string(lex::width_of(before), ' ')),
+                remedy);
+  }
+
+  [[noreturn]] void refuse(const std::string& cause, std::string_view remedy) const {
+    refuse_at(position(), cause, std::string(remedy));
   }
 
   void refuse_other_logics() const {
     if (sees({"{", ";", "[*", "[+]", "[=", "[->", "[]->", "[]=>", "<>->", "<>=>", "|->", "|=>", "##", "↦", "⤇"})) {
-      fail(at_, "PSL and its regular expressions (SERE) are not supported",
+      refuse("PSL and its regular expressions (SERE) are not supported",
            "write the property in LTL, or translate it to an automaton in HOA");
     }
     if (sees({"\\forall", "\\exists", "∀", "∃"})) {
-      fail(at_, "quantifiers are not supported", "write the property in LTL, or translate it to an automaton in HOA");
+      refuse("quantifiers are not supported", "write the property in LTL, or translate it to an automaton in HOA");
     }
   }
 
   [[noreturn]] void unexpected(std::string_view wanted, std::string_view remedy = quoting_help) const {
     refuse_other_logics();
     if (rest().empty()) {
-      fail(at_, fmt::format("expected {}, but the formula ends", wanted), "complete the formula");
+      refuse(fmt::format("expected {}, but the formula ends", wanted), "complete the formula");
     }
     if (sees({"“", "”", "'", "`"})) {
       remedy = "quote atoms with plain double quotes: \"a < 10\"";
@@ -196,12 +199,12 @@ class Parser {
       remedy = "check the parentheses, and that each operator has its operands";
     }
     const std::size_t length = std::clamp<std::size_t>(word().size(), 1, 20);
-    fail(at_, fmt::format("expected {}, but found `{}`", wanted, shown(at_, boundary(at_ + length))), remedy);
+    refuse(fmt::format("expected {}, but found `{}`", wanted, shown(position().offset, boundary(position().offset + length))), remedy);
   }
 
   Id add(Operator op, Id left = 0, Id right = 0) {
     if (formula_.nodes.size() == most_nodes) {
-      fail(at_, fmt::format("the formula has over {} operators and atoms, with its bounds spelled out", most_nodes),
+      refuse(fmt::format("the formula has over {} operators and atoms, with its bounds spelled out", most_nodes),
            "check its parts one at a time, or use smaller bounds");
     }
     formula_.nodes.push_back({op, left, right});
@@ -213,8 +216,8 @@ class Parser {
     return found == spellings.end() ? nullptr : &*found;
   }
 
-  Id binary(int weakest, int depth) {
-    Id left = unary(depth);
+  Id binary(int weakest) {
+    Id left = unary();
     while (true) {
       refuse_other_logics();
       const Spelling* infix = spelling_among(infixes);
@@ -224,9 +227,14 @@ class Parser {
       advance(infix->text.size());
       const Binding binding = binding_of(infix->op);
       const bool groups_right = binding == implication || binding == temporal;
-      const Id right = groups_right ? binary(binding, depth + 1) : binary(binding + 1, depth);
+      const Id right = groups_right ? nested(binding) : binary(binding + 1);
       left = add(infix->op, left, right);
     }
+  }
+
+  Id nested(Binding weakest) {
+    const Nesting nesting = nest_at(position());
+    return weakest == prefix_binding ? unary() : binary(weakest);
   }
 
   // The constant in view, in lower case. No atom starts with a digit or with `False`, so an operator may follow those.
@@ -242,10 +250,7 @@ class Parser {
     return lower == "true" ? "true" : "";
   }
 
-  Id unary(int depth) {
-    if (depth > deepest) {
-      fail(at_, fmt::format("the formula is nested more than {} deep", deepest), "flatten it");
-    }
+  Id unary() {
     const std::string_view name = word();
     if (const std::string_view truth = constant(); !truth.empty()) {
       advance(truth.size());
@@ -257,19 +262,19 @@ class Parser {
       advance(prefix->text.size());
       if (prefix->op != Operator::Not && sees({"["}) && !sees({"[]"})) {
         const Bounds range = bounds(prefix->op);
-        return bounded(prefix->op, range, unary(depth + 1));
+        return bounded(prefix->op, range, nested(prefix_binding));
       }
-      return add(prefix->op, unary(depth + 1));
+      return add(prefix->op, nested(prefix_binding));
     }
-    const std::size_t start = at_;
-    if (!take("(")) {
+    const Token start = position();
+    if (!accept("(")) {
       return atom();
     }
-    const Id inner = binary(implication, depth + 1);
+    const Id inner = nested(implication);
     if (rest().empty()) {
-      fail(start, "this parenthesis is never closed", "add a `)`");
+      refuse_at(start, "this parenthesis is never closed", "add a `)`");
     }
-    if (!take(")")) {
+    if (!accept(")")) {
       unexpected("an operator or `)`");
     }
     return inner;
@@ -283,7 +288,7 @@ class Parser {
       return std::nullopt;
     }
     if (problem != std::errc() || value > most_nodes) {
-      fail(at_, fmt::format("this bound is over {}", most_nodes), "use a smaller one");
+      refuse(fmt::format("this bound is over {}", most_nodes), "use a smaller one");
     }
     advance(end - digits.data());
     return value;
@@ -292,20 +297,20 @@ class Parser {
   // A `!` before the bracket asks for a next state to exist. In an infinite run, one always does.
   Bounds bounds(Operator op) {
     constexpr std::string_view help = "write bounds as in X[2], F[1:3] or G[2:]";
-    take("[");
+    accept("[");
     const std::optional<std::size_t> first = number();
     if (!first && !(op == Operator::Next && sees({"!"}))) {
       unexpected("a number", help);
     }
     Bounds range{first.value_or(1), first.value_or(1)};
     if (op != Operator::Next) {
-      if (!(take(":") || take("..") || take(",") || take("to"))) {
+      if (!(accept(":") || accept("..") || accept(",") || accept("to"))) {
         unexpected("`:`", help);
       }
-      range.last = take("$") || take("inf") ? std::nullopt : number();
+      range.last = accept("$") || accept("inf") ? std::nullopt : number();
     }
-    take("!");
-    if (!take("]")) {
+    accept("!");
+    if (!accept("]")) {
       unexpected("`]`", help);
     }
     if (range.last && *range.last < range.first) {
@@ -326,16 +331,9 @@ class Parser {
   }
 
   std::string quoted() {
-    std::string text;
-    for (std::size_t end = at_ + 1; end < text_.size(); ++end) {
-      if (text_[end] == '"') {
-        advance(end + 1 - at_);
-        return text;
-      }
-      end += text_[end] == '\\' && end + 1 < text_.size() ? 1 : 0;
-      text += text_[end];
-    }
-    fail(at_, "this quote is never closed", "end the atom with a double quote");
+    const std::string_view text = token_ahead().text;
+    advance(text.size());
+    return lex::unescaped(text);
   }
 
   std::string bare() {
@@ -349,11 +347,11 @@ class Parser {
   }
 
   Id atom() {
-    const std::size_t start = at_;
+    const Token start = position();
     std::string text = sees({"\""}) ? quoted() : bare();
     const auto index = static_cast<Id>(std::ranges::find(formula_.atoms, text) - formula_.atoms.begin());
     if (index == max_atoms) {
-      fail(start, fmt::format("the formula has over {} different atoms", max_atoms),
+      refuse_at(start, fmt::format("the formula has over {} different atoms", max_atoms),
            "join conditions inside one pair of quotes, with && and ||");
     }
     if (index == formula_.atoms.size()) {
@@ -361,25 +359,23 @@ class Parser {
     }
     const Id plain = add(Operator::Atom, index);
     // `a=0` and an overlined `a` are `!a`, and `a=1` is `a`.
-    if (take("=0") || take("\u0304") || take("\u0305")) {
+    if (accept("=0") || accept("\u0304") || accept("\u0305")) {
       return add(Operator::Not, plain);
     }
-    take("=1");
+    accept("=1");
     return plain;
   }
 
-  std::string_view text_;
-  std::size_t at_ = 0;
   Formula formula_;
 };
 
 }  // namespace
 
 Formula parse_formula(std::string_view text) {
-  if (text.size() > longest_text) {
-    throw Error(fmt::format("the formula is over {} KiB long", longest_text >> 10), "check its parts one at a time");
+  if (text.size() > longest_formula) {
+    throw Error(fmt::format("the formula is over {} KiB long", longest_formula >> 10), "check its parts one at a time");
   }
-  return Parser(text.substr(text.starts_with("\ufeff") ? 3 : 0)).parse();
+  return FormulaParser(lex::without_byte_order_mark(text)).parse();
 }
 
 }  // namespace chanwatch::ltl

@@ -4,26 +4,86 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
+#include "base/scanner.hpp"
+#include "base/source_text.hpp"
 #include "static/ltl/formula/graph.hpp"
-#include "static/ltl/formula/hoa_scanner.hpp"
 
 namespace chanwatch::ltl {
 namespace {
 
-using Kind = HoaScanner::Kind;
+using lex::Token;
 
-constexpr std::size_t longest_text = 16 << 20;
-constexpr int deepest = 200;
+constexpr std::size_t longest_automaton = 16 << 20;
 
-class Reader {
+const lex::Lexicon& hoa_lexicon() {
+  constexpr std::size_t deepest = 200;
+  static const lex::Lexicon lexicon{
+      .comments = {{"/*", "*/", true}},
+      .open_comment = {"this comment is never closed", "end it, and each comment inside it, with */"},
+      .starts_word = [](char byte) { return lex::is_ascii_letter(byte) || byte == '@'; },
+      .in_word = [](char byte) { return lex::is_ascii_letter(byte) || byte == '-' || byte == '.'; },
+      .in_number = [](char byte) { return absl::ascii_isdigit(byte); },
+      .long_symbols = {"--BODY--", "--END--", "--ABORT--"},
+      .escaping_quotes = "\"",
+      .open_string = {"this quote is never closed", "end the string with a double quote"},
+      .deepest = deepest,
+      .too_deep = {fmt::format("this expression is nested more than {} deep", deepest), "flatten it"}};
+  return lexicon;
+}
+
+// A word is a header, with its colon; an alias, with its @; or a name.
+class HoaTokens : public lex::TokenCursor {
+ protected:
+  HoaTokens(std::string_view text, std::string path) : TokenCursor(text, hoa_lexicon()), path_(std::move(path)) {
+    scan_ahead(1);
+  }
+
+  bool sees_header() const { return sees(Token::Kind::Word) && peek().text.ends_with(':'); }
+  bool sees_alias() const { return peek().text.starts_with('@'); }
+  bool sees_name() const { return sees(Token::Kind::Word) && !sees_header() && !sees_alias(); }
+
+  std::string shown() const {
+    constexpr std::size_t longest = 40;
+    return fmt::format("`{}{}`", printable(peek().text.substr(0, longest)), peek().text.size() > longest ? "..." : "");
+  }
+
+  [[noreturn]] void refuse_line(std::uint32_t line, const std::string& cause, const std::string& remedy) const {
+    refuse_at({.line = line}, cause, remedy);
+  }
+
+ private:
+  void inspect(Token& token) const final {
+    if (token.kind == Token::Kind::Word && token.text[0] != '@' && rest().substr(token.text.size()).starts_with(':')) {
+      token.text = rest().substr(0, token.text.size() + 1);
+    } else if (token.text == "--ABORT--") {
+      refuse_at(token, "the tool that wrote this automaton gave it up, with --ABORT--", "write it again");
+    }
+  }
+
+  void throw_error(const Token& place, const std::string& cause, const std::string& remedy) const final {
+    throw Error(fmt::format("{}:{}: {}", path_, place.line, cause), remedy);
+  }
+
+  void throw_unexpected(std::string_view wanted) const final {
+    if (sees(Token::Kind::End)) {
+      refuse(fmt::format("expected {}, but the file ends", wanted), "check that the file is whole");
+    }
+    refuse(fmt::format("expected {}, but found {}", wanted, shown()), "write the automaton in HOA, version 1");
+  }
+
+  std::string path_;
+};
+
+class HoaReader final : HoaTokens {
  public:
-  Reader(std::string_view text, const std::string& path)
-      : in_(text, path), budget_(path + ": the automaton", "simplify it, or split the property"), guards_(budget_) {}
+  HoaReader(std::string_view text, const std::string& path)
+      : HoaTokens(text, path), budget_(path + ": the automaton", "simplify it, or split the property"), guards_(budget_) {}
 
   Automaton read() {
     header();
@@ -39,53 +99,59 @@ class Reader {
   // A number, and the line that it stands on.
   struct Use {
     std::uint32_t number;
-    std::size_t line;
+    std::uint32_t line;
   };
 
   Use use(std::string_view wanted) {
-    const std::size_t line = in_.line();
-    return {in_.number(wanted), line};
+    if (!sees(Token::Kind::Number)) {
+      unexpected(wanted);
+    }
+    const std::string_view digits = peek().text;
+    std::uint32_t number = 0;
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), number).ec != std::errc()) {
+      refuse(fmt::format("the number {} is too large", shown()), "correct it");
+    }
+    return {number, take().line};
   }
 
   std::uint32_t count(std::size_t most, std::string_view things) {
     const Use given = use(fmt::format("the number of {}", things));
     if (given.number > most) {
-      in_.fail(given.line, fmt::format("an automaton may have at most {} {}", most, things), "simplify it");
+      refuse_line(given.line, fmt::format("an automaton may have at most {} {}", most, things), "simplify it");
     }
     return given.number;
   }
 
   void check_declared(Use used, std::size_t declared, std::string_view thing, std::string_view header) const {
     if (used.number >= declared) {
-      in_.fail(used.line, fmt::format("there is no {} {}, as `{}` declares {}", thing, used.number, header, declared),
+      refuse_line(used.line, fmt::format("there is no {} {}, as `{}` declares {}", thing, used.number, header, declared),
                "numbers start from 0");
     }
   }
 
   void header() {
-    if (!in_.take("HOA:")) {
-      in_.fail(in_.line(),
-               in_.sees("never") ? "never claims are not supported" : "this is not HOA, which starts with `HOA: v1`",
+    if (!accept("HOA:")) {
+      refuse(sees("never") ? "never claims are not supported" : "this is not HOA, which starts with `HOA: v1`",
                "give an automaton in HOA; Spot's autfilt converts other formats");
     }
-    if (!in_.take("v1") && !in_.take("v1.1")) {
-      in_.fail(in_.line(), fmt::format("HOA version {} is not supported", in_.shown()), "write version v1");
+    if (!accept("v1") && !accept("v1.1")) {
+      refuse(fmt::format("HOA version {} is not supported", shown()), "write version v1");
     }
     std::set<std::string_view> seen;
-    while (in_.sees(Kind::Header) && !in_.sees("State:")) {
-      const bool is_single = in_.sees("States:") || in_.sees("AP:") || in_.sees("Acceptance:");
-      if (is_single && !seen.insert(in_.token()).second) {
-        in_.fail(in_.line(), fmt::format("{} is given twice", in_.shown()), "remove one");
+    while (sees_header() && !sees("State:")) {
+      const bool is_single = sees("States:") || sees("AP:") || sees("Acceptance:");
+      if (is_single && !seen.insert(peek().text).second) {
+        refuse(fmt::format("{} is given twice", shown()), "remove one");
       }
       header_item();
     }
-    const std::size_t line = in_.line();
-    in_.expect("--BODY--");
+    const std::uint32_t line = peek().line;
+    expect("--BODY--");
     if (!seen.contains("Acceptance:")) {
-      in_.fail(line, "the header has no `Acceptance:`", "for a Buchi automaton, add `Acceptance: 1 Inf(0)`");
+      refuse_line(line, "the header has no `Acceptance:`", "for a Buchi automaton, add `Acceptance: 1 Inf(0)`");
     }
     if (starts_.empty() && state_count_ != 0) {
-      in_.fail(line, "the header has no `Start:`", "name the initial state, as in `Start: 0`");
+      refuse_line(line, "the header has no `Start:`", "name the initial state, as in `Start: 0`");
     }
     // Header items come in any order, so these could not be checked sooner.
     for (const Use& start : starts_) {
@@ -95,20 +161,20 @@ class Reader {
   }
 
   void header_item() {
-    if (in_.take("States:")) {
+    if (accept("States:")) {
       state_count_ = count(max_states, "states");
-    } else if (in_.take("Start:")) {
+    } else if (accept("Start:")) {
       starts_.push_back(destination());
-    } else if (in_.take("AP:")) {
+    } else if (accept("AP:")) {
       atoms();
-    } else if (in_.take("Alias:")) {
+    } else if (accept("Alias:")) {
       alias();
-    } else if (in_.take("Acceptance:")) {
+    } else if (accept("Acceptance:")) {
       graph_.sets = count(max_acceptance_sets, "acceptance sets");
-      condition_ = disjunction(&Reader::recurrence, 0);
-    } else if (absl::ascii_isupper(in_.token().front())) {
+      condition_ = disjunction(&HoaReader::recurrence);
+    } else if (absl::ascii_isupper(peek().text.front())) {
       // By the format's rule, only a header in lower case leaves the meaning alone.
-      in_.fail(in_.line(), fmt::format("the header {} is not supported", in_.shown()),
+      refuse(fmt::format("the header {} is not supported", shown()),
                "write the automaton without it");
     } else {
       remarks();
@@ -116,28 +182,28 @@ class Reader {
   }
 
   void remarks() {
-    const bool are_properties = in_.sees("properties:");
-    in_.advance();
-    while (in_.sees(Kind::Name) || in_.sees(Kind::Number) || in_.sees(Kind::String) || in_.sees("!")) {
-      const bool denied = in_.take("!");
-      if (denied && !in_.sees(Kind::Name)) {
-        in_.unexpected("a property's name");
+    const bool are_properties = sees("properties:");
+    take();
+    while (sees_name() || sees(Token::Kind::Number) || sees(Token::Kind::String) || sees("!")) {
+      const bool denied = accept("!");
+      if (denied && !sees_name()) {
+        unexpected("a property's name");
       }
-      stutter_invariant_ = are_properties && in_.sees("stutter-invariant") ? !denied : stutter_invariant_;
-      in_.advance();
+      stutter_invariant_ = are_properties && sees("stutter-invariant") ? !denied : stutter_invariant_;
+      take();
     }
   }
 
   void atoms() {
-    const std::size_t line = in_.line();
+    const std::uint32_t line = peek().line;
     const std::uint32_t declared = count(max_atoms, "atoms");
-    while (in_.sees(Kind::String) && atoms_.size() <= declared) {
-      if (const std::string shown = in_.shown(); std::ranges::count(atoms_, atoms_.emplace_back(in_.string())) > 1) {
-        in_.fail(line, fmt::format("the atom {} is named twice", shown), "name each once");
+    while (sees(Token::Kind::String) && atoms_.size() <= declared) {
+      if (const std::string atom = shown(); std::ranges::count(atoms_, atoms_.emplace_back(lex::unescaped(take().text))) > 1) {
+        refuse_line(line, fmt::format("the atom {} is named twice", atom), "name each once");
       }
     }
     if (atoms_.size() != declared) {
-      in_.fail(line,
+      refuse_line(line,
                fmt::format("`AP:` declares {}, but names {}", counted(declared, "atom"),
                            atoms_.size() < declared ? "fewer" : "more"),
                "give their number, then each in double quotes");
@@ -145,61 +211,60 @@ class Reader {
   }
 
   void alias() {
-    if (!in_.sees(Kind::Alias)) {
-      in_.unexpected("a name that starts with @");
+    if (!sees_alias()) {
+      unexpected("a name that starts with @");
     }
-    const std::string_view name = in_.token();
+    const std::string_view name = peek().text;
     if (aliases_.contains(name)) {
-      in_.fail(in_.line(), fmt::format("the alias {} is defined twice", in_.shown()), "rename one");
+      refuse(fmt::format("the alias {} is defined twice", shown()), "rename one");
     }
-    in_.advance();
-    const Guard meaning = disjunction(&Reader::literal, 0);
+    take();
+    const Guard meaning = disjunction(&HoaReader::literal);
     aliases_[name] = meaning;
   }
 
   // Labels and acceptance conditions differ only in their leaves.
-  using Leaf = Guard (Reader::*)(int depth);
+  using Leaf = Guard (HoaReader::*)();
 
-  Guard disjunction(Leaf leaf, int depth) {
+  Guard disjunction(Leaf leaf) {
     Guard any = no_letter;
     do {
       Guard all = any_letter;
       do {
-        all = guards_.both(all, operand(leaf, depth));
-      } while (in_.take("&"));
+        all = guards_.both(all, operand(leaf));
+      } while (accept("&"));
       any = guards_.either(any, all);
-    } while (in_.take("|"));
+    } while (accept("|"));
     return any;
   }
 
-  Guard operand(Leaf leaf, int depth) {
-    if (depth > deepest) {
-      in_.fail(in_.line(), fmt::format("this expression is nested more than {} deep", deepest), "flatten it");
-    }
-    if (in_.take("t")) {
+  Guard operand(Leaf leaf) {
+    if (accept("t")) {
       return any_letter;
     }
-    if (in_.take("f")) {
+    if (accept("f")) {
       return no_letter;
     }
-    if (!in_.take("(")) {
-      return (this->*leaf)(depth);
+    if (!accept("(")) {
+      return (this->*leaf)();
     }
-    const Guard inner = disjunction(leaf, depth + 1);
-    in_.expect(")");
+    const Nesting nesting = nest();
+    const Guard inner = disjunction(leaf);
+    expect(")");
     return inner;
   }
 
-  Guard literal(int depth) {
-    if (in_.take("!")) {
-      return guards_.opposite(operand(&Reader::literal, depth + 1));
+  Guard literal() {
+    if (accept("!")) {
+      const Nesting nesting = nest();
+      return guards_.opposite(operand(&HoaReader::literal));
     }
-    if (in_.sees(Kind::Alias)) {
-      const auto alias = aliases_.find(in_.token());
+    if (sees_alias()) {
+      const auto alias = aliases_.find(peek().text);
       if (alias == aliases_.end()) {
-        in_.fail(in_.line(), fmt::format("the alias {} is not defined", in_.shown()), "define it before its first use");
+        refuse(fmt::format("the alias {} is not defined", shown()), "define it before its first use");
       }
-      in_.advance();
+      take();
       return alias->second;
     }
     const Use atom = use("an atom's number, an alias, `t` or `f`");
@@ -215,15 +280,15 @@ class Reader {
     }
   }
 
-  Guard recurrence(int /*depth*/) {
-    const bool is_finite = in_.take("Fin");
-    if (!is_finite && !in_.take("Inf")) {
-      in_.unexpected("`Inf`, `Fin`, `t` or `f`");
+  Guard recurrence() {
+    const bool is_finite = accept("Fin");
+    if (!is_finite && !accept("Inf")) {
+      unexpected("`Inf`, `Fin`, `t` or `f`");
     }
-    in_.expect("(");
-    const std::uint32_t offset = in_.take("!") ? max_acceptance_sets : 0;
+    expect("(");
+    const std::uint32_t offset = accept("!") ? max_acceptance_sets : 0;
     const Guard recurs = guards_.atom(offset + acceptance_set());
-    in_.expect(")");
+    expect(")");
     return is_finite ? guards_.opposite(recurs) : recurs;
   }
 
@@ -235,8 +300,8 @@ class Reader {
 
   Use destination() {
     const Use target = use("a state's number");
-    if (in_.sees("&")) {
-      in_.fail(in_.line(), "alternating automata, which go to several states at once, are not supported",
+    if (sees("&")) {
+      refuse("alternating automata, which go to several states at once, are not supported",
                "remove the alternation, as Spot's `autfilt --tgba` does");
     }
     return target;
@@ -246,7 +311,7 @@ class Reader {
     if (state_count_) {
       check_declared(used, *state_count_, "state", "States:");
     } else if (used.number >= max_states) {
-      in_.fail(used.line, fmt::format("an automaton may have at most {} states", max_states), "simplify it");
+      refuse_line(used.line, fmt::format("an automaton may have at most {} states", max_states), "simplify it");
     }
     graph_.arcs.resize(std::max<std::size_t>(graph_.arcs.size(), used.number + 1));
     first_uses_.try_emplace(used.number, used.line);
@@ -254,42 +319,42 @@ class Reader {
   }
 
   std::optional<Guard> label() {
-    if (!in_.take("[")) {
+    if (!accept("[")) {
       return std::nullopt;
     }
-    const Guard guard = disjunction(&Reader::literal, 0);
+    const Guard guard = disjunction(&HoaReader::literal);
     check_atoms();
-    in_.expect("]");
+    expect("]");
     return guard;
   }
 
   WideMarks marks() {
     WideMarks all = 0;
-    if (in_.take("{")) {
-      while (in_.sees(Kind::Number)) {
+    if (accept("{")) {
+      while (sees(Token::Kind::Number)) {
         all |= WideMarks{1} << acceptance_set();
       }
-      in_.expect("}");
+      expect("}");
     }
     return all;
   }
 
   void body() {
-    while (in_.take("State:")) {
+    while (accept("State:")) {
       state_and_edges();
     }
-    if (!in_.take("--END--")) {
-      in_.unexpected("an edge, `State:` or `--END--`");
+    if (!accept("--END--")) {
+      unexpected("an edge, `State:` or `--END--`");
     }
-    if (in_.sees("HOA:")) {
-      in_.fail(in_.line(), "a second automaton starts here", "keep one automaton in a file");
+    if (sees("HOA:")) {
+      refuse("a second automaton starts here", "keep one automaton in a file");
     }
-    if (!in_.sees(Kind::End)) {
-      in_.unexpected("nothing after `--END--`");
+    if (!sees(Token::Kind::End)) {
+      unexpected("nothing after `--END--`");
     }
     for (const auto& [number, line] : first_uses_) {
       if (!defined_.contains(number)) {
-        in_.fail(line, fmt::format("state {} is never defined", number),
+        refuse_line(line, fmt::format("state {} is never defined", number),
                  fmt::format("add `State: {}`, even if it has no edges", number));
       }
     }
@@ -300,19 +365,17 @@ class Reader {
     const Use defined = use("a state's number");
     const std::uint32_t source = state(defined);
     if (!defined_.insert(source).second) {
-      in_.fail(defined.line, fmt::format("state {} is defined twice", source), "list all its edges in one place");
+      refuse_line(defined.line, fmt::format("state {} is defined twice", source), "list all its edges in one place");
     }
-    if (in_.sees(Kind::String)) {
-      in_.advance();
+    if (sees(Token::Kind::String)) {
+      take();
     }
     const WideMarks state_marks = marks();
-    const bool are_labelled = !state_label && in_.sees("[");
+    const bool are_labelled = !state_label && sees("[");
     std::vector<Arc> arcs;
-    while (in_.sees("[") || in_.sees(Kind::Number)) {
-      if (in_.sees("[") != are_labelled) {
-        in_.fail(
-            in_.line(),
-            state_label ? "both this edge and its state have a label" : "only some edges of this state have labels",
+    while (sees("[") || sees(Token::Kind::Number)) {
+      if (sees("[") != are_labelled) {
+        refuse(state_label ? "both this edge and its state have a label" : "only some edges of this state have labels",
             "label either the state or all its edges");
       }
       const Guard guard = are_labelled ? *label() : state_label.value_or(any_letter);
@@ -331,7 +394,7 @@ class Reader {
   // The bits of an edge's place in the list are its letter.
   void label_implicitly(std::vector<Arc>& arcs, Use source) {
     if (atoms_.size() == max_atoms || arcs.size() != Letter{1} << atoms_.size()) {
-      in_.fail(source.line,
+      refuse_line(source.line,
                fmt::format("state {} has {} without labels, not one for each of the 2^{} letters", source.number,
                            counted(arcs.size(), "edge"), atoms_.size()),
                "give its edges labels, such as [t] or [0 & !1]");
@@ -345,7 +408,6 @@ class Reader {
     }
   }
 
-  HoaScanner in_;
   Budget budget_;
   Guards guards_;
   Graph graph_;
@@ -356,7 +418,7 @@ class Reader {
   std::vector<Use> starts_;
   std::optional<Use> highest_atom_;
   std::map<std::string_view, Guard> aliases_;
-  std::map<std::uint32_t, std::size_t> first_uses_;  // Of each state, as a line.
+  std::map<std::uint32_t, std::uint32_t> first_uses_;  // Of each state, as a line.
   std::set<std::uint32_t> defined_;
   std::size_t arc_count_ = 0;
 };
@@ -364,10 +426,10 @@ class Reader {
 }  // namespace
 
 Automaton read_hoa(std::string_view text, const std::string& path) {
-  if (text.size() > longest_text) {
-    throw Error(fmt::format("{} is over {} MiB long", path, longest_text >> 20), "simplify the automaton");
+  if (text.size() > longest_automaton) {
+    throw Error(fmt::format("{} is over {} MiB long", path, longest_automaton >> 20), "simplify the automaton");
   }
-  return Reader(text, path).read();
+  return HoaReader(lex::normalised(text), path).read();
 }
 
 }  // namespace chanwatch::ltl

@@ -12,8 +12,8 @@ namespace {
 
 using Kind = Atoms::Kind;
 using ir::TypeKind;
+using lex::Token;
 
-constexpr int deepest_nesting = 200;
 constexpr const char* listing = "--list-variables shows what an atom can name";
 
 // Everything that is not a number, a truth or a string lies in memory, so a term of another type is its address.
@@ -31,41 +31,24 @@ int precedence_of(const Token& token) {
   static const std::map<std::string_view, int> levels{
       {"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<", 3}, {"<=", 3}, {">", 3},  {">=", 3}, {"+", 4}, {"-", 4},
       {"|", 4},  {"^", 4},  {"*", 5},  {"/", 5},  {"%", 5}, {"<<", 5}, {">>", 5}, {"&", 5},  {"&^", 5}};
-  return token.kind == Token::Kind::Symbol && levels.contains(token.text) ? levels.at(token.text) : 0;
+  return levels.contains(token.text) ? levels.at(token.text) : 0;
 }
 
-class Parser {
+class AtomParser final : AtomTokens {
  public:
-  Parser(Atoms& atoms, const std::string& text, const Variables& variables, const Types& types, const Watch& watch)
-      : atoms_(atoms), text_(text), tokens_(tokens_of(text)), variables_(variables), types_(types), watch_(watch) {}
+  AtomParser(Atoms& atoms, const std::string& text, const Variables& variables, const Types& types, const Watch& watch)
+      : AtomTokens(text), atoms_(atoms), variables_(variables), types_(types), watch_(watch) {}
 
   std::uint32_t parse() {
     const Term whole = value(expression());
-    if (peek().kind != Token::Kind::End) {
-      refuse("did not expect " + peek().text, peek().text == "=" ? "write == to compare" : "");
+    if (!sees(Token::Kind::End)) {
+      refuse("did not expect " + content_of(peek()), sees("=") ? "write == to compare" : "");
     }
-    next_ = 0;
+    seek(0);
     return need(whole, Sort::Truth, "it is not a truth value");
   }
 
  private:
-  const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
-  bool sees(std::string_view symbol, std::size_t ahead = 0) const {
-    return peek(ahead).kind == Token::Kind::Symbol && peek(ahead).text == symbol;
-  }
-  bool accept(std::string_view symbol) {
-    const bool seen = sees(symbol);
-    next_ += seen ? 1 : 0;
-    return seen;
-  }
-  void expect(const std::string& symbol) {
-    if (!accept(symbol)) {
-      refuse("expected " + symbol);
-    }
-  }
-  [[noreturn]] void refuse(const std::string& complaint, const std::string& remedy = {}) const {
-    refuse_atom(text_, peek().column, complaint, remedy);
-  }
   std::uint32_t need(const Term& term, Sort sort, const std::string& complaint) const {
     if (term.sort != sort && !(sort == Sort::Integer && term.sort == Sort::Untyped)) {
       refuse(complaint);
@@ -129,17 +112,18 @@ class Parser {
   Term expression(int least = 1) {
     Term left = unary();
     for (int level = precedence_of(peek()); level >= least; level = precedence_of(peek())) {
-      const std::size_t at = next_++;
+      const std::size_t at = mark();
+      const std::string op(take().text);
       left = value(left);
       const Term right = value(expression(level + 1));
-      const std::size_t end = std::exchange(next_, at);  // So that a complaint points at the operator.
-      const std::string& op = peek().text;
+      const std::size_t end = mark();
+      seek(at);  // So that a complaint points at the operator.
       left = level == 3 ? comparison(op, left, right)
              : level > 3
                  ? arithmetic(op, left, right)
                  : truth(add({op == "&&" ? Kind::And : Kind::Or, need(left, Sort::Truth, op + " needs truth values"),
                               need(right, Sort::Truth, op + " needs truth values")}));
-      next_ = end;
+      seek(end);
     }
     return left;
   }
@@ -230,14 +214,12 @@ class Parser {
   }
 
   Term unary() {
-    if (++depth_ > deepest_nesting) {
-      refuse("it is nested too deeply");
-    }
+    const Nesting nesting = nest();
     Term term;
     if (accept("!")) {
       term = truth(need(value(unary()), Sort::Truth, "! needs a truth value"), true);
     } else if (sees("-") || sees("+")) {
-      const std::string& sign = tokens_[next_++].text;
+      const std::string sign(take().text);
       term = arithmetic(sign, untyped(0), value(unary()));
     } else if (accept("^")) {
       term = value(unary());
@@ -253,10 +235,9 @@ class Parser {
     } else {
       term = primary();
       while (sees(".") || sees("[")) {
-        term = tokens_[next_++].text == "." ? field(through_pointer(term)) : element(through_pointer(term));
+        term = take().text == "." ? field(through_pointer(term)) : element(through_pointer(term));
       }
     }
-    --depth_;
     return term;
   }
 
@@ -288,10 +269,10 @@ class Parser {
   bool is_sealed(ir::TypeId type) const { return types_.is_primitive(type) || types_[type].name == "time.Time"; }
 
   Term field(const Term& term) {
-    const std::string& name = peek().text;
+    const std::string name = content_of(peek());
     if (term.sort == Sort::Place && types_.atomic_content(term.type) && name == "Load" && sees("(", 1) &&
         sees(")", 2)) {
-      next_ += 3;
+      seek(mark() + 3);
       return value(term);
     }
     if (term.sort == Sort::Place && is_sealed(term.type)) {
@@ -301,7 +282,7 @@ class Parser {
     if (!found) {
       refuse("there is no field " + name);
     }
-    ++next_;
+    take();
     return *found;
   }
 
@@ -335,7 +316,7 @@ class Parser {
     if (name != "len" && name != "cap" && name != "closed" && !conversions.contains(name)) {
       refuse(name + " cannot be called", "an atom can call len, cap, closed, and the names of integer types");
     }
-    next_ += 2;
+    seek(mark() + 2);
     const Term argument = through_pointer(expression());
     Term result{name == "closed" ? Sort::Truth : Sort::Integer};
     if (conversions.contains(name)) {
@@ -385,32 +366,33 @@ class Parser {
 
   // The longest run of dotted names that is a variable. The rest are its fields.
   Term name() {
-    std::vector<std::string> paths{peek().text};
-    for (std::size_t i = 1; sees(".", i) && peek(i + 1).kind == Token::Kind::Name; i += 2) {
-      paths.push_back(paths.back() + "." + peek(i + 1).text);
+    std::vector<std::string> paths{content_of(peek())};
+    for (std::size_t i = 1; sees(".", i) && sees(Token::Kind::Word, i + 1); i += 2) {
+      paths.push_back(paths.back() + "." + content_of(peek(i + 1)));
     }
     for (std::size_t count = paths.size(); count > 0; --count) {
       if (const Variable* variable = variables_.find(paths[count - 1])) {
         const Term term = named(*variable);
-        next_ += 2 * count - 1;
+        seek(mark() + 2 * count - 1);
         return term;
       }
     }
     if (paths[0] != "true" && paths[0] != "false" && paths[0] != "nil") {
       refuse("the program has no variable " + paths.back(), listing);
     }
-    ++next_;
+    take();
     return {paths[0] == "nil" ? Sort::Nil : Sort::Truth, number(paths[0] == "true" ? 1 : 0)};
   }
 
   Term primary() {
-    const Token& token = peek();
-    if (token.kind == Token::Kind::Name) {
-      return sees("(", 1) ? call(token.text) : name();
+    if (sees(Token::Kind::Word)) {
+      return sees("(", 1) ? call(content_of(peek())) : name();
     }
-    if (token.kind == Token::Kind::Number || token.kind == Token::Kind::Text) {
-      ++next_;
-      return token.kind == Token::Kind::Text ? text(token.text) : untyped(token.number);
+    if (sees(Token::Kind::Number) || peek().text.starts_with('\'')) {
+      return untyped(integer_of(take()));
+    }
+    if (sees(Token::Kind::String)) {
+      return text(content_of(take()));
     }
     if (!accept("(")) {
       refuse("expected a value");
@@ -421,13 +403,9 @@ class Parser {
   }
 
   Atoms& atoms_;
-  const std::string& text_;
-  const std::vector<Token> tokens_;
   const Variables& variables_;
   const Types& types_;
   const Watch& watch_;
-  std::size_t next_ = 0;
-  int depth_ = 0;
 };
 
 }  // namespace
@@ -438,7 +416,7 @@ Atoms parse_atoms(const std::vector<std::string>& texts, const Variables& variab
   atoms.roots.reserve(texts.size());
   for (const std::string& text : texts) {
     try {
-      atoms.roots.push_back(Parser(atoms, text, variables, types, watch).parse());
+      atoms.roots.push_back(AtomParser(atoms, text, variables, types, watch).parse());
     } catch (const Unsupported& lack) {
       refuse_atom(text, 0, lack.reason);
     }

@@ -1,26 +1,27 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "base/scanner.hpp"
 
 namespace chanwatch::data {
 
-struct Token {
-  enum class Kind : std::uint8_t { Name, Number, Text, Symbol, End };
+// The tokens of a Go expression. A name may end in @LINE. Throws Error.
+class AtomTokens : public lex::TokenCursor {
+ public:
+  explicit AtomTokens(const std::string& atom);
 
-  Kind kind = Kind::End;
-  std::string text;  // Of a string, its content.
-  std::uint64_t number = 0;
-  std::size_t column = 0;
+  std::string content_of(const lex::Token& token) const;     // Its text, or what its quotes hold.
+  std::uint64_t integer_of(const lex::Token& token) const;  // Of a number or a character.
+
+ private:
+  void inspect(lex::Token& token) const final;
+  void throw_error(const lex::Token& place, const std::string& cause, const std::string& remedy) const final;
+  void throw_unexpected(std::string_view wanted) const final;
 };
 
-// Splits a Go expression. A name may end in @LINE. The last token is the end. Throws Error.
-std::vector<Token> tokens_of(const std::string& atom);
-
-[[noreturn]] void refuse_atom(const std::string& atom, std::size_t column, const std::string& complaint,
+[[noreturn]] void refuse_atom(std::string_view atom, std::size_t column, const std::string& complaint,
                               const std::string& remedy = {});
 
 }  // namespace chanwatch::data
