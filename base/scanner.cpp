@@ -39,7 +39,8 @@ void Scanner::skip(std::size_t bytes) {
 }
 
 bool Scanner::skip_gap() {
-  const auto comment = std::ranges::find_if(lexicon_.comments, [&](auto& each) { return rest().starts_with(each.opening); });
+  const auto comment =
+      std::ranges::find_if(lexicon_.comments, [&](auto& each) { return rest().starts_with(each.opening); });
   const bool is_space = !rest().empty() && lexicon_.spaces.find(rest()[0]) != std::string_view::npos;
   const std::size_t length = comment != lexicon_.comments.end() ? comment_length(*comment) : is_space ? 1 : 0;
   skip(length);
@@ -54,7 +55,8 @@ std::size_t Scanner::comment_length(const Lexicon::Comment& comment) const {
   std::size_t length = comment.opening.size();
   for (std::size_t open = 1; open > 0;) {
     const std::string_view after = text.substr(length);
-    const auto inner = std::ranges::find_if(lexicon_.comments, [&](auto& each) { return after.starts_with(each.opening); });
+    const auto inner =
+        std::ranges::find_if(lexicon_.comments, [&](auto& each) { return after.starts_with(each.opening); });
     if (after.empty()) {
       refuse_at(position(), lexicon_.open_comment.cause, lexicon_.open_comment.remedy);
     } else if (after.starts_with(comment.closing)) {
@@ -74,19 +76,22 @@ std::size_t Scanner::string_length() const {
   const std::string_view text = rest();
   const bool has_escapes = lexicon_.escaping_quotes.find(text[0]) != std::string_view::npos;
   std::size_t end = 1;
-  while (end < text.size() && text[end] != text[0] && (lexicon_.in_string == nullptr || lexicon_.in_string(text[end]))) {
+  while (end < text.size() && text[end] != text[0] &&
+         (lexicon_.in_string == nullptr || lexicon_.in_string(text[end]))) {
     end += has_escapes && text[end] == '\\' ? 2 : 1;
   }
   if (end >= text.size() || text[end] != text[0]) {
-    refuse_at({.offset = offset_ + (lexicon_.blames_end_of_string ? end : 0), .line = line_}, lexicon_.open_string.cause,
-              lexicon_.open_string.remedy);
+    refuse_at({.offset = offset_ + (lexicon_.blames_end_of_string ? end : 0), .line = line_},
+              lexicon_.open_string.cause, lexicon_.open_string.remedy);
   }
   return end + 1;
 }
 
 Token Scanner::token_ahead() const {
   const std::string_view text = rest();
-  const auto token = [&](Token::Kind kind, std::size_t length) { return Token{kind, text.substr(0, length), offset_, line_}; };
+  const auto token = [&](Token::Kind kind, std::size_t length) {
+    return Token{kind, text.substr(0, length), offset_, line_};
+  };
   const auto run_of = [&](Lexicon::Test test) { return std::ranges::find_if_not(text.substr(1), test) - text.begin(); };
   if (text.empty()) {
     return position();
@@ -115,7 +120,8 @@ bool TokenCursor::scan() {
     return false;
   }
   const Token after_last = position();
-  const bool may_end = lexicon().ends_statement != nullptr && !tokens_.empty() && lexicon().ends_statement(tokens_.back());
+  const bool may_end =
+      lexicon().ends_statement != nullptr && !tokens_.empty() && lexicon().ends_statement(tokens_.back());
   for (Token gap = position(); skip_gap(); gap = position()) {
     if (may_end && position().line != gap.line) {
       tokens_.push_back({Token::Kind::Symbol, ";", gap.offset, gap.line});
@@ -164,7 +170,9 @@ void TokenCursor::expect(std::string_view text) {
   }
 }
 
-void TokenCursor::refuse(const std::string& cause, const std::string& remedy) const { refuse_at(peek(), cause, remedy); }
+void TokenCursor::refuse(const std::string& cause, const std::string& remedy) const {
+  refuse_at(peek(), cause, remedy);
+}
 
 void TokenCursor::unexpected(std::string_view wanted) const {
   throw_unexpected(wanted);

@@ -136,8 +136,8 @@ std::vector<PointId> Automata::take_calls_into(RoutineId routine, CallsByList& c
   return taken;
 }
 
-Automata::Surroundings Automata::explore(const Configuration& from) {
-  Surroundings found{.ends = from.open || from.may_be_idle};
+Automata::SilentClosure Automata::explore(const Configuration& from) {
+  SilentClosure found{.ends = from.open || from.may_be_idle};
   seen_points_.clear();
   seen_lists_.clear();
   std::vector<PointId> open = from.points;
@@ -231,7 +231,7 @@ Automata::State Automata::step(State from, std::span<const PointId> candidates, 
     append(taken, candidates);
   } else {
     mark_calls_leading_to(candidates);
-    Surroundings near = explore(before);
+    SilentClosure near = explore(before);
     std::erase_if(near.observable, [&](PointId id) { return !std::ranges::binary_search(candidates, id); });
     std::erase_if(near.calls, [&](PointId id) { return !leading_lists_.contains(model_.points[id].targets); });
 
@@ -272,7 +272,7 @@ Automata::State Automata::step(State from, std::span<const PointId> candidates, 
 bool Automata::may_end(State state) { return states_[state]->open || explore(*states_[state]).ends; }
 
 std::vector<PointId> Automata::enabled(State state) {
-  Surroundings near = explore(*states_[state]);
+  SilentClosure near = explore(*states_[state]);
   seen_routines_.clear();
   while (!near.calls.empty()) {
     for (const RoutineId callee : model_.list(model_.points[take_last(near.calls)].targets)) {

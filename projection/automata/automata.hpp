@@ -55,7 +55,7 @@ class Automata {
     }
   };
   // What a goroutine can reach silently without entering a call.
-  struct Surroundings {
+  struct SilentClosure {
     std::vector<PointId> observable;
     std::vector<PointId> calls;
     bool ends = false;
@@ -65,7 +65,7 @@ class Automata {
 
   void find_openings();
   State intern(Configuration configuration);
-  Surroundings explore(const Configuration& from);
+  SilentClosure explore(const Configuration& from);
   void mark_calls_leading_to(std::span<const PointId> candidates);
   void add_leading_points(const Routine& routine, std::span<const PointId> candidates, std::vector<PointId>& to);
   void keep_callers(const Configuration& from, std::vector<RoutineId> routines, std::vector<PointId>& calls);

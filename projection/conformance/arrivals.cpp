@@ -34,12 +34,12 @@ Arrivals::Arrivals(const Protocol& protocol, Role role, bool is_unbuffered)
 // Follows the protocol on with the role held still, and with it every role that comes to wait for a held one.
 const std::set<Arrival>& Arrivals::in(State local) {
   const auto [known, added] = known_.try_emplace(local);
-  using Moment = std::tuple<State, RoleSet, std::optional<Exchange>>;
-  std::set<Moment> seen;
+  using Configuration = std::tuple<State, RoleSet, std::optional<Exchange>>;
+  std::set<Configuration> seen;
   for (auto pair = pairs_.lower_bound({local, 0}); added && pair != pairs_.end() && pair->first == local; ++pair) {
     seen.emplace(pair->second, only(role_), std::nullopt);
   }
-  for (std::vector<Moment> work(seen.begin(), seen.end()); !work.empty();) {
+  for (std::vector<Configuration> work(seen.begin(), seen.end()); !work.empty();) {
     const auto [global, held, first] = work.back();
     work.pop_back();
     for (const Transition& each : protocol_.global.states[global].transitions) {
@@ -54,7 +54,8 @@ const std::set<Arrival>& Arrivals::in(State local) {
                            : !is_sent                    ? only(each.to)
                            : holds_sender                ? only(each.from)
                                                          : 0;
-      const Moment next(each.next, held | more, first || each.to != role_ ? first : std::optional<Exchange>(each));
+      const Configuration next(each.next, held | more,
+                               first || each.to != role_ ? first : std::optional<Exchange>(each));
       if (seen.insert(next).second) {
         work.push_back(next);
       }

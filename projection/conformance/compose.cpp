@@ -23,7 +23,7 @@ struct Configuration {
   }
 };
 
-struct Move {
+struct RoleStep {
   Role role = 0;
   const Transition* transition = nullptr;
 };
@@ -40,11 +40,11 @@ class Composer {
         0, {});
     for (std::size_t index = 0; index < visits_.size(); ++index) {
       const Configuration& now = *visits_[index].configuration;
-      const std::vector<Move> moves = moves_of(now);
+      const std::vector<RoleStep> moves = moves_of(now);
       if (std::optional<Remark> fault = fault_in(now, moves)) {
         return {visits_.size(), true, run_to(index, std::move(*fault))};
       }
-      for (const Move& move : moves) {
+      for (const RoleStep& move : moves) {
         if (visits_.size() > most_states || words_ > most_words) {
           return {visits_.size(), false};
         }
@@ -58,10 +58,10 @@ class Composer {
   struct Visit {
     const Configuration* configuration;
     std::size_t parent;
-    Move move;
+    RoleStep move;
   };
 
-  void add(Configuration configuration, std::size_t parent, Move move) {
+  void add(Configuration configuration, std::size_t parent, RoleStep move) {
     words_ += 2 * configuration.at.size() + configuration.queued.size();
     if (const auto [stored, added] = seen_.insert(std::move(configuration)); added) {
       visits_.push_back({&*stored, parent, move});
@@ -87,14 +87,14 @@ class Composer {
 
   // If nothing that the others do can change a role's moves, taking only those loses no fault. No cycle consists of
   // such steps alone, as a receive shortens a queue and a send must lead to a higher state.
-  std::vector<Move> moves_of(const Configuration& now) const {
-    std::vector<Move> all;
+  std::vector<RoleStep> moves_of(const Configuration& now) const {
+    std::vector<RoleStep> all;
     for (Role role = 0; role < now.at.size(); ++role) {
       const std::vector<Transition>& transitions = node_of(now, role).transitions;
       if (transitions.empty() || blocked_send(now, role) != nullptr) {
         continue;
       }
-      std::vector<Move> own;
+      std::vector<RoleStep> own;
       bool receives_from_one = true;
       bool sends_onwards = true;
       for (const Transition& transition : transitions) {
@@ -114,7 +114,7 @@ class Composer {
     return all;
   }
 
-  static Configuration after(Configuration now, const Move& move) {
+  static Configuration after(Configuration now, const RoleStep& move) {
     const Transition& transition = *move.transition;
     now.at[move.role] = transition.next;
     if (transition.verb != Verb::Send) {
@@ -132,7 +132,7 @@ class Composer {
     return sent.verb == Verb::Connect ? "a connection" : protocol_.text_of(protocol_.messages[sent.message]);
   }
 
-  std::optional<Remark> connection_fault(const Configuration& now, const Move& move) const {
+  std::optional<Remark> connection_fault(const Configuration& now, const RoleStep& move) const {
     const Transition& transition = *move.transition;
     const bool connected = (now.connected[move.role] >> transition.peer_of(move.role) & 1) != 0;
     if (connected != (transition.verb == Verb::Connect)) {
@@ -188,12 +188,12 @@ class Composer {
                             : std::optional(Remark{first->place, fmt::to_string(fmt::join(waits, ", and "))});
   }
 
-  std::optional<Remark> fault_in(const Configuration& now, const std::vector<Move>& moves) const {
+  std::optional<Remark> fault_in(const Configuration& now, const std::vector<RoleStep>& moves) const {
     std::optional<Remark> fault;
     for (const Transition* sent : now.queued) {
       fault = fault ? fault : reception_fault(now, *queue_of(now, *sent).front());
     }
-    for (const Move& move : moves) {
+    for (const RoleStep& move : moves) {
       fault = fault ? fault : connection_fault(now, move);
     }
     return fault || !moves.empty() ? fault : standstill(now);

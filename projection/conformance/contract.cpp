@@ -137,9 +137,9 @@ void Contract::blame(Finding& finding, std::span<const std::uint32_t> possible, 
     }
     return is_new;
   };
-  RoleSet guilty = 0;
+  RoleSet at_fault = 0;
   for (const std::uint32_t state : possible) {
-    guilty |= only(states[state].role);
+    at_fault |= only(states[state].role);
     for (const Step& step : states[state].steps) {
       if (expect(step.text)) {
         finding.related.push_back(
@@ -150,7 +150,7 @@ void Contract::blame(Finding& finding, std::span<const std::uint32_t> possible, 
       expect("ends");
     }
   }
-  breach.role = names_of(guilty);
+  breach.role = names_of(at_fault);
   finding.kind = Kind::ProtocolViolation;
   finding.message = fmt::format("{} {}, where {} says that it {}", breach.role, breach.got, protocol,
                                 fmt::join(breach.expected, " or "));

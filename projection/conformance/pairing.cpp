@@ -11,7 +11,7 @@ namespace chanwatch::protocol {
 
 using Origin = role::Origins::Origin;
 
-Pairing::Pairing(const Conformance::Setting& setting, std::vector<Conformance::Outcome>& outcomes)
+Pairing::Pairing(const RoleSearch::Setting& setting, std::vector<RoleSearch::Outcome>& outcomes)
     : setting_(setting),
       contract_(setting.contract),
       outcomes_(outcomes),
@@ -50,9 +50,7 @@ void Pairing::add_unmet_uses() {
   const auto check = [&](const std::vector<End>& ends, const std::vector<End>& others, Role role) {
     for (const End end : ends) {
       const std::set<role::Channel>& channels = end->second.channels;
-      const auto meets = [&](End other) {
-        return std::ranges::find_first_of(channels, other->second.channels) != channels.end();
-      };
+      const auto meets = [&](End other) { return overlap(channels, other->second.channels); };
       if (!others.empty() && outcomes_[role].violations.empty() && std::ranges::none_of(others, meets)) {
         outcomes_[role].violations.push_back(end->second.if_unmet);
       }
@@ -76,43 +74,44 @@ void Pairing::add_doubts() {
   }
   check_rings();
   for (Role role = 0; role < outcomes_.size(); ++role) {
-    for (const Play& play : outcomes_[role].violations.empty() ? plays_of(role) : std::vector<Play>()) {
-      check_uncast(role, play);
+    for (const RoleInstance& instance :
+         outcomes_[role].violations.empty() ? instances_of(role) : std::vector<RoleInstance>()) {
+      check_unbound_peers(role, instance);
     }
   }
 }
 
-std::vector<Pairing::Play> Pairing::plays_of(Role role) const {
-  std::vector<Play> plays;
-  for (const role::InstanceId root : setting_.troupe.roots()[role]) {
-    std::ranges::copy(setting_.origins.plays_of(root), std::back_inserter(plays));
+std::vector<RoleInstance> Pairing::instances_of(Role role) const {
+  std::vector<RoleInstance> instances;
+  for (const role::InstanceId root : setting_.bindings.roots()[role]) {
+    std::ranges::copy(setting_.origins.plays_of(root), std::back_inserter(instances));
   }
-  return plays;
+  return instances;
 }
 
-// One for each case that can take the step. None if the code is another play's.
-std::vector<Pairing::Trace> Pairing::traces_of(End end, const Couple& couple, Role role) {
-  if (end->first.root != couple.of(role).root) {
+// One for each case that can take the step. None if the code is another instance's.
+std::vector<Pairing::Trace> Pairing::traces_of(End end, const InstancePair& pair, Role role) {
+  if (end->first.root != pair.of(role).root) {
     return {};
   }
-  const std::vector plays{couple.of(role), couple.of(role == couple.first ? couple.second : couple.first)};
-  const auto [known, added] = traces_.try_emplace({end, plays});
+  const std::vector instances{pair.of(role), pair.of(role == pair.first ? pair.second : pair.first)};
+  const auto [known, added] = traces_.try_emplace({end, instances});
   for (const role::Operation* operation : end->second.operations) {
     if (added) {
-      known->second.push_back(setting_.origins.trace(*operation, end->first.calls, plays));
+      known->second.push_back(setting_.origins.trace(*operation, end->first.calls, instances));
     }
   }
   return known->second;
 }
 
-// Of the channels that the role's play has with the other role. `only_given` leaves out those that come in messages.
-std::set<Origin> Pairing::origins_of(const Couple& couple, Role role, bool only_given) {
+// Of the channels that the role's instance has with the other role. `only_given` leaves out those from messages.
+std::set<Origin> Pairing::origins_of(const InstancePair& pair, Role role, bool only_given) {
   std::set<Origin> origins;
   for (const Exchange& exchange : exchanges_) {
-    for (const End end : !couple.has(exchange)   ? std::vector<End>()
+    for (const End end : !pair.has(exchange)     ? std::vector<End>()
                          : role == exchange.from ? exchange.sends
                                                  : exchange.receipts) {
-      for (const Trace& trace : traces_of(end, couple, role)) {
+      for (const Trace& trace : traces_of(end, pair, role)) {
         if (!only_given || !trace.is_received) {
           origins.insert(trace.origins.begin(), trace.origins.end());
         }
@@ -122,77 +121,77 @@ std::set<Origin> Pairing::origins_of(const Couple& couple, Role role, bool only_
   return origins;
 }
 
-// Of all the role's plays that have this channel.
-role::Origins::Runs Pairing::runs_of(const Couple& couple, Role role, const Origin& origin) {
+// Of all the role's instances that have this channel.
+role::Origins::Runs Pairing::runs_of(const InstancePair& pair, Role role, const Origin& origin) {
   role::Origins::Runs all;
-  std::size_t plays = 0;
-  for (const Play& play : plays_of(role)) {
-    Couple other = couple;
-    other.plays[role == couple.first ? 0 : 1] = play;
+  std::size_t instances = 0;
+  for (const RoleInstance& instance : instances_of(role)) {
+    InstancePair other = pair;
+    other.instances[role == pair.first ? 0 : 1] = instance;
     const bool is_own =
-        origin.is_fresh && (setting_.troupe.players_of(origin.sites.front().instance) & only(role)) != 0;
-    // What is read from a variable or a list may be any play's channel.
+        origin.is_fresh && (setting_.bindings.players_of(origin.sites.front().instance) & only(role)) != 0;
+    // What is read from a variable or a list may be any instance's channel.
     const auto may_be_it = [&](const Origin& each) {
       return each == origin || (!each.is_single && !origin.is_single && !setting_.origins.is_make(origin));
     };
     if (!is_own && std::ranges::any_of(origins_of(other, role, true), may_be_it)) {
-      const role::Origins::Runs runs = setting_.origins.runs_of(play, origin);
+      const role::Origins::Runs runs = setting_.origins.runs_of(instance, origin);
       all.is_started = all.is_started || runs.is_started;
-      all.is_repeated = ++plays > 1 || runs.is_repeated;
-      all.is_concurrent = all.is_concurrent || runs.is_concurrent || (plays > 1 && all.is_started);
+      all.is_repeated = ++instances > 1 || runs.is_repeated;
+      all.is_concurrent = all.is_concurrent || runs.is_concurrent || (instances > 1 && all.is_started);
     }
   }
   return all;
 }
 
-// Two plays that have one channel in common are in one session, and must agree on every other.
+// Two instances that have one channel in common are in one session, and must agree on every other.
 void Pairing::check_roles(Role first, Role second) {
-  std::set<std::pair<Role, Play>> paired;
-  for (const Play& one : plays_of(first)) {
-    for (const Play& other : plays_of(second)) {
-      const Couple couple{first, second, {one, other}};
-      const std::set<Origin> own = origins_of(couple, first, true);
-      const std::set<Origin> others = origins_of(couple, second, true);
-      if (std::ranges::find_first_of(own, others) == own.end()) {
+  std::set<std::pair<Role, RoleInstance>> paired;
+  for (const RoleInstance& one : instances_of(first)) {
+    for (const RoleInstance& other : instances_of(second)) {
+      const InstancePair pair{first, second, {one, other}};
+      const std::set<Origin> own = origins_of(pair, first, true);
+      const std::set<Origin> others = origins_of(pair, second, true);
+      if (!overlap(own, others)) {
         continue;
       }
       paired.insert({{first, one}, {second, other}});
       partners_[first] |= only(second);
       partners_[second] |= only(first);
       for (const Exchange& exchange : exchanges_) {
-        if (couple.has(exchange)) {
-          check_channels(couple, exchange);
-          check_sharing(couple, exchange);
+        if (pair.has(exchange)) {
+          check_channels(pair, exchange);
+          check_sharing(pair, exchange);
         }
       }
     }
   }
-  // A sender with no such partner may be in a session with any play.
+  // A sender with no such partner may be in a session with any instance.
   for (const Exchange& exchange : exchanges_) {
-    if (!Couple{first, second}.has(exchange)) {
+    if (!InstancePair{first, second}.has(exchange)) {
       continue;
     }
-    for (const Play& sender : plays_of(exchange.from)) {
-      for (const Play& receiver :
-           paired.contains({exchange.from, sender}) ? std::vector<Play>() : plays_of(exchange.to)) {
+    for (const RoleInstance& sender : instances_of(exchange.from)) {
+      for (const RoleInstance& receiver :
+           paired.contains({exchange.from, sender}) ? std::vector<RoleInstance>() : instances_of(exchange.to)) {
         check_channels({exchange.from, exchange.to, {sender, receiver}}, exchange);
       }
     }
   }
 }
 
-void Pairing::check_channels(const Couple& couple, const Exchange& exchange) {
+void Pairing::check_channels(const InstancePair& pair, const Exchange& exchange) {
   for (const End send : exchange.sends) {
-    for (const Trace& sent : traces_of(send, couple, exchange.from)) {
-      check_route(couple.of(exchange.from), exchange.from, send, sent);
+    for (const Trace& sent : traces_of(send, pair, exchange.from)) {
+      check_route(pair.of(exchange.from), exchange.from, send, sent);
       for (const End receipt : exchange.receipts) {
-        const std::vector<Trace> cases = traces_of(receipt, couple, exchange.to);
+        const std::vector<Trace> cases = traces_of(receipt, pair, exchange.to);
         for (const Trace& each : cases) {
-          check_route(couple.of(exchange.to), exchange.to, receipt, each);
+          check_route(pair.of(exchange.to), exchange.to, receipt, each);
         }
         const auto is_awaited = [&](const Origin& origin) {
           // What a role reads for itself may be another value each time.
-          const bool is_in_role = !origin.is_single && setting_.troupe.players_of(origin.sites.front().instance) != 0;
+          const bool is_in_role = !origin.is_single && setting_.bindings.players_of(origin.sites.front().instance) != 0;
           return std::ranges::any_of(cases, [&](const Trace& each) {
             return !each.is_stale && each.origins == std::set{origin} &&
                    (each.is_received == sent.is_received || each.routes == sent.routes) &&
@@ -201,38 +200,36 @@ void Pairing::check_channels(const Couple& couple, const Exchange& exchange) {
         };
         if (!cases.empty() &&
             (sent.is_stale || sent.origins.empty() || !std::ranges::all_of(sent.origins, is_awaited))) {
-          const role::Operation& waiting = *receipt->first.operation;
           doubt(exchange.from, send,
                 fmt::format("its channel may be another session's, or another than {} waits on at {}",
-                            contract_.roles[exchange.to].name,
-                            brief(setting_.operations.position_of(waiting.instance, waiting.line))));
+                            contract_.roles[exchange.to].name, brief(setting_.operations, *receipt->first.operation)));
         }
       }
-      check_closes(couple, exchange, send);
+      check_closes(pair, exchange, send);
     }
   }
 }
 
-void Pairing::check_route(const Play& play, Role role, End end, const Trace& trace) {
+void Pairing::check_route(const RoleInstance& instance, Role role, End end, const Trace& trace) {
   if (trace.is_received) {
     return;
   }
-  std::set<std::vector<role::Site>>& routes = routes_[play];
+  std::set<std::vector<role::Site>>& routes = routes_[instance];
   routes.insert(trace.routes.begin(), trace.routes.end());
   if (routes.size() > 1) {
     doubt(role, end, "its channels reach it by different ways, so this one may be another session's");
   }
 }
 
-// Any play may take a message that opens its session. A later one must be for it alone.
-void Pairing::check_sharing(const Couple& couple, const Exchange& exchange) {
+// Any instance may take a message that opens its session. A later one must be for it alone.
+void Pairing::check_sharing(const InstancePair& pair, const Exchange& exchange) {
   const auto is_shared = [&](Role role, const std::set<Origin>& origins) {
-    return std::ranges::any_of(origins, [&](const Origin& each) { return runs_of(couple, role, each).is_concurrent; });
+    return std::ranges::any_of(origins, [&](const Origin& each) { return runs_of(pair, role, each).is_concurrent; });
   };
-  const std::set<Origin> all = origins_of(couple, exchange.to);
+  const std::set<Origin> all = origins_of(pair, exchange.to);
   const bool senders_share = is_shared(exchange.from, all);
   const bool receivers_share = is_shared(exchange.to, all);
-  // With no buffer, one play of the other role lets only one of them be in a session at a time.
+  // With no buffer, one instance of the other role lets only one of them be in a session at a time.
   if ((!senders_share && !receivers_share) ||
       (senders_share != receivers_share && contract_.roles.size() == 2 && setting_.is_unbuffered &&
        std::ranges::all_of(all, &Origin::is_single))) {
@@ -240,10 +237,10 @@ void Pairing::check_sharing(const Couple& couple, const Exchange& exchange) {
   }
   shared_.insert(&exchange);
   const bool is_sent_to_given = std::ranges::any_of(exchange.sends, [&](End send) {
-    return !std::ranges::all_of(traces_of(send, couple, exchange.from), &Trace::is_received);
+    return !std::ranges::all_of(traces_of(send, pair, exchange.from), &Trace::is_received);
   });
   for (const End receipt : exchange.receipts) {
-    for (const Trace& trace : traces_of(receipt, couple, exchange.to)) {
+    for (const Trace& trace : traces_of(receipt, pair, exchange.to)) {
       if (!receipt->second.is_first && !trace.is_received &&
           (is_sent_to_given || is_shared(exchange.to, trace.origins))) {
         doubt(exchange.to, receipt, may_cross);
@@ -252,7 +249,7 @@ void Pairing::check_sharing(const Couple& couple, const Exchange& exchange) {
   }
 }
 
-// A message that may join any two plays must not join those that other roles' channels tie to particular ones.
+// A message that may join any two instances must not join those that other roles' channels tie to particular ones.
 void Pairing::check_rings() {
   for (const Exchange* exchange : shared_) {
     RoleSet reached = partners_[exchange->from] & ~only(exchange->to);
@@ -268,62 +265,81 @@ void Pairing::check_rings() {
 }
 
 // Nothing orders the close of another session's channel after that session's messages.
-bool Pairing::is_of_session(const role::Operation& close, const Couple& couple) {
+bool Pairing::is_of_session(const role::Operation& close, const InstancePair& pair) {
   if (close.is_reflected) {
     return false;
   }
-  std::set<Origin> own = origins_of(couple, couple.first);
-  own.merge(origins_of(couple, couple.second));
-  const Trace trace = setting_.origins.trace(close, {}, couple.plays);
-  const bool is_by_couple = std::ranges::any_of(couple.plays, [&](const Play& play) {
-    return setting_.operations.called_from(play.root, setting_.troupe.roots_but(play.root)).contains(close.instance);
+  std::set<Origin> own = origins_of(pair, pair.first);
+  own.merge(origins_of(pair, pair.second));
+  const Trace trace = setting_.origins.trace(close, {}, pair.instances);
+  const bool is_by_pair = std::ranges::any_of(pair.instances, [&](const RoleInstance& instance) {
+    return setting_.operations.called_from(instance.root, setting_.bindings.roots_but(instance.root))
+        .contains(close.instance);
   });
-  const bool is_by_role = setting_.troupe.players_of(close) != 0;
+  const bool is_by_role = setting_.bindings.players_of(close) != 0;
   const auto is_make = [&](const Origin& origin) { return setting_.origins.is_make(origin); };
-  // These plays may close only their own channels, and other plays only others.
+  // These instances may close only their own channels, and other instances only others.
   const auto is_known = [&](const Origin& origin) {
-    return own.contains(origin) ? is_by_couple || !is_by_role
-                                : !is_by_couple && is_make(origin) && std::ranges::all_of(own, is_make);
+    return own.contains(origin) ? is_by_pair || !is_by_role
+                                : !is_by_pair && is_make(origin) && std::ranges::all_of(own, is_make);
   };
-  const auto is_by_a_plays_route = [&](const std::vector<role::Site>& route) {
-    return trace.is_received || std::ranges::any_of(couple.plays, [&](const Play& play) {
-             return routes_[play].empty() || routes_[play].contains(route);
+  const auto is_by_a_known_route = [&](const std::vector<role::Site>& route) {
+    return trace.is_received || std::ranges::any_of(pair.instances, [&](const RoleInstance& instance) {
+             return routes_[instance].empty() || routes_[instance].contains(route);
            });
   };
   return !trace.is_stale && !trace.origins.empty() && std::ranges::all_of(trace.origins, is_known) &&
-         std::ranges::all_of(trace.routes, is_by_a_plays_route);
+         std::ranges::all_of(trace.routes, is_by_a_known_route);
 }
 
 // The sender's own closes are followed in its search.
-void Pairing::check_closes(const Couple& couple, const Exchange& exchange, End send) {
+void Pairing::check_closes(const InstancePair& pair, const Exchange& exchange, End send) {
   const role::Operation& operation = *send->first.operation;
   for (const role::Operation* close : setting_.operations.on(operation.channels, Action::Close)) {
-    const RoleSet closers = setting_.troupe.players_of(*close);
+    const RoleSet closers = setting_.bindings.players_of(*close);
     const auto is_early = [&](std::uint32_t state) { return may_yet(contract_, state, false, only(exchange.from)); };
     const role::Site site{close->instance, close->value};
     if (closers == 0 && order_.ends_process(site)) {
       continue;
     }
-    const auto precedes = [&](const Play& play) { return order_.follows(site, play.call); };
+    const auto precedes = [&](const RoleInstance& instance) { return order_.follows(site, instance.call); };
     bool is_safe = (closers & ~only(exchange.from) & ~only(exchange.to)) == 0 &&
                    std::ranges::none_of(outcomes_[exchange.to].closes[close], is_early) &&
-                   (!setting_.troupe.is_run_by_others(*close) || std::ranges::any_of(couple.plays, precedes)) &&
-                   is_of_session(*close, couple);
-    for (const Trace& trace : traces_of(send, couple, exchange.from)) {
+                   (!setting_.bindings.is_run_by_others(*close) || std::ranges::any_of(pair.instances, precedes)) &&
+                   is_of_session(*close, pair);
+    for (const Trace& trace : traces_of(send, pair, exchange.from)) {
       for (const Origin& origin : trace.origins) {
-        is_safe = is_safe && !runs_of(couple, trace.is_received ? exchange.to : exchange.from, origin).is_repeated;
+        is_safe = is_safe && !runs_of(pair, trace.is_received ? exchange.to : exchange.from, origin).is_repeated;
       }
     }
     if (!is_safe) {
       doubt(exchange.from, send,
-            fmt::format("its channel may have been closed, at {}",
-                        brief(setting_.operations.position_of(close->instance, close->line))));
+            fmt::format("its channel may have been closed, at {}", brief(setting_.operations, *close)));
+    }
+  }
+}
+
+void Pairing::check_unbound_peers(Role role, const RoleInstance& instance) {
+  UnboundPeers peers(setting_, order_, role, instance);
+  for (const Exchange& exchange : exchanges_) {
+    const bool sends = exchange.from == role;
+    const Role peer = sends ? exchange.to : exchange.from;
+    if ((!sends && exchange.to != role) || contract_.is_bound(peer)) {
+      continue;
+    }
+    for (const End end : sends ? exchange.sends : exchange.receipts) {
+      for (const role::Operation* each :
+           end->first.root == instance.root ? end->second.operations : std::set<const role::Operation*>()) {
+        const Trace trace = setting_.origins.trace(*each, end->first.calls, {instance});
+        check_route(instance, role, end, trace);
+        doubt(role, end, peers.doubt_about(*each, trace, peer, sends, end->second.is_first));
+      }
     }
   }
 }
 
 void Pairing::doubt(Role role, End end, const std::string& why) {
-  if (outcomes_[role].doubt.empty()) {
+  if (outcomes_[role].doubt.empty() && !why.empty()) {
     outcomes_[role].doubt = fmt::format("at {}, {}", brief(end->second.if_unmet.finding.site), why);
   }
 }

@@ -124,13 +124,13 @@ class RunGraph::Game {
 
   // Nor is it a defence to stay for ever in a loop that counts, or in one with no message while the role is not done.
   bool lose_endless_loops() {
-    const std::vector<bool> talks = leading_to(&Edge::is_message, true);
+    const std::vector<bool> communicates = leading_to(&Edge::is_message, true);
     const std::vector<bool> leaves = leading_to(&Edge::leaves_loop, true);
     bool has_lost = false;
     for (std::size_t node = 0; node < end_; ++node) {
       const auto is_endless = [&](std::size_t index) {
         const Edge& edge = edges_[index];
-        return is_lost_[edge.to] && ((edge.leaves_loop && !leaves[node]) || (!may_end_[node] && !talks[node]));
+        return is_lost_[edge.to] && ((edge.leaves_loop && !leaves[node]) || (!may_end_[node] && !communicates[node]));
       };
       if (!is_lost_[node] && std::ranges::any_of(out_[node], is_endless)) {
         lose(node);

@@ -7,7 +7,7 @@
 namespace chanwatch::protocol {
 
 // The runs of a role's code beside its automaton. Some of them are not real, since data that is not followed decides
-// some branches. So a fault counts only if it comes however those go: a game, in which such data plays for the code.
+// some branches. So a fault counts only if it comes however those go: a game, in which such data is on the code's side.
 class RunGraph {
  public:
   static constexpr std::size_t end = SIZE_MAX;  // The role ends well, or cannot be followed.

@@ -14,42 +14,43 @@ namespace {
 using role::Move;
 using role::NodeId;
 using role::receives;
-using Kind = Move::Kind;
 
-constexpr std::size_t most_states = 5'000;
+constexpr std::size_t most_graph_states = 5'000;
 constexpr std::size_t most_nodes = 200'000;
 
-bool sends(const Move& move) { return move.kind == Kind::Send || move.kind == Kind::Close; }
+bool sends(const Move& move) { return move.kind == Move::Kind::Send || move.kind == Move::Kind::Close; }
 
 std::string where(const Move& move) { return brief(move.position); }
 
-class Weaver {
+class SessionGraphBuilder {
  public:
-  Weaver(role::Operations& operations, const Company& company, Weaving weaving) : company_(company), weaving_(weaving) {
+  SessionGraphBuilder(role::Operations& operations, const Participants& participants, Schedule schedule)
+      : participants_(participants), schedule_(schedule) {
     graph_.protocol.name.place.source = make_source("the program's protocol", "");
-    Moment start;
-    for (const Company::Member& member : company.members()) {
+    Configuration start;
+    for (const Participants::Member& member : participants.members()) {
       graph_.protocol.roles.push_back(member.name);
       behaviours_.emplace_back(
           operations, member.root,
-          role::Behaviour::Interest{std::bind_front(&Company::matters, &company),
-                                    company.troupe().roots_but(member.root), weaving.largest_count});
+          role::Behaviour::Interest{std::bind_front(&Participants::matters, &participants),
+                                    participants.bindings().roots_but(member.root), schedule.largest_count});
       start.push_back(settled(start.size(), {0}));
     }
     number_of(std::move(start));
   }
 
-  SessionGraph weave() && {
+  SessionGraph build() && {
     Machine machine;
-    while (machine.states.size() < moments_.size()) {
-      machine.states.push_back(machine.states.size() < most_states ? expand(*moments_[machine.states.size()])
-                                                                   : Machine::Node{});
+    while (machine.states.size() < configurations_.size()) {
+      machine.states.push_back(machine.states.size() < most_graph_states
+                                   ? expand(*configurations_[machine.states.size()])
+                                   : Machine::Node{});
     }
-    if (machine.states.size() > most_states) {
-      object(fmt::format("its graph has more than {} states", most_states));
+    if (machine.states.size() > most_graph_states) {
+      note_obstacle(fmt::format("its graph has more than {} states", most_graph_states));
     }
     if (machine.states.front().transitions.empty()) {
-      object("its roles exchange no message");
+      note_obstacle("its roles exchange no message");
     }
     Effort effort(graph_.protocol.name.place, "minimise", 100 * most_nodes);
     graph_.protocol.global = minimised(std::move(machine), effort);
@@ -57,8 +58,8 @@ class Weaver {
   }
 
  private:
-  using Nodes = std::set<NodeId>;     // Those that a role may be at, with a move that others can see.
-  using Moment = std::vector<Nodes>;  // By role.
+  using Nodes = std::set<NodeId>;            // Those that a role may be at, with a move that others can see.
+  using Configuration = std::vector<Nodes>;  // By role.
   struct Offer {
     const Move* move = nullptr;
     std::vector<NodeId> sender;  // Where each goes on.
@@ -66,12 +67,12 @@ class Weaver {
   };
   using Offers = std::map<Exchange, Offer>;
 
-  void object(std::string why) { graph_.obstacle = graph_.obstacle.empty() ? std::move(why) : graph_.obstacle; }
+  void note_obstacle(std::string why) { graph_.obstacle = graph_.obstacle.empty() ? std::move(why) : graph_.obstacle; }
   const std::string& name(Role role) const { return graph_.protocol.roles[role]; }
 
-  State number_of(Moment moment) {
-    const auto [known, added] = numbers_.try_emplace(std::move(moment), moments_.size());
-    moments_.insert(moments_.end(), added ? 1 : 0, &known->first);
+  State number_of(Configuration configuration) {
+    const auto [known, added] = numbers_.try_emplace(std::move(configuration), configurations_.size());
+    configurations_.insert(configurations_.end(), added ? 1 : 0, &known->first);
     return known->second;
   }
 
@@ -81,11 +82,11 @@ class Weaver {
       const NodeId node = work.back();
       work.pop_back();
       for (const Move& move : behaviours_[role][node].moves) {
-        const bool is_unseen =
-            move.kind == Kind::Closed && company_.troupe().doing(Action::Close, *move.operation).roles == 0;
-        if (move.kind == Kind::Unknown) {
-          object(fmt::format("{} cannot be followed past {}, as {}", name(role), where(move), move.note));
-        } else if (move.kind != Kind::Silent && move.kind != Kind::Choice && !is_unseen) {
+        const bool is_unseen = move.kind == Move::Kind::Closed &&
+                               participants_.bindings().doing(Action::Close, *move.operation).roles == 0;
+        if (move.kind == Move::Kind::Unknown) {
+          note_obstacle(fmt::format("{} cannot be followed past {}, as {}", name(role), where(move), move.note));
+        } else if (move.kind != Move::Kind::Silent && move.kind != Move::Kind::Choice && !is_unseen) {
           found.insert(node);
         } else if (seen.insert(move.next).second) {
           work.push_back(move.next);
@@ -93,14 +94,14 @@ class Weaver {
       }
     }
     if (!work.empty()) {
-      object(name(role) + " has too many states");
+      note_obstacle(name(role) + " has too many states");
     }
     return found;
   }
 
-  std::vector<const Move*> moves_of(Role role, const Moment& moment) {
+  std::vector<const Move*> moves_of(Role role, const Configuration& configuration) {
     std::vector<const Move*> moves;
-    for (const NodeId node : moment[role]) {
+    for (const NodeId node : configuration[role]) {
       std::ranges::transform(behaviours_[role][node].moves, std::back_inserter(moves),
                              [](const Move& move) { return &move; });
     }
@@ -108,7 +109,7 @@ class Weaver {
   }
 
   std::uint32_t message_of(const Move& move) {
-    const Company::Naming naming = company_.name(move);
+    const Participants::Naming naming = participants_.name(move);
     Protocol& protocol = graph_.protocol;
     if (!naming.go_name.empty()) {
       graph_.labels.insert(naming.label + "=" + naming.go_name);
@@ -126,32 +127,32 @@ class Weaver {
   }
 
   bool meets(const Move& sending, const Move& receiving) const {
-    const bool is_error = company_.carries_errors(*sending.operation);
+    const bool is_error = participants_.carries_errors(*sending.operation);
     const std::vector<role::Channel>& channels = receiving.operation->channels;
-    return (sending.kind == Kind::Close) == (receiving.kind == Kind::Closed) &&
+    return (sending.kind == Move::Kind::Close) == (receiving.kind == Move::Kind::Closed) &&
            (sending.type == receiving.type || is_error) &&
            std::ranges::find_first_of(channels, sending.operation->channels) != channels.end();
   }
 
   // What the role may send, each with whoever is ready to receive it.
-  Offers offers_of(Role role, const Moment& moment) {
+  Offers offers_of(Role role, const Configuration& configuration) {
     Offers offers;
-    for (const Move* move : moves_of(role, moment)) {
-      if (!sends(*move) || (move->is_guess && !company_.carries_errors(*move->operation))) {
+    for (const Move* move : moves_of(role, configuration)) {
+      if (!sends(*move) || (move->is_guess && !participants_.carries_errors(*move->operation))) {
         continue;
       }
-      const RoleSet readers = company_.troupe().doing(Action::Receive, *move->operation).roles & ~only(role);
+      const RoleSet readers = participants_.bindings().doing(Action::Receive, *move->operation).roles & ~only(role);
       if (std::popcount(readers) > 1) {
-        object(fmt::format("what {} sends at {} may go to any of several roles", name(role), where(*move)));
+        note_obstacle(fmt::format("what {} sends at {} may go to any of several roles", name(role), where(*move)));
       }
-      for (Role peer = 0; peer < moment.size(); ++peer) {
+      for (Role peer = 0; peer < configuration.size(); ++peer) {
         if ((readers & only(peer)) == 0) {
           continue;
         }
         Offer& offer = offers[{Verb::Send, role, peer, message_of(*move)}];
         offer.move = move;
         offer.sender.push_back(move->next);
-        for (const Move* other : moves_of(peer, moment)) {
+        for (const Move* other : moves_of(peer, configuration)) {
           if (receives(*other) && meets(*move, *other)) {
             message_of(*other);
             offer.receiver.push_back(other->next);
@@ -162,25 +163,27 @@ class Weaver {
     return offers;
   }
 
-  const Move* first_move(Role role, const Moment& moment, bool (*wanted)(const Move&)) {
-    const std::vector<const Move*> moves = moves_of(role, moment);
+  const Move* first_move(Role role, const Configuration& configuration, bool (*wanted)(const Move&)) {
+    const std::vector<const Move*> moves = moves_of(role, configuration);
     const auto found = std::ranges::find_if(moves, [&](const Move* move) { return wanted(*move); });
     return found == moves.end() ? nullptr : *found;
   }
-  const Move* return_of(Role role, const Moment& moment) {
-    return first_move(role, moment, [](const Move& move) { return move.kind == Kind::Return; });
+  const Move* return_of(Role role, const Configuration& configuration) {
+    return first_move(role, configuration, [](const Move& move) { return move.kind == Move::Kind::Return; });
   }
 
-  Machine::Node end_at(const Moment& moment) {
+  Machine::Node end_at(const Configuration& configuration) {
     bool is_clean = true;
     for (bool (*waits)(const Move&) : {sends, receives}) {
-      for (Role role = 0; role < moment.size(); ++role) {
-        if (const Move* move = first_move(role, moment, waits); move != nullptr && return_of(role, moment) == nullptr) {
-          object(waits == sends ? fmt::format("{} sends at {} when nobody is ready to receive, so it needs a buffer or "
-                                              "waits for ever",
-                                              name(role), where(*move))
-                                : fmt::format("{} is left waiting at {}: nothing tells it that the session is over",
-                                              name(role), where(*move)));
+      for (Role role = 0; role < configuration.size(); ++role) {
+        if (const Move* move = first_move(role, configuration, waits);
+            move != nullptr && return_of(role, configuration) == nullptr) {
+          note_obstacle(waits == sends
+                            ? fmt::format("{} sends at {} when nobody is ready to receive, so it needs a buffer or "
+                                          "waits for ever",
+                                          name(role), where(*move))
+                            : fmt::format("{} is left waiting at {}: nothing tells it that the session is over",
+                                          name(role), where(*move)));
           is_clean = false;
         }
       }
@@ -189,11 +192,12 @@ class Weaver {
   }
 
   // A sender whose every offer is taken goes first. A choice needs that, and other senders lose nothing by waiting.
-  Machine::Node expand(const Moment& moment) {
+  Machine::Node expand(const Configuration& configuration) {
     Offers chosen;
     std::size_t fewest_refused = SIZE_MAX;
-    for (Role index = 0; index < moment.size(); ++index) {
-      Offers offers = offers_of(weaving_.prefers_later_roles ? moment.size() - 1 - index : index, moment);
+    for (Role index = 0; index < configuration.size(); ++index) {
+      Offers offers =
+          offers_of(schedule_.prefers_later_roles ? configuration.size() - 1 - index : index, configuration);
       const std::size_t refused =
           std::ranges::count_if(offers, [](const auto& each) { return each.second.receiver.empty(); });
       if (refused < offers.size() && refused < fewest_refused) {
@@ -202,21 +206,21 @@ class Weaver {
       }
     }
     if (chosen.empty()) {
-      return end_at(moment);
+      return end_at(configuration);
     }
     Machine::Node node;
     for (auto& [exchange, offer] : chosen) {
-      if (const Move* last = return_of(exchange.from, moment)) {
-        object(fmt::format("{} may send at {} or end at {}, and no message tells {} which", name(exchange.from),
-                           where(*offer.move), where(*last), name(exchange.to)));
+      if (const Move* last = return_of(exchange.from, configuration)) {
+        note_obstacle(fmt::format("{} may send at {} or end at {}, and no message tells {} which", name(exchange.from),
+                                  where(*offer.move), where(*last), name(exchange.to)));
         node.may_end = true;
       }
       if (offer.receiver.empty()) {
-        object(fmt::format("{} may send at {} when {} is not ready for that", name(exchange.from), where(*offer.move),
-                           name(exchange.to)));
+        note_obstacle(fmt::format("{} may send at {} when {} is not ready for that", name(exchange.from),
+                                  where(*offer.move), name(exchange.to)));
         continue;
       }
-      Moment next = moment;
+      Configuration next = configuration;
       next[exchange.from] = settled(exchange.from, std::move(offer.sender));
       next[exchange.to] = settled(exchange.to, std::move(offer.receiver));
       node.transitions.push_back({exchange, number_of(std::move(next)), graph_.protocol.name.place});
@@ -224,18 +228,18 @@ class Weaver {
     return node;
   }
 
-  const Company& company_;
-  Weaving weaving_;
+  const Participants& participants_;
+  Schedule schedule_;
   std::deque<role::Behaviour> behaviours_;
-  std::map<Moment, State> numbers_;
-  std::vector<const Moment*> moments_;
+  std::map<Configuration, State> numbers_;
+  std::vector<const Configuration*> configurations_;
   SessionGraph graph_;
 };
 
 }  // namespace
 
-SessionGraph weave(role::Operations& operations, const Company& company, Weaving weaving) {
-  return Weaver(operations, company, weaving).weave();
+SessionGraph session_graph_of(role::Operations& operations, const Participants& participants, Schedule schedule) {
+  return SessionGraphBuilder(operations, participants, schedule).build();
 }
 
 }  // namespace chanwatch::protocol

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "projection/conformance/company.hpp"
+#include "projection/conformance/participants.hpp"
 #include "projection/scribble/protocol.hpp"
 
 namespace chanwatch::protocol {
@@ -11,12 +11,12 @@ struct SessionGraph {
   std::string obstacle;          // The first reason why it is no protocol. The graph is then only a picture.
 };
 
-struct Weaving {
+struct Schedule {
   std::int64_t largest_count = 0;    // Loops that count no higher are written out.
   bool prefers_later_roles = false;  // Of the senders that are ready at once.
 };
 
-// Runs the company's automata together, one message at a time, as if no channel had a buffer.
-SessionGraph weave(role::Operations& operations, const Company& company, Weaving weaving);
+// Runs the participants' automata together, one message at a time, as if no channel had a buffer.
+SessionGraph session_graph_of(role::Operations& operations, const Participants& participants, Schedule schedule);
 
 }  // namespace chanwatch::protocol

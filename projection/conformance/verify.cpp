@@ -7,6 +7,7 @@
 
 #include "base/printable.hpp"
 #include "projection/conformance/casting.hpp"
+#include "projection/conformance/conformance.hpp"
 #include "projection/conformance/pairing.hpp"
 
 namespace chanwatch::protocol {
@@ -30,7 +31,7 @@ std::vector<role::InstanceId> calls_of(const std::string& function, role::Operat
     throw Error(fmt::format("{} never calls a function {}", operations.program().name, function),
                 "name it as a traceback does, such as main.seller, and give --src the program that runs it");
   }
-  // A function that calls itself is one play.
+  // A function that calls itself is one instance.
   for (std::size_t index = 0; index < found.size(); ++index) {
     const std::set<role::InstanceId> below = operations.called_from(found[index], {});
     found.erase(std::remove_if(found.begin() + static_cast<std::ptrdiff_t>(index) + 1, found.end(),
@@ -40,16 +41,16 @@ std::vector<role::InstanceId> calls_of(const std::string& function, role::Operat
   return found;
 }
 
-Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::size_t most_states,
-                                std::deque<Conformance>& searches) {
-  Conformance::Outcome all;
-  for (const role::InstanceId root : setting.troupe.roots()[role]) {
+RoleSearch::Outcome check_role(RoleSearch::Setting setting, Role role, std::size_t most_states,
+                               std::deque<RoleSearch>& searches) {
+  RoleSearch::Outcome all;
+  for (const role::InstanceId root : setting.bindings.roots()[role]) {
     setting.most_states = std::min(most_states, most_counting_states);
-    Conformance::Outcome one = searches.emplace_back(setting, role, root, largest_count).search();
+    RoleSearch::Outcome one = check_conformance(searches.emplace_back(setting, role, root, largest_count));
     if (!one.is_complete && searches.back().confirmed(one.violations).empty()) {
       searches.pop_back();
       setting.most_states = most_states;
-      one = searches.emplace_back(setting, role, root, 0).search();
+      one = check_conformance(searches.emplace_back(setting, role, root, 0));
     }
     all.states += one.states;
     if (all.doubt.empty()) {
@@ -67,9 +68,9 @@ Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::si
 }
 
 // A violation that data may rule out is only a doubt.
-void confirm_violations(const std::deque<Conformance>& searches, Conformance::Outcome& outcome) {
-  std::vector<Conformance::Violation> confirmed;
-  for (const Conformance& search : searches) {
+void confirm_violations(const std::deque<RoleSearch>& searches, RoleSearch::Outcome& outcome) {
+  std::vector<RoleSearch::Violation> confirmed;
+  for (const RoleSearch& search : searches) {
     std::ranges::move(search.confirmed(outcome.violations), std::back_inserter(confirmed));
   }
   if (confirmed.empty() && !outcome.violations.empty() && outcome.doubt.empty()) {
@@ -81,22 +82,21 @@ void confirm_violations(const std::deque<Conformance>& searches, Conformance::Ou
 }
 
 // Code with no role that sends a role's message to its peer may do so for the role, as a timer or a pool does.
-void doubt_roles_with_stand_ins(const Conformance::Setting& setting, std::vector<Conformance::Outcome>& outcomes) {
+void doubt_roles_with_proxies(const RoleSearch::Setting& setting, std::vector<RoleSearch::Outcome>& outcomes) {
   for (const Contract::State& state : setting.contract.states) {
     for (const Contract::Step& step : state.steps) {
       if (!step.sends || setting.contract.is_left_to_others(true, step.label)) {
         continue;
       }
-      for (const role::Operation* send : setting.reader.sends_of(step.label)) {
-        if (setting.troupe.is_run_by_others(*send) &&
-            (setting.troupe.doing(Action::Receive, *send).roles & only(step.peer)) != 0) {
-          Conformance::Outcome& outcome = outcomes[state.role];
+      for (const role::Operation* send : setting.labeller.sends_of(step.label)) {
+        if (setting.bindings.is_run_by_others(*send) &&
+            (setting.bindings.doing(Action::Receive, *send).roles & only(step.peer)) != 0) {
+          RoleSearch::Outcome& outcome = outcomes[state.role];
           if (outcome.doubt.empty()) {
-            outcome.doubt = fmt::format("at {}, code that has no role sends its {}",
-                                        brief(setting.operations.position_of(send->instance, send->line)),
+            outcome.doubt = fmt::format("at {}, code that has no role sends its {}", brief(setting.operations, *send),
                                         setting.contract.text_of({step.label}));
           }
-          std::erase_if(outcome.violations, [&](const Conformance::Violation& each) {
+          std::erase_if(outcome.violations, [&](const RoleSearch::Violation& each) {
             return each.finding.breach && std::ranges::count(each.finding.breach->expected, step.text) != 0;
           });
         }
@@ -125,12 +125,12 @@ void refuse_unused_names(const Contract& contract, const role::Operations& opera
   }
 }
 
-void drop_what_follows_from_others(const Contract& contract, std::vector<Conformance::Outcome>& outcomes) {
-  std::vector<std::vector<Conformance::Violation>> before;
-  std::ranges::transform(outcomes, std::back_inserter(before), &Conformance::Outcome::violations);
-  for (Conformance::Outcome& outcome : outcomes) {
-    std::erase_if(outcome.violations, [&](const Conformance::Violation& violation) {
-      const auto is_worse = [&](const Conformance::Violation& other) { return other.excuse < violation.excuse; };
+void drop_what_follows_from_others(const Contract& contract, std::vector<RoleSearch::Outcome>& outcomes) {
+  std::vector<std::vector<RoleSearch::Violation>> before;
+  std::ranges::transform(outcomes, std::back_inserter(before), &RoleSearch::Outcome::violations);
+  for (RoleSearch::Outcome& outcome : outcomes) {
+    std::erase_if(outcome.violations, [&](const RoleSearch::Violation& violation) {
+      const auto is_worse = [&](const RoleSearch::Violation& other) { return other.mismatch < violation.mismatch; };
       const bool follows =
           violation.peers != 0 && std::ranges::any_of(before[std::countr_zero(violation.peers)], is_worse);
       if (follows) {
@@ -141,23 +141,23 @@ void drop_what_follows_from_others(const Contract& contract, std::vector<Conform
   }
 }
 
-CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, role::Operations& operations,
-                          const role::Troupe& troupe, const Reader& reader, std::size_t most_states) {
+CheckReport verify_roles(const Protocol& protocol, const Contract& contract, role::Operations& operations,
+                         const role::Troupe& bindings, const Labeller& labeller, std::size_t most_states) {
   const bool is_unbuffered = std::ranges::all_of(operations.all(), [&](const role::Operation& operation) {
-    return !reader.has_label(operation) || (operation.action != Action::Close && operations.is_unbuffered(operation));
+    return !labeller.has_label(operation) || (operation.action != Action::Close && operations.is_unbuffered(operation));
   });
-  role::Origins origins(operations, troupe, std::bind_front(&Reader::has_label, &reader));
-  const Conformance::Setting setting{protocol, contract, operations, troupe, reader, origins, is_unbuffered};
-  std::deque<Conformance> searches;
-  std::vector<Conformance::Outcome> outcomes;
+  role::Origins origins(operations, bindings, std::bind_front(&Labeller::has_label, &labeller));
+  const RoleSearch::Setting setting{protocol, contract, operations, bindings, labeller, origins, is_unbuffered};
+  std::deque<RoleSearch> searches;
+  std::vector<RoleSearch::Outcome> outcomes;
   outcomes.reserve(contract.roles.size());
   for (Role role = 0; role < contract.roles.size(); ++role) {
     outcomes.push_back(check_role(setting, role, most_states, searches));
   }
   Pairing pairing(setting, outcomes);
   pairing.add_unmet_uses();
-  doubt_roles_with_stand_ins(setting, outcomes);
-  for (Conformance::Outcome& outcome : outcomes) {
+  doubt_roles_with_proxies(setting, outcomes);
+  for (RoleSearch::Outcome& outcome : outcomes) {
     confirm_violations(searches, outcome);
   }
   pairing.add_doubts();
@@ -165,9 +165,9 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
 
   CheckReport report;
   CheckSummary& summary = report.summary;
-  const std::string uncast = contract.names_of(~contract.cast());
+  const std::string unbound = contract.names_of(~contract.cast());
   for (Role role = 0; role < contract.roles.size(); ++role) {
-    if (contract.roles[role].function.empty()) {
+    if (!contract.is_bound(role)) {
       continue;
     }
     auto& [uses, closes, violations, doubt, states, is_complete] = outcomes[role];
@@ -179,9 +179,9 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
         : !doubt.empty()
             ? PropertyVerdict{name, "unknown", doubt}
             : PropertyVerdict{name, "holds",
-                              uncast.empty() ? "" : "if the code for " + uncast + " keeps to the protocol"});
+                              unbound.empty() ? "" : "if the code for " + unbound + " keeps to the protocol"});
     ++summary.sorts["role"][summary.properties.back().verdict];
-    for (Conformance::Violation& violation : violations) {
+    for (RoleSearch::Violation& violation : violations) {
       if (std::ranges::count(report.findings, violation.finding.id, &Finding::id) == 0) {
         report.findings.push_back(std::move(violation.finding));
       }
@@ -210,16 +210,16 @@ role::Troupe::Roots find_roots(const Contract& contract, role::Operations& opera
 CheckReport verify(const Protocol& protocol, const Contract& contract, role::Operations& operations,
                    std::size_t most_states) {
   refuse_unused_names(contract, operations);
-  const Reader reader(contract, operations);
+  const Labeller labeller(contract, operations);
   role::Troupe::Roots best_roots = find_roots(contract, operations);
   const auto with = [&](const role::Troupe::Roots& roots) {
-    return verify_troupe(protocol, contract, operations, role::Troupe(operations, roots), reader, most_states);
+    return verify_roles(protocol, contract, operations, role::Troupe(operations, roots), labeller, most_states);
   };
   const auto badness = [](const CheckReport& report) {
     return std::pair(report.summary.failed, report.summary.unknown);
   };
   CheckReport best = with(best_roots);
-  // Nothing says which call of a shared function plays which of its roles, so the best way counts.
+  // Nothing says which call of a shared function has which of its roles, so the best way counts.
   for (Role first = 0; first < contract.roles.size(); ++first) {
     const std::string& function = contract.roles[first].function;
     std::vector<Role> sharing;

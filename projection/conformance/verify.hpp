@@ -7,7 +7,7 @@
 
 namespace chanwatch::protocol {
 
-// The calls of each role's function. Where one has several roles and as many calls, each call plays one.
+// The calls of each role's function. Where one has several roles and as many calls, each call has one.
 role::Troupe::Roots find_roots(const Contract& contract, role::Operations& operations);
 
 // Gives each role that has a function a verdict, under the role's name. Throws Error if the program never calls one.

@@ -11,8 +11,6 @@
 namespace chanwatch::protocol {
 namespace {
 
-constexpr std::size_t most_work = 2'000'000;
-
 bool behave_alike(const Machine& one, const Machine& other) {
   std::set<std::pair<State, State>> seen{{0, 0}};
   for (std::vector<std::pair<State, State>> work{{0, 0}}; !work.empty();) {
@@ -23,12 +21,12 @@ bool behave_alike(const Machine& one, const Machine& other) {
       return false;
     }
     for (const Transition& each : left.transitions) {
-      const auto twin = std::ranges::find_if(right.transitions, [&](const Exchange& its) { return its == each; });
-      if (twin == right.transitions.end()) {
+      const auto same = std::ranges::find_if(right.transitions, [&](const Exchange& its) { return its == each; });
+      if (same == right.transitions.end()) {
         return false;
       }
-      if (seen.emplace(each.next, twin->next).second) {
-        work.emplace_back(each.next, twin->next);
+      if (seen.emplace(each.next, same->next).second) {
+        work.emplace_back(each.next, same->next);
       }
     }
   }
@@ -39,7 +37,7 @@ bool behave_alike(const Machine& one, const Machine& other) {
 class Determiniser {
  public:
   Determiniser(const Machine& machine, Protocol protocol)
-      : machine_(machine), protocol_(std::move(protocol)), effort_(protocol_.name.place, "check", most_work) {}
+      : machine_(machine), protocol_(std::move(protocol)), effort_(protocol_.name.place, "check", most_check_work) {}
 
   Machine run() && {
     number_of({0});

@@ -13,8 +13,6 @@ namespace {
 using Id = Outline::Id;
 using Sort = syntax::Statement::Sort;
 
-constexpr std::size_t most_work = 2'000'000;
-
 void require_reachable(const Outline& outline) {
   std::vector<bool> seen(outline.steps.size());
   std::set<const syntax::Statement*> reached{nullptr};
@@ -47,7 +45,7 @@ void require_parts(const Outline& outline, const Protocol& protocol) {
 class Builder {
  public:
   Builder(const Outline& outline, const Protocol& protocol)
-      : steps_(outline.steps), protocol_(protocol), effort_(protocol.name.place, "check", most_work) {}
+      : steps_(outline.steps), protocol_(protocol), effort_(protocol.name.place, "check", most_check_work) {}
 
   // Only the start, and what follows an exchange, are states.
   Machine build(Id start) && {

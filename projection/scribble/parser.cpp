@@ -32,7 +32,8 @@ const lex::Lexicon& scribble_lexicon() {
 // A keyword is known by its place, so any word can be a label.
 class Parser final : lex::TokenCursor {
  public:
-  explicit Parser(const std::shared_ptr<const Source>& source) : TokenCursor(source->text, scribble_lexicon()), source_(source) {
+  explicit Parser(const std::shared_ptr<const Source>& source)
+      : TokenCursor(source->text, scribble_lexicon()), source_(source) {
     scan_ahead(2);
   }
 
@@ -79,7 +80,8 @@ class Parser final : lex::TokenCursor {
     // A missing semicolon belongs to the line before.
     refuse_at(wanted == "`;`" ? Token{.offset = last_taken().offset + last_taken().text.size()} : peek(),
               fmt::format("expected {}, found {}", wanted,
-                          sees(Token::Kind::End) ? "the end of the file" : fmt::format("`{}`", peek().text.substr(0, longest_name))));
+                          sees(Token::Kind::End) ? "the end of the file"
+                                                 : fmt::format("`{}`", peek().text.substr(0, longest_name))));
   }
 
   [[noreturn]] void unsupported(const std::string& feature, const std::string& remedy) const {
@@ -92,7 +94,9 @@ class Parser final : lex::TokenCursor {
     }
   }
 
-  void refuse_nesting() const { unsupported("nested protocols", "declare it at the top as `aux`, and use it with `do`"); }
+  void refuse_nesting() const {
+    unsupported("nested protocols", "declare it at the top as `aux`, and use it with `do`");
+  }
 
   Name name(std::string_view what) {
     if (!sees(Token::Kind::Word)) {
@@ -243,9 +247,9 @@ class Parser final : lex::TokenCursor {
     if (!names_next && (sees("calls", 1) || sees("protocol", 1))) {
       refuse_nesting();
     }
-    if ((sees("par") || sees("interruptible")) && (sees("{", 1) || sees(Token::Kind::Word, 1)) &&
-        !sees("from", 1)) {
-      unsupported(fmt::format("`{}` blocks", peek().text), "write the cases out with `choice`, or use separate sessions");
+    if ((sees("par") || sees("interruptible")) && (sees("{", 1) || sees(Token::Kind::Word, 1)) && !sees("from", 1)) {
+      unsupported(fmt::format("`{}` blocks", peek().text),
+                  "write the cases out with `choice`, or use separate sessions");
     }
     if (sees("wrap") && sees(Token::Kind::Word, 1) && !sees("from", 1)) {
       unsupported("`wrap` statements", "leave it out: channels have no transport to secure");

@@ -27,8 +27,9 @@ std::string Place::text() const {
 }
 
 std::string Place::excerpt(std::string_view label) const {
-  return fmt::format("     --> {}\n{}{}{}\n", printable(text()), lex::line_with_caret(source->text, offset, position().line),
-label.empty() ? "" : " ", printable(label));
+  return fmt::format("     --> {}\n{}{}{}\n", printable(text()),
+                     lex::line_with_caret(source->text, offset, position().line), label.empty() ? "" : " ",
+                     printable(label));
 }
 
 std::string IllFormed::describe() const {

@@ -11,8 +11,8 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr std::size_t most_work = 2'000'000;
-constexpr std::size_t deepest = 300;
+constexpr std::size_t most_print_work = 2'000'000;
+constexpr std::size_t deepest_printed = 300;
 
 std::string global_text(const Protocol& protocol, const Exchange& exchange) {
   return fmt::format("{} from {} to {}", protocol.text_of(protocol.messages[exchange.message]),
@@ -27,7 +27,7 @@ class Printer {
       : protocol_(protocol),
         role_(role),
         states_((role ? protocol.locals[*role] : protocol.global).states),
-        effort_(protocol.name.place, "print as text, but not as --format dot", most_work) {}
+        effort_(protocol.name.place, "print as text, but not as --format dot", most_print_work) {}
 
   Lines body() {
     const auto end = std::ranges::find_if(states_, [](const Machine::Node& node) { return node.transitions.empty(); });
@@ -121,7 +121,7 @@ class Printer {
 
   // Its lines either continue a loop, or fall through at `until`.
   Lines block(State state, State until, std::size_t depth) {
-    effort_.spend(depth > deepest ? most_work : 1);
+    effort_.spend(depth > deepest_printed ? most_print_work : 1);
     Lines lines;
     std::vector<std::pair<State, std::size_t>> passed;  // With the first line of each.
     bool falls_through = true;

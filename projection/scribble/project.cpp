@@ -13,7 +13,7 @@ namespace {
 
 using States = std::set<State>;
 
-constexpr std::size_t most_work = 5'000'000;
+constexpr std::size_t most_projection_work = 5'000'000;
 constexpr std::size_t most_states = 20'000;
 
 }  // namespace
@@ -80,7 +80,7 @@ class Projector {
       : protocol_(protocol),
         global_(protocol.global.states),
         role_(role),
-        effort_(protocol.name.place, "project", most_work),
+        effort_(protocol.name.place, "project", most_projection_work),
         states_(protocol.name.place, "project", most_states),
         unseen_sources_(global_.size()) {
     States acting;

@@ -17,7 +17,7 @@ using Sort = syntax::Statement::Sort;
 
 constexpr std::size_t most_steps = 20'000;
 constexpr std::size_t most_fields = 1'000'000;
-constexpr std::size_t deepest = 300;
+constexpr std::size_t deepest_unfolding = 300;
 
 // A protocol with its roles and parameters filled in.
 struct Instance {
@@ -205,9 +205,9 @@ class Unfolder {
   }
 
   Id build(const syntax::Block& block, Id after, Scope& scope) {
-    if (++depth_ > deepest) {
+    if (++depth_ > deepest_unfolding) {
       throw Error(fmt::format("{}: blocks and calls are nested more than {} deep",
-                              scope.instance.protocol->name.place.text(), deepest),
+                              scope.instance.protocol->name.place.text(), deepest_unfolding),
                   "flatten them");
     }
     const std::vector<const syntax::Statement*> sequence = sequence_of(block);

@@ -13,15 +13,15 @@
 namespace chanwatch::protocol {
 namespace {
 
-constexpr std::array<Weaving, 4> weavings{{{0, false}, {0, true}, {16, false}, {16, true}}};
+constexpr std::array<Schedule, 4> schedules{{{0, false}, {0, true}, {16, false}, {16, true}}};
 
 std::string for_a_shell(const std::string& word) {
   return word.find_first_of("(*") == std::string::npos ? word : "'" + word + "'";
 }
 
 // The graph is only a guess, so its text is held to all that a written protocol is.
-std::string objection_to(const std::string& text, role::Operations& operations, const std::vector<std::string>& roles,
-                         const std::set<std::string>& labels, std::size_t most_states) {
+std::string obstacle_to(const std::string& text, role::Operations& operations, const std::vector<std::string>& roles,
+                        const std::set<std::string>& labels, std::size_t most_states) {
   try {
     const Library library(make_source("the protocol", text), {});
     const Protocol protocol = check(library.main(), library.main().module.protocols.front(), {0, most_states}).protocol;
@@ -44,20 +44,20 @@ std::string objection_to(const std::string& text, role::Operations& operations, 
   }
 }
 
-Synthesis attempt(role::Operations& operations, const Company& company, const std::string& name, Weaving weaving,
-                  std::size_t most_states) {
-  Synthesis result{weave(operations, company, weaving)};
+Synthesis attempt(role::Operations& operations, const Participants& participants, const std::string& name,
+                  Schedule schedule, std::size_t most_states) {
+  Synthesis result{session_graph_of(operations, participants, schedule)};
   SessionGraph& graph = result.graph;
   graph.protocol.name.text = name;
-  if (std::string crowd = company.crowd(); !crowd.empty()) {
-    graph.obstacle = std::move(crowd);
+  if (std::string replicated = participants.replicated_role(); !replicated.empty()) {
+    graph.obstacle = std::move(replicated);
   }
   if (!graph.obstacle.empty()) {
     return result;
   }
   std::vector<std::string> roles;
   std::string text = "// Its program conforms to it, with these options of `chanwatch protocol verify`:\n";
-  for (const Company::Member& member : company.members()) {
+  for (const Participants::Member& member : participants.members()) {
     text += fmt::format("//   --role {}\n",
                         printable(for_a_shell(roles.emplace_back(member.name + "=" + member.function))));
   }
@@ -65,17 +65,17 @@ Synthesis attempt(role::Operations& operations, const Company& company, const st
     text += fmt::format("//   --label {}\n", printable(for_a_shell(label)));
   }
   text += global_type(graph.protocol);
-  graph.obstacle = objection_to(text, operations, roles, graph.labels, most_states);
+  graph.obstacle = obstacle_to(text, operations, roles, graph.labels, most_states);
   result.scribble = graph.obstacle.empty() ? text : "";
   return result;
 }
 
 // The shortest text that will do, or else the simplest graph.
-Synthesis best_of(role::Operations& operations, const Company& company, const std::string& name,
+Synthesis best_of(role::Operations& operations, const Participants& participants, const std::string& name,
                   std::size_t most_states) {
   std::optional<Synthesis> best;
-  for (const Weaving weaving : weavings) {
-    Synthesis each = attempt(operations, company, name, weaving, most_states);
+  for (const Schedule schedule : schedules) {
+    Synthesis each = attempt(operations, participants, name, schedule, most_states);
     if (!best || (!each.scribble.empty() && (best->scribble.empty() || each.scribble.size() < best->scribble.size()))) {
       best = std::move(each);
     }
@@ -87,19 +87,20 @@ Synthesis best_of(role::Operations& operations, const Company& company, const st
 
 Synthesis synthesise(role::Operations& operations, const std::string& name, const std::vector<std::string>& roles,
                      std::size_t most_states) {
-  std::vector<Company::Member> members = roles.empty() ? Company::find(operations) : Company::chosen(operations, roles);
+  std::vector<Participants::Member> members =
+      roles.empty() ? Participants::find(operations) : Participants::chosen(operations, roles);
   if (members.size() < 2) {
     return {{.obstacle = "no two kinds of goroutine share a channel"}};
   }
-  Synthesis whole = best_of(operations, Company(operations, members), name, most_states);
+  Synthesis whole = best_of(operations, Participants(operations, members), name, most_states);
   // A main function that only waits for the others to be done hears them in any order, which no protocol allows.
-  std::erase_if(members, [](const Company::Member& member) { return member.function == "main.main"; });
+  std::erase_if(members, [](const Participants::Member& member) { return member.function == "main.main"; });
   if (whole.scribble.empty() && roles.empty() && members.size() >= 2 &&
       members.size() < whole.graph.protocol.roles.size()) {
-    const Company rest(operations, members);
+    const Participants rest(operations, members);
     const bool only_hears = std::ranges::none_of(operations.all(), [&](const role::Operation& operation) {
-      return operation.action == Action::Receive && rest.troupe().players_of(operation) != 0 &&
-             rest.troupe().doing(Action::Send, operation).has_others;
+      return operation.action == Action::Receive && rest.bindings().players_of(operation) != 0 &&
+             rest.bindings().doing(Action::Send, operation).has_others;
     });
     if (Synthesis part = best_of(operations, rest, name, most_states); only_hears && !part.scribble.empty()) {
       part.scribble.insert(0, "// main.main is left out: " + printable(whole.graph.obstacle) + ".\n");

@@ -9,7 +9,7 @@ struct Synthesis {
   std::string scribble;  // Empty if the graph has an obstacle. Otherwise it is safe, and its program conforms to it.
 };
 
-// `roles` are as ROLE=FUNCTION, or empty for every goroutine that talks to another. Throws Error.
+// `roles` are as ROLE=FUNCTION, or empty for every goroutine that communicates with another. Throws Error.
 Synthesis synthesise(role::Operations& operations, const std::string& name, const std::vector<std::string>& roles,
                      std::size_t most_states);
 

@@ -25,14 +25,14 @@ bool is_bad_release(FailureKind kind) {
 
 Outcome& outcome_of(Result& result, Property property) { return result.outcomes[static_cast<std::size_t>(property)]; }
 
-Outcome unknown_because(const Plan& plan, Loss loss) {
+Outcome unknown_because(const Plan& plan, Cutoff cutoff) {
   const Options& options = plan.options;
   const auto reason = [&]() -> std::string {
-    switch (loss.limit) {
+    switch (cutoff.limit) {
       case Limit::Time:
       case Limit::Memory:
       case Limit::States:
-        return describe(loss.limit, options);
+        return describe(cutoff.limit, options);
       case Limit::Goroutines:
         return fmt::format("more than {} goroutines at once", options.goroutine_limit);
       case Limit::Bound:
@@ -40,13 +40,13 @@ Outcome unknown_because(const Plan& plan, Loss loss) {
       default:
         break;
     }
-    if (loss.reason != nullptr) {
-      return loss.reason;
+    if (cutoff.reason != nullptr) {
+      return cutoff.reason;
     }
-    const std::string& note = step_at(plan.system, loss.at).note;
+    const std::string& note = step_at(plan.system, cutoff.at).note;
     return note.empty() ? "part of the program is not modelled" : note;
   };
-  return {Verdict::Unknown, loss.limit, reason()};
+  return {Verdict::Unknown, cutoff.limit, reason()};
 }
 
 // What one search showed.
@@ -61,7 +61,7 @@ struct Report {
 void run(Search& search, bool watch_growth) {
   for (std::size_t pause = watch_growth ? first_look_for_growth : no_state; !search.run(pause); pause *= 4) {
     if (keeps_growing(search)) {
-      search.loss = {Limit::Objects, {}, "goroutines multiply without bound"};
+      search.cutoff = {Limit::Objects, {}, "goroutines multiply without bound"};
       return;
     }
   }
@@ -74,24 +74,25 @@ Report report_on(Search& search) {
   result.states = search.graph.size();
   result.transitions = search.graph.edges();
   result.memory = search.memory();
-  result.outcomes.fill(search.loss.limit == Limit::None ? Outcome{Verdict::Holds} : unknown_because(plan, search.loss));
+  result.outcomes.fill(search.cutoff.limit == Limit::None ? Outcome{Verdict::Holds}
+                                                          : unknown_because(plan, search.cutoff));
 
-  Judgement judgement = judge_liveness(search);
-  report.needs_full_graph = judgement.needs_full_graph;
-  result.repeated_choices = std::move(judgement.repeated_choices);
-  if (judgement.out_of_time && search.loss.limit == Limit::None) {
+  LivenessResult liveness = check_liveness(search);
+  report.needs_full_graph = liveness.needs_full_graph;
+  result.repeated_choices = std::move(liveness.repeated_choices);
+  if (liveness.out_of_time && search.cutoff.limit == Limit::None) {
     outcome_of(result, Property::Liveness) = outcome_of(result, Property::EventualReception) =
         unknown_because(plan, {Limit::Time});
   }
   for (const auto& [key, fault] : search.faults) {
     report.released_badly |= is_bad_release(fault.kind);
-    judgement.sightings.push_back(fault);
+    liveness.witnesses.push_back(fault);
   }
-  for (const Sighting& sighting : judgement.sightings) {
-    Outcome& outcome = outcome_of(result, property_of(sighting.kind));
-    if (!sighting.untracked) {
+  for (const Witness& witness : liveness.witnesses) {
+    Outcome& outcome = outcome_of(result, property_of(witness.kind));
+    if (!witness.untracked) {
       outcome = {Verdict::Fails};
-      result.failures.push_back(explain(search, sighting));
+      result.failures.push_back(explain(search, witness));
     } else if (outcome.verdict == Verdict::Holds) {
       outcome = unknown_because(plan, {Limit::Bound});
     }

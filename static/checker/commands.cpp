@@ -5,86 +5,19 @@
 #include <algorithm>
 #include <set>
 
-#include "base/components.hpp"
 #include "static/checker/flow.hpp"
+#include "static/checker/heap.hpp"
 
 namespace chanwatch::checker {
+namespace heap {
 namespace {
 
-using fmt::format;
 using Kind = Command::Kind;
 using Assignments = std::vector<Assignment>;
 
-// The heap starts with a word that stays 0, two counters, and the shared record.
-enum Global : std::uint8_t { zero, words_used, channels_used, shared_record };
-
-// An object's first word is its tag, which is no value that a program can hold.
-enum Tag : std::int32_t { channel_tag = unknown_constant + 1, context_tag, timer_tag };
-enum ChannelWord : std::uint8_t { capacity = 1, closed, length, head, meeting, buffer };
-enum ContextWord : std::uint8_t { cancelled = 1, deadline, lineage };  // Addresses of `cancelled` words.
-enum TimerWord : std::uint8_t { armed = 1, periodic };
-enum MutexWord : std::uint8_t { writer, readers };  // A writer is 1 while it waits, and 2 once it holds.
-constexpr int longest_list = 6;                     // Of a context and those above it, and of a Cond's sleepers.
-constexpr std::size_t assumed_rounds = 8;
-
-const Expression always = "true";
-const Expression unknown = "UNKNOWN";
-
-Expression address(const Expression& object, int offset) { return format("{} + {}", object, offset); }
-Expression word(const Expression& object, int offset) { return format("word({})", address(object, offset)); }
-Assignment set(const Expression& object, int offset, Expression value) {
-  return {discard, address(object, offset), std::move(value)};
-}
-Assignment add(const Expression& object, int offset, const Expression& amount) {
-  return set(object, offset, format("{} + {}", word(object, offset), amount));
-}
-Expression flag(const Expression& condition) { return format("ite({}, 1, 0)", condition); }
-Expression both(const Expression& left, const Expression& right) { return format("{} && {}", left, right); }
-Expression no(const Expression& condition) { return format("!({})", condition); }
-Expression is(const Expression& object, Tag tag) {
-  return format("{} >= REF && {} == {}", object, word(object, 0), static_cast<int>(tag));
-}
-
-template <typename Term>
-Expression any_of_list(Term term) {
-  std::vector<Expression> terms(longest_list);
-  for (int i = 0; i < longest_list; ++i) {
-    terms[i] = term(i);
-  }
-  return format("({})", fmt::join(terms, " || "));
-}
-
-Expression is_cancelled(const Expression& context) {
-  return any_of_list([&](int i) { return format("word(REF + {}) != 0", word(context, lineage + i)); });
-}
-
-Expression text_of(Operand operand) {
-  switch (operand.kind) {
-    case Operand::Kind::Constant:
-      return operand.number < 0 ? format("(0 - {})", -operand.number) : std::to_string(operand.number);
-    case Operand::Kind::Variable:
-      return format("v{}@", operand.number);
-    case Operand::Kind::Shared:
-      return format("(REF + {})", static_cast<int>(shared_record));
-    case Operand::Kind::Unknown:
-      break;
-  }
-  return unknown;
-}
-
-std::size_t words_for(const Step& step) {
-  const bool known = !step.operands.empty() && step.operands[0].kind == Operand::Kind::Constant;
-  const std::size_t size = known ? std::max(step.operands[0].number, 0) : assumed_rounds;
-  return step.op == Op::NewRecord    ? 1 + size
-         : step.op == Op::NewChannel ? buffer + size
-         : step.op == Op::NewContext ? lineage + longest_list
-         : step.op == Op::NewCond    ? 1 + longest_list
-                                     : 3;
-}
-
-class Translator {
+class CommandBuilder {
  public:
-  Translator(const System& system, const std::set<Op>& ops, const Procedure& procedure)
+  CommandBuilder(const System& system, const std::set<Op>& ops, const Procedure& procedure)
       : system_(system), ops_(ops), procedure_(procedure), locations_(procedure.steps.size()) {}
 
   std::vector<Location> translate() {
@@ -131,7 +64,7 @@ class Translator {
   }
 
   // Deals with nil and unknown, and returns the condition that the value is a real object.
-  Expression screen(const Expression& object, Kind on_nil) {
+  Expression skip_nil_and_unknown(const Expression& object, Kind on_nil) {
     when(object + " == UNKNOWN", {}, unknown, unknown);
     if (on_nil == Kind::Plain) {
       when(object + " == 0");
@@ -256,7 +189,7 @@ class Translator {
     const Op op = step_->op;
     const Expression record = operand(0);
     const Expression index = operand(1);
-    const Expression real = screen(record, Kind::Exit);
+    const Expression real = skip_nil_and_unknown(record, Kind::Exit);
     const Expression size =
         format("ite({} == {}, {}, {})", record, text_of(Operand::shared()), system_.shared_variables, word(record, 0));
     const Expression inside = format("{} && {} >= 0 && {} < {}", real, index, index, size);
@@ -410,7 +343,9 @@ class Translator {
   void on_object(const Expression& object) {
     const Op op = step_->op;
     const bool accepts_nil = op == Op::Length || op == Op::Capacity || op == Op::Cancel || op == Op::Cancelled;
-    const Expression real = screen(object, accepts_nil ? Kind::Plain : op == Op::Close ? Kind::Misuse : Kind::Exit);
+    const Expression real = skip_nil_and_unknown(object, accepts_nil       ? Kind::Plain
+                                                         : op == Op::Close ? Kind::Misuse
+                                                                           : Kind::Exit);
     const auto having = [&](int offset, const char* test) {
       return format("{} && {} {}", real, word(object, offset), test);
     };
@@ -485,37 +420,8 @@ class Translator {
   Local second_ = discard;
 };
 
-// Adds the room that some copies of a goroutine need, with all that they spawn.
-void add_room(const System& flat, ProcedureId id, std::size_t copies, std::vector<bool>& open,
-              CommandProgram& program) {
-  constexpr std::size_t most_words = 4096;
-  const std::vector<Step>& steps = flat.procedures[id].steps;
-  const bool recursive = open[id];
-  open[id] = true;
-  for_each_component(
-      steps.size() + 1,
-      [&](StepId step) {
-        return step < steps.size() ? successors_of(steps[step], step) : absl::InlinedVector<StepId, 4>(0);
-      },
-      [&](std::span<const StepId> members) {
-        const std::size_t runs = std::min(most_words, copies * (members.size() > 1 || recursive ? assumed_rounds : 1));
-        for (const StepId member : members) {
-          if (member == steps.size() || program.heap_words >= most_words) {
-            continue;
-          }
-          const Step& step = steps[member];
-          program.heap_words += makes_object(step.op) ? std::min(most_words, runs * words_for(step)) : 0;
-          program.channels += step.op == Op::NewChannel ? runs : 0;
-          if (step.op == Op::Spawn && !recursive) {
-            ++program.heap_words;  // Unused, but it bounds this walk.
-            add_room(flat, step.callee, runs, open, program);
-          }
-        }
-      });
-  open[id] = recursive;
-}
-
 }  // namespace
+}  // namespace heap
 
 CommandProgram to_commands(const System& flat) {
   std::set<Op> ops;
@@ -524,17 +430,15 @@ CommandProgram to_commands(const System& flat) {
       ops.insert(step.op);
     }
   }
-  CommandProgram program{.heap_words = shared_record + 1 + flat.shared_variables};
+  CommandProgram program = heap::with_room_for(flat);
   for (const Procedure& procedure : flat.procedures) {
-    program.procedures.push_back(Translator(flat, ops, procedure).translate());
+    program.procedures.push_back(heap::CommandBuilder(flat, ops, procedure).translate());
   }
-  std::vector<bool> open(flat.procedures.size());
-  add_room(flat, flat.entry, 1, open, program);
   return program;
 }
 
 Expression holds_messages(const Expression& address) {
-  return format("{} && {} > 0", is(address, channel_tag), word(address, length));
+  return heap::both(heap::is(address, heap::channel_tag), heap::word(address, heap::length) + " > 0");
 }
 
 std::string owned_by(std::string_view expression, std::string_view owner) {

@@ -5,7 +5,7 @@
 namespace chanwatch::checker {
 
 Expander::Expander(const Plan& plan, Tables& tables)
-    : survey(tables, plan.trust_releases),
+    : finder(tables, plan.trust_releases),
       packer(plan.options.reductions),
       plan_(plan),
       tables_(tables),
@@ -33,13 +33,13 @@ GoroutineSet Expander::droppable() const {
 
 void Expander::open(Bytes bytes, bool in_full) {
   unpack(bytes, tables_, state);
-  survey.take(state);
+  finder.find(state);
   stuck = dropped = 0;
   reduced = false;
-  if (!plan_.options.reductions || survey.enabled == 0) {
+  if (!plan_.options.reductions || finder.enabled == 0) {
     return;
   }
-  reducer.study(state, survey);
+  reducer.analyse(state, finder);
   stuck = reducer.stuck();
   dropped = stuck != 0 ? droppable() : 0;
   reduced = dropped != 0;
@@ -50,10 +50,10 @@ void Expander::open(Bytes bytes, bool in_full) {
   for (std::uint32_t goroutine = 0; plan_.k != 0 && goroutine < state.goroutines.size(); ++goroutine) {
     tallied |= machine_.is_tallied(*state.goroutines[goroutine].shape) ? only(goroutine) : 0;
   }
-  const GoroutineSet movers = reducer.persistent(survey.enabled, survey.looping | tallied);
-  reduced = (survey.enabled & ~movers) != 0;
+  const GoroutineSet movers = reducer.persistent(finder.enabled, finder.looping | tallied);
+  reduced = (finder.enabled & ~movers) != 0;
   if (reduced) {
-    std::erase_if(survey.moves, [&](const Move& move) { return (movers & only(move.goroutine)) == 0; });
+    std::erase_if(finder.moves, [&](const Move& move) { return (movers & only(move.goroutine)) == 0; });
   }
 }
 
@@ -61,7 +61,7 @@ Effect Expander::go(std::size_t successor) {
   next = state;
   Effect effect;
   if (dropped == 0) {
-    effect = machine_.apply(next, survey.moves[successor]);
+    effect = machine_.apply(next, finder.moves[successor]);
   }
   for_each_member(dropped, [&](std::uint32_t goroutine) {
     next.flags |= plan_.options.classic && !state.goroutines[goroutine].shape->may_rest ? flag::abandoned : 0;

@@ -14,7 +14,7 @@ struct Plan {
   const Options& options;
   std::chrono::steady_clock::time_point deadline;
   bool partial_order = false;
-  bool trust_releases = false;  // See Survey.
+  bool trust_releases = false;  // See MoveFinder.
   std::uint32_t k = 0;
   LoopId endless_loop = no_loop;
 
@@ -30,13 +30,13 @@ class Expander {
 
   // A state that is opened `in_full` has all its moves, unless it drops goroutines.
   void open(Bytes packed, bool in_full);
-  std::size_t successors() const { return dropped != 0 ? 1 : survey.moves.size(); }
+  std::size_t successors() const { return dropped != 0 ? 1 : finder.moves.size(); }
 
   // Leaves the successor in `next` and `packed`.
   Effect go(std::size_t successor);
 
   State state;
-  Survey survey;  // Its moves are the successors, unless any goroutine is dropped.
+  MoveFinder finder;  // Its moves are the successors, unless any goroutine is dropped.
   Reducer reducer;
   GoroutineSet stuck = 0;    // Known only with reductions on.
   GoroutineSet dropped = 0;  // The one successor is the state without these.

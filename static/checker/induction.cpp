@@ -31,7 +31,7 @@ class Prover {
       // A path over a stub rests on the liveness of the far side.
       live_ = safe_ || !cut_bridges_;
       for (StateId part = 0; part < parts_.size(); ++part) {
-        judge(part);
+        check(part);
       }
       const bool paths_are_real = live_ || !cut_bridges_;
       const std::array proved{plan_.options.classic ? live_ : main_is_live_ && paths_are_real, live_, safe_,
@@ -52,7 +52,7 @@ class Prover {
 
   struct Opened {
     State state;
-    Survey survey;
+    MoveFinder finder;
     GoroutineSet at_stubs = 0;
     bool fits_stubs = true;  // No goroutine does to a stub what the induction does not cover.
   };
@@ -71,10 +71,10 @@ class Prover {
   }
 
   Opened open(Bytes bytes) {
-    Opened opened{.survey = Survey(tables_, false)};
+    Opened opened{.finder = MoveFinder(tables_, false)};
     State& state = opened.state;
     unpack(bytes, tables_, state);
-    opened.survey.take(state);
+    opened.finder.find(state);
     for (std::size_t goroutine = 0; goroutine < state.goroutines.size(); ++goroutine) {
       const Node node = state.goroutines[goroutine];
       for (const Offer& offer : node.shape->offers) {
@@ -107,7 +107,7 @@ class Prover {
       }
       State& next = transition.outcomes.emplace_back(state);
       next.objects[index_of(channel)] = {&tables_.object(buffer)};
-      if (const Effect effect = machine_.apply(next, {goroutine}); effect.loss.limit != Limit::None) {
+      if (const Effect effect = machine_.apply(next, {goroutine}); effect.cutoff.limit != Limit::None) {
         transition.effect = effect;
       }
       next.objects[index_of(channel)] = stub.node(tables_);
@@ -117,7 +117,7 @@ class Prover {
 
   std::vector<Transition> transitions_of(const Opened& opened, bool spends) {
     std::vector<Transition> transitions;
-    for (const Move& move : opened.survey.moves) {
+    for (const Move& move : opened.finder.moves) {
       if ((opened.at_stubs & only(move.goroutine)) == 0) {
         Transition& transition = transitions.emplace_back();
         transition.effect = machine_.apply(transition.outcomes.emplace_back(opened.state), move);
@@ -131,7 +131,7 @@ class Prover {
   bool add_parts_of(const State& state) {
     State tidied;
     unpack(packer_.pack(state), tables_, tidied);
-    for (std::size_t object = 0; is_judged(state) && object < state.objects.size(); ++object) {
+    for (std::size_t object = 0; is_checked(state) && object < state.objects.size(); ++object) {
       received_ &= packer_.place_of_object(object) != nowhere || !state.objects[object].shape->holds_messages();
     }
     const std::optional<std::vector<State>> parts = splitter_.split(tidied);
@@ -143,7 +143,7 @@ class Prover {
 
   bool find_parts() {
     State start;
-    if (machine_.start(start).loss.limit != Limit::None || !add_parts_of(start)) {
+    if (machine_.start(start).cutoff.limit != Limit::None || !add_parts_of(start)) {
       return false;
     }
     for (StateId part = 0; part < parts_.size(); ++part) {
@@ -153,7 +153,7 @@ class Prover {
       }
       for (const Transition& transition : transitions_of(opened, false)) {
         safe_ &= !transition.effect.fault;
-        if (transition.effect.loss.limit != Limit::None ||
+        if (transition.effect.cutoff.limit != Limit::None ||
             !std::ranges::all_of(transition.outcomes, [&](const State& next) { return add_parts_of(next); })) {
           return false;
         }
@@ -163,17 +163,17 @@ class Prover {
   }
 
   // An exit excuses the waits of its own part. Parts that count on those waits do not see it, so then it excuses none.
-  bool is_judged(const State& state) const { return cut_bridges_ || (state.flags & flag::exiting) == 0; }
+  bool is_checked(const State& state) const { return cut_bridges_ || (state.flags & flag::exiting) == 0; }
 
-  void judge(StateId part) {
+  void check(StateId part) {
     const Opened opened = open(parts_.bytes(part));
     const State& state = opened.state;
-    if (!is_judged(state)) {
+    if (!is_checked(state)) {
       return;
     }
     for (ObjectIndex goroutine = 0; goroutine < static_cast<ObjectIndex>(state.goroutines.size()); ++goroutine) {
       const Shape& shape = *state.goroutines[goroutine].shape;
-      const bool waits = ((opened.survey.enabled | opened.at_stubs) & only(goroutine)) == 0 && !shape.may_rest;
+      const bool waits = ((opened.finder.enabled | opened.at_stubs) & only(goroutine)) == 0 && !shape.may_rest;
       if (waits && (live_ || (shape.is_main && main_is_live_)) && !can_be_served(state, {true, goroutine})) {
         live_ = false;
         main_is_live_ &= !shape.is_main;
@@ -219,11 +219,11 @@ class Prover {
   bool is_served_or_goes_on(Query query, const std::function<void(Query)>& reach) {
     const Opened opened = open(path_states_.bytes(std::get<0>(query)));
     const Subject subject{std::get<1>(query), std::get<2>(query)};
-    if (is_served(opened.state, opened.survey, subject)) {
+    if (is_served(opened.state, opened.finder, subject)) {
       return true;
     }
     for (const Transition& transition : opened.fits_stubs ? transitions_of(opened, true) : std::vector<Transition>()) {
-      if (!transition.is_assured || transition.effect.loss.limit != Limit::None) {
+      if (!transition.is_assured || transition.effect.cutoff.limit != Limit::None) {
         continue;
       }
       if (transition.outcomes.size() == 1) {

@@ -186,7 +186,7 @@ Stop Interpreter::run(Stack& stack) const {
   return Stop::End;
 }
 
-const Future& Interpreter::future_of(const Frame& frame, bool on_top) const {
+const LiveUses& Interpreter::live_uses_of(const Frame& frame, bool on_top) const {
   return !on_top && step_at(system_, frame.at).op == Op::Call ? usage_.during_call(frame.at) : usage_.before(frame.at);
 }
 
@@ -200,9 +200,9 @@ Interpreter::Image Interpreter::encode(const Stack& stack) const {
     image.words.push_back(use.dead() ? 0 : value);
     image.uses.push_back(use);
   };
-  const auto include = [&](const Future& future) {
-    image.shared |= future.shared;
-    image.communicates |= future.communicates;
+  const auto include = [&](const LiveUses& later) {
+    image.shared |= later.shared;
+    image.communicates |= later.communicates;
   };
   put_number(stack.is_main | stack.never_leaves_loop << 1 | stack.phase << 2);
   put(stack.ticket, {access::hold, 0});
@@ -217,9 +217,9 @@ Interpreter::Image Interpreter::encode(const Stack& stack) const {
         put(i < frame.locals.size() ? frame.locals[i] : unknown_value, results[i]);
       }
     } else {
-      const Future& future = future_of(frame, &frame == &stack.frames.back());
-      include(future);
-      for (const auto& [local, use] : future.locals) {
+      const LiveUses& later = live_uses_of(frame, &frame == &stack.frames.back());
+      include(later);
+      for (const auto& [local, use] : later.locals) {
         put(frame.locals[local], use);
       }
     }
@@ -255,7 +255,7 @@ Stack Interpreter::decode(std::span<const Value> words) const {
       frame.locals = take(usage_.results(frame.at.procedure).size());
     } else {
       frame.locals.resize(system_.procedures[frame.at.procedure].locals);
-      for (const LocalUse& live : future_of(frame, &frame == &stack.frames.back()).locals) {
+      for (const LocalUse& live : live_uses_of(frame, &frame == &stack.frames.back()).locals) {
         frame.locals[live.local] = *next++;
       }
     }

@@ -71,7 +71,7 @@ class Interpreter {
   Stack decode(std::span<const Value> words) const;
 
  private:
-  const Future& future_of(const Frame& frame, bool on_top) const;
+  const LiveUses& live_uses_of(const Frame& frame, bool on_top) const;
   void unwind(Stack& stack) const;
   void call(Stack& stack, const Step& step) const;
 

@@ -11,9 +11,9 @@ namespace {
 
 // What lies ahead of a state, as a set of bits.
 namespace ahead {
-constexpr std::uint8_t survival = 1;  // A final component.
+constexpr std::uint8_t final_component = 1;
 constexpr std::uint8_t exit = 2;
-constexpr std::uint8_t loss = 4;
+constexpr std::uint8_t cutoff = 4;
 constexpr std::uint8_t frontier = 8;  // A state that the search did not get to.
 }  // namespace ahead
 
@@ -21,45 +21,45 @@ GoroutineSet movers(const Move& move) {
   return only(move.goroutine) | (move.receiver == nobody ? 0 : only(move.receiver));
 }
 
-class Judge {
+class LivenessCheck {
  public:
-  explicit Judge(Search& search)
+  explicit LivenessCheck(Search& search)
       : search_(search), graph_(search.graph), component_(graph_.size(), no_state), ahead_(graph_.size()) {}
 
-  Judgement judge() {
+  LivenessResult check() {
     for_each_component(
         graph_.size(), [&](StateId state) { return graph_.successors(state); },
         [&](std::span<const StateId> members) { visit(members); });
     for (Search::Drop drop : search_.drops) {
-      if (component_[drop.sighting.state] == component_[drop.after]) {
-        drop.sighting.persistence = Persistence::PilesUp;
+      if (component_[drop.witness.state] == component_[drop.after]) {
+        drop.witness.persistence = Persistence::PilesUp;
       }
       if (counts(drop.after)) {
-        record(drop.sighting);
+        record(drop.witness);
       }
     }
     // A complete graph shows these again in its final components, where their cost is known.
-    for (const auto& [key, sighting] : search_.kept_waiters) {
-      if (search_.loss.limit != Limit::None && counts(sighting.state)) {
-        worst_.try_emplace(key, sighting);
+    for (const auto& [key, witness] : search_.kept_waiters) {
+      if (search_.cutoff.limit != Limit::None && counts(witness.state)) {
+        worst_.try_emplace(key, witness);
       }
     }
-    for (const auto& [key, sighting] : worst_) {
-      judgement_.sightings.push_back(sighting);
+    for (const auto& [key, witness] : worst_) {
+      liveness_.witnesses.push_back(witness);
     }
-    return std::move(judgement_);
+    return std::move(liveness_);
   }
 
  private:
   // Whether to be stuck in this state is a failure: the process is not bound to end.
   bool counts(StateId state) const {
-    return (ahead_[state] & ahead::survival) != 0 || ahead_[state] == ahead::frontier;
+    return (ahead_[state] & ahead::final_component) != 0 || ahead_[state] == ahead::frontier;
   }
 
-  void record(const Sighting& sighting) {
-    Sighting& known = worst_.try_emplace({sighting.kind, sighting.step, sighting.untracked}, sighting).first->second;
-    if (std::tie(sighting.persistence, sighting.state) < std::tie(known.persistence, known.state)) {
-      known = sighting;
+  void record(const Witness& witness) {
+    Witness& known = worst_.try_emplace({witness.kind, witness.step, witness.untracked}, witness).first->second;
+    if (std::tie(witness.persistence, witness.state) < std::tie(known.persistence, known.state)) {
+      known = witness;
     }
   }
 
@@ -69,9 +69,9 @@ class Judge {
       component_[member] = first;
     }
     const std::uint8_t flags = flags_of(graph_.bytes(first));
-    std::uint8_t future =
-        ((flags & flag::exiting) != 0 ? ahead::exit : 0) | ((flags & flag::lost) != 0 ? ahead::loss : 0);
-    const bool ending = future != 0;
+    std::uint8_t later =
+        ((flags & flag::exiting) != 0 ? ahead::exit : 0) | ((flags & flag::lost) != 0 ? ahead::cutoff : 0);
+    const bool ending = later != 0;
     bool is_bottom = true;
     bool is_cycle = false;
     bool has_full_state = false;
@@ -81,18 +81,18 @@ class Judge {
         is_cycle |= component_[successor] == first;
         if (component_[successor] != first) {
           is_bottom = false;
-          future |= ahead_[successor];
+          later |= ahead_[successor];
         }
       }
     }
     if (is_bottom && !has_full_state) {
-      future |= ahead::frontier;
-    } else if (!ending && (is_bottom || (is_cycle && future == ahead::exit && can_stay(first)))) {
-      future |= ahead::survival;
+      later |= ahead::frontier;
+    } else if (!ending && (is_bottom || (is_cycle && later == ahead::exit && can_stay(first)))) {
+      later |= ahead::final_component;
       find_waiters(first, is_bottom);
     }
     for (const StateId member : members) {
-      ahead_[member] = future;
+      ahead_[member] = later;
       if (is_cycle && search_.plan.options.find_repeated_choices) {
         note_repeated_choices(member);
       }
@@ -103,11 +103,11 @@ class Judge {
     const Expander& expander = search_.reopen(state);
     const auto successors = graph_.successors(state);
     for (std::size_t i = 0; expander.dropped == 0 && i < successors.size(); ++i) {
-      const Move& move = expander.survey.moves[i];
+      const Move& move = expander.finder.moves[i];
       const Shape& shape = *expander.state.goroutines[move.goroutine].shape;
       if (shape.chooses && component_[successors[i]] == component_[state]) {
         for (const ChoiceMade& choice : (*shape.outcomes.load())[move.way].choices) {
-          judgement_.repeated_choices.insert(choice.at);
+          liveness_.repeated_choices.insert(choice.at);
         }
       }
     }
@@ -116,7 +116,7 @@ class Judge {
   // Whether a run can stay in a component without starving a goroutine that is always ready to leave it.
   bool can_stay(StateId first) {
     if (search_.reduced) {
-      judgement_.needs_full_graph = true;
+      liveness_.needs_full_graph = true;
       return false;
     }
     const auto goroutines = static_cast<ObjectIndex>(search_.reopen(first).state.goroutines.size());
@@ -124,11 +124,11 @@ class Judge {
       const auto rests_or_moves = [&](const Expander& expander, StateId state, Subject subject) {
         const auto successors = graph_.successors(state);
         for (std::size_t i = 0; expander.dropped == 0 && i < successors.size(); ++i) {
-          if (component_[successors[i]] == first && (movers(expander.survey.moves[i]) & only(subject.place)) != 0) {
+          if (component_[successors[i]] == first && (movers(expander.finder.moves[i]) & only(subject.place)) != 0) {
             return true;
           }
         }
-        return !is_served(expander.state, expander.survey, subject);
+        return !is_served(expander.state, expander.finder, subject);
       };
       if (!follow(first, {true, goroutine}, true, rests_or_moves)) {
         return false;
@@ -140,19 +140,19 @@ class Judge {
   void find_waiters(StateId first, bool is_bottom) {
     Expander& opened = search_.reopen(first);
     const State state = opened.state;
-    const Survey survey = opened.survey;
-    opened.reducer.study(state, survey);
+    const MoveFinder finder = opened.finder;
+    opened.reducer.analyse(state, finder);
     const GoroutineSet known_stuck = opened.reducer.stuck();
     const auto never_served = [&](Subject subject) {
-      return (is_bottom && survey.enabled == 0) ||
+      return (is_bottom && finder.enabled == 0) ||
              !follow(first, subject, false, [](const Expander& expander, StateId, Subject now) {
-               return is_served(expander.state, expander.survey, now);
+               return is_served(expander.state, expander.finder, now);
              });
     };
 
     GoroutineSet stuck = known_stuck;
     for (ObjectIndex goroutine = 0; goroutine < static_cast<ObjectIndex>(state.goroutines.size()); ++goroutine) {
-      if (((survey.enabled | stuck) & only(goroutine)) == 0 && never_served({true, goroutine})) {
+      if (((finder.enabled | stuck) & only(goroutine)) == 0 && never_served({true, goroutine})) {
         stuck |= only(goroutine);
       }
     }
@@ -164,15 +164,16 @@ class Judge {
     }
 
     Reducer& reducer = opened.reducer;
-    reducer.study(state, survey);
+    reducer.analyse(state, finder);
     const auto report = [&](FailureKind kind, StepRef step, ObjectIndex subject, bool held) {
-      record({kind, step, first, Sighting::no_successor, subject, held ? Persistence::Lingers : Persistence::Abandoned,
+      record({kind, step, first, Witness::no_successor, subject, held ? Persistence::Lingers : Persistence::Abandoned,
               (state.flags & flag::untracked) != 0});
     };
     for_each_member(stuck, [&](std::uint32_t goroutine) {
       if (const Shape& shape = *state.goroutines[goroutine].shape; !shape.may_rest) {
-        report(FailureKind::Stuck, shape.at, goroutine, std::ranges::any_of(survey.claims, [&](const Claim& claim) {
-                 return claim.goroutine == goroutine && reducer.access_by(~stuck, claim.object) != 0;
+        report(FailureKind::Stuck, shape.at, goroutine,
+               std::ranges::any_of(finder.dependencies, [&](const Dependency& dependency) {
+                 return dependency.goroutine == goroutine && reducer.access_by(~stuck, dependency.object) != 0;
                }));
       }
     });
@@ -195,7 +196,7 @@ class Judge {
         return true;
       }
       if (next % 64 == 63 && search_.plan.out_of_time()) {
-        judgement_.out_of_time = true;
+        liveness_.out_of_time = true;
         return true;
       }
       const auto successors = graph_.successors(state);
@@ -218,15 +219,15 @@ class Judge {
   const Graph& graph_;
   std::vector<StateId> component_;  // Named by its first state.
   std::vector<std::uint8_t> ahead_;
-  std::map<Search::Key, Sighting> worst_;
-  Judgement judgement_;
+  std::map<Search::Key, Witness> worst_;
+  LivenessResult liveness_;
 };
 
 }  // namespace
 
-bool is_served(const State& state, const Survey& survey, Subject subject) {
+bool is_served(const State& state, const MoveFinder& finder, Subject subject) {
   if (subject.is_goroutine) {
-    return (survey.enabled & only(subject.place)) != 0;
+    return (finder.enabled & only(subject.place)) != 0;
   }
   return std::ranges::any_of(state.goroutines, [&](Node node) {
     return std::ranges::any_of(node.shape->offers, [&](const Offer& offer) {
@@ -235,6 +236,6 @@ bool is_served(const State& state, const Survey& survey, Subject subject) {
   });
 }
 
-Judgement judge_liveness(Search& search) { return Judge(search).judge(); }
+LivenessResult check_liveness(Search& search) { return LivenessCheck(search).check(); }
 
 }  // namespace chanwatch::checker

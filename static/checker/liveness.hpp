@@ -14,20 +14,20 @@ struct Subject {
 };
 
 // Whether it moves, or for a channel is received from, in one of the state's moves.
-bool is_served(const State& state, const Survey& survey, Subject subject);
+bool is_served(const State& state, const MoveFinder& finder, Subject subject);
 
-struct Judgement {
-  std::vector<Sighting> sightings;  // Of stuck goroutines and unreceived messages: the worst for each step.
-  bool needs_full_graph = false;    // Some cycle can only be left by exiting, and a reduced graph cannot judge that.
+struct LivenessResult {
+  std::vector<Witness> witnesses;  // Of stuck goroutines and unreceived messages: the worst for each step.
+  bool needs_full_graph = false;   // Some cycle can only be left by exiting, and a reduced graph cannot decide that.
   bool out_of_time = false;
   std::set<StepRef> repeated_choices;
 };
 
-// Judges liveness and eventual reception on the graph of a search, even an incomplete one.
+// Checks liveness and eventual reception on the graph of a search, even an incomplete one.
 //
 // Whatever waits for ever still waits in each final component that the run can reach: a strongly connected component
 // that a run can stay in, and that leads to no other such. So one pass of Tarjan's algorithm finds these, and in each
 // it is enough to ask of one state's waiters whether they can move.
-Judgement judge_liveness(Search& search);
+LivenessResult check_liveness(Search& search);
 
 }  // namespace chanwatch::checker

@@ -118,8 +118,9 @@ Node Machine::follow(Node from, const Edge& edge, Value yielded) {
       state_->flags |= flag::exiting;
     } else if (edge.stop != Stop::End) {
       state_->flags |= flag::lost;
-      effect_.loss = edge.stop == Stop::GiveUp ? Loss{Limit::GaveUp, edge.at}
-                                               : Loss{Limit::Stack, edge.at, "more than 64 nested or deferred calls"};
+      effect_.cutoff = edge.stop == Stop::GiveUp
+                           ? Cutoff{Limit::GaveUp, edge.at}
+                           : Cutoff{Limit::Stack, edge.at, "more than 64 nested or deferred calls"};
     }
     return {};
   }
@@ -142,14 +143,14 @@ void Machine::fail(FailureKind kind) {
   halt(flag::exiting);
 }
 
-void Machine::lose(Limit limit, const char* reason) {
-  effect_.loss = {limit, node_.shape->at, reason};
+void Machine::cut_off(Limit limit, const char* reason) {
+  effect_.cutoff = {limit, node_.shape->at, reason};
   halt(flag::lost);
 }
 
 void Machine::refuse(Value target) {
   if (target != 0) {
-    lose(Limit::GaveUp, "an operation on a value of another kind");
+    cut_off(Limit::GaveUp, "an operation on a value of another kind");
   } else if (offer_->op == Op::Close) {
     fail(FailureKind::CloseOfNil);
   } else {
@@ -218,7 +219,7 @@ void Machine::spawn() {
     }
   }
   if (edge.to != nullptr && state_->goroutines.size() >= settings_.goroutine_limit) {
-    return lose(Limit::Goroutines, "too many goroutines");
+    return cut_off(Limit::Goroutines, "too many goroutines");
   }
   state_->goroutines.push_back(follow(node_, edge, 0));
   finish();
@@ -226,7 +227,7 @@ void Machine::spawn() {
 
 void Machine::make() {
   if (state_->objects.size() >= most_objects) {
-    return lose(Limit::Objects, "more than 512 objects at once");
+    return cut_off(Limit::Objects, "more than 512 objects at once");
   }
   if (is_tallied(*node_.shape) && exceeds_k()) {
     return finish(unknown_value);
@@ -235,7 +236,7 @@ void Machine::make() {
   switch (offer_->op) {
     case Op::NewRecord: {
       if (first < 0 || first > most_fields) {
-        return first < 0 ? halt(flag::exiting) : lose(Limit::GaveUp, "a record of unknown or too great a size");
+        return first < 0 ? halt(flag::exiting) : cut_off(Limit::GaveUp, "a record of unknown or too great a size");
       }
       Values fields(first);
       const std::size_t given = step_at(system_, node_.shape->at).operands.size() - 1;
@@ -246,7 +247,7 @@ void Machine::make() {
     }
     case Op::NewChannel: {
       if (first < 0 || !is_integer(first)) {
-        return first < 0 ? halt(flag::exiting) : lose(Limit::GaveUp, "a channel of unknown capacity");
+        return first < 0 ? halt(flag::exiting) : cut_off(Limit::GaveUp, "a channel of unknown capacity");
       }
       const StepRef origin = first == 0 ? StepRef{} : node_.shape->at;
       return finish(create(Kind::Channel,
@@ -280,7 +281,7 @@ void Machine::on_channel(Value channel) {
         return fail(FailureKind::SendOnClosed);
       }
       if (length == largest_count) {
-        return lose(Limit::Objects, "more than 1024 messages in a buffer");
+        return cut_off(Limit::Objects, "more than 1024 messages in a buffer");
       }
       words.push_back(operand(1));
       break;
@@ -328,7 +329,7 @@ void Machine::on_record(Value record) {
   const Op op = offer_->op;
   const Value index = operand(1) == unknown_value && op == Op::Load ? static_cast<Value>(move_.variant) : operand(1);
   if (!is_integer(index)) {
-    return lose(Limit::GaveUp, "a write at an unknown index");
+    return cut_off(Limit::GaveUp, "a write at an unknown index");
   }
   if (index < 0 || static_cast<std::size_t>(index) >= state_->shape_of(record).words().size()) {
     return halt(flag::exiting);
@@ -364,7 +365,7 @@ void Machine::on_mutex(Op op, Value mutex) {
     case Op::RLock:
     case Op::TryRLock:
       if (readers == largest_count) {
-        return lose(Limit::Objects, "more than 1024 readers of a mutex");
+        return cut_off(Limit::Objects, "more than 1024 readers of a mutex");
       }
       set(mutex, word::readers, readers + (writer == NoWriter ? 1 : 0));
       return finish(writer == NoWriter);
@@ -386,14 +387,14 @@ void Machine::on_mutex(Op op, Value mutex) {
 void Machine::on_wait_group(Value group) {
   if (offer_->op == Op::WaitGroupAdd) {
     if (!is_integer(operand(1))) {
-      return lose(Limit::GaveUp, "an unknown number added to a WaitGroup");
+      return cut_off(Limit::GaveUp, "an unknown number added to a WaitGroup");
     }
     const Value count = state_->word_of(group, word::count) + operand(1);
     if (count < 0) {
       return fail(FailureKind::NegativeWaitGroup);
     }
     if (count > largest_count) {
-      return lose(Limit::Objects, "a WaitGroup above 1024");
+      return cut_off(Limit::Objects, "a WaitGroup above 1024");
     }
     set(group, word::count, count);
   }
@@ -425,7 +426,7 @@ void Machine::cond_wait() {
     }
   }
   if (state_->objects.size() >= most_objects) {
-    return lose(Limit::Objects, "more than 512 objects at once");
+    return cut_off(Limit::Objects, "more than 512 objects at once");
   }
   if (mutex != unknown_value) {
     if (state_->word_of(mutex, word::writer) != WriterHolds) {

@@ -4,12 +4,12 @@
 
 #include "static/checker/checker.hpp"
 #include "static/checker/control.hpp"
-#include "static/checker/survey.hpp"
+#include "static/checker/move_finder.hpp"
 
 namespace chanwatch::checker {
 
 // Why a goroutine is followed no further.
-struct Loss {
+struct Cutoff {
   Limit limit = Limit::None;
   StepRef at;
   const char* reason = nullptr;  // If null, the step's note.
@@ -18,7 +18,7 @@ struct Loss {
 // What a move did besides changing the state.
 struct Effect {
   std::optional<FailureKind> fault;
-  Loss loss;
+  Cutoff cutoff;
 };
 
 // Carries out moves: the semantics of every primitive. Each thread has its own.
@@ -49,7 +49,7 @@ class Machine {
   Node follow(Node from, const Edge& edge, Value yielded);
   void halt(std::uint8_t flag);
   void fail(FailureKind kind);
-  void lose(Limit limit, const char* reason);
+  void cut_off(Limit limit, const char* reason);
   void refuse(Value target);
   bool exceeds_k();
 

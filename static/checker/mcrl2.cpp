@@ -13,7 +13,7 @@ namespace {
 
 using fmt::format;
 
-constexpr std::string_view prelude = R"(% A model written by chanwatch. To check a formula:
+constexpr std::string_view mcrl2_prelude = R"(% A model written by chanwatch. To check a formula:
 %
 %   mcrl22lps FILE | lps2pbes --formula=FORMULA | pbesrewr --pbes-rewriter=quantifier-one-point | pbessolve
 %
@@ -91,7 +91,7 @@ class Mcrl2Writer {
       maps += format(", v{}", local);
       zeros += ", zeros";
     }
-    out << format(prelude, fmt::arg("unknown", unknown_constant), fmt::arg("reference", first_address),
+    out << format(mcrl2_prelude, fmt::arg("unknown", unknown_constant), fmt::arg("reference", first_address),
                   fmt::arg("heap", program_.heap_words), fmt::arg("channels", program_.channels))
         << format("proc Go(started: Nat, {}: Int -> Int) =\n    {};\n\n", maps, fmt::join(summands_, "\n  + "))
         << format("init Go(1, zeros, zeros[0 -> 1]{});\n", zeros);

@@ -16,7 +16,7 @@ void put(std::uint8_t*& out, std::uint32_t number) {
   *out++ = number;
 }
 
-std::uint32_t take(const std::uint8_t*& in) {
+std::uint32_t take_number(const std::uint8_t*& in) {
   std::uint32_t number = 0;
   for (int shift = 0;; shift += 7) {
     number |= static_cast<std::uint32_t>(*in & 0x7f) << shift;
@@ -209,16 +209,16 @@ ObjectIndex Packer::place_of_goroutine(std::size_t goroutine) const {
 void unpack(Bytes bytes, const Tables& tables, State& state) {
   const std::uint8_t* in = bytes.data();
   state.flags = flags_of(bytes);
-  const std::uint32_t tallies = (*in++ & has_tallies) != 0 ? take(in) : 0;
+  const std::uint32_t tallies = (*in++ & has_tallies) != 0 ? take_number(in) : 0;
   state.tallies.assign(in, in + tallies);
   in += tallies;
   state.goroutines.resize(*in++);
   state.objects.clear();
   state.slots.clear();
   const auto take_node = [&] {
-    const Node node{&tables.shape(take(in)), static_cast<std::uint32_t>(state.slots.size())};
+    const Node node{&tables.shape(take_number(in)), static_cast<std::uint32_t>(state.slots.size())};
     for (std::uint32_t slot = 0; slot < node.shape->slots; ++slot) {
-      state.slots.push_back(take(in));
+      state.slots.push_back(take_number(in));
     }
     return node;
   };

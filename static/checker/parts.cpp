@@ -59,10 +59,10 @@ Splitter::Splitter(Tables& tables, const System& system, bool cut_bridges)
     : tables_(tables),
       blank_shared_record_(blank_record(tables, system.shared_variables)),
       cut_bridges_(cut_bridges),
-      no_survey_(tables, false) {}
+      no_moves_(tables, false) {}
 
 std::optional<std::vector<State>> Splitter::split(const State& state) {
-  reducer_.study(state, no_survey_);
+  reducer_.analyse(state, no_moves_);
   const std::size_t objects = state.objects.size();
   std::vector<std::vector<std::size_t>> holders(objects);  // Numbered as in Blocks, so objects come first.
   for (std::size_t holder = 0; holder < objects + state.goroutines.size(); ++holder) {

@@ -32,7 +32,7 @@ class Splitter {
   Tables& tables_;
   const Shape& blank_shared_record_;
   bool cut_bridges_;
-  Survey no_survey_;
+  MoveFinder no_moves_;
   Reducer reducer_;
 };
 

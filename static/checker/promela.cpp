@@ -13,7 +13,7 @@ using fmt::format;
 
 constexpr std::size_t most_channels = 250;  // SPIN allows 255.
 
-constexpr std::string_view prelude = R"(/* A model written by chanwatch, in the {meaning} meaning. To check it:
+constexpr std::string_view promela_prelude = R"(/* A model written by chanwatch, in the {meaning} meaning. To check it:
  *
  *   spin -a FILE && cc -O2 -DSAFETY -DVECTORSZ={vector} -o pan pan.c
  *   ./pan -A    global deadlock freedom: there is no invalid end state
@@ -56,7 +56,7 @@ class PromelaWriter {
       locals = std::max<std::size_t>(locals, flat_.system.procedures[procedure_].locals);
     }
     const std::size_t channels = std::min(program_.channels, most_channels);
-    out << format(prelude, fmt::arg("meaning", classic_ ? "classic" : "default"),
+    out << format(promela_prelude, fmt::arg("meaning", classic_ ? "classic" : "default"),
                   fmt::arg("vector", 4 * program_.heap_words + 32 * (channels + 2) + 64 * (4 * locals + 16)),
                   fmt::arg("heap", program_.heap_words), fmt::arg("channels", channels),
                   fmt::arg("unknown", unknown_constant), fmt::arg("reference", first_address),

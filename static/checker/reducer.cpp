@@ -19,10 +19,10 @@ void Reducer::spread(const State& state, std::uint32_t goroutine, ObjectIndex ob
   }
 }
 
-void Reducer::study(const State& state, const Survey& survey) {
+void Reducer::analyse(const State& state, const MoveFinder& finder) {
   goroutines_ = state.goroutines.size();
   all_ = goroutines_ == most_goroutines ? ~GoroutineSet{0} : only(goroutines_) - 1;
-  enabled_ = survey.enabled;
+  enabled_ = finder.enabled;
   uses_.assign(state.objects.size() * goroutines_, {});
   users_.assign(state.objects.size(), 0);
   for (std::uint32_t goroutine = 0; goroutine < goroutines_; ++goroutine) {
@@ -35,11 +35,11 @@ void Reducer::study(const State& state, const Survey& survey) {
       spread(state, goroutine, state.slots_of(node)[slot], node.shape->uses[slot]);
     }
   }
-  for (const Claim& claim : survey.claims) {
-    holders_[claim.goroutine] |= users_[claim.object];
-    for_each_member(users_[claim.object], [&](std::uint32_t user) {
-      const bool conflicts = (uses_[claim.object * goroutines_ + user].direct & claim.conflicts) != 0;
-      needs_[claim.goroutine] |= GoroutineSet{conflicts} << user;
+  for (const Dependency& dependency : finder.dependencies) {
+    holders_[dependency.goroutine] |= users_[dependency.object];
+    for_each_member(users_[dependency.object], [&](std::uint32_t user) {
+      const bool conflicts = (uses_[dependency.object * goroutines_ + user].direct & dependency.conflicts) != 0;
+      needs_[dependency.goroutine] |= GoroutineSet{conflicts} << user;
     });
   }
 }

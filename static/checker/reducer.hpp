@@ -3,15 +3,15 @@
 #include <array>
 #include <vector>
 
-#include "static/checker/survey.hpp"
+#include "static/checker/move_finder.hpp"
 
 namespace chanwatch::checker {
 
-// Works out which goroutines can affect which in a state, from each one's claims and the others' possible uses of the
-// objects that they can reach.
+// Works out which goroutines can affect which in a state, from each one's dependencies and the others' possible uses of
+// the objects that they can reach.
 class Reducer {
  public:
-  void study(const State& state, const Survey& survey);
+  void analyse(const State& state, const MoveFinder& finder);
 
   // The blocked goroutines that nobody can ever release.
   GoroutineSet stuck() const { return all_ & ~released(&Reducer::needs_); }

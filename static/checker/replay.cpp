@@ -23,7 +23,7 @@ void walk_to(Search& search, StateId target, Visit visit) {
 
 class Replay {
  public:
-  Replay(Search& search, const Sighting& sighting) : search_(search), system_(search.plan.system), sighting_(sighting) {
+  Replay(Search& search, const Witness& witness) : search_(search), system_(search.plan.system), witness_(witness) {
     run_.goroutines.emplace_back();
     goroutines_.assign(search.open(0, true).state.goroutines.size(), 0);
     objects_.resize(1);
@@ -31,23 +31,23 @@ class Replay {
   }
 
   Failure failure() {
-    walk_to(search_, sighting_.state, [&](const Expander& expander, std::size_t successor) {
+    walk_to(search_, witness_.state, [&](const Expander& expander, std::size_t successor) {
       note(expander, successor);
       rename(expander);
     });
-    Failure failure{.kind = sighting_.kind, .step = sighting_.step, .persistence = sighting_.persistence};
-    Expander& expander = search_.open(sighting_.state, sighting_.in_full);
-    const bool on_edge = sighting_.successor != Sighting::no_successor;
-    if (sighting_.kind == FailureKind::UnreceivedMessage) {
-      failure.made_at = {sighting_.step};
+    Failure failure{.kind = witness_.kind, .step = witness_.step, .persistence = witness_.persistence};
+    Expander& expander = search_.open(witness_.state, witness_.in_full);
+    const bool on_edge = witness_.successor != Witness::no_successor;
+    if (witness_.kind == FailureKind::UnreceivedMessage) {
+      failure.made_at = {witness_.step};
       if (on_edge) {
-        expander.go(sighting_.successor);
-        note(expander, sighting_.successor);
+        expander.go(witness_.successor);
+        note(expander, witness_.successor);
       }
       leave(on_edge ? expander.next : expander.state);
-    } else if (property_of(sighting_.kind) == Property::Safety) {
+    } else if (property_of(witness_.kind) == Property::Safety) {
       leave(expander.state);
-      blame_move(expander.state, expander.survey.moves[sighting_.successor], failure);
+      blame_move(expander.state, expander.finder.moves[witness_.successor], failure);
     } else {
       leave(expander.state);
       blame_waiter(expander, failure);
@@ -69,7 +69,7 @@ class Replay {
       for_each_member(expander.dropped, [&](std::uint32_t goroutine) { leave_stuck(state, goroutine); });
       return;
     }
-    const Move move = expander.survey.moves[successor];
+    const Move move = expander.finder.moves[successor];
     const Node node = state.goroutines[move.goroutine];
     const StepRef at = node.shape->at;
     const GoroutineId mover = goroutines_[move.goroutine];
@@ -165,12 +165,12 @@ class Replay {
   }
 
   void blame_waiter(Expander& expander, Failure& failure) {
-    expander.reducer.study(expander.state, expander.survey);
-    const GoroutineSet subject = sighting_.subject == nowhere ? 0 : only(sighting_.subject);
+    expander.reducer.analyse(expander.state, expander.finder);
+    const GoroutineSet subject = witness_.subject == nowhere ? 0 : only(witness_.subject);
     for_each_member(expander.reducer.stuck() | subject,
                     [&](std::uint32_t goroutine) { leave_stuck(expander.state, goroutine); });
     if (subject != 0) {
-      failure.goroutine = goroutines_[sighting_.subject];
+      failure.goroutine = goroutines_[witness_.subject];
     } else {  // The waiters were all dropped on the way.
       const auto waiter = std::ranges::find_if(run_.goroutines, [&](const Goroutine& goroutine) {
         return goroutine.stuck && !step_at(system_, goroutine.stack[0]).may_rest;
@@ -183,7 +183,7 @@ class Replay {
 
   Search& search_;
   const System& system_;
-  const Sighting& sighting_;
+  const Witness& witness_;
   Counterexample run_;
   std::vector<GoroutineId> goroutines_;      // By place in the current state,
   std::vector<History> objects_;             // likewise.
@@ -192,7 +192,7 @@ class Replay {
 
 }  // namespace
 
-Failure explain(Search& search, const Sighting& sighting) { return Replay(search, sighting).failure(); }
+Failure explain(Search& search, const Witness& witness) { return Replay(search, witness).failure(); }
 
 bool keeps_growing(Search& search) {
   constexpr int telling_rounds = 4;
@@ -205,7 +205,7 @@ bool keeps_growing(Search& search) {
   walk_to(search, search.widest, [&](const Expander& expander, std::size_t successor) {
     const std::size_t goroutines = expander.next.goroutines.size();
     if (goroutines > expander.state.goroutines.size()) {
-      Growth& growth = spawners[expander.state.goroutines[expander.survey.moves[successor].goroutine].shape];
+      Growth& growth = spawners[expander.state.goroutines[expander.finder.moves[successor].goroutine].shape];
       if (goroutines > growth.goroutines) {
         growth.goroutines = goroutines;
         grows |= ++growth.rounds == telling_rounds;

@@ -30,18 +30,18 @@ struct Search::Share {
     std::uint32_t sightings_end;
     std::uint32_t goroutines;
     std::uint32_t slots;
-    Loss loss;
+    Cutoff cutoff;
   };
 
   std::vector<Expanded> expanded;
   Successors successors;
-  std::vector<Sighting> sightings;
+  std::vector<Witness> witnesses;
 };
 
 Search::Search(const Plan& given)
     : plan(given), tables(plan.system, plan.usage, {plan.options.classic, plan.endless_loop}) {
   Expander& expander = *expanders_.emplace_back(std::make_unique<Expander>(plan, tables));
-  lose(expander.start().loss);
+  cut_off(expander.start().cutoff);
   graph.insert(expander.packed, Graph::hash_of(expander.packed), no_state);
 }
 
@@ -82,14 +82,14 @@ bool Search::run(std::size_t pause_at) {
 
 bool Search::check_limits() {
   const Limit limit = limit_reached(plan.options, graph.size(), memory(), plan.out_of_time());
-  lose({limit});
+  cut_off({limit});
   stopped_ |= limit != Limit::None || graph.size() > last_state_;
   return !stopped_;
 }
 
-void Search::lose(Loss new_loss) {
-  if (loss.limit == Limit::None && new_loss.limit != Limit::None) {
-    loss = new_loss;
+void Search::cut_off(Cutoff new_cutoff) {
+  if (cutoff.limit == Limit::None && new_cutoff.limit != Limit::None) {
+    cutoff = new_cutoff;
     last_state_ = graph.size() + states_after_a_loss;
   }
 }
@@ -118,37 +118,37 @@ void Search::expand(Expander& expander, StateId id, bool in_full, Share& share) 
   const State& state = expander.state;
   const bool untracked = (state.flags & flag::untracked) != 0;
   const bool judged = (state.flags & (flag::exiting | flag::lost)) == 0;
-  const auto sight = [&](FailureKind kind, StepRef step, std::uint32_t successor, std::size_t subject) -> Sighting& {
-    return share.sightings.emplace_back(Sighting{kind, step, id, successor, static_cast<ObjectIndex>(subject),
-                                                 Persistence::Abandoned, untracked, in_full});
+  const auto sight = [&](FailureKind kind, StepRef step, std::uint32_t successor, std::size_t subject) -> Witness& {
+    return share.witnesses.emplace_back(Witness{kind, step, id, successor, static_cast<ObjectIndex>(subject),
+                                                Persistence::Abandoned, untracked, in_full});
   };
 
-  if (judged && expander.survey.enabled == 0) {
+  if (judged && expander.finder.enabled == 0) {
     const ObjectIndex waiter = deadlocked_goroutine(state, plan.options.classic);
     if (waiter != nowhere || (state.flags & flag::abandoned) != 0) {
       sight(FailureKind::GlobalDeadlock, waiter == nowhere ? StepRef{} : state.goroutines[waiter].shape->at,
-            Sighting::no_successor, waiter);
+            Witness::no_successor, waiter);
     }
   }
   for_each_member(judged ? expander.stuck : 0, [&](std::uint32_t goroutine) {
     const Shape& shape = *state.goroutines[goroutine].shape;
     if (!shape.may_rest) {
       const bool is_dropped = (expander.dropped & only(goroutine)) != 0;
-      sight(FailureKind::Stuck, shape.at, is_dropped ? 0 : Sighting::no_successor, goroutine).persistence =
+      sight(FailureKind::Stuck, shape.at, is_dropped ? 0 : Witness::no_successor, goroutine).persistence =
           (expander.reducer.abandoned() & only(goroutine)) != 0 ? Persistence::Abandoned : Persistence::Lingers;
     }
   });
 
   const auto count = static_cast<std::uint32_t>(expander.successors());
-  Loss first_loss;
+  Cutoff first_loss;
   for (std::uint32_t successor = 0; successor < count; ++successor) {
     const Effect effect = expander.go(successor);
     if (effect.fault) {
-      const std::uint8_t goroutine = expander.survey.moves[successor].goroutine;
+      const std::uint8_t goroutine = expander.finder.moves[successor].goroutine;
       sight(*effect.fault, state.goroutines[goroutine].shape->at, successor, goroutine);
     }
     if (first_loss.limit == Limit::None) {
-      first_loss = effect.loss;
+      first_loss = effect.cutoff;
     }
     const State& next = expander.next;
     for (std::size_t object = 0; judged && expander.packer.left_garbage(next) && object < next.objects.size();
@@ -164,20 +164,20 @@ void Search::expand(Expander& expander, StateId id, bool in_full, Share& share) 
   const auto expansion = expander.dropped != 0 ? Graph::Expansion::Drop
                          : expander.reduced    ? Graph::Expansion::Reduced
                                                : Graph::Expansion::Full;
-  share.expanded.push_back({id, expansion, count, static_cast<std::uint32_t>(share.sightings.size()),
+  share.expanded.push_back({id, expansion, count, static_cast<std::uint32_t>(share.witnesses.size()),
                             static_cast<std::uint32_t>(state.goroutines.size()),
                             static_cast<std::uint32_t>(state.slots.size() + state.objects.size()), first_loss});
 }
 
 void Search::merge(Share& share) {
-  std::size_t sighting = 0;
+  std::size_t witness = 0;
   for (const Share::Expanded& expanded : share.expanded) {
     const std::span<const StateId> successors = share.successors.enter(graph, expanded.state, expanded.successors);
     graph.set_successors(expanded.state, successors, expanded.expansion);
-    for (; sighting < expanded.sightings_end; ++sighting) {
-      record(share.sightings[sighting], successors);
+    for (; witness < expanded.sightings_end; ++witness) {
+      record(share.witnesses[witness], successors);
     }
-    lose(expanded.loss);
+    cut_off(expanded.cutoff);
     reduced |= expanded.expansion == Graph::Expansion::Reduced;
     most_slots_ = std::max<std::size_t>(most_slots_, expanded.slots);
     if (expanded.goroutines > most_goroutines_) {
@@ -187,14 +187,14 @@ void Search::merge(Share& share) {
   }
 }
 
-void Search::record(const Sighting& sighting, std::span<const StateId> successors) {
-  const Key key{sighting.kind, sighting.step, sighting.untracked};
-  if (sighting.kind != FailureKind::Stuck && sighting.kind != FailureKind::UnreceivedMessage) {
-    faults.try_emplace(key, sighting);
-  } else if (sighting.successor == Sighting::no_successor) {
-    kept_waiters.try_emplace(key, sighting);
+void Search::record(const Witness& witness, std::span<const StateId> successors) {
+  const Key key{witness.kind, witness.step, witness.untracked};
+  if (witness.kind != FailureKind::Stuck && witness.kind != FailureKind::UnreceivedMessage) {
+    faults.try_emplace(key, witness);
+  } else if (witness.successor == Witness::no_successor) {
+    kept_waiters.try_emplace(key, witness);
   } else {
-    drops.push_back({sighting, successors[sighting.successor]});
+    drops.push_back({witness, successors[witness.successor]});
   }
 }
 

@@ -11,7 +11,7 @@
 namespace chanwatch::checker {
 
 // A place in the graph that shows a failure.
-struct Sighting {
+struct Witness {
   static constexpr std::uint32_t no_successor = ~std::uint32_t{0};
 
   FailureKind kind = FailureKind::Stuck;
@@ -41,18 +41,18 @@ class Search {
   const Plan plan;
   Tables tables;
   Graph graph;
-  Loss loss;             // The first, or the limit that ended the search.
+  Cutoff cutoff;         // The first, or the limit that ended the search.
   bool reduced = false;  // Whether any move was left out by partial-order reduction.
   StateId widest = 0;    // The first state with the most goroutines.
 
   // The first of each kind and step: panics and deadlocks, and goroutines that are stuck but not dropped.
   using Key = std::tuple<FailureKind, StepRef, bool>;
-  std::map<Key, Sighting> faults;
-  std::map<Key, Sighting> kept_waiters;
+  std::map<Key, Witness> faults;
+  std::map<Key, Witness> kept_waiters;
 
   // Every edge that drops a stuck goroutine or a channel with messages.
   struct Drop {
-    Sighting sighting;
+    Witness witness;
     StateId after;
   };
   std::vector<Drop> drops;
@@ -63,8 +63,8 @@ class Search {
   void expand_batch(std::span<const StateId> batch, bool in_full);
   void expand(Expander& expander, StateId id, bool in_full, Share& share) const;
   void merge(Share& share);
-  void record(const Sighting& sighting, std::span<const StateId> successors);
-  void lose(Loss new_loss);
+  void record(const Witness& witness, std::span<const StateId> successors);
+  void cut_off(Cutoff new_cutoff);
   bool check_limits();
   void find_ignoring_cycles();
 

@@ -262,9 +262,9 @@ void Tables::describe(Shape& shape, Stop stop) {
   for (std::size_t way = 0; way < shape.offers.size(); ++way) {
     Offer& offer = shape.offers[way];
     const auto want = [&](StepId next, Local first, Local second) {
-      const Future& future = usage_.before({frame.at.procedure, next});
-      offer.wants_first = !future.of(first).dead();
-      offer.wants_second = !future.of(second).dead();
+      const LiveUses& later = usage_.before({frame.at.procedure, next});
+      offer.wants_first = !later.of(first).dead();
+      offer.wants_second = !later.of(second).dead();
     };
     if (step.op == Op::Select) {
       static constexpr std::array ops{Op::Send, Op::Receive, Op::Move, Op::Select};

@@ -15,48 +15,48 @@ auto place_of(Locals& locals, Local local) {
   return std::ranges::lower_bound(locals, local, {}, &LocalUse::local);
 }
 
-void add(Future& future, Local local, Use use) {
-  const auto place = place_of(future.locals, local);
-  if (place != future.locals.end() && place->local == local) {
+void add(LiveUses& later, Local local, Use use) {
+  const auto place = place_of(later.locals, local);
+  if (place != later.locals.end() && place->local == local) {
     place->use |= use;
   } else {
-    future.locals.insert(place, {local, use});
+    later.locals.insert(place, {local, use});
   }
 }
 
-void add(Future& future, Operand operand, Use use) {
+void add(LiveUses& later, Operand operand, Use use) {
   if (use.dead()) {
     return;
   }
   use.direct |= access::hold;
   if (operand.kind == Operand::Kind::Variable) {
-    add(future, static_cast<Local>(operand.number), use);
+    add(later, static_cast<Local>(operand.number), use);
   } else if (operand.kind == Operand::Kind::Shared) {
-    future.shared |= use;
+    later.shared |= use;
   }
 }
 
 // Removes a local that is written here.
-Use take(Future& future, Local local) {
-  const auto place = place_of(future.locals, local);
-  if (place == future.locals.end() || place->local != local) {
+Use take(LiveUses& later, Local local) {
+  const auto place = place_of(later.locals, local);
+  if (place == later.locals.end() || place->local != local) {
     return {};
   }
   const Use use = place->use;
-  future.locals.erase(place);
+  later.locals.erase(place);
   return use;
 }
 
-void join(Future& future, const Future& other) {
-  if (future.locals.empty()) {
-    future.locals = other.locals;
+void join(LiveUses& later, const LiveUses& other) {
+  if (later.locals.empty()) {
+    later.locals = other.locals;
   } else {
     for (const auto& [local, use] : other.locals) {
-      add(future, local, use);
+      add(later, local, use);
     }
   }
-  future.shared |= other.shared;
-  future.communicates |= other.communicates;
+  later.shared |= other.shared;
+  later.communicates |= other.communicates;
 }
 
 Access field_access(const Step& step) {
@@ -115,7 +115,7 @@ bool communicates(Op op) {
 
 }  // namespace
 
-Use Future::of(Local local) const {
+Use LiveUses::of(Local local) const {
   const auto place = place_of(locals, local);
   return place != locals.end() && place->local == local ? place->use : Use{};
 }
@@ -155,13 +155,13 @@ void Usage::enqueue(ProcedureId procedure) {
 
 void Usage::solve(ProcedureId procedure) {
   Facts& facts = procedures_[procedure];
-  const Future old_entry = facts.before[0];
+  const LiveUses old_entry = facts.before[0];
   for (bool changed = true; changed;) {
     changed = false;
     for (auto step = static_cast<StepId>(facts.during_call.size()); step-- > 0;) {
-      Future future = transfer({procedure, step});
-      if (future != facts.before[step]) {
-        facts.before[step] = std::move(future);
+      LiveUses later = transfer({procedure, step});
+      if (later != facts.before[step]) {
+        facts.before[step] = std::move(later);
         changed = true;
       }
     }
@@ -183,13 +183,13 @@ Use Usage::received(Use message) {
   return {access::receive, message.direct | message.deep};
 }
 
-Future Usage::transfer_select(StepRef at) {
+LiveUses Usage::transfer_select(StepRef at) {
   const std::vector<Case>& cases = step_at(system_, at).cases;
   const bool polls = std::ranges::count(cases, Case::Kind::Default, &Case::kind) != 0;
-  Future future;
-  future.communicates = cases.empty();
+  LiveUses later;
+  later.communicates = cases.empty();
   for (const Case& option : cases) {
-    Future branch = before({at.procedure, option.next});
+    LiveUses branch = before({at.procedure, option.next});
     if (option.kind == Case::Kind::Send || option.kind == Case::Kind::Receive) {
       Use channel{access::send, 0};
       if (option.kind == Case::Kind::Receive) {
@@ -202,15 +202,15 @@ Future Usage::transfer_select(StepRef at) {
       add(branch, option.channel, channel);
       branch.communicates = true;
     }
-    join(future, branch);
+    join(later, branch);
   }
-  return future;
+  return later;
 }
 
-void Usage::transfer_call(StepRef at, std::span<const Use> results, Future& future) {
+void Usage::transfer_call(StepRef at, std::span<const Use> results, LiveUses& later) {
   const Step& step = step_at(system_, at);
   if (step.op == Op::Call) {
-    procedures_[at.procedure].during_call[at.step] = future;
+    procedures_[at.procedure].during_call[at.step] = later;
     std::vector<Use>& wanted = procedures_[step.callee].results;
     wanted.resize(std::max(wanted.size(), results.size()));
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -221,31 +221,31 @@ void Usage::transfer_call(StepRef at, std::span<const Use> results, Future& futu
       }
     }
   }
-  const Future& callee = entry(step.callee);
+  const LiveUses& callee = entry(step.callee);
   for (Local i = 0; i < step.operands.size(); ++i) {
-    add(future, step.operands[i], callee.of(i));
+    add(later, step.operands[i], callee.of(i));
   }
-  future.shared |= callee.shared;
-  future.communicates |= callee.communicates;
+  later.shared |= callee.shared;
+  later.communicates |= callee.communicates;
 }
 
-Future Usage::transfer(StepRef at) {
+LiveUses Usage::transfer(StepRef at) {
   const Step& step = step_at(system_, at);
   if (step.op == Op::Select) {
     return transfer_select(at);
   }
-  Future future;
+  LiveUses later;
   for (const StepId next : successors_of(step, at.step)) {
-    join(future, before({at.procedure, next}));
+    join(later, before({at.procedure, next}));
   }
   absl::InlinedVector<Use, 4> written(std::max<std::size_t>(step.results.size(), 1));
   for (std::size_t i = step.results.size(); i-- > 0;) {
-    written[i] = take(future, step.results[i]);
+    written[i] = take(later, step.results[i]);
   }
-  future.communicates |= communicates(step.op);
+  later.communicates |= communicates(step.op);
   if (has_callee(step.op)) {
-    transfer_call(at, written, future);
-    return future;
+    transfer_call(at, written, later);
+    return later;
   }
 
   const auto use_of_operand = [&](std::size_t i) -> Use {
@@ -277,9 +277,9 @@ Future Usage::transfer(StepRef at) {
     }
   };
   for (std::size_t i = 0; i < step.operands.size(); ++i) {
-    add(future, step.operands[i], use_of_operand(i));
+    add(later, step.operands[i], use_of_operand(i));
   }
-  return future;
+  return later;
 }
 
 bool Usage::is_tail_call(StepRef at) const {

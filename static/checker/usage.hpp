@@ -51,14 +51,14 @@ struct LocalUse {
   bool operator==(const LocalUse&) const = default;
 };
 
-// The future of one point in a procedure, up to the procedure's end.
-struct Future {
+// The uses from one point in a procedure up to the procedure's end.
+struct LiveUses {
   std::vector<LocalUse> locals;  // The live ones, in order.
   Use shared;
   bool communicates = false;
 
   Use of(Local local) const;
-  bool operator==(const Future&) const = default;
+  bool operator==(const LiveUses&) const = default;
 };
 
 // A backward analysis of the whole system. It extends liveness of variables in two ways: a variable that only feeds
@@ -69,9 +69,9 @@ class Usage {
   explicit Usage(const System& system);
 
   // `at.step` may be the procedure's end.
-  const Future& before(StepRef at) const { return procedures_[at.procedure].before[at.step]; }
-  const Future& during_call(StepRef at) const { return procedures_[at.procedure].during_call[at.step]; }
-  const Future& entry(ProcedureId procedure) const { return before({procedure, 0}); }
+  const LiveUses& before(StepRef at) const { return procedures_[at.procedure].before[at.step]; }
+  const LiveUses& during_call(StepRef at) const { return procedures_[at.procedure].during_call[at.step]; }
+  const LiveUses& entry(ProcedureId procedure) const { return before({procedure, 0}); }
   std::span<const Use> results(ProcedureId procedure) const { return procedures_[procedure].results; }
 
   bool is_reachable(ProcedureId procedure) const { return !procedures_[procedure].before.empty(); }
@@ -82,8 +82,8 @@ class Usage {
 
  private:
   struct Facts {
-    std::vector<Future> before;
-    std::vector<Future> during_call;
+    std::vector<LiveUses> before;
+    std::vector<LiveUses> during_call;
     std::vector<Use> results;
     std::vector<ProcedureId> callers;
     bool queued = false;
@@ -91,9 +91,9 @@ class Usage {
 
   void enqueue(ProcedureId procedure);
   void solve(ProcedureId procedure);
-  Future transfer(StepRef at);
-  Future transfer_select(StepRef at);
-  void transfer_call(StepRef at, std::span<const Use> results, Future& future);
+  LiveUses transfer(StepRef at);
+  LiveUses transfer_select(StepRef at);
+  void transfer_call(StepRef at, std::span<const Use> results, LiveUses& later);
   Use received(Use message);
 
   const System& system_;

@@ -25,7 +25,8 @@ class DeclarationReader {
     }
     const std::optional<FutureId> main = file_.scopes.id_of("main", Name::Kind::Future);
     if (!main) {
-      tokens_.refuse_at(end, "this file has no future named main", "the composition starts at `future main(N int) { ... }`");
+      tokens_.refuse_at(end, "this file has no future named main",
+                        "the composition starts at `future main(N int) { ... }`");
     }
     spec_.main = *main;
   }
@@ -94,8 +95,10 @@ class DeclarationReader {
     for (tokens_.expect("("); !tokens_.accept(")"); tokens_.end_item(",", ")")) {
       const auto [names, id] = file_.types.typed_names();
       for (const Token& each : names) {
-        tokens_.require(std::ranges::count(parameters, each.text, &Parameter::name) == 0, each, "{} is declared twice", each.text);
-        tokens_.require(name.text != "main" || id == int_type, each, "the parameters of main are ints, which --param gives their ranges");
+        tokens_.require(std::ranges::count(parameters, each.text, &Parameter::name) == 0, each, "{} is declared twice",
+                        each.text);
+        tokens_.require(name.text != "main" || id == int_type, each,
+                        "the parameters of main are ints, which --param gives their ranges");
         tokens_.require(parameters.size() < most_leaves, each, "a future has at most {} parameters", most_leaves);
         parameters.push_back({std::string(each.text), id});
       }
@@ -108,7 +111,8 @@ class DeclarationReader {
     const Token opening = tokens_.peek();
     tokens_.expect("{");
     for (int open = 1; open > 0; tokens_.take()) {
-      tokens_.require(!tokens_.sees(Token::Kind::End) && !tokens_.sees("future"), opening, "this brace is never closed");
+      tokens_.require(!tokens_.sees(Token::Kind::End) && !tokens_.sees("future"), opening,
+                      "this brace is never closed");
       open += tokens_.sees("{") ? 1 : tokens_.sees("}") ? -1 : 0;
     }
   }

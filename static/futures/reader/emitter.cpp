@@ -99,7 +99,8 @@ void Emitter::assign(const std::vector<Value>& targets, const std::vector<Value>
     }
     const Value value = converted(values[i], target.type, at);
     tokens_.require(target.home.size() == target.parts.size(), at, "this is not a variable");
-    tokens_.require(!has_element || sort_of(target) != Sort::Slice, at, "a slice and an element cannot be assigned at once");
+    tokens_.require(!has_element || sort_of(target) != Sort::Slice, at,
+                    "a slice and an element cannot be assigned at once");
     for (std::size_t leaf = 0; leaf < target.home.size(); ++leaf) {
       if (target.index) {
         emit({Op::Update, {{target.home[leaf]}, *target.index, value.parts[leaf]}, {target.home[leaf]}});
@@ -142,7 +143,8 @@ Value Emitter::binary(const Token& op, std::string_view symbol, Value left, Valu
     return {bool_type, {symbol == "<=" ? is_at_most(a, b) : is_at_most(b, a)}};
   }
   if (symbol == "<<") {
-    tokens_.require(b.is_constant() && b.constant >= 0 && b.constant <= 60, op, "a shift is by a constant from 0 to 60");
+    tokens_.require(b.is_constant() && b.constant >= 0 && b.constant <= 60, op,
+                    "a shift is by a constant from 0 to 60");
     b.constant = std::int64_t{1} << b.constant;
   }
   const Op kind = symbol == "+"   ? Op::Add
@@ -154,7 +156,8 @@ Value Emitter::binary(const Token& op, std::string_view symbol, Value left, Valu
     tokens_.require(!b.is_constant() || b.constant != 0, op, "this divides by zero");
     insist(negation(negation(b)), "the divisor is zero");
   }
-  tokens_.require(!a.is_constant() || !b.is_constant() || fits(kind, a.constant, b.constant), op, "this constant is beyond 1<<60");
+  tokens_.require(!a.is_constant() || !b.is_constant() || fits(kind, a.constant, b.constant), op,
+                  "this constant is beyond 1<<60");
   return {int_type, {calculate(kind, a, b)}};
 }
 

@@ -5,14 +5,13 @@
 
 #include <algorithm>
 
-
 namespace chanwatch::futures::reader {
 namespace {
 
 int precedence_of(std::string_view symbol) {
   static const std::map<std::string_view, int> table{{"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<", 3},
-                                                {"<=", 3}, {">", 3},  {">=", 3}, {"+", 4},  {"-", 4},
-                                                {"*", 5},  {"/", 5},  {"%", 5},  {"<<", 5}};
+                                                     {"<=", 3}, {">", 3},  {">=", 3}, {"+", 4},  {"-", 4},
+                                                     {"*", 5},  {"/", 5},  {"%", 5},  {"<<", 5}};
   const auto found = table.find(symbol);
   return found == table.end() ? 0 : found->second;
 }
@@ -24,7 +23,8 @@ Value ExpressionReader::expression(int least_precedence) {
   while (precedence_of(tokens_.peek().text) >= least_precedence) {
     const Token op = tokens_.take();
     const int precedence = precedence_of(op.text);
-    left = precedence <= 2 ? logical(op, left, precedence) : code_.binary(op, op.text, left, expression(precedence + 1));
+    left =
+        precedence <= 2 ? logical(op, left, precedence) : code_.binary(op, op.text, left, expression(precedence + 1));
   }
   return left;
 }
@@ -165,7 +165,8 @@ Value ExpressionReader::number() {
 Value ExpressionReader::literal(TypeId type) {
   const Tokens::Nesting nesting = tokens_.nest();
   const Type shape = file_.spec.types[type];
-  tokens_.require(shape.sort == Sort::Struct || shape.sort == Sort::Slice, tokens_.peek(), "there is no literal of {}", shape.name);
+  tokens_.require(shape.sort == Sort::Struct || shape.sort == Sort::Slice, tokens_.peek(), "there is no literal of {}",
+                  shape.name);
   Value whole = code_.zero(type);
   Value offsets = whole;
   for (std::int64_t i = 0; Operand & part : offsets.parts) {
@@ -200,7 +201,8 @@ Value ExpressionReader::make() {
   tokens_.expect("(");
   const Token start = tokens_.peek();
   Value made = code_.zero(file_.types.type());
-  tokens_.require(code_.sort_of(made) == Sort::Chan || code_.sort_of(made) == Sort::Slice, start, "make takes a channel or a slice");
+  tokens_.require(code_.sort_of(made) == Sort::Chan || code_.sort_of(made) == Sort::Slice, start,
+                  "make takes a channel or a slice");
   const Operand size = tokens_.accept(",") ? integer() : constant(0);
   if (code_.sort_of(made) == Sort::Slice && tokens_.accept(",")) {
     typed(int_type);

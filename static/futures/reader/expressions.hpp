@@ -7,7 +7,8 @@ namespace chanwatch::futures::reader {
 
 // What the readers of one file's declarations, blocks, statements and expressions have in common.
 struct File {
-  File(std::string path, std::string_view text) : tokens(path, text), spec{.path = std::move(path), .strings = {"\"\""}} {}
+  File(std::string path, std::string_view text)
+      : tokens(path, text), spec{.path = std::move(path), .strings = {"\"\""}} {}
 
   Tokens tokens;
   Spec spec;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-
 namespace chanwatch::futures::reader {
 namespace {
 
@@ -76,7 +75,8 @@ void StatementReader::assertion() {
   values_.sees_ghosts = code_.is_passive = true;
   const Value holds = values_.typed(bool_type);
   values_.sees_ghosts = code_.is_passive = false;
-  code_.emit({.op = Op::Assert, .operands = holds.parts, .text = fmt::format("`{}` is false", tokens_.text_since(mark))});
+  code_.emit(
+      {.op = Op::Assert, .operands = holds.parts, .text = fmt::format("`{}` is false", tokens_.text_since(mark))});
   std::vector<Node>& nodes = code_.future().nodes;
   if (std::any_of(nodes.begin() + guard, nodes.end(), [](const Node& node) { return node.op == Op::Read; })) {
     nodes[guard].op = Op::Ghost;
@@ -121,7 +121,8 @@ std::optional<Node> StatementReader::operation() {
   const std::size_t mark = tokens_.mark();
   const Value subject = closes ? values_.expression() : values_.unary();
   Node node{.op = Op::Close, .operands = subject.parts, .text = tokens_.text_since(mark)};
-  tokens_.require(code_.sort_of(subject) == (closes ? Sort::Chan : Sort::Group), start, "{} is not a {}", node.text, closes ? "channel" : "WaitGroup");
+  tokens_.require(code_.sort_of(subject) == (closes ? Sort::Chan : Sort::Group), start, "{} is not a {}", node.text,
+                  closes ? "channel" : "WaitGroup");
   if (!closes) {
     code_.insist(code_.negation(code_.negation(subject.parts[0])), fmt::format("{} is nil", node.text));
     tokens_.expect(".");
@@ -194,7 +195,8 @@ void StatementReader::simple_statement() {
   if (targets.size() == 1 && tokens_.accept("<-")) {
     tokens_.require(code_.sort_of(targets[0]) == Sort::Chan, start, "{} is not a channel", subject);
     const Value message = values_.typed(code_.type_of(targets[0]).element);
-    Case send{Case::Kind::Send, targets[0].parts[0], message.type, message.parts, {}, no_slot, code_.here() + 1, start.line, subject};
+    Case send{Case::Kind::Send, targets[0].parts[0], message.type, message.parts, {},
+              no_slot,          code_.here() + 1,    start.line,   subject};
     code_.emit({.op = Op::Select, .cases = {std::move(send)}});
   } else if (targets.size() > 1 || targets[0].ok == no_slot) {
     values_.target = subject;
@@ -241,7 +243,8 @@ std::vector<Value> StatementReader::sources(const std::vector<Token>& names) {
   if (count == 2 && values.size() == 1 && values[0].ok != no_slot) {
     values.push_back({bool_type, {{values[0].ok}}});
   }
-  tokens_.require(values.size() == count, start, "the left side has {}, and the right side has {}", count, values.size());
+  tokens_.require(values.size() == count, start, "the left side has {}, and the right side has {}", count,
+                  values.size());
   return values;
 }
 

@@ -58,7 +58,8 @@ void Tokens::inspect(Token& token) const {
     token = {.offset = scanned().back().offset, .line = scanned().back().line};
   }
   const bool is_mark = token.kind == Token::Kind::Symbol && token.text.size() == 1;
-  require(!is_mark || token.text.find_first_of("+-*/%<>=!&()[]{},;:.") == 0, token, "this character has no meaning in a future");
+  require(!is_mark || token.text.find_first_of("+-*/%<>=!&()[]{},;:.") == 0, token,
+          "this character has no meaning in a future");
   require(token.text.size() <= longest_token, token, "this is longer than {} bytes", longest_token);
 }
 

@@ -46,8 +46,9 @@ TypeId TypeReader::type() {
   const Token word = tokens_.take();
   const std::optional<TypeId> id = scopes_.id_of(word.text, Name::Kind::Type);
   if (!id) {
-    tokens_.refuse_at(word, fmt::format("{} is not a type", word.text),
-                      "use int for any integer, bool, string, WaitGroup, chan T, []T, or a struct that is declared above");
+    tokens_.refuse_at(
+        word, fmt::format("{} is not a type", word.text),
+        "use int for any integer, bool, string, WaitGroup, chan T, []T, or a struct that is declared above");
   }
   return *id;
 }

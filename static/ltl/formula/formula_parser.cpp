@@ -20,7 +20,7 @@ namespace {
 using lex::Token;
 
 constexpr std::size_t longest_formula = 64 << 10;
-constexpr std::size_t most_nodes = 4000;
+constexpr std::size_t most_formula_nodes = 4000;
 
 constexpr std::string_view quoting_help = "put each Go expression in double quotes, as in G \"a < 10\"";
 
@@ -169,8 +169,9 @@ class FormulaParser final : lex::Scanner {
     const std::size_t from = at > context ? std::min(boundary(at - context), at) : 0;
     const std::size_t to = boundary(at + context);
     const std::string before = (from > 0 ? "..." : "") + shown(from, at);
-    throw Error(fmt::format("column {} of the formula: {}\n{}{}{}\n{}^", lex::width_of(whole_text().substr(0, at)) + 1, cause, before,
-                            shown(at, to), to < whole_text().size() ? "..." : "", std::string(lex::width_of(before), ' ')),
+    throw Error(fmt::format("column {} of the formula: {}\n{}{}{}\n{}^", lex::width_of(whole_text().substr(0, at)) + 1,
+                            cause, before, shown(at, to), to < whole_text().size() ? "..." : "",
+                            std::string(lex::width_of(before), ' ')),
                 remedy);
   }
 
@@ -181,7 +182,7 @@ class FormulaParser final : lex::Scanner {
   void refuse_other_logics() const {
     if (sees({"{", ";", "[*", "[+]", "[=", "[->", "[]->", "[]=>", "<>->", "<>=>", "|->", "|=>", "##", "↦", "⤇"})) {
       refuse("PSL and its regular expressions (SERE) are not supported",
-           "write the property in LTL, or translate it to an automaton in HOA");
+             "write the property in LTL, or translate it to an automaton in HOA");
     }
     if (sees({"\\forall", "\\exists", "∀", "∃"})) {
       refuse("quantifiers are not supported", "write the property in LTL, or translate it to an automaton in HOA");
@@ -199,13 +200,16 @@ class FormulaParser final : lex::Scanner {
       remedy = "check the parentheses, and that each operator has its operands";
     }
     const std::size_t length = std::clamp<std::size_t>(word().size(), 1, 20);
-    refuse(fmt::format("expected {}, but found `{}`", wanted, shown(position().offset, boundary(position().offset + length))), remedy);
+    refuse(fmt::format("expected {}, but found `{}`", wanted,
+                       shown(position().offset, boundary(position().offset + length))),
+           remedy);
   }
 
   Id add(Operator op, Id left = 0, Id right = 0) {
-    if (formula_.nodes.size() == most_nodes) {
-      refuse(fmt::format("the formula has over {} operators and atoms, with its bounds spelled out", most_nodes),
-           "check its parts one at a time, or use smaller bounds");
+    if (formula_.nodes.size() == most_formula_nodes) {
+      refuse(
+          fmt::format("the formula has over {} operators and atoms, with its bounds spelled out", most_formula_nodes),
+          "check its parts one at a time, or use smaller bounds");
     }
     formula_.nodes.push_back({op, left, right});
     return formula_.nodes.size() - 1;
@@ -287,8 +291,8 @@ class FormulaParser final : lex::Scanner {
     if (problem == std::errc::invalid_argument) {
       return std::nullopt;
     }
-    if (problem != std::errc() || value > most_nodes) {
-      refuse(fmt::format("this bound is over {}", most_nodes), "use a smaller one");
+    if (problem != std::errc() || value > most_formula_nodes) {
+      refuse(fmt::format("this bound is over {}", most_formula_nodes), "use a smaller one");
     }
     advance(end - digits.data());
     return value;
@@ -352,7 +356,7 @@ class FormulaParser final : lex::Scanner {
     const auto index = static_cast<Id>(std::ranges::find(formula_.atoms, text) - formula_.atoms.begin());
     if (index == max_atoms) {
       refuse_at(start, fmt::format("the formula has over {} different atoms", max_atoms),
-           "join conditions inside one pair of quotes, with && and ||");
+                "join conditions inside one pair of quotes, with && and ||");
     }
     if (index == formula_.atoms.size()) {
       formula_.atoms.push_back(std::move(text));

@@ -83,7 +83,9 @@ class HoaTokens : public lex::TokenCursor {
 class HoaReader final : HoaTokens {
  public:
   HoaReader(std::string_view text, const std::string& path)
-      : HoaTokens(text, path), budget_(path + ": the automaton", "simplify it, or split the property"), guards_(budget_) {}
+      : HoaTokens(text, path),
+        budget_(path + ": the automaton", "simplify it, or split the property"),
+        guards_(budget_) {}
 
   Automaton read() {
     header();
@@ -124,15 +126,16 @@ class HoaReader final : HoaTokens {
 
   void check_declared(Use used, std::size_t declared, std::string_view thing, std::string_view header) const {
     if (used.number >= declared) {
-      refuse_line(used.line, fmt::format("there is no {} {}, as `{}` declares {}", thing, used.number, header, declared),
-               "numbers start from 0");
+      refuse_line(used.line,
+                  fmt::format("there is no {} {}, as `{}` declares {}", thing, used.number, header, declared),
+                  "numbers start from 0");
     }
   }
 
   void header() {
     if (!accept("HOA:")) {
       refuse(sees("never") ? "never claims are not supported" : "this is not HOA, which starts with `HOA: v1`",
-               "give an automaton in HOA; Spot's autfilt converts other formats");
+             "give an automaton in HOA; Spot's autfilt converts other formats");
     }
     if (!accept("v1") && !accept("v1.1")) {
       refuse(fmt::format("HOA version {} is not supported", shown()), "write version v1");
@@ -174,8 +177,7 @@ class HoaReader final : HoaTokens {
       condition_ = disjunction(&HoaReader::recurrence);
     } else if (absl::ascii_isupper(peek().text.front())) {
       // By the format's rule, only a header in lower case leaves the meaning alone.
-      refuse(fmt::format("the header {} is not supported", shown()),
-               "write the automaton without it");
+      refuse(fmt::format("the header {} is not supported", shown()), "write the automaton without it");
     } else {
       remarks();
     }
@@ -198,15 +200,16 @@ class HoaReader final : HoaTokens {
     const std::uint32_t line = peek().line;
     const std::uint32_t declared = count(max_atoms, "atoms");
     while (sees(Token::Kind::String) && atoms_.size() <= declared) {
-      if (const std::string atom = shown(); std::ranges::count(atoms_, atoms_.emplace_back(lex::unescaped(take().text))) > 1) {
+      if (const std::string atom = shown();
+          std::ranges::count(atoms_, atoms_.emplace_back(lex::unescaped(take().text))) > 1) {
         refuse_line(line, fmt::format("the atom {} is named twice", atom), "name each once");
       }
     }
     if (atoms_.size() != declared) {
       refuse_line(line,
-               fmt::format("`AP:` declares {}, but names {}", counted(declared, "atom"),
-                           atoms_.size() < declared ? "fewer" : "more"),
-               "give their number, then each in double quotes");
+                  fmt::format("`AP:` declares {}, but names {}", counted(declared, "atom"),
+                              atoms_.size() < declared ? "fewer" : "more"),
+                  "give their number, then each in double quotes");
     }
   }
 
@@ -302,7 +305,7 @@ class HoaReader final : HoaTokens {
     const Use target = use("a state's number");
     if (sees("&")) {
       refuse("alternating automata, which go to several states at once, are not supported",
-               "remove the alternation, as Spot's `autfilt --tgba` does");
+             "remove the alternation, as Spot's `autfilt --tgba` does");
     }
     return target;
   }
@@ -355,7 +358,7 @@ class HoaReader final : HoaTokens {
     for (const auto& [number, line] : first_uses_) {
       if (!defined_.contains(number)) {
         refuse_line(line, fmt::format("state {} is never defined", number),
-                 fmt::format("add `State: {}`, even if it has no edges", number));
+                    fmt::format("add `State: {}`, even if it has no edges", number));
       }
     }
   }
@@ -376,7 +379,7 @@ class HoaReader final : HoaTokens {
     while (sees("[") || sees(Token::Kind::Number)) {
       if (sees("[") != are_labelled) {
         refuse(state_label ? "both this edge and its state have a label" : "only some edges of this state have labels",
-            "label either the state or all its edges");
+               "label either the state or all its edges");
       }
       const Guard guard = are_labelled ? *label() : state_label.value_or(any_letter);
       const std::uint32_t target = state(destination());
@@ -395,9 +398,9 @@ class HoaReader final : HoaTokens {
   void label_implicitly(std::vector<Arc>& arcs, Use source) {
     if (atoms_.size() == max_atoms || arcs.size() != Letter{1} << atoms_.size()) {
       refuse_line(source.line,
-               fmt::format("state {} has {} without labels, not one for each of the 2^{} letters", source.number,
-                           counted(arcs.size(), "edge"), atoms_.size()),
-               "give its edges labels, such as [t] or [0 & !1]");
+                  fmt::format("state {} has {} without labels, not one for each of the 2^{} letters", source.number,
+                              counted(arcs.size(), "edge"), atoms_.size()),
+                  "give its edges labels, such as [t] or [0 & !1]");
     }
     for (Letter letter = 0; letter < arcs.size(); ++letter) {
       Guard& guard = arcs[letter].guard;

@@ -17,10 +17,10 @@ using Kind = Term::Kind;
 
 // Sorted. With a term it holds those that every move of the term expands too, so `G F a` and `G F a & F a` are one
 // state. Leaving out whatever else is implied would lose promises: `G X F a` implies `F a`, but makes none.
-using Duties = std::vector<TermId>;
+using Obligations = std::vector<TermId>;
 
-Duties united(const Duties& one, const Duties& other) {
-  Duties all;
+Obligations united(const Obligations& one, const Obligations& other) {
+  Obligations all;
   all.reserve(one.size() + other.size());
   std::ranges::set_union(one, other, std::back_inserter(all));
   return all;
@@ -28,7 +28,7 @@ Duties united(const Duties& one, const Duties& other) {
 
 struct Move {
   Guard guard = any_letter;
-  Duties next;
+  Obligations next;
   WideMarks promises = 0;
 };
 using Moves = std::vector<Move>;
@@ -39,7 +39,7 @@ class Tableau {
 
   Graph build(TermId formula) {
     Graph graph;
-    graph.initial = {state_of(duties_of(formula))};
+    graph.initial = {state_of(obligations_of(formula))};
     std::size_t arc_count = 0;
     while (graph.arcs.size() < states_.size()) {
       const Moves moves = moves_of_all(*states_[graph.arcs.size()]);
@@ -60,8 +60,8 @@ class Tableau {
   }
 
  private:
-  std::uint32_t state_of(const Duties& duties) {
-    const auto [entry, is_new] = numbers_.try_emplace(duties, states_.size());
+  std::uint32_t state_of(const Obligations& obligations) {
+    const auto [entry, is_new] = numbers_.try_emplace(obligations, states_.size());
     if (is_new) {
       states_.push_back(&entry->first);
       budget_.limit(states_.size(), max_states, "states");
@@ -71,16 +71,16 @@ class Tableau {
 
   // Of the deadlines that `G(a -> F[0:9] b)` has running, only the nearest matters. Bounded terms make no promises, so
   // none is lost.
-  Duties without_looser_bounds(Duties duties) {
-    for (std::size_t index = duties.size(); index-- > 0;) {
-      const TermId duty = duties[index];
-      if (terms_[duty].bounded && std::ranges::any_of(duties, [&](TermId other) {
+  Obligations without_looser_bounds(Obligations obligations) {
+    for (std::size_t index = obligations.size(); index-- > 0;) {
+      const TermId duty = obligations[index];
+      if (terms_[duty].bounded && std::ranges::any_of(obligations, [&](TermId other) {
             return other != duty && terms_[other].bounded && terms_.implies(other, duty);
           })) {
-        duties.erase(duties.begin() + index);
+        obligations.erase(obligations.begin() + index);
       }
     }
-    return duties;
+    return obligations;
   }
 
   WideMarks promise_of(TermId term) {
@@ -89,28 +89,28 @@ class Tableau {
     return WideMarks{1} << index;
   }
 
-  const Duties& duties_of(TermId id) {
-    if (const auto known = duties_.find(id); known != duties_.end()) {
+  const Obligations& obligations_of(TermId id) {
+    if (const auto known = obligations_.find(id); known != obligations_.end()) {
       return known->second;
     }
     const Term& term = terms_[id];
-    Duties duties;
+    Obligations obligations;
     if (term.kind == Kind::And) {
       for (const TermId operand : term.operands) {
-        duties = united(duties, duties_of(operand));
+        obligations = united(obligations, obligations_of(operand));
       }
     } else if (term.kind == Kind::Release || term.kind == Kind::StrongRelease) {
-      duties = united({id}, duties_of(term.right()));
+      obligations = united({id}, obligations_of(term.right()));
     } else if (id != true_term) {
-      duties = {id};
+      obligations = {id};
     }
-    return duties_[id] = std::move(duties);
+    return obligations_[id] = std::move(obligations);
   }
 
   // Joins the moves that differ only in their guards, and leaves each the letters on which no other asks for less.
   Moves pruned(Moves moves) {
     std::ranges::sort(moves, {}, [](const Move& move) {
-      return std::tuple<std::size_t, const Duties&, WideMarks>(move.next.size(), move.next, move.promises);
+      return std::tuple<std::size_t, const Obligations&, WideMarks>(move.next.size(), move.next, move.promises);
     });
     Moves kept;
     std::vector<std::uint64_t> sketches;  // A bit for each duty, so that most pairs are told apart at once.
@@ -164,14 +164,14 @@ class Tableau {
     return pruned(std::move(pairs));
   }
 
-  Moves moves_of_all(const Duties& duties) {
+  Moves moves_of_all(const Obligations& obligations) {
     Moves moves{Move{}};
-    Duties expanded;
+    Obligations expanded;
     // A term is newer than its operands, so it comes first and spares expanding them again.
-    for (auto duty = duties.rbegin(); duty != duties.rend(); ++duty) {
+    for (auto duty = obligations.rbegin(); duty != obligations.rend(); ++duty) {
       if (!std::ranges::binary_search(expanded, *duty)) {
         moves = both(moves, moves_of(*duty));
-        expanded = united(expanded, duties_of(*duty));
+        expanded = united(expanded, obligations_of(*duty));
         budget_.spend(expanded.size());
       }
     }
@@ -190,16 +190,16 @@ class Tableau {
     const Term& term = terms_[id];
     const auto put_off = [&] {
       const bool must_end = term.kind == Kind::Until || term.kind == Kind::StrongRelease;
-      return Moves{{any_letter, duties_of(id), must_end ? promise_of(id) : 0}};
+      return Moves{{any_letter, obligations_of(id), must_end ? promise_of(id) : 0}};
     };
     Moves moves;
     switch (term.kind) {
       case Kind::Now:
         return term.guard == no_letter ? Moves{} : Moves{{term.guard}};
       case Kind::Next:
-        return {{any_letter, duties_of(term.left())}};
+        return {{any_letter, obligations_of(term.left())}};
       case Kind::And:
-        return moves_of_all(duties_of(id));
+        return moves_of_all(obligations_of(id));
       case Kind::Or:
         for (const TermId operand : term.operands) {
           moves = either(std::move(moves), moves_of(operand));
@@ -222,11 +222,11 @@ class Tableau {
   Terms& terms_;
   Guards& guards_;
   Budget& budget_;
-  absl::node_hash_map<TermId, Duties> duties_;
+  absl::node_hash_map<TermId, Obligations> obligations_;
   absl::node_hash_map<TermId, Moves> moves_;
   absl::flat_hash_map<TermId, std::size_t> promises_;
-  absl::node_hash_map<Duties, std::uint32_t> numbers_;
-  std::vector<const Duties*> states_;
+  absl::node_hash_map<Obligations, std::uint32_t> numbers_;
+  std::vector<const Obligations*> states_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ class AtomTokens : public lex::TokenCursor {
  public:
   explicit AtomTokens(const std::string& atom);
 
-  std::string content_of(const lex::Token& token) const;     // Its text, or what its quotes hold.
+  std::string content_of(const lex::Token& token) const;    // Its text, or what its quotes hold.
   std::uint64_t integer_of(const lex::Token& token) const;  // Of a number or a character.
 
  private:

@@ -22,7 +22,7 @@ struct Move {
 
 // Says that a goroutine's offer could be enabled, disabled or changed by another's doing one of `conflicts` to
 // `object`.
-struct Claim {
+struct Dependency {
   std::uint8_t goroutine = 0;
   ObjectIndex object = 0;
   Access conflicts = 0;
@@ -35,20 +35,20 @@ bool fits(const State& state, Op op, Value target);
 Value context_with(const State& state, Value context, word::Context which);
 
 // Finds what can happen next in a state, and what that depends on. Machine::apply makes it happen.
-class Survey {
+class MoveFinder {
  public:
-  // `trust_releases` claims that no Unlock or Done ever panics, which lets them commute with everything.
-  Survey(Tables& tables, bool trust_releases) : tables_(tables), trust_releases_(trust_releases) {}
+  // `trust_releases` assumes that no Unlock or Done ever panics, which lets them commute with everything.
+  MoveFinder(Tables& tables, bool trust_releases) : tables_(tables), trust_releases_(trust_releases) {}
 
-  void take(const State& state);
+  void find(const State& state);
 
   std::vector<Move> moves;
-  std::vector<Claim> claims;
+  std::vector<Dependency> dependencies;
   GoroutineSet enabled = 0;
   GoroutineSet looping = 0;  // Those with a choice that leads back to itself.
 
  private:
-  struct Party {
+  struct Endpoint {
     std::uint8_t goroutine;
     bool polls;
     ObjectIndex channel;
@@ -56,7 +56,7 @@ class Survey {
   };
 
   void allow(std::uint32_t variants = 1);
-  void claim(Value object, Access conflicts);
+  void depend_on(Value object, Access conflicts);
   void wait_unless(bool ready, Value object, Access if_ready, Access if_not);
   bool offer(const Offer& offer);
   bool offer_on_channel(Op op, Value channel);
@@ -72,8 +72,8 @@ class Survey {
   Node node_;
   std::uint8_t goroutine_ = 0;
   std::uint32_t way_ = 0;
-  std::vector<Party> senders_;
-  std::vector<Party> receivers_;
+  std::vector<Endpoint> senders_;
+  std::vector<Endpoint> receivers_;
 };
 
 }  // namespace chanwatch::checker

@@ -1,4 +1,4 @@
-#include "static/checker/survey.hpp"
+#include "static/checker/move_finder.hpp"
 
 #include <algorithm>
 
@@ -32,10 +32,10 @@ Value context_with(const State& state, Value context, word::Context which) {
   return context;
 }
 
-void Survey::take(const State& state) {
+void MoveFinder::find(const State& state) {
   state_ = &state;
   moves.clear();
-  claims.clear();
+  dependencies.clear();
   senders_.clear();
   receivers_.clear();
   enabled = looping = 0;
@@ -63,28 +63,28 @@ void Survey::take(const State& state) {
   pair_up();
 }
 
-void Survey::allow(std::uint32_t variants) {
+void MoveFinder::allow(std::uint32_t variants) {
   for (std::uint32_t variant = 0; variant < variants; ++variant) {
     moves.push_back({goroutine_, nobody, way_, variant});
   }
   enabled |= only(goroutine_);
 }
 
-void Survey::claim(Value object, Access conflicts) {
-  claims.push_back({goroutine_, static_cast<ObjectIndex>(index_of(object)), conflicts});
+void MoveFinder::depend_on(Value object, Access conflicts) {
+  dependencies.push_back({goroutine_, static_cast<ObjectIndex>(index_of(object)), conflicts});
 }
 
-void Survey::wait_unless(bool ready, Value object, Access if_ready, Access if_not) {
-  claim(object, ready ? if_ready : if_not);
+void MoveFinder::wait_unless(bool ready, Value object, Access if_ready, Access if_not) {
+  depend_on(object, ready ? if_ready : if_not);
   if (ready) {
     allow();
   }
 }
 
 // A select with a default never waits, so two of them never meet.
-void Survey::pair_up() {
-  for (const Party& sender : senders_) {
-    for (const Party& receiver : receivers_) {
+void MoveFinder::pair_up() {
+  for (const Endpoint& sender : senders_) {
+    for (const Endpoint& receiver : receivers_) {
       if (sender.channel == receiver.channel && sender.goroutine != receiver.goroutine &&
           !(sender.polls && receiver.polls)) {
         moves.push_back({sender.goroutine, receiver.goroutine, sender.way, receiver.way});
@@ -95,7 +95,7 @@ void Survey::pair_up() {
 }
 
 // Returns whether the offer is certainly ready, which rules out a default.
-bool Survey::offer(const Offer& offer) {
+bool MoveFinder::offer(const Offer& offer) {
   if (offer.op == Op::Select) {
     return false;
   }
@@ -137,7 +137,7 @@ bool Survey::offer(const Offer& offer) {
       } else {
         const Value delta = offer.operands[1];
         const bool trusted = trust_releases_ && delta < 0 && object.word(word::count) + delta >= 0;
-        claim(target, trusted ? 0 : delta < 0 ? access::any_operation : access::receive | access::release);
+        depend_on(target, trusted ? 0 : delta < 0 ? access::any_operation : access::receive | access::release);
         allow();
       }
       break;
@@ -146,21 +146,21 @@ bool Survey::offer(const Offer& offer) {
                   object.word(word::count) == Done ? 0 : access::any_operation, access::release);
       break;
     default:
-      claim(target, access::any_operation);
+      depend_on(target, access::any_operation);
       allow();
   }
   return false;
 }
 
-bool Survey::offer_on_channel(Op op, Value channel) {
+bool MoveFinder::offer_on_channel(Op op, Value channel) {
   const Shape& shape = state_->shape_of(channel);
   const auto length = static_cast<Value>(shape.words().size() - word::messages);
   const Value capacity = shape.word(word::capacity);
   const bool closed = shape.word(word::closed) != 0;
   if (op != Op::Send && op != Op::Receive) {
-    claim(channel, op == Op::Close    ? access::send | access::close | access::observe
-                   : op == Op::Length ? access::send | access::receive
-                                      : 0);
+    depend_on(channel, op == Op::Close    ? access::send | access::close | access::observe
+                       : op == Op::Length ? access::send | access::receive
+                                          : 0);
     allow();
     return false;
   }
@@ -181,7 +181,7 @@ bool Survey::offer_on_channel(Op op, Value channel) {
   return length > 0;
 }
 
-bool Survey::offer_on_context(Op op, Value context) {
+bool MoveFinder::offer_on_context(Op op, Value context) {
   if (op == Op::Length || op == Op::Capacity || context_with(*state_, context, word::cancelled) != 0) {
     allow();
     return true;
@@ -190,7 +190,7 @@ bool Survey::offer_on_context(Op op, Value context) {
   const bool expires = context_with(*state_, context, word::deadline) != 0;
   const Access conflicts = expires ? access::any_operation : access::close | (op == Op::Cancel ? access::observe : 0);
   for (Value each = context; each != 0; each = state_->word_of(each, word::parent)) {
-    claim(each, conflicts);
+    depend_on(each, conflicts);
   }
   if (op != Op::Receive || expires) {
     allow(op == Op::Cancelled && expires ? 2 : 1);
@@ -198,11 +198,11 @@ bool Survey::offer_on_context(Op op, Value context) {
   return false;
 }
 
-void Survey::offer_on_record(const Offer& offer, Value record) {
+void MoveFinder::offer_on_record(const Offer& offer, Value record) {
   const auto size = static_cast<Value>(state_->shape_of(record).words().size());
   const Value index = offer.operands[1];
   if (index == unknown_value && offer.op == Op::Load) {
-    claim(record, access::store_any);
+    depend_on(record, access::store_any);
     allow(std::max(size, 1));
     return;
   }
@@ -210,39 +210,39 @@ void Survey::offer_on_record(const Offer& offer, Value record) {
     allow();
     return;
   }
-  claim(record, access::store(index) | (offer.op == Op::Load ? 0 : access::load(index)));
+  depend_on(record, access::store(index) | (offer.op == Op::Load ? 0 : access::load(index)));
   const bool either_way = offer.op == Op::CompareAndSwap &&
                           (offer.operands[2] == unknown_value || state_->word_of(record, index) == unknown_value);
   allow(either_way ? 2 : 1);
 }
 
-void Survey::offer_on_mutex(Op op, Value mutex) {
+void MoveFinder::offer_on_mutex(Op op, Value mutex) {
   const Value writer = state_->word_of(mutex, word::writer);
   if (op == Op::Lock && node_.shape->phase == WaitingForReaders) {
     wait_unless(state_->word_of(mutex, word::readers) == 0, mutex, access::any_operation, access::release);
   } else if (op == Op::Lock || op == Op::RLock) {
     wait_unless(writer == NoWriter, mutex, access::any_operation, access::release);
   } else {
-    claim(mutex,
-          trust_releases_ && op == Op::Unlock && writer == WriterHolds ? access::observe : access::any_operation);
+    depend_on(mutex,
+              trust_releases_ && op == Op::Unlock && writer == WriterHolds ? access::observe : access::any_operation);
     allow();
   }
 }
 
-void Survey::offer_cond_wait(const Offer& offer) {
+void MoveFinder::offer_cond_wait(const Offer& offer) {
   const Value cond = state_->bind(node_, offer.operands[0]);
   const Value mutex = state_->bind(node_, offer.operands[1]);
   const bool has_mutex = fits(*state_, Op::Lock, mutex);
   if (node_.shape->phase == Arriving) {
     for (const Value object : {cond, mutex}) {
       if (is_reference(object)) {
-        claim(object, access::any_operation);
+        depend_on(object, access::any_operation);
       }
     }
     allow();
   } else if (node_.shape->ticket != 0 && std::ranges::count(state_->slots_of(state_->objects[index_of(cond)]),
                                                             index_of(state_->bind(node_, node_.shape->ticket))) != 0) {
-    claim(cond, access::send);
+    depend_on(cond, access::send);
   } else if (has_mutex) {
     offer_on_mutex(Op::Lock, mutex);
   } else {

@@ -6,7 +6,7 @@
 namespace chanwatch::protocol {
 
 // The goroutines of a program that talk to each other, as roles, and what their messages are called.
-class Company {
+class Participants {
  public:
   struct Member {
     std::string name;
@@ -24,19 +24,20 @@ class Company {
   // Those that ROLE=FUNCTION names. Throws Error.
   static std::vector<Member> chosen(role::Operations& operations, const std::vector<std::string>& assignments);
 
-  Company(role::Operations& operations, std::vector<Member> members);
+  Participants(role::Operations& operations, std::vector<Member> members);
 
   const std::vector<Member>& members() const { return members_; }
-  const role::Troupe& troupe() const { return troupe_; }
+  const role::Troupe& bindings() const { return bindings_; }
   bool matters(const role::Operation& operation) const;
   Naming name(const role::Move& move) const;
   bool carries_errors(const role::Operation& operation) const;  // Their types are no labels.
-  std::string crowd() const;  // Says so if several goroutines of one role share a channel, which no protocol has.
+  // Says so if several goroutines of one role share a channel, which no protocol has.
+  std::string replicated_role() const;
 
  private:
   role::Operations& operations_;
   std::vector<Member> members_;
-  role::Troupe troupe_;
+  role::Troupe bindings_;
 };
 
 }  // namespace chanwatch::protocol

@@ -1,4 +1,4 @@
-#include "projection/conformance/company.hpp"
+#include "projection/conformance/participants.hpp"
 
 #include <fmt/core.h>
 
@@ -18,7 +18,7 @@ using role::Operation;
 
 constexpr std::size_t most_roles = 64;
 
-role::Troupe::Roots roots_of(const std::vector<Company::Member>& members) {
+role::Troupe::Roots roots_of(const std::vector<Participants::Member>& members) {
   role::Troupe::Roots roots;
   std::ranges::transform(members, std::back_inserter(roots),
                          [](const auto& member) { return std::vector{member.root}; });
@@ -26,7 +26,7 @@ role::Troupe::Roots roots_of(const std::vector<Company::Member>& members) {
 }
 
 // The instances that use a channel of the program's own, or call one that does.
-std::set<InstanceId> find_talkers(const role::Operations& operations) {
+std::set<InstanceId> find_communicators(const role::Operations& operations) {
   std::vector<InstanceId> users;
   for (const Operation& operation : operations.all()) {
     users.insert(users.end(), operation.channels.empty() ? 0 : 1, operation.instance);
@@ -35,18 +35,18 @@ std::set<InstanceId> find_talkers(const role::Operations& operations) {
                                [](InstanceId, ir::CallMode mode) { return mode != ir::CallMode::Go; });
 }
 
-// A goroutine whose function only calls one that talks is known by that one.
-void add_entries(role::Operations& operations, const std::set<InstanceId>& talkers, InstanceId entry,
+// A goroutine whose function only calls one that communicates is known by that one.
+void add_entries(role::Operations& operations, const std::set<InstanceId>& communicators, InstanceId entry,
                  std::set<InstanceId>& entries) {
-  for (std::set<InstanceId> passed; talkers.contains(entry) && passed.insert(entry).second;) {
+  for (std::set<InstanceId> passed; communicators.contains(entry) && passed.insert(entry).second;) {
     const alias::Instance& instance = operations.analysis().instances()[entry];
     std::vector<std::vector<InstanceId>> calls;
     for (const auto& [call, targets] : instance.calls) {
-      std::vector<InstanceId> talking;
-      std::ranges::copy_if(targets->callees, std::back_inserter(talking),
-                           [&](InstanceId each) { return talkers.contains(each); });
-      if (!talking.empty() && operations.mode_of(entry, call) != ir::CallMode::Go) {
-        calls.push_back(std::move(talking));
+      std::vector<InstanceId> communicating;
+      std::ranges::copy_if(targets->callees, std::back_inserter(communicating),
+                           [&](InstanceId each) { return communicators.contains(each); });
+      if (!communicating.empty() && operations.mode_of(entry, call) != ir::CallMode::Go) {
+        calls.push_back(std::move(communicating));
       }
     }
     const bool is_own = instance.function != ir::none &&
@@ -56,12 +56,12 @@ void add_entries(role::Operations& operations, const std::set<InstanceId>& talke
         !is_own ||
         (operations.function_of(entry).parent != ir::none && operations.function_of(entry).blocks.size() <= 2) ||
         (instance.function == operations.program().main && operations.function_of(entry).blocks.size() == 1);
-    const bool talks = std::ranges::any_of(operations.all(), [&](const Operation& operation) {
+    const bool communicates = std::ranges::any_of(operations.all(), [&](const Operation& operation) {
       return operation.instance == entry && !operation.channels.empty();
     });
     const bool dispatches =
         calls.size() == 1 && calls.front().size() > 1 && operations.program().main != instance.function;
-    if (is_own && !dispatches && (talks || !is_wrapper || calls.size() != 1)) {
+    if (is_own && !dispatches && (communicates || !is_wrapper || calls.size() != 1)) {
       entries.insert(entry);
       return;
     }
@@ -97,7 +97,7 @@ bool is_started_repeatedly(role::Operations& operations, inference::CallGraph& c
 }
 
 // Scribble's words are ASCII.
-Company::Naming spelt_for_scribble(Company::Naming naming, bool closes) {
+Participants::Naming spelt_for_scribble(Participants::Naming naming, bool closes) {
   if (!has_only(naming.label, "")) {
     naming.go_name = naming.go_name.empty() ? naming.label : naming.go_name;
     std::ranges::replace_if(naming.label, [](char letter) { return !has_only({&letter, 1}, ""); }, 'x');
@@ -116,16 +116,16 @@ std::string role_name(std::string function) {
 
 }  // namespace
 
-std::vector<Company::Member> Company::find(role::Operations& operations) {
-  const std::set<InstanceId> talkers = find_talkers(operations);
+std::vector<Participants::Member> Participants::find(role::Operations& operations) {
+  const std::set<InstanceId> communicators = find_communicators(operations);
   std::set<InstanceId> entries;
-  add_entries(operations, talkers, alias::Analysis::Main, entries);
+  add_entries(operations, communicators, alias::Analysis::Main, entries);
   const auto& instances = operations.analysis().instances();
   for (InstanceId caller = 0; caller < instances.size(); ++caller) {
     for (const auto& [call, targets] : instances[caller].calls) {
       for (const InstanceId callee : targets->callees) {
         if (operations.mode_of(caller, call) == ir::CallMode::Go) {
-          add_entries(operations, talkers, callee, entries);
+          add_entries(operations, communicators, callee, entries);
         }
       }
     }
@@ -138,23 +138,23 @@ std::vector<Company::Member> Company::find(role::Operations& operations) {
   std::vector<Member> members;
   std::ranges::transform(entries, std::back_inserter(members),
                          [&](InstanceId entry) { return Member{"", operations.function_of(entry).name, entry}; });
-  const Company all(operations, members);
-  RoleSet talking = 0;
+  const Participants all(operations, members);
+  RoleSet communicating = 0;
   for (const Operation& operation : operations.all()) {
-    talking |= all.matters(operation) ? all.troupe().players_of(operation) : 0;
+    communicating |= all.matters(operation) ? all.bindings().players_of(operation) : 0;
   }
   GoScope names{};
   std::vector<Member> found;
   for (Role role = 0; role < members.size(); ++role) {
-    if ((talking & only(role)) != 0) {
+    if ((communicating & only(role)) != 0) {
       found.push_back({names.exported(role_name(members[role].function)), members[role].function, members[role].root});
     }
   }
   return found;
 }
 
-std::vector<Company::Member> Company::chosen(role::Operations& operations,
-                                             const std::vector<std::string>& assignments) {
+std::vector<Participants::Member> Participants::chosen(role::Operations& operations,
+                                                       const std::vector<std::string>& assignments) {
   Contract contract{.protocol = "the protocol"};
   for (const std::string& assignment : assignments) {
     const std::string name = assignment.substr(0, assignment.find('='));
@@ -174,14 +174,14 @@ std::vector<Company::Member> Company::chosen(role::Operations& operations,
   return members;
 }
 
-Company::Company(role::Operations& operations, std::vector<Member> members)
-    : operations_(operations), members_(std::move(members)), troupe_(operations, roots_of(members_)) {}
+Participants::Participants(role::Operations& operations, std::vector<Member> members)
+    : operations_(operations), members_(std::move(members)), bindings_(operations, roots_of(members_)) {}
 
 // A close that no receiver can tell from a message is none.
-bool Company::matters(const Operation& operation) const {
-  const RoleSet own = troupe_.players_of(operation);
+bool Participants::matters(const Operation& operation) const {
+  const RoleSet own = bindings_.players_of(operation);
   const auto has_peer = [&](Action action) {
-    const RoleSet peers = troupe_.doing(action, operation).roles;
+    const RoleSet peers = bindings_.doing(action, operation).roles;
     return own != 0 && peers != 0 && std::popcount(own | peers) > 1;
   };
   const bool close_is_seen =
@@ -192,7 +192,7 @@ bool Company::matters(const Operation& operation) const {
              : has_peer(Action::Receive) && (operation.action == Action::Send || close_is_seen);
 }
 
-Company::Naming Company::name(const role::Move& move) const {
+Participants::Naming Participants::name(const role::Move& move) const {
   const Operation& operation = *move.operation;
   const bool closes = move.kind == role::Move::Kind::Close || move.kind == role::Move::Kind::Closed;
   const std::string type =
@@ -221,17 +221,17 @@ Company::Naming Company::name(const role::Move& move) const {
   return spelt_for_scribble(naming, false);
 }
 
-bool Company::carries_errors(const Operation& operation) const {
+bool Participants::carries_errors(const Operation& operation) const {
   return operations_.name_of_type(operation.element) == "error";
 }
 
-std::string Company::crowd() const {
+std::string Participants::replicated_role() const {
   inference::CallGraph calls(operations_.analysis());
   for (const Operation& operation : operations_.all()) {
     if (!matters(operation)) {
       continue;
     }
-    const Member& member = members_[std::countr_zero(troupe_.players_of(operation))];
+    const Member& member = members_[std::countr_zero(bindings_.players_of(operation))];
     const alias::HeapObject& channel = operations_.analysis().heap().object_at(operation.channels.front());
     if (channel.maker != alias::no_instance && calls.runs_at_most_once(channel.maker, channel.site) &&
         is_started_repeatedly(operations_, calls, member.root)) {

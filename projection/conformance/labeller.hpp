@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
+
 #include "projection/conformance/contract.hpp"
 #include "static/role/operations.hpp"
 
 namespace chanwatch::protocol {
 
 // Tells which of a protocol's labels an operation in the source has.
-class Reader {
+class Labeller {
  public:
   struct Reading {
     Labels labels;              // Of a message, or of closing the channel.
@@ -15,7 +17,7 @@ class Reader {
   };
 
   // Also makes the receives expect every type that names a label.
-  Reader(const Contract& contract, role::Operations& operations);
+  Labeller(const Contract& contract, role::Operations& operations);
 
   Reading of_message(const role::Operation& operation, ir::TypeId held) const;
   Reading of_closing(const role::Operation& operation) const;
@@ -35,5 +37,14 @@ class Reader {
   std::set<ir::TypeId> carriers_;
   std::vector<std::vector<const role::Operation*>> sends_;
 };
+
+inline std::string brief(const role::Operations& operations, const role::Operation& operation) {
+  return brief(operations.position_of(operation.instance, operation.line));
+}
+
+template <typename Items>
+bool overlap(const Items& some, const Items& others) {
+  return std::ranges::find_first_of(some, others) != some.end();
+}
 
 }  // namespace chanwatch::protocol

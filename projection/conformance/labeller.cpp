@@ -1,10 +1,10 @@
-#include "projection/scribble/reader.hpp"
+#include "projection/conformance/labeller.hpp"
 
 #include <algorithm>
 
 namespace chanwatch::protocol {
 
-Reader::Reader(const Contract& contract, role::Operations& operations)
+Labeller::Labeller(const Contract& contract, role::Operations& operations)
     : contract_(contract), operations_(operations), sends_(contract.labels.size()) {
   const ir::Program& program = operations.program();
   std::set<ir::TypeId> sent;
@@ -49,7 +49,7 @@ Reader::Reader(const Contract& contract, role::Operations& operations)
 }
 
 template <typename Read>
-Reader::Reading Reader::by_each_name(const role::Operation& operation, Read read) const {
+Labeller::Reading Labeller::by_each_name(const role::Operation& operation, Read read) const {
   std::set<Labels> meanings;
   for (const role::Channel channel : operation.channels) {
     meanings.insert(read(operations_.name_of(channel)));
@@ -59,7 +59,7 @@ Reader::Reading Reader::by_each_name(const role::Operation& operation, Read read
   return reading;
 }
 
-Reader::Reading Reader::of_message(const role::Operation& operation, ir::TypeId held) const {
+Labeller::Reading Labeller::of_message(const role::Operation& operation, ir::TypeId held) const {
   const std::string dynamic_type = operations_.name_of_type(held);
   const std::string element_type = operations_.name_of_type(operation.element);
   Reading reading = by_each_name(operation, [&](const std::string& made_as) {
@@ -72,7 +72,7 @@ Reader::Reading Reader::of_message(const role::Operation& operation, ir::TypeId 
   return reading;
 }
 
-Reader::Reading Reader::of_closing(const role::Operation& operation) const {
+Labeller::Reading Labeller::of_closing(const role::Operation& operation) const {
   const bool is_only_closed = operations_.on(operation.channels, Action::Send).empty();
   return by_each_name(operation, [&](const std::string& made_as) {
     const Contract::Closing closing =
@@ -81,14 +81,14 @@ Reader::Reading Reader::of_closing(const role::Operation& operation) const {
   });
 }
 
-bool Reader::is_exempt(const role::Operation& operation) const {
+bool Labeller::is_exempt(const role::Operation& operation) const {
   return std::ranges::all_of(operation.channels, [&](role::Channel channel) {
     const Labels* labels = contract_.labels_of({"", "", operations_.name_of(channel), operation.subject});
     return labels != nullptr && labels->empty();
   });
 }
 
-bool Reader::is_carrier(const role::Operation& operation) const {
+bool Labeller::is_carrier(const role::Operation& operation) const {
   const auto has_labels = [&](const role::Operation* send) {
     return std::ranges::any_of(send->types, [&](ir::TypeId type) { return !of_message(*send, type).labels.empty(); });
   };
@@ -97,13 +97,13 @@ bool Reader::is_carrier(const role::Operation& operation) const {
           std::ranges::any_of(operations_.on(operation.channels, Action::Send), has_labels));
 }
 
-bool Reader::matters(const role::Operation& operation) const {
+bool Labeller::matters(const role::Operation& operation) const {
   return has_label(operation) || (operation.action == Action::Close &&
                                   std::ranges::any_of(operations_.on(operation.channels, Action::Send),
                                                       [&](const role::Operation* send) { return has_label(*send); }));
 }
 
-bool Reader::has_label(const role::Operation& operation) const {
+bool Labeller::has_label(const role::Operation& operation) const {
   if (operation.is_reflected) {
     return !operation.channels.empty();
   }
