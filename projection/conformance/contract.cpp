@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "static/go/library.hpp"
+
 namespace chanwatch::protocol {
 namespace {
 
@@ -57,7 +59,8 @@ const Labels* Contract::labels_of(const GoNames& names) const {
   }
   // A timer's channel is no message, even where a label is called time.
   for (const std::string_view name : {names.dynamic_type, names.element_type, names.made_as, names.used_as}) {
-    if (const Labels* found = name == "time.Time" ? nullptr : find(folded, folded_name(bare_name(name)))) {
+    const bool is_time = stdlib::type_named(name) == stdlib::Type::Time;
+    if (const Labels* found = is_time ? nullptr : find(folded, folded_name(bare_name(name)))) {
       return found;
     }
   }

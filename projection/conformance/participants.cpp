@@ -8,6 +8,7 @@
 #include "projection/conformance/casting.hpp"
 #include "projection/conformance/verify.hpp"
 #include "projection/synthesis/go_names.hpp"
+#include "static/go/library.hpp"
 #include "static/inference/call_graph.hpp"
 
 namespace chanwatch::protocol {
@@ -197,7 +198,7 @@ Participants::Naming Participants::name(const role::Move& move) const {
   const bool closes = move.kind == role::Move::Kind::Close || move.kind == role::Move::Kind::Closed;
   const std::string type =
       operations_.name_of_type(operation.is_dynamic && !carries_errors(operation) ? move.type : operation.element);
-  const bool is_declared = type.find('.') != std::string::npos && type != "time.Time";
+  const bool is_declared = type.find('.') != std::string::npos && stdlib::type_named(type) != stdlib::Type::Time;
   if (is_declared && !closes &&
       (operation.is_dynamic || type.starts_with("main.") || type.starts_with("*main.") ||
        type.find(operations_.program().name) != std::string::npos)) {

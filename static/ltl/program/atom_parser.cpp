@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "static/go/library.hpp"
 #include "static/ltl/program/atom_tokens.hpp"
 #include "static/ltl/program/atoms.hpp"
 
@@ -266,12 +267,13 @@ class AtomParser final : AtomTokens {
     return std::nullopt;
   }
 
-  bool is_sealed(ir::TypeId type) const { return types_.is_primitive(type) || types_[type].name == "time.Time"; }
+  bool is_time(ir::TypeId type) const { return stdlib::type_named(types_[type].name) == stdlib::Type::Time; }
+  bool is_sealed(ir::TypeId type) const { return types_.is_primitive(type) || is_time(type); }
 
   Term field(const Term& term) {
     const std::string name = content_of(peek());
-    if (term.sort == Sort::Place && types_.atomic_content(term.type) && name == "Load" && sees("(", 1) &&
-        sees(")", 2)) {
+    const bool loads = stdlib::method(stdlib::Type::AtomicBool, name).is(stdlib::Operation::AtomicLoad);
+    if (term.sort == Sort::Place && types_.atomic_content(term.type) && loads && sees("(", 1) && sees(")", 2)) {
       seek(mark() + 3);
       return value(term);
     }
@@ -326,7 +328,7 @@ class AtomParser final : AtomTokens {
       const ir::TypeId element = types_[argument.type].elem;
       atoms_.footprint.reads |= name == "len" ? Footprint::of_channel(element) : Footprint::of_end(element, true);
       atoms_.watches_buffers |= name == "len";
-      const bool is_timer = name != "closed" && types_[element].name == "time.Time";
+      const bool is_timer = name != "closed" && is_time(element);
       result.node = add({is_timer        ? Kind::Timer
                          : name == "cap" ? Kind::Capacity
                                          : Kind::Header,
