@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "projection/conformance/arrivals.hpp"
 #include "projection/conformance/casting.hpp"
 
 namespace chanwatch::protocol {
