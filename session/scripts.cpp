@@ -24,7 +24,7 @@ std::shared_ptr<const Script> script_of(Contract contract, const Contract& probe
     script.probed.push_back(roles & ~found);
     found |= roles;
   }
-  if (const protocol::RoleSet missing = contract.cast() & ~found; missing != 0) {
+  if (const protocol::RoleSet missing = contract.bound_roles() & ~found; missing != 0) {
     throw Error("the trace does not follow " + contract.roles[std::countr_zero(missing)].function,
                 "record with a --role for that function");
   }

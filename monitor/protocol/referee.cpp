@@ -70,7 +70,7 @@ void Referee::settle(std::uint64_t time) {
 
 void Referee::add_counts(Summary& summary) const {
   summary.sessions = plays_.sessions();
-  if (const protocol::RoleSet absent = contract_.cast() & ~plays_.seen(); absent != 0) {
+  if (const protocol::RoleSet absent = contract_.bound_roles() & ~plays_.seen(); absent != 0) {
     summary.blind_spots.push_back("no goroutine was seen to play " + contract_.names_of(absent));
   } else if (summary.sessions->messages == 0) {
     summary.blind_spots.push_back("no message was held to " + contract_.protocol);

@@ -52,7 +52,8 @@ class SendRules {
     const RoleSet readers = ends.roles & ~only(role_);
     auto step = std::ranges::find_if(steps, [&](auto* each) { return (readers & only(each->peer)) != 0; });
     if (step == steps.end() && ends.has_others) {
-      step = std::ranges::min_element(steps, {}, [&](auto* each) { return contract_.cast() & only(each->peer); });
+      step =
+          std::ranges::min_element(steps, {}, [&](auto* each) { return contract_.bound_roles() & only(each->peer); });
     }
     if (step == steps.end()) {
       const RoleSet peer = only(steps.front()->peer);
@@ -71,7 +72,7 @@ class SendRules {
     const bool may_come_back = (ends.roles & only(role_)) != 0 && !setting_.is_unbuffered;
     if (may_come_back || (readers & ~peer) != 0) {
       search_.doubt(move, contract_.names_of(ends.roles) + " may receive what it sends");
-    } else if (ends.has_others && (contract_.cast() & peer) != 0) {
+    } else if (ends.has_others && (contract_.bound_roles() & peer) != 0) {
       search_.doubt(move, "code that has no role may receive what it sends");
     } else if (!operation.is_open && std::ranges::any_of(operation.channels, is_unread)) {
       search_.doubt(move, "it may send on a channel that nobody reads");

@@ -91,7 +91,7 @@ RoleSet Contract::roles_of(std::string_view function) const {
   return found;
 }
 
-RoleSet Contract::cast() const {
+RoleSet Contract::bound_roles() const {
   RoleSet found = 0;
   for (std::uint32_t role = 0; role < roles.size(); ++role) {
     found |= roles[role].function.empty() ? 0 : only(role);

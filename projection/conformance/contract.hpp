@@ -53,7 +53,7 @@ struct Contract {
   const Labels* labels_of(const GoNames& names) const;  // Null if nothing says. Empty if it is no message.
   Closing closing_of(const GoNames& names) const;
   RoleSet roles_of(std::string_view function) const;
-  RoleSet cast() const;  // The roles that have functions.
+  RoleSet bound_roles() const;  // The roles that have functions.
   bool is_bound(std::uint32_t role) const { return !roles[role].function.empty(); }
   bool is_left_to_others(bool sends, std::uint32_t label) const;  // A role with no function has such a step.
   Labels all_labels() const;

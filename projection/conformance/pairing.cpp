@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "projection/conformance/arrivals.hpp"
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 
 namespace chanwatch::protocol {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 #include "projection/conformance/verify.hpp"
 #include "projection/synthesis/go_names.hpp"
 #include "static/go/library.hpp"
@@ -164,7 +164,7 @@ std::vector<Participants::Member> Participants::chosen(role::Operations& operati
       throw Error("--role " + assignment + " names no role", "write it as --role Seller=main.seller, 64 times at most");
     }
     contract.roles.push_back({name});
-    cast_role(contract, assignment);
+    bind_role(contract, assignment);
   }
   const role::Troupe::Roots roots = find_roots(contract, operations);
   std::vector<Member> members;

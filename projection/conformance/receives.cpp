@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 
 namespace chanwatch::protocol {
 
@@ -46,7 +46,7 @@ void ReceiveRules::check_senders(const Move& move) {
         move.is_guess ? !send->is_reflected && !setting_.operations.flow().is_never_nil({send->instance, send->message})
                       : move.type == ir::none || std::ranges::count(send->types, move.type) != 0;
     if (may_send_it && setting_.bindings.is_run_by_others(*send) &&
-        !may_yet(contract_, contract_.roles[role_].start, false, ~contract_.cast())) {
+        !may_yet(contract_, contract_.roles[role_].start, false, ~contract_.bound_roles())) {
       search_.doubt(move, fmt::format("code that has no role may send it {}, at {}", search_.read(move).text,
                                       brief(setting_.operations, *send)));
     }

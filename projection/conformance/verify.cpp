@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "base/printable.hpp"
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 #include "projection/conformance/conformance.hpp"
 #include "projection/conformance/pairing.hpp"
 
@@ -165,7 +165,7 @@ CheckReport verify_roles(const Protocol& protocol, const Contract& contract, rol
 
   CheckReport report;
   CheckSummary& summary = report.summary;
-  const std::string unbound = contract.names_of(~contract.cast());
+  const std::string unbound = contract.names_of(~contract.bound_roles());
   for (Role role = 0; role < contract.roles.size(); ++role) {
     if (!contract.is_bound(role)) {
       continue;

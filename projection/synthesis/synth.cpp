@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/printable.hpp"
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 #include "projection/conformance/verify.hpp"
 #include "projection/scribble/check.hpp"
 #include "projection/scribble/print.hpp"
@@ -26,7 +26,7 @@ std::string obstacle_to(const std::string& text, role::Operations& operations, c
     const Library library(make_source("the protocol", text), {});
     const Protocol protocol = check(library.main(), library.main().module.protocols.front(), {0, most_states}).protocol;
     Contract contract = contract_of(protocol);
-    std::ranges::for_each(roles, std::bind_front(cast_role, std::ref(contract)));
+    std::ranges::for_each(roles, std::bind_front(bind_role, std::ref(contract)));
     std::ranges::for_each(labels, std::bind_front(map_label, std::ref(contract)));
     const CheckReport report = verify(protocol, contract, operations, most_states);
     if (!report.findings.empty()) {

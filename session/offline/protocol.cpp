@@ -7,7 +7,7 @@
 
 #include "base/printable.hpp"
 #include "projection/automata/render.hpp"
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 #include "projection/scribble/check.hpp"
 #include "projection/scribble/print.hpp"
 #include "projection/synthesis/go_api.hpp"
@@ -190,7 +190,7 @@ protocol::Contract cast_contract(const protocol::Protocol& whole, const Casting&
     throw Error("no function is given for any role of " + whole.name.text,
                 fmt::format("add --role {}=main.FUNCTION, and likewise for the others", whole.roles.front()));
   }
-  std::ranges::for_each(casting.roles, std::bind_front(protocol::cast_role, std::ref(contract)));
+  std::ranges::for_each(casting.roles, std::bind_front(protocol::bind_role, std::ref(contract)));
   std::ranges::for_each(casting.labels, std::bind_front(protocol::map_label, std::ref(contract)));
   std::ranges::for_each(casting.not_messages, std::bind_front(protocol::exempt, std::ref(contract)));
   return contract;

@@ -7,7 +7,7 @@
 
 #include "monitor/monitor.hpp"
 #include "monitor/protocol/script.hpp"
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 #include "projection/scribble/check.hpp"
 
 namespace chanwatch {

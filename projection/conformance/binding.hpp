@@ -9,7 +9,7 @@ namespace chanwatch::protocol {
 Contract contract_of(const Protocol& protocol);
 
 // These take the user's words, and throw Error if the protocol has no place for them.
-void cast_role(Contract& contract, const std::string& assignment);  // ROLE=FUNCTION
+void bind_role(Contract& contract, const std::string& assignment);  // ROLE=FUNCTION
 void map_label(Contract& contract, const std::string& assignment);  // LABEL=NAME
 void exempt(Contract& contract, const std::string& name);           // A type or channel that is no message.
 

@@ -1,4 +1,4 @@
-#include "projection/conformance/casting.hpp"
+#include "projection/conformance/binding.hpp"
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
@@ -106,7 +106,7 @@ Contract contract_of(const Protocol& protocol) {
   return contract;
 }
 
-void cast_role(Contract& contract, const std::string& assignment) {
+void bind_role(Contract& contract, const std::string& assignment) {
   auto [name, function] = sides_of(assignment, "--role", "Seller=main.seller");
   const auto role = std::ranges::find(contract.roles, name, &Contract::Role::name);
   if (role == contract.roles.end()) {
