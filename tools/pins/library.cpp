@@ -10,7 +10,7 @@
 
 #include "static/go/reader.hpp"
 #include "static/ltl/program/pins.hpp"
-#include "static/ltl/program/races.hpp"
+#include "static/ltl/program/running/races.hpp"
 #include "tools/pins/ltsmin.hpp"
 
 namespace chanwatch::data {

@@ -1,6 +1,6 @@
 #include "static/ltl/program/atoms.hpp"
 
-#include "static/ltl/program/state.hpp"
+#include "static/ltl/program/running/state.hpp"
 
 namespace chanwatch::data {
 namespace {

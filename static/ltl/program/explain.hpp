@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/check_report.hpp"
-#include "static/ltl/program/verify.hpp"
+#include "static/ltl/program/searching/verify.hpp"
 
 namespace chanwatch::data {
 

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/printable.hpp"
-#include "static/ltl/program/space.hpp"
+#include "static/ltl/program/searching/space.hpp"
 #include "static/ltl/program/wording.hpp"
 
 namespace chanwatch::data {

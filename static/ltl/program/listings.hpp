@@ -3,7 +3,7 @@
 #include <iosfwd>
 
 #include "static/checker/checker.hpp"
-#include "static/ltl/program/stepper.hpp"
+#include "static/ltl/program/running/stepper.hpp"
 
 namespace chanwatch::data {
 

@@ -1,7 +1,7 @@
 // A value whose time Go leaves open has a register that says whether it has been evaluated.
 #include <utility>
 
-#include "static/ltl/program/lowering.hpp"
+#include "static/ltl/program/compiling/lowering.hpp"
 
 namespace chanwatch::data {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "static/ltl/program/compiler.hpp"
+#include "static/ltl/program/compiling/compiler.hpp"
 
 namespace chanwatch::data {
 

@@ -2,7 +2,7 @@
 
 #include "report/finding.hpp"
 #include "static/ltl/program/atoms.hpp"
-#include "static/ltl/program/store.hpp"
+#include "static/ltl/program/running/store.hpp"
 
 namespace chanwatch::data {
 

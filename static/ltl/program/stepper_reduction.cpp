@@ -1,7 +1,7 @@
 #include <bit>
 
-#include "static/ltl/program/capacity.hpp"
-#include "static/ltl/program/stepper.hpp"
+#include "static/ltl/program/running/capacity.hpp"
+#include "static/ltl/program/running/stepper.hpp"
 
 namespace chanwatch::data {
 namespace {

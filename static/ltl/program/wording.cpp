@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
-#include "static/ltl/program/capacity.hpp"
+#include "static/ltl/program/running/capacity.hpp"
 
 namespace chanwatch::data {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "static/ltl/program/stepper.hpp"
+#include "static/ltl/program/running/stepper.hpp"
 
 // Values and moves, in the source's terms.
 namespace chanwatch::data {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "static/ltl/program/verify.hpp"
+#include "static/ltl/program/searching/verify.hpp"
 
 namespace chanwatch::data {
 
