@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
+
+#include "static/go/data_flow.hpp"
 
 namespace chanwatch::termination {
 namespace {
@@ -25,10 +28,10 @@ std::vector<Test> tests_of(const Subject& subject) {
     const ir::Block& block = subject.function.blocks[id];
     for (std::size_t way = 0; way < block.next.size(); ++way) {
       // After its last case a select has a panic with no line, which cannot happen.
-      const ir::Block& next = subject.function.blocks[block.next[way]];
-      const bool is_unmatched = subject[next.end - 1].op == Op::Panic && subject[next.end - 1].line == 0;
+      const ir::Value& last = ir::terminator(subject.function, block.next[way]);
+      const bool is_unmatched = last.op == Op::Panic && last.line == 0;
       if (!subject.loop.contains(block.next[way]) && !is_unmatched) {
-        tests.push_back({id, subject[block.end - 1].operands[0], way == 1});
+        tests.push_back({id, as<ir::If>(subject[block.end - 1]).condition, way == 1});
       }
     }
   }
@@ -60,8 +63,8 @@ class Counting {
     if (overshoot == 0 || (subject_.options.unbounded && measure.is_wide_signed())) {
       return true;
     }
-    if (subject_.is_builtin(bound, "len")) {
-      const Measure length = subject_.measure_of(subject_[bound].operands[1]);
+    if (const ValueId measured = subject_.measured_by(bound); measured != ir::none) {
+      const Measure length = subject_.measure_of(measured);
       return direction < 0 || (length.kind == Measure::Kind::Length && length.bits < measure.bits);
     }
     const std::optional<std::int64_t> limit = subject_.integer_of(bound);
@@ -78,21 +81,22 @@ class Counting {
     if (!subject_.is_inside(id) || subject_.measure_of(id).kind != Measure::Kind::Integer) {
       return std::nullopt;
     }
-    if (value.op == Op::Phi && subject_.nest.block_of(id) == loop_.header) {
+    if (value.op == Op::Phi && subject_.block_of(id) == loop_.header) {
       return Offset{id};
     }
-    if (value.op == Op::Load && subject_.cell_at(value.operands[0]) != ir::none) {
-      return content_of(subject_.cell_at(value.operands[0]), subject_.nest.block_of(id), id);
+    if (const ValueId cell = subject_.cell_read_by(id); cell != ir::none) {
+      return content_of(cell, subject_.block_of(id), id);
     }
-    if (value.op != Op::BinOp || (value.texts[0] != "+" && value.texts[0] != "-")) {
+    const auto sum = as_if<ir::BinOp>(value);
+    if (!sum || (sum->op != ir::Operator::Add && sum->op != ir::Operator::Subtract)) {
       return std::nullopt;
     }
-    const std::optional<std::int64_t> amount = subject_.integer_of(value.operands[1]);
-    std::optional<Offset> offset = offset_of(value.operands[0]);
+    const std::optional<std::int64_t> amount = subject_.integer_of(sum->y);
+    std::optional<Offset> offset = offset_of(sum->x);
     if (!offset || !amount || *amount > largest_step || *amount < -largest_step) {
       return std::nullopt;
     }
-    offset->by += value.texts[0] == "+" ? *amount : -*amount;
+    offset->by += sum->op == ir::Operator::Add ? *amount : -*amount;
     return offset;
   }
 
@@ -100,7 +104,7 @@ class Counting {
   std::optional<Offset> content_of(ValueId cell, BlockId block, ValueId before) const {
     const ValueId write = subject_.last_write(cell, block, before);
     return write == ir::none                 ? Offset{cell}
-           : subject_[write].op == Op::Store ? offset_of(subject_[write].operands[1])
+           : subject_[write].op == Op::Store ? offset_of(as<ir::Store>(subject_[write]).value)
                                              : std::nullopt;
   }
 
@@ -110,17 +114,15 @@ class Counting {
     if (subject_.cell_at(counter) != ir::none) {
       const BlockId latch = loop_.latches[0];
       const auto writes_early = [&](ValueId id) {
-        return subject_.cell_written_by(id) == counter && subject_.nest.block_of(id) != latch;
+        return subject_.cell_written_by(id) == counter && subject_.block_of(id) != latch;
       };
       if (!ends_each_round(latch) || std::ranges::any_of(subject_.instructions(loop_), writes_early)) {
         return std::nullopt;
       }
       ends.push_back(content_of(counter, latch, subject_.function.blocks[latch].end));
     } else {
-      for (std::size_t way = 0; way < subject_[counter].operands.size(); ++way) {
-        if (loop_.contains(subject_[counter].numbers[way])) {
-          ends.push_back(offset_of(subject_[counter].operands[way]));
-        }
+      for (const BlockId latch : loop_.latches) {
+        ends.push_back(offset_of(as<ir::Phi>(subject_[counter]).from(latch)));
       }
     }
     const bool agree = ends[0] && ends[0]->counter == counter && std::ranges::count(ends, ends[0]) == std::ssize(ends);
@@ -128,7 +130,7 @@ class Counting {
   }
 
   bool ends_each_round(BlockId latch) const {
-    return loop_.latches.size() == 1 && subject_.nest.innermost(latch) == &loop_;
+    return loop_.latches.size() == 1 && subject_.flow.innermost(latch) == &loop_;
   }
 
   const Subject& subject_;
@@ -136,17 +138,17 @@ class Counting {
 };
 
 std::string counted_by(const Subject& subject, const Test& test) {
-  const ir::Value& comparison = subject[test.condition];
-  if (comparison.op != Op::BinOp || (comparison.texts[0][0] != '<' && comparison.texts[0][0] != '>')) {
+  using enum ir::Operator;
+  const auto comparison = as_if<ir::BinOp>(subject[test.condition]);
+  if (!comparison || !ir::is_comparison(comparison->op) || comparison->op == Equal || comparison->op == NotEqual) {
     return {};
   }
-  const bool strict = (comparison.texts[0].size() == 1) == test.stays_if;
-  const int direction = (comparison.texts[0][0] == '<') == test.stays_if ? 1 : -1;
+  const ir::Operator stays = test.stays_if ? comparison->op : ir::negated(comparison->op);
+  const bool strict = stays == Less || stays == Greater;
+  const int direction = stays == Less || stays == LessEqual ? 1 : -1;
   const Counting counting(subject);
-  for (const int side : {0, 1}) {
-    const ValueId value = comparison.operands[side];
-    const ValueId bound = comparison.operands[1 - side];
-    const int towards = side == 0 ? direction : -direction;
+  for (const auto& [value, bound, towards] :
+       {std::tuple(comparison->x, comparison->y, direction), std::tuple(comparison->y, comparison->x, -direction)}) {
     if (counting.reaches(value, bound, towards, strict)) {
       const std::string counter = counting.counter_of(value);
       return fmt::format("{} counts {} to {}", counter.starts_with("range") || counter[0] == '<' ? "it" : counter,
@@ -157,23 +159,22 @@ std::string counted_by(const Subject& subject, const Test& test) {
 }
 
 std::string ranged_by(const Subject& subject, const Test& test) {
-  const ir::Value& more = subject[test.condition];
-  if (!test.stays_if || more.op != Op::Extract || more.numbers[0] != 0 || subject[more.operands[0]].op != Op::Next ||
-      subject.nest.block_of(more.operands[0]) != subject.loop.header) {
+  const auto more = as_if<ir::Extract>(subject[test.condition]);
+  if (!test.stays_if || !more || more->index != 0 || subject[more->tuple].op != Op::Next ||
+      subject.block_of(more->tuple) != subject.loop.header) {
     return {};
   }
-  const ValueId entry = more.operands[0];
-  const ValueId collection = subject[subject[entry].operands[0]].operands[0];
+  const ValueId collection = as<ir::Range>(subject[as<ir::Next>(subject[more->tuple]).range]).collection;
   // Go may visit an entry that is added on the way.
   const auto adds = [&](ValueId id) {
     if (subject[id].op != Op::MapUpdate) {
       return false;
     }
-    const ValueId map = subject[id].operands[0];
-    const ir::Value& key = subject[subject[id].operands[1]];
+    const ValueId map = as<ir::MapUpdate>(subject[id]).map;
+    const auto key = as_if<ir::Extract>(subject[as<ir::MapUpdate>(subject[id]).key]);
     const bool is_another = map != collection && subject[map].op == Op::MakeMap && subject[collection].op == Op::Param;
     return subject.type_of(map).underlying == subject.type_of(collection).underlying && !is_another &&
-           !(key.op == Op::Extract && key.operands[0] == entry && key.numbers[0] == 1);
+           !(key && key->tuple == more->tuple && key->index == 1);
   };
   return std::ranges::any_of(subject.instructions(subject.loop), adds)
              ? ""
@@ -182,12 +183,13 @@ std::string ranged_by(const Subject& subject, const Test& test) {
 
 bool may_crash(const Subject& subject, ValueId id) {
   const ir::Value& value = subject[id];
-  const bool indexes = value.op == Op::Index || value.op == Op::IndexAddr || value.op == Op::Slice;
-  const bool varies =
-      std::ranges::any_of(value.operands.begin() + (indexes ? 1 : 0), value.operands.end(),
-                          [&](ValueId each) { return each != ir::none && subject[each].op != Op::Const; });
-  return (indexes && (varies || subject.measure_of(value.operands[0]).kind == Measure::Kind::Length)) ||
-         subject.returns(id) != Returns::Always;
+  if (value.op != Op::Index && value.op != Op::IndexAddr && value.op != Op::Slice) {
+    return subject.returns(id) != Returns::Always;
+  }
+  return std::ranges::any_of(ir::uses_in(value), [&](const ir::Use& use) {
+    return use.usage == ir::Usage::Base ? subject.measure_of(use.value).kind == Measure::Kind::Length
+                                        : subject[use.value].op != Op::Const;
+  });
 }
 
 std::string obstacle_behind(const Subject& subject, ValueId id, std::set<ValueId>& seen) {
@@ -205,7 +207,7 @@ std::string obstacle_behind(const Subject& subject, ValueId id, std::set<ValueId
     case Op::Invoke:
       return fmt::format("its end depends on the call on line {}", value.line);
     case Op::Load:
-      if (subject.cell_at(value.operands[0]) != ir::none) {
+      if (subject.cell_read_by(id) != ir::none) {
         return {};
       }
       [[fallthrough]];
@@ -214,7 +216,7 @@ std::string obstacle_behind(const Subject& subject, ValueId id, std::set<ValueId
     default:
       break;
   }
-  for (const ValueId operand : value.operands) {
+  for (const ValueId operand : value.uses()) {
     if (std::string obstacle = obstacle_behind(subject, operand, seen); !obstacle.empty()) {
       return obstacle;
     }

@@ -17,15 +17,15 @@ using z3::expr;
 
 constexpr unsigned effort_of_a_query = 3'000'000;  // In Z3's own units.
 constexpr int most_queries = 400;
-constexpr std::size_t most_of_each = 6;  // Variables, inputs and constants that guesses are made from.
+constexpr std::size_t most_of_each = 6;  // Variables, inputs and constants that candidates are made from.
 constexpr std::size_t most_components = 4;
-constexpr std::size_t most_suspicions = 24;
+constexpr std::size_t most_start_conditions = 24;
 // A rank stays above minus this. A floor of a type's own would "prove" that counting ends, after centuries.
 constexpr std::int64_t rank_floor = std::int64_t{1} << 48;
 
 struct OutOfEffort {};
 
-struct Guess {
+struct Candidate {
   const Loop* loop;
   expr now;
   expr first;
@@ -45,7 +45,7 @@ struct Part {
 };
 using Form = std::vector<Part>;
 
-// The terms in one round. Rounding only costs a guess: the solver has the last word.
+// The terms in one round. A rounding error only loses a form, since the solver checks each.
 struct Sample {
   std::vector<long double> value;
   std::vector<long double> change;
@@ -121,7 +121,7 @@ class Prover {
     starts_ = at_start;
     own_ = first_few(own_);
     inputs_ = first_few(round_.inputs);
-    make_guesses(subject.nest);
+    make_candidates(subject.flow);
     learn_invariants();
   }
 
@@ -150,20 +150,20 @@ class Prover {
 
   // A witness, if every run that finishes one round goes on for ever.
   std::optional<std::string> always_diverges() {
-    const std::optional<z3::model> first = modest_model_of(starts_ && repeats_);
-    std::vector<Guess> kept = own_guesses_;
-    while (first && refute(kept, starts_ && repeats_, &Guess::next)) {
+    const std::optional<z3::model> first = small_model_of(starts_ && repeats_);
+    std::vector<Candidate> kept = own_candidates_;
+    while (first && refute(kept, starts_ && repeats_, &Candidate::next)) {
     }
-    return first && traps(std::move(kept)) ? std::optional(witness(*first)) : std::nullopt;
+    return first && is_recurrent(std::move(kept)) ? std::optional(witness(*first)) : std::nullopt;
   }
 
   // A witness, if some run does.
   std::optional<std::string> may_diverge() {
-    for (const expr& suspicion : suspicions()) {
-      if (const std::optional<z3::model> first = modest_model_of(starts_ && repeats_ && suspicion)) {
-        std::vector<Guess> kept = own_guesses_;
-        std::erase_if(kept, [&](const Guess& guess) { return !first->eval(guess.now, true).is_true(); });
-        if (traps(std::move(kept))) {
+    for (const expr& condition : start_conditions()) {
+      if (const std::optional<z3::model> first = small_model_of(starts_ && repeats_ && condition)) {
+        std::vector<Candidate> kept = own_candidates_;
+        std::erase_if(kept, [&](const Candidate& candidate) { return !first->eval(candidate.now, true).is_true(); });
+        if (is_recurrent(std::move(kept))) {
           return witness(*first);
         }
       }
@@ -188,11 +188,11 @@ class Prover {
   }
 
   // With small numbers if it can, as people will read them.
-  std::optional<z3::model> modest_model_of(const expr& condition) {
-    constexpr int modest = 12;
+  std::optional<z3::model> small_model_of(const expr& condition) {
+    constexpr int limit = 12;
     z3::expr_vector small(context_);
     for (const Term& term : rank_terms()) {
-      small.push_back(term.now >= -modest && term.now <= modest);
+      small.push_back(term.now >= -limit && term.now <= limit);
     }
     const std::optional<z3::model> model = model_of(condition && z3::mk_and(small));
     return model ? model : model_of(condition);
@@ -222,8 +222,8 @@ class Prover {
     return relations;
   }
 
-  void make_guesses(const LoopNest& nest) {
-    for (const Loop& loop : nest.loops()) {
+  void make_candidates(const ir::ControlFlow& flow) {
+    for (const Loop& loop : flow.loops()) {
       z3::expr_vector now(context_);
       z3::expr_vector first(context_);
       z3::expr_vector next(context_);
@@ -244,47 +244,49 @@ class Prover {
                          {value <= 0, value >= 0, value < 0, value > 0, value == round_.greatest(input.measure)});
       }
       for (expr& relation : relations) {
-        guesses_.push_back({&loop, relation, relation.substitute(now, first), relation.substitute(now, next)});
+        candidates_.push_back({&loop, relation, relation.substitute(now, first), relation.substitute(now, next)});
         if (&loop == &loop_) {
-          own_guesses_.push_back(guesses_.back());
+          own_candidates_.push_back(candidates_.back());
         }
       }
     }
   }
 
-  expr all_of(const std::vector<Guess>& guesses, expr Guess::* when) const {
+  expr all_of(const std::vector<Candidate>& candidates, expr Candidate::* when) const {
     z3::expr_vector parts(context_);
-    for (const Guess& guess : guesses) {
-      parts.push_back(guess.*when);
+    for (const Candidate& candidate : candidates) {
+      parts.push_back(candidate.*when);
     }
     return z3::mk_and(parts);
   }
 
-  // Drops the guesses that one model of the premise makes false. Returns whether there was such a model.
-  bool refute(std::vector<Guess>& guesses, const expr& premise, expr Guess::* when) {
-    const std::optional<z3::model> model = model_of(premise && !all_of(guesses, when));
-    return model &&
-           std::erase_if(guesses, [&](const Guess& guess) { return !model->eval(guess.*when, true).is_true(); }) != 0;
+  // Drops the candidates that one model of the premise makes false. Returns whether there was such a model.
+  bool refute(std::vector<Candidate>& candidates, const expr& premise, expr Candidate::* when) {
+    const std::optional<z3::model> model = model_of(premise && !all_of(candidates, when));
+    return model && std::erase_if(candidates, [&](const Candidate& candidate) {
+                      return !model->eval(candidate.*when, true).is_true();
+                    }) != 0;
   }
 
-  // Inner and outer loops lean on each other's invariants, so all are narrowed together until a pass drops nothing.
+  // Inner and outer loops rely on each other's invariants, so all are narrowed together until a pass drops nothing.
   void learn_invariants() {
-    std::map<BlockId, std::vector<Guess>> by_header;
-    for (const Guess& guess : guesses_) {
-      by_header[guess.loop->header].push_back(guess);
+    std::map<BlockId, std::vector<Candidate>> by_header;
+    for (const Candidate& candidate : candidates_) {
+      by_header[candidate.loop->header].push_back(candidate);
     }
     const auto assumed = [&] {
       z3::expr_vector parts(context_);
-      for (const auto& [header, guesses] : by_header) {
-        parts.push_back(z3::implies(round_.running({header}), all_of(guesses, &Guess::now)));
+      for (const auto& [header, candidates] : by_header) {
+        parts.push_back(z3::implies(round_.running({header}), all_of(candidates, &Candidate::now)));
       }
       return z3::mk_and(parts);
     };
     for (bool dropped = true; dropped;) {
       dropped = false;
-      for (auto& [header, guesses] : by_header) {
-        while (!guesses.empty() && (refute(guesses, assumed() && round_.entered(*guesses[0].loop), &Guess::first) ||
-                                    refute(guesses, assumed() && round_.repeats(*guesses[0].loop), &Guess::next))) {
+      for (auto& [header, candidates] : by_header) {
+        while (!candidates.empty() &&
+               (refute(candidates, assumed() && round_.entered(*candidates[0].loop), &Candidate::first) ||
+                refute(candidates, assumed() && round_.repeats(*candidates[0].loop), &Candidate::next))) {
           dropped = by_header.size() > 1;
         }
       }
@@ -292,17 +294,17 @@ class Prover {
     solver_.add(assumed());
   }
 
-  // Whether those of the guesses that rounds preserve leave no way out.
-  bool traps(std::vector<Guess> guesses) {
-    while (!model_of(all_of(guesses, &Guess::now) && round_.leaves)) {
-      if (!refute(guesses, all_of(guesses, &Guess::now) && repeats_, &Guess::next)) {
+  // Whether those of the candidates that rounds preserve leave no way out.
+  bool is_recurrent(std::vector<Candidate> candidates) {
+    while (!model_of(all_of(candidates, &Candidate::now) && round_.leaves)) {
+      if (!refute(candidates, all_of(candidates, &Candidate::now) && repeats_, &Candidate::next)) {
         return true;
       }
     }
     return false;
   }
 
-  std::vector<expr> suspicions() const {
+  std::vector<expr> start_conditions() const {
     z3::expr_vector still(context_);
     std::vector<expr> found;
     for (const Variable& variable : own_) {
@@ -321,7 +323,7 @@ class Prover {
       }
     }
     found.insert(found.begin(), z3::mk_and(still));
-    found.erase(found.begin() + std::min(found.size(), most_suspicions), found.end());
+    found.erase(found.begin() + std::min(found.size(), most_start_conditions), found.end());
     return found;
   }
 
@@ -352,7 +354,7 @@ class Prover {
     for (const Input& input : inputs_) {
       terms.push_back({input.name, input.value, input.value});
     }
-    const auto magnitude = [](const expr& value) { return z3::ite(value >= 0, value, -value); };
+
     for (const Variable& variable : own_) {
       if (variable.measure.is_signed) {
         terms.push_back({"|" + variable.name + "|", magnitude(variable.now), magnitude(variable.next)});
@@ -417,8 +419,8 @@ class Prover {
   expr starts_;  // This is the first round.
   std::vector<Variable> own_;
   std::vector<Input> inputs_;
-  std::vector<Guess> guesses_;
-  std::vector<Guess> own_guesses_;
+  std::vector<Candidate> candidates_;
+  std::vector<Candidate> own_candidates_;
   int queries_ = 0;
 };
 
@@ -432,9 +434,9 @@ Judgement decide(z3::context& context, const Subject& subject) {
   if (const auto witness = exact.always_diverges()) {
     return {.verdict = Verdict::Diverges, .reason = *witness + " it never ends"};
   }
-  std::optional<Prover> patient;
+  std::optional<Prover> without_counting;
   if (!unbounded) {
-    if (const auto witness = patient.emplace(context, subject, Overflow::NotByCounting).always_diverges()) {
+    if (const auto witness = without_counting.emplace(context, subject, Overflow::NotByCounting).always_diverges()) {
       return {.verdict = Verdict::Diverges, .reason = *witness + " it never ends" + by_overflow};
     }
     if (const auto ranking = Prover(context, subject, Overflow::Never).rank()) {
@@ -444,7 +446,7 @@ Judgement decide(z3::context& context, const Subject& subject) {
   if (const auto witness = exact.may_diverge()) {
     return {.verdict = Verdict::MayDiverge, .reason = *witness + " it never ends"};
   }
-  if (const auto witness = patient ? patient->may_diverge() : std::nullopt) {
+  if (const auto witness = without_counting ? without_counting->may_diverge() : std::nullopt) {
     return {.verdict = Verdict::MayDiverge, .reason = *witness + " it never ends" + by_overflow};
   }
   return {};

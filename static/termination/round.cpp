@@ -6,6 +6,7 @@
 namespace chanwatch::termination {
 namespace {
 
+using ir::BuiltinName;
 using ir::Op;
 using ir::ValueId;
 using z3::expr;
@@ -19,8 +20,9 @@ expr remembered(std::map<Key, expr>& known, const Key& key, Make make) {
   return found != known.end() ? found->second : known.emplace(key, make()).first->second;
 }
 
+bool divides(ir::Operator op) { return op == ir::Operator::Divide || op == ir::Operator::Remainder; }
+
 expr flag(const expr& condition) { return z3::ite(condition, condition.ctx().int_val(1), condition.ctx().int_val(0)); }
-expr magnitude(const expr& value) { return z3::ite(value >= 0, value, -value); }
 
 }  // namespace
 
@@ -28,7 +30,7 @@ Round::Round(z3::context& context, const Subject& subject, Overflow overflow)
     : facts(context), leaves(context.bool_val(false)), context_(context), subject_(subject), overflow_(overflow) {
   z3::expr_vector ways(context);
   for (const BlockId block : subject.loop.blocks) {
-    ways.push_back(reach(block) && !survives(block));
+    ways.push_back(reach(block) && !completes(block));
     for (const BlockId next : subject.function.blocks[block].next) {
       const expr taken = edge(block, next);
       if (!subject.loop.contains(next)) {
@@ -41,7 +43,7 @@ Round::Round(z3::context& context, const Subject& subject, Overflow overflow)
   for (std::size_t done = 0; done < variables.size(); ++done) {
     Variable& variable = variables[done];
     const BlockId header = variable.loop->header;
-    const expr first = merge(subject.nest.entries(header), header, variable.source);
+    const expr first = merge(subject.entries(header), header, variable.source);
     const expr next = merge(variable.loop->latches, header, variable.source);
     variable.first = first;
     variable.next = next;
@@ -76,7 +78,7 @@ expr Round::wrap(const expr& exact, Measure measure, bool counts) const {
 
 expr Round::entered(const Loop& loop) {
   z3::expr_vector ways(context_);
-  for (const BlockId from : subject_.nest.entries(loop.header)) {
+  for (const BlockId from : subject_.entries(loop.header)) {
     ways.push_back(edge(from, loop.header));
   }
   return loop.header == 0 ? context_.bool_val(true) : z3::mk_or(ways);
@@ -94,17 +96,17 @@ expr Round::repeats(const Loop& loop) {
 
 expr Round::reach(BlockId block) {
   return remembered(reached_, block, [&] {
-    const Loop* loop = subject_.nest.headed_by(block);
+    const Loop* loop = subject_.flow.headed_by(block);
     const expr arrives = entered({block});
     return loop == nullptr ? arrives : arrives && running(*loop);
   });
 }
 
-expr Round::survives(BlockId block) {
-  return remembered(survived_, block, [&] {
+expr Round::completes(BlockId block) {
+  return remembered(completed_, block, [&] {
     z3::expr_vector checks(context_);
     for (ValueId id = subject_.function.blocks[block].first; id < subject_.function.blocks[block].end; ++id) {
-      if (const expr check = survives_instruction(id); !check.is_true()) {
+      if (const expr check = completes_instruction(id); !check.is_true()) {
         checks.push_back(check);
       }
     }
@@ -112,29 +114,30 @@ expr Round::survives(BlockId block) {
   });
 }
 
-expr Round::survives_instruction(ValueId id) {
+expr Round::completes_instruction(ValueId id) {
   const ir::Value& value = subject_[id];
   const auto maybe = [&] { return any({Kind::Flag, 1}) == 1; };
-  const auto has_length = [&] { return subject_.measure_of(value.operands[0]).kind == Kind::Length; };
+  const auto has_length = [&] { return subject_.measure_of(as<ir::Part>(value).base).kind == Kind::Length; };
   if (value.op == Op::Index || value.op == Op::IndexAddr) {
+    const auto access = as<ir::IndexAccess>(value);
     // The compiler has checked a constant index into an array.
-    return has_length()                                  ? operand(id, 1) >= 0 && operand(id, 1) < operand(id, 0)
-           : subject_[value.operands[1]].op == Op::Const ? context_.bool_val(true)
-                                                         : operand(id, 1) >= 0 && maybe();
+    return has_length() ? read(id, access.index) >= 0 && read(id, access.index) < read(id, access.base)
+           : subject_[access.index].op == Op::Const ? context_.bool_val(true)
+                                                    : read(id, access.index) >= 0 && maybe();
   }
-  if (value.op == Op::Slice && (value.operands[1] != ir::none || value.operands[2] != ir::none)) {
-    const expr low = value.operands[1] == ir::none ? context_.int_val(0) : operand(id, 1);
+  if (const auto slice = as_if<ir::Slice>(value); slice && (slice->low != ir::none || slice->high != ir::none)) {
+    const expr low = slice->low == ir::none ? context_.int_val(0) : read(id, slice->low);
     if (!has_length()) {
       return low >= 0 && maybe();
     }
     // A slice may grow into its capacity.
-    const bool may_grow = value.operands[2] != ir::none && subject_.type_of(id).kind == ir::TypeKind::Slice;
-    const expr fits = low + number(id) <= operand(id, 0);
+    const bool may_grow = slice->high != ir::none && subject_.type_of(id).kind == ir::TypeKind::Slice;
+    const expr fits = low + number(id) <= read(id, slice->base);
     return low >= 0 && number(id) >= 0 && (may_grow ? fits || maybe() : fits);
   }
-  if (value.op == Op::BinOp && (value.texts[0] == "/" || value.texts[0] == "%") &&
-      subject_.measure_of(id).kind == Kind::Integer) {
-    return operand(id, 1) != 0;
+  if (const auto binary = as_if<ir::BinOp>(value);
+      binary && divides(binary->op) && subject_.measure_of(id).kind == Kind::Integer) {
+    return read(id, binary->y) != 0;
   }
   const Returns returns = subject_.returns(id);
   return returns == Returns::Maybe ? maybe() : context_.bool_val(returns == Returns::Always);
@@ -142,11 +145,11 @@ expr Round::survives_instruction(ValueId id) {
 
 expr Round::edge(BlockId from, BlockId to) {
   const ir::Block& block = subject_.function.blocks[from];
-  expr done = reach(from) && survives(from);
+  expr done = reach(from) && completes(from);
   if (block.next.size() != 2 || block.next[0] == block.next[1]) {
     return done;
   }
-  const expr holds = operand(block.end - 1, 0) != 0;
+  const expr holds = read(block.end - 1, as<ir::If>(subject_[block.end - 1]).condition) != 0;
   return done && (block.next[0] == to ? holds : !holds);
 }
 
@@ -154,10 +157,11 @@ expr Round::edge(BlockId from, BlockId to) {
 expr Round::merge(const std::vector<BlockId>& from, BlockId to, ValueId source) {
   std::optional<expr> merged;
   for (const BlockId block : from) {
-    const auto& ways = subject_[source].numbers;
-    const expr value = subject_.cell_at(source) != ir::none
-                           ? content(source, block, subject_.function.blocks[block].end)
-                           : operand(source, std::ranges::find(ways, block) - ways.begin());
+    const ValueId given = subject_.cell_at(source) == ir::none ? as<ir::Phi>(subject_[source]).from(block) : ir::none;
+    // A variable's first value is no input.
+    const expr value = given == ir::none               ? content(source, block, subject_.function.blocks[block].end)
+                       : subject_.loop.contains(block) ? read(source, given)
+                                                       : number(given);
     merged.emplace(!merged || z3::eq(*merged, value) ? value : z3::ite(edge(block, to), value, *merged));
   }
   return merged.value_or(context_.int_val(0));
@@ -165,10 +169,10 @@ expr Round::merge(const std::vector<BlockId>& from, BlockId to, ValueId source) 
 
 expr Round::at_start(BlockId block, ValueId source) {
   return remembered(starts_, {block, source}, [&] {
-    const Loop* loop = subject_.nest.headed_by(block);
+    const Loop* loop = subject_.flow.headed_by(block);
     const bool is_cell = subject_.cell_at(source) != ir::none;
     if (loop == nullptr || (is_cell && !subject_.writes(*loop, source))) {
-      return merge(subject_.nest.entries(block), block, source);
+      return merge(subject_.entries(block), block, source);
     }
     const Measure measure = is_cell ? subject_.measure_at(source) : subject_.measure_of(source);
     expr now = any(measure);
@@ -184,7 +188,7 @@ expr Round::at_start(BlockId block, ValueId source) {
 expr Round::content(ValueId cell, BlockId block, ValueId before) {
   const ValueId write = subject_.last_write(cell, block, before);
   return write == ir::none                 ? at_start(block, cell)
-         : subject_[write].op == Op::Store ? operand(write, 1)
+         : subject_[write].op == Op::Store ? read(write, as<ir::Store>(subject_[write]).value)
                                            : context_.int_val(0);
 }
 
@@ -193,11 +197,9 @@ expr Round::number(ValueId id) {
 }
 
 // The inputs are the invariant values that feed those that vary.
-expr Round::operand(ValueId user, std::size_t index) {
-  const ValueId id = subject_[user].operands[index];
+expr Round::read(ValueId user, ValueId id) {
   expr value = number(id);
-  const bool starts_it = subject_[user].op == Op::Phi && !subject_.loop.contains(subject_[user].numbers[index]);
-  if (!subject_.is_invariant(user) && !starts_it && subject_.is_invariant(id) && !value.simplify().is_numeral() &&
+  if (!subject_.is_invariant(user) && subject_.is_invariant(id) && !value.simplify().is_numeral() &&
       std::ranges::none_of(inputs, [&](const Input& input) { return z3::eq(input.value, value); })) {
     const Measure measure = subject_.measure_of(id);
     const std::string name = subject_.name_of(id);
@@ -214,8 +216,9 @@ expr Round::unknown(ValueId id) {
 
 expr Round::constant(ValueId id) {
   const Measure measure = subject_.measure_of(id);
-  const std::string text = subject_[id].texts.empty() ? "0" : subject_[id].texts[0];
-  if (text == "0" || text == "false" || text == "true" || text == "\"\"") {
+  const std::string text(as<ir::Const>(subject_[id]).text);
+  // Nil has no text, nor has the empty string in a program with data.
+  if (text.empty() || text == "0" || text == "false" || text == "true" || text == "\"\"") {
     return context_.int_val(text == "true" ? 1 : 0);
   }
   if (measure.kind == Kind::Integer && text.find_first_not_of("0123456789") == std::string::npos) {
@@ -238,39 +241,44 @@ expr Round::compute(ValueId id) {
     case Op::Const:
       return constant(id);
     case Op::Phi:
-      return at_start(subject_.nest.block_of(id), id);
+      return at_start(subject_.block_of(id), id);
     case Op::Load:
-      if (const ValueId cell = subject_.cell_at(value.operands[0]); cell != ir::none) {
-        return content(cell, subject_.nest.block_of(id), id);
+      if (const ValueId cell = subject_.cell_read_by(id); cell != ir::none) {
+        return content(cell, subject_.block_of(id), id);
       }
       break;
     case Op::BinOp:
       return measure.kind == Kind::Flag ? compare(id) : arithmetic(id);
-    case Op::UnOp:
-      return value.texts[0] == "!"   ? 1 - operand(id, 0)
-             : value.texts[0] == "-" ? wrap(-operand(id, 0), measure)
-                                     : wrap(-operand(id, 0) - 1, measure);
+    case Op::UnOp: {
+      const auto unary = as<ir::UnOp>(value);
+      const expr x = read(id, unary.x);
+      return unary.op == ir::Operator::Not ? 1 - x : wrap(unary.op == ir::Operator::Negate ? -x : -x - 1, measure);
+    }
     case Op::ChangeType:
+      return read(id, as<ir::Conversion>(value).x);
     case Op::MakeSlice:
-      return operand(id, 0);
-    case Op::Convert:
-      if (measure.kind == Kind::Integer && subject_.measure_of(value.operands[0]).kind == Kind::Integer) {
-        const Measure from = subject_.measure_of(value.operands[0]);
+      return read(id, as<ir::MakeSlice>(value).length);
+    case Op::Convert: {
+      const ValueId x = as<ir::Conversion>(value).x;
+      if (const Measure from = subject_.measure_of(x); measure.kind == Kind::Integer && from.kind == Kind::Integer) {
         const bool fits = from.bits <= measure.bits && (measure.is_signed || !from.is_signed);
-        return fits ? operand(id, 0) : wrap(operand(id, 0), measure);
+        return fits ? read(id, x) : wrap(read(id, x), measure);
       }
       break;
+    }
     case Op::Slice:
-      if (value.operands[2] != ir::none || subject_.measure_of(value.operands[0]).kind == Kind::Length) {
-        const expr high = operand(id, value.operands[2] == ir::none ? 0 : 2);
-        return value.operands[1] == ir::none ? high : high - operand(id, 1);
+      if (const auto slice = as<ir::Slice>(value);
+          slice.high != ir::none || subject_.measure_of(slice.base).kind == Kind::Length) {
+        const expr high = read(id, slice.high == ir::none ? slice.base : slice.high);
+        return slice.low == ir::none ? high : high - read(id, slice.low);
       }
       break;
     case Op::Extract:
-      if (const ir::Value& select = subject_[value.operands[0]]; select.op == Op::Select && value.numbers[0] == 0) {
+      if (const auto part = as<ir::Extract>(value); subject_[part.tuple].op == Op::Select && part.index == 0) {
+        const auto select = as<ir::Select>(subject_[part.tuple]);
         expr taken = any(measure);
-        facts.push_back(taken >= (select.numbers[0] != 0 && select.case_count() > 0 ? 0 : -1) &&
-                        taken < static_cast<int>(select.case_count()));
+        facts.push_back(taken >= (select.blocks && !select.cases.empty() ? 0 : -1) &&
+                        taken < static_cast<int>(select.cases.size()));
         return taken;
       }
       break;
@@ -283,88 +291,90 @@ expr Round::compute(ValueId id) {
 }
 
 expr Round::built_in(ValueId id) {
-  const ir::Value& call = subject_[id];
-  if (subject_.is_builtin(id, "len") && subject_.measure_of(call.operands[1]).kind == Kind::Length) {
-    return operand(id, 1);
+  const auto call = as<ir::Builtin>(subject_[id]);
+  const std::span<const ValueId> given = call.arguments;
+  if (call.name == BuiltinName::Len && subject_.measure_of(given[0]).kind == Kind::Length) {
+    return read(id, given[0]);
   }
-  if (subject_.is_builtin(id, "len") || subject_.is_builtin(id, "cap") || subject_.is_builtin(id, "copy")) {
+  if (call.name == BuiltinName::Len || call.name == BuiltinName::Cap || call.name == BuiltinName::Copy) {
     expr count = unknown(id);
     facts.push_back(count >= 0);
     return count;
   }
-  if (subject_.is_builtin(id, "append") && call.operands.size() == 3) {
-    return operand(id, 1) + operand(id, 2);
+  if (call.name == BuiltinName::Append && given.size() == 2) {
+    return read(id, given[0]) + read(id, given[1]);
   }
-  const bool is_min = subject_.is_builtin(id, "min");
-  if ((is_min || subject_.is_builtin(id, "max")) && call.operands.size() == 3 &&
-      subject_.measure_of(id).kind == Kind::Integer) {
-    return z3::ite((operand(id, 1) < operand(id, 2)) == context_.bool_val(is_min), operand(id, 1), operand(id, 2));
+  const bool is_min = call.name == BuiltinName::Min;
+  if ((is_min || call.name == BuiltinName::Max) && given.size() == 2 && subject_.measure_of(id).kind == Kind::Integer) {
+    return z3::ite((read(id, given[0]) < read(id, given[1])) == context_.bool_val(is_min), read(id, given[0]),
+                   read(id, given[1]));
   }
   return unknown(id);
 }
 
 expr Round::compare(ValueId id) {
-  const ir::Value& value = subject_[id];
-  const std::string& op = value.texts[0];
+  using enum ir::Operator;
+  const auto binary = as<ir::BinOp>(subject_[id]);
   const auto is_empty = [&](ValueId side) {
-    return subject_[side].op == Op::Const && subject_[side].texts == std::vector<std::string>{"\"\""};
+    return subject_[side].op == Op::Const && as<ir::Const>(subject_[side]).text == "\"\"";
   };
-  const Kind kind = subject_.measure_of(value.operands[0]).kind;
-  const bool tests_emptiness = kind == Kind::Length && std::ranges::any_of(value.operands, is_empty);
+  const Kind kind = subject_.measure_of(binary.x).kind;
+  const bool tests_emptiness = kind == Kind::Length && (is_empty(binary.x) || is_empty(binary.y));
   if (kind != Kind::Integer && kind != Kind::Flag && !tests_emptiness) {
     return unknown(id);
   }
-  for (const ValueId side : value.operands) {
+  for (const ValueId side : {binary.x, binary.y}) {
     if (const auto bound = subject_.integer_of(side); bound && subject_.is_inside(id)) {
       bounds.insert(*bound);
     }
   }
-  const expr left = operand(id, 0);
-  const expr right = operand(id, 1);
-  return flag(op == "=="   ? left == right
-              : op == "!=" ? left != right
-              : op == "<"  ? left < right
-              : op == "<=" ? left <= right
-              : op == ">"  ? left > right
-                           : left >= right);
+  const expr left = read(id, binary.x);
+  const expr right = read(id, binary.y);
+  return flag(binary.op == Equal       ? left == right
+              : binary.op == NotEqual  ? left != right
+              : binary.op == Less      ? left < right
+              : binary.op == LessEqual ? left <= right
+              : binary.op == Greater   ? left > right
+                                       : left >= right);
 }
 
 expr Round::arithmetic(ValueId id) {
-  const ir::Value& value = subject_[id];
-  const std::string& op = value.texts[0];
+  using enum ir::Operator;
+  const auto binary = as<ir::BinOp>(subject_[id]);
+  const ir::Operator op = binary.op;
   const Measure measure = subject_.measure_of(id);
-  const expr left = operand(id, 0);
-  const expr right = operand(id, 1);
-  const std::optional<std::int64_t> amount = subject_.integer_of(value.operands[1]);
+  const expr left = read(id, binary.x);
+  const expr right = read(id, binary.y);
+  const std::optional<std::int64_t> amount = subject_.integer_of(binary.y);
   if (measure.kind == Kind::Length) {
     return left + right;
   }
-  if (op == "+" || op == "-") {
+  if (op == Add || op == Subtract) {
     const bool counts = amount && *amount >= -small_step && *amount <= small_step;
     if (counts && subject_.is_inside(id) && std::abs(*amount) > 1) {
       steps.insert(std::abs(*amount));
     }
     // A sum is out by at most one span, which is cheaper to say than a remainder.
-    return wrap(op == "+" ? left + right : left - right, measure, counts || overflow_ == Overflow::Wraps);
+    return wrap(op == Add ? left + right : left - right, measure, counts || overflow_ == Overflow::Wraps);
   }
-  if (op == "*" && (left.is_numeral() || right.is_numeral())) {
+  if (op == Multiply && (left.is_numeral() || right.is_numeral())) {
     return wrap(left * right, measure);
   }
-  if ((op == "<<" || op == ">>") && amount && *amount >= 0 && *amount < 64) {
-    return op == "<<" ? wrap(left * power(*amount), measure) : left / power(*amount);
+  if ((op == ShiftLeft || op == ShiftRight) && amount && *amount >= 0 && *amount < 64) {
+    return op == ShiftLeft ? wrap(left * power(*amount), measure) : left / power(*amount);
   }
-  if (op == "/" || op == "%") {
+  if (divides(op)) {
     return divide(id, left, right);
   }
-  if (op == "&" && amount && *amount > 0 && std::has_single_bit(static_cast<std::uint64_t>(*amount) + 1)) {
+  if (op == And && amount && *amount > 0 && std::has_single_bit(static_cast<std::uint64_t>(*amount) + 1)) {
     return z3::mod(left, right + 1);
   }
   expr result = unknown(id);
   // A guard keeps each fact true of some result, even where the operands mean nothing.
-  if (op == "&" || op == "&^" || op == ">>") {
+  if (op == And || op == AndNot || op == ShiftRight) {
     facts.push_back(z3::implies(left >= 0, result >= 0 && result <= left));
   }
-  if (op == "&") {
+  if (op == And) {
     facts.push_back(z3::implies(right >= 0, result >= 0 && result <= right));
   }
   return result;
@@ -372,8 +382,9 @@ expr Round::arithmetic(ValueId id) {
 
 // Go rounds a quotient towards zero, and gives a remainder the dividend's sign.
 expr Round::divide(ValueId id, const expr& left, const expr& right) {
-  const bool is_quotient = subject_[id].texts[0] == "/";
-  if (const auto divisor = subject_.integer_of(subject_[id].operands[1]); divisor && *divisor > 0) {
+  const auto binary = as<ir::BinOp>(subject_[id]);
+  const bool is_quotient = binary.op == ir::Operator::Divide;
+  if (const auto divisor = subject_.integer_of(binary.y); divisor && *divisor > 0) {
     const expr quotient = z3::ite(left >= 0, left / right, -(-left / right));
     return is_quotient ? quotient : left - quotient * right;
   }

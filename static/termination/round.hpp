@@ -8,6 +8,8 @@
 
 namespace chanwatch::termination {
 
+inline z3::expr magnitude(const z3::expr& value) { return z3::ite(value >= 0, value, -value); }
+
 // What becomes of a signed 64-bit result that does not fit. Other integers always wrap.
 enum class Overflow : std::uint8_t {
   Wraps,
@@ -61,15 +63,15 @@ class Round {
   z3::expr wrap(const z3::expr& exact, Measure measure, bool counts = false) const;
 
   z3::expr reach(BlockId block);
-  z3::expr survives(BlockId block);
-  z3::expr survives_instruction(ir::ValueId id);
+  z3::expr completes(BlockId block);
+  z3::expr completes_instruction(ir::ValueId id);
   z3::expr edge(BlockId from, BlockId to);
   z3::expr merge(const std::vector<BlockId>& from, BlockId to, ir::ValueId source);
   z3::expr at_start(BlockId block, ir::ValueId source);
   z3::expr content(ir::ValueId cell, BlockId block, ir::ValueId before);
 
   z3::expr number(ir::ValueId id);
-  z3::expr operand(ir::ValueId user, std::size_t index);
+  z3::expr read(ir::ValueId user, ir::ValueId id);
   z3::expr compute(ir::ValueId id);
   z3::expr constant(ir::ValueId id);
   z3::expr compare(ir::ValueId id);
@@ -85,7 +87,7 @@ class Round {
   std::map<ir::ValueId, z3::expr> numbers_;
   std::map<std::string, z3::expr> invariants_;
   std::map<BlockId, z3::expr> reached_;
-  std::map<BlockId, z3::expr> survived_;
+  std::map<BlockId, z3::expr> completed_;
   std::map<std::pair<BlockId, ir::ValueId>, z3::expr> starts_;
 };
 

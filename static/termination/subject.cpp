@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <array>
 
+#include "static/go/library.hpp"
+#include "static/go/types.hpp"
 #include "static/termination/variables.hpp"
 
 namespace chanwatch::termination {
 namespace {
 
+using ir::BuiltinName;
 using ir::Op;
 using ir::TypeKind;
 using ir::ValueId;
@@ -20,67 +23,47 @@ constexpr int deepest_name = 3;
 
 bool is_aggregate(const ir::Type& type) { return type.kind == TypeKind::Struct || type.kind == TypeKind::Array; }
 
-bool takes_room(const ir::Program& program, ir::TypeId id) {
+bool has_size(const ir::Program& program, ir::TypeId id) {
   const ir::Type& type = program.types[id];
   return !is_aggregate(type) ||
-         std::ranges::any_of(type.fields, [&](const ir::Field& field) { return takes_room(program, field.type); });
+         std::ranges::any_of(type.fields, [&](const ir::Field& field) { return has_size(program, field.type); });
 }
 
-// As the standard library names them, in os, runtime, log and testing.
-bool names_an_end(std::string_view function) {
-  constexpr std::array<std::string_view, 12> ends{"Exit",   "Goexit",  "Fatal",   "Fatalf", "Fatalln", "Panic",
-                                                  "Panicf", "Panicln", "FailNow", "Skip",   "Skipf",   "SkipNow"};
-  return std::ranges::count(ends, function.substr(function.rfind('.') + 1)) != 0;
+bool is_cap_min_or_max(const ir::Value& value) {
+  return is_builtin(value, BuiltinName::Cap) || is_builtin(value, BuiltinName::Min) ||
+         is_builtin(value, BuiltinName::Max);
 }
 
 }  // namespace
 
-Subject::Subject(const ir::Program& whole, ir::FunctionId id, const LoopNest& loops, const Loop& judged,
+Subject::Subject(const ir::Program& whole, ir::FunctionId id, const ir::ControlFlow& control, const Loop& judged,
                  const Options& given)
     : program(whole),
       function(whole.functions[id]),
-      nest(loops),
+      flow(control),
       loop(judged),
       options(given),
       id_(id),
-      cells_(find_cells(whole, function, loops)) {}
+      cells_(find_cells(whole, function)) {}
 
 Measure Subject::measure(ir::TypeId id) const {
-  using Kind = Measure::Kind;
-  static const std::map<std::string_view, Measure> basic{{"int", {Kind::Integer, 63, true}},
-                                                         {"int64", {Kind::Integer, 63, true}},
-                                                         {"int32", {Kind::Integer, 31, true}},
-                                                         {"rune", {Kind::Integer, 31, true}},
-                                                         {"int16", {Kind::Integer, 15, true}},
-                                                         {"int8", {Kind::Integer, 7, true}},
-                                                         {"uint", {Kind::Integer, 64}},
-                                                         {"uint64", {Kind::Integer, 64}},
-                                                         {"uintptr", {Kind::Integer, 64}},
-                                                         {"uint32", {Kind::Integer, 32}},
-                                                         {"uint16", {Kind::Integer, 16}},
-                                                         {"uint8", {Kind::Integer, 8}},
-                                                         {"byte", {Kind::Integer, 8}},
-                                                         {"bool", {Kind::Flag, 1}},
-                                                         {"untyped bool", {Kind::Flag, 1}},
-                                                         {"string", {Kind::Length, length_bits}},
-                                                         {"untyped int", {Kind::Integer, 63, true}},
-                                                         {"untyped string", {Kind::Length, length_bits}}};
-  if (id == ir::none) {
-    return {};
+  if (id != ir::none && program.types[id].kind == TypeKind::Slice) {
+    return {Measure::Kind::Length, has_size(program, program.types[id].elem) ? length_bits : 63};
   }
-  const ir::Type& type = program.types[program.types[id].underlying];
-  if (type.kind == TypeKind::Slice) {
-    return {Kind::Length, takes_room(program, type.elem) ? length_bits : 63};
-  }
-  const auto known = type.kind == TypeKind::Basic ? basic.find(type.name) : basic.end();
-  return known == basic.end() ? Measure{} : known->second;
+  const ir::Scalar scalar = ir::scalar_of(program, id);
+  return scalar.is_integer()
+             ? Measure{Measure::Kind::Integer, scalar.bits - (scalar.is_signed ? 1 : 0), scalar.is_signed}
+         : scalar.kind == ir::Scalar::Kind::Bool   ? Measure{Measure::Kind::Flag, 1}
+         : scalar.kind == ir::Scalar::Kind::String ? Measure{Measure::Kind::Length, length_bits}
+                                                   : Measure{};
 }
 
 Measure Subject::measure_of(ValueId id) const { return measure(function.values[id].type); }
 Measure Subject::measure_at(ValueId address) const { return measure(type_of(address).elem); }
 
-bool Subject::is_builtin(ValueId id, std::string_view name) const {
-  return function.values[id].op == Op::Builtin && function.values[id].texts[0] == name;
+ValueId Subject::measured_by(ValueId id) const {
+  const ir::Value& value = function.values[id];
+  return is_builtin(value, BuiltinName::Len) ? as<ir::Builtin>(value).arguments[0] : ir::none;
 }
 
 std::optional<std::int64_t> Subject::integer_of(ValueId id) const {
@@ -88,11 +71,18 @@ std::optional<std::int64_t> Subject::integer_of(ValueId id) const {
   if (measure_of(id).kind != Measure::Kind::Integer) {
     return std::nullopt;
   }
-  const bool captured = value.op == Op::Load && function.values[value.operands[0]].op == Op::Capture;
-  if (const auto known = options.known.find(captured ? value.operands[0] : id); known != options.known.end()) {
+  const auto load = as_if<ir::Load>(value);
+  const bool captured = load && function.values[load->address].op == Op::Capture;
+  if (const auto known = options.known.find(captured ? load->address : id); known != options.known.end()) {
     return known->second;
   }
-  return captured ? study_capture(program, id_, value.operands[0]).integer : constant_of(value);
+  return captured ? analyse_capture(program, id_, load->address).integer : ir::integer_constant(value);
+}
+
+std::vector<BlockId> Subject::entries(BlockId block) const {
+  std::vector<BlockId> from = flow.previous()[block];
+  std::erase_if(from, [&](BlockId each) { return flow.is_back_edge(each, block); });
+  return from;
 }
 
 std::vector<ValueId> Subject::instructions(const Loop& of) const {
@@ -105,9 +95,14 @@ std::vector<ValueId> Subject::instructions(const Loop& of) const {
   return ids;
 }
 
+ValueId Subject::cell_read_by(ValueId id) const {
+  const auto load = as_if<ir::Load>(function.values[id]);
+  return load ? cells_[load->address] : ir::none;
+}
+
 ValueId Subject::cell_written_by(ValueId id) const {
   const ir::Value& value = function.values[id];
-  return value.op == Op::Store ? cells_[value.operands[0]] : value.op == Op::Alloc ? cells_[id] : ir::none;
+  return value.op == Op::Store ? cells_[as<ir::Store>(value).address] : value.op == Op::Alloc ? cells_[id] : ir::none;
 }
 
 bool Subject::writes(const Loop& in, ValueId cell) const {
@@ -124,8 +119,8 @@ ValueId Subject::last_write(ValueId cell, BlockId block, ValueId before) const {
 }
 
 // Another goroutine's write to memory is a data race unless the loop synchronises, which takes a call or a channel.
-bool Subject::stays_put(ValueId load) const {
-  const ValueId address = function.values[load].operands[0];
+bool Subject::is_invariant_load(ValueId load) const {
+  const ValueId address = as<ir::Load>(function.values[load]).address;
   if (cells_[address] != ir::none) {
     return !writes(loop, cells_[address]);
   }
@@ -133,18 +128,17 @@ bool Subject::stays_put(ValueId load) const {
     return false;
   }
   if ((function.values[address].op == Op::Capture &&
-       (options.known.contains(address) || study_capture(program, id_, address).is_fixed)) ||
+       (options.known.contains(address) || analyse_capture(program, id_, address).is_fixed)) ||
       (options.is_constant && options.is_constant(address))) {
     return true;
   }
   return std::ranges::none_of(instructions(loop), [&](ValueId id) {
     const ir::Value& value = function.values[id];
-    if (value.op == Op::Store && cells_[value.operands[0]] == ir::none) {
-      const ir::Type& stored = program.types[type_of(value.operands[0]).elem];
+    if (const auto store = as_if<ir::Store>(value); store && cells_[store->address] == ir::none) {
+      const ir::Type& stored = program.types[type_of(store->address).elem];
       return is_aggregate(stored) || is_aggregate(type_of(load)) || stored.underlying == type_of(load).underlying;
     }
-    const bool is_pure =
-        is_builtin(id, "len") || is_builtin(id, "cap") || is_builtin(id, "min") || is_builtin(id, "max");
+    const bool is_pure = is_builtin(value, BuiltinName::Len) || is_cap_min_or_max(value);
     return (value.is_call() && !is_pure) || value.op == Op::Send || value.op == Op::Receive || value.op == Op::Select;
   });
 }
@@ -157,53 +151,49 @@ bool Subject::is_invariant(ValueId id) const {
     return known->second;
   }
   const ir::Value& value = function.values[id];
-  const bool is_length = is_builtin(id, "len") && measure_of(value.operands[1]).kind == Measure::Kind::Length;
+  const bool is_length = measured_by(id) != ir::none && measure_of(measured_by(id)).kind == Measure::Kind::Length;
   constexpr std::array pure{Op::BinOp, Op::UnOp,      Op::Convert, Op::ChangeType, Op::Extract,
                             Op::Field, Op::FieldAddr, Op::Index,   Op::IndexAddr,  Op::Slice};
-  const bool is_pure = is_length || is_builtin(id, "cap") || is_builtin(id, "min") || is_builtin(id, "max") ||
-                       std::ranges::count(pure, value.op) != 0;
+  const bool is_pure = is_length || is_cap_min_or_max(value) || std::ranges::count(pure, value.op) != 0;
   // Conversion between a string and a slice copies memory.
   const bool copies = value.op == Op::Convert && measure_of(id).kind == Measure::Kind::Length;
   return invariant_[id] = value.op == Op::Load
-                              ? stays_put(id)
-                              : is_pure && !copies && std::ranges::all_of(value.operands, [&](ValueId operand) {
+                              ? is_invariant_load(id)
+                              : is_pure && !copies && std::ranges::all_of(value.uses(), [&](ValueId operand) {
                                   return is_invariant(operand);
                                 });
 }
 
 std::string Subject::spelling(ValueId id) const {
-  const bool is_access = id != ir::none && is_inside(id) &&
-                         (function.values[id].op == Op::Load || function.values[id].op == Op::FieldAddr);
-  return is_access ? fmt::format("{}.{}", spelling(function.values[id].operands[0]),
-                                 fmt::join(function.values[id].numbers, ""))
-                   : std::to_string(id);
+  const ir::Value& value = function.values[id];
+  if (value.op == Op::FieldAddr && is_inside(id)) {
+    const auto access = as<ir::FieldAccess>(value);
+    return fmt::format("{}.{}", spelling(access.base), access.field);
+  }
+  return value.op == Op::Load && is_inside(id) ? spelling(as<ir::Load>(value).address) + "." : std::to_string(id);
 }
 
 Returns Subject::returns(const ir::Function& caller, const ir::Value& call, std::set<ir::FunctionId>& seen) const {
-  if ((call.op != Op::Call && call.op != Op::Invoke) || call.mode() != ir::CallMode::Call) {
+  if (call.op == Op::Builtin || !is_call(call, ir::CallMode::Call)) {
     return Returns::Always;
   }
   if (call.op == Op::Invoke) {
-    return names_an_end(program.selectors[call.numbers[1]].name) ? Returns::Maybe : Returns::Always;
+    return stdlib::is_named_like_an_end(program.selectors[as<ir::Invoke>(call).selector].name) ? Returns::Maybe
+                                                                                               : Returns::Always;
   }
-  const ir::Value* target = &caller.values[call.operands[0]];
-  target = target->op == Op::MakeClosure ? &caller.values[target->operands[0]] : target;
-  if (target->op != Op::Function) {
+  const ir::FunctionId target = ir::static_callee(caller, call);
+  if (target == ir::none) {
     return Returns::Maybe;
   }
-  const ir::Function& callee = program.functions[target->numbers[0]];
+  const ir::Function& callee = program.functions[target];
   if (program.origin_of(callee) == ir::Origin::Standard) {
-    constexpr std::array<std::string_view, 4> owners{"os.", "runtime.", "log.", "testing."};
-    const bool owned =
-        std::ranges::any_of(owners, [&](std::string_view owner) { return callee.name.starts_with(owner); });
-    return owned && names_an_end(callee.name) ? Returns::Never : Returns::Always;
+    return stdlib::lookup(program, callee).never_returns() ? Returns::Never : Returns::Always;
   }
   // A panic with no line is the compiler's, and cannot happen.
   const auto ends = [&](const ir::Value& value) {
     return (value.op == Op::Panic && value.line != 0) || returns(callee, value, seen) != Returns::Always;
   };
-  return seen.size() >= most_callees ||
-                 (seen.insert(target->numbers[0]).second && std::ranges::any_of(callee.values, ends))
+  return seen.size() >= most_callees || (seen.insert(target).second && std::ranges::any_of(callee.values, ends))
              ? Returns::Maybe
              : Returns::Always;
 }
@@ -215,47 +205,50 @@ Returns Subject::returns(ValueId id) const {
 
 std::string Subject::name_of(ValueId id, int depth) const {
   const ir::Value& value = function.values[id];
-  const auto inner = [&](std::size_t operand) { return name_of(value.operands[operand], depth + 1); };
+  const auto inner = [&](ValueId operand) { return name_of(operand, depth + 1); };
   if (depth > deepest_name) {
     return "...";
   }
+  if (value.op == Op::Phi && cells_[id] != ir::none) {
+    return name_of(as<ir::Phi>(value).edges.front(), depth);
+  }
   switch (value.op) {
     case Op::Global:
-      return program.globals[value.numbers[0]].name;
+      return program.globals[as<ir::GlobalAddress>(value).global].name;
     case Op::Function:
-      return program.functions[value.numbers[0]].name;
+      return program.functions[as<ir::FunctionValue>(value).function].name;
     case Op::Load:
+      return name_of(as<ir::Load>(value).address, depth);
     case Op::Convert:
     case Op::ChangeType:
-      return name_of(value.operands[0], depth);
+      return name_of(as<ir::Conversion>(value).x, depth);
     case Op::Field:
     case Op::FieldAddr: {
-      const ir::Type& base = type_of(value.operands[0]);
-      return inner(0) + "." + (value.op == Op::Field ? base : program.types[base.elem]).fields[value.numbers[0]].name;
+      const auto access = as<ir::FieldAccess>(value);
+      const ir::Type& base = type_of(access.base);
+      return inner(access.base) + "." +
+             (value.op == Op::Field ? base : program.types[base.elem]).fields[access.field].name;
     }
-    case Op::BinOp:
-      return fmt::format("({} {} {})", inner(0), value.texts[0], inner(1));
-    case Op::Builtin:
-      return fmt::format("{}({}{})", value.texts[0], value.operands.size() > 1 ? inner(1) : "",
-                         value.operands.size() > 2 ? ", ..." : "");
+    case Op::BinOp: {
+      const auto binary = as<ir::BinOp>(value);
+      return fmt::format("({} {} {})", inner(binary.x), ir::spelling(binary.op), inner(binary.y));
+    }
+    case Op::Builtin: {
+      const auto call = as<ir::Builtin>(value);
+      return fmt::format("{}({}{})", call.spelled, call.arguments.empty() ? "" : inner(call.arguments[0]),
+                         call.arguments.size() > 1 ? ", ..." : "");
+    }
     case Op::Call:
-      return inner(0) + "(...)";
-    case Op::Phi:
-      if (cells_[id] != ir::none) {
-        return name_of(value.operands[0], depth);
-      }
-      [[fallthrough]];
-    case Op::Param:
-    case Op::Capture:
-    case Op::Const:
-    case Op::Alloc:
-      if (!value.texts.empty() && !value.texts[0].empty()) {
-        return value.texts[0];
-      }
-      [[fallthrough]];
+      return inner(as<ir::Call>(value).callee) + "(...)";
     default:
-      return value.line == 0 ? "<a value>" : fmt::format("<a value of line {}>", value.line);
+      break;
   }
+  const std::string_view name = value.op == Op::Const        ? as<ir::Const>(value).text
+                                : ir::Named::views(value.op) ? as<ir::Named>(value).name
+                                                             : "";
+  return !name.empty()     ? std::string(name)
+         : value.line == 0 ? "<a value>"
+                           : fmt::format("<a value of line {}>", value.line);
 }
 
 }  // namespace chanwatch::termination

@@ -3,10 +3,14 @@
 #include <optional>
 #include <set>
 
-#include "static/termination/loops.hpp"
+#include "static/go/control_flow.hpp"
+#include "static/go/instructions.hpp"
 #include "static/termination/termination.hpp"
 
 namespace chanwatch::termination {
+
+using ir::BlockId;
+using ir::Loop;
 
 // The number that stands for a value: an integer's own, 0 or 1 for a bool, and a slice's or a string's length.
 struct Measure {
@@ -24,22 +28,26 @@ enum class Returns : std::uint8_t { Always, Maybe, Never };
 // One loop, and what can be told of the values around it without arithmetic.
 class Subject {
  public:
-  Subject(const ir::Program& whole, ir::FunctionId id, const LoopNest& loops, const Loop& judged, const Options& given);
+  Subject(const ir::Program& whole, ir::FunctionId id, const ir::ControlFlow& control, const Loop& judged,
+          const Options& given);
 
   const ir::Value& operator[](ir::ValueId id) const { return function.values[id]; }
   const ir::Type& type_of(ir::ValueId id) const { return program.types[function.values[id].type]; }
   Measure measure_of(ir::ValueId id) const;
   Measure measure_at(ir::ValueId address) const;
-  bool is_builtin(ir::ValueId id, std::string_view name) const;
+  ir::ValueId measured_by(ir::ValueId id) const;                 // The x of len(x), or none.
   std::optional<std::int64_t> integer_of(ir::ValueId id) const;  // If it is known.
 
   std::vector<ir::ValueId> instructions(const Loop& of) const;
-  bool is_inside(ir::ValueId id) const { return loop.contains(nest.block_of(id)); }
+  BlockId block_of(ir::ValueId id) const { return ir::block_of(function, id); }
+  std::vector<BlockId> entries(BlockId block) const;  // Its predecessors, but no latch.
+  bool is_inside(ir::ValueId id) const { return loop.contains(block_of(id)); }
   bool is_invariant(ir::ValueId id) const;     // The same in every round.
   std::string spelling(ir::ValueId id) const;  // Two invariant values that are spelt alike are equal.
 
   // See find_cells().
   ir::ValueId cell_at(ir::ValueId address) const { return cells_[address]; }
+  ir::ValueId cell_read_by(ir::ValueId id) const;
   ir::ValueId cell_written_by(ir::ValueId id) const;  // A Store, or the Alloc that zeroes it.
   bool writes(const Loop& in, ir::ValueId cell) const;
   ir::ValueId last_write(ir::ValueId cell, BlockId block, ir::ValueId before) const;
@@ -49,13 +57,13 @@ class Subject {
 
   const ir::Program& program;
   const ir::Function& function;
-  const LoopNest& nest;
+  const ir::ControlFlow& flow;
   const Loop& loop;
   const Options& options;
 
  private:
   Measure measure(ir::TypeId id) const;
-  bool stays_put(ir::ValueId load) const;
+  bool is_invariant_load(ir::ValueId load) const;
   Returns returns(const ir::Function& caller, const ir::Value& call, std::set<ir::FunctionId>& seen) const;
 
   ir::FunctionId id_;

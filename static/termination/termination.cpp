@@ -16,8 +16,8 @@ std::uint32_t line_of(const ir::Function& function, const Loop& loop) {
   for (const BlockId block : loop.blocks) {
     for (ir::ValueId id = function.blocks[block].first; id < function.blocks[block].end; ++id) {
       const ir::Value& value = function.values[id];
-      const bool counts_range = value.op == ir::Op::Phi && !value.texts.empty() && value.texts[0].starts_with("range");
-      const std::uint32_t line = value.op == ir::Op::Next                  ? function.values[value.operands[0]].line
+      const bool counts_range = value.op == ir::Op::Phi && as<ir::Phi>(value).name.starts_with("range");
+      const std::uint32_t line = value.op == ir::Op::Next ? function.values[as<ir::Next>(value).range].line
                                  : value.op != ir::Op::Phi || counts_range ? value.line
                                                                            : 0;
       if (line != 0 && (first == 0 || line < first)) {
@@ -28,15 +28,15 @@ std::uint32_t line_of(const ir::Function& function, const Loop& loop) {
   return first != 0 ? first : function.line;
 }
 
-Judgement weigh(const ir::Program& program, ir::FunctionId function, const LoopNest& nest, const Loop& loop,
-                const Options& options) {
-  if (!std::ranges::all_of(nest.loops(), &Loop::natural)) {
+Judgement verdict_on(const ir::Program& program, ir::FunctionId function, const ir::ControlFlow& flow, const Loop& loop,
+                     const Options& options) {
+  if (!std::ranges::all_of(flow.loops(), &Loop::natural)) {
     return {.reason = "a goto in its function jumps into a loop"};
   }
   if (program.functions[function].values.size() > largest_function) {
     return {.reason = "its function is too large"};
   }
-  const Subject subject(program, function, nest, loop, options);
+  const Subject subject(program, function, flow, loop, options);
   if (std::optional<Judgement> plain = judge_plain_loop(subject)) {
     return *plain;
   }
@@ -51,9 +51,9 @@ Judgement weigh(const ir::Program& program, ir::FunctionId function, const LoopN
   return judgement;
 }
 
-Judgement judge(const ir::Program& program, ir::FunctionId function, const LoopNest& nest, const Loop& loop,
+Judgement judge(const ir::Program& program, ir::FunctionId function, const ir::ControlFlow& flow, const Loop& loop,
                 const Options& options) {
-  Judgement judgement = weigh(program, function, nest, loop, options);
+  Judgement judgement = verdict_on(program, function, flow, loop, options);
   judgement.header = loop.header;
   judgement.line = line_of(program.functions[function], loop);
   return judgement;
@@ -62,18 +62,18 @@ Judgement judge(const ir::Program& program, ir::FunctionId function, const LoopN
 }  // namespace
 
 std::vector<Judgement> judge_loops(const ir::Program& program, ir::FunctionId function, const Options& options) {
-  const LoopNest nest(program.functions[function]);
+  const ir::ControlFlow flow(program.functions[function]);
   std::vector<Judgement> judgements;
-  for (const Loop& loop : nest.loops()) {
-    judgements.push_back(judge(program, function, nest, loop, options));
+  for (const Loop& loop : flow.loops()) {
+    judgements.push_back(judge(program, function, flow, loop, options));
   }
   return judgements;
 }
 
 Judgement judge_loop(const ir::Program& program, ir::FunctionId function, std::int32_t header, const Options& options) {
-  const LoopNest nest(program.functions[function]);
-  const Loop* loop = nest.headed_by(header);
-  return loop != nullptr ? judge(program, function, nest, *loop, options)
+  const ir::ControlFlow flow(program.functions[function]);
+  const Loop* loop = flow.headed_by(header);
+  return loop != nullptr ? judge(program, function, flow, *loop, options)
                          : Judgement{header, program.functions[function].line, Verdict::Unknown, "it is no loop"};
 }
 

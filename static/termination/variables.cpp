@@ -1,7 +1,9 @@
 #include "static/termination/variables.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include "static/go/control_flow.hpp"
+#include "static/go/data_flow.hpp"
 
 namespace chanwatch::termination {
 namespace {
@@ -9,84 +11,60 @@ namespace {
 using ir::Op;
 using ir::ValueId;
 
-struct User {
-  ValueId value;
-  std::size_t operand;
-};
-
-std::vector<User> users_of(const ir::Function& function, ValueId used) {
-  std::vector<User> users;
-  for (ValueId id = 0; id < std::ssize(function.values); ++id) {
-    for (std::size_t operand = 0; operand < function.values[id].operands.size(); ++operand) {
-      if (function.values[id].operands[operand] == used) {
-        users.push_back({id, operand});
-      }
-    }
-  }
-  return users;
-}
-
-ir::FunctionId closed_over(const ir::Function& function, const ir::Value& closure) {
-  return function.values[closure.operands[0]].numbers[0];
-}
-
-bool only_reads(const ir::Program& program, const ir::Function& function, User user) {
-  const ir::Value& value = function.values[user.value];
+bool only_reads(const ir::Program& program, const ir::Function& function, ValueId user, ValueId address) {
+  const ir::Value& value = function.values[user];
   if (value.op != Op::MakeClosure) {
     return value.op == Op::Load;
   }
-  const ir::Function& closure = program.functions[closed_over(function, value)];
-  return !closure.blocks.empty() &&
-         std::ranges::all_of(users_of(closure, closure.params + static_cast<ValueId>(user.operand) - 1),
-                             [&](User inner) { return only_reads(program, closure, inner); });
+  const ir::Function& closure = program.functions[ir::function_of(function, user)];
+  return !closure.blocks.empty() && std::ranges::all_of(ir::uses_in(value), [&](const ir::Use& use) {
+    const ValueId capture = closure.params + use.position;
+    return use.value != address || std::ranges::all_of(ir::users_of(closure, capture), [&](ValueId inner) {
+             return only_reads(program, closure, inner, capture);
+           });
+  });
 }
 
-bool writes(const ir::Function& function, User user) {
-  return function.values[user.value].op == Op::Store && user.operand == 0;
+bool only_assigns(const ir::Value& user, ValueId address) {
+  return user.op == Op::Store && as<ir::Store>(user).value != address;
 }
 
-// Whether a phi's operands are variables that are each made and set up just before it, once the last is done with.
-bool joins_copies(const ir::Program& program, const ir::Function& function, const LoopNest& nest, ValueId phi) {
-  const ir::Value& join = function.values[phi];
-  for (std::size_t way = 0; way < join.operands.size(); ++way) {
-    const ValueId copy = join.operands[way];
-    const BlockId block = join.numbers[way];
-    if (function.values[copy].op != Op::Alloc || nest.block_of(copy) != block ||
-        function.blocks[block].next.size() != 1) {
-      return false;
-    }
-    const auto sets_up = [&](User user) {
-      return user.value == phi ||
-             (nest.block_of(user.value) == block && (writes(function, user) || only_reads(program, function, user)));
-    };
-    const auto comes_later = [&](User user) { return nest.block_of(user.value) == block && user.value > copy; };
-    if (!std::ranges::all_of(users_of(function, copy), sets_up) ||
-        std::ranges::any_of(users_of(function, phi), comes_later)) {
-      return false;
-    }
+bool keeps_private(const ir::Program& program, const ir::Function& function, ValueId user, ValueId address) {
+  return only_assigns(function.values[user], address) || only_reads(program, function, user, address);
+}
+
+// An Alloc, or a phi of variables that are each made and set up just before it, once the last is done with.
+bool is_variable(const ir::Program& program, const ir::Function& function, ValueId id) {
+  if (function.values[id].op != Op::Phi) {
+    return function.values[id].op == Op::Alloc;
   }
-  return true;
+  const auto phi = as<ir::Phi>(function.values[id]);
+  return std::ranges::all_of(phi.blocks, [&](ir::BlockId block) {
+    const ValueId copy = phi.from(block);
+    const auto is_here = [&](ValueId each) { return ir::block_of(function, each) == block; };
+    const auto sets_up = [&](ValueId user) {
+      return user == id || (is_here(user) && keeps_private(program, function, user, copy));
+    };
+    return function.values[copy].op == Op::Alloc && is_here(copy) && function.blocks[block].next.size() == 1 &&
+           std::ranges::all_of(ir::users_of(function, copy), sets_up) &&
+           std::ranges::none_of(ir::users_of(function, id), [&](ValueId user) { return is_here(user) && user > copy; });
+  });
 }
 
 // Of a variable that a function makes, or has itself captured.
-Captured study_variable(const ir::Program& program, ir::FunctionId id, ValueId address) {
+Captured analyse_variable(const ir::Program& program, ir::FunctionId id, ValueId address) {
   const ir::Function& function = program.functions[id];
-  const ir::Value& variable = function.values[address];
-  if (variable.op == Op::Capture) {
-    return study_capture(program, id, address);
-  }
-  const LoopNest nest(function);
-  if (variable.op != Op::Alloc && (variable.op != Op::Phi || !joins_copies(program, function, nest, address))) {
-    return {};
+  if (!is_variable(program, function, address)) {
+    return function.values[address].op == Op::Capture ? analyse_capture(program, id, address) : Captured{};
   }
   Captured captured{.is_fixed = true};
-  bool shared = variable.op == Op::Phi;
-  for (const User user : users_of(function, address)) {
-    const ir::Value& value = function.values[user.value];
-    const bool beside = nest.block_of(user.value) == nest.block_of(address);
-    if (writes(function, user) && beside && !shared) {
-      captured.integer = constant_of(function.values[value.operands[1]]);
-    } else if (!only_reads(program, function, user)) {
+  bool shared = function.values[address].op == Op::Phi;
+  for (const ValueId user : ir::users_of(function, address)) {
+    const ir::Value& value = function.values[user];
+    const bool beside = ir::block_of(function, user) == ir::block_of(function, address);
+    if (only_assigns(value, address) && beside && !shared) {
+      captured.integer = ir::integer_constant(function.values[as<ir::Store>(value).value]);
+    } else if (!only_reads(program, function, user, address)) {
       return {};
     }
     shared |= beside && value.op == Op::MakeClosure;
@@ -96,25 +74,13 @@ Captured study_variable(const ir::Program& program, ir::FunctionId id, ValueId a
 
 }  // namespace
 
-std::optional<std::int64_t> constant_of(const ir::Value& value) {
-  if (value.op != Op::Const || value.texts.empty()) {
-    return std::nullopt;
-  }
-  const std::string& text = value.texts[0];
-  std::int64_t number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return failure == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
-std::vector<ValueId> find_cells(const ir::Program& program, const ir::Function& function, const LoopNest& nest) {
+std::vector<ValueId> find_cells(const ir::Program& program, const ir::Function& function) {
   std::vector<ValueId> cells(function.values.size(), ir::none);
   for (ValueId id = 0; id < std::ssize(function.values); ++id) {
-    const ir::Value& value = function.values[id];
-    const auto is_private = [&](User user) { return writes(function, user) || only_reads(program, function, user); };
-    if ((value.op == Op::Alloc || (value.op == Op::Phi && joins_copies(program, function, nest, id))) &&
-        std::ranges::all_of(users_of(function, id), is_private)) {
+    const auto is_private = [&](ValueId user) { return keeps_private(program, function, user, id); };
+    if (is_variable(program, function, id) && std::ranges::all_of(ir::users_of(function, id), is_private)) {
       cells[id] = id;
-      for (const ValueId copy : value.operands) {
+      for (const ValueId copy : function.values[id].uses()) {
         cells[copy] = id;
       }
     }
@@ -122,15 +88,15 @@ std::vector<ValueId> find_cells(const ir::Program& program, const ir::Function& 
   return cells;
 }
 
-Captured study_capture(const ir::Program& program, ir::FunctionId function, ValueId capture) {
+Captured analyse_capture(const ir::Program& program, ir::FunctionId function, ValueId capture) {
   const ir::Function& closure = program.functions[function];
   if (closure.parent == ir::none) {
     return {};
   }
   const ir::Function& parent = program.functions[closure.parent];
   for (const ir::Value& value : parent.values) {
-    if (value.op == Op::MakeClosure && closed_over(parent, value) == function) {
-      return study_variable(program, closure.parent, value.operands[1 + capture - closure.params]);
+    if (const auto made = as_if<ir::MakeClosure>(value); made && ir::function_of(parent, made->function) == function) {
+      return analyse_variable(program, closure.parent, made->bindings[capture - closure.params]);
     }
   }
   return {};

@@ -64,15 +64,15 @@ enum class Op : std::uint8_t {
   CompareSwap,  // Old value, new value.
   Lock,         // Waits for zero, and stores one.
   AwaitZero,
-  ReadLock,  // Waits for zero, and adds one to the next word. `number`: whether it fails instead of waiting.
-  Enlist,    // These three keep a set of goroutines.
+  ReadLock,   // Waits for zero, and adds one to the next word. `number`: whether it fails instead of waiting.
+  AddWaiter,  // These three keep a set of goroutines.
   Sleep,
   Signal,
   Allocate,  // Count, and how many more elements it may turn out to have. `target`: the kind.
   // A slice of open capacity, the length wanted, for an append the result of Grow, and a word that is about to be
   // overwritten. Gives `has_room`, or else the capacity that a new array must allow for.
-  Stretch,
-  Settle,       // A slice of open capacity. Gives that.
+  Reserve,
+  FixCapacity,  // A slice of open capacity. Gives that.
   Communicate,  // Each case's channel, and value if it sends. `number`: whether it has a default.
   Close,        // Gives whether the channel was open.
   Length,
@@ -106,11 +106,11 @@ enum class Access : std::uint8_t {
 inline bool is_plain(Access access) { return access >= Access::Plain; }
 
 // The plain writes that other goroutines may not have seen yet.
-struct Unseen {
+struct BufferedWrites {
   std::map<std::int32_t, std::uint64_t> writes;  // Their classes, by Instruction::variable.
   bool has_callers = false;                      // Those from before the routine was called may be among them.
 
-  bool operator==(const Unseen&) const = default;
+  bool operator==(const BufferedWrites&) const = default;
 };
 
 // Classes of places, a bit each. Two accesses to one place always share a class.
@@ -178,7 +178,7 @@ struct Instruction {
 
   std::vector<std::uint32_t> kept;  // The registers that matter while a goroutine stands here.
   Footprint ahead;                  // All that its routine may do afterwards.
-  Unseen unseen;                    // When a goroutine gets here.
+  BufferedWrites buffered;          // When a goroutine gets here.
 
   bool can_tear() const { return target != 0 && is_on_memory(op); }
 };
@@ -188,7 +188,8 @@ struct Routine {
   std::uint32_t line = 0;
   bool is_users = false;  // Neither in the standard library nor written by the compiler.
   bool is_wrapper = false;
-  bool is_value = false;  // It may be called through a function value.
+  bool is_of_sync = false;  // Or of sync/atomic.
+  bool is_value = false;    // It may be called through a function value.
   bool is_black_box = false;
   std::uint32_t parameters = 0;  // Words. They come first, and the captures follow.
   std::vector<Cell> cells;

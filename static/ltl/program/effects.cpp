@@ -2,87 +2,80 @@
 
 #include <algorithm>
 
+#include "static/go/library.hpp"
 #include "static/ltl/program/names.hpp"
 
 namespace chanwatch::data {
 namespace {
 
-using ir::Op;
 using ir::TypeKind;
 
 constexpr std::string_view element_mark = "[]";
 constexpr std::string_view variable_mark = "var";
 
-bool dereferences(const ir::Value& user, std::size_t operand) {
-  return operand == 0 &&
-         (user.op == Op::Load || user.op == Op::Store || user.op == Op::FieldAddr || user.op == Op::IndexAddr);
-}
+bool addresses_a_part(const ir::Value& value) { return value.op == ir::Op::FieldAddr || value.op == ir::Op::IndexAddr; }
 
-bool is_of_sync(std::string_view name) { return name.starts_with("sync.") || name.starts_with("sync/"); }
+bool dereferences(const ir::Value& user, ir::Usage usage) {
+  return usage == ir::Usage::LoadedFrom || usage == ir::Usage::StoredTo ||
+         (usage == ir::Usage::Base && addresses_a_part(user));
+}
 
 bool has_parts(const ir::Type& type) { return type.kind == TypeKind::Struct || type.kind == TypeKind::Array; }
 
-bool starts_goroutine(const ir::Value& value) { return value.is_call() && value.mode() == ir::CallMode::Go; }
-
 bool communicates(const ir::Value& value) {
-  return value.op == Op::Send || value.op == Op::Receive || value.op == Op::Select ||
-         (value.op == Op::Builtin && value.texts[0] == "close");
+  return value.op == ir::Op::Send || value.op == ir::Op::Receive || value.op == ir::Op::Select ||
+         is_builtin(value, ir::BuiltinName::Close);
 }
 
 }  // namespace
 
 ir::ValueId root_of(const ir::Program& program, const ir::Function& function, ir::ValueId address) {
   const ir::Value& value = function.values[address];
-  const bool is_part = (value.op == Op::FieldAddr || value.op == Op::IndexAddr) &&
-                       program.types[function.values[value.operands[0]].type].kind == TypeKind::Pointer;
-  return is_part ? root_of(program, function, value.operands[0]) : address;
+  const ir::ValueId base = addresses_a_part(value) ? as<ir::Part>(value).base : ir::none;
+  const bool is_part = base != ir::none && program.types[function.values[base].type].kind == TypeKind::Pointer;
+  return is_part ? root_of(program, function, base) : address;
 }
 
-// A variable may have one of these names too, and then has a number that says so.
+ir::ValueId root_stored_to(const ir::Program& program, const ir::Function& function, const ir::Value& value) {
+  return value.op == ir::Op::Store ? root_of(program, function, as<ir::Store>(value).address) : ir::none;
+}
+
+const ir::Field& field_addressed_by(const ir::Program& program, const ir::Function& function, const ir::Value& value) {
+  const auto access = as<ir::FieldAccess>(value);
+  return program.types[program.types[function.values[access.base].type].elem].fields[access.field];
+}
+
+// A variable may have one of these names too.
 bool is_literal(const ir::Value& value) {
-  return value.op == Op::Alloc && (value.numbers.empty() || value.numbers[0] == 0) && !value.texts.empty() &&
-         is_among(value.texts[0], {"complit", "slicelit", "varargs", "new"});
+  const auto alloc = as_if<ir::Alloc>(value);
+  return alloc && alloc->declared == ir::Declaration::Temporary &&
+         (alloc->name == "complit" || alloc->name == "slicelit" || alloc->name == "varargs" || alloc->name == "new");
 }
 
-const ir::Function* static_callee(const ir::Program& program, const ir::Function& function, const ir::Value& call) {
-  const bool is_static = call.op == Op::Call && function.values[call.operands[0]].op == Op::Function;
-  return is_static ? &program.functions[function.values[call.operands[0]].numbers[0]] : nullptr;
-}
-
-Effects::Effects(const ir::Program& program) : program_(program), escaping_globals_(program.globals.size()) {
+Effects::Effects(const ir::Program& program, bool has_data)
+    : program_(program), calls_(program), has_data_(has_data), escaping_globals_(program.globals.size()) {
   for (const ir::Function& function : program.functions) {
     note_uses(function);
   }
   for (const ir::Value* variable : std::vector(escaping_.begin(), escaping_.end())) {
     escaping_.insert(declaration_of(variable));
   }
-  for (const ir::Type& type : program.types) {
-    for (const auto& [selector, function] : type.methods) {
-      if (function != ir::none) {
-        methods_[selector].insert(function);
-      }
-    }
-  }
 }
 
 void Effects::note_uses(const ir::Function& function) {
-  for (const ir::Value& user : function.values) {
-    for (std::size_t i = 0; i < user.operands.size(); ++i) {
-      if (user.operands[i] == ir::none || dereferences(user, i) || (user.op == Op::Call && i == 0)) {
+  for (ir::ValueId user = 0; user < std::ssize(function.values); ++user) {
+    for (const ir::Use& use : ir::uses_in(function.values[user])) {
+      if (dereferences(function.values[user], use.usage) || use.usage == ir::Usage::Called) {
         continue;
       }
-      const ir::Value& used = function.values[user.operands[i]];
-      const ir::Value& root = function.values[root_of(program_, function, user.operands[i])];
+      const ir::Value& root = function.values[root_of(program_, function, use.value)];
       const ir::Function* closure =
-          user.op == Op::MakeClosure ? &program_.functions[function.values[user.operands[0]].numbers[0]] : nullptr;
-      if (used.op == Op::Function) {
-        const ir::TypeId type = closure != nullptr && i == 0 ? user.type : used.type;
-        values_[program_.types[type].underlying].insert(used.numbers[0]);
-      } else if (closure != nullptr && closure->parent != ir::none && &root == &used) {
-        bindings_[&closure->values[closure->params + i - 1]] = &used;
-      } else if (root.op == Op::Global) {
-        escaping_globals_[root.numbers[0]] = true;
-      } else if (root.op == Op::Alloc || root.op == Op::Capture) {
+          use.usage == ir::Usage::Bound ? &program_.functions[ir::function_of(function, user)] : nullptr;
+      if (closure != nullptr && closure->parent != ir::none && &root == &function.values[use.value]) {
+        bindings_[&closure->values[closure->params + use.position]] = &root;
+      } else if (const auto address = as_if<ir::GlobalAddress>(root)) {
+        escaping_globals_[address->global] = true;
+      } else if (root.op == ir::Op::Alloc || root.op == ir::Op::Capture) {
         escaping_.insert(&root);
       }
     }
@@ -104,7 +97,7 @@ std::uint32_t Effects::kinds_in(ir::TypeId type) const {
   if (described.kind == TypeKind::Array) {
     return kinds_in(described.elem);
   }
-  if (described.kind != TypeKind::Struct || is_of_sync(described.name)) {
+  if (described.kind != TypeKind::Struct || stdlib::synchronises(stdlib::package_of(program_, type))) {
     return 1U << static_cast<int>(described.kind);
   }
   std::uint32_t kinds = 0;
@@ -119,56 +112,40 @@ Place Effects::place_of(const ir::Function& function, ir::ValueId address) const
   const ir::TypeId type = program_.types[value.type].elem;
   const ir::Value* root = declaration_of(&function.values[root_of(program_, function, address)]);
   Place place{.kinds = kinds_in(type)};
-  if (root->op == Op::Global && !escaping_globals_[root->numbers[0]]) {
-    place.variable = 1 + root->numbers[0];
-  } else if (root->op == Op::Alloc && !escaping_.contains(root)) {
+  if (const auto named = as_if<ir::GlobalAddress>(*root); named && !escaping_globals_[named->global]) {
+    place.variable = 1 + named->global;
+  } else if (root->op == ir::Op::Alloc && !escaping_.contains(root)) {
     place.variable = numbers_.try_emplace(root, -1 - static_cast<std::int32_t>(numbers_.size())).first->second;
   }
   if (has_parts(program_.types[type])) {
     return place;
   }
-  if (value.op == Op::FieldAddr) {
-    const ir::TypeId owner = program_.types[function.values[value.operands[0]].type].elem;
-    place.part = program_.types[owner].fields[value.numbers[0]].name;
-  } else if (value.op == Op::IndexAddr) {
+  if (value.op == ir::Op::FieldAddr) {
+    place.part = field_addressed_by(program_, function, value).name;
+  } else if (value.op == ir::Op::IndexAddr) {
     place.part = element_mark;
-  } else if (root->op == Op::Global || root->op == Op::Alloc) {
+  } else if (root->op == ir::Op::Global || root->op == ir::Op::Alloc) {
     place.part = variable_mark;
   }
   return place;
 }
 
-std::vector<ir::FunctionId> Effects::callees(const ir::Function& function, const ir::Value& call) const {
-  const auto listed = [](const auto& table, std::int32_t key) {
-    const auto found = table.find(key);
-    return found == table.end() ? std::vector<ir::FunctionId>()
-                                : std::vector(found->second.begin(), found->second.end());
-  };
-  if (call.op != Op::Call) {
-    return call.op == Op::Invoke ? listed(methods_, call.numbers[1]) : std::vector<ir::FunctionId>();
-  }
-  const ir::Value& callee = function.values[call.operands[0]];
-  if (callee.op == Op::Function || callee.op == Op::MakeClosure) {
-    return {(callee.op == Op::Function ? callee : function.values[callee.operands[0]]).numbers[0]};
-  }
-  return listed(values_, program_.types[callee.type].underlying);
-}
-
 std::optional<Place> Effects::written_by(const ir::Function& function, const ir::Value& value) const {
-  if (value.op == Op::Store) {
-    return place_of(function, value.operands[0]);
+  if (value.op == ir::Op::Store) {
+    return place_of(function, as<ir::Store>(value).address);
   }
-  if (value.op != Op::Builtin ||
-      (value.texts[0] != "append" && value.texts[0] != "copy" && value.texts[0] != "clear")) {
+  using enum ir::BuiltinName;
+  if (!is_builtin(value, Append) && !is_builtin(value, Copy) && !is_builtin(value, Clear)) {
     return std::nullopt;
   }
-  const ir::TypeId element = program_.types[function.values[value.operands[1]].type].elem;
+  const ir::TypeId element = program_.types[function.values[as<ir::Builtin>(value).arguments[0]].type].elem;
   return Place{0, has_parts(program_.types[element]) ? "" : element_mark, kinds_in(element)};
 }
 
 // What a function of sync or sync/atomic is given first.
 std::optional<Place> Effects::written_inside(const ir::Function& function) const {
-  if (!is_of_sync(function.name) || function.params == 0 || function.name.find(".Load") != std::string::npos ||
+  const stdlib::Function known = stdlib::lookup(program_, function);
+  if (!known.has(stdlib::Synchronises) || function.params == 0 || known.is(stdlib::Operation::AtomicLoad) ||
       program_.types[function.values[0].type].kind != TypeKind::Pointer) {
     return std::nullopt;
   }
@@ -185,23 +162,23 @@ const Effects::Summary& Effects::summary_of(ir::FunctionId first) {
       continue;
     }
     const ir::Function& function = program_.functions[id];
-    summary.synchronises |= is_of_sync(function.name);
+    summary.synchronises |= stdlib::lookup(program_, function).has(stdlib::Synchronises);
     if (const std::optional<Place> place = written_inside(function)) {
       summary.writes.insert(*place);
     }
     for (const ir::Value& value : function.values) {
       summary.synchronises |= communicates(value);
-      summary.starts_goroutines |= starts_goroutine(value);
-      if (value.op == Op::Global) {
-        summary.globals.insert(value.numbers[0]);
+      summary.starts_goroutines |= is_call(value, ir::CallMode::Go);
+      if (const auto address = as_if<ir::GlobalAddress>(value)) {
+        summary.globals.insert(address->global);
       }
       // Its caller cannot have the address of a variable that it has yet to make.
       const bool is_own =
-          value.op == Op::Store && function.values[root_of(program_, function, value.operands[0])].op == Op::Alloc;
+          value.op == ir::Op::Store && function.values[root_stored_to(program_, function, value)].op == ir::Op::Alloc;
       if (const std::optional<Place> place = is_own ? std::nullopt : written_by(function, value)) {
         summary.writes.insert(*place);
       }
-      std::ranges::copy(callees(function, value), std::back_inserter(work));
+      std::ranges::copy(calls_.callees(function, value), std::back_inserter(work));
     }
   }
   return summary;
@@ -215,20 +192,21 @@ void Effects::add_later_writes(const ir::Function& function, bool runs_alone) {
     std::set<ir::ValueId> unshared;
     for (ir::ValueId id = block.first; id < block.end; ++id) {
       const ir::Value& value = function.values[id];
-      for (std::size_t i = 0; i < value.operands.size(); ++i) {
-        if (value.operands[i] != ir::none && !dereferences(value, i)) {
-          unshared.erase(root_of(program_, function, value.operands[i]));
+      for (const ir::Use& use : ir::uses_in(value)) {
+        if (!dereferences(value, use.usage)) {
+          unshared.erase(root_of(program_, function, use.value));
         }
       }
-      if (value.op == Op::Alloc) {
+      if (value.op == ir::Op::Alloc) {
         unshared.insert(id);
       }
-      const ir::ValueId root = value.op == Op::Store ? root_of(program_, function, value.operands[0]) : id;
+      const ir::ValueId root = value.op == ir::Op::Store ? root_stored_to(program_, function, value) : id;
       // Only where every variable is kept does a later statement not name the literal itself.
-      const bool fills = is_literal(function.values[root]) && !function.values[root].numbers.empty();
-      const bool is_first = unshared.contains(root) || fills || (runs_alone && function.values[root].op == Op::Global);
+      const bool fills = has_data_ && is_literal(function.values[root]);
+      const bool is_first =
+          unshared.contains(root) || fills || (runs_alone && function.values[root].op == ir::Op::Global);
       if (const std::optional<Place> place = is_first ? std::nullopt : written_by(function, value)) {
-        later_writes_->push_back({*place, &function, function.values[root].op == Op::Alloc});
+        later_writes_->push_back({*place, &function, function.values[root].op == ir::Op::Alloc});
       }
     }
   }
@@ -253,9 +231,9 @@ const std::vector<Effects::Write>& Effects::later_writes() {
     add_later_writes(function, function.kind == ir::FunctionKind::Initializer && !start.starts_goroutines);
     for (const ir::Value& value : function.values) {
       for (const ir::FunctionId started :
-           starts_goroutine(value) ? callees(function, value) : std::vector<ir::FunctionId>()) {
+           is_call(value, ir::CallMode::Go) ? calls_.callees(function, value) : std::vector<ir::FunctionId>()) {
         for (const ir::FunctionId each : summary_of(started).functions) {
-          beside_main_.insert(&program_.functions[each]);
+          concurrent_.insert(&program_.functions[each]);
         }
       }
     }
@@ -270,11 +248,11 @@ bool Effects::is_written_again(const ir::Function& function, ir::ValueId address
 
 bool Effects::may_others_write(const ir::Function& function, ir::ValueId address) {
   const Place place = place_of(function, address);
-  const bool is_own = function.values[root_of(program_, function, address)].op == Op::Alloc;
+  const bool is_own = function.values[root_of(program_, function, address)].op == ir::Op::Alloc;
   const std::vector<Write>& writes = later_writes();
-  const bool is_beside_main = program_.main == ir::none || beside_main_.contains(&function);
+  const bool is_concurrent = program_.main == ir::none || concurrent_.contains(&function);
   return std::ranges::any_of(writes, [&](const Write& write) {
-    return write.place.overlaps(place) && (is_beside_main || beside_main_.contains(write.function)) &&
+    return write.place.overlaps(place) && (is_concurrent || concurrent_.contains(write.function)) &&
            !(is_own && write.is_own && write.function == &function);
   });
 }
@@ -283,7 +261,7 @@ bool Effects::may_call_change(const ir::Function& function, ir::ValueId call, ir
   const Place place = place_of(function, address);
   const std::optional<Place> written = written_by(function, function.values[call]);
   return (written && written->overlaps(place)) ||
-         std::ranges::any_of(callees(function, function.values[call]), [&](ir::FunctionId callee) {
+         std::ranges::any_of(calls_.callees(function, function.values[call]), [&](ir::FunctionId callee) {
            return std::ranges::any_of(summary_of(callee).writes,
                                       [&](const Place& each) { return each.overlaps(place); });
          });
@@ -291,8 +269,8 @@ bool Effects::may_call_change(const ir::Function& function, ir::ValueId call, ir
 
 bool Effects::synchronises(const ir::Function& function, ir::ValueId instruction) {
   const ir::Value& value = function.values[instruction];
-  return communicates(value) ||
-         std::ranges::any_of(callees(function, value), [&](ir::FunctionId id) { return summary_of(id).synchronises; });
+  return communicates(value) || std::ranges::any_of(calls_.callees(function, value),
+                                                    [&](ir::FunctionId id) { return summary_of(id).synchronises; });
 }
 
 bool Effects::may_change(const ir::Function& function, ir::ValueId event, ir::ValueId address) {

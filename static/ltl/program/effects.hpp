@@ -8,17 +8,21 @@
 #include <set>
 #include <string_view>
 
-#include "static/go/ir.hpp"
+#include "static/go/calls.hpp"
+#include "static/go/data_flow.hpp"
 
 namespace chanwatch::data {
 
 // The variable or the pointer that an address lies within.
 ir::ValueId root_of(const ir::Program& program, const ir::Function& function, ir::ValueId address);
 
+ir::ValueId root_stored_to(const ir::Program& program, const ir::Function& function,
+                           const ir::Value& value);  // Or none.
+
+const ir::Field& field_addressed_by(const ir::Program& program, const ir::Function& function, const ir::Value& value);
+
 // The storage of a composite literal, or of a call's variadic arguments.
 bool is_literal(const ir::Value& value);
-
-const ir::Function* static_callee(const ir::Program& program, const ir::Function& function, const ir::Value& call);
 
 // What an address may point to. Two that may be one always overlap.
 struct Place {
@@ -44,10 +48,11 @@ class Effects {
     bool starts_goroutines = false;
   };
 
-  explicit Effects(const ir::Program& program);
+  // `has_data` is SourceRequest::data.
+  explicit Effects(const ir::Program& program, bool has_data = false);
 
   Place place_of(const ir::Function& function, ir::ValueId address) const;
-  std::vector<ir::FunctionId> callees(const ir::Function& function, const ir::Value& call) const;
+  const ir::Calls& calls() const { return calls_; }
   const Summary& summary_of(ir::FunctionId function);
 
   // Whether the place may hold another value after this call or receive, by its doing or by another goroutine's.
@@ -73,15 +78,15 @@ class Effects {
   void add_later_writes(const ir::Function& function, bool runs_alone);
 
   const ir::Program& program_;
+  const ir::Calls calls_;
+  const bool has_data_;
   absl::flat_hash_map<const ir::Value*, const ir::Value*> bindings_;  // Of captured variables.
   absl::flat_hash_set<const ir::Value*> escaping_;
   std::vector<bool> escaping_globals_;
   mutable absl::flat_hash_map<const ir::Value*, std::int32_t> numbers_;
-  std::map<ir::TypeId, std::set<ir::FunctionId>> values_;  // The functions that are used as values, by type.
-  std::map<ir::SelectorId, std::set<ir::FunctionId>> methods_;
   std::map<ir::FunctionId, Summary> summaries_;
   std::optional<std::vector<Write>> later_writes_;
-  std::set<const ir::Function*> beside_main_;  // Another goroutine than the first may run them. Found with those.
+  std::set<const ir::Function*> concurrent_;  // Another goroutine than the first may run them. Found with those.
 };
 
 }  // namespace chanwatch::data

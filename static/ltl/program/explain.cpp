@@ -4,24 +4,19 @@
 
 #include <bit>
 #include <boost/crc.hpp>
-#include <filesystem>
 
 #include "static/ltl/program/wording.hpp"
 
 namespace chanwatch::data {
 namespace {
 
-std::string brief(const Position& position) {
-  return fmt::format("{}:{}", std::filesystem::path(position.file).filename().string(), position.line);
-}
-
 // Follows a lasso with no reduction, and writes down each step.
-class Narrator {
+class TraceWriter {
  public:
-  Narrator(const Model& model, const Lasso& lasso)
+  TraceWriter(const Model& model, const Lasso& lasso)
       : model_(model), lasso_(lasso), stepper_(model, {}), bytes_(lasso.start) {}
 
-  Finding tell(const std::string& property) {
+  Finding write(const std::string& property) {
     stepper_.open(bytes_);
     begin();
     for (std::size_t i = 0; i < lasso_.moves.size(); ++i) {
@@ -35,14 +30,14 @@ class Narrator {
     if (lasso_.cycle_from == lasso_.moves.size()) {
       end();
     }
-    const std::size_t culprit = lasso_.settled_after ? settled_at_ : *finding_.repeats_from;
-    finding_.site = trace()[culprit].position;
+    const std::size_t blamed = lasso_.settled_after ? settled_at_ : *finding_.repeats_from;
+    finding_.site = trace()[blamed].position;
     finding_.stack = {finding_.site};
-    finding_.goroutines = {trace()[culprit].goroutine};
-    finding_.operation = trace()[culprit].operation;
-    finding_.message = fmt::format("{} {}", property, why(trace()[culprit]));
+    finding_.goroutines = {trace()[blamed].goroutine};
+    finding_.operation = trace()[blamed].operation;
+    finding_.message = fmt::format("{} {}", property, why(trace()[blamed]));
     if (lasso_.settled_after) {
-      trace()[culprit].operation = "fault";
+      trace()[blamed].operation = "fault";
     }
     // One property has one finding, whichever run shows it.
     const std::string identity = fmt::format("{} {} {}", name_of(finding_.kind), model_.program.name, property);
@@ -137,7 +132,8 @@ class Narrator {
   const Lasso& lasso_;
   Stepper stepper_;
   std::vector<std::uint8_t> bytes_;
-  Finding finding_{.kind = Kind::PropertyViolation, .certainty = Certainty::Possible, .proof = "model-checking"};
+  Finding finding_{
+      .kind = chanwatch::Kind::PropertyViolation, .certainty = Certainty::Possible, .proof = "model-checking"};
   std::array<std::uint64_t, most_goroutines> numbers_{1};  // By slot.
   std::uint64_t started_ = 1;
   std::size_t settled_at_ = 0;
@@ -187,7 +183,7 @@ CheckReport report_of(const Model& model, const Outcome& outcome, const std::str
     note = bad_endings(model, outcome);
   } else if (verdict == checker::Verdict::Fails) {
     summary.failed = summary.sorts["program"]["failed"] = 1;
-    report.findings.push_back(Narrator(model, *outcome.counterexample).tell(property));
+    report.findings.push_back(TraceWriter(model, *outcome.counterexample).write(property));
   } else {
     summary.unknown = summary.sorts["program"]["unknown"] = 1;
     const std::optional<Site> site = is_raced ? outcome.race->site : outcome.lost_at;

@@ -1,17 +1,17 @@
 #include "static/ltl/program/formatting.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/components.hpp"
-#include "static/ltl/program/names.hpp"
+#include "static/go/control_flow.hpp"
+#include "static/go/library.hpp"
 #include "static/ltl/program/types.hpp"
-#include "static/termination/loops.hpp"
 #include "static/termination/termination.hpp"
 
 namespace chanwatch::data {
 namespace {
 
-using ir::Op;
 using ir::TypeKind;
 
 // The ways in which fmt prints a value, a bit each.
@@ -23,11 +23,12 @@ constexpr std::uint8_t any_verb = as_text | as_parts;
 
 // For each argument. Empty if the format is not plain, and then any verb may meet any argument.
 std::vector<std::uint8_t> verbs_of(const ir::Value& format) {
-  if (format.op != Op::Const || format.texts.empty()) {
+  if (format.op != ir::Op::Const) {
     return {};
   }
   // A model with data has its strings in hexadecimal. In a quoted one, no escape spells a percent sign.
-  const std::string text = format.texts[0].starts_with('"') ? format.texts[0] : parse_string_constant(format.texts[0]);
+  const std::string_view spelled = as<ir::Const>(format).text;
+  const std::string text = spelled.starts_with('"') ? std::string(spelled) : parse_string_constant(spelled);
   std::vector<std::uint8_t> verbs;
   for (std::size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 1)) {
     const std::size_t flags = at + 1;
@@ -45,76 +46,84 @@ std::vector<std::uint8_t> verbs_of(const ir::Value& format) {
 
 bool gives_text(const ir::Program& program, ir::SelectorId selector) {
   const ir::Type& signature = program.types[program.selectors[selector].signature];
-  return is_among(program.selectors[selector].name, {"Error", "String"}) && signature.fields.empty() &&
-         signature.results.size() == 1 && program.types[signature.results[0]].name == "string";
+  const std::string& name = program.selectors[selector].name;
+  return (name == "Error" || name == "String") && signature.fields.empty() && signature.results.size() == 1 &&
+         program.types[signature.results[0]].name == "string";
 }
 
 bool is_local(const ir::Program& program, const ir::Function& function, ir::ValueId address) {
-  return function.values[root_of(program, function, address)].op == Op::Alloc;
+  return function.values[root_of(program, function, address)].op == ir::Op::Alloc;
 }
 
 // The function gets nothing through which it could run or change anything of the program's.
 bool is_inert(const ir::Program& program, const ir::Function& function, ir::ValueId argument) {
   const ir::Value& value = function.values[argument];
   const ir::Type& type = program.types[value.type];
-  if (value.op == Op::MakeInterface || value.op == Op::ChangeInterface) {
-    const ir::TypeId boxed = function.values[value.operands[0]].type;
-    return program.types[boxed].kind != TypeKind::Basic && is_inert(program, function, value.operands[0]);
+  if (value.op == ir::Op::MakeInterface || value.op == ir::Op::ChangeInterface) {
+    const ir::ValueId boxed = as<ir::Conversion>(value).x;
+    return program.types[function.values[boxed].type].kind != TypeKind::Basic && is_inert(program, function, boxed);
   }
   if (type.kind == TypeKind::Pointer) {
-    const std::string& target = program.types[type.elem].name;
-    return target == "os.File" ||
-           (is_among(target, {"strings.Builder", "bytes.Buffer"}) && is_local(program, function, argument));
+    const stdlib::Type target = stdlib::type_of(program, type.elem);
+    return target == stdlib::Type::File || ((target == stdlib::Type::StringBuilder || target == stdlib::Type::Buffer) &&
+                                            is_local(program, function, argument));
   }
-  return type.kind == TypeKind::Basic || is_among(type.name, {"time.Time", "fmt.State"}) ||
+  const stdlib::Type known = stdlib::type_of(program, value.type);
+  return type.kind == TypeKind::Basic || known == stdlib::Type::Time || known == stdlib::Type::FormatState ||
          (type.kind == TypeKind::Slice && program.types[type.elem].name == "string");
 }
 
 bool all_loops_end(const ir::Program& program, ir::FunctionId function) {
-  const termination::LoopNest nest(program.functions[function]);
-  return std::ranges::all_of(nest.loops(), [&](const termination::Loop& loop) {
+  const ir::ControlFlow flow(program.functions[function]);
+  return std::ranges::all_of(flow.loops(), [&](const ir::Loop& loop) {
     return termination::judge_loop(program, function, loop.header).verdict == termination::Verdict::Terminates;
   });
 }
 
 bool changes_nothing(const ir::Program& program, const ir::Function& function, const ir::Value& value) {
   switch (value.op) {
-    case Op::Store:
-      return is_local(program, function, value.operands[0]);
-    case Op::Builtin:
-      return is_among(value.texts[0], {"len", "cap", "min", "max", "ssa:deferstack", "ssa:wrapnilchk"});
-    case Op::Panic: {  // fmt prints its value, and passes on a panic that comes of that.
-      const ir::Value& boxed = function.values[value.operands[0]];
-      return boxed.op == Op::MakeInterface && program.types[function.values[boxed.operands[0]].type].name == "string";
+    case ir::Op::Store:
+      return is_local(program, function, as<ir::Store>(value).address);
+    case ir::Op::Builtin: {
+      using enum ir::BuiltinName;
+      return std::ranges::count(std::array{Len, Cap, Min, Max, DeferStack, CheckReceiver},
+                                as<ir::Builtin>(value).name) != 0;
+    }
+    case ir::Op::Panic: {  // fmt prints its value, and passes on a panic that comes of that.
+      const ir::Value& boxed = function.values[as<ir::Panic>(value).value];
+      return boxed.op == ir::Op::MakeInterface &&
+             program.types[function.values[as<ir::Conversion>(boxed).x].type].name == "string";
     }
     default:
-      return value.op != Op::Send && value.op != Op::Receive && value.op != Op::Select && value.op != Op::MapUpdate &&
-             value.op != Op::MakeChan && !(value.is_call() && value.mode() == ir::CallMode::Go);
+      return value.op != ir::Op::Send && value.op != ir::Op::Receive && value.op != ir::Op::Select &&
+             value.op != ir::Op::MapUpdate && value.op != ir::Op::MakeChan && !is_call(value, ir::CallMode::Go);
   }
 }
 
 }  // namespace
 
-bool formats(const ir::Function& function) {
-  return function.kind == ir::FunctionKind::External &&
-         starts_with_any(function.name, {"fmt.Print", "fmt.Sprint", "fmt.Fprint", "fmt.Errorf", "log.Print",
-                                         "log.Fatal", "log.(*Logger).Print"});
+bool formats(const ir::Program& program, const ir::Function& function) {
+  const stdlib::Function known = stdlib::lookup(program, function);
+  // The model follows no call of the others that never return.
+  const bool is_followed =
+      !known.never_returns() || (known.is(stdlib::Operation::Fatal) && known.receiver == stdlib::Type::None);
+  return function.kind == ir::FunctionKind::External && known.has(stdlib::Formats) && is_followed;
 }
 
 bool Formatting::lists_arguments(const ir::Function& function, const ir::Value& call) {
-  const ir::Value& list = function.values[call.operands.back()];
-  return list.op == Op::Const || (list.op == Op::Slice && is_literal(function.values[list.operands[0]]) &&
-                                  function.values[list.operands[0]].texts[0] == "varargs");
+  const ir::Value& list = function.values[as<ir::AnyCall>(call).arguments.back()];
+  const ir::Value& array = list.op == ir::Op::Slice ? function.values[as<ir::Slice>(list).base] : list;
+  return list.op == ir::Op::Const || (is_literal(array) && as<ir::Alloc>(array).name == "varargs");
 }
 
 bool Formatting::is_harmless(const ir::Function& function, const ir::Value& call) {
   Node node;
   add_arguments(function, call, node);
-  return leads_to_no_harm(node);
+  return reaches_only_harmless(node);
 }
 
 bool Formatting::is_harmless_for_any_value() {
-  return leads_to_no_harm({false, {{node_of({ir::none, any_verb | at_top})}}});
+  return reaches_only_harmless({false, {{node_of({ir::none, any_verb | at_top})}}});
 }
 
 bool Formatting::is_harmless_as_panic(ir::TypeId type) {
@@ -124,7 +133,7 @@ bool Formatting::is_harmless_as_panic(ir::TypeId type) {
       node.edges.push_back({node_of({function, 0})});
     }
   }
-  return leads_to_no_harm(node);
+  return reaches_only_harmless(node);
 }
 
 std::uint32_t Formatting::node_of(Task task) {
@@ -135,7 +144,7 @@ std::uint32_t Formatting::node_of(Task task) {
   return known->second;
 }
 
-bool Formatting::leads_to_no_harm(const Node& first) {
+bool Formatting::reaches_only_harmless(const Node& first) {
   std::vector<const Node*> reached{&first};
   std::vector<std::vector<std::uint32_t>> successors;
   std::map<std::uint32_t, std::uint32_t> indexes;
@@ -173,9 +182,9 @@ const std::set<ir::TypeId>& Formatting::boxed_types() {
     boxed_.emplace();
     for (const ir::Function& function : program_.functions) {
       for (const ir::Value& value : function.values) {
-        if (value.op == Op::MakeInterface &&
+        if (value.op == ir::Op::MakeInterface &&
             (program_.origin_of(function) != ir::Origin::Standard || !function.type_arguments.empty())) {
-          boxed_->insert(function.values[value.operands[0]].type);
+          boxed_->insert(function.values[as<ir::Conversion>(value).x].type);
         }
       }
     }
@@ -185,11 +194,12 @@ const std::set<ir::TypeId>& Formatting::boxed_types() {
 
 void Formatting::add_boxed_types(ir::TypeId interface, std::uint8_t way, Node& node) {
   // An expvar.Func is printed by calling it.
-  node.is_harmful = std::ranges::count(program_.packages, "expvar", &ir::Package::path) != 0;
-  const auto selector = [](const auto& method) { return method.first; };
+  node.is_harmful = std::ranges::any_of(program_.packages, [](const ir::Package& package) {
+    return stdlib::package_of(package) == stdlib::Package::Expvar;
+  });
+
   for (const ir::TypeId type : boxed_types()) {
-    if (interface == ir::none || std::ranges::includes(program_.types[type].methods, program_.types[interface].methods,
-                                                       {}, selector, selector)) {
+    if (interface == ir::none || ir::implements(program_, type, interface)) {
       node.edges.push_back({node_of({type, way}), false});
     }
   }
@@ -200,7 +210,8 @@ void Formatting::add_type(ir::TypeId id, std::uint8_t way, Node& node) {
     return add_boxed_types(id, way, node);
   }
   const ir::Type& type = program_.types[id];
-  node.is_harmful = type.name == "reflect.Value" || type.name.starts_with("expvar.");
+  node.is_harmful = stdlib::type_of(program_, id) == stdlib::Type::ReflectValue ||
+                    stdlib::package_of(program_, id) == stdlib::Package::Expvar;
   bool shows_parts = true;
   for (const auto& [selector, function] : type.methods) {
     const std::string& name = program_.selectors[selector].name;
@@ -231,17 +242,18 @@ void Formatting::add_type(ir::TypeId id, std::uint8_t way, Node& node) {
 
 void Formatting::add_function(ir::FunctionId id, Node& node) {
   const ir::Function& function = program_.functions[id];
+  const stdlib::Function known = stdlib::lookup(program_, function);
   const bool is_standard = program_.origin_of(function) == ir::Origin::Standard;
   const std::string_view method = std::string_view(function.name).substr(function.name.rfind('.') + 1);
   if (is_standard && function.kind != ir::FunctionKind::Wrapper &&
-      is_among(method, {"Error", "String", "GoString", "Format"})) {
-    node.is_harmful = function.name.starts_with("expvar.");
+      (method == "Error" || method == "String" || method == "GoString" || method == "Format")) {
+    node.is_harmful = known.package == stdlib::Package::Expvar;
     return;
   }
-  node.is_harmful = function.blocks.empty() || starts_with_any(function.name, {"sync.", "sync/"});
+  node.is_harmful = function.blocks.empty() || known.has(stdlib::Synchronises);
   for (const ir::Value& value : function.values) {
     node.is_harmful |= !changes_nothing(program_, function, value);
-    if (value.op == Op::Call || value.op == Op::Invoke) {
+    if (value.op == ir::Op::Call || value.op == ir::Op::Invoke) {
       add_call(function, value, node);
     }
   }
@@ -250,60 +262,64 @@ void Formatting::add_function(ir::FunctionId id, Node& node) {
 
 void Formatting::add_call(const ir::Function& function, const ir::Value& call, Node& node) {
   const auto is_inert_argument = [&](ir::ValueId argument) { return is_inert(program_, function, argument); };
-  const ir::Function* callee = static_callee(program_, function, call);
-  if (callee != nullptr && formats(*callee)) {
-    node.is_harmful |= callee->name.starts_with("log.") ||
-                       !std::all_of(call.operands.begin() + 1, call.operands.end() - 1, is_inert_argument);
-    return add_arguments(function, call, node);
-  }
-  const bool is_wrapper = function.kind == ir::FunctionKind::Wrapper;
-  if (callee != nullptr && callee->blocks.empty() && !is_wrapper) {
-    node.is_harmful |=
-        !starts_with_any(callee->name, {"strconv.", "strings.", "bytes.", "math.", "unicode.", "unicode/", "time.Time.",
-                                        "time.Duration.", "time.Now", "time.Since"}) ||
-        !std::all_of(call.operands.begin() + 1, call.operands.end(), is_inert_argument);
+  const auto given = as<ir::AnyCall>(call);
+  if (const auto invoke = as_if<ir::Invoke>(call)) {
+    if (!is_inert_argument(invoke->callee)) {  // Unless it is of fmt.State.
+      // Any other method may be one of the standard library's, which is not read.
+      node.is_harmful |= !gives_text(program_, invoke->selector);
+      node.edges.push_back(
+          {node_of({function.values[invoke->callee].type, as_text}), !is_within_receiver(function, invoke->callee)});
+    }
     return;
   }
-  if (call.op == Op::Invoke && is_inert_argument(call.operands[0])) {
-    return;  // Of fmt.State.
+  const auto named = as_if<ir::FunctionValue>(function.values[given.callee]);
+  if (!named) {  // So may a function value.
+    node.is_harmful = true;
+    return;
   }
-  // Any other method or function value may be one of the standard library's, which is not read.
-  node.is_harmful |= call.op == Op::Invoke ? !gives_text(program_, call.numbers[1]) : callee == nullptr;
-  const std::size_t receiver = call.op == Op::Invoke ? 0 : 1;
-  const bool goes_deeper = (is_wrapper && call.op == Op::Call) ||
-                           (receiver < call.operands.size() && is_within_receiver(function, call.operands[receiver]));
-  if (call.op == Op::Invoke) {
-    node.edges.push_back({node_of({function.values[call.operands[0]].type, as_text}), !goes_deeper});
-  } else if (callee != nullptr) {
-    node.edges.push_back({node_of({callee - program_.functions.data(), 0}), !goes_deeper});
+  const ir::Function& callee = program_.functions[named->function];
+  const stdlib::Function known = stdlib::lookup(program_, callee);
+  const bool is_wrapper = function.kind == ir::FunctionKind::Wrapper;
+  if (formats(program_, callee)) {
+    node.is_harmful |=
+        known.has(stdlib::Logs) || !std::all_of(given.arguments.begin(), given.arguments.end() - 1, is_inert_argument);
+    add_arguments(function, call, node);
+  } else if (callee.blocks.empty() && !is_wrapper) {
+    node.is_harmful |= !known.has(stdlib::OnlyComputes) || !std::ranges::all_of(given.arguments, is_inert_argument);
+  } else {
+    const bool goes_deeper =
+        is_wrapper || (!given.arguments.empty() && is_within_receiver(function, given.arguments[0]));
+    node.edges.push_back({node_of({named->function, 0}), !goes_deeper});
   }
 }
 
 void Formatting::add_arguments(const ir::Function& function, const ir::Value& call, Node& node) {
-  const ir::Function* callee = static_callee(program_, function, call);
-  const ir::Value& list = function.values[call.operands.back()];
-  if (callee == nullptr || !lists_arguments(function, call)) {
+  const ir::FunctionId callee = ir::static_callee(function, call);
+  if (callee == ir::none || program_.functions[callee].captures != 0 || !lists_arguments(function, call)) {
     node.edges.push_back({node_of({ir::none, any_verb | at_top}), true});
     return;
   }
-  if (list.op == Op::Const) {
+  const std::span<const ir::ValueId> arguments = as<ir::Call>(call).arguments;
+  const auto list = as_if<ir::Slice>(function.values[arguments.back()]);
+  if (!list) {
     return;
   }
-  const bool has_format = callee->name.ends_with('f');
+  const bool has_format = stdlib::lookup(program_, callee).has(stdlib::TakesFormat);
   const std::vector<std::uint8_t> verbs =
-      has_format ? verbs_of(function.values[call.operands[call.operands.size() - 2]]) : std::vector<std::uint8_t>();
-  for (ir::ValueId id = list.operands[0]; id < call.operands.back(); ++id) {
-    const ir::Value& store = function.values[id];
-    if (store.op != Op::Store || root_of(program_, function, store.operands[0]) != list.operands[0]) {
+      has_format ? verbs_of(function.values[arguments[arguments.size() - 2]]) : std::vector<std::uint8_t>();
+  for (ir::ValueId id = list->base; id < arguments.back(); ++id) {
+    if (root_stored_to(program_, function, function.values[id]) != list->base) {
       continue;
     }
-    const ir::Value& index = function.values[function.values[store.operands[0]].operands[1]];
-    const auto position = static_cast<std::size_t>(parse_constant(index.texts[0]).value_or(0));
+    const auto store = as<ir::Store>(function.values[id]);
+    const ir::Value& index = function.values[as<ir::IndexAccess>(function.values[store.address]).index];
+    const auto position = static_cast<std::size_t>(ir::integer_constant(index).value_or(0));
     const std::uint8_t way = position < verbs.size() ? verbs[position] : has_format ? any_verb : as_text;
-    const ir::Value& stored = function.values[store.operands[1]];
-    const ir::ValueId printed =
-        stored.op == Op::MakeInterface || stored.op == Op::ChangeInterface ? stored.operands[0] : store.operands[1];
-    if (way != 0 && stored.op != Op::Const) {
+    const ir::Value& stored = function.values[store.value];
+    const ir::ValueId printed = stored.op == ir::Op::MakeInterface || stored.op == ir::Op::ChangeInterface
+                                    ? as<ir::Conversion>(stored).x
+                                    : store.value;
+    if (way != 0 && stored.op != ir::Op::Const) {
       node.edges.push_back(
           {node_of({function.values[printed].type, way | at_top}), !is_within_receiver(function, printed)});
     }
@@ -315,22 +331,22 @@ bool Formatting::is_within_receiver(const ir::Function& function, ir::ValueId id
   bool is_field = false;
   for (;;) {
     const ir::Value& value = function.values[id];
-    is_field |= value.op == Op::Field || value.op == Op::FieldAddr;
-    if (value.op == Op::Load && effects_.is_written_again(function, value.operands[0])) {
-      return false;
-    }
-    if (value.op == Op::Load || value.op == Op::Field || value.op == Op::FieldAddr) {
-      id = value.operands[0];
-    } else if (value.op == Op::Builtin && value.texts[0] == "ssa:wrapnilchk") {
-      id = value.operands[1];
-    } else if (value.op != Op::Alloc) {
-      return is_field && value.op == Op::Param && id == 0;
+    if (const auto load = as_if<ir::Load>(value)) {
+      if (effects_.is_written_again(function, load->address)) {
+        return false;
+      }
+      id = load->address;
+    } else if (const auto access = as_if<ir::FieldAccess>(value)) {
+      is_field = true;
+      id = access->base;
+    } else if (is_builtin(value, ir::BuiltinName::CheckReceiver)) {
+      id = as<ir::Builtin>(value).arguments[0];
+    } else if (value.op != ir::Op::Alloc) {
+      return is_field && value.op == ir::Op::Param && id == 0;
     } else {
-      const auto sets_it = [&](const ir::Value& store) {
-        return store.op == Op::Store && root_of(program_, function, store.operands[0]) == id;
-      };
+      const auto sets_it = [&](const ir::Value& store) { return root_stored_to(program_, function, store) == id; };
       return is_field && function.params > 0 && std::ranges::count_if(function.values, sets_it) == 1 &&
-             std::ranges::find_if(function.values, sets_it)->operands[1] == 0;
+             as<ir::Store>(*std::ranges::find_if(function.values, sets_it)).value == 0;
     }
   }
 }

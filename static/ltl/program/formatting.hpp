@@ -5,7 +5,7 @@
 namespace chanwatch::data {
 
 // Whether it formats its last argument, as fmt.Printf and log.Fatal do.
-bool formats(const ir::Function& function);
+bool formats(const ir::Program& program, const ir::Function& function);
 
 // Whether printing can be left out: the methods that it calls all return, and change nothing. A panic in one does no
 // harm, since fmt recovers it. Only one thread may use it.
@@ -33,7 +33,7 @@ class Formatting {
   };
 
   std::uint32_t node_of(Task task);
-  bool leads_to_no_harm(const Node& first);
+  bool reaches_only_harmless(const Node& first);
   void add_type(ir::TypeId type, std::uint8_t way, Node& node);
   void add_boxed_types(ir::TypeId interface, std::uint8_t way, Node& node);
   void add_function(ir::FunctionId id, Node& node);

@@ -3,7 +3,6 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <ostream>
 #include <set>
 
@@ -16,10 +15,6 @@ namespace chanwatch::data {
 namespace {
 
 constexpr std::size_t most_drawn_states = 500;
-
-std::string brief(const std::string& file, std::uint32_t line) {
-  return fmt::format("{}:{}", std::filesystem::path(file).filename().string(), line);
-}
 
 std::string label_line(const std::string& text) {
   return absl::StrReplaceAll(printable(text), {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}}) + "\\l";
@@ -41,7 +36,7 @@ void list_variables(std::ostream& out, const Model& model) {
     const std::string sort =
         each.constant ? "constant"
                       : fmt::format("{} at {}{}", each.global != ir::none ? "package variable" : "local",
-                                    brief(program.files[each.file], each.line), each.input ? ", an input" : "");
+                                    brief({program.files[each.file], each.line}), each.input ? ", an input" : "");
     const auto& row = rows.emplace_back(
         std::array{each.global != ir::none ? each.path : each.name, model.types.name(each.type), sort});
     widths = {std::max(widths[0], row[0].size()), std::max(widths[1], row[1].size())};
@@ -67,7 +62,7 @@ void write_dot(std::ostream& out, const Model& model, Reduction reduction, check
   space.explore(no_state);
   if (space.initial_loss) {
     const Position place = model.position_of(space.initial_loss->site);
-    throw Error(fmt::format("at {}, {}", brief(place.file, place.line), space.initial_loss->reason));
+    throw Error(fmt::format("at {}, {}", brief(place), space.initial_loss->reason));
   }
   if (!space.is_complete() || space.graph.size() > options.state_limit) {
     throw Error("the model is too large to draw: " + checker::describe(space.limit, options),
@@ -92,8 +87,7 @@ void write_dot(std::ostream& out, const Model& model, Reduction reduction, check
       label.clear();
       for (const TraceStep& step :
            stepper.moves.empty() ? std::vector<TraceStep>() : steps_of(model, stepper.state, stepper.moves[i])) {
-        label += label_line(
-            fmt::format("g{} {} {}", step.goroutine + 1, brief(step.position.file, step.position.line), step.action));
+        label += label_line(fmt::format("g{} {} {}", step.goroutine + 1, brief(step.position), step.action));
       }
       out << fmt::format("  s{} -> s{} [label=\"{}\"];\n", id, successors[i], label);
     }

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "static/ltl/program/running/stepper.hpp"
 
 namespace chanwatch::data {
 

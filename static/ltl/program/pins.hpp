@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "static/ltl/program/model.hpp"
+#include "static/ltl/program/running/stepper.hpp"
 
 // An export for LTSmin is the library in tools/pins, with a model appended, which the library reads from its own file.
 namespace chanwatch::data {

@@ -2,43 +2,45 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <ranges>
 #include <set>
 
+#include "static/go/control_flow.hpp"
 #include "static/ltl/program/effects.hpp"
-#include "static/ltl/program/variables.hpp"
 
 namespace chanwatch::data {
 namespace {
 
-using ir::Op;
-using BlockId = std::int32_t;
+using ir::BlockId;
 
-bool only_computes(Op op) {
+bool only_computes(ir::Op op) {
   switch (op) {
-    case Op::Load:
-    case Op::Field:
-    case Op::FieldAddr:
-    case Op::Index:
-    case Op::IndexAddr:
-    case Op::Extract:
-    case Op::BinOp:
-    case Op::UnOp:
-    case Op::Convert:
-    case Op::ChangeType:
-    case Op::ChangeInterface:
-    case Op::MakeInterface:
-    case Op::MakeClosure:
-    case Op::Slice:
-    case Op::TypeAssert:
+    case ir::Op::Load:
+    case ir::Op::Field:
+    case ir::Op::FieldAddr:
+    case ir::Op::Index:
+    case ir::Op::IndexAddr:
+    case ir::Op::Extract:
+    case ir::Op::BinOp:
+    case ir::Op::UnOp:
+    case ir::Op::Convert:
+    case ir::Op::ChangeType:
+    case ir::Op::ChangeInterface:
+    case ir::Op::MakeInterface:
+    case ir::Op::MakeClosure:
+    case ir::Op::Slice:
+    case ir::Op::TypeAssert:
       return true;
     default:
       return false;
   }
 }
 
-bool ends_statement(Op op) {
-  return op == Op::Store || op == Op::MapUpdate || op == Op::Send || op == Op::Select || op == Op::RunDefers ||
-         op == Op::Return || op == Op::Panic || op == Op::If || op == Op::Jump;
+bool ends_statement(ir::Op op) {
+  return op == ir::Op::Store || op == ir::Op::MapUpdate || op == ir::Op::Send || op == ir::Op::Select ||
+         op == ir::Op::RunDefers || op == ir::Op::Return || op == ir::Op::Panic || op == ir::Op::If ||
+         op == ir::Op::Jump;
 }
 
 class Sequencer {
@@ -79,91 +81,72 @@ class Sequencer {
 
   bool is_event(ir::ValueId id) const {
     const ir::Value& value = at(id);
-    const bool writes = value.op == Op::Builtin && (value.texts[0] == "append" || value.texts[0] == "copy");
-    return value.op == Op::Receive || writes || ((value.op == Op::Call || value.op == Op::Invoke) && matters_(id));
+    const bool writes = is_builtin(value, ir::BuiltinName::Append) || is_builtin(value, ir::BuiltinName::Copy);
+    return value.op == ir::Op::Receive || writes ||
+           ((value.op == ir::Op::Call || value.op == ir::Op::Invoke) && matters_(id));
   }
 
   void note_operands(ir::ValueId id) {
     const ir::Value& user = at(id);
-    for (const ir::ValueId operand : user.operands) {
-      if (operand != ir::none) {
-        is_used_[operand] = true;
+    for (const ir::Use& use : ir::uses_in(user)) {
+      is_used_[use.value] = true;
+      if (user.op == ir::Op::Select) {  // It evaluates its operands in turn.
+        full_expressions_.insert(use.value);
       }
     }
-    if (user.op == Op::Select) {  // It evaluates its operands in turn.
-      last_of_their_own_.insert(user.operands.begin(), user.operands.end());
-    } else if (user.op == Op::Store) {
-      const ir::ValueId target = root(user.operands[0]);
+    if (const auto store = as_if<ir::Store>(user)) {
+      const ir::ValueId target = root(store->address);
       const auto fills_a_part = [&] {
-        return target != user.operands[0] && share_a_statement(function_, at(target).line, user.line);
+        return target != store->address && share_a_statement(function_, at(target).line, user.line);
       };
-      if (is_literal(at(target)) ||
-          (is_declared_before_others(at(target)) && (declared_.insert(target).second || fills_a_part()))) {
+      const bool is_early = at(target).op == ir::Op::Alloc && as<ir::Alloc>(at(target)).before_others;
+      if (is_literal(at(target)) || (is_early && (declared_.insert(target).second || fills_a_part()))) {
         fillers_.insert(id);
-      } else if (at(user.operands[0]).op == Op::FieldAddr || at(user.operands[0]).op == Op::IndexAddr) {
-        targets_.insert(user.operands[0]);  // An assignment panics only once it is carried out.
+      } else if (at(store->address).op == ir::Op::FieldAddr || at(store->address).op == ir::Op::IndexAddr) {
+        targets_.insert(store->address);  // An assignment panics only once it is carried out.
       }
-    } else if (user.op == Op::BinOp && user.texts[0] == "==" && function_.kind != ir::FunctionKind::Initializer) {
-      ir::ValueId left = user.operands[0];
+    } else if (const auto test = as_if<ir::BinOp>(user);
+               test && test->op == ir::Operator::Equal && function_.kind != ir::FunctionKind::Initializer) {
+      ir::ValueId left = test->x;
       while (at(left).line == 0 && only_computes(at(left).op)) {
-        left = at(left).operands[0];  // An implicit conversion.
+        left = *at(left).uses().begin();  // An implicit conversion, or any other value that the source does not spell.
       }
       if (at(left).line != 0 && !share_a_statement(function_, at(left).line, user.line)) {
-        last_of_their_own_.insert(left);  // The tag of a switch comes before any case.
+        full_expressions_.insert(left);  // The tag of a switch comes before any case.
       }
     }
   }
 
   bool joins_operands(BlockId block) const {
     ir::ValueId id = function_.blocks[block].first;
-    while (at(id).op == Op::Phi && at(id).texts[0] != "&&" && at(id).texts[0] != "||") {
+    while (at(id).op == ir::Op::Phi && as<ir::Phi>(at(id)).name != "&&" && as<ir::Phi>(at(id)).name != "||") {
       ++id;
     }
-    return at(id).op == Op::Phi;
+    return at(id).op == ir::Op::Phi;
   }
 
-  // Numbers the blocks in postorder, so that outside loops each has a lower number than its predecessors.
-  void number_blocks() {
-    ranks_.assign(function_.blocks.size(), 0);
-    predecessors_.resize(function_.blocks.size());
-    std::vector<std::size_t> followed(function_.blocks.size());
-    int rank = 0;
-    for (std::vector<BlockId> path{0}; !path.empty();) {
-      const BlockId block = path.back();
-      if (const auto& next = function_.blocks[block].next; followed[block] == next.size()) {
-        ranks_[block] = ++rank;
-        path.pop_back();
-      } else {
-        const BlockId successor = next[followed[block]++];
-        if (predecessors_[successor].empty()) {
-          path.push_back(successor);
-        }
-        predecessors_[successor].push_back(block);
-      }
-    }
-  }
-
-  // Goes back from the join until all the ways to it are one.
+  // It begins at the join's nearest dominator.
   void find_branch(BlockId join) {
-    if (ranks_.empty()) {
-      number_blocks();
+    if (!flow_) {
+      flow_.emplace(function_);
+      dominators_ = ir::dominators(flow_->next(), flow_->previous(), 0);
+    }
+    const BlockId start = dominators_[join];
+    if (start == ir::none) {
+      return;
     }
     Branch branch{join};
-    std::map<int, BlockId> ways{{ranks_[join], join}};
-    do {
-      const BlockId block = ways.extract(ways.begin()).mapped();
-      for (ir::ValueId id = function_.blocks[block].first; block != join && id < function_.blocks[block].end; ++id) {
-        if (is_event(id)) {
-          branch.events.push_back(id);
-        }
+    std::set<BlockId> between{start};
+    for (std::vector<BlockId> work = flow_->previous()[join]; !work.empty();) {
+      const BlockId block = work.back();
+      work.pop_back();
+      if (between.insert(block).second) {
+        std::ranges::copy_if(std::views::iota(function_.blocks[block].first, function_.blocks[block].end),
+                             std::back_inserter(branch.events), [&](ir::ValueId id) { return is_event(id); });
+        std::ranges::copy(flow_->previous()[block], std::back_inserter(work));
       }
-      for (const BlockId before : predecessors_[block]) {
-        ways.emplace(ranks_[before], before);
-      }
-    } while (ways.size() > 1);
-    if (!ways.empty()) {
-      branches_.emplace(function_.blocks[ways.begin()->second].end - 1, std::move(branch));
     }
+    branches_.emplace(function_.blocks[start].end - 1, std::move(branch));
   }
 
   Sequence items_from(BlockId block) const {
@@ -171,7 +154,7 @@ class Sequencer {
     for (;;) {
       for (ir::ValueId id = function_.blocks[block].first; id < function_.blocks[block].end; ++id) {
         const bool floats = fillers_.contains(id) ||
-                            (only_computes(at(id).op) && !targets_.contains(id) && !last_of_their_own_.contains(id));
+                            (only_computes(at(id).op) && !targets_.contains(id) && !full_expressions_.contains(id));
         items.push_back({id, std::vector<ir::ValueId>(is_event(id) ? 1 : 0, id), floats});
       }
       const auto branch = branches_.find(items.back().id);
@@ -184,7 +167,7 @@ class Sequencer {
   }
 
   bool is_barrier(const Item& item) const {
-    return last_of_their_own_.contains(item.id) ||
+    return full_expressions_.contains(item.id) ||
            (!item.floats && ends_statement(at(item.id).op) && !branches_.contains(item.id));
   }
 
@@ -195,10 +178,12 @@ class Sequencer {
     for (std::size_t position = 0; position < items.size(); ++position) {
       Item& item = items[position];
       const ir::Value& value = at(item.id);
-      for (std::size_t i = 0; i < value.operands.size(); ++i) {
-        if (const auto found = positions.find(value.operands[i]); found != positions.end()) {
+      for (const ir::Use& use : ir::uses_in(value)) {
+        if (const auto found = positions.find(use.value); found != positions.end()) {
           item.needs.push_back(found->second);
-          const bool addresses = i == 0 && (fillers_.contains(item.id) || root(item.id) != item.id);
+          const bool addresses = use.usage == ir::Usage::StoredTo
+                                     ? fillers_.contains(item.id)
+                                     : use.usage == ir::Usage::Base && root(item.id) != item.id;
           if (const auto stores = fillers.find(root(found->first)); !addresses && stores != fillers.end()) {
             item.needs.insert(item.needs.end(), stores->second.begin(), stores->second.end());
           }
@@ -208,7 +193,7 @@ class Sequencer {
         item.needs.push_back(position - 1);
       }
       if (fillers_.contains(item.id)) {
-        fillers[root(value.operands[0])].push_back(position);
+        fillers[root_stored_to(program_, function_, value)].push_back(position);
       }
       positions[item.id] = position;
     }
@@ -245,8 +230,8 @@ class Sequencer {
     std::size_t carried_from = items.size();
     for (std::size_t position = items.size(); position-- > 0;) {
       for (const std::size_t need : items[position].needs) {
-        const bool is_variable =
-            at(items[need].id).op == Op::Alloc || (fillers_.contains(items[need].id) && is_declaration(items[need].id));
+        const bool is_variable = at(items[need].id).op == ir::Op::Alloc ||
+                                 (fillers_.contains(items[need].id) && is_declaration(items[need].id));
         carried_from = is_variable ? carried_from : std::min(carried_from, need);
       }
       begins[position] = carried_from >= position || (position > 0 && is_barrier(items[position - 1]));
@@ -266,18 +251,20 @@ class Sequencer {
     }
   }
 
-  bool is_declaration(ir::ValueId filler) const { return declared_.contains(root(at(filler).operands[0])); }
+  bool is_declaration(ir::ValueId filler) const {
+    return declared_.contains(root_stored_to(program_, function_, at(filler)));
+  }
 
   const ir::Program& program_;
   const ir::Function& function_;
   const std::function<bool(ir::ValueId)>& matters_;
   std::vector<bool> is_used_;
-  std::set<ir::ValueId> last_of_their_own_;  // The results of expressions that stand alone, as a statement does.
+  std::set<ir::ValueId> full_expressions_;  // The results of expressions that stand alone, as a statement does.
   std::set<ir::ValueId> targets_;
   std::set<ir::ValueId> fillers_;   // The stores to literals, and to all but the last of `var a, b = x, f()`.
   std::set<ir::ValueId> declared_;  // Those variables.
-  std::vector<int> ranks_;
-  std::vector<std::vector<BlockId>> predecessors_;
+  std::optional<ir::ControlFlow> flow_;
+  std::vector<BlockId> dominators_;
   std::map<ir::ValueId, Branch> branches_;  // By the If that begins each.
 };
 

@@ -5,6 +5,9 @@
 #include <vector>
 
 #include "static/go/ir.hpp"
+#include "static/go/layout.hpp"
+#include "static/go/library.hpp"
+#include "static/go/types.hpp"
 #include "static/ltl/program/word.hpp"
 
 namespace chanwatch::data {
@@ -13,32 +16,37 @@ namespace chanwatch::data {
 // row; anything else is one word. It remembers its answers, so only one thread may use it.
 class Types {
  public:
-  explicit Types(const ir::Program& program) : types_(program.types), cells_(program.types.size()) {}
+  explicit Types(const ir::Program& program);
 
-  const ir::Type& operator[](ir::TypeId type) const { return types_[type]; }
+  const ir::Type& operator[](ir::TypeId type) const { return program_.types[type]; }
 
   const std::vector<Cell>& cells(ir::TypeId type) const;  // Throws Unsupported if there are too many.
-  std::uint32_t size(ir::TypeId type) const { return cells(type).size(); }
+  std::uint32_t size(ir::TypeId type) const;              // Likewise.
   std::uint32_t offset(ir::TypeId type, std::size_t field) const;
 
+  const ir::Layout& in_words() const { return words_; }
+
   std::optional<Integer> integer(ir::TypeId type) const;
-  bool is_boolean(ir::TypeId type) const { return basic_name(type) == "bool"; }
-  bool is_string(ir::TypeId type) const { return basic_name(type) == "string"; }
-  bool is_comparable(ir::TypeId type) const;
-  bool contains(ir::TypeId type, std::string_view name) const;       // By value, or is it.
+  bool is_boolean(ir::TypeId type) const { return ir::scalar_of(program_, type).kind == ir::Scalar::Kind::Bool; }
+  bool is_string(ir::TypeId type) const { return ir::scalar_of(program_, type).kind == ir::Scalar::Kind::String; }
   std::vector<std::uint32_t> empty_pointers(ir::TypeId type) const;  // The words that point to values of no size.
-  bool is_primitive(ir::TypeId type) const;                          // Of sync or sync/atomic.
+  stdlib::Type in_library(ir::TypeId type) const { return stdlib::type_of(program_, type); }
+  bool is_time(ir::TypeId type) const { return in_library(type) == stdlib::Type::Time; }
+  bool is_primitive(ir::TypeId type) const;  // Of sync or sync/atomic.
   // What the one word of a sync/atomic type holds.
   std::optional<ir::TypeId> atomic_content(ir::TypeId type) const;
 
-  std::int64_t bytes(ir::TypeId type) const { return measure(type).first; }  // On a 64-bit machine.
-  std::string name(ir::TypeId type) const;
+  std::int64_t bytes(ir::TypeId type) const {
+    return static_cast<std::int64_t>(bytes_.size(type));
+  }  // On a 64-bit machine.
+  std::string name(ir::TypeId type) const { return ir::short_name(program_, type); }
 
  private:
-  std::string_view basic_name(ir::TypeId type) const;
-  std::pair<std::int64_t, std::int64_t> measure(ir::TypeId type) const;  // Size and alignment.
+  Cell cell_of(ir::TypeId type) const;
 
-  const std::vector<ir::Type>& types_;
+  const ir::Program& program_;
+  const ir::Layout words_;
+  const ir::Layout bytes_;
   mutable std::vector<std::optional<std::vector<Cell>>> cells_;
 };
 

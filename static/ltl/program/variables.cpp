@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "static/go/instructions.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -37,7 +38,7 @@ std::size_t comment_in(const std::string& line) {
   return std::string::npos;
 }
 
-std::string short_name(const ir::Program& program, const ir::Package& package) {
+std::string package_name(const ir::Program& program, const ir::Package& package) {
   const bool is_main =
       program.main != ir::none && &package == &program.packages[program.functions[program.main].package];
   return is_main ? "main" : package.path.substr(package.path.rfind('/') + 1);
@@ -119,14 +120,15 @@ Variables::Variables(const ir::Program& program, const Types& types, const std::
 }
 
 void Variables::add_members(const ir::Program& program, const ir::Package& package) {
-  const std::string prefix = short_name(program, package) + ".";
+  const std::string prefix = package_name(program, package) + ".";
   for (const ir::Value& value : program.functions[package.init].values) {
-    if (value.op == ir::Op::Const && value.texts.size() == 2) {
-      all_.push_back({.path = prefix + value.texts[1], .type = value.type, .constant = value.texts[0]});
-    } else if (value.op == ir::Op::Global) {
-      const ir::Global& global = program.globals[value.numbers[0]];
+    if (const auto constant = as_if<ir::Const>(value); constant && !constant->name.empty()) {
+      all_.push_back(
+          {.path = prefix + std::string(constant->name), .type = value.type, .constant = std::string(constant->text)});
+    } else if (const auto address = as_if<ir::GlobalAddress>(value)) {
+      const ir::Global& global = program.globals[address->global];
       if (&program.packages[global.package] == &package && global.line != 0 && global.name != "_") {
-        all_.push_back({prefix + global.name, {}, global.type, global.file, global.line, value.numbers[0]});
+        all_.push_back({prefix + global.name, {}, global.type, global.file, global.line, address->global});
       }
     }
   }
@@ -144,10 +146,11 @@ void Variables::add_locals(const ir::Program& program) {
     const std::string prefix = plain_name(function.name) + ".";
     for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
       const ir::Value& value = function.values[at];
-      if (value.op != ir::Op::Alloc || declaration_of(value) == Declared::Temporary) {
+      const auto alloc = as_if<ir::Alloc>(value);
+      if (!alloc || alloc->declared == ir::Declaration::Temporary) {
         continue;
       }
-      Variable local{prefix + value.texts[0], {}, program.types[value.type].elem, function.file, value.line};
+      Variable local{prefix + std::string(alloc->name), {}, program.types[value.type].elem, function.file, value.line};
       const auto [same, is_new] = known.try_emplace({local.path, local.file, local.line, local.type}, all_.size());
       (is_new ? all_.emplace_back(std::move(local)) : all_[same->second]).allocs.emplace_back(id, at);
     }

@@ -9,16 +9,6 @@
 
 namespace chanwatch::data {
 
-// The number of an Alloc. static/frontend/variables.go holds the other copy.
-enum class Declared : std::uint8_t { Temporary, WithValue, Zero };
-inline constexpr std::int32_t before_others = 4;  // Is added for `a` in `var a, b = x, y`.
-inline Declared declaration_of(const ir::Value& alloc) {
-  return static_cast<Declared>(alloc.numbers[0] % before_others);
-}
-inline bool is_declared_before_others(const ir::Value& value) {
-  return value.op == ir::Op::Alloc && !value.numbers.empty() && value.numbers[0] >= before_others;
-}
-
 // A variable that may start with any value in a range: the one with this name, or those declared on this line.
 struct Input {
   std::string name;

@@ -3,6 +3,8 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "static/ltl/program/running/capacity.hpp"
 
 namespace chanwatch::data {
@@ -13,9 +15,9 @@ using ir::TypeKind;
 constexpr Word listed_elements = 32;
 constexpr int deepest_reference = 2;
 
-class Wording {
+class Describer {
  public:
-  Wording(const Model& model, const State& state) : model_(model), types_(model.types), state_(state) {}
+  Describer(const Model& model, const State& state) : model_(model), types_(model.types), state_(state) {}
 
   const Word* words_at(Word pointer) const { return state_.words().data() + state_.locate(pointer); }
 
@@ -25,13 +27,14 @@ class Wording {
       return value(*content, words, depth);
     }
     if (types_.is_primitive(type)) {
-      return described.name.ends_with("Mutex")    ? (words[0] != 0   ? "locked"
-                                                     : words[1] != 0 ? "read-locked"
-                                                                     : "unlocked")
-             : described.name == "sync.WaitGroup" ? std::to_string(words[0])
-                                                  : types_.name(type);
+      const stdlib::Type known = types_.in_library(type);
+      return stdlib::is_mutex(known)            ? (words[0] != 0   ? "locked"
+                                                   : words[1] != 0 ? "read-locked"
+                                                                   : "unlocked")
+             : known == stdlib::Type::WaitGroup ? std::to_string(words[0])
+                                                : types_.name(type);
     }
-    if (described.name == "time.Time") {
+    if (types_.is_time(type)) {
       return "a time";
     }
     switch (described.kind) {
@@ -170,7 +173,7 @@ TraceStep step_at(const Model& model, const Local& local, std::uint32_t slot, co
 // Such as a Cond's reading of its own lock.
 bool is_inside_primitive(const Model& model, const State& state, const Local& local) {
   const ObjectKind& kind = model.code.kinds[state.layout()[object_of(local.operands[0])].kind];
-  return local.at->text.empty() && !kind.is_watched && model.types[kind.type].name == "sync.Cond";
+  return local.at->text.empty() && !kind.is_watched && model.types.in_library(kind.type) == stdlib::Type::Cond;
 }
 
 std::vector<TraceStep> channel_steps(const Model& model, const State& state, const Move& move) {
@@ -180,27 +183,27 @@ std::vector<TraceStep> channel_steps(const Model& model, const State& state, con
                                     : step_at(model, local, move.slot, "run", "begins to wait")};
   }
   const auto step_of = [&](std::uint32_t slot, std::int32_t index, const std::string& what) {
-    const Local& party = *state.goroutine(slot);
-    const Case& way = party.at->cases[index];
+    const Local& mover = *state.goroutine(slot);
+    const Case& way = mover.at->cases[index];
     TraceStep step = step_at(
-        model, party, slot, way.sends ? "send" : "receive",
+        model, mover, slot, way.sends ? "send" : "receive",
         fmt::format("{} {} {} {}", way.sends ? "sends" : "receives", what, way.sends ? "on" : "from", way.subject));
-    const bool is_here = &model.code.routines[party.site.routine].code[party.site.pc] == party.at;
+    const bool is_here = &model.code.routines[mover.site.routine].code[mover.site.pc] == mover.at;
     step.position.line = is_here && way.line != 0 ? way.line : step.position.line;
     return step;
   };
-  const Wording wording(model, state);
+  const Describer describer(model, state);
   const Case& way = local.at->cases[move.way];
-  const Word* channel = wording.words_at(local.operands[way.operand]);
-  const std::string what =
-      way.is_timer ? "the time"
-      : !way.sends && channel[0] == 0
-          ? "the close"
-          : wording.value(way.element, way.sends ? local.operands.data() + way.operand + 1 : channel + channel_header);
+  const Word* channel = describer.words_at(local.operands[way.operand]);
+  const std::string what = way.is_timer ? "the time"
+                           : !way.sends && channel[0] == 0
+                               ? "the close"
+                               : describer.value(way.element, way.sends ? local.operands.data() + way.operand + 1
+                                                                        : channel + channel_header);
   std::vector<TraceStep> steps{step_of(move.slot, move.way, what)};
   if (move.partner != Move::nobody) {
     steps.push_back(step_of(move.partner, move.partner_way,
-                            channel[0] == 0 ? what : wording.value(way.element, channel + channel_header)));
+                            channel[0] == 0 ? what : describer.value(way.element, channel + channel_header)));
   }
   return steps;
 }
@@ -209,12 +212,12 @@ std::vector<TraceStep> channel_steps(const Model& model, const State& state, con
 std::vector<TraceStep> capacity_steps(const Model& model, const State& state, const Move& move) {
   const Local& local = *state.goroutine(move.slot);
   const OpenArray array(model.code, state, local.operands[0]);
-  if (local.op == Op::Settle ? array.object.spare == 0
-                             : !array.may_or_may_not_hold(local.operands[1]) || appends_alone(state, move.slot)) {
+  if (local.op == Op::FixCapacity ? array.object.spare == 0
+                                  : !array.may_or_may_not_hold(local.operands[1]) || appends_alone(state, move.slot)) {
     return {};
   }
   return {step_at(model, local, move.slot, "choose",
-                  local.op == Op::Settle
+                  local.op == Op::FixCapacity
                       ? fmt::format("finds that append gave the capacity {}, as it may", array.least() + move.way)
                       : fmt::format("finds that append left {}room for {} elements, as it may",
                                     move.way == 0 ? "" : "no ", local.operands[1]))};
@@ -222,12 +225,16 @@ std::vector<TraceStep> capacity_steps(const Model& model, const State& state, co
 
 }  // namespace
 
+std::string brief(const Position& position) {
+  return fmt::format("{}:{}", std::filesystem::path(position.file).filename().string(), position.line);
+}
+
 Values values_in(const Model& model, const State& state) {
-  const Wording wording(model, state);
+  const Describer describer(model, state);
   Values values;
   values.reserve(model.atoms.named.size());
   for (const auto& [variable, address] : model.atoms.named) {
-    values.emplace_back(variable->name, wording.value(variable->type, wording.words_at(address)));
+    values.emplace_back(variable->name, describer.value(variable->type, describer.words_at(address)));
   }
   return values;
 }
@@ -250,15 +257,15 @@ std::vector<TraceStep> steps_of(const Model& model, const State& state, const Mo
                                       local.operands[0] == 0 ? 0 : state[state.locate(local.operands[0])]));
     case Op::Spawn:
       return step("go", "starts " + model.code.routines[model.store.box(local.operands[0]).subject()].name);
-    case Op::Stretch:
-    case Op::Settle:
+    case Op::Reserve:
+    case Op::FixCapacity:
       return capacity_steps(model, state, move);
     case Op::Choose: {
       if (!local.at->text.empty()) {
         return move.way == 0 ? std::vector<TraceStep>() : step("choose", local.at->text);
       }
       const Word chosen = apply(Operator::Add, {}, local.operands[0], move.way);
-      return step("choose", "chooses " + Wording(model, state).value(local.at->type, &chosen));
+      return step("choose", "chooses " + Describer(model, state).value(local.at->type, &chosen));
     }
     case Op::Exit:
       return step("exit", model.store.text_of(local.operands[0]));
@@ -273,7 +280,7 @@ std::vector<TraceStep> steps_of(const Model& model, const State& state, const Mo
       return step(!local.at->text.empty() ? "sync"
                   : local.op == Op::Load  ? "read"
                                           : "write",
-                  Wording(model, state).access(local));
+                  Describer(model, state).access(local));
   }
 }
 
@@ -281,7 +288,7 @@ TraceStep wait_of(const Model& model, const State& state, std::uint32_t slot) {
   const Local& local = *state.goroutine(slot);
   std::string what;
   if (local.op != Op::Communicate) {
-    what = "on " + Wording(model, state).place(local.operands[0], 1);
+    what = "on " + Describer(model, state).place(local.operands[0], 1);
   } else if (const std::vector<Case>& cases = local.at->cases; cases.size() == 1) {
     what = (cases[0].sends ? "to send on " : "to receive from ") + cases[0].subject;
   } else {

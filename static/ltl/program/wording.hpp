@@ -1,11 +1,13 @@
 #pragma once
 
-#include "static/ltl/program/running/stepper.hpp"
+#include "static/ltl/program/running/moves.hpp"
 
 // Values and moves, in the source's terms.
 namespace chanwatch::data {
 
 using Values = std::vector<std::pair<std::string, std::string>>;
+
+std::string brief(const Position& position);  // Such as main.go:12.
 
 // Of the variables that the atoms name.
 Values values_in(const Model& model, const State& state);

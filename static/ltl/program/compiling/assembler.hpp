@@ -54,12 +54,12 @@ class Assembler {
   }
   void move(Range to, std::vector<Range> from) { emit({Op::Move, to, std::move(from)}); }
 
-  // Returns a jump, which goes to wherever it is made to land.
+  // Returns a jump, which goes to wherever set_target is called.
   std::uint32_t skip_unless(Range truth) {
     emit({Op::Branch, {}, {truth}});
     return here() - 1;
   }
-  void land(std::uint32_t jump) { routine.code[jump].target = here(); }
+  void set_target(std::uint32_t jump) { routine.code[jump].target = here(); }
 
   // Of two values of one type.
   Range equal(Range left, Range right, std::vector<std::uint32_t> empty_pointers, bool may_be_open) {
@@ -68,16 +68,16 @@ class Assembler {
     if (may_be_open) {
       const std::uint32_t is_known = skip_unless(compute(Operator::AtMost, constant(either), result));
       move(result, {either_way("finds two pointers to values of no size equal, as Go may")});
-      land(is_known);
+      set_target(is_known);
     }
     return result;
   }
 
   void require(Range truth, const char* complaint, bool fatal = false) {
-    if (put_off_panics != nullptr) {
+    if (postponed_panics != nullptr) {
       const std::uint32_t is_true = skip_unless(compute(Operator::AtMost, truth, constant(0), unsigned_word));
-      put_off_panics->push_back(skip_unless(either_way("panics before the next call or receive, as Go may")));
-      land(is_true);
+      postponed_panics->push_back(skip_unless(either_way("panics before the next call or receive, as Go may")));
+      set_target(is_true);
     }
     emit({.op = Op::Require, .in = {truth}, .number = fatal ? 1 : 0, .text = complaint});
   }
@@ -89,7 +89,8 @@ class Assembler {
   Routine& routine;
   std::int32_t file;
   std::uint32_t line;
-  std::vector<std::uint32_t>* put_off_panics = nullptr;  // If set, it gets the jumps that may be taken instead of one.
+  std::vector<std::uint32_t>* postponed_panics =
+      nullptr;  // If set, it gets the jumps that may be taken instead of one.
 };
 
 }  // namespace chanwatch::data

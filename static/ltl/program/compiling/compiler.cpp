@@ -74,11 +74,12 @@ ObjectId Compiler::mirror_of(const ir::Value& alloc) const {
 
 const Variable* Compiler::input_at(const ir::Value& value) const {
   const auto among = [](const auto& inputs, auto key) { return inputs.contains(key) ? inputs.at(key) : nullptr; };
-  return value.op == ir::Op::Global ? among(global_inputs_, value.numbers[0]) : among(local_inputs_, &value);
+  return value.op == ir::Op::Global ? among(global_inputs_, as<ir::GlobalAddress>(value).global)
+                                    : among(local_inputs_, &value);
 }
 
 // Finds what few programs do, so that the others need not pay for it.
-void Compiler::survey() {
+void Compiler::find_rare_features() {
   for (const ir::Function& function : program.functions) {
     if (program.origin_of(function) == ir::Origin::Standard && function.type_arguments.empty()) {
       continue;
@@ -87,7 +88,8 @@ void Compiler::survey() {
       if (value.op == ir::Op::FieldAddr || value.op == ir::Op::IndexAddr) {
         code_.has_empty_parts |= types.bytes(types[value.type].elem) == 0;
       } else if (value.op == ir::Op::Load) {
-        copies_conds_ |= types.contains(value.type, "sync.Cond");
+        copies_conds_ |= ir::holds(program, value.type,
+                                   [&](ir::TypeId part) { return types.in_library(part) == stdlib::Type::Cond; });
       }
     }
   }
@@ -95,16 +97,14 @@ void Compiler::survey() {
 
 std::uint32_t Compiler::routine_of(ir::FunctionId function) {
   if (code_.routine_of[function] == ir::none) {
-    code_.routine_of[function] = code_.routines.size();
-    queue_.emplace_back(code_.routines.size(), &program.functions[function]);
-    code_.routines.emplace_back();
+    code_.routine_of[function] = add_routine({});
+    queue_.push_back(function);
   }
   return code_.routine_of[function];
 }
 
-std::uint32_t Compiler::routine_of(ir::Function made) {
-  queue_.emplace_back(code_.routines.size(), &made_.emplace_back(std::move(made)));
-  code_.routines.emplace_back();
+std::uint32_t Compiler::add_routine(Routine made) {
+  code_.routines.push_back(std::move(made));
   return code_.routines.size() - 1;
 }
 
@@ -122,7 +122,7 @@ void Compiler::initialise_packages(Assembler& entry) {
       const std::uint32_t later =
           entry.skip_unless(is_ordered ? entry.constant(1) : entry.either_way("initialises a package now, as Go may"));
       entry.emit({.op = Op::Call, .target = routine_of(function)});
-      entry.land(later);
+      entry.set_target(later);
     }
   }
   entry.emit({.op = Op::Call, .target = routine_of(program.packages[program.functions[program.main].package].init)});
@@ -164,11 +164,10 @@ void Compiler::add_methods() {
 }
 
 Code Compiler::finish(bool black_boxes) {
-  survey();
+  find_rare_features();
   compile_entry();
   for (std::size_t next = 0; next < queue_.size(); ++next) {
-    const auto [routine, function] = queue_[next];
-    lower(*this, *function, code_.routines[routine]);
+    lower(*this, queue_[next], code_.routines[code_.routine_of[queue_[next]]]);
     if (next + 1 == queue_.size()) {
       add_methods();
     }

@@ -22,7 +22,7 @@ class Compiler {
 
   // The rest is for the compiling of one function.
   std::uint32_t routine_of(ir::FunctionId function);
-  std::uint32_t routine_of(ir::Function made);  // One that the source does not have.
+  std::uint32_t add_routine(Routine made);  // One that the source does not have.
   std::uint32_t routine_as_value(ir::FunctionId function);
   void note_boxed(ir::TypeId type) { boxed_.insert(type); }
   void note_invoked(ir::SelectorId selector) { invoked_.insert(selector); }
@@ -36,20 +36,19 @@ class Compiler {
 
   const ir::Program& program;
   const Types& types;
-  Effects effects{program};
+  Effects effects{program, true};
   Formatting formatting{program, effects};
 
  private:
   ObjectId add_global(ir::TypeId type, const std::string& name);
-  void survey();
+  void find_rare_features();
   void compile_entry();
   void initialise_packages(Assembler& entry);
   void add_methods();
 
   const Variables& variables_;
   Code code_;
-  std::vector<std::pair<std::uint32_t, const ir::Function*>> queue_;
-  std::deque<ir::Function> made_;
+  std::vector<ir::FunctionId> queue_;
   std::set<ir::TypeId> boxed_;
   std::set<ir::SelectorId> invoked_;
   std::map<ir::SelectorId, std::set<std::uint32_t>> methods_;

@@ -8,7 +8,7 @@
 namespace chanwatch::data {
 namespace {
 
-bool is_call(Op op) { return op == Op::Call || op == Op::Defer || op == Op::Spawn; }
+bool has_callee(Op op) { return op == Op::Call || op == Op::Defer || op == Op::Spawn; }
 bool has_target(const Instruction& each) {
   return each.op == Op::Jump || each.op == Op::Branch || each.op == Op::Unwind || each.can_tear();
 }
@@ -40,7 +40,7 @@ bool is_fence(const Instruction& each) {
 }
 
 // Returns whether that changed anything.
-bool add(const Unseen& more, Unseen& to) {
+bool add(const BufferedWrites& more, BufferedWrites& to) {
   bool changed = more.has_callers && !std::exchange(to.has_callers, true);
   for (const auto& [variable, classes] : more.writes) {
     changed |= (classes & ~to.writes[variable]) != 0;
@@ -89,7 +89,7 @@ class Flow {
     }
     for (bool changed = true; std::exchange(changed, false);) {
       for_each_instruction([&](Routine& routine, const Instruction& each) {
-        if (routine.is_black_box && !is_unseen(routine, each)) {
+        if (routine.is_black_box && !is_invisible(routine, each)) {
           routine.is_black_box = false;
           changed = true;
         }
@@ -112,22 +112,23 @@ class Flow {
   }
 
   // Which plain writes may still be in the processor's store buffer at each instruction.
-  void find_unseen_writes() {
-    std::vector<Unseen> at_exit(code_.routines.size());
+  void find_buffered_writes() {
+    std::vector<BufferedWrites> at_exit(code_.routines.size());
     for (bool changed = true; std::exchange(changed, false);) {
       for (std::size_t id = at_exit.size(); id-- > 0;) {
         Routine& routine = code_.routines[id];
-        routine.code[0].unseen.has_callers = true;
+        routine.code[0].buffered.has_callers = true;
         for (std::uint32_t pc = 0; pc < routine.code.size(); ++pc) {
           const Instruction& each = routine.code[pc];
-          const Unseen after = unseen_after(routine, each, at_exit);
-          for_each_successor(
-              routine, pc, [&](std::uint32_t next) { changed |= add(after, routine.code[next].unseen) && next <= pc; });
+          const BufferedWrites after = buffered_after(routine, each, at_exit);
+          for_each_successor(routine, pc, [&](std::uint32_t next) {
+            changed |= add(after, routine.code[next].buffered) && next <= pc;
+          });
           if (each.op == Op::RunDefers) {  // One deferred call may follow another.
-            changed |= add(after, routine.code[pc].unseen);
+            changed |= add(after, routine.code[pc].buffered);
           }
           if (routine.unwind != 0) {
-            add(after, routine.code[routine.unwind].unseen);
+            add(after, routine.code[routine.unwind].buffered);
           }
           if (each.op == Op::Return || each.op == Op::Panic || each.op == Op::Unwind) {
             changed |= add(after, at_exit[id]);
@@ -181,18 +182,19 @@ class Flow {
   }
 
  private:
-  Unseen unseen_after(const Routine& routine, const Instruction& each, const std::vector<Unseen>& at_exit) {
+  BufferedWrites buffered_after(const Routine& routine, const Instruction& each,
+                                const std::vector<BufferedWrites>& at_exit) {
     if (is_fence(each)) {
       return {};
     }
-    Unseen after = each.op == Op::Call ? Unseen{} : each.unseen;
+    BufferedWrites after = each.op == Op::Call ? BufferedWrites{} : each.buffered;
     if (is_plain(each.access) && each.op != Op::Load) {
       after.writes[each.variable] |= each.footprint.writes;
     }
     const auto add_callee = [&](std::uint32_t callee) {
       add({at_exit[callee].writes}, after);
       if (at_exit[callee].has_callers) {
-        add(each.unseen, after);
+        add(each.buffered, after);
       }
     };
     if (each.op == Op::Call) {
@@ -219,7 +221,7 @@ class Flow {
 
   template <typename Visit>
   void for_each_callee(const Instruction& call, Visit visit) {
-    if (!is_call(call.op)) {
+    if (!has_callee(call.op)) {
       return;
     }
     if (call.callee == Callee::Static) {
@@ -235,20 +237,18 @@ class Flow {
     }
   }
 
-  bool is_unseen(const Routine& routine, const Instruction& each) {
+  bool is_invisible(const Routine& routine, const Instruction& each) {
     if (each.op == Op::Allocate) {
       return !code_.kinds[each.target].is_watched;
     }
     if (each.op == Op::Load || each.op == Op::Store || each.op == Op::Copy) {
-      const bool is_atomic = routine.name.starts_with("sync");
-      return !(is_atomic && !routine.is_users) &&
-             (each.op == Op::Load || each.global == 0 || !kind_of(each.global).is_watched);
+      return !routine.is_of_sync && (each.op == Op::Load || each.global == 0 || !kind_of(each.global).is_watched);
     }
     const bool is_left_open =
-        each.op == Op::Stretch || each.op == Op::Settle || (each.op == Op::Choose && !each.text.empty());
-    bool unseen = !is_request(each.op) || is_left_open || (each.op == Op::Lost && each.number != 0);
-    for_each_callee(each, [&](std::uint32_t callee) { unseen &= code_.routines[callee].is_black_box; });
-    return unseen;
+        each.op == Op::Reserve || each.op == Op::FixCapacity || (each.op == Op::Choose && !each.text.empty());
+    bool invisible = !is_request(each.op) || is_left_open || (each.op == Op::Lost && each.number != 0);
+    for_each_callee(each, [&](std::uint32_t callee) { invisible &= code_.routines[callee].is_black_box; });
+    return invisible;
   }
 
   Code& code_;
@@ -263,7 +263,7 @@ bool has_goroutines(const Code& code) {
 }
 
 // Makes a step of each assignment, test and return.
-void open_up(Routine& routine) {
+void split_into_steps(Routine& routine) {
   std::vector<Instruction> code;
   std::vector<std::uint32_t> moved;
   moved.reserve(routine.code.size());
@@ -352,12 +352,12 @@ void analyse_flow(Code& code, const Methods& methods, bool black_boxes) {
   flow.find_black_boxes();
   flow.find_footprints();
   if (has_goroutines(code)) {
-    flow.find_unseen_writes();
+    flow.find_buffered_writes();
     find_unordered_accesses(flow.control_graph());
   }
   for (Routine& routine : code.routines) {
     if (!black_boxes && routine.is_black_box && routine.is_users) {
-      open_up(routine);
+      split_into_steps(routine);
     }
     find_what_is_ahead(routine);
     find_live_registers(routine);

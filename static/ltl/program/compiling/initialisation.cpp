@@ -11,10 +11,6 @@ bool is_standard(const ir::Program& program, PackageId package) {
   return program.packages[package].origin == ir::Origin::Standard;
 }
 
-bool initialises(const ir::Program& program, const ir::Function& function) {
-  return function.package != ir::none && &program.functions[program.packages[function.package].init] == &function;
-}
-
 // What it imports, directly or not, as far as the source is read.
 std::set<PackageId> imports_of(const ir::Program& program, Effects& effects, PackageId package) {
   std::set<PackageId> imports;
@@ -27,14 +23,14 @@ std::set<PackageId> imports_of(const ir::Program& program, Effects& effects, Pac
   return imports;
 }
 
-bool reaches_out(const ir::Program& program, Effects& effects, PackageId package) {
+bool uses_other_packages(const ir::Program& program, Effects& effects, PackageId package) {
   const ir::Function& initializer = program.functions[program.packages[package].init];
   const auto is_foreign = [&](std::int32_t global) {
     return program.globals[global].package != package && !is_standard(program, program.globals[global].package);
   };
   return std::ranges::any_of(initializer.values, [&](const ir::Value& value) {
-    return (value.op == ir::Op::Global && is_foreign(value.numbers[0])) ||
-           std::ranges::any_of(effects.callees(initializer, value), [&](ir::FunctionId callee) {
+    return (value.op == ir::Op::Global && is_foreign(as<ir::GlobalAddress>(value).global)) ||
+           std::ranges::any_of(effects.calls().callees(initializer, value), [&](ir::FunctionId callee) {
              return !initialises(program, program.functions[callee]) &&
                     (effects.summary_of(callee).starts_goroutines ||
                      std::ranges::any_of(effects.summary_of(callee).globals, is_foreign));
@@ -49,13 +45,17 @@ bool sorts_before(const ir::Package& one, const ir::Package& other) {
 
 }  // namespace
 
+bool initialises(const ir::Program& program, const ir::Function& function) {
+  return function.package != ir::none && &program.functions[program.packages[function.package].init] == &function;
+}
+
 // Go takes the first package whose imports are done. The linker leaves out those with nothing to do, which the source
 // does not tell, so an order counts only if it does not depend on them.
 Initializers dependent_initializers(const ir::Program& program, Effects& effects) {
   std::map<PackageId, std::set<PackageId>> imports;
   for (PackageId package = 0; package < std::ssize(program.packages); ++package) {
     if (!is_standard(program, package) && package != program.functions[program.main].package &&
-        reaches_out(program, effects, package)) {
+        uses_other_packages(program, effects, package)) {
       imports[package] = imports_of(program, effects, package);
     }
   }
@@ -85,17 +85,16 @@ Initializers dependent_initializers(const ir::Program& program, Effects& effects
 
 std::optional<std::int32_t> hidden_dependency(const ir::Program& program, Effects& effects,
                                               const ir::Function& initializer, ir::ValueId call) {
-  for (const ir::FunctionId callee : effects.callees(initializer, initializer.values[call])) {
+  for (const ir::FunctionId callee : effects.calls().callees(initializer, initializer.values[call])) {
     if (initialises(program, program.functions[callee])) {
       continue;
     }
     const std::set<std::int32_t>& used = effects.summary_of(callee).globals;
     for (ir::ValueId id = call; !used.empty() && id < initializer.blocks.back().end; ++id) {
-      if (const ir::Value& store = initializer.values[id]; store.op == ir::Op::Store) {
-        const ir::Value& target = initializer.values[root_of(program, initializer, store.operands[0])];
-        if (target.op == ir::Op::Global && used.contains(target.numbers[0])) {
-          return target.numbers[0];
-        }
+      const ir::ValueId root = root_stored_to(program, initializer, initializer.values[id]);
+      const auto target = root == ir::none ? std::nullopt : as_if<ir::GlobalAddress>(initializer.values[root]);
+      if (target && used.contains(target->global)) {
+        return target->global;
       }
     }
   }

@@ -5,6 +5,8 @@
 // The SSA initialises packages in the order of their imports. Go goes by their paths, and leaves some orders open.
 namespace chanwatch::data {
 
+bool initialises(const ir::Program& program, const ir::Function& function);  // It is its package's initializer.
+
 // The initializers that may see each other's work.
 struct Initializers {
   std::vector<ir::FunctionId> functions;

@@ -2,25 +2,29 @@
 
 #include <algorithm>
 
-#include "static/ltl/program/names.hpp"
-
 namespace chanwatch::data {
 namespace {
+
+using stdlib::Operation;
 
 class BuiltIn {
  public:
   BuiltIn(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters, Assembler& out)
-      : compiler_(compiler), types_(compiler.types), function_(function), in_(parameters), out_(out) {}
+      : compiler_(compiler),
+        types_(compiler.types),
+        function_(function),
+        known_(stdlib::lookup(compiler.program, function)),
+        in_(parameters),
+        out_(out) {}
 
   bool write() {
-    const std::string_view name = function_.name;
-    const bool known = name.starts_with("sync/atomic.") ? atomic(name.substr(name.rfind('.') + 1))
-                       : name.starts_with("sync.")      ? lock(name.substr(5)) || wait(name.substr(5))
-                                                        : other(name);
-    if (known) {
+    const bool is_written = known_.is_atomic()                        ? atomic()
+                            : known_.package == stdlib::Package::Sync ? lock() || wait()
+                                                                      : other();
+    if (is_written) {
       out_.emit({Op::Return, {}, results_});
     }
-    return known;
+    return is_written;
   }
 
  private:
@@ -43,25 +47,26 @@ class BuiltIn {
     return op == Operator::Add ? out_.compute(op, old, operand, type) : old;
   }
 
-  bool atomic(std::string_view name) {
-    if (in_.empty() || types_[function_.values[0].type].kind != ir::TypeKind::Pointer ||
-        function_.name.find("Value)") != std::string::npos || types_.size(pointee()) != 1) {
+  bool atomic() {
+    if (known_.receiver == stdlib::Type::AtomicValue || types_.size(pointee()) != 1) {
       return false;
     }
     const std::optional<Integer> integer = types_.integer(types_.atomic_content(pointee()).value_or(pointee()));
-    if (name.starts_with("Load")) {
+    if (known_.is(Operation::AtomicLoad)) {
       results_ = {request(Op::Load, {}, "")};
-    } else if (name.starts_with("Store")) {
+    } else if (known_.is(Operation::AtomicStore)) {
       request(Op::Store, {in_[1]}, "");
-    } else if (name.starts_with("Swap")) {
+    } else if (known_.is(Operation::AtomicSwap)) {
       results_ = {request(Op::Swap, {in_[1]}, "")};
-    } else if (name.starts_with("CompareAndSwap")) {
+    } else if (known_.is(Operation::AtomicCompareAndSwap)) {
       if (!types_.empty_pointers(function_.values[1].type).empty()) {
         throw Unsupported{"an atomic comparison of pointers to values of no size is not modelled"};
       }
       results_ = {request(Op::CompareSwap, {in_[1], in_[2]}, "")};
-    } else if (integer && (name.starts_with("Add") || name.starts_with("And") || name.starts_with("Or"))) {
-      const Operator op = name.starts_with("Add") ? Operator::Add : name[0] == 'A' ? Operator::And : Operator::Or;
+    } else if (integer) {
+      const Operator op = known_.is(Operation::AtomicAdd)   ? Operator::Add
+                          : known_.is(Operation::AtomicAnd) ? Operator::And
+                                                            : Operator::Or;
       results_ = {update(op, in_[1], *integer, "")};
     } else {
       return false;
@@ -70,26 +75,26 @@ class BuiltIn {
   }
 
   // The first word says that a writer holds the lock or is next, which keeps new readers out. The second counts them.
-  bool lock(std::string_view name) {
-    if (is_among(name, {"(*Mutex).Lock", "(*RWMutex).Lock"})) {
-      const bool has_readers = name == "(*RWMutex).Lock";
+  bool lock() {
+    const bool has_readers = known_.receiver == stdlib::Type::RWMutex;
+    if (known_.is(Operation::Lock)) {
       request(Op::Lock, {}, has_readers ? "keeps new readers from" : "locks");
       if (has_readers) {
         request(Op::AwaitZero, {}, "locks", 1);
       }
-    } else if (is_among(name, {"(*Mutex).Unlock", "(*RWMutex).Unlock"})) {
+    } else if (known_.is(Operation::Unlock)) {
       out_.require(request(Op::Swap, {out_.constant(0)}, "unlocks"), "unlock of an unlocked mutex", true);
-    } else if (is_among(name, {"(*Mutex).TryLock", "(*RWMutex).TryLock"})) {
+    } else if (known_.is(Operation::TryLock)) {
       results_ = {request(Op::CompareSwap, {out_.constant(0), out_.constant(1)}, "tries to lock")};
-      if (name == "(*RWMutex).TryLock") {
-        give_way_to_readers(results_[0]);
+      if (has_readers) {
+        back_off_for_readers(results_[0]);
       }
-    } else if (name == "(*RWMutex).RLock") {
+    } else if (known_.is(Operation::ReadLock)) {
       request(Op::ReadLock, {}, "read-locks");
-    } else if (name == "(*RWMutex).TryRLock") {
+    } else if (known_.is(Operation::TryReadLock)) {
       results_ = {request(Op::ReadLock, {}, "tries to read-lock")};
       out_.routine.code.back().number = 1;
-    } else if (name == "(*RWMutex).RUnlock") {
+    } else if (known_.is(Operation::ReadUnlock)) {
       out_.require_not_negative(update(Operator::Add, out_.constant(-1), {}, "read-unlocks", 1),
                                 "read-unlock of an unlocked mutex", true);
     } else {
@@ -99,14 +104,14 @@ class BuiltIn {
   }
 
   // Until it does, it has the writers' lock, and so another TryLock fails although nobody will hold the mutex.
-  void give_way_to_readers(Range has_locked) {
+  void back_off_for_readers(Range has_locked) {
     const std::uint32_t failed = out_.skip_unless(has_locked);
     const std::uint32_t alone =
         out_.skip_unless(update(Operator::Add, out_.constant(0), {}, "counts the readers of", 1));
     request(Op::Store, {out_.constant(0)}, "gives up");
     out_.move(has_locked, {out_.constant(0)});
-    out_.land(failed);
-    out_.land(alone);
+    out_.set_target(failed);
+    out_.set_target(alone);
   }
 
   // A Cond remembers where it was first used.
@@ -116,26 +121,26 @@ class BuiltIn {
   }
 
   // Once, Cond and WaitGroup.Go are followed through their source, down to these.
-  bool wait(std::string_view name) {
-    if (is_among(name, {"(*WaitGroup).Add", "(*WaitGroup).Done"})) {
-      const bool adds = in_.size() == 2;
+  bool wait() {
+    if (known_.is(Operation::GroupAdd, Operation::GroupDone)) {
+      const bool adds = known_.is(Operation::GroupAdd);
       const Range count =
           update(Operator::Add, adds ? in_[1] : out_.constant(-1), {32, true}, adds ? "adds to" : "is done with");
       std::ranges::find(out_.routine.code, Op::Update, &Instruction::op)->access =
           adds ? Access::GroupAdd : Access::Synchronised;
       out_.require_not_negative(count, "negative WaitGroup counter");
-    } else if (name == "(*WaitGroup).Wait") {
+    } else if (known_.is(Operation::GroupWait)) {
       request(Op::AwaitZero, {}, "has waited for");
-    } else if (name == "runtime_notifyListAdd") {
-      request(Op::Enlist, {}, "begins to wait on");
+    } else if (known_.is(Operation::NotifyAdd)) {
+      request(Op::AddWaiter, {}, "begins to wait on");
       results_ = {out_.constant(0)};
-    } else if (name == "runtime_notifyListWait") {
+    } else if (known_.is(Operation::NotifyWait)) {
       request(Op::Sleep, {}, "is woken by");
-    } else if (name == "runtime_notifyListNotifyOne") {
+    } else if (known_.is(Operation::NotifyOne)) {
       request(Op::Signal, {}, "signals");
-    } else if (name == "runtime_notifyListNotifyAll") {
+    } else if (known_.is(Operation::NotifyAll)) {
       request(Op::Store, {out_.constant(0)}, "broadcasts on");
-    } else if (name != "(*copyChecker).check") {
+    } else if (!known_.is(Operation::CheckCopy)) {
       return false;
     } else if (compiler_.copies_conds()) {
       check_for_copy();
@@ -143,26 +148,27 @@ class BuiltIn {
     return true;
   }
 
-  bool other(std::string_view name) {
-    if (draws_at_random(function_)) {
+  bool other() {
+    if (draws_at_random(known_)) {
       const ir::TypeId type = function_.values[0].type;
       out_.require(out_.compute(Operator::Less, out_.constant(0), in_[0], *types_.integer(type)),
                    "the bound of a random number is not positive");
       const Range highest = out_.compute(Operator::Subtract, in_[0], out_.constant(1));
       results_ = {
           out_.emit({.op = Op::Choose, .out = out_.word(), .in = {out_.constant(0), highest}, .type = type}).out};
-    } else if (is_among(name, {"os.Exit", "log.Fatal", "log.Fatalf", "log.Fatalln"})) {
+    } else if (known_.is(Operation::Exit) ? known_.package == stdlib::Package::Os
+                                          : known_.is(Operation::Fatal) && known_.receiver == stdlib::Type::None) {
       out_.emit({.op = Op::Exit, .text = "calls " + function_.name});
-    } else if (name == "runtime.Goexit") {
+    } else if (known_.is(Operation::Goexit)) {
       out_.emit({Op::Goexit});
-    } else if (name == "time.After") {
+    } else if (known_.is(Operation::After)) {
       timer();
-    } else if (name == "time.Now") {
+    } else if (known_.is(Operation::Now)) {
       now();
-    } else if (name == "errors.Is") {
+    } else if (known_.is(Operation::ErrorsIs)) {
       return is_error();
     } else {
-      return effect_of(function_) == Effect::None;
+      return known_.has(stdlib::NoEffect);
     }
     return true;
   }
@@ -189,7 +195,7 @@ class BuiltIn {
   bool is_error() {
     const std::vector<ir::Function>& functions = compiler_.program.functions;
     const auto walk = std::ranges::find_if(functions, [&](const ir::Function& each) {
-      return each.package == function_.package && each.name == "errors.is";
+      return each.package == function_.package && stdlib::lookup(compiler_.program, each).is(Operation::ErrorsWalk);
     });
     if (walk == functions.end() || walk->params != 3) {
       return false;
@@ -207,6 +213,7 @@ class BuiltIn {
   Compiler& compiler_;
   const Types& types_;
   const ir::Function& function_;
+  const stdlib::Function known_;
   std::span<const Range> in_;
   Assembler& out_;
   std::vector<Range> results_;
@@ -214,32 +221,14 @@ class BuiltIn {
 
 }  // namespace
 
-Effect effect_of(const ir::Function& function) {
-  const std::string& name = function.name;
-  if (is_among(name, {"time.Sleep", "runtime.Gosched", "runtime.GC", "runtime.KeepAlive", "runtime.LockOSThread",
-                      "runtime.UnlockOSThread", "math/rand.Seed", "log.SetFlags", "log.SetPrefix"})) {
-    return Effect::None;
-  }
-  return formats(function) && !starts_with_any(name, {"log.Fatal", "log.("}) ? Effect::Formats : Effect::Matters;
-}
-
-bool draws_at_random(const ir::Function& function) {
-  const std::string_view name = function.name;
-  return is_among(name.substr(0, name.rfind('.')), {"math/rand", "math/rand/v2"}) &&
-         is_among(name.substr(name.rfind('.') + 1),
-                  {"Intn", "Int31n", "Int63n", "N", "IntN", "Int32N", "Int64N", "UintN", "Uint32N", "Uint64N"});
-}
-
-bool only_observes(const ir::Function& function) {
-  return is_among(function.name, {"time.Now", "time.Since", "time.Time.Sub", "time.Time.UnixNano", "time.Time.Format",
-                                  "runtime.NumGoroutine", "math/rand.Int", "math/rand.Float64", "math/rand/v2.Int",
-                                  "math/rand/v2.Float64"}) ||
-         function.name.starts_with("time.Duration.");
+bool only_formats(const ir::Program& program, const ir::Function& function) {
+  const stdlib::Function known = stdlib::lookup(program, function);
+  return formats(program, function) && !known.never_returns() && known.receiver == stdlib::Type::None;
 }
 
 bool write_built_in(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters,
                     Assembler& out) {
-  return compiler.program.origin_of(function) == ir::Origin::Standard && function.kind != ir::FunctionKind::Wrapper &&
+  return compiler.program.origin_of(function) == ir::Origin::Standard &&
          BuiltIn(compiler, function, parameters, out).write();
 }
 

@@ -53,11 +53,11 @@ class Planner {
     const ir::Value& value = function_.values[item.id];
     const auto changes_it = [&](std::size_t event) {
       return std::ranges::any_of(items_[event].events, [&](ir::ValueId each) {
-        return compiler_.effects.may_change(function_, each, value.operands[0]);
+        return compiler_.effects.may_change(function_, each, as<ir::Load>(value).address);
       });
     };
     Note& note = notes_[position];
-    note.may_change = value.op == ir::Op::Load && uses_.is_shared(value.operands[0]) &&
+    note.may_change = value.op == ir::Op::Load && uses_.is_shared(as<ir::Load>(value).address) &&
                       std::ranges::any_of(events_around(item), changes_it);
     const bool may_panic = value.op != ir::Op::Store && value.op != ir::Op::MakeClosure && !uses_.is_pure(item.id);
     note.is_open = note.may_change || may_panic;

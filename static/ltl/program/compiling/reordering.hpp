@@ -3,7 +3,7 @@
 #include "static/ltl/program/code.hpp"
 
 // The compiler takes a goroutine to be alone with its memory until it synchronises or calls the runtime. In such a
-// stretch it may swap or reuse reads, and drop writes. Only another goroutine that races with them can tell.
+// region it may swap or reuse reads, and drop writes. Only another goroutine that races with them can tell.
 namespace chanwatch::data {
 
 // What the compiled program does where the model does nothing.

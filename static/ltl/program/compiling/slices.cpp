@@ -1,33 +1,38 @@
-// Go does not say what capacity `append` gives, and it differs between releases and between the stack and the heap. So
-// such a slice has `open_capacity`, and its array has only the elements that it is known to have. See Op::Stretch.
+#include "static/ltl/program/compiling/slices.hpp"
+
 #include <algorithm>
 
-#include "static/ltl/program/compiling/lowering.hpp"
+#include "static/ltl/program/compiling/tearing.hpp"
 
 namespace chanwatch::data {
+namespace {
+
+Range is_open(Builder& b, Range slice) { return b.compute(Operator::Less, slice.part(2), b.constant(0)); }
 
 // Whether these two operands of an append's statement have one value, in whichever order it is evaluated.
-bool Lowering::are_same(ir::ValueId one, ir::ValueId other, ir::ValueId append) const {
-  const ir::Value& a = at(one);
-  const ir::Value& b = at(other);
-  if (one == other || a.op != b.op) {
+bool are_same(Builder& b, ir::ValueId one, ir::ValueId other, ir::ValueId append) {
+  const ir::Value& x = b.at(one);
+  const ir::Value& y = b.at(other);
+  if (one == other || x.op != y.op) {
     return one == other;
   }
-  switch (a.op) {
+  const auto same_base = [&] { return are_same(b, as<ir::Part>(x).base, as<ir::Part>(y).base, append); };
+  switch (x.op) {
     case ir::Op::Const:
-      return a.texts == b.texts;
+      return as<ir::Const>(x).text == as<ir::Const>(y).text;
     case ir::Op::FieldAddr:
-      return a.numbers[0] == b.numbers[0] && are_same(a.operands[0], b.operands[0], append);
+      return as<ir::FieldAccess>(x).field == as<ir::FieldAccess>(y).field && same_base();
     case ir::Op::IndexAddr:
-      return are_same(a.operands[0], b.operands[0], append) && are_same(a.operands[1], b.operands[1], append);
+      return same_base() && are_same(b, as<ir::IndexAccess>(x).index, as<ir::IndexAccess>(y).index, append);
     case ir::Op::Load: {
       const auto may_act = [&](const ir::Value& each) {
         return each.op == ir::Op::Call || each.op == ir::Op::Invoke || each.op == ir::Op::Receive ||
                each.op == ir::Op::If;
       };
-      return are_same(a.operands[0], b.operands[0], append) &&
-             (is_in_registers(a.operands[0]) || !compiler_.effects.is_written_again(function_, a.operands[0]) ||
-              (std::min(one, other) < append && std::none_of(&at(std::min(one, other)), &at(append), may_act)));
+      const ir::ValueId address = as<ir::Load>(x).address;
+      return are_same(b, address, as<ir::Load>(y).address, append) &&
+             (b.is_in_registers(address) || !b.compiler.effects.is_written_again(b.function, address) ||
+              (std::min(one, other) < append && std::none_of(&b.at(std::min(one, other)), &b.at(append), may_act)));
     }
     default:
       return false;
@@ -35,69 +40,102 @@ bool Lowering::are_same(ir::ValueId one, ir::ValueId other, ir::ValueId append) 
 }
 
 // In `s = append(s, x)`, nothing can see the old array through s again. Gives the word of memory to disregard, if any.
-Range Lowering::give_up_old_slice(ir::ValueId id) {
-  const ir::Value& old = at(at(id).operands[1]);
+Range drop_old_slice(Builder& b, ir::ValueId id) {
+  const auto old = as_if<ir::Load>(b.at(as<ir::Builtin>(b.at(id)).arguments[0]));
   ir::ValueId next = id + 1;
-  while (at(next).op == ir::Op::FieldAddr || at(next).op == ir::Op::IndexAddr) {
+  while (b.at(next).op == ir::Op::FieldAddr || b.at(next).op == ir::Op::IndexAddr) {
     ++next;
   }
-  if (old.op != ir::Op::Load || at(next).op != ir::Op::Store || at(next).operands[1] != id ||
-      !are_same(old.operands[0], at(next).operands[0], id)) {
-    return constant(0);
+  const auto store = as_if<ir::Store>(b.at(next));
+  if (!old || !store || store->value != id || !are_same(b, old->address, store->address, id)) {
+    return b.constant(0);
   }
-  const Range address = operand(old, 0);
-  if (!is_in_registers(old.operands[0])) {
+  const Range address = b.operand(old->address);
+  if (!b.is_in_registers(old->address)) {
     return address;
   }
-  const ir::ValueId root = root_of(compiler_.program, function_, old.operands[0]);
-  emit({Op::WriteLocal, {}, {content_of(root), address, constant(0)}});
-  const ObjectId mirror = compiler_.mirror_of(at(root));
-  return mirror == 0 ? constant(0) : offset(constant(pointer_to(mirror)), address, 1);
-}
-
-void Lowering::append(ir::ValueId id) {
-  const ir::Value& value = at(id);
-  const ir::TypeId element = types_[value.type].elem;
-  if (types_.is_string(type_of(value, 2))) {
-    throw Unsupported{"appending a string to bytes is not modelled"};
-  }
-  const Range old = operand(value, 1);
-  const Range more = operand(value, 2);
-  const Range result = place_of(id);
-  const Range length = compute(Operator::Add, old.part(1), more.part(1));
-  const Range largest = emit({Op::Grow, word(), {length}, types_.bytes(element)}).out;
-  const Range room = compute(Operator::Subtract, compute(Operator::Less, old.part(2), length), constant(1));
-  const std::uint32_t is_known = skip_unless(is_open(old));
-  const Range disregarded = give_up_old_slice(id);
-  emit({Op::Stretch, room, {old.part(0), length, largest, disregarded}});
-  land(is_known);
-
-  move(result, {old.part(0), length, old.part(2)});
-  const std::uint32_t fits = skip_unless(compute(Operator::Less, constant(has_room), room));
-  const Range spare = compute(Operator::Subtract, compute(Operator::Max, largest, room), length);
-  move(result,
-       {allocate(element, length, false, spare), length, types_.size(element) == 0 ? length : constant(open_capacity)});
-  copy(result.part(0), old.part(0), old.part(1), element);
-  land(fits);
-  copy(offset(result.part(0), old.part(1), types_.size(element)), more.part(0), more.part(1), element);
-}
-
-Range Lowering::capacity_of(Range slice) {
-  const Range capacity = word();
-  move(capacity, {slice.part(2)});
-  const std::uint32_t is_known = skip_unless(is_open(slice));
-  emit({Op::Settle, capacity, {slice.part(0)}});
-  land(is_known);
-  return capacity;
+  b.emit({Op::WriteLocal, {}, {b.content_of(b.root(old->address)), address, b.constant(0)}});
+  const ObjectId mirror = b.compiler.mirror_of(b.at(b.root(old->address)));
+  return mirror == 0 ? b.constant(0) : b.offset(b.constant(pointer_to(mirror)), address, 1);
 }
 
 // An open capacity passes every other check of the bounds.
-void Lowering::require_capacity(Range slice, Range wanted) {
-  const std::uint32_t is_known = skip_unless(
-      compute(Operator::And, is_open(slice), compute(Operator::Less, slice.part(1), wanted, unsigned_word)));
-  const Range room = emit({Op::Stretch, word(), {slice.part(0), wanted, constant(0), constant(0)}}).out;
-  require(compute(Operator::AtMost, room, constant(has_room)), "slice bounds out of range");
-  land(is_known);
+void require_capacity(Builder& b, Range slice, Range wanted) {
+  const std::uint32_t is_known = b.skip_unless(
+      b.compute(Operator::And, is_open(b, slice), b.compute(Operator::Less, slice.part(1), wanted, unsigned_word)));
+  const Range room = b.emit({Op::Reserve, b.word(), {slice.part(0), wanted, b.constant(0), b.constant(0)}}).out;
+  b.require(b.compute(Operator::AtMost, room, b.constant(has_room)), "slice bounds out of range");
+  b.set_target(is_known);
+}
+
+}  // namespace
+
+void lower_slice(Builder& b, ir::ValueId id) {
+  const auto slice = as<ir::Slice>(b.at(id));
+  const ir::Type& type = b.type_of(slice.base);
+  const Range base = b.operand(slice.base);
+  const bool is_string = type.kind == ir::TypeKind::Basic;
+  const bool is_slice = type.kind == ir::TypeKind::Slice;
+  if (type.kind == ir::TypeKind::Pointer) {
+    b.require_not_nil(base);
+  }
+  const Range length = is_string  ? b.emit({Op::TextLength, b.word(), {base}}).out
+                       : is_slice ? base.part(1)
+                                  : b.constant(b.types[type.elem].length);
+  const Range capacity = is_slice ? base.part(2) : length;
+  const auto bound = [&](ir::ValueId given, Range usual) { return given == ir::none ? usual : b.operand(given); };
+  const Range low = bound(slice.low, b.constant(0));
+  const Range high = bound(slice.high, length);
+  const Range most = bound(slice.max, capacity);
+  if (is_slice && slice.high != ir::none) {
+    require_capacity(b, base, slice.max == ir::none ? high : most);
+  }
+  for (const auto& [less, more] : {std::pair{most, capacity}, {high, most}, {low, high}}) {
+    b.require(b.compute(Operator::AtMost, less, more, unsigned_word), "slice bounds out of range");
+  }
+  if (is_string) {
+    b.emit({Op::TextSlice, b.place_of(id), {base, low, high}});
+  } else {
+    b.define(id,
+             {b.offset(base.part(0), low, b.types.size(b.type_of(id).elem)), b.compute(Operator::Subtract, high, low),
+              b.compute(Operator::Max, b.compute(Operator::Subtract, most, low), b.constant(open_capacity))});
+  }
+}
+
+void lower_append(Builder& b, ir::ValueId id) {
+  const std::span<const ir::ValueId> arguments = as<ir::Builtin>(b.at(id)).arguments;
+  const ir::TypeId element = b.type_of(id).elem;
+  if (b.types.is_string(b.at(arguments[1]).type)) {
+    throw Unsupported{"appending a string to bytes is not modelled"};
+  }
+  const Range old = b.operand(arguments[0]);
+  const Range more = b.operand(arguments[1]);
+  const Range result = b.place_of(id);
+  const Range length = b.compute(Operator::Add, old.part(1), more.part(1));
+  const Range largest = b.emit({Op::Grow, b.word(), {length}, b.types.bytes(element)}).out;
+  const Range room = b.compute(Operator::Subtract, b.compute(Operator::Less, old.part(2), length), b.constant(1));
+  const std::uint32_t is_known = b.skip_unless(is_open(b, old));
+  const Range disregarded = drop_old_slice(b, id);
+  b.emit({Op::Reserve, room, {old.part(0), length, largest, disregarded}});
+  b.set_target(is_known);
+
+  b.move(result, {old.part(0), length, old.part(2)});
+  const std::uint32_t fits = b.skip_unless(b.compute(Operator::Less, b.constant(has_room), room));
+  const Range spare = b.compute(Operator::Subtract, b.compute(Operator::Max, largest, room), length);
+  b.move(result, {b.allocate(element, length, false, spare), length,
+                  b.types.size(element) == 0 ? length : b.constant(open_capacity)});
+  copy_elements(b, result.part(0), old.part(0), old.part(1), element);
+  b.set_target(fits);
+  copy_elements(b, b.offset(result.part(0), old.part(1), b.types.size(element)), more.part(0), more.part(1), element);
+}
+
+Range capacity_of(Builder& b, Range slice) {
+  const Range capacity = b.word();
+  b.move(capacity, {slice.part(2)});
+  const std::uint32_t is_known = b.skip_unless(is_open(b, slice));
+  b.emit({Op::FixCapacity, capacity, {slice.part(0)}});
+  b.set_target(is_known);
+  return capacity;
 }
 
 }  // namespace chanwatch::data

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "static/ltl/program/compiling/initialisation.hpp"
 #include "static/ltl/program/compiling/library.hpp"
 
 namespace chanwatch::data {
@@ -13,14 +14,16 @@ Uses::Uses(Compiler& compiler, const ir::Function& function)
       escapes_(function.values.size()),
       skipped_(function.values.size()),
       replaced_(function.values.size()) {
+  if (function.blocks.empty()) {
+    return;
+  }
   const ir::ValueId first = function.blocks.front().first;
   const ir::ValueId end = function.blocks.back().end;
   for (ir::ValueId id = first; id < end; ++id) {
-    if (at(id).op == ir::Op::Store) {
-      stores_[root(at(id).operands[0])].push_back(id);
+    if (const auto store = as_if<ir::Store>(at(id))) {
+      stores_[root(store->address)].push_back(id);
     }
-  }
-  for (ir::ValueId id = first; id < end; ++id) {
+
     skipped_[id] = at(id).is_call() && has_no_effect(at(id));
   }
   find_inputs();
@@ -47,18 +50,14 @@ bool Uses::is_valid_address(ir::ValueId address) const {
   if (root(address) == address) {
     return value.op == ir::Op::Alloc || value.op == ir::Op::Global;
   }
-  return is_valid_address(value.operands[0]) &&
-         (value.op == ir::Op::FieldAddr || at(value.operands[1]).op == ir::Op::Const);
+  return is_valid_address(as<ir::Part>(value).base) &&
+         (value.op == ir::Op::FieldAddr || at(as<ir::IndexAccess>(value).index).op == ir::Op::Const);
 }
 
 // It neither panics nor changes anything, so it is needed only if its result is.
 bool Uses::is_pure(ir::ValueId id) const {
   const ir::Value& value = at(id);
-  const auto is_constant = [&](std::size_t operand) { return at(value.operands[operand]).op == ir::Op::Const; };
-  const auto is_positive = [&](std::size_t operand) {
-    const auto& texts = at(value.operands[operand]).texts;
-    return is_constant(operand) && !texts.empty() && parse_constant(texts[0]).value_or(0) > 0;
-  };
+  const auto is_positive = [&](ir::ValueId number) { return ir::integer_constant(at(number)) > 0; };
   switch (value.op) {
     case ir::Op::Extract:
     case ir::Op::Field:
@@ -69,10 +68,12 @@ bool Uses::is_pure(ir::ValueId id) const {
     case ir::Op::MakeInterface:
       return true;
     case ir::Op::BinOp: {
-      const std::string& op = value.texts[0];
-      const ir::TypeId type = at(value.operands[0]).type;
-      const bool may_panic = compiler_.types.integer(type) && (op == "/" || op == "%" || op == "<<" || op == ">>");
-      return compiler_.types[type].kind == ir::TypeKind::Basic && (!may_panic || is_positive(1));
+      using enum ir::Operator;
+      const auto binary = as<ir::BinOp>(value);
+      const ir::TypeId type = at(binary.x).type;
+      const bool may_panic = compiler_.types.integer(type) && (binary.op == Divide || binary.op == Remainder ||
+                                                               binary.op == ShiftLeft || binary.op == ShiftRight);
+      return compiler_.types[type].kind == ir::TypeKind::Basic && (!may_panic || is_positive(binary.y));
     }
     case ir::Op::Alloc:
       return is_unobserved(id);
@@ -80,35 +81,39 @@ bool Uses::is_pure(ir::ValueId id) const {
     case ir::Op::IndexAddr:
       return is_valid_address(id);
     case ir::Op::Load:
-      return is_valid_address(value.operands[0]) || at(value.operands[0]).op == ir::Op::Capture;
+      return is_valid_address(as<ir::Load>(value).address) || at(as<ir::Load>(value).address).op == ir::Op::Capture;
     case ir::Op::Store:
-      return is_unobserved(root(value.operands[0])) && is_valid_address(value.operands[0]);
+      return is_unobserved(root(as<ir::Store>(value).address)) && is_valid_address(as<ir::Store>(value).address);
     case ir::Op::Slice:
-      return is_unobserved(value.operands[0]) && std::ranges::count(value.operands, ir::none) == 3;
-    case ir::Op::Call:
-      return callee_of(value) != nullptr &&
-             (only_observes(*callee_of(value)) || (draws_at_random(*callee_of(value)) && is_positive(1)));
+      return is_unobserved(as<ir::Slice>(value).base) && ir::uses_in(value).size() == 1;  // It has no bounds.
+    case ir::Op::Call: {
+      const stdlib::Function callee = stdlib::callee(compiler_.program, function_, value);
+      return callee.has(stdlib::OnlyObserves) ||
+             (draws_at_random(callee) && is_positive(as<ir::Call>(value).arguments[0]));
+    }
     default:
       return false;
   }
 }
 
 bool Uses::has_no_effect(const ir::Value& call) const {
-  const ir::Function* callee = callee_of(call);
-  if (callee == nullptr) {
-    return call.op == ir::Op::Builtin && (call.texts[0] == "print" || call.texts[0] == "println");
+  const ir::Program& program = compiler_.program;
+  const ir::FunctionId id = ir::static_callee(function_, call);
+  if (id == ir::none) {
+    return is_builtin(call, ir::BuiltinName::Print) || is_builtin(call, ir::BuiltinName::Println);
   }
-  if (callee->name.starts_with("fmt.Fprint")) {
-    const ir::Value& writer = at(call.operands[1]);
-    if (writer.op != ir::Op::MakeInterface || compiler_.types.name(at(writer.operands[0]).type) != "*os.File") {
+  const ir::Function& callee = program.functions[id];
+  const stdlib::Function known = stdlib::lookup(program, callee);
+  if (known.is(stdlib::Operation::Fprint)) {
+    const ir::Value& writer = at(as<ir::Call>(call).arguments[0]);
+    if (writer.op != ir::Op::MakeInterface ||
+        stdlib::pointee_of(program, at(as<ir::Conversion>(writer).x).type) != stdlib::Type::File) {
       return false;
     }
   }
-  const Effect effect = effect_of(*callee);
-  const bool initialises =
-      callee->name.ends_with(".init") && compiler_.program.origin_of(*callee) == ir::Origin::Standard;
-  return initialises || effect == Effect::None ||
-         (effect == Effect::Formats && compiler_.formatting.is_harmless(function_, call));
+  return (initialises(program, callee) && program.origin_of(callee) == ir::Origin::Standard) ||
+         known.has(stdlib::NoEffect) ||
+         (only_formats(program, callee) && compiler_.formatting.is_harmless(function_, call));
 }
 
 void Uses::find_inputs() {
@@ -116,11 +121,11 @@ void Uses::find_inputs() {
     const ir::Value& value = at(variable);
     const Variable* input = compiler_.input_at(value);
     const bool is_local = value.op == ir::Op::Alloc;
-    if (input == nullptr ||
-        (is_local ? declaration_of(value) != Declared::WithValue : function_.kind != ir::FunctionKind::Initializer)) {
+    if (input == nullptr || (is_local ? as<ir::Alloc>(value).declared != ir::Declaration::WithValue
+                                      : function_.kind != ir::FunctionKind::Initializer)) {
       continue;
     }
-    replace(at(stores.front()).operands[1]);
+    replace(as<ir::Store>(at(stores.front())).value);
     if (is_local) {
       inputs_[stores.front()] = input;
     } else {
@@ -135,7 +140,7 @@ void Uses::replace(ir::ValueId value) {
     return;
   }
   replaced_[value] = true;
-  for (const ir::ValueId operand : at(value).operands) {
+  for (const ir::ValueId operand : at(value).uses()) {
     replace(operand);
   }
 }
@@ -151,15 +156,14 @@ void Uses::need(ir::ValueId first) {
     if (is_unobserved(id) && stores_.contains(id)) {
       work.insert(work.end(), stores_[id].begin(), stores_[id].end());
     }
-    const ir::Value& value = at(id);
-    const bool dereferences = value.op == ir::Op::Load || value.op == ir::Op::Store || root(id) != id;
-    const std::size_t count = skipped_[id] ? 0 : inputs_.contains(id) ? 1 : value.operands.size();
-    for (std::size_t i = 0; i < count; ++i) {
-      if (const ir::ValueId operand = value.operands[i]; operand != ir::none) {
-        work.push_back(operand);
-        if (i != 0 || !dereferences) {
-          escapes_[root(operand)] = true;
-        }
+    for (const auto& [operand, usage, position] : ir::uses_in(at(id))) {
+      if (skipped_[id] || (usage == ir::Usage::Stored && inputs_.contains(id))) {
+        continue;
+      }
+      work.push_back(operand);
+      if (usage != ir::Usage::LoadedFrom && usage != ir::Usage::StoredTo &&
+          (usage != ir::Usage::Base || root(id) == id)) {
+        escapes_[root(operand)] = true;
       }
     }
   }

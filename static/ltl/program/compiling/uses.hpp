@@ -19,9 +19,6 @@ class Uses {
  private:
   ir::ValueId root(ir::ValueId address) const { return root_of(compiler_.program, function_, address); }
   const ir::Value& at(ir::ValueId value) const { return function_.values[value]; }
-  const ir::Function* callee_of(const ir::Value& call) const {
-    return static_callee(compiler_.program, function_, call);
-  }
   bool is_unobserved(ir::ValueId value) const;
   bool is_valid_address(ir::ValueId address) const;
   bool has_no_effect(const ir::Value& call) const;

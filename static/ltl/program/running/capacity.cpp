@@ -13,7 +13,7 @@ bool appends_alone(const State& state, std::uint32_t slot) {
 std::int32_t ways_of_capacity(const Code& code, const State& state, std::uint32_t slot) {
   const Local& local = *state.goroutine(slot);
   const OpenArray array(code, state, local.operands[0]);
-  if (local.op == Op::Settle) {
+  if (local.op == Op::FixCapacity) {
     return static_cast<std::int32_t>(array.object.spare) + 1;
   }
   return array.may_or_may_not_hold(local.operands[1]) && !appends_alone(state, slot) ? 2 : 1;
@@ -23,7 +23,7 @@ Word decide_capacity(const Code& code, State& state, std::uint32_t slot, std::in
   const Local& local = *state.goroutine(slot);
   const OpenArray array(code, state, local.operands[0]);
   const auto narrow = [&](Word least, Word most) { state.resize(array.object.id, array.first + least, most - least); };
-  if (local.op == Op::Settle) {
+  if (local.op == Op::FixCapacity) {
     narrow(array.least() + way, array.least() + way);
     return array.least() + way;
   }

@@ -2,8 +2,8 @@
 
 #include "static/ltl/program/running/state.hpp"
 
-// An array that `append` made has `count` elements for certain, and may have up to `spare` more. Each Stretch or Settle
-// is answered in every way that fits the earlier answers.
+// An array that `append` made has `count` elements for certain, and may have up to `spare` more. Each Reserve or
+// FixCapacity is answered in every way that fits the earlier answers.
 namespace chanwatch::data {
 
 // The array under a slice of open capacity.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "static/ltl/program/running/stepper.hpp"
+#include "static/ltl/program/running/moves.hpp"
 
 namespace chanwatch::data {
 

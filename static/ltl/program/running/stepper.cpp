@@ -11,11 +11,9 @@
 namespace chanwatch::data {
 namespace {
 
-constexpr std::size_t most_answers = 1 << 19;
-constexpr std::size_t locals_with_usual_answers = 1 << 12;
+constexpr std::uint32_t moves_before_looking = 16;
+constexpr std::uint32_t most_moves_in_a_step = 1 << 14;
 constexpr std::size_t most_states_before_main = 1 << 20;
-
-Word outcome(Word way, bool received) { return way * 2 + (received ? 1 : 0); }
 
 bool has_cycle(const std::vector<std::vector<std::uint32_t>>& successors) {
   bool found = false;
@@ -29,24 +27,13 @@ bool has_cycle(const std::vector<std::vector<std::uint32_t>>& successors) {
 
 }  // namespace
 
-std::size_t Stepper::QuestionHash::operator()(const Question& question) const {
-  std::uint64_t hash = reinterpret_cast<std::uintptr_t>(question.local);
-  for (const Word word : question.reply) {
-    hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;
-  }
-  return hash ^ hash >> 32;
-}
-
 Stepper::Stepper(const Model& model, Reduction reduction)
-    : state(model.store),
-      model_(model),
-      reduction_(reduction),
-      interpreter_(model.program, model.code, model.store, model.depth),
-      usual_answers_(locals_with_usual_answers) {}
+    : EnabledMoves(model), state(model.store), model_(model), reduction_(reduction), executor_(model, state) {}
 
 std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::function<bool()>& must_stop) {
   State first(model_.store);
-  first.set_goroutine(0, interpreter_.start(model_.store.make_box(Box::Tag::Closure, 0, {}, {})));
+  first.set_goroutine(0, Interpreter(model_.program, model_.code, model_.store, model_.depth)
+                             .start(model_.store.make_box(Box::Tag::Closure, 0, {}, {})));
   const auto copy_of = [](Bytes bytes) { return std::vector(bytes.begin(), bytes.end()); };
   std::vector<std::vector<std::uint8_t>> found;
   std::deque<std::vector<std::uint8_t>> work{copy_of(first.pack())};
@@ -63,7 +50,7 @@ std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::functi
              local->op != Op::Exit && local->op != Op::Spin;
     };
     for (int steps = 0; goes_on() && moves.size() == 1 && steps < 256; ++steps) {
-      perform(moves[0]);
+      executor_.perform(moves[0]);
       survey();
       local = state.slots() == 0 ? nullptr : state.goroutine(0);
     }
@@ -82,13 +69,13 @@ std::vector<std::vector<std::uint8_t>> Stepper::initial_states(const std::functi
     } else if (goes_on()) {
       for (const Move& move : moves) {
         state.revert();
-        perform(move);
+        executor_.perform(move);
         work.push_back(copy_of(state.pack()));
         parents.push_back(known->second);
       }
     } else {
       if (local != nullptr && local->op == Op::Begin) {
-        perform(moves[0]);
+        executor_.perform(moves[0]);
       }
       found.push_back(copy_of(state.pack()));
     }
@@ -104,249 +91,86 @@ void Stepper::open(Bytes packed) {
 
 void Stepper::take(const Move& move) {
   state.revert();
-  moved_ = move.movers();
-  perform(move);
+  Slots& moved = executor_.moved = move.movers();
+  executor_.perform(move);
   // Most often the next request is seen at a glance to be one that others may race with.
-  if (moved_ == Slots{1} << move.slot && move.slot < state.slots()) {
-    if (const Local* next = state.goroutine(move.slot); next != nullptr && next->on_global.conflicts_with(contended_)) {
+  if (moved == Slots{1} << move.slot && move.slot < state.slots()) {
+    if (const Local* next = state.goroutine(move.slot); next != nullptr && next->on_global.conflicts_with(contended)) {
       return;
     }
   }
   // A goroutine may start its own successor and end, for ever.
-  for (std::uint32_t turn = 0; reduction_.partial_order && moved_ != 0 && turn < 2 * most_goroutines; ++turn) {
-    const int slot = std::countr_zero(moved_);
-    moved_ &= moved_ - 1;
-    go_on_unseen(slot);
+  for (std::uint32_t turn = 0; reduction_.partial_order && moved != 0 && turn < 2 * most_goroutines; ++turn) {
+    const int slot = std::countr_zero(moved);
+    moved &= moved - 1;
+    take_invisible_moves(slot);
   }
 }
 
-Stepper::Answer Stepper::ask(const Local& local, std::span<const Word> reply) {
-  const auto work_out = [&]() -> Answer {
-    const Local* next = interpreter_.resume(local, reply);
-    return {next, next == nullptr ? !local.holds.empty() : !std::ranges::includes(next->holds, local.holds), true};
-  };
-  Question question{&local};
-  if (reply.size() > question.reply.size()) {
-    return work_out();
+// Stopping is always sound, so a loop that never shows itself is cut where it first repeats, or at a limit.
+void Stepper::take_invisible_moves(std::uint8_t slot) {
+  for (std::uint32_t count = 1; count < most_moves_in_a_step && slot < state.slots(); ++count) {
+    const Local* local = state.goroutine(slot);
+    if (local == nullptr || !is_invisible(slot, *local)) {
+      return;
+    }
+    if (count >= moves_before_looking && std::has_single_bit(count)) {
+      earlier_ = state.words();
+    } else if (count > moves_before_looking && earlier_ == state.words()) {
+      return;
+    }
+    executor_.perform({slot});
   }
-  for (std::size_t i = 0; i < question.reply.size(); ++i) {
-    question.reply[i] = i < reply.size() ? reply[i] : 0;
-  }
-  if (const auto known = answers_.find(question); known != answers_.end()) {
-    return known->second;
-  }
-  if (answers_.size() >= most_answers) {
-    answers_.clear();
-  }
-  return answers_.emplace(question, work_out()).first->second;
 }
 
-inline void Stepper::answer(std::uint8_t slot, const Local& local, std::span<const Word> reply) {
-  if (reply.size() == 1) {
-    return answer(slot, local, reply[0]);
-  }
-  const Answer given = ask(local, reply);
-  may_have_garbage_ |= given.lets_go;
-  state.set_goroutine(slot, given.local);
-}
-
-inline void Stepper::answer(std::uint8_t slot, const Local& local, Word reply) {
-  const bool is_usual = local.id < std::ssize(usual_answers_) && reply >= 0 && reply < std::ssize(usual_answers_[0]);
-  Answer unusual;
-  Answer& given = is_usual ? usual_answers_[local.id][reply] : unusual;
-  if (!given.is_known) {
-    given = ask(local, {&reply, 1});
-  }
-  may_have_garbage_ |= given.lets_go;
-  state.set_goroutine(slot, given.local);
-}
-
-void Stepper::perform(const Move& move) {
-  if (before_each) {
-    before_each(move);
-  }
-  const Local& local = *state.goroutine(move.slot);
-  if (move.way == way_tear) {
-    state.set_goroutine(move.slot, interpreter_.tear(local));
-    return state.collect_garbage();
-  }
-  const Word first = local.operands.empty() ? 0 : local.operands[0];
+bool Stepper::is_invisible(std::uint8_t slot, const Local& local) {
   switch (local.op) {
-    case Op::Load:
-      answer(move.slot, local, std::span(state.words()).subspan(state.locate(first), local.at->out.size));
-      break;
-    case Op::Communicate:
-      communicate(move, local);
-      break;
     case Op::Allocate:
-      answer(move.slot, local,
-             state.allocate(move.slot, local.at->target, Layout::extent_of(first, local.operands[1])));
-      may_have_garbage_ = true;
-      break;
-    case Op::Stretch:
-    case Op::Settle:
-      answer(move.slot, local, decide_capacity(model_.code, state, move.slot, move.way));
-      break;
-    case Op::Close: {
-      const std::uint32_t closed = state.locate(first) + 1;
-      const bool was_open = state[closed] == 0;
-      state.set(closed, 1);
-      answer(move.slot, local, was_open ? 1 : 0);
-      break;
-    }
-    case Op::Length:
-      answer(move.slot, local, first == 0 ? 0 : state[state.locate(first)]);
-      break;
-    case Op::Capacity:
-      answer(move.slot, local, first == 0 ? 0 : state.layout()[object_of(first)].count);
-      break;
     case Op::Spawn:
-      spawn(move, local);
-      break;
-    case Op::Choose:
-      answer(move.slot, local, apply(Operator::Add, {}, first, move.way));
-      break;
-    case Op::Exit:
-      while (state.slots() > 0) {
-        state.set_goroutine(state.slots() - 1, nullptr);
-      }
-      may_have_garbage_ = true;
-      break;
+      return limit_met_by(model_.code, state, local) == nullptr;
+    case Op::Reserve:
+    case Op::FixCapacity:
+      return ways_of_capacity(model_.code, state, slot) == 1;
+    case Op::Capacity:
     case Op::Begin:
-    case Op::Yield:
-    case Op::Spin:
-      answer(move.slot, local, 0);
-      break;
-    default:
-      access_memory(move, local);
-  }
-  if (std::exchange(may_have_garbage_, false)) {
-    state.collect_garbage();
-  }
-}
-
-void Stepper::spawn(const Move& move, const Local& local) {
-  const std::uint32_t slot = state.free_slot();
-  const auto [known, is_new] = answers_.try_emplace({nullptr, {local.operands[0]}});
-  if (is_new) {
-    known->second.local = interpreter_.start(local.operands[0]);
-  }
-  state.set_goroutine(slot, known->second.local);
-  moved_ |= Slots{1} << slot;
-  may_have_garbage_ = true;
-  answer(move.slot, local, 0);
-}
-
-void Stepper::write(Word pointer, std::span<const Word> words) {
-  const Layout::Object& object = state.layout()[object_of(pointer)];
-  const std::uint32_t at = object.at + offset_of(pointer);
-  constexpr std::uint64_t references = ~std::uint64_t{0} << (index_bits + offset_bits);
-  const bool has_references = object.first_reference != object.end_reference;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    may_have_garbage_ |= has_references && (state[at + i] & references) != 0;
-    state.set(at + i, words[i]);
-  }
-  if (object.is_watched && !is_global(object.id)) {
-    write(pointer_to(model_.code.kinds[object.kind].mirror), std::span(state.words()).subspan(object.at, object.size));
-  }
-}
-
-void Stepper::access_memory(const Move& move, const Local& local) {
-  const Word pointer = local.operands[0];
-  const std::span<const Word> given = local.operands.subspan(1);
-  const std::uint32_t at = state.locate(pointer);
-  const auto set = [&](Word value, Word offset = 0) { write(pointer + offset, {&value, 1}); };
-  Word reply = 0;
-  switch (local.op) {
-    case Op::Store:
-      write(pointer, given);
-      break;
-    case Op::Copy: {
-      const auto from = state.words().begin() + state.locate(given[0]);
-      reply_.assign(from, from + given[1]);
-      write(pointer, reply_);
-      break;
-    }
-    case Op::Update:
-    case Op::Swap:
-      reply = state[at];
-      set(local.op == Op::Swap ? given[0] : apply(local.at->arithmetic, local.at->integer, reply, given[0]));
-      break;
-    case Op::CompareSwap:
-      if (std::equal(given.begin(), given.begin() + given.size() / 2, state.words().begin() + at)) {
-        write(pointer, given.subspan(given.size() / 2));
-        reply = 1;
+      return true;
+    case Op::Communicate:
+      if (local.at->cases.size() != 1 || local.at->number != 0 || local.operands[0] == 0 ||
+          !is_ready(state, local, local.at->cases[0])) {
+        return false;
       }
       break;
-    case Op::Lock:
-      set(1);
-      break;
-    case Op::ReadLock:
-      reply = state[at] == 0 ? 1 : 0;
-      set(state[at + 1] + reply, 1);
-      break;
-    case Op::Enlist:
-      set(state[at] | static_cast<Word>(Slots{1} << move.slot));
-      break;
-    case Op::Signal:
-      set(state[at] & ~static_cast<Word>(Slots{1} << move.way));
+    case Op::Close:
+    case Op::Length:
       break;
     default:
-      break;
+      if (!is_on_memory(local.op) || local.op == Op::Signal) {
+        return false;
+      }
   }
-  answer(move.slot, local, reply);
-}
-
-void Stepper::communicate(const Move& move, const Local& local) {
-  if (move.way == way_park) {
-    return state.set_goroutine(move.slot, interpreter_.park(local));
+  const ObjectId object = object_of(local.operands[0]);
+  if (object == 0) {
+    return true;  // The length of a nil channel.
   }
-  if (move.way == way_default) {
-    return answer(move.slot, local, outcome(way_default, false));
+  Footprint own = local.at->footprint;
+  if (own.writes != 0 && state.layout()[object].is_watched) {
+    return false;
   }
-  const Case& way = local.at->cases[move.way];
-  const Layout::Object& channel = state.layout()[object_of(local.operands[way.operand])];
-  const Word length = state[channel.at];
-  if (way.sends ? state[channel.at + 1] != 0 : length == 0) {
-    return answer(move.slot, local, outcome(way.sends ? way_closed : move.way, false));
+  // A send commutes with a receive, but changes for how long the receiver is able to move.
+  if (reduction_.keeps_fairness && !is_on_memory(local.op) && local.op != Op::Length) {
+    own.reads |= Footprint::of_channel(local.op == Op::Close ? local.at->type : local.at->cases[0].element);
   }
-  may_have_garbage_ |= channel.first_reference != channel.end_reference;
-  if (!way.sends) {
-    return receive_from_buffer(move.slot, move.way);
-  }
-  const std::span<const Word> sent = local.operands.subspan(way.operand + 1, way.size);
-  if (move.partner != Move::nobody && length == 0) {
-    reply_.assign(1, outcome(move.partner_way, true));
-    reply_.insert(reply_.end(), sent.begin(), sent.end());
-    answer(move.partner, *state.goroutine(move.partner), reply_);
-  } else {
-    if (move.partner != Move::nobody) {
-      receive_from_buffer(move.partner, move.partner_way);
+  Footprint others = model_.atoms.footprint;
+  for (std::uint32_t other = 0; other < state.slots() && !own.conflicts_with(others); ++other) {
+    if (const Local* each = state.goroutine(other); each != nullptr && other != slot) {
+      others |= each->ahead;
     }
-    for (std::uint32_t i = 0; i < way.size; ++i) {
-      state.set(channel.at + channel_header + state[channel.at] * way.size + i, sent[i]);
-    }
-    state.set(channel.at, state[channel.at] + 1);
   }
-  answer(move.slot, local, outcome(move.way, false));
-}
-
-void Stepper::receive_from_buffer(std::uint8_t slot, std::int32_t way) {
-  const Local& local = *state.goroutine(slot);
-  const std::uint32_t size = local.at->cases[way].size;
-  const std::uint32_t channel = state.locate(local.operands[local.at->cases[way].operand]);
-  const std::uint32_t buffer = channel + channel_header;
-  const std::uint32_t used = state[channel] * size;
-  reply_.resize(1 + size);
-  reply_[0] = outcome(way, true);
-  for (std::uint32_t i = 0; i < used; ++i) {
-    if (i < size) {
-      reply_[1 + i] = state[buffer + i];
-    }
-    state.set(buffer + i, i + size < used ? state[buffer + i + size] : 0);
+  if (own.conflicts_with(others) && !(state.is_private(object, slot) &&
+                                      (local.op != Op::Copy || state.is_private(object_of(local.operands[1]), slot)))) {
+    return false;
   }
-  state.set(channel, state[channel] - 1);
-  answer(slot, local, reply_);
+  return !is_blocked(state, slot, local);
 }
 
 }  // namespace chanwatch::data

@@ -37,7 +37,7 @@ struct Local {
   bool is_parked = false;           // It waits already, so that a select with a default can meet it.
   bool can_tear = false;            // Its request can also be done part by part.
   bool may_race = false;            // Races has to look at it.
-  bool keeps_array = false;         // Of a Stretch: it has another reference to the array.
+  bool keeps_array = false;         // Of a Reserve: it has another reference to the array.
   std::uint64_t overtakes = 0;      // Of a read: the classes of the writes that others may not have seen yet.
   const Instruction* at = nullptr;  // The request, unless the goroutine will never go on.
   std::span<const Word> operands;   // Of Exit and Lost: a string that says why.

@@ -209,9 +209,9 @@ class Product {
         movers |= moved;
       });
     }
-    const auto is_neglected = [&](const Move& move) { return move.needs_both() && (move.movers() & movers) == 0; };
+    const auto is_starved = [&](const Move& move) { return move.needs_both() && (move.movers() & movers) == 0; };
     const bool is_fair = !fair_ || ((movers | idle) == ~Slots{0} &&
-                                    std::ranges::none_of(space_.open(nodes_[members[0]].state).moves, is_neglected));
+                                    std::ranges::none_of(space_.open(nodes_[members[0]].state).moves, is_starved));
     return marks == automaton_.all_marks() && is_fair ? std::optional(movers) : std::nullopt;
   }
 
@@ -271,14 +271,14 @@ class Product {
     Path path = path_to(entry);
     path.cycle_from = path.edges.size();
     ltl::Marks marks = automaton_.all_marks();
-    Slots owed = fair_ ? ~Slots{0} : 0;
+    Slots unserved = fair_ ? ~Slots{0} : 0;
     NodeId at = entry;
-    while (marks != 0 || owed != 0) {
+    while (marks != 0 || unserved != 0) {
       at = walk(at, path, [&](const Edge& edge, Slots moved, Slots idle) {
-        const Slots paid = (moved | (idle & ~movers)) & owed;
-        const bool helps = (edge.marks & marks) != 0 || paid != 0;
+        const Slots served = (moved | (idle & ~movers)) & unserved;
+        const bool helps = (edge.marks & marks) != 0 || served != 0;
         marks &= ~edge.marks;
-        owed &= ~paid;
+        unserved &= ~served;
         return helps;
       });
     }

@@ -2,6 +2,7 @@
 
 #include "static/checker/batch.hpp"
 #include "static/ltl/program/running/races.hpp"
+#include "static/ltl/program/running/stepper.hpp"
 
 namespace chanwatch::data {
 

@@ -47,7 +47,7 @@ Lasso lasso_of(const Space& space, const Path& path) {
   };
   Lasso lasso{bytes_of(path.start)};
   Stepper stepper(space.model, space.reduction);
-  stepper.before_each = [&](const Move& move) { lasso.moves.push_back(move); };
+  stepper.observe([&](const Move& move) { lasso.moves.push_back(move); });
   StateId state = path.start;
   std::size_t last_step = 0;
   for (std::size_t i = 0; i < path.edges.size(); ++i) {

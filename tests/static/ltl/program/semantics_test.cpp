@@ -47,7 +47,7 @@ void check_claim(const ir::Program& program, const Claim& claim, const std::vect
 // Returns how many there are.
 int check_claims(const std::string& file) {
   std::stringstream source;
-  source << std::ifstream(CHANWATCH_TESTS_DIR "/static/data/testdata/" + file).rdbuf();
+  source << std::ifstream(CHANWATCH_TESTS_DIR "/static/ltl/program/testdata/" + file).rdbuf();
   ir::Program program = load_text(source.str());
   std::vector<std::string> lines;
   for (std::string line; std::getline(source, line);) {

@@ -281,6 +281,21 @@ func printsALoop() {
 	done = true
 }
 
+type padded int
+
+func (padded) String() string {
+	text := ""
+	for len(text) < 3 {
+	}
+	return text
+}
+
+// unknown: F done // may never return
+func printsALoopOnAnEmptyString() {
+	fmt.Println(padded(0)) // lost
+	done = true
+}
+
 // unknown: F done // may never return
 func printsItself() {
 	log.Print(recursive(0)) // lost
