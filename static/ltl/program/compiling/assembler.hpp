@@ -54,7 +54,7 @@ class Assembler {
   }
   void move(Range to, std::vector<Range> from) { emit({Op::Move, to, std::move(from)}); }
 
-  // Returns a jump, which goes to wherever set_target is called.
+  // Returns a jump, which set_target later aims at the instruction that comes next.
   std::uint32_t skip_unless(Range truth) {
     emit({Op::Branch, {}, {truth}});
     return here() - 1;

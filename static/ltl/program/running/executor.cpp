@@ -50,16 +50,8 @@ Executor::Continuation Executor::continuation_of(const Local& local, std::span<c
   return continuations_.emplace(resumption, work_out()).first->second;
 }
 
-inline void Executor::resume(std::uint8_t slot, const Local& local, std::span<const Word> reply) {
-  if (reply.size() == 1) {
-    return resume(slot, local, reply[0]);
-  }
-  const Continuation given = continuation_of(local, reply);
-  may_have_garbage_ |= given.drops_reference;
-  state_.set_goroutine(slot, given.local);
-}
-
-inline void Executor::resume(std::uint8_t slot, const Local& local, Word reply) {
+// Every move ends here, so a call would show in the time of a search.
+[[gnu::always_inline]] inline void Executor::resume(std::uint8_t slot, const Local& local, Word reply) {
   const bool is_usual =
       local.id < std::ssize(usual_continuations_) && reply >= 0 && reply < std::ssize(usual_continuations_[0]);
   Continuation unusual;
@@ -67,6 +59,16 @@ inline void Executor::resume(std::uint8_t slot, const Local& local, Word reply) 
   if (!given.is_known) {
     given = continuation_of(local, {&reply, 1});
   }
+  may_have_garbage_ |= given.drops_reference;
+  state_.set_goroutine(slot, given.local);
+}
+
+[[gnu::always_inline]] inline void Executor::resume(std::uint8_t slot, const Local& local,
+                                                    std::span<const Word> reply) {
+  if (reply.size() == 1) {
+    return resume(slot, local, reply[0]);
+  }
+  const Continuation given = continuation_of(local, reply);
   may_have_garbage_ |= given.drops_reference;
   state_.set_goroutine(slot, given.local);
 }
