@@ -6,26 +6,40 @@
 #include "static/alias/casts.hpp"
 
 namespace chanwatch::alias {
+namespace {
+
+std::vector<stdlib::Function> look_up_functions(const ir::Program& program) {
+  std::vector<stdlib::Function> library;
+  library.reserve(program.functions.size());
+  for (const ir::Function& function : program.functions) {
+    library.push_back(stdlib::lookup(program, function));
+  }
+  return library;
+}
+
+}  // namespace
 
 Analysis::Analysis(const ir::Program& program)
     : program_(program),
+      library_(look_up_functions(program)),
       layout_(program),
       heap_(program, layout_, graph_),
       escapes_(program, layout_, graph_, heap_),
-      contexts_(program, layout_),
+      contexts_(program, library_, layout_),
       globals_(program.globals.size()),
       panics_(graph_.add_nodes(1)),
       embedded_boxes_(graph_.add_nodes(1)),
-      disguised_boxes_(graph_.add_nodes(1)),
+      retyped_boxes_(graph_.add_nodes(1)),
       methods_renamed_(graph_.add_nodes(1)) {
-  meanings_.reserve(program.functions.size());
-  for (const ir::Function& function : program.functions) {
-    meanings_.push_back(meaning_of(function));
+  for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
+    built_in_.push_back(BuiltIns::replace(program.functions[id], library_[id]));
   }
-  if (const auto type = std::ranges::find(program.types, "reflect.Type", &ir::Type::name);
-      type != program.types.end()) {
-    for (const auto& [selector, none] : type->methods) {
-      type_methods_.insert(selector);
+  for (ir::TypeId id = 0; id < std::ssize(program.types); ++id) {
+    if (program.types[id].kind == ir::TypeKind::Interface &&
+        stdlib::type_of(program, id) == stdlib::Type::ReflectType) {
+      for (const auto& [selector, none] : program.types[id].methods) {
+        type_methods_.insert(selector);
+      }
     }
   }
   add_roots();
@@ -47,7 +61,7 @@ Analysis::Analysis(const ir::Program& program)
   for (Targets& targets : targets_) {
     // Elsewhere, no object means an unknown one.
     std::erase_if(targets.effects, [&](const Effect& effect) {
-      const std::array as_integers{escapes_.disguised_channels(), escapes_.disguised_primitives(),
+      const std::array as_integers{escapes_.retyped_channels(), escapes_.retyped_primitives(),
                                    escapes_.addressed_channels(), escapes_.addressed_primitives()};
       return std::ranges::count(as_integers, effect.objects) > 0 && graph_.members(effect.objects).empty();
     });
@@ -60,10 +74,10 @@ void Analysis::add_roots() {
   for (InstanceId root = 0; root < root_count; ++root) {
     Targets& targets = targets_.emplace_back(Targets{.optional = true, .repeats = true});
     instances_.push_back({.reached = true, .calls = {{0, &targets}}});
-    root_calls_.push_back(&conjured_call(&targets, root));
+    root_calls_.push_back(&external_call(&targets, root));
   }
-  expose_globals();
-  root_call(Foreign).pries = root_call(Disguised).pries = true;
+  escape_foreign_globals();
+  root_call(Foreign).exposes = root_call(Retyped).exposes = true;
   for (const ir::Package& package : program_.packages) {
     if (!package.opaque) {
       call_function(root_call(Initializers), package.init, 0);
@@ -83,19 +97,19 @@ void Analysis::add_roots() {
 }
 
 // Assembly may use these at any call, and go:linkname gives one variable several names, each with a type of its own.
-void Analysis::expose_globals() {
+void Analysis::escape_foreign_globals() {
   has_foreign_globals_ = std::ranges::any_of(program_.exposed_globals, [&](std::int32_t id) {
     const ir::Global& global = program_.globals[id];
     return program_.packages[global.package].origin != ir::Origin::Standard && layout_.is_active(global.type);
   });
   if (has_foreign_globals_) {
-    call_disguised(*root_call(Background).targets);
+    call_retyped(*root_call(Background).targets);
   }
   for (const std::int32_t global : program_.exposed_globals) {
     graph_.watch(global_address(global), [this](Location variable) { escapes_.escape_object(variable, false); });
     if (has_foreign_globals_) {
-      escapes_.pry(program_.globals[global].type);
-      escapes_.conjure_address(global_address(global), program_.globals[global].type);
+      escapes_.expose(program_.globals[global].type);
+      escapes_.point_at_escaped(global_address(global), program_.globals[global].type);
     }
   }
 }
@@ -122,8 +136,8 @@ void Analysis::let_background_arm_timers() {
   }
 }
 
-Analysis::Call& Analysis::conjured_call(Targets* targets, InstanceId caller) {
-  return add_call({.targets = targets, .caller = caller, .at = 0, .conjured = true});
+Analysis::Call& Analysis::external_call(Targets* targets, InstanceId caller) {
+  return add_call({.targets = targets, .caller = caller, .at = 0, .external = true});
 }
 
 InstanceId Analysis::instance(ir::FunctionId id, ContextId context) {
@@ -155,13 +169,13 @@ Contexts::CallSite Analysis::site(InstanceId id, ir::ValueId at) const {
 }
 
 // The standard library turns pointers into integers for the kernel, not to reach unexported fields.
-bool Analysis::may_pry_anything(InstanceId id) {
+bool Analysis::may_expose_anything(InstanceId id) {
   if (instances_[id].function == ir::none) {
     return true;
   }
   const ir::Function& function = program_.functions[instances_[id].function];
   if (function.package != ir::none && is_of_protobuf(program_.packages[function.package].path)) {
-    escapes_.pry_messages();
+    escapes_.expose_messages();
     return false;
   }
   // A method value's wrapper is in the method's package, whoever takes it.
@@ -170,7 +184,7 @@ bool Analysis::may_pry_anything(InstanceId id) {
 
 void Analysis::call_function(Call& call, ir::FunctionId function, ContextId context, std::optional<Operand> receiver) {
   if (is_built_in(function)) {
-    BuiltIns(*this, call, function, receiver).apply(meanings_[function]);
+    BuiltIns(*this, call, function, receiver).apply(library_[function]);
     return;
   }
   const InstanceId callee = instance(function, context);
@@ -189,10 +203,10 @@ void Analysis::bind(Call& call, InstanceId callee, bool after_receiver) {
   const ir::ValueId first = after_receiver ? 1 : 0;
   for (ir::ValueId parameter = first; parameter < function.params; ++parameter) {
     const Operand to = operand(callee, parameter);
-    if (call.conjured) {
-      escapes_.conjure(to.node, to.type);
-      if (call.pries) {
-        escapes_.pry(to.type);
+    if (call.external) {
+      escapes_.take_escaped(to.node, to.type);
+      if (call.exposes) {
+        escapes_.expose(to.type);
       }
     } else if (parameter - first < std::ssize(call.arguments)) {
       const Operand from = call.arguments[parameter - first];
@@ -202,11 +216,11 @@ void Analysis::bind(Call& call, InstanceId callee, bool after_receiver) {
   const NodeId results = instances_[callee].results;
   std::uint32_t offset = 0;
   for (const ir::TypeId result : program_.types[function.signature].results) {
-    if (call.conjured) {
+    if (call.external) {
       escapes_.escape(results == no_node ? no_node : results + offset, result);
     }
-    if (call.pries) {
-      escapes_.pry(result);
+    if (call.exposes) {
+      escapes_.expose(result);
     }
     offset += layout_.width(result);
   }
@@ -219,7 +233,7 @@ void Analysis::call_value(Call& call, NodeId functions) {
     if (closure.function != ir::none) {
       call_function(call, closure.function, closure.context);
     } else {
-      BuiltIns(*this, call).apply(closure.meaning);
+      BuiltIns(*this, call).apply(closure.stub);
     }
   });
 }
@@ -231,8 +245,8 @@ void Analysis::call_method(Call& call, NodeId boxes, ir::SelectorId selector, ir
       return;
     }
     const HeapObject& box = heap_.object_at(location);
-    const ir::FunctionId method = layout_.method(box.type, selector);
-    if (method != ir::none && (interface == ir::none || layout_.implements(box.type, interface))) {
+    const ir::FunctionId method = ir::method_of(program_, box.type, selector);
+    if (method != ir::none && (interface == ir::none || ir::implements(program_, box.type, interface))) {
       call_function(call, method, contexts_.for_method(box.context, method),
                     Operand{graph_.content(location), box.type});
     }
@@ -246,23 +260,23 @@ void Analysis::call_unknown_method(Call& call, ir::SelectorId selector) {
     call_type_method(call, selector);
   }
   call_method(call, embedded_boxes_, selector);
-  graph_.watch(methods_renamed_, [this, &call](Location) { BuiltIns(*this, call).apply(Meaning::CallsDisguised); });
+  graph_.watch(methods_renamed_, [this, &call](Location) { BuiltIns(*this, call).apply(Stub::Retyped); });
 }
 
 void Analysis::call_type_method(Call& call, ir::SelectorId selector) {
-  BuiltIns(*this, call).apply(meaning_of("reflect.Type." + program_.selectors[selector].name));
+  BuiltIns(*this, call).apply(stdlib::method(stdlib::Type::ReflectType, program_.selectors[selector].name));
 }
 
-void Analysis::call_disguised(Targets& targets) {
-  targets.callees.push_back(Disguised);
-  if (std::exchange(disguised_calls_, true)) {
+void Analysis::call_retyped(Targets& targets) {
+  targets.callees.push_back(Retyped);
+  if (std::exchange(retyped_calls_, true)) {
     return;
   }
-  call_value(root_call(Disguised), escapes_.pried_closures());
-  graph_.watch(disguised_boxes_, [this](Location location) {
+  call_value(root_call(Retyped), escapes_.exposed_closures());
+  graph_.watch(retyped_boxes_, [this](Location location) {
     if (const ir::TypeId type = heap_.object_at(location).type; type != ir::none) {
       for (const auto& [selector, method] : program_.types[type].methods) {
-        call_function(root_call(Disguised), method, 0, Operand{graph_.content(location), type});
+        call_function(root_call(Retyped), method, 0, Operand{graph_.content(location), type});
       }
     }
   });
@@ -271,8 +285,8 @@ void Analysis::call_disguised(Targets& targets) {
 // Foreign code may call any function or method that it can find in what it is given, at once or later.
 void Analysis::call_all_within(Targets& targets, Operand given) {
   const auto call = [this, &targets] {
-    call_disguised(targets);
-    call_disguised(*root_call(Background).targets);
+    call_retyped(targets);
+    call_retyped(*root_call(Background).targets);
   };
   const ir::TypeKind kind = program_.types[given.type].kind;
   if (kind == ir::TypeKind::Unsafe) {
@@ -285,15 +299,15 @@ void Analysis::call_all_within(Targets& targets, Operand given) {
     call();
     for (const Layout::Part& part : layout_.parts(given.type)) {
       if (given.node != no_node && program_.types[part.type].kind == ir::TypeKind::Interface) {
-        graph_.copy(disguised_boxes_, given.node + part.offset);
+        graph_.copy(retyped_boxes_, given.node + part.offset);
       }
     }
   }
 }
 
 // With all that it holds or points at, whatever its type says.
-void Analysis::pry(Operand given) {
-  escapes_.pry(given.type);
+void Analysis::expose(Operand given) {
+  escapes_.expose(given.type);
   if (given.node == no_node) {
     return;
   }
@@ -302,7 +316,7 @@ void Analysis::pry(Operand given) {
     if (kind == ir::TypeKind::Unsafe) {
       graph_.watch(given.node + part.offset, [this](Location location) { escapes_.escape_object(location, true); });
     } else if (kind == ir::TypeKind::Interface) {
-      graph_.watch(given.node + part.offset, [this](Location box) { escapes_.pry(heap_.object_at(box).type); });
+      graph_.watch(given.node + part.offset, [this](Location box) { escapes_.expose(heap_.object_at(box).type); });
     }
   }
 }
@@ -345,7 +359,7 @@ SparseSet Analysis::find_hidden() {
       }
     });
   }
-  return escapes_.with_disguises(std::move(found));
+  return escapes_.with_retyped(std::move(found));
 }
 
 void Analysis::allow_reflective_calls(bool methods) {
@@ -353,8 +367,8 @@ void Analysis::allow_reflective_calls(bool methods) {
     graph_.watch(escapes_.closures(), [this](Location location) {
       if (const HeapObject& closure = heap_.object_at(location); closure.function != ir::none) {
         call_function(root_call(Reflection), closure.function, closure.context);
-      } else if (closure.meaning == Meaning::Iterates) {
-        BuiltIns(*this, root_call(Reflection)).apply(closure.meaning);
+      } else if (closure.stub == Stub::Iterates) {
+        BuiltIns(*this, root_call(Reflection)).apply(closure.stub);
       }
     });
   }

@@ -5,6 +5,7 @@
 
 #include "static/alias/contexts.hpp"
 #include "static/alias/escapes.hpp"
+#include "static/go/instructions.hpp"
 #include "static/model/model.hpp"
 
 namespace chanwatch::alias {
@@ -47,7 +48,7 @@ class Analysis {
     Background,
     Foreign,     // What C and assembly can call.
     Reflection,  // What reflect can call.
-    Disguised,   // What a call can reach through a cast of a function or an interface.
+    Retyped,     // What a call can reach through a cast of a function or an interface.
     root_count,
   };
 
@@ -61,7 +62,7 @@ class Analysis {
   Layout& layout() { return layout_; }
   NodeId node(InstanceId instance, ir::ValueId value);
   InstanceId find_instance(ir::FunctionId function, ContextId context) const;  // no_instance unless it is reached.
-  bool is_built_in(ir::FunctionId function) const { return meanings_[function] != Meaning::Source; }
+  bool is_built_in(ir::FunctionId function) const { return built_in_[function]; }
   SparseSet find_hidden();                                     // The locations to which a forged pointer may lead.
   const std::string& unbounded() const { return unbounded_; }  // As Model::unbounded.
 
@@ -76,8 +77,8 @@ class Analysis {
     ir::ValueId at;
     std::vector<Operand> arguments;
     Operand result;
-    bool conjured = false;  // Made by code that we cannot read: arguments come from the pools, results escape.
-    bool pries = false;     // And that code may have other types for them.
+    bool external = false;  // Made by code that we cannot read: arguments come from the pools, results escape.
+    bool exposes = false;   // And that code may have other types for them.
     absl::flat_hash_set<InstanceId> bound;
   };
   friend class BuiltIns;
@@ -87,7 +88,7 @@ class Analysis {
   InstanceId instance(ir::FunctionId function, ContextId context);
   void reach(InstanceId instance);
   Call& add_call(Call call) { return calls_.emplace_back(std::move(call)); }
-  Call& conjured_call(Targets* targets, InstanceId caller);
+  Call& external_call(Targets* targets, InstanceId caller);
   Call& root_call(Root root) { return *root_calls_[root]; }
   void call_function(Call& call, ir::FunctionId function, ContextId context, std::optional<Operand> receiver = {});
   void call_value(Call& call, NodeId functions);
@@ -95,23 +96,24 @@ class Analysis {
   void bind(Call& call, InstanceId callee, bool after_receiver);
   void call_unknown_method(Call& call, ir::SelectorId selector);
   void call_type_method(Call& call, ir::SelectorId selector);
-  void call_disguised(Targets& targets);
+  void call_retyped(Targets& targets);
   void call_all_within(Targets& targets, Operand given);
-  void pry(Operand given);
+  void expose(Operand given);
   std::vector<Operand> captures_of(Location closure);
   void add_roots();
-  void expose_globals();
+  void escape_foreign_globals();
   void let_background_arm_timers();
   void allow_reflective_calls(bool methods);
   void resolve_empty_calls();
   Contexts::CallSite site(InstanceId instance, ir::ValueId at) const;
-  bool may_pry_anything(InstanceId instance);  // With its unsafe code. If it may pry only some types, they are opened.
+  bool may_expose_anything(
+      InstanceId instance);  // With its unsafe code. If it may expose only some types, they are opened.
 
   // constraints.cpp: what each instruction says.
   void constrain(InstanceId instance, ir::ValueId id);
   void constrain_call(InstanceId instance, ir::ValueId id);
-  void constrain_builtin(Call& call, const std::string& name);
-  void constrain_unsafe(Call& call, const std::string& name);
+  void constrain_builtin(Call& call, const ir::Builtin& builtin);
+  void constrain_unsafe(Call& call, const stdlib::Function& known);
   void constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted);
   void box(InstanceId instance, ir::ValueId id);
   NodeId make_node(InstanceId instance, ir::ValueId id);
@@ -120,6 +122,7 @@ class Analysis {
   Operand operand(InstanceId instance, ir::ValueId id);
 
   const ir::Program& program_;
+  std::vector<stdlib::Function> library_;  // By function.
   Layout layout_;
   ConstraintGraph graph_;
   Heap heap_;
@@ -135,18 +138,18 @@ class Analysis {
   absl::flat_hash_map<std::pair<ir::FunctionId, ContextId>, NodeId> closures_;
   absl::flat_hash_map<ir::TypeId, Location> shared_boxes_;
   std::vector<NodeId> globals_;
-  std::vector<Meaning> meanings_;                      // By function.
+  std::vector<bool> built_in_;                         // By function.
   absl::flat_hash_set<ir::SelectorId> type_methods_;   // Of reflect.Type.
   absl::flat_hash_map<ir::TypeId, NodeId> enclosing_;  // The objects that hand out pointers to plain data of a type.
   absl::flat_hash_set<InstanceId> arming_;             // Those that may start a timer with a callback.
   NodeId panics_;
   NodeId embedded_boxes_;   // A value that reflection made may have their methods.
-  NodeId disguised_boxes_;  // Any of their methods may be called through the root Disguised.
+  NodeId retyped_boxes_;    // Any of their methods may be called through the root Retyped.
   NodeId methods_renamed_;  // Not empty once a cast has turned one interface into another.
   bool has_foreign_globals_ = false;
   bool makes_writable_ = false;  // It may change the protection of memory so.
   bool makes_executable_ = false;
-  bool disguised_calls_ = false;
+  bool retyped_calls_ = false;
   bool reflective_calls_ = false;
   bool reflective_methods_ = false;
   std::string unbounded_;

@@ -5,12 +5,41 @@
 namespace chanwatch::alias {
 
 using ir::TypeKind;
+using stdlib::Operation;
+
+namespace {
+
+std::optional<Action> action_of(Operation operation) {
+  switch (operation) {
+    case Operation::Lock:
+      return Action::Lock;
+    case Operation::Unlock:
+      return Action::Unlock;
+    case Operation::ReadLock:
+      return Action::ReadLock;
+    case Operation::ReadUnlock:
+      return Action::ReadUnlock;
+    case Operation::GroupAdd:
+    case Operation::GroupDone:
+      return Action::GroupAdd;
+    case Operation::GroupWait:
+      return Action::GroupWait;
+    case Operation::CondSignal:
+    case Operation::CondBroadcast:
+      return Action::CondWake;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
 
 BuiltIns::BuiltIns(Analysis& analysis, Analysis::Call& call, ir::FunctionId function, std::optional<Operand> receiver)
     : analysis_(analysis),
       graph_(analysis.graph_),
       escapes_(analysis.escapes_),
       program_(analysis.program_),
+      id_(function),
       function_(function == ir::none ? nullptr : &program_.functions[function]),
       targets_(*call.targets),
       caller_(call.caller),
@@ -25,76 +54,113 @@ BuiltIns::BuiltIns(Analysis& analysis, Analysis::Call& call, ir::FunctionId func
   while (std::ssize(arguments_) < function_->params) {
     const ir::TypeId type = function_->values[arguments_.size()].type;
     arguments_.push_back({graph_.add_nodes(analysis.layout_.width(type)), type});
-    escapes_.conjure(arguments_.back().node, type);
+    escapes_.take_escaped(arguments_.back().node, type);
   }
   const std::vector<ir::TypeId>& results = program_.types[function_->signature].results;
-  if (call.conjured && !results.empty()) {
+  if (call.external && !results.empty()) {
     result_ = {graph_.add_nodes(analysis.layout_.width(results[0])), results[0]};
     escapes_.escape(result_.node, result_.type);
   }
 }
 
-void BuiltIns::apply(Meaning meaning) {
-  static const absl::flat_hash_map<Meaning, Action> operations{
-      {Meaning::Lock, Action::Lock},         {Meaning::Unlock, Action::Unlock},
-      {Meaning::ReadLock, Action::ReadLock}, {Meaning::ReadUnlock, Action::ReadUnlock},
-      {Meaning::GroupAdd, Action::GroupAdd}, {Meaning::GroupWait, Action::GroupWait},
-      {Meaning::CondWake, Action::CondWake}};
-  if (const auto operation = operations.find(meaning); operation != operations.end()) {
-    return perform(operation->second, arguments_[0].node);
+bool BuiltIns::understand(const stdlib::Function& known) {
+  using enum Operation;
+  return known.has(stdlib::KeepsNothing | stdlib::Keeps | stdlib::CallsNow | stdlib::CallsLater | stdlib::Container) ||
+         action_of(known.operation) ||
+         known.is(TryLock, TryReadLock, CondWait, StartTimer, ResetTimer, Identity, OffsetPointer, SpanPointer, TypeOf,
+                  Swapper, ValueOfTarget, LoadPlugin, CallC);
+}
+
+bool BuiltIns::replace(const ir::Function& function, const stdlib::Function& known) {
+  if (function.kind != ir::FunctionKind::Source || function.parent != ir::none) {
+    return function.kind == ir::FunctionKind::External;
   }
-  if (meaning == Meaning::CondWait) {
+  // The source of a primitive's methods works on fields that the analysis does not have.
+  return understand(known) || (!known.is_listed && is_primitive_type(known.receiver));
+}
+
+void BuiltIns::apply(const stdlib::Function& known) {
+  if (const std::optional<Action> action = action_of(known.operation)) {
+    return perform(*action, arguments_[0].node);
+  }
+  if (known.is(Operation::CondWait)) {
     return apply_cond_wait();
   }
   targets_.optional = true;
-  switch (meaning) {
-    case Meaning::Looks:
-      return;
-    case Meaning::Returns:
+  if (known.has(stdlib::Container)) {
+    return apply_container(known.operation);
+  }
+  if (known.has(stdlib::KeepsNothing) || known.is(Operation::TryReadLock)) {
+    return;
+  }
+  switch (known.operation) {
+    case Operation::Identity:
       return graph_.copy(result_.node, arguments_[0].node, analysis_.layout_.width(result_.type));
-    case Meaning::Keeps:
-      return keep();
-    case Meaning::Calls:
-    case Meaning::CallsLater:
-      keep();
-      return call_arguments(meaning == Meaning::CallsLater);
-    case Meaning::TryLock:
-      return perform(Action::Unlock, arguments_[0].node);
-    case Meaning::Holds:
-    case Meaning::Ranges:
-    case Meaning::GetsOrMakes:
-      return apply_container(meaning);
-    case Meaning::StartsTimer:
+    case Operation::TryLock:
+      // A failed attempt gives back the writers' lock, which it had taken.
+      if (known.receiver == stdlib::Type::RWMutex) {
+        perform(Action::Unlock, arguments_[0].node);
+      }
+      return;
+    case Operation::StartTimer:
       return apply_timer_start();
-    case Meaning::ResetsTimer:
+    case Operation::ResetTimer:
       return apply_timer_reset();
-    case Meaning::TakesType:
+    case Operation::TypeOf:
       return graph_.watch(arguments_[0].node, [&escapes = escapes_, &heap = analysis_.heap_](Location box) {
         escapes.reveal_type(heap.object_at(box).type);
       });
-    case Meaning::Swaps:
+    case Operation::Swapper:
       overwrite_target();
-      return return_function(Meaning::Looks);
-    case Meaning::SetsTarget:
+      return return_function(Stub::Inert);
+    case Operation::ValueOfTarget:
       // Package sort only takes the length.
-      if (caller() == nullptr || !caller()->name.starts_with("sort.Slice")) {
+      if (!known_caller().is(Operation::SortSlice)) {
         keep();
         overwrite_target();
       }
       return;
-    case Meaning::CallsDisguised:
-      keep();
-      for (const Operand& argument : arguments_) {
-        analysis_.pry(argument);
-      }
-      escapes_.pry(result_.type);
-      return analysis_.call_disguised(targets_);
-    case Meaning::LoadsPlugin:
+    case Operation::LoadPlugin:
       analysis_.unbounded_ = "the program can load plugins";
       return;
     default:
-      return apply_reflection(meaning);
+      return apply_escaping(known);
   }
+}
+
+void BuiltIns::apply(Stub stub) {
+  targets_.optional = true;
+  if (stub == Stub::Inert) {
+    return;
+  }
+  keep();
+  switch (stub) {
+    case Stub::Calls:
+      return call_arguments(false);
+    case Stub::Iterates:
+      call_arguments(false);
+      perform(Action::Receive, escapes_.channels(), true);
+      [[fallthrough]];
+    case Stub::Invokes:
+      return invoke_escaped();
+    case Stub::Retyped:
+      for (const Operand& argument : arguments_) {
+        analysis_.expose(argument);
+      }
+      escapes_.expose(result_.type);
+      return analysis_.call_retyped(targets_);
+    default:
+      return apply_unknown(false);
+  }
+}
+
+void BuiltIns::invoke_escaped() {
+  analysis_.allow_reflective_calls(false);
+  targets_.callees.push_back(Analysis::Reflection);
+}
+
+stdlib::Function BuiltIns::known_caller() const {
+  return caller() == nullptr ? stdlib::Function{} : analysis_.library_[analysis_.instances_[caller_].function];
 }
 
 const ir::Function* BuiltIns::caller() const {
@@ -117,9 +183,8 @@ Analysis::Call& BuiltIns::nested_call(Targets* targets, std::vector<Operand> arg
 
 BuiltIns::Operand BuiltIns::load_field(Operand pointer, std::string_view name) {
   const ir::TypeId whole = program_.types[pointer.type].elem;
-  const std::vector<ir::Field>& fields = program_.types[whole].fields;
-  const auto index = static_cast<std::size_t>(std::ranges::find(fields, name, &ir::Field::name) - fields.begin());
-  const Operand field{graph_.add_nodes(1), fields.at(index).type};
+  const std::size_t index = ir::field_named(program_.types[whole], name);
+  const Operand field{graph_.add_nodes(1), program_.types[whole].fields.at(index).type};
   graph_.load(field.node, pointer.node, analysis_.layout_.field_offset(whole, index), 1);
   return field;
 }
@@ -133,14 +198,14 @@ void BuiltIns::apply_cond_wait() {
 }
 
 // What goes into one of these is kept in its first cell, and may come out of any of its methods.
-void BuiltIns::apply_container(Meaning meaning) {
+void BuiltIns::apply_container(Operation operation) {
   const NodeId container = arguments_[0].node;
   graph_.load(result_.node, container, 0, 1);
-  if (meaning == Meaning::Ranges) {
+  if (operation == Operation::MapRange) {
     const Operand entry{graph_.add_nodes(1), program_.types[arguments_[1].type].fields[0].type};
     graph_.load(entry.node, container, 0, 1);
     analysis_.call_value(nested_call(&targets_, {entry, entry}), arguments_[1].node);
-  } else if (meaning == Meaning::GetsOrMakes) {
+  } else if (operation == Operation::PoolGet) {
     analysis_.call_value(nested_call(&targets_, {}, result_), load_field(arguments_[0], "New").node);
   } else {
     for (std::size_t index = 1; index < arguments_.size(); ++index) {
@@ -159,11 +224,10 @@ void BuiltIns::apply_timer_reset() {
 }
 
 void BuiltIns::apply_timer_start() {
-  const ir::Function& maker = caller() == nullptr ? *function_ : *caller();
-  const bool sends = maker.name == "time.NewTimer" || maker.name == "time.NewTicker";
+  const bool sends = known_caller().is(Operation::NewTimer, Operation::NewTicker);
   if (result_.node != no_node) {
     // NewTicker converts the result, which would otherwise escape.
-    const ir::TypeId made = sends ? program_.types[maker.signature].results[0] : result_.type;
+    const ir::TypeId made = sends ? program_.types[caller()->signature].results[0] : result_.type;
     graph_.insert(result_.node, analysis_.heap_.add({.type = program_.types[made].elem}));
   }
   if (sends) {
@@ -185,8 +249,8 @@ void BuiltIns::keep() {
   for (const Operand& argument : arguments_) {
     escapes_.escape(argument.node, argument.type);
   }
-  escapes_.conjure(result_.node, result_.type);
-  return_function(Meaning::Calls);
+  escapes_.take_escaped(result_.node, result_.type);
+  return_function(Stub::Calls);
   if (function_ != nullptr) {
     for (const ir::TypeId type : function_->type_arguments) {
       escapes_.reveal_type(type);
@@ -195,9 +259,9 @@ void BuiltIns::keep() {
 }
 
 // A function that comes back may be the callee's own, such as an iterator.
-void BuiltIns::return_function(Meaning meaning) {
+void BuiltIns::return_function(Stub stub) {
   if (result_.node != no_node && program_.types[result_.type].kind == TypeKind::Func) {
-    graph_.insert(result_.node, analysis_.heap_.stand_in(meaning));
+    graph_.insert(result_.node, analysis_.heap_.stub(stub));
   }
 }
 
@@ -215,18 +279,11 @@ void BuiltIns::overwrite_target() {
   });
 }
 
-// In Go 1.21 to 1.27 these packages assign only pointers, slices, maps, functions, interfaces and plain data. Package
-// json also zeroes the rest of an array, whatever it holds. Its second version, in another package, does more.
+// Package json also zeroes the rest of an array, whatever it holds. Its second version, in another package, does more.
 void BuiltIns::overwrite_escaped() {
-  constexpr auto harmless =
-      std::to_array<std::string_view>({"encoding/asn1", "encoding/xml", "fmt", "net/http", "net/http/httptrace",
-                                       "net/http/internal/http2", "net/rpc", "vendor/golang.org/x/crypto/cryptobyte"});
-  const bool is_standard =
-      caller() != nullptr && caller()->package != ir::none && program_.origin_of(*caller()) == ir::Origin::Standard;
-  const std::string_view package = is_standard ? std::string_view(program_.packages[caller()->package].path) : "";
-  if (package == "encoding/json") {
+  if (known_caller().package == stdlib::Package::Json) {
     escapes_.overwrite_arrays();
-  } else if (std::ranges::count(harmless, package) == 0) {
+  } else if (!known_caller().has(stdlib::AssignsPlainly)) {
     escapes_.overwrite_everything();
   }
 }
@@ -234,7 +291,7 @@ void BuiltIns::overwrite_escaped() {
 void BuiltIns::call_arguments(bool later) {
   const auto call = [&analysis = analysis_, targets = &targets_, caller = caller_, later](NodeId functions) {
     targets->repeats = true;
-    analysis.call_value(analysis.conjured_call(targets, caller), functions);
+    analysis.call_value(analysis.external_call(targets, caller), functions);
     if (later) {
       analysis.call_value(analysis.root_call(Analysis::Background), functions);
     }
@@ -264,60 +321,55 @@ void BuiltIns::call_arguments(bool later) {
 // Reflection may call every method of reflect.Value, but has no way to turn what they give into a cast.
 bool BuiltIns::is_called_by_program() {
   if (caller() == nullptr) {
-    return function_ != nullptr && !function_->name.starts_with("reflect.Value.");
+    return function_ != nullptr && analysis_.library_[id_].receiver != stdlib::Type::ReflectValue;
   }
-  return analysis_.may_pry_anything(caller_);
+  return analysis_.may_expose_anything(caller_);
 }
 
-void BuiltIns::apply_reflection(Meaning meaning) {
+void BuiltIns::apply_escaping(const stdlib::Function& known) {
   keep();
-  switch (meaning) {
-    case Meaning::Overwrites:
+  switch (known.operation) {
+    case Operation::Assign:
       return overwrite_escaped();
-    case Meaning::MakesValue:
+    case Operation::MakeValue:
       // Of the standard library, only testing/quick makes values for unexported fields.
-      if (is_called_by_program() || (caller() != nullptr && caller()->name.starts_with("testing/quick."))) {
+      if (is_called_by_program() || known_caller().package == stdlib::Package::Quick) {
         escapes_.reveal_every_part();
       }
       return;
-    case Meaning::MakesStruct:
+    case Operation::MakeStruct:
       return graph_.copy(analysis_.embedded_boxes_, escapes_.revealed());
-    case Meaning::Selects:
+    case Operation::Select:
       perform(Action::Receive, escapes_.channels(), true);
       [[fallthrough]];
-    case Meaning::Sends:
+    case Operation::Send:
       return perform(Action::Send, escapes_.channels(), true);
-    case Meaning::Receives:
+    case Operation::Receive:
       return perform(Action::Receive, escapes_.channels(), true);
-    case Meaning::Closes:
+    case Operation::Close:
       return perform(Action::Close, escapes_.channels(), true);
-    case Meaning::Iterates:
-      call_arguments(false);
-      perform(Action::Receive, escapes_.channels(), true);
+    case Operation::CallValue:
+      return invoke_escaped();
+    case Operation::MakeIterator:
+      return_function(Stub::Iterates);
       [[fallthrough]];
-    case Meaning::Invokes:
-      analysis_.allow_reflective_calls(false);
-      return targets_.callees.push_back(Analysis::Reflection);
-    case Meaning::MakesIterator:
-      return_function(Meaning::Iterates);
-      [[fallthrough]];
-    case Meaning::MakesFunc:
-    case Meaning::FindsMethod:
-      analysis_.allow_reflective_calls(meaning == Meaning::FindsMethod);
+    case Operation::MakeFunc:
+    case Operation::FindMethod:
+      analysis_.allow_reflective_calls(known.is(Operation::FindMethod));
       return escapes_.allow_made_functions();
-    case Meaning::GivesAddress:
+    case Operation::GiveAddress:
       if (caller() != nullptr && is_called_by_program()) {
         escapes_.give_addresses();
         // Elsewhere, the cast that takes the address back will tell.
         if (program_.packages[caller()->package].imports_unsafe) {
-          escapes_.pry_everything();
+          escapes_.expose_everything();
         }
       }
       return;
-    case Meaning::Casts:
+    case Operation::ViewAddress:
       if (is_called_by_program()) {
-        analysis_.pry(arguments_[1]);
-        escapes_.disguise_everything();
+        analysis_.expose(arguments_[1]);
+        escapes_.retype_everything();
         analysis_.allow_reflective_calls(false);
         graph_.watch(arguments_[1].node, [&escapes = escapes_](Location location) {
           if (location == Heap::forged) {
@@ -327,7 +379,11 @@ void BuiltIns::apply_reflection(Meaning meaning) {
       }
       return;
     default:
-      return apply_unknown(meaning == Meaning::C);
+      if (known.has(stdlib::CallsNow | stdlib::CallsLater)) {
+        call_arguments(known.has(stdlib::CallsLater));
+      } else if (!known.has(stdlib::Keeps)) {
+        apply_unknown(known.is(Operation::CallC));
+      }
   }
 }
 
@@ -346,8 +402,8 @@ void BuiltIns::apply_unknown(bool is_c) {
   const bool is_standard = function_ == nullptr || program_.origin_of(*function_) == ir::Origin::Standard;
   const bool is_linked = function_ != nullptr && function_->link != ir::none;
   if (is_linked) {
-    Analysis::Call& linked = analysis_.conjured_call(&targets_, caller_);
-    linked.pries = !is_standard;
+    Analysis::Call& linked = analysis_.external_call(&targets_, caller_);
+    linked.exposes = !is_standard;
     analysis_.call_function(linked, function_->link, 0);
   }
   // The standard library's C is given plain data, and its linked functions have the types that they declare.
@@ -358,7 +414,7 @@ void BuiltIns::apply_unknown(bool is_c) {
   if (!is_standard) {
     targets_.repeats = true;
     targets_.callees.push_back(Analysis::Foreign);
-    escapes_.pry(result_.type);
+    escapes_.expose(result_.type);
   }
   if (is_c) {
     escapes_.forge_pointers();
@@ -375,13 +431,13 @@ void BuiltIns::apply_unknown(bool is_c) {
     given_addresses = given_addresses || program_.types[type.underlying].name == "uintptr";
     given_integers = given_integers || given_addresses ||
                      (type.kind == TypeKind::Pointer && program_.types[type.elem].kind == TypeKind::Basic);
-    analysis_.pry(argument);
+    analysis_.expose(argument);
     if (!is_c) {
       analysis_.call_all_within(targets_, argument);
     }
   }
   if (given_reflection) {
-    escapes_.disguise_everything();
+    escapes_.retype_everything();
     analysis_.allow_reflective_calls(true);
     targets_.callees.push_back(Analysis::Reflection);
     analysis_.root_call(Analysis::Background).targets->callees.push_back(Analysis::Reflection);
@@ -390,7 +446,7 @@ void BuiltIns::apply_unknown(bool is_c) {
     apply_foreign_operations(escapes_.channels(), escapes_.primitives());
   } else if (given_integers && !is_standard) {
     // A cast can have made an integer of a channel, or found the word in a lock.
-    apply_foreign_operations(escapes_.disguised_channels(), escapes_.disguised_primitives());
+    apply_foreign_operations(escapes_.retyped_channels(), escapes_.retyped_primitives());
   }
   // Reflection can too. C has no way to operate on them.
   if (given_addresses && !is_standard && !is_c) {

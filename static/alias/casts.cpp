@@ -8,6 +8,7 @@
 
 namespace chanwatch::alias {
 
+using ir::as;
 using ir::Op;
 using ir::TypeKind;
 
@@ -20,11 +21,11 @@ Casts::Casts(Analysis& analysis, InstanceId instance)
       instance_(instance) {}
 
 void Casts::convert(ir::ValueId conversion) {
-  // It disguises a timer's channel only for the runtime, whose timers are built in.
-  if (function_.name == "time.syncTimer") {
+  // It casts a timer's channel only for the runtime, whose timers are built in.
+  if (analysis_.library_[analysis_.instances_[instance_].function].is(stdlib::Operation::PassTimerChannel)) {
     return;
   }
-  const ir::ValueId source = function_.values[conversion].operands[0];
+  const ir::ValueId source = as<ir::Conversion>(function_.values[conversion]).x;
   const Operand to = analysis_.operand(instance_, conversion);
   const Operand from = analysis_.operand(instance_, source);
   const ir::Type& target = program_.types[to.type];
@@ -35,17 +36,17 @@ void Casts::convert(ir::ValueId conversion) {
   } else if (to.node != no_node) {
     const TypeKind pointee = program_.types[target.elem].kind;
     view(to, from.node, pointee == TypeKind::Array);
-    if (pointee == TypeKind::Func && points_at_plain_integers(source) && analysis_.may_pry_anything(instance_)) {
+    if (pointee == TypeKind::Func && points_at_plain_integers(source) && analysis_.may_expose_anything(instance_)) {
       analysis_.unbounded_ = function_.name + " makes a function from an address";
     }
   } else if (target.kind == TypeKind::Pointer || !is_only_compared(function_, conversion)) {
     lose(from.node);
-    if (!analysis_.may_pry_anything(instance_)) {
+    if (!analysis_.may_expose_anything(instance_)) {
       return;
     }
     // A reflect.Value that is made by hand may be of anything.
     if (analysis_.layout_.is_reflection(to.type)) {
-      escapes_.pry_everything();
+      escapes_.expose_everything();
     } else if (target.kind != TypeKind::Pointer) {
       if (is_kept_as_integer(program_, function_, conversion)) {
         escapes_.hide_objects(from.node);
@@ -61,10 +62,10 @@ void Casts::convert(ir::ValueId conversion) {
 
 void Casts::make_unsafe(Operand to, ir::ValueId conversion) {
   graph_.insert(to.node, Heap::opaque);
-  if (!analysis_.may_pry_anything(instance_)) {
+  if (!analysis_.may_expose_anything(instance_)) {
     return;
   }
-  const ir::ValueId source = function_.values[conversion].operands[0];
+  const ir::ValueId source = as<ir::Conversion>(function_.values[conversion]).x;
   const bool is_pointer = program_.types[function_.values[source].type].kind == TypeKind::Pointer;
   if (is_pointer) {
     note_origin(source);
@@ -89,9 +90,11 @@ std::vector<NodeId> Casts::bases_of(ir::ValueId address) {
 }
 
 bool Casts::points_at_plain_integers(ir::ValueId pointer) const {
-  const ir::Value& value = function_.values[pointer];
-  return value.op == Op::Convert && analysis_.layout_.width(function_.values[value.operands[0]].type) == 0 &&
-         program_.types[function_.values[value.operands[0]].type].kind == TypeKind::Pointer &&
+  if (function_.values[pointer].op != Op::Convert) {
+    return false;
+  }
+  const ir::TypeId source = function_.values[as<ir::Conversion>(function_.values[pointer]).x].type;
+  return analysis_.layout_.width(source) == 0 && program_.types[source].kind == TypeKind::Pointer &&
          points_at_integers(program_, function_, pointer);
 }
 
@@ -111,32 +114,32 @@ void Casts::stay_forged(NodeId to, NodeId from) {
 }
 
 void Casts::note_origin(ir::ValueId pointer) {
-  escapes_.misplace(enclosing(pointer));
+  escapes_.note_interior_cast(enclosing(pointer));
   // Clearing a flag in a reflect.Value opens an unexported field.
   if (analysis_.layout_.is_reflection(function_.values[pointer].type)) {
-    escapes_.pry_everything();
+    escapes_.expose_everything();
   }
 }
 
 void Casts::span(Operand slice, ir::ValueId call) {
-  const ir::ValueId first = function_.values[call].operands[1];
+  const ir::ValueId first = as<ir::Builtin>(function_.values[call]).arguments[0];
   if (slice.node != no_node) {
     view(slice, analysis_.node(instance_, first), true);
-  } else if (analysis_.may_pry_anything(instance_)) {
+  } else if (analysis_.may_expose_anything(instance_)) {
     note_origin(first);
   }
 }
 
 void Casts::lose(NodeId pointer) {
-  graph_.watch(pointer, [&escapes = escapes_, pried = analysis_.may_pry_anything(instance_)](Location location) {
-    escapes.escape_object(location, pried);
+  graph_.watch(pointer, [&escapes = escapes_, exposed = analysis_.may_expose_anything(instance_)](Location location) {
+    escapes.escape_object(location, exposed);
   });
 }
 
 void Casts::view(Operand to, NodeId from, bool as_array) {
   const ir::TypeId pointee = program_.types[to.type].elem;
   const bool is_unsafe = program_.types[pointee].kind == TypeKind::Unsafe;
-  const bool pried = analysis_.may_pry_anything(instance_);
+  const bool exposed = analysis_.may_expose_anything(instance_);
   graph_.watch(from, [=, &analysis = analysis_, &graph = graph_, &escapes = escapes_](Location location) {
     Heap& heap = analysis.heap_;
     if (as_array ? heap.holds_array(location, pointee) : heap.holds(location, pointee)) {
@@ -148,16 +151,16 @@ void Casts::view(Operand to, NodeId from, bool as_array) {
     if (is_unplaced && !is_unsafe) {
       graph.copy(to.node, heap.every_value_of(pointee));
     }
-    escapes.escape_object(location, pried);
-    escapes.conjure(to.node, to.type);
-    if (!pried) {
+    escapes.escape_object(location, exposed);
+    escapes.take_escaped(to.node, to.type);
+    if (!exposed) {
       return;
     }
-    escapes.pry(pointee);
+    escapes.expose(pointee);
     if (!is_unplaced) {
       reinterpret(analysis, location, pointee);
     } else if (analysis.layout_.is_active(pointee)) {
-      escapes.pry_misplaced();
+      escapes.expose_interior_casts();
       if (location == Heap::forged) {
         escapes.hide(pointee);
       }
@@ -194,19 +197,19 @@ void Casts::reinterpret(Analysis& analysis, Location location, ir::TypeId type) 
       analysis.graph_.watch(content, [&analysis](Location closure) {
         for (const Operand& capture : analysis.captures_of(closure)) {
           analysis.escapes_.escape(capture.node, capture.type);
-          analysis.escapes_.pry(capture.type);
+          analysis.escapes_.expose(capture.type);
         }
       });
     } else if (is_interface_missing_from(after)(part) &&
                std::ranges::any_of(after, is_interface_missing_from(before))) {
-      analysis.graph_.copy(analysis.disguised_boxes_, content);
+      analysis.graph_.copy(analysis.retyped_boxes_, content);
       analysis.graph_.insert(analysis.methods_renamed_, Heap::opaque);
     }
   }
 }
 
 NodeId Casts::enclosing_any(ir::TypeId pointee) {
-  NodeId& known = analysis_.enclosing_[analysis_.layout_.element(pointee)];
+  NodeId& known = analysis_.enclosing_[ir::innermost_element(program_, pointee)];
   if (known == no_node) {
     known = graph_.add_nodes(1);
   }
@@ -216,7 +219,7 @@ NodeId Casts::enclosing_any(ir::TypeId pointee) {
 // The objects into which a pointer or slice that has no cell may point.
 NodeId Casts::enclosing(ir::ValueId pointer) {
   while (analysis_.layout_.width(function_.values[pointer].type) == 0 && selects_part(function_.values[pointer])) {
-    pointer = function_.values[pointer].operands[0];
+    pointer = as<ir::Part>(function_.values[pointer]).base;
   }
   const ir::Value& value = function_.values[pointer];
   if (analysis_.layout_.width(value.type) > 0) {
@@ -232,17 +235,16 @@ void Casts::note_inner_pointers() {
     return;
   }
   for (const ir::Value& user : function_.values) {
-    if (name_of_callee(program_, function_, user).starts_with("sync/atomic.")) {
+    if (stdlib::callee(program_, function_, user).is_atomic()) {
       continue;
     }
-    for (std::size_t index = 0; index < user.operands.size(); ++index) {
-      const ir::ValueId pointer = user.operands[index];
-      if (pointer == ir::none || !passes_on(user, index) || !selects_part(function_.values[pointer])) {
+    for (const ir::Use& use : ir::uses_in(user)) {
+      if (!passes_on(user, use) || !selects_part(function_.values[use.value])) {
         continue;
       }
-      const ir::TypeId type = function_.values[pointer].type;
+      const ir::TypeId type = function_.values[use.value].type;
       if (analysis_.layout_.width(type) == 0 && program_.types[type].elem != ir::none) {
-        graph_.copy(enclosing_any(program_.types[type].elem), enclosing(pointer));
+        graph_.copy(enclosing_any(program_.types[type].elem), enclosing(use.value));
       }
     }
   }
@@ -253,8 +255,8 @@ void Casts::note_uses_of_code() {
     return;
   }
   for (const ir::Value& call : function_.values) {
-    const std::string_view callee = name_of_callee(program_, function_, call);
-    if (callee == "runtime.(*Func).Entry" && program_.packages[function_.package].imports_unsafe) {
+    if (stdlib::callee(program_, function_, call).is(stdlib::Operation::CodeAddress) &&
+        program_.packages[function_.package].imports_unsafe) {
       analysis_.unbounded_ = function_.name + " looks up the addresses of functions";
     }
     // A compiler at run time only makes memory executable, and a guard for secrets only makes it writable.

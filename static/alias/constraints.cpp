@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 
 #include "static/alias/analysis.hpp"
 #include "static/alias/built_ins.hpp"
@@ -9,6 +8,7 @@
 namespace chanwatch::alias {
 namespace {
 
+using ir::as;
 using ir::Op;
 using ir::TypeKind;
 
@@ -43,35 +43,41 @@ NodeId Analysis::make_node(InstanceId id, ir::ValueId at) {
   if (width == 0) {
     return no_node;
   }
+  const auto field_of = [&](ir::ValueId base, std::int32_t field) {
+    const Operand whole = operand(id, base);
+    return layout_.field_width(whole.type, field) == 0 ? no_node
+                                                       : cell(whole.node, layout_.field_offset(whole.type, field));
+  };
   switch (value.op) {
     case Op::Const:
       return no_node;
     case Op::Global:
-      return global_address(value.numbers[0]);
-    case Op::Function:
-      return closure_value(value.numbers[0], contexts_.for_reference(site(id, at), value.numbers[0]));
+      return global_address(as<ir::GlobalAddress>(value).global);
+    case Op::Function: {
+      const ir::FunctionId function = as<ir::FunctionValue>(value).function;
+      return closure_value(function, contexts_.for_reference(site(id, at), function));
+    }
     case Op::ChangeInterface:
       // From an interface of an opaque package, such as reflect.Type.
-      if (const Operand from = operand(id, value.operands[0]); layout_.is_opaque(from.type)) {
+      if (const Operand from = operand(id, as<ir::Conversion>(value).x); layout_.is_opaque(from.type)) {
         const NodeId boxes = graph_.add_nodes(1);
-        escapes_.conjure(boxes, value.type);
+        escapes_.take_escaped(boxes, value.type);
         return boxes;
       }
       [[fallthrough]];
     case Op::ChangeType:
-    case Op::Slice:
     case Op::SliceToArrayPointer:
+      return node(id, as<ir::Conversion>(value).x);
     case Op::Range:
+      return node(id, as<ir::Range>(value).collection);
+    case Op::Slice:
     case Op::Index:
     case Op::IndexAddr:
-      return node(id, value.operands[0]);
+      return node(id, as<ir::Part>(value).base);
     case Op::Extract:
-    case Op::Field: {
-      const Operand whole = operand(id, value.operands[0]);
-      return layout_.field_width(whole.type, value.numbers[0]) == 0
-                 ? no_node
-                 : cell(whole.node, layout_.field_offset(whole.type, value.numbers[0]));
-    }
+      return field_of(as<ir::Extract>(value).tuple, as<ir::Extract>(value).index);
+    case Op::Field:
+      return field_of(as<ir::FieldAccess>(value).base, as<ir::FieldAccess>(value).field);
     default:
       return graph_.add_nodes(width);
   }
@@ -101,7 +107,7 @@ NodeId Analysis::closure_value(ir::FunctionId function, ContextId context) {
 void Analysis::constrain(InstanceId id, ir::ValueId at) {
   const ir::Function& function = program_.functions[instances_[id].function];
   const ir::Value& value = function.values[at];
-  const auto in = [&](std::size_t index) { return operand(id, value.operands[index]); };
+  const auto in = [&](ir::ValueId used) { return operand(id, used); };
   const auto type_of = [&](Operand held) -> const ir::Type& { return program_.types[held.type]; };
   const auto width = [&](ir::TypeId type) { return layout_.width(type); };
   const auto holds_primitive = [&](ir::TypeId type) {
@@ -113,6 +119,7 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
       graph_.insert(node(id, at), heap_.add({.kind = kind, .type = type, .maker = id, .site = at}));
     }
   };
+  const auto copy = [&](NodeId to, ir::ValueId from) { graph_.copy(to, in(from).node, width(in(from).type)); };
   const auto send = [&](Operand channel, Operand sent) {
     graph_.store(channel.node, Heap::channel_element, sent.node, width(type_of(channel).elem));
   };
@@ -129,79 +136,94 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
     case Op::MakeChan:
       // Package context closes one channel as it starts, and gives it to every context that is cancelled early.
       // Nobody can wait on it, and it would make them all alias.
-      if (function.name != "context.init") {
+      if (function.kind != ir::FunctionKind::Initializer ||
+          library_[instances_[id].function].package != stdlib::Package::Context) {
         make(ObjectKind::Channel, value.type);
       }
       return;
     case Op::MakeInterface:
       return box(id, at);
     case Op::MakeClosure: {
-      const ir::FunctionId body = function.values[value.operands[0]].numbers[0];
+      const ir::FunctionId body = ir::function_of(function, at);
       const ContextId context = contexts_.for_closure(site(id, at), body);
       const InstanceId closure = instance(body, context);
-      for (std::size_t index = 1; index < value.operands.size(); ++index) {
-        graph_.copy(node(closure, program_.functions[body].params + static_cast<ir::ValueId>(index) - 1),
-                    in(index).node, width(in(index).type));
+      ir::ValueId capture = program_.functions[body].params;
+      for (const ir::ValueId bound : as<ir::MakeClosure>(value).bindings) {
+        copy(node(closure, capture++), bound);
       }
       return graph_.copy(node(id, at), closure_value(body, context));
     }
     case Op::ChangeInterface:
       if (node(id, at) == no_node) {
-        escapes_.escape(in(0).node, in(0).type);
+        const Operand from = in(as<ir::Conversion>(value).x);
+        escapes_.escape(from.node, from.type);
       }
       return;
     case Op::Phi:
-      for (std::size_t index = 0; index < value.operands.size(); ++index) {
-        graph_.copy(node(id, at), in(index).node, width(value.type));
+      for (const ir::ValueId edge : as<ir::Phi>(value).edges) {
+        graph_.copy(node(id, at), in(edge).node, width(value.type));
       }
       return;
-    case Op::FieldAddr:
-      if (const ir::TypeId whole = type_of(in(0)).elem; layout_.field_width(whole, value.numbers[0]) > 0) {
-        graph_.shift(node(id, at), in(0).node, layout_.field_offset(whole, value.numbers[0]));
+    case Op::FieldAddr: {
+      const auto access = as<ir::FieldAccess>(value);
+      if (const ir::TypeId whole = type_of(in(access.base)).elem; layout_.field_width(whole, access.field) > 0) {
+        graph_.shift(node(id, at), in(access.base).node, layout_.field_offset(whole, access.field));
       }
       return;
+    }
     case Op::Load:
-      return graph_.load(node(id, at), in(0).node, 0, width(value.type));
-    case Op::Store:
-      if (holds_primitive(type_of(in(0)).elem) && !initialises(program_, function, at)) {
-        escapes_.overwrite(in(0).node, type_of(in(0)).elem);
+      return graph_.load(node(id, at), in(as<ir::Load>(value).address).node, 0, width(value.type));
+    case Op::Store: {
+      const Operand address = in(as<ir::Store>(value).address);
+      if (holds_primitive(type_of(address).elem) && !initialises(program_, function, at)) {
+        escapes_.overwrite(address.node, type_of(address).elem);
       }
-      return graph_.store(in(0).node, 0, in(1).node, width(type_of(in(0)).elem));
-    case Op::Lookup:
-      return graph_.load(node(id, at), in(0).node, width(type_of(in(0)).key), width(value.type));
-    case Op::MapUpdate:
-      graph_.store(in(0).node, 0, in(1).node, width(type_of(in(0)).key));
-      return graph_.store(in(0).node, width(type_of(in(0)).key), in(2).node, width(type_of(in(0)).elem));
+      return graph_.store(address.node, 0, in(as<ir::Store>(value).value).node, width(type_of(address).elem));
+    }
+    case Op::Lookup: {
+      const Operand map = in(as<ir::IndexAccess>(value).base);
+      return graph_.load(node(id, at), map.node, width(type_of(map).key), width(value.type));
+    }
+    case Op::MapUpdate: {
+      const auto update = as<ir::MapUpdate>(value);
+      const Operand map = in(update.map);
+      graph_.store(map.node, 0, in(update.key).node, width(type_of(map).key));
+      return graph_.store(map.node, width(type_of(map).key), in(update.value).node, width(type_of(map).elem));
+    }
     case Op::Next: {
-      const Operand map = operand(id, function.values[value.operands[0]].operands[0]);
+      const Operand map = in(as<ir::Range>(function.values[as<ir::Next>(value).range]).collection);
       graph_.load(node(id, at), map.node, 0, layout_.field_width(value.type, 1));
       return graph_.load(cell(node(id, at), layout_.field_offset(value.type, 2)), map.node, width(type_of(map).key),
                          layout_.field_width(value.type, 2));
     }
     case Op::Send:
-      return send(in(0), in(1));
+      return send(in(as<ir::Send>(value).channel), in(as<ir::Send>(value).value));
     case Op::Receive:
-      return receive(node(id, at), in(0));
-    case Op::Select:
+      return receive(node(id, at), in(as<ir::Receive>(value).channel));
+    case Op::Select: {
       // The result is the chosen index and a flag, then the value of each receive.
-      for (std::size_t index = 0, field = 2; index < value.case_count(); ++index) {
-        if (value.case_sends(index)) {
-          send(in(2 * index), in(2 * index + 1));
+      const auto select = as<ir::Select>(value);
+      for (std::size_t field = 2; const ir::SelectCase& each : select.cases) {
+        if (each.sends) {
+          send(in(each.channel), in(each.value));
         } else {
-          receive(cell(node(id, at), layout_.field_offset(value.type, field++)), in(2 * index));
+          receive(cell(node(id, at), layout_.field_offset(value.type, field++)), in(each.channel));
         }
       }
       return;
+    }
     case Op::Convert:
     case Op::MultiConvert:
       return Casts(*this, id).convert(at);
     case Op::TypeAssert:
-      return constrain_assertion(node(id, at), in(0).node, value.numbers[0]);
+      return constrain_assertion(node(id, at), in(as<ir::TypeAssert>(value).x).node,
+                                 as<ir::TypeAssert>(value).asserted);
     case Op::Panic:
-      return graph_.copy(panics_, in(0).node);
+      return graph_.copy(panics_, in(as<ir::Panic>(value).value).node);
     case Op::Return:
-      for (std::uint32_t index = 0, offset = 0; index < value.operands.size(); offset += width(in(index++).type)) {
-        graph_.copy(cell(instances_[id].results, offset), in(index).node, width(in(index).type));
+      for (std::uint32_t offset = 0; const ir::ValueId result : as<ir::Return>(value).results) {
+        copy(cell(instances_[id].results, offset), result);
+        offset += width(function.values[result].type);
       }
       return;
     case Op::Call:
@@ -215,7 +237,7 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
 
 void Analysis::box(InstanceId id, ir::ValueId at) {
   const ir::Value& value = program_.functions[instances_[id].function].values[at];
-  const Operand held = operand(id, value.operands[0]);
+  const Operand held = operand(id, as<ir::Conversion>(value).x);
   if (node(id, at) == no_node) {
     escapes_.escape(held.node, held.type);  // Into an interface of an opaque package, such as reflect.Type.
     return;
@@ -241,7 +263,7 @@ void Analysis::constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted) 
   if (to == no_node) {
     if (type.kind == TypeKind::Interface) {
       graph_.watch(from, [this, asserted](Location box) {
-        if (box != Heap::opaque && layout_.implements(heap_.object_at(box).type, asserted)) {
+        if (box != Heap::opaque && ir::implements(program_, heap_.object_at(box).type, asserted)) {
           escapes_.escape(graph_.content(box), heap_.object_at(box).type);
         }
       });
@@ -249,7 +271,7 @@ void Analysis::constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted) 
   } else if (type.kind != TypeKind::Interface) {
     graph_.watch(from, [this, to, asserted](Location box) {
       if (box == Heap::opaque) {
-        escapes_.conjure(to, asserted);
+        escapes_.take_escaped(to, asserted);
       } else if (heap_.object_at(box).type == asserted) {
         graph_.copy(to, graph_.content(box), layout_.width(asserted));
       }
@@ -258,7 +280,7 @@ void Analysis::constrain_assertion(NodeId to, NodeId from, ir::TypeId asserted) 
     graph_.copy(to, from);
   } else {
     graph_.watch(from, [this, to, asserted](Location box) {
-      if (box == Heap::opaque || layout_.implements(heap_.object_at(box).type, asserted)) {
+      if (box == Heap::opaque || ir::implements(program_, heap_.object_at(box).type, asserted)) {
         graph_.insert(to, box);
       }
     });
@@ -270,37 +292,39 @@ void Analysis::constrain_call(InstanceId id, ir::ValueId at) {
   const ir::Value& value = function.values[at];
   Targets* targets = instances_[id].calls[at] = &targets_.emplace_back();
   Call direct{.targets = targets, .caller = id, .at = at, .result = operand(id, at)};
-  for (std::size_t index = 1; index < value.operands.size(); ++index) {
-    direct.arguments.push_back(operand(id, value.operands[index]));
+  const auto called = as<ir::AnyCall>(value);
+  for (const ir::ValueId argument : called.arguments) {
+    direct.arguments.push_back(operand(id, argument));
   }
   if (value.op == Op::Builtin) {
-    targets->optional = value.texts[0] != "close";
-    constrain_builtin(direct, value.texts[0]);
-    return;
+    targets->optional = !ir::is_builtin(value, ir::BuiltinName::Close);
+    return constrain_builtin(direct, as<ir::Builtin>(value));
   }
-  const ir::Value& callee = function.values[value.operands[0]];
-  if (value.op == Op::Call && callee.op == Op::Function) {
+  const ir::Value& callee = function.values[called.callee];
+  if (const auto named = ir::as_if<ir::FunctionValue>(callee); named && value.op == Op::Call) {
     // The root calls every initializer, once.
-    if (program_.functions[callee.numbers[0]].kind == ir::FunctionKind::Initializer) {
+    if (program_.functions[named->function].kind == ir::FunctionKind::Initializer) {
       targets->optional = true;
     } else {
-      call_function(direct, callee.numbers[0], contexts_.for_call(site(id, at), callee.numbers[0]));
+      call_function(direct, named->function, contexts_.for_call(site(id, at), named->function));
     }
     return;
   }
   Call& call = add_call(std::move(direct));
   if (value.op == Op::Call) {
     dynamic_calls_.emplace_back(&call, callee.type);
-    call_value(call, node(id, value.operands[0]));
-  } else if (layout_.is_opaque(callee.type)) {
-    call_type_method(call, value.numbers[1]);
-    call_method(call, escapes_.revealed(), value.numbers[1], callee.type);
+    call_value(call, node(id, called.callee));
+  } else if (const ir::SelectorId selector = as<ir::Invoke>(value).selector; layout_.is_opaque(callee.type)) {
+    call_type_method(call, selector);
+    call_method(call, escapes_.revealed(), selector, callee.type);
   } else {
-    call_method(call, node(id, value.operands[0]), value.numbers[1]);
+    call_method(call, node(id, called.callee), selector);
   }
 }
 
-void Analysis::constrain_builtin(Call& call, const std::string& name) {
+void Analysis::constrain_builtin(Call& call, const ir::Builtin& builtin) {
+  using Name = ir::BuiltinName;
+  const Name name = builtin.name;
   const std::vector<Operand>& arguments = call.arguments;
   const auto copy_elements = [&](NodeId to) {
     const std::uint32_t width = layout_.width(program_.types[arguments[0].type].elem);
@@ -308,38 +332,37 @@ void Analysis::constrain_builtin(Call& call, const std::string& name) {
     graph_.load(elements, arguments[1].node, 0, width);
     graph_.store(to, 0, elements, width);
   };
-  if (name == "append" || name == "copy" ||
-      (name == "clear" && program_.types[arguments[0].type].kind == TypeKind::Slice)) {
+  if (name == Name::Append || name == Name::Copy ||
+      (name == Name::Clear && program_.types[arguments[0].type].kind == TypeKind::Slice)) {
     escapes_.overwrite(arguments[0].node, program_.types[arguments[0].type].elem);
   }
-  if (name == "close") {
+  if (name == Name::Close) {
     call.targets->effects.push_back({Action::Close, arguments[0].node});
-  } else if (name == "append" && call.result.node != no_node) {
+  } else if (name == Name::Append && call.result.node != no_node) {
     graph_.copy(call.result.node, arguments[0].node);
     graph_.insert(call.result.node,
                   heap_.add({.type = program_.types[call.result.type].elem, .maker = call.caller, .site = call.at}));
     copy_elements(call.result.node);
-  } else if (name == "copy") {
+  } else if (name == Name::Copy) {
     copy_elements(arguments[0].node);
-  } else if (name == "panic") {
+  } else if (name == Name::Panic) {
     graph_.copy(panics_, arguments[0].node);
-  } else if (name == "recover") {
+  } else if (name == Name::Recover) {
     graph_.copy(call.result.node, panics_);
-  } else if (name == "ssa:wrapnilchk") {
+  } else if (name == Name::CheckReceiver) {
     graph_.copy(call.result.node, arguments[0].node);
-  } else if (std::isupper(static_cast<unsigned char>(name[0])) != 0) {
-    constrain_unsafe(call, name);
+  } else if ((name >= Name::UnsafeAdd && name <= Name::UnsafeStringData) || name == Name::Other) {
+    constrain_unsafe(call, stdlib::of_unsafe(builtin.spelled));
   }
 }
 
-void Analysis::constrain_unsafe(Call& call, const std::string& name) {
-  const Meaning meaning = meaning_of("unsafe." + name);
-  if (meaning == Meaning::Offsets) {
+void Analysis::constrain_unsafe(Call& call, const stdlib::Function& known) {
+  if (known.is(stdlib::Operation::OffsetPointer)) {
     Casts(*this, call.caller).offset(call.result.node, call.arguments[0].node);
-  } else if (meaning == Meaning::Spans) {
+  } else if (known.is(stdlib::Operation::SpanPointer)) {
     Casts(*this, call.caller).span(call.result, call.at);
   } else {
-    BuiltIns(*this, call).apply(meaning);
+    BuiltIns(*this, call).apply(known);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "static/go/instructions.hpp"
+
 namespace chanwatch::alias {
 namespace {
 
@@ -11,14 +13,14 @@ constexpr std::size_t largest_helper = 80;
 constexpr std::size_t clone_budget = 1'500'000;
 constexpr std::uint8_t deepest_context = 4;
 
-bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
 }  // namespace
 
-Contexts::Contexts(const ir::Program& program, Layout& layout)
-    : program_(program), layout_(layout), verdicts_(program.functions.size()), sizes_(program.functions.size()) {
+Contexts::Contexts(const ir::Program& program, const std::vector<stdlib::Function>& library, Layout& layout)
+    : program_(program),
+      library_(library),
+      layout_(layout),
+      verdicts_(program.functions.size()),
+      sizes_(program.functions.size()) {
   for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
     families_.push_back(family_of(id));
     for (ir::FunctionId outer = id; outer != ir::none; outer = program.functions[outer].parent) {
@@ -32,20 +34,21 @@ Contexts::Family Contexts::family_of(ir::FunctionId id) const {
   if (function.package == ir::none || function.kind == ir::FunctionKind::Initializer) {
     return Family::None;
   }
-  const std::string& path = program_.packages[function.package].path;
-  if (path == "context") {
+  using enum stdlib::Operation;
+  const stdlib::Package package = stdlib::package_of(program_.packages[function.package]);
+  if (package == stdlib::Package::Context) {
     return Family::Context;
   }
-  if (path == "sync" || path == "sync/atomic" || path == "golang.org/x/sync/errgroup") {
+  if (stdlib::synchronises(package) || package == stdlib::Package::Errgroup) {
     return Family::Sync;
   }
-  if (starts_with_any(function.name, {"time.NewTi", "time.After", "time.Tick", "time.sendTime", "time.goFunc"})) {
+  while (program_.functions[id].parent != ir::none) {
+    id = program_.functions[id].parent;
+  }
+  if (library_[id].is(NewTimer, NewTicker, After, AfterFunc, Tick, FireTimer)) {
     return Family::Timer;
   }
-  if (starts_with_any(function.name, {"io.Pipe", "io.(*Pipe", "io.(*pipe)"})) {
-    return Family::Pipe;
-  }
-  return Family::None;
+  return library_[id].is(NewPipe, UsePipe) ? Family::Pipe : Family::None;
 }
 
 bool Contexts::constructs(const ir::Function& function) {
@@ -55,7 +58,7 @@ bool Contexts::constructs(const ir::Function& function) {
                                  [&](const Layout::Part& part) { return layout_.is_primitive(part.type); });
     }
     if (value.op == ir::Op::Function) {
-      const ir::FunctionId callee = value.numbers[0];
+      const ir::FunctionId callee = ir::as<ir::FunctionValue>(value).function;
       return families_[callee] == Family::Context || families_[callee] == Family::Pipe ||
              verdict(callee) == Verdict::Constructor;
     }
@@ -79,7 +82,7 @@ Contexts::Verdict Contexts::verdict(ir::FunctionId id) {
   if (sizes_[id] <= largest_constructor && std::ranges::any_of(signature.results, tracked) && constructs(function)) {
     verdicts_[id] = Verdict::Constructor;
   } else if ((sizes_[id] <= largest_helper && std::ranges::any_of(signature.fields, acts)) ||
-             starts_with_any(function.name, {"fmt.Fprint", "io.WriteString"})) {
+             library_[id].is(stdlib::Operation::Fprint, stdlib::Operation::WriteString)) {
     // Shared, printing to one writer would count as a write to every other.
     verdicts_[id] = Verdict::Cloned;
   }

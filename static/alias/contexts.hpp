@@ -16,7 +16,7 @@ class Contexts {
     ir::ValueId call;
   };
 
-  Contexts(const ir::Program& program, Layout& layout);
+  Contexts(const ir::Program& program, const std::vector<stdlib::Function>& library, Layout& layout);
 
   ContextId for_call(CallSite site, ir::FunctionId callee);
   ContextId for_method(ContextId box, ir::FunctionId method) const;
@@ -34,6 +34,7 @@ class Contexts {
   ContextId extend(CallSite site);
 
   const ir::Program& program_;
+  const std::vector<stdlib::Function>& library_;
   Layout& layout_;
   std::vector<Family> families_;
   std::vector<Verdict> verdicts_;

@@ -27,8 +27,8 @@ bool differ_only_in_tags(const std::vector<ir::Type>& types, TypeId first, TypeI
 }  // namespace
 
 Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& graph, Heap& heap)
-    : types_(program.types),
-      selectors_(program.selectors),
+    : program_(program),
+      types_(program.types),
       layout_(layout),
       graph_(graph),
       heap_(heap),
@@ -38,12 +38,12 @@ Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& gr
       revealed_(graph.add_nodes(1)),
       boxes_(graph.add_nodes(1)),
       made_functions_(graph.add_nodes(1)),
-      pried_channels_(graph.add_nodes(1)),
-      pried_primitives_(graph.add_nodes(1)),
-      pried_closures_(graph.add_nodes(1)),
-      disguised_channels_(graph.add_nodes(1)),
-      disguised_primitives_(graph.add_nodes(1)),
-      misplaced_(graph.add_nodes(1)),
+      exposed_channels_(graph.add_nodes(1)),
+      exposed_primitives_(graph.add_nodes(1)),
+      exposed_closures_(graph.add_nodes(1)),
+      retyped_channels_(graph.add_nodes(1)),
+      retyped_primitives_(graph.add_nodes(1)),
+      interior_casts_(graph.add_nodes(1)),
       overwritten_(graph.add_nodes(1)),
       hidden_(graph.add_nodes(1)),
       forged_(graph.add_nodes(1)),
@@ -51,11 +51,11 @@ Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& gr
       addressed_primitives_(graph.add_nodes(1)),
       is_revealed_(types_.size()),
       depths_(types_.size()) {
-  graph_.copy(pried_channels_, disguised_channels_);
-  graph_.copy(pried_primitives_, disguised_primitives_);
-  graph_.copy(overwritten_, pried_channels_);
-  graph_.copy(overwritten_, pried_primitives_);
-  graph_.watch(misplaced_, [this](Location location) {
+  graph_.copy(exposed_channels_, retyped_channels_);
+  graph_.copy(exposed_primitives_, retyped_primitives_);
+  graph_.copy(overwritten_, exposed_channels_);
+  graph_.copy(overwritten_, exposed_primitives_);
+  graph_.watch(interior_casts_, [this](Location location) {
     const HeapObject& object = heap_.object_at(location);
     for (const Layout::Part& part : layout_.parts(object.type)) {
       graph_.insert(overwritten_, object.first + part.offset);
@@ -90,26 +90,26 @@ void Escapes::escape(NodeId value, TypeId type) {
   for_each_pool(value, type, [&](NodeId from, NodeId to, std::uint32_t width) { graph_.copy(to, from, width); });
 }
 
-void Escapes::conjure(NodeId value, TypeId type) {
+void Escapes::take_escaped(NodeId value, TypeId type) {
   for_each_pool(value, type, [&](NodeId to, NodeId from, std::uint32_t width) { graph_.copy(to, from, width); });
 }
 
-void Escapes::conjure_address(NodeId pointer, TypeId pointee) {
+void Escapes::point_at_escaped(NodeId pointer, TypeId pointee) {
   if (pointer != no_node) {
     graph_.copy(pointer, places(pointee));
   }
 }
 
-void Escapes::escape_object(Location location, bool pried) {
+void Escapes::escape_object(Location location, bool exposed) {
   const HeapObject& object = heap_.object_at(location);
   if (object.kind == ObjectKind::Opaque || layout_.width(object.type) == 0) {
     return;
   }
   reveal_type(object.type);
   graph_.insert(places(object.type), object.first);
-  if (pried) {
+  if (exposed) {
     // Code that takes an interface apart can reach the inside of anything.
-    types_[object.type].kind == TypeKind::Interface ? pry_everything() : pry(object.type);
+    types_[object.type].kind == TypeKind::Interface ? expose_everything() : expose(object.type);
   }
 }
 
@@ -121,7 +121,7 @@ void Escapes::reveal_type(TypeId id) {
   const ir::Type& type = types_[id];
   if (type.kind != TypeKind::Interface && !type.methods.empty()) {
     const Location box = heap_.add({.kind = ObjectKind::Box, .type = id});
-    conjure(graph_.content(box), id);
+    take_escaped(graph_.content(box), id);
     graph_.insert(revealed_, box);
   }
   if (arrays_overwritten_) {
@@ -147,8 +147,8 @@ void Escapes::reveal_parts(TypeId id) {
     }
   }
   for (const auto& [selector, function] : type.methods) {
-    if (every_part_revealed_ && selectors_[selector].exported) {
-      reveal_type(selectors_[selector].signature);
+    if (every_part_revealed_ && program_.selectors[selector].exported) {
+      reveal_type(program_.selectors[selector].signature);
     }
   }
 }
@@ -200,7 +200,7 @@ void Escapes::fill_pool(TypeId id, NodeId node) {
     case TypeKind::Struct:
       structs_.push_back(id);
       open_fields(id, true);
-      if (all_pried_) {
+      if (all_exposed_) {
         open_fields(id, false);
       }
       break;
@@ -222,7 +222,7 @@ void Escapes::fill_pool(TypeId id, NodeId node) {
       graph_.insert(node, Heap::opaque);
       graph_.copy(boxes_, node);
       graph_.watch(revealed_, [this, id, node](Location box) {
-        if (layout_.implements(heap_.object_at(box).type, id)) {
+        if (ir::implements(program_, heap_.object_at(box).type, id)) {
           graph_.insert(node, box);
         }
       });
@@ -284,14 +284,14 @@ void Escapes::open(TypeId id, Depth depth) {
   id = layout_.underlying(id);
   depths_[id] = depth;
   const ir::Type& type = types_[id];
-  if (depth == Depth::Pried) {
+  if (depth == Depth::Exposed) {
     if (type.kind == TypeKind::Chan) {
-      graph_.copy(disguised_channels_, pool(id));
+      graph_.copy(retyped_channels_, pool(id));
     } else if (type.kind == TypeKind::Func) {
-      graph_.copy(pried_closures_, pool(id));
-      graph_.insert(pool(id), heap_.stand_in(Meaning::CallsDisguised));
+      graph_.copy(exposed_closures_, pool(id));
+      graph_.insert(pool(id), heap_.stub(Stub::Retyped));
     } else if (layout_.is_primitive(id)) {
-      graph_.copy(disguised_primitives_, places(id));
+      graph_.copy(retyped_primitives_, places(id));
       graph_.load(boxes_, places(id), 0, 1);  // What a container holds.
     }
   }
@@ -307,49 +307,49 @@ void Escapes::open(TypeId id, Depth depth) {
   }
 }
 
-void Escapes::pry_everything() {
-  if (std::exchange(all_pried_, true)) {
+void Escapes::expose_everything() {
+  if (std::exchange(all_exposed_, true)) {
     return;
   }
   for (const TypeId type : std::vector(structs_)) {
     open_fields(type, false);
   }
   reveal_every_part();
-  graph_.copy(pried_channels_, channels_);
-  graph_.copy(pried_primitives_, primitives_);
-  graph_.copy(pried_closures_, closures_);
+  graph_.copy(exposed_channels_, channels_);
+  graph_.copy(exposed_primitives_, primitives_);
+  graph_.copy(exposed_closures_, closures_);
   graph_.load(boxes_, primitives_, 0, 1);
 }
 
-void Escapes::disguise_everything() {
-  pry_misplaced();
-  graph_.copy(disguised_channels_, channels_);
-  graph_.copy(disguised_primitives_, primitives_);
+void Escapes::retype_everything() {
+  expose_interior_casts();
+  graph_.copy(retyped_channels_, channels_);
+  graph_.copy(retyped_primitives_, primitives_);
   allow_made_functions();
 }
 
-void Escapes::pry_misplaced() {
-  if (!std::exchange(misplaced_pried_, true)) {
+void Escapes::expose_interior_casts() {
+  if (!std::exchange(interior_casts_exposed_, true)) {
     // The address may also have come from reflection, or from printing a pointer.
-    pry_everything();
-    graph_.watch(misplaced_, [this](Location location) { escape_object(location, true); });
+    expose_everything();
+    graph_.watch(interior_casts_, [this](Location location) { escape_object(location, true); });
   }
 }
 
-SparseSet Escapes::with_disguises(SparseSet locations) const {
+SparseSet Escapes::with_retyped(SparseSet locations) const {
   bool channel = false;
   bool primitive = false;
   locations.for_each([&](Location location) {
     const HeapObject& object = heap_.object_at(location);
     const bool is_stand_in = object.maker == no_instance && object.global == ir::none;
-    channel = channel || graph_.members(disguised_channels_).contains(location);
-    primitive = primitive || (is_stand_in && graph_.members(disguised_primitives_).contains(location));
+    channel = channel || graph_.members(retyped_channels_).contains(location);
+    primitive = primitive || (is_stand_in && graph_.members(retyped_primitives_).contains(location));
   });
   if (channel) {
-    locations.unite(graph_.members(pried_channels_));
+    locations.unite(graph_.members(exposed_channels_));
   }
   if (primitive) {
-    locations.unite(graph_.members(pried_primitives_));
+    locations.unite(graph_.members(exposed_primitives_));
   }
   return locations;
 }
@@ -411,12 +411,12 @@ void Escapes::hide_everything() {
   }
 }
 
-void Escapes::pry_messages() {
-  if (std::exchange(messages_pried_, true)) {
+void Escapes::expose_messages() {
+  if (std::exchange(messages_exposed_, true)) {
     return;
   }
   const auto marks_a_message = [&](const auto& method) {
-    const std::string& name = selectors_[method.first].name;
+    const std::string& name = program_.selectors[method.first].name;
     return name == "ProtoReflect" || name == "ProtoMessage";
   };
   for (TypeId id = 0; id < std::ssize(types_); ++id) {
@@ -426,6 +426,6 @@ void Escapes::pry_messages() {
   }
 }
 
-void Escapes::allow_made_functions() { graph_.insert(made_functions_, heap_.stand_in(Meaning::Invokes)); }
+void Escapes::allow_made_functions() { graph_.insert(made_functions_, heap_.stub(Stub::Invokes)); }
 
 }  // namespace chanwatch::alias

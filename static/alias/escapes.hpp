@@ -11,31 +11,31 @@ inline bool is_of_protobuf(std::string_view name) { return name.starts_with("goo
 //
 // Each type has a pool. What escapes goes into the pool of its type, and what such code hands back may be anything in
 // that pool. Escaped memory is read into and written from the pools. Reflection copies structs whole but goes no
-// further than their exported fields, unless the program pries them open with unsafe.
+// further than their exported fields, unless the program exposes the rest with unsafe.
 //
-// What is pried may also be seen as another type: a channel as any pried channel, a primitive as any pried primitive,
-// and a function as any pried function.
+// What is exposed may also be seen as another type: a channel as any exposed channel, a primitive as any exposed
+// primitive, and a function as any exposed function.
 class Escapes {
  public:
   Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& graph, Heap& heap);
 
   void escape(NodeId value, ir::TypeId type);
-  void conjure(NodeId value, ir::TypeId type);  // The value may be anything of its type that escaped.
-  void conjure_address(NodeId pointer, ir::TypeId pointee);
-  void escape_object(Location location, bool pried);
+  void take_escaped(NodeId value, ir::TypeId type);  // The value may be anything of its type that escaped.
+  void point_at_escaped(NodeId pointer, ir::TypeId pointee);
+  void escape_object(Location location, bool exposed);
 
   void reveal_type(ir::TypeId type);  // Reflection can make values of it, so interfaces can hold them.
   void reveal_every_part();           // Also the types of unexported fields, and those that methods take and return.
   void allow_made_functions();        // Any function that reflection hands back may be one that it made.
 
-  void pry(ir::TypeId type) { open(type, Depth::Pried); }
-  void pry_messages();         // As the protobuf runtime does: its own types and messages, each as what it is.
-  void pry_everything();       // A value of a pried type may then be anything that has escaped.
-  void disguise_everything();  // And so may a value of any type that has escaped.
+  void expose(ir::TypeId type) { open(type, Depth::Exposed); }
+  void expose_messages();    // As the protobuf runtime does: its own types and messages, each as what it is.
+  void expose_everything();  // A value of an exposed type may then be anything that has escaped.
+  void retype_everything();  // And so may a value of any type that has escaped.
 
   // A cast of a pointer to plain data may lead to the rest of these objects.
-  void misplace(NodeId objects) { graph_.copy(misplaced_, objects); }
-  void pry_misplaced();  // As some cast does lead from such a pointer to more than plain data.
+  void note_interior_cast(NodeId objects) { graph_.copy(interior_casts_, objects); }
+  void expose_interior_casts();  // As some cast does lead from such a pointer to more than plain data.
 
   void overwrite(NodeId pointer, ir::TypeId type);  // Something assigns to the value there, state and all.
   void overwrite_everything();
@@ -52,19 +52,19 @@ class Escapes {
   NodeId primitives() const { return primitives_; }
   NodeId closures() const { return closures_; }
   NodeId revealed() const { return revealed_; }  // One box for each revealed type that has methods.
-  NodeId disguised_channels() const { return disguised_channels_; }
-  NodeId disguised_primitives() const { return disguised_primitives_; }
-  NodeId pried_closures() const { return pried_closures_; }
+  NodeId retyped_channels() const { return retyped_channels_; }
+  NodeId retyped_primitives() const { return retyped_primitives_; }
+  NodeId exposed_closures() const { return exposed_closures_; }
   NodeId addressed_channels() const { return addressed_channels_; }  // Foreign code may be given these as integers.
   NodeId addressed_primitives() const { return addressed_primitives_; }
   NodeId hidden() const { return hidden_; }  // What a forged pointer may point at.
 
   // These need the solved graph.
-  SparseSet with_disguises(SparseSet locations) const;  // Adds the channels or primitives that these may really be.
+  SparseSet with_retyped(SparseSet locations) const;  // Adds the channels or primitives that these may really be.
   bool is_overwritten(Location location) const { return graph_.members(overwritten_).contains(location); }
 
  private:
-  enum class Depth : std::uint8_t { Closed, Open, Pried };
+  enum class Depth : std::uint8_t { Closed, Open, Exposed };
 
   void open(ir::TypeId type, Depth depth);
   void reveal_parts(ir::TypeId type);
@@ -78,8 +78,8 @@ class Escapes {
   template <typename Flow>
   void for_each_pool(NodeId value, ir::TypeId type, Flow flow);
 
+  const ir::Program& program_;
   const std::vector<ir::Type>& types_;
-  const std::vector<ir::Selector>& selectors_;
   Layout& layout_;
   ConstraintGraph& graph_;
   Heap& heap_;
@@ -89,12 +89,12 @@ class Escapes {
   NodeId revealed_;
   NodeId boxes_;
   NodeId made_functions_;
-  NodeId pried_channels_;
-  NodeId pried_primitives_;
-  NodeId pried_closures_;
-  NodeId disguised_channels_;    // Each may be any of the pried ones.
-  NodeId disguised_primitives_;  // Likewise, for the stand-ins among them.
-  NodeId misplaced_;
+  NodeId exposed_channels_;
+  NodeId exposed_primitives_;
+  NodeId exposed_closures_;
+  NodeId retyped_channels_;    // Each may be any of the exposed ones.
+  NodeId retyped_primitives_;  // Likewise, for the stand-ins among them.
+  NodeId interior_casts_;
   NodeId overwritten_;
   NodeId hidden_;
   NodeId forged_;
@@ -107,11 +107,11 @@ class Escapes {
   std::vector<bool> is_revealed_;
   std::vector<Depth> depths_;
   bool every_part_revealed_ = false;
-  bool misplaced_pried_ = false;
+  bool interior_casts_exposed_ = false;
   bool all_overwritten_ = false;
   bool arrays_overwritten_ = false;
-  bool all_pried_ = false;
-  bool messages_pried_ = false;
+  bool all_exposed_ = false;
+  bool messages_exposed_ = false;
 };
 
 }  // namespace chanwatch::alias

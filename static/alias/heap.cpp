@@ -40,11 +40,11 @@ Location Heap::add(HeapObject object) {
   return object.first;
 }
 
-Location Heap::stand_in(Meaning meaning) {
-  if (!stand_ins_.contains(meaning)) {
-    stand_ins_[meaning] = add({.kind = ObjectKind::Closure, .meaning = meaning});
+Location Heap::stub(Stub kind) {
+  if (!stubs_.contains(kind)) {
+    stubs_[kind] = add({.kind = ObjectKind::Closure, .stub = kind});
   }
-  return stand_ins_[meaning];
+  return stubs_[kind];
 }
 
 void Heap::publish(const HeapObject& object, ir::TypeId only) {
@@ -64,21 +64,22 @@ void Heap::publish(const HeapObject& object, ir::TypeId only) {
 bool Heap::holds(Location location, ir::TypeId type) {
   const HeapObject& object = object_at(location);
   return is_addressable(object) && std::ranges::any_of(layout_.parts(object.type), [&](const Layout::Part& part) {
-           return object.first + part.offset == location && part.type == layout_.element(type);
+           return object.first + part.offset == location && part.type == ir::innermost_element(program_, type);
          });
 }
 
 bool Heap::holds_array(Location location, ir::TypeId type) {
   const HeapObject& object = object_at(location);
   return is_addressable(object) && std::ranges::any_of(layout_.parts(object.type), [&](const Layout::Part& part) {
-           return object.first + part.offset == location && layout_.element(part.type) == layout_.element(type) &&
+           return object.first + part.offset == location &&
+                  ir::innermost_element(program_, part.type) == ir::innermost_element(program_, type) &&
                   (program_.types[part.type].kind == ir::TypeKind::Array ||
                    part.type == layout_.underlying(object.type));
          });
 }
 
 NodeId Heap::every_value_of(ir::TypeId type) {
-  type = layout_.element(type);
+  type = ir::innermost_element(program_, type);
   if (by_type_.try_emplace(type, no_node).second) {
     by_type_[type] = graph_.add_nodes(1);
     for (const HeapObject& object : objects_) {

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "static/alias/constraint_graph.hpp"
 #include "static/alias/layout.hpp"
-#include "static/alias/meanings.hpp"
 
 namespace chanwatch::alias {
 
@@ -15,8 +16,18 @@ enum class ObjectKind : std::uint8_t {
   Map,      // The key's cells, then the element's.
   Channel,  // One cell that is its identity, then the element's.
   Box,      // What an interface holds. `type` is the dynamic type.
-  Closure,  // `function` in `context`. With no function, a stand-in that does what `meaning` says.
+  Closure,  // `function` in `context`. With no function, a stub.
   Opaque,   // Whatever an integer, reflection or foreign code stands for.
+};
+
+// What a function value does that has no code in the program.
+enum class Stub : std::uint8_t {
+  Unknown,
+  Inert,
+  Calls,     // The functions among its arguments, which escape.
+  Invokes,   // Any function or method that has escaped.
+  Iterates,  // It does both, and receives from a channel that has escaped.
+  Retyped,   // It is a function that a cast has given another type.
 };
 
 // Everything that one instruction makes in one context, or a global, or a stand-in for what reflection makes.
@@ -28,7 +39,7 @@ struct HeapObject {
   std::int32_t global = ir::none;
   ir::FunctionId function = ir::none;
   ContextId context = 0;
-  Meaning meaning = Meaning::Source;
+  Stub stub = Stub::Unknown;
   Location first = 0;
 };
 
@@ -41,7 +52,7 @@ class Heap {
   Heap(const ir::Program& program, Layout& layout, ConstraintGraph& graph);
 
   Location add(HeapObject object);
-  Location stand_in(Meaning meaning);  // For a function value with no code in the program.
+  Location stub(Stub kind);
   std::uint32_t cells_of(const HeapObject& object) const;
   const HeapObject& object_at(Location location) const { return objects_[owners_[location]]; }
   bool holds(Location location, ir::TypeId type);        // Whether a value of the type starts there.
@@ -57,7 +68,7 @@ class Heap {
   std::deque<HeapObject> objects_;
   std::vector<std::uint32_t> owners_;
   absl::flat_hash_map<ir::TypeId, NodeId> by_type_;
-  absl::flat_hash_map<Meaning, Location> stand_ins_;
+  absl::flat_hash_map<Stub, Location> stubs_;
 };
 
 }  // namespace chanwatch::alias

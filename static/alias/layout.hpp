@@ -1,17 +1,14 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
-#include <array>
-#include <string_view>
 #include <vector>
 
-#include "static/go/ir.hpp"
+#include "static/go/layout.hpp"
+#include "static/go/library.hpp"
+#include "static/go/types.hpp"
 
 namespace chanwatch::alias {
 
-inline constexpr auto primitive_types = std::to_array<std::string_view>(
-    {"sync.Mutex", "sync.RWMutex", "sync.WaitGroup", "sync.Cond", "sync.Pool", "sync.Map", "sync/atomic.Value"});
+bool is_primitive_type(stdlib::Type type);
 
 // Lays types out as cells. Only what can lead to a channel, a function, an interface, an unsafe pointer or a sync
 // primitive has any, so most data costs the analysis nothing. An array has the cells of one element.
@@ -26,9 +23,9 @@ class Layout {
 
   explicit Layout(const ir::Program& program);
 
-  std::uint32_t width(ir::TypeId type) const { return type == ir::none ? 0 : widths_[underlying(type)]; }
-  std::uint32_t field_offset(ir::TypeId type, std::size_t field) const;
-  std::uint32_t field_width(ir::TypeId type, std::size_t field) const;
+  std::uint32_t width(ir::TypeId type) const { return cells_.size(type); }
+  std::uint32_t field_offset(ir::TypeId type, std::size_t field) const { return cells_.offset(type, field); }
+  std::uint32_t field_width(ir::TypeId type, std::size_t field) const { return cells_.field_size(type, field); }
 
   // A sync primitive has a first cell of its own, which is its identity and holds what was put into it. Its
   // unexported fields have none.
@@ -41,23 +38,20 @@ class Layout {
   bool is_reflection(ir::TypeId type) const;
 
   const std::vector<Part>& parts(ir::TypeId type);  // The whole included.
-  ir::FunctionId method(ir::TypeId type, ir::SelectorId selector) const;
-  bool implements(ir::TypeId type, ir::TypeId interface) const;
-  ir::TypeId underlying(ir::TypeId type) const { return types_[type].underlying; }
-  ir::TypeId element(ir::TypeId type) const;  // The underlying type, inside any arrays.
+  ir::FunctionId method(ir::TypeId type, ir::SelectorId id) const { return ir::method_of(program_, type, id); }
+  bool implements(ir::TypeId type, ir::TypeId interface) const { return ir::implements(program_, type, interface); }
+  ir::TypeId underlying(ir::TypeId type) const { return program_.types[type].underlying; }
 
  private:
-  void classify(const ir::Program& program);
   std::vector<bool> find_tracked(bool with_unsafe) const;
-  std::uint32_t measure(ir::TypeId type, const std::vector<bool>& tracked);
-  void collect_parts(ir::TypeId type, std::uint32_t offset, bool repeated, std::vector<Part>& parts) const;
+  ir::Layout lay_out() const;
 
-  const std::vector<ir::Type>& types_;
+  const ir::Program& program_;
   std::vector<bool> primitive_;
   std::vector<bool> opaque_;
   std::vector<bool> active_;
-  std::vector<std::uint32_t> widths_;
-  std::vector<std::vector<Part>> parts_;
+  ir::Layout cells_;
+  std::vector<std::vector<Part>> parts_;  // Those of no type come first.
 };
 
 }  // namespace chanwatch::alias

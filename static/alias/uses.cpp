@@ -1,49 +1,44 @@
 #include "static/alias/uses.hpp"
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/numbers.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <optional>
+#include <utility>
 
-#include "static/alias/meanings.hpp"
+#include "static/go/control_flow.hpp"
+#include "static/go/library.hpp"
+#include "static/go/types.hpp"
 
 namespace chanwatch::alias {
 namespace {
 
+using ir::as;
 using ir::Op;
 using ir::TypeKind;
 using ir::ValueId;
 
-const ir::Block& block_of(const ir::Function& function, ValueId instruction) {
-  return *std::ranges::upper_bound(function.blocks, instruction, {}, &ir::Block::end);
-}
-
 ValueId whole_of(const ir::Function& function, ValueId address) {
-  while (address != ir::none && selects_part(function.values[address])) {
-    address = function.values[address].operands[0];
+  while (selects_part(function.values[address])) {
+    address = as<ir::Part>(function.values[address]).base;
   }
   return address;
 }
 
 bool publishes(const ir::Function& function, const ir::Value& user, ValueId variable) {
-  for (std::size_t index = 0; index < user.operands.size(); ++index) {
-    if (passes_on(user, index) && whole_of(function, user.operands[index]) == variable) {
-      return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(ir::uses_in(user), [&](const ir::Use& use) {
+    return passes_on(user, use) && whole_of(function, use.value) == variable;
+  });
 }
 
 bool is_arithmetic(const ir::Value& value) {
   return value.op == Op::BinOp || value.op == Op::Convert || value.op == Op::ChangeType ||
-         (value.op == Op::Builtin && value.texts[0] == "Add");
+         ir::is_builtin(value, ir::BuiltinName::UnsafeAdd);
 }
 
 // Whatever can wait or call leaves time for a proof while an address is only an integer. So may another block.
 ValueId last_wait_before(const ir::Function& function, ValueId instruction) {
-  for (const ValueId start = block_of(function, instruction).first; instruction > start;) {
+  for (const ValueId start = function.blocks[ir::block_of(function, instruction)].first; instruction > start;) {
     const Op op = function.values[--instruction].op;
     if (op == Op::Call || op == Op::Invoke || op == Op::Send || op == Op::Receive || op == Op::Select) {
       break;
@@ -52,9 +47,7 @@ ValueId last_wait_before(const ir::Function& function, ValueId instruction) {
   return instruction;
 }
 
-bool is_comparison(const ir::Value& value) {
-  return value.op == Op::BinOp && (value.texts[0] == "<" || value.texts[0] == ">" || value.texts[0].ends_with('='));
-}
+bool compares(const ir::Value& value) { return value.op == Op::BinOp && ir::is_comparison(as<ir::BinOp>(value).op); }
 
 // Go orders initialisers by the names that they mention, so a call through an interface can come too early.
 class EarlyUses {
@@ -63,12 +56,12 @@ class EarlyUses {
 
   bool come_before(const ir::Function& initializer, ValueId store) {
     // Blocks are not numbered in the order that they run.
-    const ValueId end = block_of(initializer, store).end;
+    const ValueId end = initializer.blocks[ir::block_of(initializer, store)].end;
     for (ValueId at = initializer.blocks.front().first; at < initializer.blocks.back().end; ++at) {
       if (at >= store && at < end) {
         continue;
       }
-      for (const ValueId operand : initializer.values[at].operands) {
+      for (const ValueId operand : initializer.values[at].uses()) {
         if (operand != ir::none) {
           follow(initializer, initializer.values[operand]);
         }
@@ -78,7 +71,7 @@ class EarlyUses {
       const ir::Function& function = program_.functions[open_.back()];
       open_.pop_back();
       for (const ir::Value& value : function.values) {
-        if (value.op == Op::Global && value.numbers[0] == global_) {
+        if (value.op == Op::Global && as<ir::GlobalAddress>(value).global == global_) {
           return true;
         }
         follow(function, value);
@@ -90,9 +83,9 @@ class EarlyUses {
  private:
   void follow(const ir::Function& function, const ir::Value& value) {
     if (value.op == Op::Function) {
-      add_function(value.numbers[0]);
+      add_function(as<ir::FunctionValue>(value).function);
     } else if (value.op == Op::MakeInterface) {
-      add_type(function.values[value.operands[0]].type);
+      add_type(function.values[as<ir::Conversion>(value).x].type);
     }
   }
 
@@ -133,31 +126,24 @@ class EarlyUses {
   absl::flat_hash_set<ir::TypeId> types_;
 };
 
-std::optional<std::uint64_t> constant_of(const ir::Value& value) {
-  std::uint64_t number = 0;
-  return value.op == Op::Const && !value.texts.empty() && absl::SimpleAtoi(value.texts[0], &number)
-             ? std::optional(number)
-             : std::nullopt;
-}
-
 }  // namespace
 
-bool passes_on(const ir::Value& user, std::size_t operand) {
-  return user.op != Op::Load && !selects_part(user) && (user.op != Op::Store || operand != 0);
+bool passes_on(const ir::Value& user, const ir::Use& use) {
+  return use.usage != ir::Usage::LoadedFrom && use.usage != ir::Usage::StoredTo && !selects_part(user);
 }
 
 bool initialises(const ir::Program& program, const ir::Function& function, ValueId store) {
-  const ValueId variable = whole_of(function, function.values[store].operands[0]);
+  const ValueId variable = whole_of(function, as<ir::Store>(function.values[store]).address);
   if (function.values[variable].op != Op::Alloc) {
     return function.values[variable].op == Op::Global && function.kind == ir::FunctionKind::Initializer &&
-           !EarlyUses(program, function.values[variable].numbers[0]).come_before(function, store);
+           !EarlyUses(program, as<ir::GlobalAddress>(function.values[variable]).global).come_before(function, store);
   }
   // Follows every path from where the variable is made, until it is made anew.
   std::vector<bool> seen(2 * function.blocks.size());
   for (std::vector<std::pair<ValueId, bool>> open{{variable + 1, false}}; !open.empty();) {
     auto [at, published] = open.back();
     open.pop_back();
-    const ir::Block& block = block_of(function, at);
+    const ir::Block& block = function.blocks[ir::block_of(function, at)];
     for (; at < block.end && at != variable; ++at) {
       if (at == store && published) {
         return false;
@@ -175,15 +161,14 @@ bool initialises(const ir::Program& program, const ir::Function& function, Value
 }
 
 bool is_only_compared(const ir::Function& function, ValueId value) {
-  return std::ranges::all_of(function.values, [&](const ir::Value& user) {
-    return std::ranges::count(user.operands, value) == 0 || is_comparison(user);
-  });
+  return std::ranges::all_of(function.values,
+                             [&](const ir::Value& user) { return !ir::uses(user, value) || compares(user); });
 }
 
 bool is_only_read_through(const ir::Function& function, ValueId pointer) {
   return std::ranges::none_of(function.values, [&](const ir::Value& user) {
     return publishes(function, user, pointer) ||
-           (user.op == Op::Store && whole_of(function, user.operands[0]) == pointer);
+           (user.op == Op::Store && whole_of(function, as<ir::Store>(user).address) == pointer);
   });
 }
 
@@ -194,7 +179,7 @@ bool is_kept_as_integer(const ir::Program& program, const ir::Function& function
     open.pop_back();
     for (ValueId at = 0; at < std::ssize(function.values); ++at) {
       const ir::Value& user = function.values[at];
-      if (seen[at] || std::ranges::count(user.operands, integer) == 0 || is_comparison(user)) {
+      if (seen[at] || !ir::uses(user, integer) || compares(user)) {
         continue;
       }
       if (!is_arithmetic(user)) {
@@ -221,7 +206,7 @@ std::vector<ValueId> origins_of(const ir::Function& function, ValueId value, Val
     }
     origins.push_back(at);
     if (is_arithmetic(function.values[at])) {
-      open.insert(open.end(), function.values[at].operands.begin(), function.values[at].operands.end());
+      open.insert(open.end(), function.values[at].uses().begin(), function.values[at].uses().end());
     }
   }
   return origins;
@@ -229,15 +214,12 @@ std::vector<ValueId> origins_of(const ir::Function& function, ValueId value, Val
 
 bool restores_pointer(const ir::Program& program, const ir::Function& function, ValueId conversion) {
   const ValueId first = last_wait_before(function, conversion);
-  return std::ranges::any_of(origins_of(function, function.values[conversion].operands[0], first), [&](ValueId origin) {
+  const ValueId integer = as<ir::Conversion>(function.values[conversion]).x;
+  return std::ranges::any_of(origins_of(function, integer, first), [&](ValueId origin) {
     const ir::Value& value = function.values[origin];
-    if (value.op != Op::Call && value.op != Op::Convert) {
-      return false;
-    }
-    const ir::Value& operand = function.values[value.operands[0]];
-    return value.op == Op::Convert ? program.types[operand.type].kind == TypeKind::Unsafe
-                                   : operand.op == Op::Function &&
-                                         meaning_of(program.functions[operand.numbers[0]]) == Meaning::GivesAddress;
+    return value.op == Op::Convert
+               ? program.types[function.values[as<ir::Conversion>(value).x].type].kind == TypeKind::Unsafe
+               : stdlib::callee(program, function, value).is(stdlib::Operation::GiveAddress);
   });
 }
 
@@ -259,32 +241,25 @@ bool points_at_integers(const ir::Program& program, const ir::Function& function
         break;
       }
     }
-    return pointee->kind == TypeKind::Basic && program.types[pointee->underlying].name != "string";
+    return pointee->kind == TypeKind::Basic &&
+           ir::scalar_of(program, pointee->underlying).kind != ir::Scalar::Kind::String;
   });
 }
 
-std::string_view name_of_callee(const ir::Program& program, const ir::Function& function, const ir::Value& call) {
-  const ir::Value* callee = call.op == Op::Call ? &function.values[call.operands[0]] : nullptr;
-  return callee != nullptr && callee->op == Op::Function ? std::string_view(program.functions[callee->numbers[0]].name)
-                                                         : "";
-}
-
 std::uint64_t protection_set_by(const ir::Program& program, const ir::Function& function, const ir::Value& call) {
-  const auto is_of_system = [](std::string_view name) {
-    return name.starts_with("syscall.") || name.starts_with("golang.org/x/sys/unix.");
-  };
-  const std::string_view callee = name_of_callee(program, function, call);
-  if (!is_of_system(callee) || is_of_system(function.name)) {
+  const stdlib::Function callee = stdlib::callee(program, function, call);
+  if (callee.package != stdlib::Package::Syscall || stdlib::lookup(program, function).package == callee.package) {
     return 0;
   }
+  const std::span<const ValueId> arguments = as<ir::Call>(call).arguments;
   ValueId protection = ir::none;
-  if (callee.ends_with(".Mprotect")) {
-    protection = call.operands.back();
-  } else if (callee.find("Syscall") != std::string_view::npos && call.operands.size() > 4 &&
-             constant_of(function.values[call.operands[1]]) == SYS_mprotect) {
-    protection = call.operands[4];
+  if (callee.is(stdlib::Operation::Protect)) {
+    protection = arguments.back();
+  } else if (callee.is(stdlib::Operation::SystemCall) && arguments.size() > 3 &&
+             ir::integer_constant(function.values[arguments[0]]) == SYS_mprotect) {
+    protection = arguments[3];
   }
-  return protection == ir::none ? 0 : constant_of(function.values[protection]).value_or(~std::uint64_t{0});
+  return protection == ir::none ? 0 : ir::integer_constant(function.values[protection]).value_or(-1);
 }
 
 }  // namespace chanwatch::alias

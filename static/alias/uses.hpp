@@ -1,19 +1,17 @@
 #pragma once
 
-#include <string_view>
-
-#include "static/go/ir.hpp"
+#include "static/go/data_flow.hpp"
 
 // What one function's instructions show about an address, with no alias analysis.
 namespace chanwatch::alias {
 
-// Whether it gives the address of a part of what its first operand points at.
+// Whether it gives the address of a part of what its base points at.
 inline bool selects_part(const ir::Value& value) {
   return value.op == ir::Op::FieldAddr || value.op == ir::Op::IndexAddr || value.op == ir::Op::Slice;
 }
 
 // Whether the instruction can pass on the address in that operand, and not just read or write there.
-bool passes_on(const ir::Value& user, std::size_t operand);
+bool passes_on(const ir::Value& user, const ir::Use& use);
 
 // Whether the store is to a variable that no other code can have seen yet.
 bool initialises(const ir::Program& program, const ir::Function& function, ir::ValueId store);
@@ -32,9 +30,6 @@ bool restores_pointer(const ir::Program& program, const ir::Function& function, 
 
 // Whether the value is a pointer that leads to integers, or is worked out from one.
 bool points_at_integers(const ir::Program& program, const ir::Function& function, ir::ValueId pointer);
-
-// Empty unless the instruction calls a function by its name.
-std::string_view name_of_callee(const ir::Program& program, const ir::Function& function, const ir::Value& call);
 
 // The PROT_ flags that the instruction may pass to mprotect.
 std::uint64_t protection_set_by(const ir::Program& program, const ir::Function& function, const ir::Value& call);

@@ -210,6 +210,8 @@ Function method(Type receiver, std::string_view name) {
                    std::string(path_in(type)).append(".(*").append(member_in(type)).append(").").append(name));
 }
 
+Function of_unsafe(std::string_view name) { return function_named(std::string("unsafe.").append(name)); }
+
 Type type_named(std::string_view name) { return the_index().types.exactly(name); }
 
 Type type_of(const ir::Program& program, ir::TypeId type) {

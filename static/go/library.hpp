@@ -168,6 +168,7 @@ Function lookup(const ir::Program& program, const ir::Function& function);
 Function lookup(const ir::Program& program, ir::FunctionId function);                            // Which may be none.
 Function callee(const ir::Program& program, const ir::Function& caller, const ir::Value& call);  // If it is static.
 Function method(Type receiver, std::string_view name);  // For a call through an interface.
+Function of_unsafe(std::string_view name);              // Which the IR has as built-in functions.
 
 Type type_of(const ir::Program& program, ir::TypeId type);     // By its own name. The type may be none.
 Type pointee_of(const ir::Program& program, ir::TypeId type);  // None unless it is a pointer.

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "base/components.hpp"
+#include "static/go/control_flow.hpp"
+#include "static/go/instructions.hpp"
 
 namespace chanwatch::inference {
 
@@ -13,7 +14,7 @@ namespace {
 
 bool acts(const ir::Value& value) {
   return value.op == ir::Op::Send || value.op == ir::Op::Receive || value.op == ir::Op::Select ||
-         value.op == ir::Op::MakeChan || (value.is_call() && value.mode() == ir::CallMode::Go);
+         value.op == ir::Op::MakeChan || ir::is_call(value, ir::CallMode::Go);
 }
 
 }  // namespace
@@ -87,19 +88,15 @@ bool CallGraph::in_loop(ir::FunctionId function, ir::ValueId instruction) {
   if (function == ir::none) {
     return false;
   }
-  const std::vector<ir::Block>& blocks = program_.functions[function].blocks;
+  const ir::Function& code = program_.functions[function];
   std::vector<bool>& loops = loops_[function];
   if (loops.empty()) {
-    loops.resize(blocks.size());
-    for_each_component(
-        blocks.size(), [&](std::uint32_t block) -> const auto& { return blocks[block].next; },
-        [&](std::span<const std::uint32_t> component) {
-          for (const std::uint32_t block : component) {
-            loops[block] = component.size() > 1 || std::ranges::count(blocks[block].next, block) > 0;
-          }
-        });
+    const ir::ControlFlow flow(code);
+    for (ir::BlockId block = 0; block < std::ssize(code.blocks); ++block) {
+      loops.push_back(flow.repeats(block));
+    }
   }
-  return loops[std::ranges::upper_bound(blocks, instruction, {}, &ir::Block::end) - blocks.begin()];
+  return loops[ir::block_of(code, instruction)];
 }
 
 bool CallGraph::runs_at_most_once(InstanceId instance, ir::ValueId instruction) {
@@ -111,9 +108,8 @@ bool CallGraph::may_recover(const alias::Targets& deferred) const {
   return std::ranges::any_of(deferred.callees, [&](InstanceId callee) {
     const ir::FunctionId id = analysis_.instances()[callee].function;
     return id == ir::none || program_.functions[id].kind == ir::FunctionKind::Wrapper ||
-           std::ranges::any_of(program_.functions[id].values, [](const ir::Value& value) {
-             return value.op == ir::Op::Builtin && value.texts[0] == "recover";
-           });
+           std::ranges::any_of(program_.functions[id].values,
+                               [](const ir::Value& value) { return ir::is_builtin(value, ir::BuiltinName::Recover); });
   });
 }
 

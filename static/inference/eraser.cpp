@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "static/go/instructions.hpp"
+
 namespace chanwatch::inference {
 
 using alias::Analysis;
 using alias::InstanceId;
 using alias::Targets;
+using ir::as;
 using ir::Op;
 
 namespace {
@@ -26,16 +29,11 @@ std::vector<Draft::Lines> merge_overlaps(std::vector<Draft::Lines> spans) {
 
 // The body of the range-over-func loop that this call runs, if it runs one.
 ir::FunctionId loop_body_of(const ir::Program& program, const ir::Function& function, const ir::Value& call) {
-  if (call.op != Op::Call || call.operands.size() != 2) {
+  if (call.op != Op::Call || as<ir::Call>(call).arguments.size() != 1) {
     return ir::none;
   }
-  const ir::Value* argument = &function.values[call.operands[1]];
-  if (argument->op == Op::MakeClosure) {
-    argument = &function.values[argument->operands[0]];
-  }
-  return argument->op == Op::Function && program.functions[argument->numbers[0]].kind == ir::FunctionKind::LoopBody
-             ? argument->numbers[0]
-             : ir::none;
+  const ir::FunctionId body = ir::function_of(function, as<ir::Call>(call).arguments[0]);
+  return body != ir::none && program.functions[body].kind == ir::FunctionKind::LoopBody ? body : ir::none;
 }
 
 }  // namespace
@@ -129,8 +127,8 @@ Draft::Lines Eraser::lines_of(std::uint32_t line) const {
 }
 
 Point Eraser::statement_of(const ir::Value& value) {
-  const std::size_t subject = value.op == Op::Builtin ? 1 : 0;
-  return {.line = value.line, .subject = value.texts.size() > subject ? tables_.text(value.texts[subject]) : 0};
+  return {.line = value.line,
+          .subject = tables_.text(value.op == Op::MakeChan ? as<ir::MakeChan>(value).name : ir::subject_of(value))};
 }
 
 Draft::Node Eraser::erase_instruction(ir::ValueId at, const ir::Block& block, Node tail) {
@@ -146,9 +144,9 @@ Draft::Node Eraser::erase_instruction(ir::ValueId at, const ir::Block& block, No
   };
   switch (value.op) {
     case Op::Send:
-      return append(Action::Send, value.operands[0]);
+      return append(Action::Send, as<ir::Send>(value).channel);
     case Op::Receive:
-      return append(Action::Receive, value.operands[0]);
+      return append(Action::Receive, as<ir::Receive>(value).channel);
     case Op::MakeChan:
       return append(Action::Make, at);
     case Op::Panic:
@@ -175,13 +173,14 @@ Draft::Node Eraser::erase_instruction(ir::ValueId at, const ir::Block& block, No
 Draft::Node Eraser::erase_call(ir::ValueId at, Node tail) {
   const ir::Value& call = function().values[at];
   const Targets& targets = *analysis_.instances()[instance_].calls.at(at);
-  if (call.op == Op::Builtin && call.mode() == ir::CallMode::Call && targets.effects.empty()) {
+  const auto called = as<ir::AnyCall>(call);
+  if (call.op == Op::Builtin && called.mode == ir::CallMode::Call && targets.effects.empty()) {
     return tail;
   }
   Point statement = statement_of(call);
   // A lock that was overwritten is free although others sleep on it, so its next unlock may wake one.
   if (const auto pair = lock_pairs_.find(at);
-      pair != lock_pairs_.end() && !tables_.may_be_overwritten(analysis_.node(instance_, call.operands[1]))) {
+      pair != lock_pairs_.end() && !tables_.may_be_overwritten(analysis_.node(instance_, called.arguments[0]))) {
     statement.pair = pair->second;
   }
   if (const ir::FunctionId body = loop_body_of(program_, function(), call); body != ir::none) {
@@ -189,11 +188,11 @@ Draft::Node Eraser::erase_call(ir::ValueId at, Node tail) {
     tail = adopt_defers(body, tail);
   }
   Span span{};
-  if (call.mode() == ir::CallMode::Call) {
+  if (called.mode == ir::CallMode::Call) {
     span = expand(targets, statement);
   } else {
     span.first =
-        draft_.add(postponed(call.mode() == ir::CallMode::Go ? Action::Spawn : Action::Defer, targets, statement));
+        draft_.add(postponed(called.mode == ir::CallMode::Go ? Action::Spawn : Action::Defer, targets, statement));
     draft_.link(span.first, span.last = draft_.add());
   }
   draft_.link(tail, span.first);
@@ -212,7 +211,7 @@ Draft::Node Eraser::adopt_defers(ir::FunctionId loop_body, Node tail) {
     const ir::Value& value = code.values[at];
     if (const ir::FunctionId inner = loop_body_of(program_, code, value); inner != ir::none) {
       tail = adopt_defers(inner, tail);
-    } else if (value.is_call() && value.mode() == ir::CallMode::Defer) {
+    } else if (ir::is_call(value, ir::CallMode::Defer)) {
       const Node again = draft_.add();
       const Node defer =
           draft_.add(postponed(Action::Defer, *analysis_.instances()[body].calls.at(at), statement_of(value)));
@@ -287,15 +286,15 @@ Draft::Node Eraser::dispatch(ir::ValueId select, const ir::Block& block, std::in
         })) {
       return target;
     }
-    const ir::Value& test = values[branch.operands[0]];
-    if (test.op != Op::BinOp || test.texts[0] != "==") {
+    const auto test = ir::as_if<ir::BinOp>(values[as<ir::If>(branch).condition]);
+    if (!test || test->op != ir::Operator::Equal) {
       return target;
     }
-    const ir::Value& index = values[test.operands[0]];
-    if (index.op != Op::Extract || index.operands[0] != select || index.numbers[0] != 0) {
+    const auto index = ir::as_if<ir::Extract>(values[test->x]);
+    if (!index || index->tuple != select || index->index != 0) {
       return target;
     }
-    if (values[test.operands[1]].texts.at(0) == std::to_string(chosen)) {
+    if (ir::integer_constant(values[test->y]) == chosen) {
       return at->next[0];
     }
     target = at->next[1];
@@ -307,11 +306,11 @@ Draft::Node Eraser::dispatch(ir::ValueId select, const ir::Block& block, std::in
 
 Draft::Node Eraser::erase_select(ir::ValueId at, const ir::Block& block, Node tail) {
   const ir::Value& value = function().values[at];
-  const bool blocks = value.numbers[0] != 0;
-  if (!blocks && value.case_count() == 0) {
+  const auto choice = as<ir::Select>(value);
+  if (!choice.blocks && choice.cases.empty()) {
     return tail;
   }
-  const Node select = draft_.add({.action = Action::Select, .has_default = !blocks, .line = value.line});
+  const Node select = draft_.add({.action = Action::Select, .has_default = !choice.blocks, .line = value.line});
   const Node rest = draft_.add();
   const auto go_on = [&](Node from, std::int64_t chosen) {
     const Node target = dispatch(at, block, chosen);
@@ -319,20 +318,20 @@ Draft::Node Eraser::erase_select(ir::ValueId at, const ir::Block& block, Node ta
   };
   draft_.link(tail, select);
   draft_.add_statement(lines_of(value.line), select, select + 1);
-  for (std::size_t index = 0; index < value.case_count(); ++index) {
-    const Node option = draft_.add({.action = value.case_sends(index) ? Action::Send : Action::Receive,
+  for (std::int64_t index = 0; const ir::SelectCase& each : choice.cases) {
+    const Node option = draft_.add({.action = each.sends ? Action::Send : Action::Receive,
                                     .is_case = true,
-                                    .line = value.case_line(index),
-                                    .targets = tables_.objects(analysis_.node(instance_, value.operands[2 * index])),
-                                    .subject = tables_.text(value.texts[index])});
+                                    .line = each.line,
+                                    .targets = tables_.objects(analysis_.node(instance_, each.channel)),
+                                    .subject = tables_.text(each.subject)});
     draft_.link(select, option);
-    go_on(option, static_cast<std::int64_t>(index));
+    go_on(option, index++);
   }
-  if (!blocks) {
+  if (!choice.blocks) {
     go_on(select, -1);
   }
-  if (value.case_count() == 1) {
-    draft_.add_statement(lines_of(value.case_line(0)), select, select + 1);  // It compiles to a call on this line.
+  if (choice.cases.size() == 1) {
+    draft_.add_statement(lines_of(choice.cases[0].line), select, select + 1);  // It compiles to a call on this line.
   }
   return rest;
 }

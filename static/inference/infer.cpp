@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "static/go/library.hpp"
 #include "static/inference/eraser.hpp"
 
 namespace chanwatch {
@@ -31,9 +32,8 @@ void describe_functions(const alias::Analysis& analysis, Model& model) {
   }
   for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
     const ir::Function& function = program.functions[id];
-    const bool inside_sync =
-        !reached[id] && function.package != ir::none &&
-        (program.packages[function.package].path == "sync" || program.packages[function.package].path == "sync/atomic");
+    const bool inside_sync = !reached[id] && function.package != ir::none &&
+                             stdlib::synchronises(stdlib::package_of(program.packages[function.package]));
     const bool built_in = analysis.is_built_in(id) || inside_sync;
     // A function with no file matches no frame. If one that the analysis never reached runs, it counts as unknown.
     const bool placed = (reached[id] || built_in) && function.kind != ir::FunctionKind::Wrapper &&

@@ -1,7 +1,8 @@
 #include "static/inference/tables.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include "static/go/instructions.hpp"
 
 namespace chanwatch::inference {
 namespace {
@@ -35,10 +36,10 @@ ListId Tables::shared_list(std::vector<std::uint32_t> items) {
   return known->second;
 }
 
-std::uint32_t Tables::text(const std::string& text) {
-  const auto [known, added] = texts_.try_emplace(text, model_.texts.size());
+std::uint32_t Tables::text(std::string_view text) {
+  const auto [known, added] = texts_.try_emplace(std::string(text), model_.texts.size());
   if (added) {
-    model_.texts.push_back(text);
+    model_.texts.emplace_back(text);
   }
   return known->second;
 }
@@ -47,7 +48,7 @@ ListId Tables::objects(alias::NodeId node) {
   const alias::ConstraintGraph& graph = analysis_.graph();
   const auto [known, added] = object_lists_.try_emplace(graph.representative(node));
   if (added) {
-    const alias::SparseSet locations = analysis_.escapes().with_disguises(graph.members(node));
+    const alias::SparseSet locations = analysis_.escapes().with_retyped(graph.members(node));
     std::vector<ObjectId> found;
     locations.for_each([&](alias::Location location) { found.push_back(object(location)); });
     known->second = shared_list(std::move(found));
@@ -85,15 +86,12 @@ ObjectId Tables::object(alias::Location location) {
     object.function = analysis_.instances()[whole.maker].function;
     const ir::Function& function = program.functions[object.function];
     const ir::Value& made = function.values[whole.site];
-    object.file = channel && !made.numbers.empty() ? made.numbers[0] : function.file;
+    object.file = channel ? made.file : function.file;
     object.line = made.line;
     object.single = (channel || made.op == ir::Op::Alloc) && calls_.runs_at_most_once(whole.maker, whole.site);
-    if (channel && !made.texts.empty()) {
-      object.name = made.texts[0];
-    }
-    if (channel && function.values[made.operands[0]].op == ir::Op::Const) {
-      const std::string& size = function.values[made.operands[0]].texts.at(0);
-      std::from_chars(size.data(), size.data() + size.size(), object.capacity);
+    if (const auto make = ir::as_if<ir::MakeChan>(made)) {
+      object.name = make->name.empty() ? object.name : std::string(make->name);
+      object.capacity = ir::integer_constant(function.values[make->capacity]).value_or(object.capacity);
     }
   }
   for (const alias::Layout::Part& part : analysis_.layout().parts(whole.type)) {

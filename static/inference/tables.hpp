@@ -11,7 +11,7 @@ class Tables {
 
   ListId add_list(std::vector<std::uint32_t> items);
   ListId shared_list(std::vector<std::uint32_t> items);
-  std::uint32_t text(const std::string& text);
+  std::uint32_t text(std::string_view text);
   ListId objects(alias::NodeId node);
   bool may_be_overwritten(alias::NodeId node) const;
 

@@ -1,39 +1,36 @@
-#include "static/alias/meanings.hpp"
-
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
-#include "tests/collector/go_build.hpp"
+#include "static/alias/built_ins.hpp"
+#include "static/go/library_table.hpp"
 
 namespace chanwatch::alias {
 namespace {
 
-// Go never takes a function away, so the newest toolchain stands for the releases before it.
-TEST(Meanings, EveryExportedFunctionOfEachReleaseHasOne) {
-  const std::string lister = test::build_go(CHANWATCH_TESTS_DIR "/static/testdata/api");
-  for (const std::string& go : test::go_toolchains()) {
-    const std::string root(absl::StripAsciiWhitespace(
-        test::run_command({"env", "-u", "GOROOT", "GOTOOLCHAIN=local", go, "env", "GOROOT"})));
-    const std::vector<std::string> names =
-        absl::StrSplit(test::run_command({lister, root, "reflect", "unsafe", "sync", "sync/atomic", "runtime"}), '\n',
-                       absl::SkipEmpty());
-    EXPECT_THAT(names,
-                testing::IsSupersetOf({"reflect.NewAt", "reflect.Type.Field", "reflect.Value.Send", "unsafe.Add",
-                                       "sync.(*Once).Do", "sync/atomic.(*Pointer).Load", "runtime.SetFinalizer"}));
-    for (const std::string& name : names) {
-      EXPECT_NE(meaning_of(name), Meaning::Unknown) << "classify " << name << " of " << root << " in meanings.cpp";
+bool is_built_in(const std::string& name) {
+  return BuiltIns::replace({.name = name, .kind = ir::FunctionKind::Source}, stdlib::function_named(name));
+}
+
+// These packages have no source here. That their every exported function has a row is the table's own test.
+TEST(Meanings, EveryRowOfAnOpaquePackageHasOne) {
+  int rows = 0;
+  for (const stdlib::FunctionRow& row : stdlib::function_rows()) {
+    const std::string_view package = row.owners.substr(0, row.owners.find_first_of(". "));
+    if (package == "reflect" || package == "unsafe" || package == "runtime") {
+      EXPECT_TRUE(BuiltIns::understand({.operation = row.operation, .traits = row.traits})) << row.names;
+      ++rows;
     }
   }
+  EXPECT_GT(rows, 0);
 }
 
 TEST(Meanings, WhatTheTableLacksIsUnknown) {
   for (const char* name : {"reflect.Value.Teleport", "reflect.(*rtype).Teleport", "runtime.Teleport", "unsafe.Teleport",
-                           "sync/atomic.TeleportPointer", "example.com/reflect.ValueOf"}) {
-    EXPECT_EQ(meaning_of(name), Meaning::Unknown) << name;
+                           "sync/atomic.TeleportPointer", "example.com/reflect.ValueOf", "sync.(*Mutex).Teleport"}) {
+    EXPECT_FALSE(BuiltIns::understand(stdlib::function_named(name))) << name;
   }
-  EXPECT_EQ(meaning_of({.name = "sync.(*Mutex).Teleport", .kind = ir::FunctionKind::Source}), Meaning::Unknown);
-  EXPECT_EQ(meaning_of({.name = "sync.Teleport", .kind = ir::FunctionKind::Source}), Meaning::Source);
+  EXPECT_TRUE(is_built_in("sync.(*Mutex).Teleport"));
+  EXPECT_FALSE(is_built_in("sync.Teleport"));
+  EXPECT_FALSE(is_built_in("sync.(*WaitGroup).Go"));
 }
 
 }  // namespace
