@@ -341,9 +341,9 @@ SparseSet Escapes::with_retyped(SparseSet locations) const {
   bool primitive = false;
   locations.for_each([&](Location location) {
     const HeapObject& object = heap_.object_at(location);
-    const bool is_stand_in = object.maker == no_instance && object.global == ir::none;
+    const bool is_summary = object.maker == no_instance && object.global == ir::none;
     channel = channel || graph_.members(retyped_channels_).contains(location);
-    primitive = primitive || (is_stand_in && graph_.members(retyped_primitives_).contains(location));
+    primitive = primitive || (is_summary && graph_.members(retyped_primitives_).contains(location));
   });
   if (channel) {
     locations.unite(graph_.members(exposed_channels_));

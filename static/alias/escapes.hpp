@@ -93,7 +93,7 @@ class Escapes {
   NodeId exposed_primitives_;
   NodeId exposed_closures_;
   NodeId retyped_channels_;    // Each may be any of the exposed ones.
-  NodeId retyped_primitives_;  // Likewise, for the stand-ins among them.
+  NodeId retyped_primitives_;  // Likewise, for the summaries among them.
   NodeId interior_casts_;
   NodeId overwritten_;
   NodeId hidden_;

@@ -30,7 +30,7 @@ enum class Stub : std::uint8_t {
   Retyped,   // It is a function that a cast has given another type.
 };
 
-// Everything that one instruction makes in one context, or a global, or a stand-in for what reflection makes.
+// Everything that one instruction makes in one context, or a global, or a summary of what reflection makes.
 struct HeapObject {
   ObjectKind kind = ObjectKind::Memory;
   ir::TypeId type = ir::none;

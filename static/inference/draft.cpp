@@ -36,35 +36,35 @@ void Draft::add_statement(Lines lines, Node start, Node end, Node resume) {
 void Draft::contract() {
   static const std::vector<Node> nothing;
   const auto silent = [&](Node node) { return points_[node].action == Action::Choice; };
-  stand_in_.assign(size(), no_id);
+  substitute_.assign(size(), no_id);
   for_each_component(
       size(), [&](Node node) -> const auto& { return silent(node) ? next_[node] : nothing; },
       [&](std::span<const Node> component) {
-        Node stand_in = component.front();
-        if (silent(stand_in)) {
+        Node substitute = component.front();
+        if (silent(substitute)) {
           std::vector<Node> ways;
           for (const Node node : component) {
             for (const Node next : next_[node]) {
-              if (stand_in_[next] != no_id && std::ranges::count(ways, stand_in_[next]) == 0) {
-                ways.push_back(stand_in_[next]);
+              if (substitute_[next] != no_id && std::ranges::count(ways, substitute_[next]) == 0) {
+                ways.push_back(substitute_[next]);
               }
             }
           }
-          next_[stand_in] = ways;
-          stand_in = ways.empty() ? no_id : ways.size() == 1 ? ways.front() : stand_in;
+          next_[substitute] = ways;
+          substitute = ways.empty() ? no_id : ways.size() == 1 ? ways.front() : substitute;
         }
         for (const Node node : component) {
-          stand_in_[node] = stand_in;
+          substitute_[node] = substitute;
         }
       });
   for (std::vector<Node>& ways : next_) {
-    std::ranges::transform(ways, ways.begin(), [&](Node next) { return stand_in_[next]; });
+    std::ranges::transform(ways, ways.begin(), [&](Node next) { return substitute_[next]; });
     std::erase(ways, no_id);
   }
 }
 
 std::vector<PointId> Draft::number(PointId first) const {
-  const Node entry = stand_in_[0] == no_id ? 0 : stand_in_[0];
+  const Node entry = substitute_[0] == no_id ? 0 : substitute_[0];
   std::vector<bool> kept = reachable(entry);
   kept[entry] = true;
   std::vector<PointId> ids(size(), no_id);
@@ -92,8 +92,8 @@ std::vector<Site> Draft::sites(const std::vector<PointId>& ids, Tables& tables) 
             points.push_back(ids[node]);
           }
         }
-        if (statement.resume != no_id && stand_in_[statement.resume] != no_id) {
-          resume.push_back(ids[stand_in_[statement.resume]]);
+        if (statement.resume != no_id && substitute_[statement.resume] != no_id) {
+          resume.push_back(ids[substitute_[statement.resume]]);
         }
         for (const auto& [defer, after] : after_defers_) {
           if (after[statement.start]) {
@@ -130,7 +130,7 @@ void Draft::finish(RoutineId id, Model& model, Tables& tables) {
     }
   }
   routine.end = static_cast<PointId>(model.points.size());
-  routine.entry = ids[stand_in_[0] == no_id ? 0 : stand_in_[0]];
+  routine.entry = ids[substitute_[0] == no_id ? 0 : substitute_[0]];
   routine.sites = sites(ids, tables);
 }
 

@@ -40,7 +40,7 @@ class Draft {
 
   std::vector<Point> points_;
   std::vector<std::vector<Node>> next_;
-  std::vector<Node> stand_in_;  // For each node, the one that takes its place.
+  std::vector<Node> substitute_;  // For each node, the one that takes its place.
   std::vector<std::pair<Node, std::vector<bool>>> after_defers_;
   std::map<Lines, std::vector<Statement>> statements_;
 };
