@@ -11,39 +11,8 @@ constexpr std::size_t most_followed = 500;
 
 }  // namespace
 
-std::int32_t block_of(const ir::Function& function, ir::ValueId id) {
-  return static_cast<std::int32_t>(std::ranges::upper_bound(function.blocks, id, {}, &ir::Block::end) -
-                                   function.blocks.begin());
-}
-
-bool leads_to(const ir::Function& function, ir::ValueId from, ir::ValueId to, ir::ValueId barrier) {
-  std::vector<bool> seen(function.blocks.size());
-  std::vector<std::pair<std::int32_t, ir::ValueId>> work{
-      {from == ir::none ? 0 : block_of(function, from), std::max(from + 1, function.blocks.front().first)}};
-  while (!work.empty()) {
-    const auto [block, first] = work.back();
-    work.pop_back();
-    const bool is_barred = barrier >= first && barrier < function.blocks[block].end;
-    if (to >= first && to < (is_barred ? barrier : function.blocks[block].end)) {
-      return true;
-    }
-    for (const std::int32_t next : function.blocks[block].next) {
-      if (!is_barred && !seen[next]) {
-        seen[next] = true;
-        work.emplace_back(next, function.blocks[next].first);
-      }
-    }
-  }
-  return false;
-}
-
-ir::ValueId range_counter_of(const ir::Function& function, ir::ValueId index) {
-  const ir::Value& value = function.values[index];
-  if (value.op != Op::BinOp) {
-    return ir::none;
-  }
-  const ir::Value& phi = function.values[value.operands[0]];
-  return phi.op == Op::Phi && phi.texts[0] == "rangeindex" ? value.operands[0] : ir::none;
+std::span<const ir::ValueId> arguments_of(const ir::Value& call) {
+  return call.op == Op::Invoke ? ir::as<ir::Invoke>(call).receiver_and_arguments : ir::as<ir::AnyCall>(call).arguments;
 }
 
 Flow::Flow(alias::Analysis& analysis)
@@ -73,16 +42,17 @@ void Flow::note(Site site) {
     }
   } else if (value.op == Op::Store) {
     stores_.push_back(site);
-    if ((*this)[operand(site, 0)].op == Op::IndexAddr && is_function((*this)[operand(site, 1)].type)) {
-      for (const InstanceId listed : functions_in(operand(site, 1))) {
+    if ((*this)[address_of(site)].op == Op::IndexAddr && is_function((*this)[stored_by(site)].type)) {
+      for (const InstanceId listed : functions_in(stored_by(site))) {
         listings_[listed].push_back(site);
       }
     }
-  } else if (value.op == Op::Builtin && (value.texts[0] == "copy" || value.texts[0] == "append")) {
-    const Site source = operand(site, 2);
-    if ((*this)[source].op == Op::Slice && (*this)[operand(source, 0)].op == Op::Alloc &&
-        block_of(function_of(site.instance), source.value) == block_of(function_of(site.instance), site.value) &&
-        users_of(source).size() == 1 && source != operand(site, 1)) {
+  } else if (ir::is_builtin(value, ir::BuiltinName::Copy) || ir::is_builtin(value, ir::BuiltinName::Append)) {
+    const Site source = argument(site, 1);
+    if ((*this)[source].op == Op::Slice && (*this)[base_of(source)].op == Op::Alloc &&
+        ir::block_of(function_of(site.instance), source.value) ==
+            ir::block_of(function_of(site.instance), site.value) &&
+        users_of(source).size() == 1 && source != argument(site, 0)) {
       return;
     }
     copies_.push_back(site);
@@ -98,10 +68,8 @@ void Flow::note(Site site) {
 
 std::vector<Site> Flow::users_of(Site site) const {
   std::vector<Site> users;
-  for (Site each{site.instance, 0}; each.value < std::ssize(function_of(site.instance).values); ++each.value) {
-    if (std::ranges::count((*this)[each].operands, site.value) != 0) {
-      users.push_back(each);
-    }
+  for (const ir::ValueId user : ir::users_of(function_of(site.instance), site.value)) {
+    users.push_back(site.with(user));
   }
   return users;
 }
@@ -113,17 +81,19 @@ std::vector<Site> Flow::writers_of(Site element) {
   };
   const std::vector<alias::Location> cells = cells_at(element);
   std::vector<Site> writers;
-  std::ranges::copy_if(copies_, std::back_inserter(writers), [&](Site copy) { return is_alike(operand(copy, 1)); });
+  std::ranges::copy_if(copies_, std::back_inserter(writers), [&](Site copy) { return is_alike(argument(copy, 0)); });
   std::ranges::copy_if(stores_, std::back_inserter(writers), [&](Site store) {
-    const Site address = operand(store, 0);
+    const Site address = address_of(store);
     return ((*this)[address].op == Op::IndexAddr && is_alike(address)) ||
            std::ranges::find_first_of(cells, cells_at(address)) != cells.end();
   });
   return writers;
 }
 
-std::vector<InstanceId> Flow::functions_in(Site site) {
-  return functions_at(analysis_.node(site.instance, site.value));
+std::vector<alias::Location> Flow::members(alias::NodeId node) const {
+  std::vector<alias::Location> found;
+  analysis_.graph().members(node).for_each([&](alias::Location each) { found.push_back(each); });
+  return found;
 }
 
 std::vector<InstanceId> Flow::functions_at(alias::NodeId node) {
@@ -142,34 +112,38 @@ const ir::Function& Flow::function_of(InstanceId instance) const {
   return analysis_.program().functions[analysis_.instances()[instance].function];
 }
 
+Site Flow::address_of(Site load_or_store) const {
+  const ir::Value& value = (*this)[load_or_store];
+  return load_or_store.with(value.op == Op::Load ? ir::as<ir::Load>(value).address : ir::as<ir::Store>(value).address);
+}
+
 const ir::Function* Flow::named_callee(Site call) const {
-  return (*this)[call].op == Op::Call && (*this)[operand(call, 0)].op == Op::Function
-             ? &analysis_.program().functions[(*this)[operand(call, 0)].numbers[0]]
-             : nullptr;
+  const auto named =
+      (*this)[call].op == Op::Call ? ir::as_if<ir::FunctionValue>((*this)[callee_of(call)]) : std::nullopt;
+  return named ? &analysis_.program().functions[named->function] : nullptr;
+}
+
+stdlib::Function Flow::library_callee(Site call) const {
+  const ir::Function* callee = named_callee(call);
+  return callee == nullptr ? stdlib::Function{} : stdlib::lookup(analysis_.program(), *callee);
 }
 
 bool Flow::passes_operands(Site call) const {
   const alias::Targets& targets = targets_of(call);
   const auto is_given_them = [&](InstanceId callee) {
-    const ir::Value& value = (*this)[call];
-    return has_code(callee) &&
-           function_of(callee).params == std::ssize(value.operands) - (value.op == Op::Invoke ? 0 : 1);
+    return has_code(callee) && function_of(callee).params == std::ssize(arguments_of((*this)[call]));
   };
   return has_code(call.instance) && !targets.optional && targets.effects.empty() && !targets.callees.empty() &&
          std::ranges::all_of(targets.callees, is_given_them);
 }
 
-Site Flow::argument(Site call, ir::ValueId parameter) const {
-  return operand(call, parameter + ((*this)[call].op == Op::Invoke ? 0 : 1));
-}
-
 Site Flow::binding(Site maker, Site capture) const {
-  return operand(maker, 1 + capture.value - function_of(capture.instance).params);
+  return maker.with(as<ir::MakeClosure>(maker).bindings[capture.value - function_of(capture.instance).params]);
 }
 
 ir::ValueId Flow::variable_of(Site address, std::vector<std::int32_t>& fields) const {
-  for (; (*this)[address].op == Op::FieldAddr; address = operand(address, 0)) {
-    fields.insert(fields.begin(), (*this)[address].numbers[0]);
+  for (; (*this)[address].op == Op::FieldAddr; address = base_of(address)) {
+    fields.insert(fields.begin(), as<ir::FieldAccess>(address).field);
   }
   return (*this)[address].op == Op::Alloc ? address.value : ir::none;
 }
@@ -187,9 +161,9 @@ std::vector<alias::Location> Flow::cells_at(Site address) {
 
 bool Flow::is_set_once(Site load) {
   // No store shows what append and copy write.
-  Site whole = operand(load, 0);
+  Site whole = address_of(load);
   while ((*this)[whole].op == Op::FieldAddr) {
-    whole = operand(whole, 0);
+    whole = base_of(whole);
   }
   if ((*this)[whole].op == Op::IndexAddr) {
     return false;
@@ -198,15 +172,15 @@ bool Flow::is_set_once(Site load) {
     rewritten_.emplace();
     for (const Site store : stores_) {
       std::vector<std::int32_t> fields;
-      const std::vector<alias::Location> cells = cells_at(operand(store, 0));
-      const ir::ValueId variable = variable_of(operand(store, 0), fields);
+      const std::vector<alias::Location> cells = cells_at(address_of(store));
+      const ir::ValueId variable = variable_of(address_of(store), fields);
       if (!cells.empty() &&
-          (variable == ir::none || leads_to(function_of(store.instance), store.value, store.value, variable))) {
+          (variable == ir::none || ir::leads_to(function_of(store.instance), store.value, store.value, variable))) {
         rewritten_->insert(cells.begin(), cells.end());
       }
     }
   }
-  const std::vector<alias::Location> cells = cells_at(operand(load, 0));
+  const std::vector<alias::Location> cells = cells_at(address_of(load));
   return !cells.empty() &&
          std::ranges::none_of(cells, [&](alias::Location cell) { return rewritten_->contains(cell); });
 }
@@ -224,16 +198,12 @@ bool Flow::holds_no_nil(Site address, std::set<Site>& seen) {
   }
   const ir::Function& function = function_of(address.instance);
   bool is_set = false;
-  for (ir::ValueId id = 0; (*this)[address].op == Op::Alloc && id < std::ssize(function.values); ++id) {
-    const ir::Value& user = function.values[id];
-    if (std::ranges::count(user.operands, address.value) == 0) {
-      continue;
-    }
-    const bool sets = user.op == Op::Store && user.operands[0] == address.value;
-    if (sets ? !is_never_nil({address.instance, user.operands[1]}, seen) : !is_set) {
+  for (const Site user : (*this)[address].op == Op::Alloc ? users_of(address) : std::vector<Site>()) {
+    const bool sets = (*this)[user].op == Op::Store && address_of(user) == address;
+    if (sets ? !is_never_nil(stored_by(user), seen) : !is_set) {
       return false;
     }
-    is_set = is_set || block_of(function, id) == block_of(function, address.value);
+    is_set = is_set || ir::block_of(function, user.value) == ir::block_of(function, address.value);
   }
   return is_set;
 }
@@ -246,7 +216,7 @@ bool Flow::is_never_nil(Site site, std::set<Site>& seen) {
   const auto returns_no_nil = [&](Site call, std::size_t index) {
     const auto is_sound = [&](InstanceId callee) {
       return std::ranges::all_of(function_of(callee).values, [&](const ir::Value& each) {
-        return each.op != Op::Return || is_never_nil({callee, each.operands[index]}, seen);
+        return each.op != Op::Return || is_never_nil({callee, ir::as<ir::Return>(each).results[index]}, seen);
       });
     };
     return (*this)[call].is_call() && passes_operands(call) && std::ranges::all_of(targets_of(call).callees, is_sound);
@@ -265,7 +235,7 @@ bool Flow::is_never_nil(Site site, std::set<Site>& seen) {
     case Op::ChangeInterface:
     case Op::ChangeType:
     case Op::Phi:
-      return std::ranges::all_of(value.operands,
+      return std::ranges::all_of(value.uses(),
                                  [&](ir::ValueId each) { return is_never_nil({site.instance, each}, seen); });
     case Op::Param:
       return std::ranges::all_of(callers_of(site.instance), [&](Site call) {
@@ -276,12 +246,12 @@ bool Flow::is_never_nil(Site site, std::set<Site>& seen) {
       return std::ranges::all_of(makers_of(site.instance),
                                  [&](Site maker) { return is_never_nil(binding(maker, site), seen); });
     case Op::Load:
-      return is_set_once(site) && holds_no_nil(operand(site, 0), seen);
+      return is_set_once(site) && holds_no_nil(address_of(site), seen);
     case Op::Call:
     case Op::Invoke:
       return returns_no_nil(site, 0);
     case Op::Extract:
-      return returns_no_nil(operand(site, 0), value.numbers[0]);
+      return returns_no_nil(site.with(as<ir::Extract>(site).tuple), as<ir::Extract>(site).index);
     default:
       return false;
   }

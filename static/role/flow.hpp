@@ -4,6 +4,9 @@
 #include <set>
 
 #include "static/alias/analysis.hpp"
+#include "static/go/control_flow.hpp"
+#include "static/go/data_flow.hpp"
+#include "static/go/library.hpp"
 
 namespace chanwatch::role {
 
@@ -14,14 +17,11 @@ struct Site {
   InstanceId instance = alias::no_instance;
   ir::ValueId value = ir::none;
 
+  Site with(ir::ValueId other) const { return {instance, other}; }
   auto operator<=>(const Site&) const = default;
 };
 
-std::int32_t block_of(const ir::Function& function, ir::ValueId id);
-// Whether `to` can run after `from`, or after the function's start if that is none, with no run of `barrier` between.
-bool leads_to(const ir::Function& function, ir::ValueId from, ir::ValueId to, ir::ValueId barrier = ir::none);
-// The counter of the range statement that gives this index, or none.
-ir::ValueId range_counter_of(const ir::Function& function, ir::ValueId index);
+std::span<const ir::ValueId> arguments_of(const ir::Value& call);  // An interface comes first, as the receiver.
 
 // Where values and control come from, across calls.
 class Flow {
@@ -31,21 +31,31 @@ class Flow {
   bool has_code(InstanceId instance) const { return analysis_.instances()[instance].function != ir::none; }
   const ir::Function& function_of(InstanceId instance) const;
   const ir::Value& operator[](Site site) const { return function_of(site.instance).values[site.value]; }
-  Site operand(Site site, std::size_t index) const { return {site.instance, (*this)[site].operands[index]}; }
+  template <typename View>
+  View as(Site site) const {
+    return ir::as<View>((*this)[site]);
+  }
+  Site base_of(Site part) const { return part.with(as<ir::Part>(part).base); }
+  Site address_of(Site load_or_store) const;
+  Site stored_by(Site store) const { return store.with(as<ir::Store>(store).value); }
+  Site callee_of(Site call) const { return call.with(as<ir::AnyCall>(call).callee); }
   const alias::Targets& targets_of(Site call) const {
     return *analysis_.instances()[call.instance].calls.at(call.value);
   }
   const ir::Function* named_callee(Site call) const;  // Null unless the call names a function.
+  stdlib::Function library_callee(Site call) const;
 
   const std::vector<Site>& callers_of(InstanceId instance) const { return callers_[instance]; }
   const std::vector<Site>& makers_of(InstanceId closure) const { return makers_[closure]; }
   // The stores that put the function into an array, as a literal or a variadic call does, and what copies it there.
   const std::vector<Site>& listings_of(InstanceId instance) const { return listings_[instance]; }
   bool passes_operands(Site call) const;  // Its operands are its callees' parameters, and their results are its own.
-  Site argument(Site call, ir::ValueId parameter) const;  // For an interface's receiver, the interface.
+  Site argument(Site call, ir::ValueId parameter) const { return call.with(arguments_of((*this)[call])[parameter]); }
   Site binding(Site maker, Site capture) const;
   std::vector<Site> users_of(Site site) const;
-  std::vector<InstanceId> functions_in(Site site);
+  std::vector<alias::Location> members(alias::NodeId node) const;
+  std::vector<alias::Location> pointees(Site site) { return members(analysis_.node(site.instance, site.value)); }
+  std::vector<InstanceId> functions_in(Site site) { return functions_at(analysis_.node(site.instance, site.value)); }
   std::vector<Site> writers_of(Site element);  // The stores and copies that may fill what this IndexAddr points to.
 
   // The Alloc that an address is a part of, with the fields that lead there, or none.

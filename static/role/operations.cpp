@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "static/go/types.hpp"
+
 namespace chanwatch::role {
 namespace {
 
@@ -16,7 +18,8 @@ void sort_and_deduplicate(std::vector<Item>& items) {
 // Both a receive and a select give the flag as their second result.
 bool reads_ok(const ir::Function& function, ir::ValueId id) {
   return std::ranges::any_of(function.values, [&](const ir::Value& value) {
-    return value.op == Op::Extract && value.operands[0] == id && value.numbers[0] == 1;
+    const auto extract = ir::as_if<ir::Extract>(value);
+    return extract && extract->tuple == id && extract->index == 1;
   });
 }
 
@@ -36,44 +39,42 @@ Operations::Operations(const ir::Program& program) : analysis_(program), flow_(a
 void Operations::add_those_of(InstanceId instance, ir::ValueId id) {
   const ir::Function& function = function_of(instance);
   const ir::Value& value = function.values[id];
-  const auto add_on = [&](Action action, ir::ValueId channel, ir::ValueId message, std::size_t index,
-                          std::size_t text) {
+  const auto add_on = [&](Action action, const ir::SelectCase& on, std::size_t index = 0) {
     add({.action = action,
          .instance = instance,
          .value = id,
          .index = index,
-         .channel = channel,
-         .message = message,
-         .line = value.op == Op::Select ? value.case_line(index) : value.line,
-         .subject = text < value.texts.size() ? value.texts[text] : "",
+         .channel = on.channel,
+         .message = on.value,
+         .line = on.line,
+         .subject = std::string(on.subject),
+         .element = program().types[function.values[on.channel].type].elem,
          .tests_ok = action == Action::Receive && reads_ok(function, id)},
-        analysis_.node(instance, channel), function.values[channel].type, message);
+        analysis_.node(instance, on.channel));
   };
-  if (value.op == Op::Send) {
-    add_on(Action::Send, value.operands[0], value.operands[1], 0, 0);
-  } else if (value.op == Op::Receive) {
-    add_on(Action::Receive, value.operands[0], ir::none, 0, 0);
-  } else if (value.op == Op::Builtin && value.texts[0] == "close") {
-    add_on(Action::Close, value.operands[1], ir::none, 0, 1);
-  } else if (value.op == Op::Select) {
-    for (std::size_t index = 0; index < value.case_count(); ++index) {
-      const bool sends = value.case_sends(index);
-      add_on(sends ? Action::Send : Action::Receive, value.operands[2 * index],
-             sends ? value.operands[2 * index + 1] : ir::none, index, index);
+  if (const auto send = ir::as_if<ir::Send>(value)) {
+    add_on(Action::Send, {true, send->channel, send->value, value.line, send->subject});
+  } else if (const auto receive = ir::as_if<ir::Receive>(value)) {
+    add_on(Action::Receive, {false, receive->channel, ir::none, value.line, receive->subject});
+  } else if (ir::is_builtin(value, ir::BuiltinName::Close)) {
+    add_on(Action::Close, {false, arguments_of(value)[0], ir::none, value.line, ir::subject_of(value)});
+  } else if (const auto select = ir::as_if<ir::Select>(value)) {
+    for (std::size_t index = 0; const ir::SelectCase& each : select->cases) {
+      add_on(each.sends ? Action::Send : Action::Receive, each, index++);
     }
   } else if (const auto& calls = analysis_.instances()[instance].calls; calls.contains(id)) {
     for (const alias::Effect& effect : calls.at(id)->effects) {
       if (effect.indirect && effect.action <= Action::Close) {
         add({.action = effect.action, .instance = instance, .value = id, .line = value.line, .is_reflected = true},
-            effect.objects, ir::none, ir::none);
+            effect.objects);
       }
     }
   }
 }
 
-void Operations::add(Operation operation, alias::NodeId channel, ir::TypeId channel_type, ir::ValueId message) {
+void Operations::add(Operation operation, alias::NodeId channel) {
   const alias::ConstraintGraph& graph = analysis_.graph();
-  operation.element = channel_type == ir::none ? ir::none : program().types[channel_type].elem;
+  const ir::ValueId message = operation.message;
   operation.is_dynamic =
       operation.element != ir::none && program().types[operation.element].kind == ir::TypeKind::Interface;
   graph.members(channel).for_each([&](Channel each) {
@@ -117,7 +118,7 @@ std::vector<ir::TypeId> Operations::types_in(InstanceId instance, ir::ValueId in
 void Operations::expect(ir::TypeId type) {
   for (Operation& operation : operations_) {
     if (operation.action == Action::Receive && operation.is_dynamic &&
-        analysis_.layout().implements(type, operation.element) &&
+        ir::implements(program(), type, operation.element) &&
         (!program().types[operation.element].methods.empty() || operation.is_open)) {
       operation.types.push_back(type);
       sort_and_deduplicate(operation.types);
@@ -153,7 +154,9 @@ const ir::Value* Operations::make_of(Channel channel) const {
 
 std::string Operations::name_of(Channel channel) const {
   const ir::Value* made = make_of(channel);
-  return made == nullptr || made->texts.empty() ? "" : made->texts[0];
+  return made == nullptr
+             ? ""
+             : std::string(made->op == Op::MakeChan ? ir::as<ir::MakeChan>(*made).name : ir::subject_of(*made));
 }
 
 bool Operations::is_unbuffered(Channel channel) const {
@@ -161,8 +164,8 @@ bool Operations::is_unbuffered(Channel channel) const {
   if (made == nullptr || made->op != Op::MakeChan) {
     return false;
   }
-  const ir::Value& size = function_of(analysis_.heap().object_at(channel).maker).values[made->operands[0]];
-  return size.op == Op::Const && size.texts.at(0) == "0";
+  const InstanceId maker = analysis_.heap().object_at(channel).maker;
+  return ir::integer_constant(flow_[{maker, ir::as<ir::MakeChan>(*made).capacity}]) == 0;
 }
 
 bool Operations::is_unbuffered(const Operation& operation) const {
@@ -175,15 +178,14 @@ bool Operations::is_timeout(const Operation& operation) {
     return false;
   }
   std::set<alias::ContextId> contexts;
-  analysis_.graph().members(analysis_.node(operation.instance, operation.channel)).for_each([&](Channel each) {
+  for (const Channel each : flow_.pointees({operation.instance, operation.channel})) {
     contexts.insert(analysis_.instances()[analysis_.heap().object_at(each).maker].context);
-  });
-  if (name_of_type(operation.element) == "time.Time") {
+  }
+  if (stdlib::type_of(program(), operation.element) == stdlib::Type::Time) {
     const ir::Function& function = function_of(operation.instance);
     for (ir::ValueId id = 0; id < std::ssize(function.values); ++id) {
-      const ir::Function* callee = flow_.named_callee({operation.instance, id});
-      if (callee != nullptr && callee->name.starts_with("time.") && callee->name.ends_with(".Stop") &&
-          function.values[id].mode() == ir::CallMode::Call && leads_to(function, id, operation.value)) {
+      if (flow_.library_callee({operation.instance, id}).is(stdlib::Operation::StopTimer) &&
+          ir::is_call(function.values[id], ir::CallMode::Call) && ir::leads_to(function, id, operation.value)) {
         return false;
       }
     }
@@ -191,7 +193,7 @@ bool Operations::is_timeout(const Operation& operation) {
   }
   return std::ranges::any_of(analysis_.instances(), [&](const alias::Instance& each) {
     return each.context != 0 && contexts.contains(each.context) &&
-           program().functions[each.function].name.starts_with("context.WithDeadline");
+           stdlib::lookup(program(), each.function).is(stdlib::Operation::WithDeadline);
   });
 }
 
@@ -210,8 +212,7 @@ Position Operations::position_of(InstanceId instance, std::uint32_t line) const 
 }
 
 ir::CallMode Operations::mode_of(InstanceId instance, ir::ValueId call) const {
-  return analysis_.instances()[instance].function == ir::none ? ir::CallMode::Call
-                                                              : function_of(instance).values[call].mode();
+  return flow_.has_code(instance) ? flow_.as<ir::AnyCall>({instance, call}).mode : ir::CallMode::Call;
 }
 
 std::set<InstanceId> Operations::leading_to(std::vector<InstanceId> work,

@@ -62,7 +62,7 @@ class Operations {
 
  private:
   void add_those_of(InstanceId instance, ir::ValueId id);
-  void add(Operation operation, alias::NodeId channel, ir::TypeId channel_type, ir::ValueId message);
+  void add(Operation operation, alias::NodeId channel);
   std::vector<ir::TypeId> types_at(alias::NodeId node) const;
   const ir::Value* make_of(Channel channel) const;
 

@@ -1,7 +1,5 @@
 #include "static/role/order.hpp"
 
-#include <absl/strings/numbers.h>
-
 #include <algorithm>
 
 namespace chanwatch::role {
@@ -10,7 +8,7 @@ namespace {
 using ir::CallMode;
 using ir::Op;
 
-bool is_deferral(const ir::Value& value) { return value.is_call() && value.mode() == CallMode::Defer; }
+bool is_deferral(const ir::Value& value) { return ir::is_call(value, CallMode::Defer); }
 
 }  // namespace
 
@@ -22,7 +20,7 @@ bool Order::follows(Site later, Site earlier) {
       return true;
     }
     for (Site wait{later.instance, 0}; wait.value < std::ssize(flow_.function_of(wait.instance).values); ++wait.value) {
-      if (calls_method(wait, "Wait") && precedes(wait, later.value) && is_awaited(earlier, wait)) {
+      if (calls(wait, stdlib::Operation::GroupWait) && precedes(wait, later.value) && is_awaited(earlier, wait)) {
         return true;
       }
     }
@@ -42,7 +40,7 @@ bool Order::ends_process(Site call) const {
   const ir::Function& function = flow_.function_of(call.instance);
   for (ir::ValueId id = 0; id < std::ssize(function.values); ++id) {
     if (is_deferral(function.values[id]) && function.values[id].op != Op::Builtin &&
-        leads_to(function, id, call.value)) {
+        ir::leads_to(function, id, call.value)) {
       return false;
     }
   }
@@ -51,8 +49,9 @@ bool Order::ends_process(Site call) const {
 
 bool Order::precedes(Site call, ir::ValueId later) {
   const ir::Function& function = flow_.function_of(call.instance);
-  return flow_[call].mode() == CallMode::Call && (!leads_to(function, ir::none, later, call.value) ||
-                                                  (is_deferral(function.values[later]) && is_unavoidable(call, later)));
+  return ir::is_call(flow_[call], CallMode::Call) &&
+         (!ir::leads_to(function, ir::none, later, call.value) ||
+          (is_deferral(function.values[later]) && is_unavoidable(call, later)));
 }
 
 // The function cannot end after `from`, or after its start if that is none, without it or a crash.
@@ -66,23 +65,19 @@ bool Order::is_unavoidable(Site call, ir::ValueId from) {
     const auto cuts_short = [&](InstanceId callee) {
       return panics_.may_exit(callee) || (is_guarded && panics_.may_panic(site, callee));
     };
-    const bool calls = flow_[site].is_call() && flow_[site].mode() == CallMode::Call;
-    if (leads_to(function, from, site.value, call.value) &&
+    const bool is_plain_call = ir::is_call(flow_[site], CallMode::Call);
+    if (ir::leads_to(function, from, site.value, call.value) &&
         (flow_[site].op == Op::Return || (is_guarded && panics_.may_fail(site)) ||
-         (calls && (panics_.may_exit(site) || std::ranges::any_of(flow_.targets_of(site).callees, cuts_short))))) {
+         (is_plain_call &&
+          (panics_.may_exit(site) || std::ranges::any_of(flow_.targets_of(site).callees, cuts_short))))) {
       return false;
     }
   }
   return true;
 }
 
-bool Order::calls_method(Site call, std::string_view name) const {
-  const ir::Function* callee = flow_.named_callee(call);
-  return callee != nullptr && callee->name == "sync.(*WaitGroup)." + std::string(name);
-}
-
 bool Order::is_awaited(Site call, Site wait) {
-  Site group = flow_.operand(wait, 1);
+  Site group = flow_.argument(wait, 0);
   // As in `go func() { wg.Wait(); close(results) }()`.
   if (flow_[group].op == Op::Capture && flow_.makers_of(wait.instance).size() == 1) {
     wait = flow_.makers_of(wait.instance).front();
@@ -90,7 +85,7 @@ bool Order::is_awaited(Site call, Site wait) {
   }
   const std::optional<std::vector<Task>> tasks = flow_[group].op == Op::Alloc ? tasks_of(group) : std::nullopt;
   return tasks && std::ranges::any_of(*tasks, [&](const Task& task) {
-           return !leads_to(flow_.function_of(wait.instance), group.value, wait.value, task.start.value) &&
+           return !ir::leads_to(flow_.function_of(wait.instance), group.value, wait.value, task.start.value) &&
                   is_part_of(call, task);
          });
 }
@@ -100,9 +95,9 @@ bool Order::is_part_of(Site call, const Task& task) {
     // Done must be the last thing that the function does.
     const std::vector<ir::Value>& values = flow_.function_of(task.body).values;
     return task.done != ir::none && std::ranges::find_if(values, is_deferral) - values.begin() == task.done &&
-           block_of(flow_.function_of(task.body), task.done) == 0;
+           ir::block_of(flow_.function_of(task.body), task.done) == 0;
   }
-  return call.instance == task.body && flow_[call].mode() == CallMode::Call &&
+  return call.instance == task.body && ir::is_call(flow_[call], CallMode::Call) &&
          (task.done == ir::none ? is_unavoidable(call, ir::none) : precedes(call, task.done));
 }
 
@@ -111,20 +106,19 @@ std::optional<std::vector<Order::Task>> Order::tasks_of(Site group) {
   std::vector<Task> tasks;
   std::map<std::int32_t, std::int64_t> added;  // By block, and not yet for any task.
   for (const Site user : flow_.users_of(group)) {
-    std::int64_t& spare = added[block_of(flow_.function_of(user.instance), user.value)];
-    const bool is_plain = flow_[user].is_call() && flow_[user].mode() == CallMode::Call;
-    if (is_plain && calls_method(user, "Add")) {
-      const ir::Value& delta = flow_[flow_.operand(user, 2)];
-      std::uint32_t count = 0;
-      if (delta.op != Op::Const || !absl::SimpleAtoi(delta.texts.at(0), &count)) {
+    std::int64_t& spare = added[ir::block_of(flow_.function_of(user.instance), user.value)];
+    const bool is_plain = ir::is_call(flow_[user], CallMode::Call);
+    if (is_plain && calls(user, stdlib::Operation::GroupAdd)) {
+      const std::int64_t count = ir::integer_constant(flow_[flow_.argument(user, 1)]).value_or(-1);
+      if (count < 0 || count > UINT32_MAX) {
         return std::nullopt;
       }
       spare += count;
-    } else if (is_plain && calls_method(user, "Go")) {
-      if (const std::vector<InstanceId> bodies = flow_.functions_in(flow_.operand(user, 2)); bodies.size() == 1) {
+    } else if (is_plain && calls(user, stdlib::Operation::GroupGo)) {
+      if (const std::vector<InstanceId> bodies = flow_.functions_in(flow_.argument(user, 1)); bodies.size() == 1) {
         tasks.push_back({user, bodies.front()});
       }
-    } else if (!calls_method(user, "Wait")) {
+    } else if (!calls(user, stdlib::Operation::GroupWait)) {
       const auto before = std::ssize(tasks);
       if (!add_task(user, group, tasks) || (spare -= std::ssize(tasks) - before) < 0) {
         return std::nullopt;
@@ -139,27 +133,27 @@ bool Order::add_task(Site user, Site group, std::vector<Task>& tasks) {
   const ir::Function& function = flow_.function_of(user.instance);
   const bool captures = flow_[user].op == Op::MakeClosure;
   const std::vector<Site> starts = captures ? flow_.users_of(user) : std::vector{user};
-  if (starts.size() != 1 || flow_[starts.front()].op != Op::Call || flow_[starts.front()].mode() != CallMode::Go ||
-      std::ranges::count(flow_[user].operands, group.value) != 1) {
+  if (starts.size() != 1 || flow_[starts.front()].op != Op::Call || !ir::is_call(flow_[starts.front()], CallMode::Go) ||
+      std::ranges::count(flow_[user].uses(), group.value) != 1) {
     return false;
   }
   const Site start = starts.front();
   if (!flow_.passes_operands(start) || flow_.targets_of(start).callees.size() != 1 ||
-      (captures && flow_.operand(start, 0) != user) ||
-      block_of(function, start.value) != block_of(function, user.value)) {
+      (captures && flow_.callee_of(start) != user) ||
+      ir::block_of(function, start.value) != ir::block_of(function, user.value)) {
     return false;
   }
   const InstanceId body = flow_.targets_of(start).callees.front();
-  const auto place = std::ranges::find(flow_[user].operands, group.value) - flow_[user].operands.begin();
-  std::vector<Site> uses =
-      flow_.users_of({body, static_cast<ir::ValueId>(place - 1 + (captures ? flow_.function_of(body).params : 0))});
-  std::erase_if(uses, [&](Site use) { return calls_method(use, "Wait"); });
+  const auto given = ir::uses_in(flow_[user]);
+  const ir::ValueId place = std::ranges::find(given, group.value, &ir::Use::value)->position;
+  std::vector<Site> uses = flow_.users_of({body, place + (captures ? flow_.function_of(body).params : 0)});
+  std::erase_if(uses, [&](Site use) { return calls(use, stdlib::Operation::GroupWait); });
   if (uses.empty()) {
     return true;
   }
   tasks.push_back({start, body, uses.front().value});
-  return uses.size() == 1 && calls_method(uses.front(), "Done") &&
-         !leads_to(flow_.function_of(body), uses.front().value, uses.front().value);
+  return uses.size() == 1 && calls(uses.front(), stdlib::Operation::GroupDone) &&
+         !ir::leads_to(flow_.function_of(body), uses.front().value, uses.front().value);
 }
 
 }  // namespace chanwatch::role

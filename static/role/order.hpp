@@ -27,7 +27,7 @@ class Order {
   bool is_part_of(Site call, const Task& task);
   std::optional<std::vector<Task>> tasks_of(Site group);
   bool add_task(Site user, Site group, std::vector<Task>& tasks);
-  bool calls_method(Site call, std::string_view name) const;
+  bool calls(Site call, stdlib::Operation operation) const { return flow_.library_callee(call).is(operation); }
 
   Operations& operations_;
   Flow& flow_;

@@ -9,20 +9,14 @@ namespace {
 using ir::Op;
 using ir::TypeKind;
 
-constexpr std::string_view goexit = "runtime.Goexit";
-
-// These return whatever they are given. The printers recover from their operands' panics, and a misused lock is fatal.
-constexpr auto total_functions = std::to_array<std::string_view>(
-    {"errors.New",        "fmt.Errorf",      "fmt.Print",       "fmt.Printf",        "fmt.Println",
-     "fmt.Sprint",        "fmt.Sprintf",     "fmt.Sprintln",    "log.Print",         "log.Printf",
-     "log.Println",       "strconv.Atoi",    "strconv.Itoa",    "strings.Contains",  "strings.HasPrefix",
-     "strings.HasSuffix", "strings.ToLower", "strings.ToUpper", "strings.TrimSpace", "time.After",
-     "time.Now",          "time.Since",      "time.Sleep"});
-constexpr auto total_built_ins = std::to_array<std::string_view>(
-    {"append", "cap", "clear", "complex", "copy", "imag", "len", "max", "min", "print", "println", "real", "recover"});
+bool never_panics(ir::BuiltinName name) {
+  using enum ir::BuiltinName;
+  constexpr std::array total{Append, Cap, Clear, Complex, Copy, Imag, Len, Max, Min, Print, Println, Real, Recover};
+  return std::ranges::count(total, name) != 0;
+}
 
 bool is_recover(const ir::Value& value) {
-  return value.op == Op::Builtin && value.texts[0] == "recover" && value.mode() == ir::CallMode::Call;
+  return ir::is_builtin(value, ir::BuiltinName::Recover) && ir::is_call(value, ir::CallMode::Call);
 }
 
 }  // namespace
@@ -42,72 +36,62 @@ Panics::Panics(Operations& operations)
 }
 
 bool Panics::may_exit(Site call) const {
-  if (flow_[call].op != Op::Call || flow_[call].mode() == ir::CallMode::Go || !flow_.targets_of(call).optional) {
+  if (flow_[call].op != Op::Call || ir::is_call(flow_[call], ir::CallMode::Go) || !flow_.targets_of(call).optional) {
     return false;
   }
-  alias::Analysis& analysis = operations_.analysis();
-  bool exits = false;
-  analysis.graph().members(analysis.node(call.instance, flow_[call].operands[0])).for_each([&](alias::Location each) {
-    const ir::FunctionId function = analysis.heap().object_at(each).function;
-    exits = exits || (function != ir::none && operations_.program().functions[function].name == goexit);
+  return std::ranges::any_of(flow_.pointees(flow_.callee_of(call)), [&](alias::Location each) {
+    const ir::FunctionId function = operations_.analysis().heap().object_at(each).function;
+    return stdlib::lookup(operations_.program(), function).is(stdlib::Operation::Goexit);
   });
-  return exits;
-}
-
-bool Panics::is_total(Site call) const {
-  const ir::Function* callee = flow_.named_callee(call);
-  return callee != nullptr && std::ranges::count(total_functions, callee->name) != 0;
 }
 
 // The compiler has checked a constant index of an array, and a range statement its own.
 bool Panics::is_in_range(Site access) const {
   const ir::Function& function = flow_.function_of(access.instance);
-  const ir::ValueId whole = flow_[access].operands[0];
-  const ir::ValueId index = flow_[access].operands[1];
+  const ir::ValueId whole = flow_.as<ir::IndexAccess>(access).base;
+  const ir::ValueId index = flow_.as<ir::IndexAccess>(access).index;
   if (function.values[index].op == Op::Const) {
     return function.values[whole].op == Op::Alloc || types_[function.values[whole].type].kind == TypeKind::Array;
   }
-  const ir::ValueId counter = range_counter_of(function, index);
+  const ir::ValueId counter = ir::range_counter_of(function, index);
   if (counter == ir::none || function.values[index + 1].op != Op::BinOp ||
-      block_of(function, index) != block_of(function, counter)) {
+      ir::block_of(function, index) != ir::block_of(function, counter)) {
     return false;
   }
-  const ir::Value& limit = function.values[function.values[index + 1].operands[1]];
-  return limit.op == Op::Builtin && limit.texts[0] == "len" && limit.operands[1] == whole;
+  const ir::Value& limit = function.values[ir::as<ir::BinOp>(function.values[index + 1]).y];
+  return ir::is_builtin(limit, ir::BuiltinName::Len) && arguments_of(limit)[0] == whole;
 }
 
 bool Panics::may_fail_to_compute(Site site) const {
-  const std::string& sign = flow_[site].texts[0];
-  const ir::Value& left = flow_[flow_.operand(site, 0)];
-  if (flow_[flow_.operand(site, 1)].op == Op::Const) {
+  using enum ir::Operator;
+  const auto binary = flow_.as<ir::BinOp>(site);
+  const ir::Value& left = flow_[site.with(binary.x)];
+  if (flow_[site.with(binary.y)].op == Op::Const) {
     return false;
   }
-  if (sign == "==" || sign == "!=") {
+  if (binary.op == Equal || binary.op == NotEqual) {
     const TypeKind kind = types_[left.type].kind;
     return left.op != Op::Const && (kind == TypeKind::Interface || kind == TypeKind::Struct || kind == TypeKind::Array);
   }
-  return sign == "/" || sign == "%" || sign == "<<" || sign == ">>";
+  return binary.op == Divide || binary.op == Remainder || binary.op == ShiftLeft || binary.op == ShiftRight;
 }
 
 bool Panics::may_fail_to_call(Site call) {
-  const ir::Value& value = flow_[call];
-  if (value.op == Op::Builtin) {
-    return std::ranges::count(total_built_ins, value.texts[0]) == 0;
+  if (const auto builtin = ir::as_if<ir::Builtin>(flow_[call])) {
+    return !never_panics(builtin->name);
   }
-  const ir::Function* callee = flow_.named_callee(call);
-  if (callee != nullptr &&
-      (callee->name.starts_with("sync.(*Mutex).") || callee->name.starts_with("sync.(*RWMutex)."))) {
-    return !flow_.is_never_nil(flow_.operand(call, 1));
+  if (stdlib::is_mutex(flow_.library_callee(call).receiver)) {
+    return !flow_.is_never_nil(flow_.argument(call, 0));
   }
   return !is_total(call) && !may_exit(call) &&
-         !(flow_.passes_operands(call) && flow_.is_never_nil(flow_.operand(call, 0)));
+         !(flow_.passes_operands(call) && flow_.is_never_nil(flow_.callee_of(call)));
 }
 
 bool Panics::may_fail(Site site) {
   const ir::Value& value = flow_[site];
   const auto is_variable = [&](ir::ValueId id) { return id != ir::none && flow_[{site.instance, id}].op != Op::Const; };
-  const auto has_plain_keys = [&] {
-    const ir::Type& map = types_[flow_[flow_.operand(site, 0)].type];
+  const auto has_plain_keys = [&](Site keyed) {
+    const ir::Type& map = types_[flow_[keyed].type];
     return map.kind == TypeKind::Map &&
            (types_[map.key].kind == TypeKind::Basic || types_[map.key].kind == TypeKind::Pointer);
   };
@@ -117,22 +101,27 @@ bool Panics::may_fail(Site site) {
     case Op::SliceToArrayPointer:
       return true;
     case Op::FieldAddr:
+      return !flow_.is_never_nil(flow_.base_of(site));
     case Op::Load:
     case Op::Store:
-      return !flow_.is_never_nil(flow_.operand(site, 0));
+      return !flow_.is_never_nil(flow_.address_of(site));
     case Op::Index:
     case Op::IndexAddr:
       return !is_in_range(site);
-    case Op::Slice:
-      return flow_[flow_.operand(site, 0)].op != Op::Alloc ||
-             std::ranges::any_of(std::span(value.operands).subspan(1), is_variable);
+    case Op::Slice: {
+      const auto slice = ir::as<ir::Slice>(value);
+      return flow_[site.with(slice.base)].op != Op::Alloc ||
+             std::ranges::any_of(std::array{slice.low, slice.high, slice.max}, is_variable);
+    }
     case Op::Lookup:
-      return !has_plain_keys();
-    case Op::MapUpdate:
-      return !has_plain_keys() || !flow_.is_never_nil(flow_.operand(site, 0));
+      return !has_plain_keys(flow_.base_of(site));
+    case Op::MapUpdate: {
+      const Site map = site.with(ir::as<ir::MapUpdate>(value).map);
+      return !has_plain_keys(map) || !flow_.is_never_nil(map);
+    }
     case Op::MakeChan:
     case Op::MakeSlice:
-      return std::ranges::any_of(value.operands, is_variable);
+      return std::ranges::any_of(value.uses(), is_variable);
     case Op::BinOp:
       return may_fail_to_compute(site);
     case Op::TypeAssert:
@@ -165,7 +154,7 @@ bool Panics::may_panic(Site call, InstanceId callee) {
       if (may_fail(site)) {
         return true;
       }
-      if (flow_[site].is_call() && flow_[site].mode() != ir::CallMode::Go && !is_total(site)) {
+      if (flow_[site].is_call() && !ir::is_call(flow_[site], ir::CallMode::Go) && !is_total(site)) {
         std::ranges::copy_if(flow_.targets_of(site).callees, std::back_inserter(work),
                              [&](InstanceId each) { return seen.insert(each).second; });
       }
@@ -197,8 +186,10 @@ bool Panics::is_recovered_above(InstanceId instance) const {
   const std::set<InstanceId> above =
       operations_.leading_to({instance}, [](InstanceId, ir::CallMode mode) { return mode != ir::CallMode::Go; });
   return std::ranges::any_of(above, [&](InstanceId caller) {
-    if (caller == instance || !flow_.has_code(caller) || flow_.function_of(caller).name.starts_with("sync.") ||
-        flow_.function_of(caller).name.starts_with("testing.")) {
+    const stdlib::Package package =
+        stdlib::lookup(operations_.program(), operations_.analysis().instances()[caller].function).package;
+    if (caller == instance || !flow_.has_code(caller) || package == stdlib::Package::Sync ||
+        package == stdlib::Package::Testing) {
       return false;
     }
     return std::ranges::any_of(operations_.analysis().instances()[caller].calls, [&](const auto& call) {

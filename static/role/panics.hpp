@@ -22,7 +22,7 @@ class Panics {
   bool is_in_range(Site access) const;
   bool may_fail_to_compute(Site site) const;
   bool may_fail_to_call(Site call);
-  bool is_total(Site call) const;
+  bool is_total(Site call) const { return flow_.library_callee(call).has(stdlib::NeverPanics); }
 
   Operations& operations_;
   Flow& flow_;

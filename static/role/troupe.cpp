@@ -5,7 +5,7 @@ namespace chanwatch::role {
 Troupe::Troupe(Operations& operations, Roots roots) : operations_(operations), roots_(std::move(roots)) {
   for (std::size_t role = 0; role < roots_.size(); ++role) {
     for (const InstanceId root : roots_[role]) {
-      for (const InstanceId instance : operations.called_from(root, roots_but(root))) {
+      for (const InstanceId instance : below(root)) {
         players_[instance] |= std::uint64_t{1} << role;
       }
     }
@@ -28,6 +28,14 @@ std::set<InstanceId> Troupe::roots_but(InstanceId root) const {
   }
   others.erase(root);
   return others;
+}
+
+const std::set<InstanceId>& Troupe::below(InstanceId instance) const {
+  const auto [known, added] = below_.try_emplace(instance);
+  if (added) {
+    known->second = operations_.called_from(instance, roots_but(instance));
+  }
+  return known->second;
 }
 
 std::uint64_t Troupe::players_of(InstanceId instance) const {

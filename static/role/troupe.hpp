@@ -22,12 +22,14 @@ class Troupe {
   // By code with no role, though a role may call the same function.
   bool is_run_by_others(const Operation& operation) const { return others_.contains(operation.instance); }
   Ends doing(Action action, const Operation& on_channel_of) const;
+  const std::set<InstanceId>& below(InstanceId instance) const;  // All that it calls, short of where a role begins.
 
  private:
   const Operations& operations_;
   Roots roots_;
   std::map<InstanceId, std::uint64_t> players_;
   std::set<InstanceId> others_;
+  mutable std::map<InstanceId, std::set<InstanceId>> below_;
 };
 
 }  // namespace chanwatch::role

@@ -1,13 +1,13 @@
-#include "static/role/values.hpp"
+#include "static/role/automaton/values.hpp"
 
 #include <algorithm>
 
+#include "static/go/control_flow.hpp"
+#include "static/go/data_flow.hpp"
+
 namespace chanwatch::role {
-namespace {
 
 using ir::Op;
-
-}  // namespace
 
 Values::Values(const ir::Program& program, const ir::Function& function)
     : program_(program), function_(function), reads_(function.values.size()), live_in_(function.blocks.size()) {
@@ -36,13 +36,13 @@ void Values::find_variables() {
     }
   }
   for (const ir::Value& value : function_.values) {
-    for (std::size_t index = value.op == Op::Load || value.op == Op::FieldAddr ? 1 : 0; index < value.operands.size();
-         ++index) {
-      ir::ValueId whole = value.operands[index];
-      while (whole != ir::none && function_.values[whole].op == Op::FieldAddr) {
-        whole = function_.values[whole].operands[0];
+    for (const ir::Use use : ir::uses_in(value)) {
+      ir::ValueId whole = use.value;
+      while (function_.values[whole].op == Op::FieldAddr) {
+        whole = ir::as<ir::FieldAccess>(function_.values[whole]).base;
       }
-      if (value.op != Op::Store || index != 0 || whole != value.operands[0]) {
+      if (value.op != Op::Load && value.op != Op::FieldAddr &&
+          (use.usage != ir::Usage::StoredTo || whole != use.value)) {
         variables_.erase(whole);
       }
     }
@@ -67,7 +67,7 @@ void Values::find_readers() {
   while (!work.empty()) {
     const ir::Value& value = function_.values[work.back()];
     work.pop_back();
-    for (const ir::ValueId operand : value.operands) {
+    for (const ir::ValueId operand : value.uses()) {
       if (has_facts(operand)) {
         want(operand);
       }
@@ -81,16 +81,15 @@ std::set<ir::ValueId> Values::live_before(std::int32_t block, ir::ValueId at) co
   for (const std::int32_t next : function_.blocks[block].next) {
     live.insert(live_in_[next].begin(), live_in_[next].end());
     for (ir::ValueId phi = function_.blocks[next].first; function_.values[phi].op == Op::Phi; ++phi) {
-      const ir::Value& value = function_.values[phi];
       if (reads_[phi]) {
-        live.insert(value.operands[std::ranges::find(value.numbers, block) - value.numbers.begin()]);
+        live.insert(ir::as<ir::Phi>(function_.values[phi]).from(block));
       }
     }
   }
   for (ir::ValueId id = function_.blocks[block].end; id-- > at;) {
     live.erase(id);
     if (const ir::Value& value = function_.values[id]; reads_[id] && value.op != Op::Phi) {
-      std::ranges::copy_if(value.operands, std::inserter(live, live.end()),
+      std::ranges::copy_if(value.uses(), std::inserter(live, live.end()),
                            [&](ir::ValueId operand) { return has_facts(operand); });
     }
   }
@@ -99,37 +98,39 @@ std::set<ir::ValueId> Values::live_before(std::int32_t block, ir::ValueId at) co
 
 // The value itself, or the one to which it adds a constant.
 ir::ValueId Values::counter_in(ir::ValueId id) const {
-  const ir::Value& value = function_.values[id];
-  const bool steps = value.op == Op::BinOp && (value.texts[0] == "+" || value.texts[0] == "-") &&
-                     function_.values[value.operands[1]].op == Op::Const;
-  return steps ? value.operands[0] : id;
+  const auto step = ir::as_if<ir::BinOp>(function_.values[id]);
+  return step && (step->op == ir::Operator::Add || step->op == ir::Operator::Subtract) &&
+                 function_.values[step->y].op == Op::Const
+             ? step->x
+             : id;
 }
 
 std::optional<std::size_t> Values::exit_of(ir::ValueId branch) const {
-  const ir::Value& test = function_.values[function_.values[branch].operands[0]];
-  if (test.op == Op::Extract) {
-    const Op source = function_.values[test.operands[0]].op;
-    return source == Op::Next || (source == Op::Receive && test.numbers[0] == 1) ? std::optional(1) : std::nullopt;
+  const ir::Value& test = function_.values[ir::as<ir::If>(function_.values[branch]).condition];
+  if (const auto extract = ir::as_if<ir::Extract>(test)) {
+    const Op source = function_.values[extract->tuple].op;
+    return source == Op::Next || (source == Op::Receive && extract->index == 1) ? std::optional(1) : std::nullopt;
   }
   for (std::size_t side = 0; test.op == Op::BinOp && side < 2; ++side) {
-    const ir::ValueId counter = counter_in(test.operands[side]);
+    const ir::ValueId counter = counter_in(side == 0 ? ir::as<ir::BinOp>(test).x : ir::as<ir::BinOp>(test).y);
     const ir::Value& phi = function_.values[counter];
     const auto is_stepped = [&](ir::ValueId id) { return id != counter && counter_in(id) == counter; };
     ir::ValueId again = ir::none;  // Where the next round begins.
-    for (std::size_t index = 0; phi.op == Op::Phi && index < phi.operands.size(); ++index) {
-      again = is_stepped(phi.operands[index]) ? function_.blocks[phi.numbers[index]].end - 1 : again;
+    const auto merge = ir::as_if<ir::Phi>(phi);
+    for (std::size_t index = 0; merge && index < merge->edges.size(); ++index) {
+      again = is_stepped(merge->edges[index]) ? function_.blocks[merge->blocks[index]].end - 1 : again;
     }
     for (ir::ValueId id = 0; phi.op == Op::Param && id < std::ssize(function_.values); ++id) {
       const ir::Value& call = function_.values[id];
-      const bool recurs = call.op == Op::Call && function_.values[call.operands[0]].op == Op::Function &&
-                          &program_.functions[function_.values[call.operands[0]].numbers[0]] == &function_;
-      again = recurs && is_stepped(call.operands[counter + 1]) ? id : again;
+      const ir::FunctionId callee = ir::static_callee(function_, call);
+      const bool recurs = callee != ir::none && &program_.functions[callee] == &function_;
+      again = recurs && is_stepped(ir::as<ir::Call>(call).arguments[counter]) ? id : again;
     }
     const auto goes_on = [&](std::size_t way) {
-      const std::int32_t next = function_.blocks[block_of(branch)].next[way];
+      const std::int32_t next = function_.blocks[ir::block_of(function_, branch)].next[way];
       const ir::ValueId first = function_.blocks[next].first;
-      return (phi.op == Op::Phi && next == block_of(counter)) || first == again ||
-             leads_to(function_, first, again, counter);
+      return (phi.op == Op::Phi && next == ir::block_of(function_, counter)) || first == again ||
+             ir::leads_to(function_, first, again, counter);
     };
     if (again != ir::none && goes_on(0) != goes_on(1)) {
       return goes_on(0) ? 1 : 0;
@@ -141,7 +142,7 @@ std::optional<std::size_t> Values::exit_of(ir::ValueId branch) const {
 void Values::forget_dead(Facts& facts, ir::ValueId at) {
   const auto [live, added] = live_at_.try_emplace(at);
   if (added) {
-    live->second = live_before(block_of(at), at);
+    live->second = live_before(ir::block_of(function_, at), at);
   }
   std::erase_if(facts, [&set = live->second](const auto& each) {
     return each.second.kind == Fact::Kind::Unknown || !set.contains(each.first.first);

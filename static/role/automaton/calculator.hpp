@@ -2,9 +2,9 @@
 
 #include <limits>
 #include <map>
-#include <set>
 
-#include "static/role/flow.hpp"
+#include "static/go/instructions.hpp"
+#include "static/go/types.hpp"
 
 namespace chanwatch::role {
 
@@ -32,34 +32,6 @@ struct Fact {
 
 using Facts = std::map<std::pair<ir::ValueId, std::size_t>, Fact>;  // By value, and by place in a tuple.
 
-// The values of one function that can decide a branch or a message, and where they still can.
-class Values {
- public:
-  Values(const ir::Program& program, const ir::Function& function);
-
-  bool is_variable(ir::ValueId id) const { return variables_.contains(id); }  // An Alloc that is only read and set.
-  void forget_dead(Facts& facts, ir::ValueId at);  // Those that nothing reads from that instruction on.
-  std::int32_t block_of(ir::ValueId id) const { return role::block_of(function_, id); }
-  // The way out, if this If ends a loop or a recursion that counts or ranges, and so does not go on for ever.
-  std::optional<std::size_t> exit_of(ir::ValueId branch) const;
-
- private:
-  ir::ValueId counter_in(ir::ValueId id) const;
-  bool has_facts(ir::ValueId id) const;
-  void find_variables();
-  void find_readers();
-  std::set<ir::ValueId> live_before(std::int32_t block, ir::ValueId at) const;
-
-  const ir::Program& program_;
-  const ir::Function& function_;
-  std::set<ir::ValueId> variables_;
-  std::vector<bool> reads_;  // The instruction's operands matter.
-  std::vector<std::set<ir::ValueId>> live_in_;
-  std::map<ir::ValueId, std::set<ir::ValueId>> live_at_;
-};
-
-std::string_view mirrored(std::string_view sign);  // For a comparison whose operands change places.
-
 // Computes with facts. A result of arithmetic that is larger than `largest` is unknown, which keeps loops finite.
 class Calculator {
  public:
@@ -73,12 +45,12 @@ class Calculator {
   Fact any(ir::TypeId type, std::int64_t input) const;  // Any value of the type. Unknown if `input` is 0.
   static Fact length_of(const Fact& whole);
   // What is left of a value for which `value SIGN known` has this outcome. Nothing if it cannot have.
-  std::optional<Fact> narrowed(ir::TypeId type, Fact value, std::string_view sign, const Fact& known, bool holds) const;
+  std::optional<Fact> narrowed(ir::TypeId type, Fact value, ir::Operator sign, const Fact& known, bool holds) const;
 
  private:
-  Fact compared(ir::TypeId type, const Fact& value, std::string_view sign, const Fact& known) const;
+  Fact compared(ir::TypeId type, const Fact& value, ir::Operator sign, const Fact& known) const;
   Fact derived(const ir::Value& value, const Fact& left, const Fact& right) const;
-  std::string_view basic_name(ir::TypeId type) const;
+  ir::Scalar scalar(ir::TypeId type) const { return ir::scalar_of(program_, type); }
   Fact bounded(ir::TypeId type, std::int64_t number) const;
 
   const ir::Program& program_;
