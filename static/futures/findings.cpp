@@ -5,9 +5,23 @@
 #include <algorithm>
 
 #include "static/fragments/explain.hpp"
-#include "static/futures/replay.hpp"
+#include "static/futures/composition/replay.hpp"
 
 namespace chanwatch::futures {
+
+std::string range_text(const std::string& name, Range range) {
+  return range.low == range.high ? fmt::format("{} = {}", name, range.low)
+                                 : fmt::format("{} in {}..{}", name, range.low, range.high);
+}
+
+std::vector<std::string> parameter_texts(const Spec& spec, const Scope& scope) {
+  std::vector<std::string> texts;
+  texts.reserve(scope.parameters.size());
+  for (std::size_t i = 0; i < scope.parameters.size(); ++i) {
+    texts.push_back(range_text(spec.futures[spec.main].parameters[i].name, scope.parameters[i]));
+  }
+  return texts;
+}
 
 Position Findings::in_file(std::uint32_t line) const {
   const auto owner = std::find_if(spec_.futures.rbegin(), spec_.futures.rend(),
@@ -68,8 +82,8 @@ Finding Findings::of(const Conformance& function) const {
 }
 
 Finding Findings::of(const Scope& scope, const Composition& composition, const checker::Failure& failure) const {
-  const Story story = replay(spec_, scope, composition, failure,
-                             [&](FutureId root, const ActionRef& action) { return sites(root, action)[0]; });
+  const ReplayedRun run = replay(spec_, scope, composition, failure,
+                                 [&](FutureId root, const ActionRef& action) { return sites(root, action)[0]; });
   const auto action_at = [&](const checker::Position& position) {
     return ActionRef{composition.origins[position.tag].future, composition.origins[position.tag].node};
   };
@@ -79,13 +93,13 @@ Finding Findings::of(const Scope& scope, const Composition& composition, const c
 
   Finding finding;
   if (node.op == Op::Assert) {
-    const Position site = story.last_action.value_or(start_of(story.root, action));
+    const Position site = run.last_action ? *run.last_action : start_of(run.root, action);
     finding = fragments::outline(Kind::PropertyViolation, "assert", {{site, first_line(site)}});
     finding.proof = "future";
     finding.goroutines = {failure.goroutine + 1};
-    finding.message = fmt::format("after this, {}{}{}", node.text, story.values.empty() ? "" : ": ", story.values);
-    if (story.last_sender) {
-      finding.related.push_back({"counterpart", *story.last_sender, "what it last received was sent here"});
+    finding.message = fmt::format("after this, {}{}{}", node.text, run.values.empty() ? "" : ": ", run.values);
+    if (run.last_sender) {
+      finding.related.push_back({"counterpart", *run.last_sender, "what it last received was sent here"});
     }
     finding.related.push_back({"expected", in_file(node.line), "asserted here"});
   } else {
@@ -93,37 +107,30 @@ Finding Findings::of(const Scope& scope, const Composition& composition, const c
     finding = fragments::explain(composition.system, failure, [&](const checker::Position& position) {
       const ActionRef at = position.tag == failing_tag ? action : action_at(position);
       const Node& there = spec_.futures[at.future].nodes[at.node];
-      const Position site = sites(story.root, at)[0];
+      const Position site = sites(run.root, at)[0];
       const bool has_one_case = there.cases.size() == 1 || at.way;
       return std::vector<fragments::Place>{
           {site, first_line(site), false, has_one_case ? there.cases[at.way.value_or(0)].subject : there.text}};
     });
-    const std::vector<Position> all = sites(story.root, action);
+    const std::vector<Position> all = sites(run.root, action);
     for (std::size_t i = 1; i < all.size(); ++i) {
       finding.related.push_back({"expected", all[i], "or here, which is the same step of the future"});
     }
-    if (story.unread) {
-      finding.related.push_back({"counterpart", *story.unread, "sent here"});
+    if (run.unread) {
+      finding.related.push_back({"counterpart", *run.unread, "sent here"});
     }
     if (finding.site.file != spec_.path) {
       finding.related.push_back({"expected", in_file(node.line), "its future is here"});
     }
   }
-  finding.trace = story.trace;
+  finding.trace = run.trace;
   if (failure.goroutine != checker::no_goroutine) {
     const bool waits = property_of(failure.kind) != checker::Property::Safety;
-    finding.trace.push_back({failure.goroutine + 1, node.op == Op::Assert ? in_file(node.line) : finding.site,
-                             node.op == Op::Assert ? "fails an assertion"
-                             : waits               ? "waits for ever"
-                                                   : "panics",
-                             waits ? "wait" : "fault"});
+    const Position site = node.op == Op::Assert ? in_file(node.line) : finding.site;
+    const char* const outcome = node.op == Op::Assert ? "fails an assertion" : waits ? "waits for ever" : "panics";
+    finding.trace.push_back({failure.goroutine + 1, site, outcome, waits ? "wait" : "fault"});
   }
-  std::vector<std::string> values;
-  values.reserve(scope.parameters.size());
-  for (std::size_t i = 0; i < scope.parameters.size(); ++i) {
-    values.push_back(fmt::format("{} = {}", spec_.futures[spec_.main].parameters[i].name, scope.parameters[i].low));
-  }
-  finding.assuming = fmt::format("{}", fmt::join(values, ", "));
+  finding.assuming = fmt::format("{}", fmt::join(parameter_texts(spec_, scope), ", "));
   return finding;
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
-#include "static/futures/conformance.hpp"
-#include "static/futures/lower.hpp"
+#include "static/futures/composition/lower.hpp"
+#include "static/futures/conformance/conformance.hpp"
 
 namespace chanwatch::futures {
+
+std::string range_text(const std::string& name, Range range);  // "N = 2" or "N in 1..3".
+std::vector<std::string> parameter_texts(const Spec& spec, const Scope& scope);
 
 // Puts what went wrong on the lines of the Go code. Where there is none, as for a future with no function, it is put
 // on the future's own.

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "static/fragments/ignore.hpp"
+#include "static/go/instructions.hpp"
 
 namespace chanwatch::futures {
 namespace {
@@ -55,7 +56,7 @@ class TieReader {
 
   ir::ValueId root_named(const std::string& name) const {
     for (ir::ValueId id = 0; id < function_.params + function_.captures; ++id) {
-      if (function_.values[id].texts == std::vector{name}) {
+      if (ir::as<ir::Named>(function_.values[id]).name == name) {
         return id;
       }
     }

@@ -8,8 +8,8 @@
 #include "base/error.hpp"
 #include "base/printable.hpp"
 #include "static/fragments/explain.hpp"
+#include "static/futures/composition/influence.hpp"
 #include "static/futures/findings.hpp"
-#include "static/futures/steering.hpp"
 
 namespace chanwatch::futures {
 namespace {
@@ -33,20 +33,6 @@ struct Answer {
     }
   }
 };
-
-std::string range_text(const std::string& name, Range range) {
-  return range.low == range.high ? fmt::format("{} = {}", name, range.low)
-                                 : fmt::format("{} in {}..{}", name, range.low, range.high);
-}
-
-std::vector<std::string> parameter_texts(const Spec& spec, const Scope& scope) {
-  std::vector<std::string> texts;
-  texts.reserve(scope.parameters.size());
-  for (std::size_t i = 0; i < scope.parameters.size(); ++i) {
-    texts.push_back(range_text(spec.futures[spec.main].parameters[i].name, scope.parameters[i]));
-  }
-  return texts;
-}
 
 std::string coverage(const Spec& spec, const Scope& scope) {
   std::vector<std::string> texts = parameter_texts(spec, scope);
@@ -133,7 +119,7 @@ std::string doubt_about_choices(const Spec& spec, const Composition& composition
   for (const checker::StepRef choice : result.repeated_choices) {
     const checker::Position& position = step_at(composition.system, choice).position;
     const Composition::Origin origin = composition.origins[position.tag];
-    if (may_steer(spec, origin.future, origin.node)) {
+    if (may_affect_actions(spec, origin.future, origin.node)) {
       return fmt::format("the choice at {}:{} can be made without end, and the code may always pick the same way",
                          std::filesystem::path(spec.path).filename().string(), position.line);
     }
@@ -162,7 +148,7 @@ class Verifier {
         scope.natural.insert(function.tie->future);
       }
       if (function.verdict == Verdict::Holds && function.premises.open) {
-        scope.open.insert(function.blind_receives.begin(), function.blind_receives.end());
+        scope.open.insert(function.unchecked_receives.begin(), function.unchecked_receives.end());
       }
     }
   }

@@ -2,7 +2,7 @@
 
 #include "report/check_report.hpp"
 #include "static/fragments/settings.hpp"
-#include "static/futures/lower.hpp"
+#include "static/futures/composition/lower.hpp"
 #include "static/go/ir.hpp"
 
 namespace chanwatch::futures {
