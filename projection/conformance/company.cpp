@@ -18,8 +18,8 @@ using role::Operation;
 
 constexpr std::size_t most_roles = 64;
 
-role::Troupe::Roots roots_of(const std::vector<Company::Member>& members) {
-  role::Troupe::Roots roots;
+role::RoleMap::Roots roots_of(const std::vector<Company::Member>& members) {
+  role::RoleMap::Roots roots;
   std::ranges::transform(members, std::back_inserter(roots),
                          [](const auto& member) { return std::vector{member.root}; });
   return roots;
@@ -141,7 +141,7 @@ std::vector<Company::Member> Company::find(role::Operations& operations) {
   const Company all(operations, members);
   RoleSet talking = 0;
   for (const Operation& operation : operations.all()) {
-    talking |= all.matters(operation) ? all.troupe().players_of(operation) : 0;
+    talking |= all.matters(operation) ? all.role_map().roles_of(operation) : 0;
   }
   GoScope names{};
   std::vector<Member> found;
@@ -165,7 +165,7 @@ std::vector<Company::Member> Company::chosen(role::Operations& operations,
     contract.roles.push_back({name});
     cast_role(contract, assignment);
   }
-  const role::Troupe::Roots roots = find_roots(contract, operations);
+  const role::RoleMap::Roots roots = find_roots(contract, operations);
   std::vector<Member> members;
   members.reserve(roots.size());
   for (Role role = 0; role < roots.size(); ++role) {
@@ -175,13 +175,13 @@ std::vector<Company::Member> Company::chosen(role::Operations& operations,
 }
 
 Company::Company(role::Operations& operations, std::vector<Member> members)
-    : operations_(operations), members_(std::move(members)), troupe_(operations, roots_of(members_)) {}
+    : operations_(operations), members_(std::move(members)), role_map_(operations, roots_of(members_)) {}
 
 // A close that no receiver can tell from a message is none.
 bool Company::matters(const Operation& operation) const {
-  const RoleSet own = troupe_.players_of(operation);
+  const RoleSet own = role_map_.roles_of(operation);
   const auto has_peer = [&](Action action) {
-    const RoleSet peers = troupe_.doing(action, operation).roles;
+    const RoleSet peers = role_map_.doing(action, operation).roles;
     return own != 0 && peers != 0 && std::popcount(own | peers) > 1;
   };
   const bool close_is_seen =
@@ -231,7 +231,7 @@ std::string Company::crowd() const {
     if (!matters(operation)) {
       continue;
     }
-    const Member& member = members_[std::countr_zero(troupe_.players_of(operation))];
+    const Member& member = members_[std::countr_zero(role_map_.roles_of(operation))];
     const alias::HeapObject& channel = operations_.analysis().heap().object_at(operation.channels.front());
     if (channel.maker != alias::no_instance && calls.runs_at_most_once(channel.maker, channel.site) &&
         is_started_repeatedly(operations_, calls, member.root)) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "static/role/behaviour.hpp"
-#include "static/role/troupe.hpp"
+#include "static/role/role_map.hpp"
 
 namespace chanwatch::protocol {
 
@@ -27,7 +27,7 @@ class Company {
   Company(role::Operations& operations, std::vector<Member> members);
 
   const std::vector<Member>& members() const { return members_; }
-  const role::Troupe& troupe() const { return troupe_; }
+  const role::RoleMap& role_map() const { return role_map_; }
   bool matters(const role::Operation& operation) const;
   Naming name(const role::Move& move) const;
   bool carries_errors(const role::Operation& operation) const;  // Their types are no labels.
@@ -36,7 +36,7 @@ class Company {
  private:
   role::Operations& operations_;
   std::vector<Member> members_;
-  role::Troupe troupe_;
+  role::RoleMap role_map_;
 };
 
 }  // namespace chanwatch::protocol

@@ -47,7 +47,7 @@ Conformance::Conformance(const Setting& setting, Role role, role::InstanceId roo
       root_(root),
       behaviour_(
           setting.operations, root,
-          {std::bind_front(&Reader::matters, &setting.reader), setting.troupe.roots_but(root), largest_count, true}),
+          {std::bind_front(&Reader::matters, &setting.reader), setting.role_map.roots_but(root), largest_count, true}),
       arrivals_(setting.protocol, role, setting.is_unbuffered) {}
 
 Conformance::Outcome Conformance::search() {
@@ -163,7 +163,7 @@ bool Conformance::check_not_closed(const Move& move, const std::string& what) {
 // A select that does not ask whether a channel is closed takes that for a message, even while another is on its way.
 void Conformance::check_close(const Move& move) {
   for (const role::Operation* reader : setting_.operations.on(move.operation->channels, Action::Receive)) {
-    const RoleSet readers = setting_.troupe.players_of(*reader) & ~only(role_);
+    const RoleSet readers = setting_.role_map.roles_of(*reader) & ~only(role_);
     for (const role::Operation* other : setting_.operations.at(reader->instance, reader->value)) {
       if (readers != 0 && !reader->tests_ok && other != reader && setting_.reader.has_label(*other) &&
           (!setting_.operations.is_unbuffered(*other) || may_yet(contract_, now().state, true, readers))) {
@@ -202,7 +202,7 @@ Reader::Reading Conformance::read(const Move& move) {
 }
 
 void Conformance::expand() {
-  const role::Behaviour::Node& node = behaviour_[now().node];
+  const role::Node& node = behaviour_[now().node];
   for (const Move& move : node.moves) {
     if (move.kind == Kind::Silent || move.kind == Kind::Choice) {
       pass(move);
@@ -267,7 +267,7 @@ void Conformance::send(const Move& move, const Reader::Reading& reading) {
     const bool may_send = std::ranges::any_of(contract_.states[now().state].steps, &Contract::Step::sends);
     return fail(move, may_send ? "label" : "order", "sends " + reading.text);
   }
-  const role::Troupe::Ends ends = setting_.troupe.doing(Action::Receive, operation);
+  const role::RoleMap::Ends ends = setting_.role_map.doing(Action::Receive, operation);
   const RoleSet readers = ends.roles & ~only(role_);
   auto step = std::ranges::find_if(steps, [&](auto* each) { return (readers & only(each->peer)) != 0; });
   if (step == steps.end() && ends.has_others) {

@@ -15,7 +15,7 @@ class Conformance {
     const Protocol& protocol;
     const Contract& contract;
     role::Operations& operations;
-    const role::Troupe& troupe;
+    const role::RoleMap& role_map;
     const Reader& reader;
     role::Origins& origins;
     bool is_unbuffered = false;  // Every channel of the protocol is.
@@ -99,7 +99,7 @@ class Conformance {
   void take(const role::Move& move, const Contract::Step& step);
   void expand();
   void send(const role::Move& move, const Reader::Reading& reading);
-  void receive(const role::Behaviour::Node& node);
+  void receive(const role::Node& node);
   Reader::Reading read(const role::Move& move);
   void broadcast(const role::Move& move, const Contract::Step& first, RoleSet readers);
   void note_use(const role::Move& move, const Contract::Step& step);
@@ -107,9 +107,9 @@ class Conformance {
   bool is_ever_sent(const Contract::Step& receipt) const;
   Steps steps_for(const Labels& labels, bool sends) const;
   Steps allowed_receipts(const role::Move& move);
-  role::Troupe::Ends senders_of(const role::Move& move) const;
-  void look_for_race(const role::Behaviour::Node& node, const role::Move& move);
-  void refuse_receive(const role::Behaviour::Node& node, const Steps& missing);
+  role::RoleMap::Ends senders_of(const role::Move& move) const;
+  void look_for_race(const role::Node& node, const role::Move& move);
+  void refuse_receive(const role::Node& node, const Steps& missing);
   void fail(const role::Move& move, std::string fault, std::string got, Violation excuse = {},
             std::optional<std::uint32_t> state = {});
   Finding finding_for(const role::Move& move, std::string fault, std::string got, std::uint32_t state);

@@ -14,10 +14,10 @@ using Excuse = Conformance::Violation::Excuse;
 
 bool Conformance::is_ever_sent(const Contract::Step& receipt) const {
   return std::ranges::any_of(setting_.reader.sends_of(receipt.label), [&](const role::Operation* send) {
-    const RoleSet senders = setting_.troupe.players_of(*send);
+    const RoleSet senders = setting_.role_map.roles_of(*send);
     return (senders & only(receipt.peer)) != 0 ||
            (senders == 0 && ((contract_.cast() & only(receipt.peer)) == 0 ||
-                             (setting_.troupe.doing(Action::Receive, *send).roles & only(role_)) != 0));
+                             (setting_.role_map.doing(Action::Receive, *send).roles & only(role_)) != 0));
   });
 }
 
@@ -34,9 +34,9 @@ bool Conformance::is_due(const Contract::Step& step) const {
   return !now().ruled_out.contains(step.label);
 }
 
-role::Troupe::Ends Conformance::senders_of(const Move& move) const {
-  role::Troupe::Ends ends =
-      setting_.troupe.doing(move.kind == Kind::Closed ? Action::Close : Action::Send, *move.operation);
+role::RoleMap::Ends Conformance::senders_of(const Move& move) const {
+  role::RoleMap::Ends ends =
+      setting_.role_map.doing(move.kind == Kind::Closed ? Action::Close : Action::Send, *move.operation);
   ends.roles &= ~only(role_);
   return ends;
 }
@@ -45,7 +45,7 @@ role::Troupe::Ends Conformance::senders_of(const Move& move) const {
 Conformance::Steps Conformance::allowed_receipts(const Move& move) {
   Steps steps = receives(move) ? steps_for(read(move).labels, false) : Steps();
   if (!steps.empty()) {
-    const role::Troupe::Ends senders = senders_of(move);
+    const role::RoleMap::Ends senders = senders_of(move);
     std::erase_if(steps, [&](const Contract::Step* step) {
       return senders.roles != 0 && (senders.roles & only(step->peer)) == 0 && !senders.has_others;
     });
@@ -68,7 +68,7 @@ void Conformance::check_senders(const Move& move) {
     const bool may_send_it =
         move.is_guess ? !send->is_reflected && !setting_.operations.flow().is_never_nil({send->instance, send->message})
                       : move.type == ir::none || std::ranges::count(send->types, move.type) != 0;
-    if (may_send_it && setting_.troupe.is_run_by_others(*send) &&
+    if (may_send_it && setting_.role_map.is_run_by_others(*send) &&
         !may_yet(contract_, contract_.roles[role_].start, false, ~contract_.cast())) {
       doubt(move, fmt::format("code that has no role may send it {}, at {}", read(move).text,
                               brief(setting_.operations.position_of(send->instance, send->line))));
@@ -76,7 +76,7 @@ void Conformance::check_senders(const Move& move) {
   }
 }
 
-void Conformance::receive(const role::Behaviour::Node& node) {
+void Conformance::receive(const role::Node& node) {
   // A channel that has been found closed stays so, and has no more to tell.
   for (const Move& move : node.moves) {
     const Labels labels = move.kind == Kind::Closed ? read(move).labels : Labels();
@@ -156,7 +156,7 @@ void Conformance::receive(const role::Behaviour::Node& node) {
 }
 
 // `missing` is empty if the operation can receive nothing that is due.
-void Conformance::refuse_receive(const role::Behaviour::Node& node, const Steps& missing) {
+void Conformance::refuse_receive(const role::Node& node, const Steps& missing) {
   const Move& first = *std::ranges::find_if(node.moves, receives);
   if (!missing.empty()) {
     return fail(first, "label", "cannot receive " + contract_.text_of({missing.front()->label}));
@@ -177,7 +177,7 @@ void Conformance::refuse_receive(const role::Behaviour::Node& node, const Steps&
               : fail(first, "peer", got, {.excuse = Excuse::PeerSendsElsewhere, .peers = only(due.front()->peer)});
 }
 
-void Conformance::look_for_race(const role::Behaviour::Node& node, const Move& move) {
+void Conformance::look_for_race(const role::Node& node, const Move& move) {
   const Labels labels = read(move).labels;
   const RoleSet senders = senders_of(move).roles;
   const auto label = [&](const Exchange& exchange) {

@@ -9,7 +9,7 @@
 
 namespace chanwatch::protocol {
 
-using Origin = role::Origins::Origin;
+using Origin = role::Origin;
 
 Pairing::Pairing(const Conformance::Setting& setting, std::vector<Conformance::Outcome>& outcomes)
     : setting_(setting),
@@ -84,8 +84,8 @@ void Pairing::add_doubts() {
 
 std::vector<Pairing::Play> Pairing::plays_of(Role role) const {
   std::vector<Play> plays;
-  for (const role::InstanceId root : setting_.troupe.roots()[role]) {
-    std::ranges::copy(setting_.origins.plays_of(root), std::back_inserter(plays));
+  for (const role::InstanceId root : setting_.role_map.roots()[role]) {
+    std::ranges::copy(setting_.origins.calls_of(root), std::back_inserter(plays));
   }
   return plays;
 }
@@ -123,20 +123,20 @@ std::set<Origin> Pairing::origins_of(const Couple& couple, Role role, bool only_
 }
 
 // Of all the role's plays that have this channel.
-role::Origins::Runs Pairing::runs_of(const Couple& couple, Role role, const Origin& origin) {
-  role::Origins::Runs all;
+role::Runs Pairing::runs_of(const Couple& couple, Role role, const Origin& origin) {
+  role::Runs all;
   std::size_t plays = 0;
   for (const Play& play : plays_of(role)) {
     Couple other = couple;
     other.plays[role == couple.first ? 0 : 1] = play;
     const bool is_own =
-        origin.is_fresh && (setting_.troupe.players_of(origin.sites.front().instance) & only(role)) != 0;
+        origin.is_fresh && (setting_.role_map.roles_of(origin.sites.front().instance) & only(role)) != 0;
     // What is read from a variable or a list may be any play's channel.
     const auto may_be_it = [&](const Origin& each) {
       return each == origin || (!each.is_single && !origin.is_single && !setting_.origins.is_make(origin));
     };
     if (!is_own && std::ranges::any_of(origins_of(other, role, true), may_be_it)) {
-      const role::Origins::Runs runs = setting_.origins.runs_of(play, origin);
+      const role::Runs runs = setting_.origins.runs_of(play, origin);
       all.is_started = all.is_started || runs.is_started;
       all.is_repeated = ++plays > 1 || runs.is_repeated;
       all.is_concurrent = all.is_concurrent || runs.is_concurrent || (plays > 1 && all.is_started);
@@ -192,7 +192,7 @@ void Pairing::check_channels(const Couple& couple, const Exchange& exchange) {
         }
         const auto is_awaited = [&](const Origin& origin) {
           // What a role reads for itself may be another value each time.
-          const bool is_in_role = !origin.is_single && setting_.troupe.players_of(origin.sites.front().instance) != 0;
+          const bool is_in_role = !origin.is_single && setting_.role_map.roles_of(origin.sites.front().instance) != 0;
           return std::ranges::any_of(cases, [&](const Trace& each) {
             return !each.is_stale && each.origins == std::set{origin} &&
                    (each.is_received == sent.is_received || each.routes == sent.routes) &&
@@ -276,9 +276,9 @@ bool Pairing::is_of_session(const role::Operation& close, const Couple& couple) 
   own.merge(origins_of(couple, couple.second));
   const Trace trace = setting_.origins.trace(close, {}, couple.plays);
   const bool is_by_couple = std::ranges::any_of(couple.plays, [&](const Play& play) {
-    return setting_.operations.called_from(play.root, setting_.troupe.roots_but(play.root)).contains(close.instance);
+    return setting_.operations.called_from(play.root, setting_.role_map.roots_but(play.root)).contains(close.instance);
   });
-  const bool is_by_role = setting_.troupe.players_of(close) != 0;
+  const bool is_by_role = setting_.role_map.roles_of(close) != 0;
   const auto is_make = [&](const Origin& origin) { return setting_.origins.is_make(origin); };
   // These plays may close only their own channels, and other plays only others.
   const auto is_known = [&](const Origin& origin) {
@@ -298,7 +298,7 @@ bool Pairing::is_of_session(const role::Operation& close, const Couple& couple) 
 void Pairing::check_closes(const Couple& couple, const Exchange& exchange, End send) {
   const role::Operation& operation = *send->first.operation;
   for (const role::Operation* close : setting_.operations.on(operation.channels, Action::Close)) {
-    const RoleSet closers = setting_.troupe.players_of(*close);
+    const RoleSet closers = setting_.role_map.roles_of(*close);
     const auto is_early = [&](std::uint32_t state) { return may_yet(contract_, state, false, only(exchange.from)); };
     const role::Site site{close->instance, close->value};
     if (closers == 0 && order_.ends_process(site)) {
@@ -307,7 +307,7 @@ void Pairing::check_closes(const Couple& couple, const Exchange& exchange, End s
     const auto precedes = [&](const Play& play) { return order_.follows(site, play.call); };
     bool is_safe = (closers & ~only(exchange.from) & ~only(exchange.to)) == 0 &&
                    std::ranges::none_of(outcomes_[exchange.to].closes[close], is_early) &&
-                   (!setting_.troupe.is_run_by_others(*close) || std::ranges::any_of(couple.plays, precedes)) &&
+                   (!setting_.role_map.is_run_by_others(*close) || std::ranges::any_of(couple.plays, precedes)) &&
                    is_of_session(*close, couple);
     for (const Trace& trace : traces_of(send, couple, exchange.from)) {
       for (const Origin& origin : trace.origins) {

@@ -16,8 +16,8 @@ class Pairing {
  private:
   static constexpr auto may_cross = "sessions that run at once share a channel, so it may take another's message";
 
-  using Play = role::Origins::Play;
-  using Trace = role::Origins::Trace;
+  using Play = role::RoleCall;
+  using Trace = role::Trace;
   using End = const std::pair<const Conformance::Access, Conformance::Use>*;
   // The code that takes each half of one message of the protocol.
   struct Exchange {
@@ -39,8 +39,8 @@ class Pairing {
 
   std::vector<Play> plays_of(Role role) const;
   std::vector<Trace> traces_of(End end, const Couple& couple, Role role);
-  std::set<role::Origins::Origin> origins_of(const Couple& couple, Role role, bool only_given = false);
-  role::Origins::Runs runs_of(const Couple& couple, Role role, const role::Origins::Origin& origin);
+  std::set<role::Origin> origins_of(const Couple& couple, Role role, bool only_given = false);
+  role::Runs runs_of(const Couple& couple, Role role, const role::Origin& origin);
   void check_roles(Role first, Role second);
   void check_channels(const Couple& couple, const Exchange& exchange);
   void check_sharing(const Couple& couple, const Exchange& exchange);

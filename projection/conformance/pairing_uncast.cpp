@@ -7,7 +7,7 @@
 
 namespace chanwatch::protocol {
 
-using Origin = role::Origins::Origin;
+using Origin = role::Origin;
 using role::Operation;
 
 namespace {
@@ -49,7 +49,7 @@ void Pairing::check_uncast(Role role, const Play& play) {
         bool is_shared = false;
         for (const Origin& origin : trace.is_received ? std::set<Origin>() : trace.origins) {
           is_shared = is_shared || setting_.origins.runs_of(play, origin).is_concurrent;
-          if (setting_.troupe.players_of(origin.sites.front().instance) == 0 &&
+          if (setting_.role_map.roles_of(origin.sites.front().instance) == 0 &&
               has_other_sessions(setting_.operations, operation)) {
             sources[peer].insert(origin.sites.front());
           }
@@ -81,11 +81,11 @@ bool Pairing::may_be_closed(const Operation& send, const Trace& trace, Role role
   const auto is_reused = [&](const Origin& origin) { return setting_.origins.runs_of(play, origin).is_repeated; };
   return std::ranges::any_of(setting_.operations.on(send.channels, Action::Close), [&](const Operation* close) {
     const role::Site site{close->instance, close->value};
-    if (setting_.troupe.players_of(*close) == 0 && order_.ends_process(site)) {
+    if (setting_.role_map.roles_of(*close) == 0 && order_.ends_process(site)) {
       return false;
     }
-    return close->is_reflected || (setting_.troupe.players_of(*close) & ~only(role)) != 0 ||
-           (setting_.troupe.is_run_by_others(*close) && !order_.follows(site, play.call)) ||
+    return close->is_reflected || (setting_.role_map.roles_of(*close) & ~only(role)) != 0 ||
+           (setting_.role_map.is_run_by_others(*close) && !order_.follows(site, play.call)) ||
            setting_.origins.trace(*close, {}, {play}).origins != trace.origins ||
            (!trace.is_received && std::ranges::any_of(trace.origins, is_reused));
   });

@@ -30,10 +30,9 @@ class Weaver {
     Moment start;
     for (const Company::Member& member : company.members()) {
       graph_.protocol.roles.push_back(member.name);
-      behaviours_.emplace_back(
-          operations, member.root,
-          role::Behaviour::Interest{std::bind_front(&Company::matters, &company),
-                                    company.troupe().roots_but(member.root), weaving.largest_count});
+      behaviours_.emplace_back(operations, member.root,
+                               role::Interest{std::bind_front(&Company::matters, &company),
+                                              company.role_map().roots_but(member.root), weaving.largest_count});
       start.push_back(settled(start.size(), {0}));
     }
     number_of(std::move(start));
@@ -82,7 +81,7 @@ class Weaver {
       work.pop_back();
       for (const Move& move : behaviours_[role][node].moves) {
         const bool is_unseen =
-            move.kind == Kind::Closed && company_.troupe().doing(Action::Close, *move.operation).roles == 0;
+            move.kind == Kind::Closed && company_.role_map().doing(Action::Close, *move.operation).roles == 0;
         if (move.kind == Kind::Unknown) {
           object(fmt::format("{} cannot be followed past {}, as {}", name(role), where(move), move.note));
         } else if (move.kind != Kind::Silent && move.kind != Kind::Choice && !is_unseen) {
@@ -140,7 +139,7 @@ class Weaver {
       if (!sends(*move) || (move->is_guess && !company_.carries_errors(*move->operation))) {
         continue;
       }
-      const RoleSet readers = company_.troupe().doing(Action::Receive, *move->operation).roles & ~only(role);
+      const RoleSet readers = company_.role_map().doing(Action::Receive, *move->operation).roles & ~only(role);
       if (std::popcount(readers) > 1) {
         object(fmt::format("what {} sends at {} may go to any of several roles", name(role), where(*move)));
       }

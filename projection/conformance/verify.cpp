@@ -43,7 +43,7 @@ std::vector<role::InstanceId> calls_of(const std::string& function, role::Operat
 Conformance::Outcome check_role(Conformance::Setting setting, Role role, std::size_t most_states,
                                 std::deque<Conformance>& searches) {
   Conformance::Outcome all;
-  for (const role::InstanceId root : setting.troupe.roots()[role]) {
+  for (const role::InstanceId root : setting.role_map.roots()[role]) {
     setting.most_states = std::min(most_states, most_counting_states);
     Conformance::Outcome one = searches.emplace_back(setting, role, root, largest_count).search();
     if (!one.is_complete && searches.back().confirmed(one.violations).empty()) {
@@ -88,8 +88,8 @@ void doubt_roles_with_stand_ins(const Conformance::Setting& setting, std::vector
         continue;
       }
       for (const role::Operation* send : setting.reader.sends_of(step.label)) {
-        if (setting.troupe.is_run_by_others(*send) &&
-            (setting.troupe.doing(Action::Receive, *send).roles & only(step.peer)) != 0) {
+        if (setting.role_map.is_run_by_others(*send) &&
+            (setting.role_map.doing(Action::Receive, *send).roles & only(step.peer)) != 0) {
           Conformance::Outcome& outcome = outcomes[state.role];
           if (outcome.doubt.empty()) {
             outcome.doubt = fmt::format("at {}, code that has no role sends its {}",
@@ -141,13 +141,13 @@ void drop_what_follows_from_others(const Contract& contract, std::vector<Conform
   }
 }
 
-CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, role::Operations& operations,
-                          const role::Troupe& troupe, const Reader& reader, std::size_t most_states) {
+CheckReport verify_role_map(const Protocol& protocol, const Contract& contract, role::Operations& operations,
+                            const role::RoleMap& role_map, const Reader& reader, std::size_t most_states) {
   const bool is_unbuffered = std::ranges::all_of(operations.all(), [&](const role::Operation& operation) {
     return !reader.has_label(operation) || (operation.action != Action::Close && operations.is_unbuffered(operation));
   });
-  role::Origins origins(operations, troupe, std::bind_front(&Reader::has_label, &reader));
-  const Conformance::Setting setting{protocol, contract, operations, troupe, reader, origins, is_unbuffered};
+  role::Origins origins(operations, role_map, std::bind_front(&Reader::has_label, &reader));
+  const Conformance::Setting setting{protocol, contract, operations, role_map, reader, origins, is_unbuffered};
   std::deque<Conformance> searches;
   std::vector<Conformance::Outcome> outcomes;
   outcomes.reserve(contract.roles.size());
@@ -193,8 +193,8 @@ CheckReport verify_troupe(const Protocol& protocol, const Contract& contract, ro
 
 }  // namespace
 
-role::Troupe::Roots find_roots(const Contract& contract, role::Operations& operations) {
-  role::Troupe::Roots roots(contract.roles.size());
+role::RoleMap::Roots find_roots(const Contract& contract, role::Operations& operations) {
+  role::RoleMap::Roots roots(contract.roles.size());
   for (Role role = 0; role < roots.size(); ++role) {
     if (const std::string& function = contract.roles[role].function; !function.empty()) {
       roots[role] = calls_of(function, operations);
@@ -211,9 +211,9 @@ CheckReport verify(const Protocol& protocol, const Contract& contract, role::Ope
                    std::size_t most_states) {
   refuse_unused_names(contract, operations);
   const Reader reader(contract, operations);
-  role::Troupe::Roots best_roots = find_roots(contract, operations);
-  const auto with = [&](const role::Troupe::Roots& roots) {
-    return verify_troupe(protocol, contract, operations, role::Troupe(operations, roots), reader, most_states);
+  role::RoleMap::Roots best_roots = find_roots(contract, operations);
+  const auto with = [&](const role::RoleMap::Roots& roots) {
+    return verify_role_map(protocol, contract, operations, role::RoleMap(operations, roots), reader, most_states);
   };
   const auto badness = [](const CheckReport& report) {
     return std::pair(report.summary.failed, report.summary.unknown);
@@ -229,10 +229,10 @@ CheckReport verify(const Protocol& protocol, const Contract& contract, role::Ope
     if (sharing.size() < 2 || sharing.size() > most_permuted || sharing.front() != first) {
       continue;
     }
-    const role::Troupe::Roots given = best_roots;
+    const role::RoleMap::Roots given = best_roots;
     for (std::vector<Role> order = sharing;
          best.summary.failed + best.summary.unknown > 0 && std::ranges::next_permutation(order).found;) {
-      role::Troupe::Roots roots = given;
+      role::RoleMap::Roots roots = given;
       for (std::size_t index = 0; index < order.size(); ++index) {
         roots[sharing[index]] = given[order[index]];
       }

@@ -98,8 +98,8 @@ Synthesis synthesise(role::Operations& operations, const std::string& name, cons
       members.size() < whole.graph.protocol.roles.size()) {
     const Company rest(operations, members);
     const bool only_hears = std::ranges::none_of(operations.all(), [&](const role::Operation& operation) {
-      return operation.action == Action::Receive && rest.troupe().players_of(operation) != 0 &&
-             rest.troupe().doing(Action::Send, operation).has_others;
+      return operation.action == Action::Receive && rest.role_map().roles_of(operation) != 0 &&
+             rest.role_map().doing(Action::Send, operation).has_others;
     });
     if (Synthesis part = best_of(operations, rest, name, most_states); only_hears && !part.scribble.empty()) {
       part.scribble.insert(0, "// main.main is left out: " + printable(whole.graph.obstacle) + ".\n");

@@ -8,9 +8,6 @@ namespace chanwatch::role {
 // start. It has every run that the function has, up to a panic that nothing can recover.
 class Behaviour {
  public:
-  using Interest = role::Interest;
-  using Node = role::Node;
-
   Behaviour(Operations& operations, InstanceId root, Interest interest);
   Behaviour(const Behaviour&) = delete;
   Behaviour& operator=(const Behaviour&) = delete;

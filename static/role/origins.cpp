@@ -2,19 +2,20 @@
 
 namespace chanwatch::role {
 
-std::vector<Play> Origins::plays_of(InstanceId root) const {
-  std::vector<Play> plays;
+std::vector<RoleCall> Origins::calls_of(InstanceId root) const {
+  std::vector<RoleCall> role_calls;
   for (const Site call : context_.operations.flow().callers_of(root)) {
-    if (!context_.troupe.below(root).contains(call.instance) ||
+    if (!context_.role_map.below(root).contains(call.instance) ||
         context_.operations.mode_of(call.instance, call.value) == ir::CallMode::Go) {
-      plays.push_back({root, call});
+      role_calls.push_back({root, call});
     }
   }
-  return plays;
+  return role_calls;
 }
 
-Trace Origins::trace(const Operation& operation, const std::vector<Site>& calls, const std::vector<Play>& plays) {
-  return OriginSearch(context_, counter_, plays).trace(operation, calls);
+Trace Origins::trace(const Operation& operation, const std::vector<Site>& calls,
+                     const std::vector<RoleCall>& role_calls) {
+  return OriginSearch(context_, counter_, role_calls).trace(operation, calls);
 }
 
 }  // namespace chanwatch::role

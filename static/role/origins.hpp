@@ -8,20 +8,15 @@ namespace chanwatch::role {
 // have it from one run of one instruction, by ways that cannot mix one run's value with another's.
 class Origins {
  public:
-  using Origin = role::Origin;
-  using Play = role::Play;
-  using Runs = role::Runs;
-  using Trace = role::Trace;
-
-  Origins(Operations& operations, const Troupe& troupe, std::function<bool(const Operation&)> is_message)
-      : context_{operations, troupe, std::move(is_message)}, counter_(context_) {}
+  Origins(Operations& operations, const RoleMap& role_map, std::function<bool(const Operation&)> is_message)
+      : context_{operations, role_map, std::move(is_message)}, counter_(context_) {}
   Origins(const Origins&) = delete;
   Origins& operator=(const Origins&) = delete;
 
-  std::vector<Play> plays_of(InstanceId root) const;
-  // `calls` lead from a root to the operation. Of the roles of `plays`, only those plays are in the session.
-  Trace trace(const Operation& operation, const std::vector<Site>& calls, const std::vector<Play>& plays);
-  Runs runs_of(const Play& play, const Origin& origin) { return counter_.runs_of(play, origin); }
+  std::vector<RoleCall> calls_of(InstanceId root) const;
+  // `calls` lead from a root to the operation. Of the roles of `role_calls`, only those role calls are in the session.
+  Trace trace(const Operation& operation, const std::vector<Site>& calls, const std::vector<RoleCall>& role_calls);
+  Runs runs_of(const RoleCall& role_call, const Origin& origin) { return counter_.runs_of(role_call, origin); }
   bool is_single(Channel channel) { return counter_.is_single(channel); }
   bool is_make(const Origin& origin) const { return counter_.is_make(origin); }
 

@@ -28,20 +28,20 @@ struct Origin {
 };
 
 // One call of a role's function, which is that role in one session.
-struct Play {
+struct RoleCall {
   InstanceId root = 0;
   Site call;
 
-  auto operator<=>(const Play&) const = default;
+  auto operator<=>(const RoleCall&) const = default;
 };
 
 // Where the channel of an operation comes from.
 struct Trace {
   std::set<Origin> origins;
-  // Of those that are made outside the plays. Channels that come by different routes may be from different runs.
+  // Of those that are made outside the role calls. Channels that come by different routes may be from different runs.
   std::set<std::vector<Site>> routes;
   bool is_received = false;  // In a message of the session.
-  bool is_given = false;     // By the play's caller.
+  bool is_given = false;     // By the role call's caller.
   bool is_stale = false;     // It may be from an earlier round of a loop, or from outside the session.
 };
 

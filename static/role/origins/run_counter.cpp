@@ -12,16 +12,16 @@ bool RunCounter::is_single(Channel channel) {
          calls_.runs_at_most_once(object.maker, object.site);
 }
 
-Runs RunCounter::runs_of(const Play& play, const Origin& origin) {
+Runs RunCounter::runs_of(const RoleCall& role_call, const Origin& origin) {
   Runs runs;
-  if (!origin.is_fresh || !context_.troupe.below(play.root).contains(origin.sites.front().instance)) {
+  if (!origin.is_fresh || !context_.role_map.below(role_call.root).contains(origin.sites.front().instance)) {
     std::set<Site> seen;
     const Site limit = origin.is_fresh ? origin.sites.front() : Site{};
-    const std::vector<Site>& listings = flow_.listings_of(play.root);
-    if (listings.size() == 1 && is_once_for_each_listed(play.call, listings.front(), limit)) {
+    const std::vector<Site>& listings = flow_.listings_of(role_call.root);
+    if (listings.size() == 1 && is_once_for_each_listed(role_call.call, listings.front(), limit)) {
       count_runs(listings.front(), limit, false, true, runs, seen);
     } else {
-      count_runs(play.call, limit, false, false, runs, seen);
+      count_runs(role_call.call, limit, false, false, runs, seen);
     }
   }
   return runs;

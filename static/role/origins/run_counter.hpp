@@ -5,14 +5,14 @@
 
 namespace chanwatch::role {
 
-// How often an instruction runs for each run of another, and so how many plays of a role may have one channel.
+// How often an instruction runs for each run of another, and so how many calls of a role may have one channel.
 class RunCounter {
  public:
   using Found = OriginSearch::Found;
 
   explicit RunCounter(SearchContext& context) : context_(context), calls_(operations_.analysis()) {}
 
-  Runs runs_of(const Play& play, const Origin& origin);  // For each run of the origin.
+  Runs runs_of(const RoleCall& role_call, const Origin& origin);  // For each run of the origin.
   bool is_single(Channel channel);
   bool is_make(const Origin& origin) const { return flow_[origin.sites.back()].op == ir::Op::MakeChan; }
   bool is_once_for_each(Site site, Site limit);

@@ -79,19 +79,19 @@ Site first_equal(const Flow& flow, Site load) {
 }  // namespace
 
 bool OriginSearch::is_in_role(const Query& query) const {
-  return troupe_.players_of((query.calls.empty() ? query.site : query.calls.front()).instance) != 0;
+  return role_map_.roles_of((query.calls.empty() ? query.site : query.calls.front()).instance) != 0;
 }
 
-bool OriginSearch::is_of_other_play(InstanceId instance) const {
+bool OriginSearch::is_of_other_session(InstanceId instance) const {
   std::uint64_t roles = 0;
-  for (const Play& play : plays_) {
-    if (troupe_.below(play.root).contains(instance)) {
+  for (const RoleCall& role_call : role_calls_) {
+    if (role_map_.below(role_call.root).contains(instance)) {
       return false;
     }
-    roles |= troupe_.players_of(play.root);
+    roles |= role_map_.roles_of(role_call.root);
   }
-  const std::uint64_t players = troupe_.players_of(instance);
-  return players != 0 && (players & ~roles) == 0;
+  const std::uint64_t runners = role_map_.roles_of(instance);
+  return runners != 0 && (runners & ~roles) == 0;
 }
 
 Trace OriginSearch::trace(const Operation& operation, const std::vector<Site>& calls) {
@@ -100,10 +100,10 @@ Trace OriginSearch::trace(const Operation& operation, const std::vector<Site>& c
   const Found found = resolve({{operation.instance, operation.channel}, {}, calls, calls.size()});
   Trace trace = trace_;
   for (Origin origin : found) {
-    const auto makes_it = [&](const Play& play) {
-      return troupe_.below(play.root).contains(origin.sites.front().instance);
+    const auto makes_it = [&](const RoleCall& role_call) {
+      return role_map_.below(role_call.root).contains(origin.sites.front().instance);
     };
-    if (!origin.is_single && std::ranges::none_of(plays_, makes_it)) {
+    if (!origin.is_single && std::ranges::none_of(role_calls_, makes_it)) {
       trace.routes.insert(origin.route);
     }
     origin.route.clear();
@@ -119,9 +119,10 @@ Trace OriginSearch::trace(const Operation& operation, const std::vector<Site>& c
   }
   // A peer that makes a channel for each message waits on the last one.
   for (const Origin& origin : trace.origins) {
-    for (const Play& play : plays_) {
-      if (is_superseded_ && !origin.is_single && troupe_.below(play.root).contains(origin.sites.front().instance)) {
-        trace.is_stale = trace.is_stale || !counter_.is_once_for_each(origin.sites.front(), {play.root});
+    for (const RoleCall& role_call : role_calls_) {
+      if (is_superseded_ && !origin.is_single &&
+          role_map_.below(role_call.root).contains(origin.sites.front().instance)) {
+        trace.is_stale = trace.is_stale || !counter_.is_once_for_each(origin.sites.front(), {role_call.root});
       }
     }
   }
@@ -299,15 +300,16 @@ OriginSearch::Found OriginSearch::from_variable(const Query& query) {
 OriginSearch::Found OriginSearch::from_callers(const Query& query) {
   const InstanceId instance = query.site.instance;
   const std::vector<Site>& callers = flow_.callers_of(instance);
-  const auto play = std::ranges::find(plays_, instance, &Play::root);
+  const auto role_call = std::ranges::find(role_calls_, instance, &RoleCall::root);
   const bool is_on_stack = !query.calls.empty() && std::ranges::binary_search(callers, query.calls.back());
   Found found;
   std::size_t ways = 0;
   bool is_fresh = true;
   for (const Site call : callers) {
-    const bool recurs = troupe_.players_of(instance) != 0 && troupe_.below(instance).contains(call.instance);
+    const bool recurs = role_map_.roles_of(instance) != 0 && role_map_.below(instance).contains(call.instance);
     const bool returns = is_on_stack && call == query.calls.back();
-    const bool is_of_session = play != plays_.end() ? call == play->call : !is_of_other_play(call.instance);
+    const bool is_of_session =
+        role_call != role_calls_.end() ? call == role_call->call : !is_of_other_session(call.instance);
     if (!returns && !recurs && (is_on_stack || !is_of_session)) {
       continue;
     }
@@ -324,7 +326,7 @@ OriginSearch::Found OriginSearch::from_callers(const Query& query) {
     }
     next.calls.resize(next.calls.size() - (returns ? 1 : 0));
     next.given = std::min(next.given, next.calls.size());
-    trace_.is_given = trace_.is_given || play != plays_.end();
+    trace_.is_given = trace_.is_given || role_call != role_calls_.end();
     Found given = resolve(next);
     const auto is_outdated = [&](const Origin& each) { return may_run_after(instance, each); };
     if (!returns && !recurs && std::ranges::any_of(given, is_outdated)) {
@@ -371,19 +373,19 @@ OriginSearch::Found OriginSearch::from_senders(const Query& query) {
     index = flow_[query.site].op == Op::Select ? path.back().number - 2 : 0;
     path.pop_back();
   }
-  const bool is_played = is_in_role(query);
-  if (index >= receipts.size() || receipts[index]->is_open || (is_played && !context_.is_message(*receipts[index]))) {
+  const bool is_by_role = is_in_role(query);
+  if (index >= receipts.size() || receipts[index]->is_open || (is_by_role && !context_.is_message(*receipts[index]))) {
     return stop(query);
   }
   producers_.insert(query.calls.begin(), query.calls.end());
   producers_.insert(query.site);
-  trace_.is_received = trace_.is_received || is_played;
+  trace_.is_received = trace_.is_received || is_by_role;
   const Site here = query.given < query.calls.size() ? query.calls[query.given] : query.site;
   if (const auto use = std::ranges::find(use_, here.instance, &Site::instance); use != use_.end()) {
     const ir::Function& function = flow_.function_of(here.instance);
     for (const Operation* other : operations_.on(receipts[index]->channels, Action::Receive)) {
       for (ir::ValueId id = 0; id < std::ssize(function.values); ++id) {
-        const auto has_it = [&](InstanceId callee) { return troupe_.below(callee).contains(other->instance); };
+        const auto has_it = [&](InstanceId callee) { return role_map_.below(callee).contains(other->instance); };
         const bool receives = function.values[id].is_call()
                                   ? std::ranges::any_of(flow_.targets_of({here.instance, id}).callees, has_it)
                                   : other->instance == here.instance && other->value == id;
@@ -397,13 +399,13 @@ OriginSearch::Found OriginSearch::from_senders(const Query& query) {
     if (send->is_reflected) {
       return stop(query);
     }
-    if (!is_of_other_play(send->instance)) {
+    if (!is_of_other_session(send->instance)) {
       found.merge(resolve({{send->instance, send->message}, path}));
     }
   }
   std::vector<Site> receipt = query.calls;
   receipt.push_back(query.site);
-  return joined(query, is_played ? std::move(found) : by_way_of(found, receipt), false);
+  return joined(query, is_by_role ? std::move(found) : by_way_of(found, receipt), false);
 }
 
 }  // namespace chanwatch::role

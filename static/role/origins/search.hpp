@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "static/role/origins/origin.hpp"
-#include "static/role/troupe.hpp"
+#include "static/role/role_map.hpp"
 
 namespace chanwatch::role {
 
@@ -12,7 +12,7 @@ class RunCounter;
 // What all searches share.
 struct SearchContext {
   Operations& operations;
-  const Troupe& troupe;
+  const RoleMap& role_map;
   std::function<bool(const Operation&)> is_message;
   std::map<InstanceId, std::set<InstanceId>> above{};  // All that may call or start each instance, once asked for.
 };
@@ -30,8 +30,8 @@ class OriginSearch {
   };
   using Found = std::set<Origin>;
 
-  OriginSearch(SearchContext& context, RunCounter& counter, std::vector<Play> plays = {})
-      : context_(context), counter_(counter), plays_(std::move(plays)) {}
+  OriginSearch(SearchContext& context, RunCounter& counter, std::vector<RoleCall> role_calls = {})
+      : context_(context), counter_(counter), role_calls_(std::move(role_calls)) {}
 
   Trace trace(const Operation& operation, const std::vector<Site>& calls);
   Found resolve(const Query& query);
@@ -49,14 +49,14 @@ class OriginSearch {
   bool is_called_where_made(InstanceId closure);
   bool may_run_after(InstanceId instance, const Origin& origin);
   bool is_in_role(const Query& query) const;
-  bool is_of_other_play(InstanceId instance) const;
+  bool is_of_other_session(InstanceId instance) const;
 
   SearchContext& context_;
   Operations& operations_ = context_.operations;
   Flow& flow_ = operations_.flow();
-  const Troupe& troupe_ = context_.troupe;
+  const RoleMap& role_map_ = context_.role_map;
   RunCounter& counter_;
-  std::vector<Play> plays_;
+  std::vector<RoleCall> role_calls_;
   std::vector<Site> use_;  // The calls, and then the operation.
   std::map<Query, Found> known_;
   std::set<Site> rounds_;       // Phis and parameters that have carried it into another round.

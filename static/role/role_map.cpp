@@ -1,12 +1,12 @@
-#include "static/role/troupe.hpp"
+#include "static/role/role_map.hpp"
 
 namespace chanwatch::role {
 
-Troupe::Troupe(Operations& operations, Roots roots) : operations_(operations), roots_(std::move(roots)) {
+RoleMap::RoleMap(Operations& operations, Roots roots) : operations_(operations), roots_(std::move(roots)) {
   for (std::size_t role = 0; role < roots_.size(); ++role) {
     for (const InstanceId root : roots_[role]) {
       for (const InstanceId instance : below(root)) {
-        players_[instance] |= std::uint64_t{1} << role;
+        roles_[instance] |= std::uint64_t{1} << role;
       }
     }
   }
@@ -21,7 +21,7 @@ Troupe::Troupe(Operations& operations, Roots roots) : operations_(operations), r
   }
 }
 
-std::set<InstanceId> Troupe::roots_but(InstanceId root) const {
+std::set<InstanceId> RoleMap::roots_but(InstanceId root) const {
   std::set<InstanceId> others;
   for (const std::vector<InstanceId>& each : roots_) {
     others.insert(each.begin(), each.end());
@@ -30,7 +30,7 @@ std::set<InstanceId> Troupe::roots_but(InstanceId root) const {
   return others;
 }
 
-const std::set<InstanceId>& Troupe::below(InstanceId instance) const {
+const std::set<InstanceId>& RoleMap::below(InstanceId instance) const {
   const auto [known, added] = below_.try_emplace(instance);
   if (added) {
     known->second = operations_.called_from(instance, roots_but(instance));
@@ -38,15 +38,15 @@ const std::set<InstanceId>& Troupe::below(InstanceId instance) const {
   return known->second;
 }
 
-std::uint64_t Troupe::players_of(InstanceId instance) const {
-  const auto found = players_.find(instance);
-  return found == players_.end() ? 0 : found->second;
+std::uint64_t RoleMap::roles_of(InstanceId instance) const {
+  const auto found = roles_.find(instance);
+  return found == roles_.end() ? 0 : found->second;
 }
 
-Troupe::Ends Troupe::doing(Action action, const Operation& on_channel_of) const {
+RoleMap::Ends RoleMap::doing(Action action, const Operation& on_channel_of) const {
   Ends ends{.has_others = on_channel_of.is_open};
   for (const Operation* each : operations_.on(on_channel_of.channels, action)) {
-    ends.roles |= players_of(*each);
+    ends.roles |= roles_of(*each);
     ends.has_others = ends.has_others || is_run_by_others(*each);
   }
   return ends;
