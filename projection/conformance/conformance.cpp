@@ -48,7 +48,7 @@ class SendRules {
       const bool may_send = std::ranges::any_of(contract_.states[search_.now().state].steps, &Contract::Step::sends);
       return search_.fail(move, may_send ? "label" : "order", "sends " + reading.text);
     }
-    const role::Troupe::Ends ends = setting_.bindings.doing(Action::Receive, operation);
+    const role::RoleMap::Ends ends = setting_.role_map.doing(Action::Receive, operation);
     const RoleSet readers = ends.roles & ~only(role_);
     auto step = std::ranges::find_if(steps, [&](auto* each) { return (readers & only(each->peer)) != 0; });
     if (step == steps.end() && ends.has_others) {
@@ -102,7 +102,7 @@ class SendRules {
   // A select that does not ask whether a channel is closed takes that for a message, even while another is on its way.
   void check_close(const Move& move) {
     for (const role::Operation* reader : setting_.operations.on(move.operation->channels, Action::Receive)) {
-      const RoleSet readers = setting_.bindings.players_of(*reader) & ~only(role_);
+      const RoleSet readers = setting_.role_map.roles_of(*reader) & ~only(role_);
       for (const role::Operation* other : setting_.operations.at(reader->instance, reader->value)) {
         if (readers != 0 && !reader->tests_ok && other != reader && setting_.labeller.has_label(*other) &&
             (!setting_.operations.is_unbuffered(*other) || may_yet(contract_, search_.now().state, true, readers))) {
@@ -136,7 +136,7 @@ class SendRules {
   Role role_ = search_.own_role();
 };
 
-void expand(RoleSearch& search, ReceiveRules& receive_rules, const role::Behaviour::Node& node) {
+void expand(RoleSearch& search, ReceiveRules& receive_rules, const role::Node& node) {
   for (const Move& move : node.moves) {
     if (move.kind == Move::Kind::Silent || move.kind == Move::Kind::Choice) {
       search.pass(move);
@@ -167,7 +167,7 @@ void expand(RoleSearch& search, ReceiveRules& receive_rules, const role::Behavio
 
 RoleSearch::Outcome check_conformance(RoleSearch& search) {
   ReceiveRules receive_rules(search);
-  return search.run([&](const role::Behaviour::Node& node) { expand(search, receive_rules, node); });
+  return search.run([&](const role::Node& node) { expand(search, receive_rules, node); });
 }
 
 }  // namespace chanwatch::protocol

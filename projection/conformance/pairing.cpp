@@ -10,7 +10,7 @@
 
 namespace chanwatch::protocol {
 
-using Origin = role::Origins::Origin;
+using Origin = role::Origin;
 
 Pairing::Pairing(const RoleSearch::Setting& setting, std::vector<RoleSearch::Outcome>& outcomes)
     : setting_(setting),
@@ -75,17 +75,16 @@ void Pairing::add_doubts() {
   }
   check_rings();
   for (Role role = 0; role < outcomes_.size(); ++role) {
-    for (const RoleInstance& instance :
-         outcomes_[role].violations.empty() ? instances_of(role) : std::vector<RoleInstance>()) {
+    for (const RoleCall& instance : outcomes_[role].violations.empty() ? instances_of(role) : std::vector<RoleCall>()) {
       check_unbound_peers(role, instance);
     }
   }
 }
 
-std::vector<RoleInstance> Pairing::instances_of(Role role) const {
-  std::vector<RoleInstance> instances;
-  for (const role::InstanceId root : setting_.bindings.roots()[role]) {
-    std::ranges::copy(setting_.origins.plays_of(root), std::back_inserter(instances));
+std::vector<RoleCall> Pairing::instances_of(Role role) const {
+  std::vector<RoleCall> instances;
+  for (const role::InstanceId root : setting_.role_map.roots()[role]) {
+    std::ranges::copy(setting_.origins.calls_of(root), std::back_inserter(instances));
   }
   return instances;
 }
@@ -123,20 +122,20 @@ std::set<Origin> Pairing::origins_of(const InstancePair& pair, Role role, bool o
 }
 
 // Of all the role's instances that have this channel.
-role::Origins::Runs Pairing::runs_of(const InstancePair& pair, Role role, const Origin& origin) {
-  role::Origins::Runs all;
+role::Runs Pairing::runs_of(const InstancePair& pair, Role role, const Origin& origin) {
+  role::Runs all;
   std::size_t instances = 0;
-  for (const RoleInstance& instance : instances_of(role)) {
+  for (const RoleCall& instance : instances_of(role)) {
     InstancePair other = pair;
     other.instances[role == pair.first ? 0 : 1] = instance;
     const bool is_own =
-        origin.is_fresh && (setting_.bindings.players_of(origin.sites.front().instance) & only(role)) != 0;
+        origin.is_fresh && (setting_.role_map.roles_of(origin.sites.front().instance) & only(role)) != 0;
     // What is read from a variable or a list may be any instance's channel.
     const auto may_be_it = [&](const Origin& each) {
       return each == origin || (!each.is_single && !origin.is_single && !setting_.origins.is_make(origin));
     };
     if (!is_own && std::ranges::any_of(origins_of(other, role, true), may_be_it)) {
-      const role::Origins::Runs runs = setting_.origins.runs_of(instance, origin);
+      const role::Runs runs = setting_.origins.runs_of(instance, origin);
       all.is_started = all.is_started || runs.is_started;
       all.is_repeated = ++instances > 1 || runs.is_repeated;
       all.is_concurrent = all.is_concurrent || runs.is_concurrent || (instances > 1 && all.is_started);
@@ -147,9 +146,9 @@ role::Origins::Runs Pairing::runs_of(const InstancePair& pair, Role role, const 
 
 // Two instances that have one channel in common are in one session, and must agree on every other.
 void Pairing::check_roles(Role first, Role second) {
-  std::set<std::pair<Role, RoleInstance>> paired;
-  for (const RoleInstance& one : instances_of(first)) {
-    for (const RoleInstance& other : instances_of(second)) {
+  std::set<std::pair<Role, RoleCall>> paired;
+  for (const RoleCall& one : instances_of(first)) {
+    for (const RoleCall& other : instances_of(second)) {
       const InstancePair pair{first, second, {one, other}};
       const std::set<Origin> own = origins_of(pair, first, true);
       const std::set<Origin> others = origins_of(pair, second, true);
@@ -172,9 +171,9 @@ void Pairing::check_roles(Role first, Role second) {
     if (!InstancePair{first, second}.has(exchange)) {
       continue;
     }
-    for (const RoleInstance& sender : instances_of(exchange.from)) {
-      for (const RoleInstance& receiver :
-           paired.contains({exchange.from, sender}) ? std::vector<RoleInstance>() : instances_of(exchange.to)) {
+    for (const RoleCall& sender : instances_of(exchange.from)) {
+      for (const RoleCall& receiver :
+           paired.contains({exchange.from, sender}) ? std::vector<RoleCall>() : instances_of(exchange.to)) {
         check_channels({exchange.from, exchange.to, {sender, receiver}}, exchange);
       }
     }
@@ -192,7 +191,7 @@ void Pairing::check_channels(const InstancePair& pair, const Exchange& exchange)
         }
         const auto is_awaited = [&](const Origin& origin) {
           // What a role reads for itself may be another value each time.
-          const bool is_in_role = !origin.is_single && setting_.bindings.players_of(origin.sites.front().instance) != 0;
+          const bool is_in_role = !origin.is_single && setting_.role_map.roles_of(origin.sites.front().instance) != 0;
           return std::ranges::any_of(cases, [&](const Trace& each) {
             return !each.is_stale && each.origins == std::set{origin} &&
                    (each.is_received == sent.is_received || each.routes == sent.routes) &&
@@ -211,7 +210,7 @@ void Pairing::check_channels(const InstancePair& pair, const Exchange& exchange)
   }
 }
 
-void Pairing::check_route(const RoleInstance& instance, Role role, End end, const Trace& trace) {
+void Pairing::check_route(const RoleCall& instance, Role role, End end, const Trace& trace) {
   if (trace.is_received) {
     return;
   }
@@ -273,11 +272,11 @@ bool Pairing::is_of_session(const role::Operation& close, const InstancePair& pa
   std::set<Origin> own = origins_of(pair, pair.first);
   own.merge(origins_of(pair, pair.second));
   const Trace trace = setting_.origins.trace(close, {}, pair.instances);
-  const bool is_by_pair = std::ranges::any_of(pair.instances, [&](const RoleInstance& instance) {
-    return setting_.operations.called_from(instance.root, setting_.bindings.roots_but(instance.root))
+  const bool is_by_pair = std::ranges::any_of(pair.instances, [&](const RoleCall& instance) {
+    return setting_.operations.called_from(instance.root, setting_.role_map.roots_but(instance.root))
         .contains(close.instance);
   });
-  const bool is_by_role = setting_.bindings.players_of(close) != 0;
+  const bool is_by_role = setting_.role_map.roles_of(close) != 0;
   const auto is_make = [&](const Origin& origin) { return setting_.origins.is_make(origin); };
   // These instances may close only their own channels, and other instances only others.
   const auto is_known = [&](const Origin& origin) {
@@ -285,7 +284,7 @@ bool Pairing::is_of_session(const role::Operation& close, const InstancePair& pa
                                 : !is_by_pair && is_make(origin) && std::ranges::all_of(own, is_make);
   };
   const auto is_by_a_known_route = [&](const std::vector<role::Site>& route) {
-    return trace.is_received || std::ranges::any_of(pair.instances, [&](const RoleInstance& instance) {
+    return trace.is_received || std::ranges::any_of(pair.instances, [&](const RoleCall& instance) {
              return routes_[instance].empty() || routes_[instance].contains(route);
            });
   };
@@ -297,16 +296,16 @@ bool Pairing::is_of_session(const role::Operation& close, const InstancePair& pa
 void Pairing::check_closes(const InstancePair& pair, const Exchange& exchange, End send) {
   const role::Operation& operation = *send->first.operation;
   for (const role::Operation* close : setting_.operations.on(operation.channels, Action::Close)) {
-    const RoleSet closers = setting_.bindings.players_of(*close);
+    const RoleSet closers = setting_.role_map.roles_of(*close);
     const auto is_early = [&](std::uint32_t state) { return may_yet(contract_, state, false, only(exchange.from)); };
     const role::Site site{close->instance, close->value};
     if (closers == 0 && order_.ends_process(site)) {
       continue;
     }
-    const auto precedes = [&](const RoleInstance& instance) { return order_.follows(site, instance.call); };
+    const auto precedes = [&](const RoleCall& instance) { return order_.follows(site, instance.call); };
     bool is_safe = (closers & ~only(exchange.from) & ~only(exchange.to)) == 0 &&
                    std::ranges::none_of(outcomes_[exchange.to].closes[close], is_early) &&
-                   (!setting_.bindings.is_run_by_others(*close) || std::ranges::any_of(pair.instances, precedes)) &&
+                   (!setting_.role_map.is_run_by_others(*close) || std::ranges::any_of(pair.instances, precedes)) &&
                    is_of_session(*close, pair);
     for (const Trace& trace : traces_of(send, pair, exchange.from)) {
       for (const Origin& origin : trace.origins) {
@@ -320,7 +319,7 @@ void Pairing::check_closes(const InstancePair& pair, const Exchange& exchange, E
   }
 }
 
-void Pairing::check_unbound_peers(Role role, const RoleInstance& instance) {
+void Pairing::check_unbound_peers(Role role, const RoleCall& instance) {
   UnboundPeers peers(setting_, order_, role, instance);
   for (const Exchange& exchange : exchanges_) {
     const bool sends = exchange.from == role;

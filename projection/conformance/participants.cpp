@@ -19,8 +19,8 @@ using role::Operation;
 
 constexpr std::size_t most_roles = 64;
 
-role::Troupe::Roots roots_of(const std::vector<Participants::Member>& members) {
-  role::Troupe::Roots roots;
+role::RoleMap::Roots roots_of(const std::vector<Participants::Member>& members) {
+  role::RoleMap::Roots roots;
   std::ranges::transform(members, std::back_inserter(roots),
                          [](const auto& member) { return std::vector{member.root}; });
   return roots;
@@ -142,7 +142,7 @@ std::vector<Participants::Member> Participants::find(role::Operations& operation
   const Participants all(operations, members);
   RoleSet communicating = 0;
   for (const Operation& operation : operations.all()) {
-    communicating |= all.matters(operation) ? all.bindings().players_of(operation) : 0;
+    communicating |= all.matters(operation) ? all.role_map().roles_of(operation) : 0;
   }
   GoScope names{};
   std::vector<Member> found;
@@ -166,7 +166,7 @@ std::vector<Participants::Member> Participants::chosen(role::Operations& operati
     contract.roles.push_back({name});
     bind_role(contract, assignment);
   }
-  const role::Troupe::Roots roots = find_roots(contract, operations);
+  const role::RoleMap::Roots roots = find_roots(contract, operations);
   std::vector<Member> members;
   members.reserve(roots.size());
   for (Role role = 0; role < roots.size(); ++role) {
@@ -176,13 +176,13 @@ std::vector<Participants::Member> Participants::chosen(role::Operations& operati
 }
 
 Participants::Participants(role::Operations& operations, std::vector<Member> members)
-    : operations_(operations), members_(std::move(members)), bindings_(operations, roots_of(members_)) {}
+    : operations_(operations), members_(std::move(members)), role_map_(operations, roots_of(members_)) {}
 
 // A close that no receiver can tell from a message is none.
 bool Participants::matters(const Operation& operation) const {
-  const RoleSet own = bindings_.players_of(operation);
+  const RoleSet own = role_map_.roles_of(operation);
   const auto has_peer = [&](Action action) {
-    const RoleSet peers = bindings_.doing(action, operation).roles;
+    const RoleSet peers = role_map_.doing(action, operation).roles;
     return own != 0 && peers != 0 && std::popcount(own | peers) > 1;
   };
   const bool close_is_seen =
@@ -232,7 +232,7 @@ std::string Participants::replicated_role() const {
     if (!matters(operation)) {
       continue;
     }
-    const Member& member = members_[std::countr_zero(bindings_.players_of(operation))];
+    const Member& member = members_[std::countr_zero(role_map_.roles_of(operation))];
     const alias::HeapObject& channel = operations_.analysis().heap().object_at(operation.channels.front());
     if (channel.maker != alias::no_instance && calls.runs_at_most_once(channel.maker, channel.site) &&
         is_started_repeatedly(operations_, calls, member.root)) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "static/role/behaviour.hpp"
-#include "static/role/troupe.hpp"
+#include "static/role/role_map.hpp"
 
 namespace chanwatch::protocol {
 
@@ -27,7 +27,7 @@ class Participants {
   Participants(role::Operations& operations, std::vector<Member> members);
 
   const std::vector<Member>& members() const { return members_; }
-  const role::Troupe& bindings() const { return bindings_; }
+  const role::RoleMap& role_map() const { return role_map_; }
   bool matters(const role::Operation& operation) const;
   Naming name(const role::Move& move) const;
   bool carries_errors(const role::Operation& operation) const;  // Their types are no labels.
@@ -37,7 +37,7 @@ class Participants {
  private:
   role::Operations& operations_;
   std::vector<Member> members_;
-  role::Troupe bindings_;
+  role::RoleMap role_map_;
 };
 
 }  // namespace chanwatch::protocol

@@ -11,9 +11,9 @@ namespace chanwatch::protocol {
 using role::Move;
 using role::receives;
 
-role::Troupe::Ends ReceiveRules::senders_of(const Move& move) const {
-  role::Troupe::Ends ends =
-      setting_.bindings.doing(move.kind == Move::Kind::Closed ? Action::Close : Action::Send, *move.operation);
+role::RoleMap::Ends ReceiveRules::senders_of(const Move& move) const {
+  role::RoleMap::Ends ends =
+      setting_.role_map.doing(move.kind == Move::Kind::Closed ? Action::Close : Action::Send, *move.operation);
   ends.roles &= ~only(role_);
   return ends;
 }
@@ -22,7 +22,7 @@ role::Troupe::Ends ReceiveRules::senders_of(const Move& move) const {
 RoleSearch::Steps ReceiveRules::allowed_receipts(const Move& move) {
   RoleSearch::Steps steps = receives(move) ? search_.steps_for(search_.read(move).labels, false) : RoleSearch::Steps();
   if (!steps.empty()) {
-    const role::Troupe::Ends senders = senders_of(move);
+    const role::RoleMap::Ends senders = senders_of(move);
     std::erase_if(steps, [&](const Contract::Step* step) {
       return senders.roles != 0 && (senders.roles & only(step->peer)) == 0 && !senders.has_others;
     });
@@ -45,7 +45,7 @@ void ReceiveRules::check_senders(const Move& move) {
     const bool may_send_it =
         move.is_guess ? !send->is_reflected && !setting_.operations.flow().is_never_nil({send->instance, send->message})
                       : move.type == ir::none || std::ranges::count(send->types, move.type) != 0;
-    if (may_send_it && setting_.bindings.is_run_by_others(*send) &&
+    if (may_send_it && setting_.role_map.is_run_by_others(*send) &&
         !may_yet(contract_, contract_.roles[role_].start, false, ~contract_.bound_roles())) {
       search_.doubt(move, fmt::format("code that has no role may send it {}, at {}", search_.read(move).text,
                                       brief(setting_.operations, *send)));
@@ -53,7 +53,7 @@ void ReceiveRules::check_senders(const Move& move) {
   }
 }
 
-void ReceiveRules::apply(const role::Behaviour::Node& node) {
+void ReceiveRules::apply(const role::Node& node) {
   // A channel that has been found closed stays so, and has no more to tell.
   for (const Move& move : node.moves) {
     const Labels labels = move.kind == Move::Kind::Closed ? search_.read(move).labels : Labels();
@@ -134,7 +134,7 @@ void ReceiveRules::apply(const role::Behaviour::Node& node) {
 }
 
 // `missing` is empty if the operation can receive nothing that is due.
-void ReceiveRules::refuse_receive(const role::Behaviour::Node& node, const RoleSearch::Steps& missing) {
+void ReceiveRules::refuse_receive(const role::Node& node, const RoleSearch::Steps& missing) {
   const Move& first = *std::ranges::find_if(node.moves, receives);
   if (!missing.empty()) {
     return search_.fail(first, "label", "cannot receive " + contract_.text_of({missing.front()->label}));
@@ -156,7 +156,7 @@ void ReceiveRules::refuse_receive(const role::Behaviour::Node& node, const RoleS
                              {.mismatch = RoleSearch::Mismatch::PeerSendsElsewhere, .peers = only(due.front()->peer)});
 }
 
-void ReceiveRules::look_for_race(const role::Behaviour::Node& node, const Move& move) {
+void ReceiveRules::look_for_race(const role::Node& node, const Move& move) {
   const Labels labels = search_.read(move).labels;
   const RoleSet senders = senders_of(move).roles;
   const auto label = [&](const Exchange& exchange) {

@@ -10,14 +10,14 @@ class ReceiveRules {
  public:
   explicit ReceiveRules(RoleSearch& search) : search_(search) {}
 
-  void apply(const role::Behaviour::Node& node);  // One that has a receive.
+  void apply(const role::Node& node);  // One that has a receive.
 
  private:
-  role::Troupe::Ends senders_of(const role::Move& move) const;
+  role::RoleMap::Ends senders_of(const role::Move& move) const;
   RoleSearch::Steps allowed_receipts(const role::Move& move);
   void check_senders(const role::Move& move);
-  void refuse_receive(const role::Behaviour::Node& node, const RoleSearch::Steps& missing);
-  void look_for_race(const role::Behaviour::Node& node, const role::Move& move);
+  void refuse_receive(const role::Node& node, const RoleSearch::Steps& missing);
+  void look_for_race(const role::Node& node, const role::Move& move);
 
   RoleSearch& search_;
   const RoleSearch::Setting& setting_ = search_.setting();

@@ -46,10 +46,10 @@ RoleSearch::RoleSearch(const Setting& setting, Role role, role::InstanceId root,
       role_(role),
       root_(root),
       behaviour_(setting.operations, root,
-                 {std::bind_front(&Labeller::matters, &setting.labeller), setting.bindings.roots_but(root),
+                 {std::bind_front(&Labeller::matters, &setting.labeller), setting.role_map.roots_but(root),
                   largest_count, true}) {}
 
-RoleSearch::Outcome RoleSearch::run(const std::function<void(const role::Behaviour::Node&)>& expand) {
+RoleSearch::Outcome RoleSearch::run(const std::function<void(const role::Node&)>& expand) {
   visit({.state = contract_.roles[role_].start}, nullptr, nullptr);
   for (; current_ < visits_.size() && outcome_.is_complete; ++current_) {
     expand(behaviour_[now().node]);
@@ -151,10 +151,10 @@ Labeller::Reading RoleSearch::read(const Move& move) {
 
 bool RoleSearch::is_ever_sent(const Contract::Step& receipt) const {
   return std::ranges::any_of(setting_.labeller.sends_of(receipt.label), [&](const role::Operation* send) {
-    const RoleSet senders = setting_.bindings.players_of(*send);
+    const RoleSet senders = setting_.role_map.roles_of(*send);
     return (senders & only(receipt.peer)) != 0 ||
            (senders == 0 && (!contract_.is_bound(receipt.peer) ||
-                             (setting_.bindings.doing(Action::Receive, *send).roles & only(role_)) != 0));
+                             (setting_.role_map.doing(Action::Receive, *send).roles & only(role_)) != 0));
   });
 }
 

@@ -18,7 +18,7 @@ class RoleSearch {
     const Protocol& protocol;
     const Contract& contract;
     role::Operations& operations;
-    const role::Troupe& bindings;
+    const role::RoleMap& role_map;
     const Labeller& labeller;
     role::Origins& origins;
     bool is_unbuffered = false;  // Every channel of the protocol is.
@@ -79,7 +79,7 @@ class RoleSearch {
 
   RoleSearch(const Setting& setting, Role role, role::InstanceId root, std::int64_t largest_count);
 
-  Outcome run(const std::function<void(const role::Behaviour::Node&)>& expand);
+  Outcome run(const std::function<void(const role::Node&)>& expand);
   // Those of its violations that no data can rule out, each with its run.
   std::vector<Violation> confirmed(const std::vector<Violation>& violations) const;
 

@@ -30,10 +30,9 @@ class SessionGraphBuilder {
     Configuration start;
     for (const Participants::Member& member : participants.members()) {
       graph_.protocol.roles.push_back(member.name);
-      behaviours_.emplace_back(
-          operations, member.root,
-          role::Behaviour::Interest{std::bind_front(&Participants::matters, &participants),
-                                    participants.bindings().roots_but(member.root), schedule.largest_count});
+      behaviours_.emplace_back(operations, member.root,
+                               role::Interest{std::bind_front(&Participants::matters, &participants),
+                                              participants.role_map().roots_but(member.root), schedule.largest_count});
       start.push_back(settled(start.size(), {0}));
     }
     number_of(std::move(start));
@@ -83,7 +82,7 @@ class SessionGraphBuilder {
       work.pop_back();
       for (const Move& move : behaviours_[role][node].moves) {
         const bool is_unseen = move.kind == Move::Kind::Closed &&
-                               participants_.bindings().doing(Action::Close, *move.operation).roles == 0;
+                               participants_.role_map().doing(Action::Close, *move.operation).roles == 0;
         if (move.kind == Move::Kind::Unknown) {
           note_obstacle(fmt::format("{} cannot be followed past {}, as {}", name(role), where(move), move.note));
         } else if (move.kind != Move::Kind::Silent && move.kind != Move::Kind::Choice && !is_unseen) {
@@ -141,7 +140,7 @@ class SessionGraphBuilder {
       if (!sends(*move) || (move->is_guess && !participants_.carries_errors(*move->operation))) {
         continue;
       }
-      const RoleSet readers = participants_.bindings().doing(Action::Receive, *move->operation).roles & ~only(role);
+      const RoleSet readers = participants_.role_map().doing(Action::Receive, *move->operation).roles & ~only(role);
       if (std::popcount(readers) > 1) {
         note_obstacle(fmt::format("what {} sends at {} may go to any of several roles", name(role), where(*move)));
       }

@@ -6,7 +6,7 @@
 
 namespace chanwatch::protocol {
 
-using Origin = role::Origins::Origin;
+using Origin = role::Origin;
 using role::Operation;
 
 namespace {
@@ -36,7 +36,7 @@ std::string UnboundPeers::doubt_about(const Operation& operation, const Trace& t
   bool is_shared = false;
   for (const Origin& origin : trace.is_received ? std::set<Origin>() : trace.origins) {
     is_shared = is_shared || setting_.origins.runs_of(instance_, origin).is_concurrent;
-    if (setting_.bindings.players_of(origin.sites.front().instance) == 0 &&
+    if (setting_.role_map.roles_of(origin.sites.front().instance) == 0 &&
         has_other_sessions(setting_.operations, operation)) {
       sources_[peer].insert(origin.sites.front());
     }
@@ -64,11 +64,11 @@ bool UnboundPeers::may_be_closed(const Operation& send, const Trace& trace) {
   const auto is_reused = [&](const Origin& origin) { return setting_.origins.runs_of(instance_, origin).is_repeated; };
   return std::ranges::any_of(setting_.operations.on(send.channels, Action::Close), [&](const Operation* close) {
     const role::Site site{close->instance, close->value};
-    if (setting_.bindings.players_of(*close) == 0 && order_.ends_process(site)) {
+    if (setting_.role_map.roles_of(*close) == 0 && order_.ends_process(site)) {
       return false;
     }
-    return close->is_reflected || (setting_.bindings.players_of(*close) & ~only(role_)) != 0 ||
-           (setting_.bindings.is_run_by_others(*close) && !order_.follows(site, instance_.call)) ||
+    return close->is_reflected || (setting_.role_map.roles_of(*close) & ~only(role_)) != 0 ||
+           (setting_.role_map.is_run_by_others(*close) && !order_.follows(site, instance_.call)) ||
            setting_.origins.trace(*close, {}, {instance_}).origins != trace.origins ||
            (!trace.is_received && std::ranges::any_of(trace.origins, is_reused));
   });

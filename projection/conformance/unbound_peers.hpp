@@ -5,16 +5,16 @@
 
 namespace chanwatch::protocol {
 
-using RoleInstance = role::Origins::Play;
+using role::RoleCall;
 
 inline constexpr auto may_cross = "sessions that run at once share a channel, so it may take another's message";
 
 // The peers of one instance of a role that have no function. Each is whatever code has the other ends of its channels.
 class UnboundPeers {
  public:
-  using Trace = role::Origins::Trace;
+  using Trace = role::Trace;
 
-  UnboundPeers(const RoleSearch::Setting& setting, role::Order& order, Role role, const RoleInstance& instance)
+  UnboundPeers(const RoleSearch::Setting& setting, role::Order& order, Role role, const RoleCall& instance)
       : setting_(setting), order_(order), role_(role), instance_(instance) {}
 
   // Why the operation may not meet that peer in this session, or nothing.
@@ -27,7 +27,7 @@ class UnboundPeers {
   const RoleSearch::Setting& setting_;
   role::Order& order_;
   Role role_;
-  RoleInstance instance_;
+  RoleCall instance_;
   std::map<Role, std::set<role::Site>> sources_;  // By peer: the instructions that give the instance its channels.
 };
 
