@@ -1,4 +1,4 @@
-# What is installed besides the two programs, and the Debian package. See docs/install.md.
+# What is installed besides the two programs, and the Debian package. See docs/guides/install.md.
 # No destination is absolute and no file names the prefix, so an installed tree can be moved.
 include(GNUInstallDirs)
 

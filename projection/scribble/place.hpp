@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "report/finding.hpp"
 
-// Multiparty protocols, as Scribble writes them. See docs/protocols.md.
+// Multiparty protocols, as Scribble writes them. See docs/reference/scribble.md.
 namespace chanwatch::protocol {
 
 struct Source {

@@ -1,4 +1,4 @@
-// What chanwatch writes into the page. docs/findings.md defines the fields that the JSON lines have too.
+// What chanwatch writes into the page. docs/reference/findings.md defines the fields that the JSON lines have too.
 
 interface PageData {
   command: "run" | "attach" | "scan" | "replay" | "check";

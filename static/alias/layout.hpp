@@ -38,8 +38,6 @@ class Layout {
   bool is_reflection(ir::TypeId type) const;
 
   const std::vector<Part>& parts(ir::TypeId type);  // The whole included.
-  ir::FunctionId method(ir::TypeId type, ir::SelectorId id) const { return ir::method_of(program_, type, id); }
-  bool implements(ir::TypeId type, ir::TypeId interface) const { return ir::implements(program_, type, interface); }
   ir::TypeId underlying(ir::TypeId type) const { return program_.types[type].underlying; }
 
  private:

@@ -10,7 +10,7 @@
 
 #include "static/checker/system.hpp"
 
-// The model checker. docs/checker.md defines the properties.
+// The model checker. docs/reference/check.md defines the properties.
 namespace chanwatch::checker {
 
 enum class Property : std::uint8_t { DeadlockFreedom, Liveness, Safety, EventualReception };

@@ -9,7 +9,7 @@ namespace chanwatch::fragments {
 // Runs the examination of one fragment, or returns why it could not.
 using Guard = std::function<std::string(const std::function<void()>& examine)>;
 
-// Splits a program or library into fragments, and checks each. docs/check.md says what the verdicts mean.
+// Splits a program or library into fragments, and checks each. docs/reference/check.md says what the verdicts mean.
 CheckReport check_program(const ir::Program& program, const Settings& settings, const Guard& guard);
 
 // Checks a system that was not made from Go source, as one fragment.

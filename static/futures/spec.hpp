@@ -6,8 +6,9 @@
 #include <string_view>
 #include <vector>
 
-// Futures: process terms with data, which predict what Go functions communicate. docs/futures.md has the notation. The
-// method is that of Oortwijn, Blom and Huisman, "Future-based Analysis of Message Passing Programs" (2016).
+// Futures: process terms with data, which predict what Go functions communicate. docs/reference/futures.md has the
+// notation. The method is that of Oortwijn, Blom and Huisman, "Future-based Analysis of Message Passing Programs"
+// (2016).
 //
 // A file is read into three-address form. Structs are flattened, so a value is a list of numbers and arrays of numbers.
 // False, nil and the empty string are 0.

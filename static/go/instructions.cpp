@@ -1,5 +1,7 @@
 #include "static/go/instructions.hpp"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -91,6 +93,8 @@ FunctionId static_callee(const Function& function, const Value& call) {
 std::optional<std::int64_t> integer_constant(const Value& value) {
   return value.op == Op::Const ? as<Const>(value).integer() : std::nullopt;
 }
+
+std::string bytes_of_string(std::string_view text) { return absl::HexStringToBytes({text.data(), text.size()}); }
 
 std::string_view subject_of(const Value& value) {
   if (value.is_call()) {

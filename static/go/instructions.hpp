@@ -304,6 +304,7 @@ FunctionId function_of(const Function& function, ValueId value);
 FunctionId static_callee(const Function& function, const Value& call);
 
 std::optional<std::int64_t> integer_constant(const Value& value);
+std::string bytes_of_string(std::string_view text);  // From a Const's text, in a program with data.
 inline bool is_nil(const Value& value) { return value.op == Op::Const && as<Const>(value).is_nil; }
 
 // The source's text for the channel or receiver of a send, a receive or a call. Empty for any other value.

@@ -8,7 +8,7 @@
 #include "static/go/ir.hpp"
 
 // Whether a loop makes finitely many rounds. The loops inside it and the calls that it makes are judged on their own.
-// docs/checker.md has the method. Any number of threads may ask at once.
+// docs/internals/checker.md has the method. Any number of threads may ask at once.
 namespace chanwatch::termination {
 
 enum class Verdict : std::uint8_t {

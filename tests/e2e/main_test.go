@@ -1,4 +1,4 @@
-// Package e2e drives the built chanwatch on real Go programs. See docs/development.md.
+// Package e2e drives the built chanwatch on real Go programs. See docs/internals/development.md.
 package e2e
 
 import (

@@ -1,4 +1,4 @@
-# One chanwatch on each node, which watches the Go processes of every pod. docs/kubernetes.md explains each privilege.
+# One chanwatch on each node watches the Go processes of every pod. docs/guides/kubernetes.md explains each privilege.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "static/effects/sequences.hpp"
 #include "static/go/data_flow.hpp"
-#include "static/ltl/program/sequences.hpp"
 
 namespace chanwatch::futures {
 namespace {
@@ -100,11 +100,11 @@ bool Environment::is_read_in_open_order(ir::FunctionId id, ir::ValueId load) {
     return known->second.contains(load);
   }
   const ir::Function& function = program_.functions[id];
-  for (const data::Sequence& items : data::sequences_of(program_, function, [](ir::ValueId) { return true; })) {
-    for (const data::Item& item : items) {
+  for (const effects::Sequence& items : effects::sequences_of(program_, function, [](ir::ValueId) { return true; })) {
+    for (const effects::Item& item : items) {
       const ir::Value& read = function.values[item.id];
       const auto changes_it = [&](ir::ValueId event) {
-        return (read.line == 0 || data::share_a_statement(function, read.line, function.values[event].line)) &&
+        return (read.line == 0 || effects::share_a_statement(function, read.line, function.values[event].line)) &&
                effects_.may_call_change(function, event, ir::as<ir::Load>(read).address);
       };
       for (std::size_t at = item.earliest; read.op == ir::Op::Load && at < item.deadline; ++at) {

@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
+#include "static/effects/formatting.hpp"
 #include "static/go/library.hpp"
-#include "static/ltl/program/formatting.hpp"
 
 namespace chanwatch::futures {
 
@@ -23,15 +23,15 @@ class Environment {
   // Whether it is a package variable that the library sets, or that keeps what a constructor of the library gave it.
   bool is_never_nil(const ir::Function& function, ir::ValueId address);
 
-  data::Formatting& formatting() { return formatting_; }
+  effects::Formatting& formatting() { return formatting_; }
 
   // Empty unless the program gives the function's package something that it may call, or that makes it panic.
   std::string hook_in(const stdlib::Function& function) const;
 
  private:
   const ir::Program& program_;
-  data::Effects effects_;
-  data::Formatting formatting_{program_, effects_};
+  effects::Effects effects_;
+  effects::Formatting formatting_{program_, effects_};
   std::map<stdlib::Package, std::string> hooks_;
   std::map<ir::FunctionId, std::set<ir::ValueId>> open_reads_;
 };

@@ -22,7 +22,7 @@ void require_no_callback(Context& context, const Path& path, const ir::Value& ca
   const bool prints = library.has(stdlib::Formats);
   const bool prints_safely =
       prints && (context.environment.formatting().is_harmless(caller, call) ||
-                 (!data::Formatting::lists_arguments(caller, call) && is_harmless(arguments.back())));
+                 (!effects::Formatting::lists_arguments(caller, call) && is_harmless(arguments.back())));
   if (prints != prints_safely || !std::all_of(arguments.begin(), arguments.end() - (prints ? 1 : 0), is_harmless)) {
     throw Unsupported{fmt::format("it gives {} a pointer, a function or a value with methods", callee.name)};
   }

@@ -95,7 +95,7 @@ std::string Tokens::text_since(std::size_t first) const {
 void Tokens::throw_error(const Token& place, const std::string& cause, const std::string& remedy) const {
   throw Error(fmt::format("{}:{}:{}: {}\n{}", path_, place.line, lex::column_of(whole_text(), place.offset), cause,
                           lex::line_with_caret(whole_text(), place.offset, place.line)),
-              remedy.empty() ? "docs/futures.md has the notation" : remedy);
+              remedy.empty() ? "docs/reference/futures.md has the notation" : remedy);
 }
 
 void Tokens::throw_unexpected(std::string_view wanted) const {

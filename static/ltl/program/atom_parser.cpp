@@ -349,7 +349,7 @@ class AtomParser final : AtomTokens {
       const std::optional<Word> value = parse_constant(*variable.constant);
       const std::optional<Integer> integer = types_.integer(variable.type);
       if (types_.is_string(variable.type)) {
-        return text(parse_string_constant(*variable.constant));
+        return text(ir::bytes_of_string(*variable.constant));
       }
       if (!value || (!integer && !types_.is_boolean(variable.type))) {
         refuse("the constant " + variable.name + " is not modelled");

@@ -1,6 +1,5 @@
 #include "static/ltl/program/types.hpp"
 
-#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -138,7 +137,5 @@ std::optional<Word> parse_constant(std::string_view text) {
   };
   return text.starts_with('-') ? parse(Word{}) : parse(std::uint64_t{});
 }
-
-std::string parse_string_constant(std::string_view text) { return absl::HexStringToBytes({text.data(), text.size()}); }
 
 }  // namespace chanwatch::data

@@ -55,6 +55,5 @@ Word largest_capacity(Word length, Word element_bytes);
 
 // A constant as the front end writes it. Nothing if it is not an integer of 64 bits or a boolean.
 std::optional<Word> parse_constant(std::string_view text);
-std::string parse_string_constant(std::string_view text);
 
 }  // namespace chanwatch::data

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-// A Go program with its data, as a model for LTL checking. docs/ltl.md says what it means.
+// A Go program with its data, as a model for LTL checking. docs/reference/ltl.md says what it means.
 namespace chanwatch::data {
 
 // Every value is a row of words. An integer is extended by its sign, if it has one. A reference is zero for nil,

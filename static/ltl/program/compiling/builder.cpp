@@ -51,7 +51,7 @@ Range Builder::operand(ir::ValueId id) {
     emit({Op::Constant, place, {}, pointer_to(global)});
   } else if (const auto named = as_if<ir::FunctionValue>(value)) {
     if (const ir::Function& callee = compiler.program.functions[named->function];
-        formats(compiler.program, callee) && !only_formats(compiler.program, callee) &&
+        effects::formats(compiler.program, callee) && !only_formats(compiler.program, callee) &&
         !compiler.formatting.is_harmless_for_any_value()) {
       throw Unsupported{printing_may_matter(callee)};
     }
@@ -67,7 +67,7 @@ Range Builder::operand(ir::ValueId id) {
 void Builder::load_constant(const ir::Value& value, Range place) {
   const std::string_view text = as<ir::Const>(value).text;
   if (types.is_string(value.type)) {
-    emit({.op = Op::Text, .out = place, .text = parse_string_constant(text)});
+    emit({.op = Op::Text, .out = place, .text = ir::bytes_of_string(text)});
   } else if (const std::optional<Word> number = parse_constant(text);
              number && (*number == 0 || types.is_boolean(value.type) || types.integer(value.type))) {
     emit({Op::Constant, place, {}, *number});

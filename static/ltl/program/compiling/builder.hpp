@@ -14,7 +14,7 @@ class Builder : public Assembler {
   const ir::Value& at(ir::ValueId id) const { return function.values[id]; }
   const ir::Type& type_of(ir::ValueId id) const { return types[at(id).type]; }
   Integer integer_of(ir::ValueId id) const;  // Throws Unsupported if it is none.
-  ir::ValueId root(ir::ValueId address) const { return root_of(compiler.program, function, address); }
+  ir::ValueId root(ir::ValueId address) const { return effects::root_of(compiler.program, function, address); }
   bool is_in_registers(ir::ValueId address) const;
 
   Range place_of(ir::ValueId id);

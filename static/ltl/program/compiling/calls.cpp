@@ -40,7 +40,7 @@ std::uint32_t wrap_builtin(Builder& b, const ir::Builtin& call) {
 void refuse_hidden_effects(Builder& b, ir::ValueId call) {
   const ir::Program& program = b.compiler.program;
   if (const ir::FunctionId callee = ir::static_callee(b.function, b.at(call));
-      callee != ir::none && formats(program, program.functions[callee]) &&
+      callee != ir::none && effects::formats(program, program.functions[callee]) &&
       !b.compiler.formatting.is_harmless(b.function, b.at(call))) {
     throw Unsupported{printing_may_matter(program.functions[callee])};
   }

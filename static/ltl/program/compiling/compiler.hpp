@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "static/effects/formatting.hpp"
 #include "static/ltl/program/compiling/assembler.hpp"
-#include "static/ltl/program/formatting.hpp"
 #include "static/ltl/program/variables.hpp"
 
 namespace chanwatch::data {
@@ -36,8 +36,8 @@ class Compiler {
 
   const ir::Program& program;
   const Types& types;
-  Effects effects{program, true};
-  Formatting formatting{program, effects};
+  effects::Effects effects{program, true};
+  effects::Formatting formatting{program, effects};
 
  private:
   ObjectId add_global(ir::TypeId type, const std::string& name);

@@ -12,7 +12,7 @@ bool is_standard(const ir::Program& program, PackageId package) {
 }
 
 // What it imports, directly or not, as far as the source is read.
-std::set<PackageId> imports_of(const ir::Program& program, Effects& effects, PackageId package) {
+std::set<PackageId> imports_of(const ir::Program& program, effects::Effects& effects, PackageId package) {
   std::set<PackageId> imports;
   for (const ir::FunctionId id : effects.summary_of(program.packages[package].init).functions) {
     if (const ir::Function& function = program.functions[id];
@@ -23,7 +23,7 @@ std::set<PackageId> imports_of(const ir::Program& program, Effects& effects, Pac
   return imports;
 }
 
-bool uses_other_packages(const ir::Program& program, Effects& effects, PackageId package) {
+bool uses_other_packages(const ir::Program& program, effects::Effects& effects, PackageId package) {
   const ir::Function& initializer = program.functions[program.packages[package].init];
   const auto is_foreign = [&](std::int32_t global) {
     return program.globals[global].package != package && !is_standard(program, program.globals[global].package);
@@ -51,7 +51,7 @@ bool initialises(const ir::Program& program, const ir::Function& function) {
 
 // Go takes the first package whose imports are done. The linker leaves out those with nothing to do, which the source
 // does not tell, so an order counts only if it does not depend on them.
-Initializers dependent_initializers(const ir::Program& program, Effects& effects) {
+Initializers dependent_initializers(const ir::Program& program, effects::Effects& effects) {
   std::map<PackageId, std::set<PackageId>> imports;
   for (PackageId package = 0; package < std::ssize(program.packages); ++package) {
     if (!is_standard(program, package) && package != program.functions[program.main].package &&
@@ -83,7 +83,7 @@ Initializers dependent_initializers(const ir::Program& program, Effects& effects
   return found;
 }
 
-std::optional<std::int32_t> hidden_dependency(const ir::Program& program, Effects& effects,
+std::optional<std::int32_t> hidden_dependency(const ir::Program& program, effects::Effects& effects,
                                               const ir::Function& initializer, ir::ValueId call) {
   for (const ir::FunctionId callee : effects.callees(initializer, initializer.values[call])) {
     if (initialises(program, program.functions[callee])) {
@@ -91,7 +91,7 @@ std::optional<std::int32_t> hidden_dependency(const ir::Program& program, Effect
     }
     const std::set<std::int32_t>& used = effects.summary_of(callee).globals;
     for (ir::ValueId id = call; !used.empty() && id < initializer.blocks.back().end; ++id) {
-      const ir::ValueId root = root_stored_to(program, initializer, initializer.values[id]);
+      const ir::ValueId root = effects::root_stored_to(program, initializer, initializer.values[id]);
       const auto target = root == ir::none ? std::nullopt : as_if<ir::GlobalAddress>(initializer.values[root]);
       if (target && used.contains(target->global)) {
         return target->global;

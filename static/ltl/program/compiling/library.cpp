@@ -223,7 +223,7 @@ class BuiltIn {
 
 bool only_formats(const ir::Program& program, const ir::Function& function) {
   const stdlib::Function known = stdlib::lookup(program, function);
-  return formats(program, function) && !known.never_returns() && known.receiver == stdlib::Type::None;
+  return effects::formats(program, function) && !known.never_returns() && known.receiver == stdlib::Type::None;
 }
 
 bool write_built_in(Compiler& compiler, const ir::Function& function, std::span<const Range> parameters,

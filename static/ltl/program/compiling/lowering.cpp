@@ -19,7 +19,7 @@ bool may_panic(const ir::Function& function, const Uses& uses, ir::ValueId id) {
   const ir::Value& value = function.values[id];
   if (id < function.blocks.front().first || id >= function.blocks.back().end || value.is_call() ||
       value.op == ir::Op::Receive || value.op == ir::Op::Alloc) {
-    return is_literal(value);
+    return effects::is_literal(value);
   }
   return !uses.is_pure(id) || std::ranges::any_of(value.uses(), [&](ir::ValueId operand) {
     return operand != ir::none && may_panic(function, uses, operand);
@@ -37,7 +37,7 @@ bool may_leave_half_a_result(const ir::Program& program, const ir::Function& fun
   }
   return std::ranges::any_of(function.values, [&](const ir::Value& value) {
     const auto store = as_if<ir::Store>(value);
-    const ir::ValueId whole = root_stored_to(program, function, value);
+    const ir::ValueId whole = effects::root_stored_to(program, function, value);
     return store && whole != store->address && function.values[whole].op == ir::Op::Alloc &&
            results.contains(function.values[whole].type) && may_panic(function, uses, store->value);
   });
@@ -47,7 +47,7 @@ bool may_leave_half_a_result(const ir::Program& program, const ir::Function& fun
 std::set<ir::BlockId> loops_that_may_not_end(Compiler& compiler, ir::FunctionId id) {
   const ir::Program& program = compiler.program;
   const ir::Function& function = program.functions[id];
-  Effects& effects = compiler.effects;
+  effects::Effects& effects = compiler.effects;
   if (!effects.summary_of(program.main).starts_goroutines &&
       !effects.summary_of(program.packages[program.functions[program.main].package].init).starts_goroutines) {
     return {};

@@ -83,7 +83,7 @@ void lower_store(Builder& b, ir::ValueId address, Range value) {
   // A blank field stays zero, as == ignores it.
   for (ir::ValueId part = address; part != whole; part = as<ir::Part>(b.at(part)).base) {
     if (b.at(part).op == ir::Op::FieldAddr &&
-        field_addressed_by(b.compiler.program, b.function, b.at(part)).name == "_") {
+        effects::field_addressed_by(b.compiler.program, b.function, b.at(part)).name == "_") {
       return;
     }
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "static/ltl/program/sequences.hpp"
+#include "static/effects/sequences.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -13,7 +13,8 @@ constexpr std::size_t most_offers = 1 << 14;  // In a sequence.
 
 class Planner {
  public:
-  Planner(Compiler& compiler, const ir::Function& function, const Uses& uses, const Sequence& items, Order& order)
+  Planner(Compiler& compiler, const ir::Function& function, const Uses& uses, const effects::Sequence& items,
+          Order& order)
       : compiler_(compiler), function_(function), uses_(uses), items_(items), order_(order), notes_(items.size()) {}
 
   void plan() {
@@ -40,13 +41,13 @@ class Planner {
     bool is_delayed = false;  // It is sure to have been evaluated only at its deadline.
   };
 
-  std::span<const std::size_t> events_around(const Item& item) const {
+  std::span<const std::size_t> events_around(const effects::Item& item) const {
     const auto first = std::ranges::lower_bound(events_, item.earliest);
     return {first, std::lower_bound(first, events_.end(), item.deadline)};
   }
 
   void judge(std::size_t position) {
-    const Item& item = items_[position];
+    const effects::Item& item = items_[position];
     if (!item.floats || !uses_.is_needed(item.id) || events_around(item).empty()) {
       return;
     }
@@ -68,7 +69,7 @@ class Planner {
   }
 
   void place(std::size_t position) {
-    const Item& item = items_[position];
+    const effects::Item& item = items_[position];
     Note& note = notes_[position];
     const std::span<const std::size_t> events = note.is_wanted ? events_around(item) : std::span<const std::size_t>();
     note.is_delayed =
@@ -116,7 +117,7 @@ class Planner {
   Compiler& compiler_;
   const ir::Function& function_;
   const Uses& uses_;
-  const Sequence& items_;
+  const effects::Sequence& items_;
   Order& order_;
   std::vector<Note> notes_;
   std::vector<std::size_t> events_;
@@ -127,7 +128,7 @@ class Planner {
 
 Order::Order(Compiler& compiler, const ir::Function& function, const Uses& uses) : is_moved(function.values.size()) {
   const auto matters = [&](ir::ValueId call) { return uses.is_needed(call) && !uses.is_skipped(call); };
-  for (const Sequence& items : sequences_of(compiler.program, function, matters)) {
+  for (const effects::Sequence& items : effects::sequences_of(compiler.program, function, matters)) {
     Planner(compiler, function, uses, items, *this).plan();
   }
 }

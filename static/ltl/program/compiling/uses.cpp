@@ -36,7 +36,7 @@ Uses::Uses(Compiler& compiler, const ir::Function& function)
 
 bool Uses::is_shared(ir::ValueId address) const {
   const ir::ValueId whole = root(address);
-  return at(whole).op != ir::Op::Alloc || (escapes(whole) && !is_literal(at(whole)));
+  return at(whole).op != ir::Op::Alloc || (escapes(whole) && !effects::is_literal(at(whole)));
 }
 
 // A variable that matters only if the program reads it.

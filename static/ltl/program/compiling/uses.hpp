@@ -17,7 +17,7 @@ class Uses {
   bool is_shared(ir::ValueId address) const;  // Whether any other code may have it.
 
  private:
-  ir::ValueId root(ir::ValueId address) const { return root_of(compiler_.program, function_, address); }
+  ir::ValueId root(ir::ValueId address) const { return effects::root_of(compiler_.program, function_, address); }
   const ir::Value& at(ir::ValueId value) const { return function_.values[value]; }
   bool is_unobserved(ir::ValueId value) const;
   bool is_valid_address(ir::ValueId address) const;

@@ -2,7 +2,7 @@ package rig
 
 import "fmt"
 
-// The parts of chanwatch's JSON lines that the drivers read; see docs/findings.md.
+// The parts of chanwatch's JSON lines that the drivers read; see docs/reference/findings.md.
 
 type Place struct {
 	File, Function string

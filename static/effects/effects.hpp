@@ -11,7 +11,7 @@
 #include "static/go/calls.hpp"
 #include "static/go/data_flow.hpp"
 
-namespace chanwatch::data {
+namespace chanwatch::effects {
 
 // The variable or the pointer that an address lies within.
 ir::ValueId root_of(const ir::Program& program, const ir::Function& function, ir::ValueId address);
@@ -92,4 +92,4 @@ class Effects {
   std::set<const ir::Function*> concurrent_;  // Another goroutine than the first may run them. Found with those.
 };
 
-}  // namespace chanwatch::data
+}  // namespace chanwatch::effects

@@ -1,4 +1,4 @@
-#include "static/ltl/program/sequences.hpp"
+#include "static/effects/sequences.hpp"
 
 #include <algorithm>
 #include <map>
@@ -6,10 +6,10 @@
 #include <ranges>
 #include <set>
 
+#include "static/effects/effects.hpp"
 #include "static/go/control_flow.hpp"
-#include "static/ltl/program/effects.hpp"
 
-namespace chanwatch::data {
+namespace chanwatch::effects {
 namespace {
 
 using ir::BlockId;
@@ -281,4 +281,4 @@ bool share_a_statement(const ir::Function& function, std::uint32_t line, std::ui
          });
 }
 
-}  // namespace chanwatch::data
+}  // namespace chanwatch::effects

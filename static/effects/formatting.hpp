@@ -1,8 +1,8 @@
 #pragma once
 
-#include "static/ltl/program/effects.hpp"
+#include "static/effects/effects.hpp"
 
-namespace chanwatch::data {
+namespace chanwatch::effects {
 
 // Whether it formats its last argument, as fmt.Printf and log.Fatal do.
 bool formats(const ir::Program& program, const ir::Function& function);
@@ -50,4 +50,4 @@ class Formatting {
   std::optional<std::set<ir::TypeId>> boxed_;
 };
 
-}  // namespace chanwatch::data
+}  // namespace chanwatch::effects

@@ -6,7 +6,7 @@
 
 // Go orders a statement's calls, receives and logical operators. The rest, such as reading a variable or indexing, may
 // come at any time after its operands and before its use. The SSA shows only one of those orders.
-namespace chanwatch::data {
+namespace chanwatch::effects {
 
 // One instruction of a sequence. Positions index that sequence.
 struct Item {
@@ -30,4 +30,4 @@ std::vector<Sequence> sequences_of(const ir::Program& program, const ir::Functio
 // Whether some statement is on both lines.
 bool share_a_statement(const ir::Function& function, std::uint32_t line, std::uint32_t other);
 
-}  // namespace chanwatch::data
+}  // namespace chanwatch::effects

@@ -1,4 +1,4 @@
-#include "static/ltl/program/formatting.hpp"
+#include "static/effects/formatting.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,10 +6,9 @@
 #include "base/components.hpp"
 #include "static/go/control_flow.hpp"
 #include "static/go/library.hpp"
-#include "static/ltl/program/types.hpp"
 #include "static/termination/termination.hpp"
 
-namespace chanwatch::data {
+namespace chanwatch::effects {
 namespace {
 
 using ir::TypeKind;
@@ -28,7 +27,7 @@ std::vector<std::uint8_t> verbs_of(const ir::Value& format) {
   }
   // A model with data has its strings in hexadecimal. In a quoted one, no escape spells a percent sign.
   const std::string_view spelled = as<ir::Const>(format).text;
-  const std::string text = spelled.starts_with('"') ? std::string(spelled) : parse_string_constant(spelled);
+  const std::string text = spelled.starts_with('"') ? std::string(spelled) : ir::bytes_of_string(spelled);
   std::vector<std::uint8_t> verbs;
   for (std::size_t at = text.find('%'); at != std::string::npos; at = text.find('%', at + 1)) {
     const std::size_t flags = at + 1;
@@ -351,4 +350,4 @@ bool Formatting::is_within_receiver(const ir::Function& function, ir::ValueId id
   }
 }
 
-}  // namespace chanwatch::data
+}  // namespace chanwatch::effects

@@ -1,11 +1,10 @@
-#include "static/ltl/program/effects.hpp"
+#include "static/effects/effects.hpp"
 
 #include <algorithm>
 
 #include "static/go/library.hpp"
-#include "static/ltl/program/names.hpp"
 
-namespace chanwatch::data {
+namespace chanwatch::effects {
 namespace {
 
 using ir::TypeKind;
@@ -278,4 +277,4 @@ bool Effects::may_change(const ir::Function& function, ir::ValueId event, ir::Va
          (synchronises(function, event) && may_others_write(function, address));
 }
 
-}  // namespace chanwatch::data
+}  // namespace chanwatch::effects
