@@ -49,7 +49,7 @@ void ProtocolMonitor::on_end() {
 
 void ProtocolMonitor::add_counts(Summary& summary) const {
   summary.sessions = instances_.sessions();
-  if (const protocol::RoleSet absent = contract_.cast() & ~instances_.seen(); absent != 0) {
+  if (const protocol::RoleSet absent = contract_.bound_roles() & ~instances_.seen(); absent != 0) {
     summary.blind_spots.push_back("no goroutine was seen to play " + contract_.names_of(absent));
   } else if (summary.sessions->messages == 0) {
     summary.blind_spots.push_back("no message was held to " + contract_.protocol);

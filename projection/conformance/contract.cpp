@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "static/go/library.hpp"
+
 namespace chanwatch::protocol {
 namespace {
 
@@ -57,7 +59,8 @@ const Labels* Contract::labels_of(const GoNames& names) const {
   }
   // A timer's channel is no message, even where a label is called time.
   for (const std::string_view name : {names.dynamic_type, names.element_type, names.made_as, names.used_as}) {
-    if (const Labels* found = name == "time.Time" ? nullptr : find(folded, folded_name(bare_name(name)))) {
+    const bool is_time = stdlib::type_named(name) == stdlib::Type::Time;
+    if (const Labels* found = is_time ? nullptr : find(folded, folded_name(bare_name(name)))) {
       return found;
     }
   }
@@ -88,7 +91,7 @@ RoleSet Contract::roles_of(std::string_view function) const {
   return found;
 }
 
-RoleSet Contract::cast() const {
+RoleSet Contract::bound_roles() const {
   RoleSet found = 0;
   for (std::uint32_t role = 0; role < roles.size(); ++role) {
     found |= roles[role].function.empty() ? 0 : only(role);
@@ -137,9 +140,9 @@ void Contract::blame(Finding& finding, std::span<const std::uint32_t> possible, 
     }
     return is_new;
   };
-  RoleSet guilty = 0;
+  RoleSet at_fault = 0;
   for (const std::uint32_t state : possible) {
-    guilty |= only(states[state].role);
+    at_fault |= only(states[state].role);
     for (const Step& step : states[state].steps) {
       if (expect(step.text)) {
         finding.related.push_back(
@@ -150,7 +153,7 @@ void Contract::blame(Finding& finding, std::span<const std::uint32_t> possible, 
       expect("ends");
     }
   }
-  breach.role = names_of(guilty);
+  breach.role = names_of(at_fault);
   finding.kind = Kind::ProtocolViolation;
   finding.message = fmt::format("{} {}, where {} says that it {}", breach.role, breach.got, protocol,
                                 fmt::join(breach.expected, " or "));

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "static/ltl/program/stepper.hpp"
 
 namespace chanwatch::data {
 
