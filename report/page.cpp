@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 
 #include <chrono>
+#include <nlohmann/json.hpp>
 
 #include "base/source_file.hpp"
 #include "report/harm.hpp"
@@ -12,7 +13,6 @@ namespace chanwatch {
 namespace {
 
 constexpr std::string_view page_template =
-#include <nlohmann/json.hpp>
 
 #include "page_template.inc"
     ;

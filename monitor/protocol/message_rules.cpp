@@ -32,14 +32,14 @@ void MessageRules::take_receipt(const MessageEnd& receipt, const MessageEnd* sen
   if (instances_.peers_for(instance, move) == 0 && instances_.may_be_blamed(instance)) {
     const bool has_wrong_peer = instances_.peers_for(instance, {false, receipt.labels}) != 0;
     const std::string from = is_from_role ? " from " + contract_.names_of(sending->roles) : "";
-    PendingViolations::Violation violation{receipt.instance,
-                                           instance.states,
-                                           has_wrong_peer ? "peer" : "order",
-                                           "receive",
-                                           "receives " + receipt.text + from,
-                                           event.pc,
-                                           event.time};
-    violation.cause = sending == nullptr ? PendingViolations::Cause::MayFollow : PendingViolations::Cause::Own;
+    Violation violation{receipt.instance,
+                        instance.states,
+                        has_wrong_peer ? "peer" : "order",
+                        "receive",
+                        "receives " + receipt.text + from,
+                        event.pc,
+                        event.time};
+    violation.cause = sending == nullptr ? Violation::Cause::MayFollow : Violation::Cause::Own;
     violation.pairing = has_wrong_peer || receipt.dynamic_type == 0 ? event.channel() : Address();
     // A select reports its send late, so whoever has acted for the role may not have been heard of yet.
     if (is_from_role && (sending->peers & receipt.roles) != 0 && instances_.owes(instance, sending->roles)) {
@@ -88,10 +88,9 @@ void MessageRules::take_pair(const MessageEnd& sending, const MessageEnd& receip
     check_peer(sending, receipt, channel, event);
   } else if (may_be_wrong_label) {
     const std::string got = fmt::format("sends {} to {}", sending.text, contract_.names_of(receipt.roles));
-    PendingViolations::Violation violation{sending.instance, sending.states, "label", "send", got,
-                                           sending.pc,       sending.time};
+    Violation violation{sending.instance, sending.states, "label", "send", got, sending.pc, sending.time};
     violation.related.push_back(violations_.relate(receipt.pc, "it is received here", receipt.goroutine));
-    violation.cause = PendingViolations::Cause::Contingent;
+    violation.cause = Violation::Cause::Contingent;
     violation.receiver = receipt.instance;
     violations_.add(std::move(violation), event.time);
   }
@@ -104,7 +103,7 @@ void MessageRules::check_peer(const MessageEnd& sending, const MessageEnd& recei
     return;
   }
   const std::string to = contract_.names_of(receipt.roles);
-  PendingViolations::Violation violation;
+  Violation violation;
   if ((channel.readers & sending.peers) != 0 && (channel.readers & receipt.roles) == 0) {
     const std::string got =
         fmt::format("receives the {} that is for {}", sending.text, contract_.names_of(sending.peers));

@@ -18,7 +18,7 @@ Related PendingViolations::relate(Pc pc, std::string message, GoroutineId gorout
 
 void PendingViolations::add(Violation violation, std::uint64_t now) {
   RoleInstance& instance = *violation.instance;
-  if (violation.cause == Cause::Contingent) {
+  if (violation.cause == Violation::Cause::Contingent) {
     instance.is_suspect = true;
   } else {
     instances_.exempt(instance);
@@ -93,7 +93,7 @@ void PendingViolations::decide_before(std::uint64_t time) {
     if (violation.added - std::min(violation.added, batching) < time) {
       due.insert(&RoleInstances::session_of(*violation.instance));
     }
-    if (violation.cause != Cause::Contingent) {
+    if (violation.cause != Violation::Cause::Contingent) {
       violating.try_emplace(&RoleInstances::session_of(*violation.instance), true).first->second &=
           violation.fault == "early-end";
     }
@@ -102,11 +102,11 @@ void PendingViolations::decide_before(std::uint64_t time) {
     return !due.contains(&RoleInstances::session_of(*violation.instance));
   });
   std::ranges::stable_sort(decided, {}, [](const Violation& violation) {
-    return std::pair(violation.cause == Cause::MayFollow, violation.time);
+    return std::pair(violation.cause == Violation::Cause::MayFollow, violation.time);
   });
   for (Violation& violation : decided) {
     const auto others = violating.find(&RoleInstances::session_of(*violation.instance));
-    if (violation.cause != Cause::Contingent || violation.receiver->has_panicked) {
+    if (violation.cause != Violation::Cause::Contingent || violation.receiver->has_panicked) {
       const bool ends = violation.fault == "early-end";
       decide(std::move(violation), ends);
     } else if (others != violating.end()) {

@@ -9,36 +9,37 @@
 
 namespace chanwatch {
 
-// Turns violations into findings, one for a session at most. Each waits a while, since a later event may show an
-// earlier fault, or that there was none. An early end then waits for a proof that nothing will act for the role, since
-// a timer or a pool may do so after any time.
-class PendingViolations {
- public:
+struct Violation {
   enum class Cause : std::uint8_t {
     Own,
     MayFollow,   // From another role's fault.
     Contingent,  // An unlabelled send, which counts if its session goes wrong and no message takes its place.
   };
-  struct Violation {
-    std::shared_ptr<RoleInstance> instance;
-    States states;  // In which it was.
-    std::string fault;
-    std::string operation;
-    std::string got;
-    Pc pc;
-    std::uint64_t time = 0;
-    std::vector<Related> related;
-    Cause cause = Cause::Own;
-    std::shared_ptr<RoleInstance> receiver;  // Of a contingent one.
-    Address pairing;                         // It rests on how messages were paired on this channel.
-    bool is_peers = false;                   // The fault is that of a sender with no role. The instance only received.
-    GoroutineId peer;
-    std::uint64_t added = 0;
-    std::uint64_t since = 0;  // The time of its last message before that.
-    bool precedes_loss = false;
-    std::string doubt;  // Why it can only be suspected.
-  };
 
+  std::shared_ptr<RoleInstance> instance;
+  States states;  // In which it was.
+  std::string fault;
+  std::string operation;
+  std::string got;
+  Pc pc;
+  std::uint64_t time = 0;
+  std::vector<Related> related;
+  Cause cause = Cause::Own;
+  std::shared_ptr<RoleInstance> receiver;  // Of a contingent one.
+  Address pairing;                         // It rests on how messages were paired on this channel.
+  bool is_peers = false;                   // The fault is that of a sender with no role. The instance only received.
+  GoroutineId peer;
+  std::uint64_t added = 0;
+  std::uint64_t since = 0;  // The time of its last message before that.
+  bool precedes_loss = false;
+  std::string doubt;  // Why it can only be suspected.
+};
+
+// Turns violations into findings, one for a session at most. Each waits a while, since a later event may show an
+// earlier fault, or that there was none. An early end then waits for a proof that nothing will act for the role, since
+// a timer or a pool may do so after any time.
+class PendingViolations {
+ public:
   PendingViolations(const protocol::Contract& contract, const CodeMap& code, const Explainer& explainer,
                     RoleInstances& instances, FindingStore& store)
       : contract_(contract), code_(code), explainer_(explainer), instances_(instances), store_(store) {}
@@ -48,8 +49,7 @@ class PendingViolations {
   void drop_contingent(const RoleInstance& sender, const RoleInstance& receiver);
   void drop_pairings(Address channel);
   void note_no_role(bool sends, const protocol::Labels& labels);  // A goroutine with no role has had this message.
-  void note_unknown_role(bool sends, const protocol::Labels& labels,
-                         std::uint64_t time);  // Or one whose role is unknown.
+  void note_unknown_role(bool sends, const protocol::Labels& labels, std::uint64_t time);
   void note_loss();
   void decide_before(std::uint64_t time);
   void confirm_missed_ends();

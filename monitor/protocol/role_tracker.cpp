@@ -127,8 +127,8 @@ void RoleTracker::end_last(Tracked& tracked, const Event& event) {
     }
   } else if (instances_.may_be_blamed(*instance) && !instances_.may_end(*instance)) {
     const Pc pc = event.kind == CW_ROLE_RETURN && !instance->is_inlined ? event.pc : instance->last_call;
-    PendingViolations::Violation violation{instance, instance->states, "early-end", "return", "ends", pc, event.time};
-    violation.cause = instance->found_closed ? PendingViolations::Cause::MayFollow : PendingViolations::Cause::Own;
+    Violation violation{instance, instance->states, "early-end", "return", "ends", pc, event.time};
+    violation.cause = instance->found_closed ? Violation::Cause::MayFollow : Violation::Cause::Own;
     violations_.add(std::move(violation), event.time);
   }
   instances_.end(*instance);

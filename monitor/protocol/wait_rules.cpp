@@ -95,7 +95,7 @@ void WaitRules::judge_unreceived(const MessageEnd& sending, const ProtocolChanne
   if ((sending.peers & roles) == 0 || instances_.peers_for(*instance, {false, sending.labels, sending.roles}) == 0) {
     return;
   }
-  PendingViolations::Violation violation;
+  Violation violation;
   if (channel.readers != 0 && (channel.readers & sending.peers) == 0) {
     const std::string got =
         fmt::format("sends {} on the channel of {}", sending.text, contract_.names_of(channel.readers));
