@@ -40,9 +40,9 @@ bool has_methods(const ir::Type& type) {
 bool stops_by_itself(const Catalog& catalog, ir::FunctionId id) {
   const ir::Function& function = catalog.function(id);
   const auto stops = [&](const ir::Value& value) {
-    return value.op == Op::Select
-               ? value.case_count() == 0 && value.numbers[0] != 0
-               : catalog.intrinsic(function, value) == Intrinsic::Goexit && value.mode() != ir::CallMode::Go;
+    return is_blocking_select(value)
+               ? as<ir::Select>(value).cases.empty()
+               : catalog.intrinsic(function, value) == Intrinsic::Goexit && !is_call(value, ir::CallMode::Go);
   };
   const auto leaves = [](const ir::Value& value) {
     return value.op == Op::Return || (value.op == Op::Panic && value.line != 0);
@@ -71,7 +71,7 @@ CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), successors_(ca
     for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
       const ir::Value& value = function.values[at];
       if (value.op == Op::MakeInterface) {
-        boxed_.insert(function.values[value.operands[0]].type);
+        boxed_.insert(boxed_in(function, value));
       } else if (value.op == Op::Call || value.op == Op::Invoke) {
         calls.push_back({id, at});
       }
@@ -82,7 +82,7 @@ CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), successors_(ca
   }
   for (const Site call : calls) {
     const Callees& callees = calls_[{call.function, call.value}] = resolve(call);
-    if (catalog.value(call).mode() != ir::CallMode::Go) {
+    if (!is_call(catalog.value(call), ir::CallMode::Go)) {
       std::vector<Node>& next = successors_[call.function];
       next.insert(next.end(), callees.others.begin(), callees.others.end());
       if (callees.named != ir::none) {
@@ -181,12 +181,12 @@ CallGraph::Node CallGraph::node_for(Set set, ir::TypeId type, std::int32_t detai
 CallGraph::Node CallGraph::interface_node(ir::TypeId interface, ir::SelectorId only) {
   return node_for(Set::Interface, interface, only, [&](std::vector<Node>& members) {
     for (const ir::TypeId type : boxed_) {
-      if (!catalog_.implements(type, interface)) {
+      if (!implements(catalog_.program(), type, interface)) {
         continue;
       }
       for (const auto& [selector, none] : catalog_.type(interface).methods) {
         if (only == ir::none || only == selector) {
-          const ir::FunctionId method = catalog_.method(type, selector);
+          const ir::FunctionId method = method_of(catalog_.program(), type, selector);
           members.push_back(is_followed(method) ? method : retained_node(type));
         }
       }
@@ -210,8 +210,8 @@ CallGraph::Node CallGraph::interface_node(ir::TypeId interface, ir::SelectorId o
 CallGraph::Node CallGraph::reflected_node(ir::TypeId interface, ir::SelectorId selector) {
   return node_for(Set::Reflected, interface, selector, [&](std::vector<Node>& members) {
     for (ir::TypeId type = 0; type < std::ssize(catalog_.program().types); ++type) {
-      if (catalog_.implements(type, interface)) {
-        members.push_back(catalog_.method(type, selector));
+      if (implements(catalog_.program(), type, interface)) {
+        members.push_back(method_of(catalog_.program(), type, selector));
       }
     }
   });
@@ -232,7 +232,7 @@ CallGraph::Node CallGraph::hooks_node(ir::TypeId id, Hooks hooks) {
     std::vector<ir::TypeId> parts;
     if (type.kind == TypeKind::Interface) {
       std::ranges::copy_if(boxed_, std::back_inserter(parts),
-                           [&](ir::TypeId each) { return catalog_.implements(each, id); });
+                           [&](ir::TypeId each) { return implements(catalog_.program(), each, id); });
     } else if (hooks != Hooks::Streams && hooks != Hooks::Methods && type.kind != TypeKind::Chan &&
                type.kind != TypeKind::Func) {
       // fmt never takes an address, and encoders do.
@@ -291,8 +291,8 @@ CallGraph::Node CallGraph::returned_node(ir::TypeId id) {
 CallGraph::Node CallGraph::given_node(Site call) {
   return node_for(Set::Given, call.function, call.value, [&](std::vector<Node>& members) {
     const ir::Value& value = catalog_.value(call);
-    const std::string& name = catalog_.function(static_callee(catalog_.function(call.function), value)).name;
-    for (const ir::ValueId argument : std::span(value.operands).subspan(1)) {
+    const std::string& name = catalog_.function(catalog_.callee(call)).name;
+    for (const ir::ValueId argument : as<ir::Call>(value).arguments) {
       add_callbacks({call.function, argument}, name, members);
     }
   });
@@ -334,16 +334,15 @@ void CallGraph::add_signature(ir::TypeId type, std::vector<Node>& nodes) {
 
 void CallGraph::add_function_value(Site value, std::vector<Node>& nodes) {
   for (const Site source : sources_of(catalog_, value)) {
-    const ir::Value* made = &catalog_.value(source);
-    made = made->op == Op::MakeClosure ? &catalog_.value({source.function, made->operands[0]}) : made;
-    if (made->op == Op::Function) {
-      nodes.push_back(made->numbers[0]);
-    } else if (made->op != Op::Const) {
-      add_signature(made->type, nodes);
+    const ir::Value& made = catalog_.value(source);
+    if (const ir::FunctionId named = function_of(catalog_.function(source.function), source.value); named != ir::none) {
+      nodes.push_back(named);
+    } else if (made.op != Op::Const) {
+      add_signature(made.type, nodes);
       // An iterator such as slices.Values is the standard library's own.
-      const ir::FunctionId maker = static_callee(catalog_.function(source.function), *made);
+      const ir::FunctionId maker = catalog_.callee(source);
       if (maker == ir::none || is_followed(maker)) {
-        add_users(made->type, nodes);
+        add_users(made.type, nodes);
       }
     }
   }
@@ -353,10 +352,10 @@ void CallGraph::add_methods(Site value, ir::SelectorId only, std::vector<Node>& 
   const ir::TypeId interface = catalog_.value(value).type;
   for (const Site source : sources_of(catalog_, value)) {
     const ir::Value& made = catalog_.value(source);
-    if (made.op == Op::MakeInterface) {
-      const ir::TypeId type = catalog_.value({source.function, made.operands[0]}).type;
+    if (const ir::TypeId type = boxed_in(catalog_.function(source.function), made); type != ir::none) {
       for (const auto& [selector, none] : catalog_.type(interface).methods) {
-        const ir::FunctionId method = only == ir::none || only == selector ? catalog_.method(type, selector) : ir::none;
+        const ir::FunctionId method =
+            only == ir::none || only == selector ? method_of(catalog_.program(), type, selector) : ir::none;
         if (method != ir::none) {
           nodes.push_back(is_followed(method) ? method : retained_node(type));
         }
@@ -365,7 +364,7 @@ void CallGraph::add_methods(Site value, ir::SelectorId only, std::vector<Node>& 
       nodes.push_back(interface_node(interface, only));
       const ir::Function& function = catalog_.function(source.function);
       if (only != ir::none && reflecting_.contains(function.package) &&
-          (made.op == Op::Extract ? function.values[made.operands[0]] : made).op == Op::TypeAssert) {
+          (made.op == Op::Extract ? function.values[as<ir::Extract>(made).tuple] : made).op == Op::TypeAssert) {
         nodes.push_back(reflected_node(interface, only));
       }
     }
@@ -388,9 +387,8 @@ void CallGraph::add_callbacks(Site argument, std::string_view callee, std::vecto
     add_methods(argument, ir::none, nodes);
     for (const Site source : sources_of(catalog_, argument)) {
       if (const ir::Value& made = catalog_.value(source); made.op != Op::Const) {
-        const ir::Value& held =
-            made.op == Op::MakeInterface ? catalog_.value({source.function, made.operands[0]}) : made;
-        nodes.push_back(hooks_node(held.type, hooks_of(callee, type)));
+        const ir::TypeId boxed = boxed_in(catalog_.function(source.function), made);
+        nodes.push_back(hooks_node(boxed == ir::none ? made.type : boxed, hooks_of(callee, type)));
       }
     }
     if (package_of(callee) != "log") {
@@ -421,11 +419,11 @@ void CallGraph::add_callbacks(Site argument, std::string_view callee, std::vecto
 
 CallGraph::Callees CallGraph::resolve(Site call) {
   const ir::Value& value = catalog_.value(call);
-  const ir::FunctionId callee = static_callee(catalog_.function(call.function), value);
+  const ir::FunctionId callee = catalog_.callee(call);
   Callees callees;
   if (callee == ir::none) {
-    const Site operand{call.function, value.operands[0]};
-    value.op == Op::Invoke ? add_methods(operand, value.numbers[1], callees.others)
+    const Site operand{call.function, as<ir::AnyCall>(value).callee};
+    value.op == Op::Invoke ? add_methods(operand, as<ir::Invoke>(value).selector, callees.others)
                            : add_function_value(operand, callees.others);
     return callees;
   }
@@ -436,7 +434,7 @@ CallGraph::Callees CallGraph::resolve(Site call) {
   if (calls_nothing(name)) {
     return callees;
   }
-  for (const ir::ValueId argument : std::span(value.operands).subspan(1)) {
+  for (const ir::ValueId argument : as<ir::Call>(value).arguments) {
     add_callbacks({call.function, argument}, name, callees.others);
   }
   const std::string_view package = package_of(name);
@@ -529,7 +527,7 @@ bool CallGraph::may_not_return(Site call) const {
   const Callees& called = callees(call);
   return ((called.named != ir::none && (stopping_[called.named] || catalog_.may_not_return(called.named))) ||
           std::ranges::any_of(called.others, [&](Node node) { return stopping_[node]; })) &&
-         catalog_.value(call).mode() != ir::CallMode::Go;
+         !is_call(catalog_.value(call), ir::CallMode::Go);
 }
 
 std::vector<Site> CallGraph::reentries() const {
@@ -539,8 +537,7 @@ std::vector<Site> CallGraph::reentries() const {
     if (std::get<0>(key) != Set::Given || !catalog_.is_checked(call.function)) {
       continue;
     }
-    const ir::Function& callee =
-        catalog_.function(static_callee(catalog_.function(call.function), catalog_.value(call)));
+    const ir::Function& callee = catalog_.function(catalog_.callee(call));
     const std::vector<ir::Field>& parameters = catalog_.type(callee.signature).fields;
     const bool sets_output = package_of(callee.name) == "log" && !parameters.empty() &&
                              catalog_.type(parameters[0].type).name == "io.Writer";

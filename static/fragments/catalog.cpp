@@ -1,12 +1,11 @@
 #include "static/fragments/catalog.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 
 #include "base/components.hpp"
 #include "static/fragments/call_graph.hpp"
-#include "static/fragments/sources.hpp"
+#include "static/fragments/patterns.hpp"
 
 namespace chanwatch::fragments {
 namespace {
@@ -20,67 +19,17 @@ constexpr std::size_t most_invokers = 12;
 
 }  // namespace
 
-ir::FunctionId static_callee(const ir::Function& caller, const ir::Value& call) {
-  if (call.op != Op::Call) {
-    return ir::none;
-  }
-  const ir::Value* callee = &caller.values[call.operands[0]];
-  callee = callee->op == Op::MakeClosure ? &caller.values[callee->operands[0]] : callee;
-  return callee->op == Op::Function ? callee->numbers[0] : ir::none;
-}
-
-bool is_builtin(const ir::Value& value, std::string_view name) {
-  return value.op == Op::Builtin && value.texts[0] == name;
-}
-
-std::optional<std::int64_t> integer_of(const ir::Value& value) {
-  if (value.op != Op::Const) {
-    return {};
-  }
-  std::int64_t number = 0;
-  if (!value.texts.empty()) {
-    const char* end = value.texts[0].data() + value.texts[0].size();
-    if (const auto parsed = std::from_chars(value.texts[0].data(), end, number);
-        parsed.ec != std::errc() || parsed.ptr != end) {
-      return {};
-    }
-  }
-  return number;
-}
-
-bool is_freshly_made(const ir::Function& function, ir::ValueId address) {
-  return function.values[base_of(function, address)].op == Op::Alloc;
-}
-
-bool is_assigned_at_once(const ir::Function& function, ir::ValueId variable) {
-  for (ir::ValueId at = variable + 1; at < std::ssize(function.values); ++at) {
-    const ir::Value& value = function.values[at];
-    if (std::ranges::find(value.operands, variable) != value.operands.end()) {
-      return value.op == Op::Store && value.operands[0] == variable;
-    }
-    if (value.op == Op::If || value.op == Op::Jump || value.op == Op::Return || value.op == Op::Panic) {
-      break;
-    }
-  }
-  return false;
-}
-
 Catalog::Catalog(const ir::Program& program, bool dependencies)
     : program_(program),
       dependencies_(dependencies),
       shapes_(program),
-      facts_(program.functions.size()),
-      invokers_(program.selectors.size()) {
+      calls_(program),
+      facts_(program.functions.size()) {
   for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
     const ir::Function& read = function(id);
     if (is_standard(id) && read.kind != ir::FunctionKind::Wrapper && read.parent == ir::none &&
         !read.name.ends_with("$bound") && !read.name.ends_with("$thunk")) {
       facts_[id].intrinsic = intrinsic_named(read.name);
-    }
-    for (ir::ValueId at = 0; at < std::ssize(read.values); ++at) {
-      if (read.values[at].op == Op::MakeClosure) {
-        closures_[read.values[read.values[at].operands[0]].numbers[0]] = {id, at};
-      }
     }
   }
   for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
@@ -90,18 +39,13 @@ Catalog::Catalog(const ir::Program& program, bool dependencies)
     if (!type(id).name.empty()) {
       type_names_.try_emplace(type(id).underlying, id);
     }
-    for (const auto& [selector, method] : type(id).methods) {
-      if (method != ir::none) {
-        facts_[method].selectors.push_back(selector);
-      }
-    }
   }
   for (const ir::FunctionId id : program.exported) {
     facts_[id].exported = true;
   }
   find_catchers();
   for_each_component(
-      facts_.size(), [&](std::uint32_t id) -> const auto& { return facts_[id].named; },
+      facts_.size(), [&](std::uint32_t id) -> const auto& { return calls_.named_by(id); },
       [&](std::span<const std::uint32_t> component) {
         for (auto id = component.rbegin(); id != component.rend(); ++id) {
           summarise(*id);
@@ -123,58 +67,45 @@ const CallGraph& Catalog::call_graph() const {
 }
 
 void Catalog::read_function(ir::FunctionId id) {
-  for (const ir::Value& value : function(id).values) {
-    if (value.op == Op::Function) {
-      facts_[id].named.push_back(value.numbers[0]);
-      facts_[value.numbers[0]].users.push_back(id);
-    } else if (value.op == Op::Invoke) {
-      if (std::vector<ir::FunctionId>& known = invokers_[value.numbers[1]]; known.empty() || known.back() != id) {
-        known.push_back(id);
-      }
-    }
-    facts_[id].recovers |= is_builtin(value, "recover");
-    if (value.op == Op::Store && !is_freshly_made(function(id), value.operands[0]) &&
-        function(id).kind != ir::FunctionKind::Initializer) {
-      for (const Lane& lane : shapes_.lanes(function(id).values[value.operands[1]].type)) {
+  const ir::Function& read = function(id);
+  facts_[id].recovers = calls_.recovers(id);
+  for (const ir::Value& value : read.values) {
+    if (const auto store = as_if<ir::Store>(value);
+        store && !is_freshly_made(read, store->address) && read.kind != ir::FunctionKind::Initializer) {
+      for (const Lane& lane : shapes_.lanes(read.values[store->value].type)) {
         changing_.insert(lane.field);  // A whole struct is overwritten.
       }
     }
-    const Intrinsic called = intrinsic(function(id), value);
-    facts_[id].operates |= value.op == Op::Send || value.op == Op::Receive || value.op == Op::Select ||
-                           is_builtin(value, "close") || acts_on_receiver(called) || called == Intrinsic::CondWait;
-    for (std::size_t operand = 0; operand < value.operands.size(); ++operand) {
-      if (value.operands[operand] != ir::none) {
-        note_use(id, value, operand);
+    const Intrinsic called = intrinsic(read, value);
+    facts_[id].operates |= communicates(value) || acts_on_receiver(called) || called == Intrinsic::CondWait;
+    if (value.op != Op::Load && value.op != Op::FieldAddr && value.op != Op::IndexAddr) {
+      for (const ir::Use& use : uses_in(value)) {
+        note_use({id, use.value}, value, use.usage);
       }
     }
   }
 }
 
-void Catalog::note_use(ir::FunctionId id, const ir::Value& user, std::size_t operand) {
-  const ir::Function& read = function(id);
-  const ir::ValueId at = user.operands[operand];
-  const ir::Value& used = read.values[at];
-  const bool stores = user.op == Op::Store && operand == 0;
-  const bool only_reads = user.op == Op::Load || user.op == Op::FieldAddr || user.op == Op::IndexAddr;
-  if (used.op == Op::Function) {
-    facts_[used.numbers[0]].is_value |= operand != 0 || (user.op != Op::Call && user.op != Op::MakeClosure);
-  } else if (used.op == Op::MakeClosure) {
-    facts_[read.values[used.operands[0]].numbers[0]].is_value |= operand != 0 || user.op != Op::Call;
-  } else if ((used.op == Op::Alloc || used.op == Op::Capture) && !only_reads && user.op != Op::MakeClosure) {
-    assignments_[variable_of({id, at})] += stores && used.op == Op::Alloc ? 1 : 2;
-  } else if ((used.op == Op::FieldAddr || used.op == Op::Global) && !only_reads) {
-    const FieldKey field = field_of(read, at);
+// Of a use that may do more than read through it.
+void Catalog::note_use(Site site, const ir::Value& user, ir::Usage usage) {
+  const ir::Function& read = function(site.function);
+  const ir::Value& used = value(site);
+  const bool stores = usage == ir::Usage::StoredTo;
+  if ((used.op == Op::Alloc || used.op == Op::Capture) && usage != ir::Usage::Bound) {
+    assignments_[variable_of(site)] += stores && used.op == Op::Alloc ? 1 : 2;
+  } else if (used.op == Op::FieldAddr || used.op == Op::Global) {
+    const FieldKey field = field_of(read, site.value);
     const bool constructing =
-        used.op == Op::Global ? read.kind == ir::FunctionKind::Initializer : is_freshly_made(read, at);
+        used.op == Op::Global ? read.kind == ir::FunctionKind::Initializer : is_freshly_made(read, site.value);
     if (!stores || !constructing) {
       changing_.insert(field);
     } else if (used.op == Op::Global) {
-      const ir::Value& stored = read.values[user.operands[1]];
+      const ir::Value& stored = read.values[as<ir::Store>(user).value];
       if (intrinsic(read, stored) == Intrinsic::NewError) {
-        plain_errors_.insert(used.numbers[0]);
+        plain_errors_.insert(field.index);
       }
-      const auto [known, first] = initialised_.try_emplace(used.numbers[0]);
-      known->second = first && stored.op == Op::MakeInterface ? read.values[stored.operands[0]].type : ir::none;
+      const auto [known, first] = initialised_.try_emplace(field.index);
+      known->second = first ? boxed_in(read, stored) : ir::none;
     }
     if (!stores && !acts_on_receiver(intrinsic(read, user)) && read.kind != ir::FunctionKind::Wrapper) {
       lent_.insert(field);
@@ -185,10 +116,11 @@ void Catalog::note_use(ir::FunctionId id, const ir::Value& user, std::size_t ope
 void Catalog::summarise(ir::FunctionId id) {
   Facts& facts = facts_[id];
   facts.weight = function(id).values.size();
-  facts.concurrent = facts.operates || makes(id) || std::ranges::any_of(facts.named, [&](std::uint32_t callee) {
-                       return !is_standard(callee) && is_concurrent(callee);
-                     });
-  for (const std::uint32_t callee : facts.named) {
+  facts.concurrent =
+      facts.operates || makes(id) || std::ranges::any_of(calls_.named_by(id), [&](ir::FunctionId callee) {
+        return !is_standard(callee) && is_concurrent(callee);
+      });
+  for (const ir::FunctionId callee : calls_.named_by(id)) {
     facts.weight = std::min(facts.weight + (is_standard(callee) ? 0 : facts_[callee].weight), 2 * heaviest_light);
   }
   const ir::Function& read = function(id);
@@ -210,7 +142,7 @@ void Catalog::summarise(ir::FunctionId id) {
   }
   const auto calls_one = [&](const ir::Value& value) {
     const ir::FunctionId callee = static_callee(read, value);
-    return callee != ir::none && value.mode() != ir::CallMode::Go && may_not_return(callee);
+    return callee != ir::none && !is_call(value, ir::CallMode::Go) && may_not_return(callee);
   };
   facts.may_not_return =
       !is_standard(id) && (stops_by_itself(*this, id) || std::ranges::any_of(read.values, calls_one));
@@ -241,14 +173,14 @@ void Catalog::find_catchers() {
   }
   for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
     facts_[id].catches = std::ranges::any_of(function(id).values, [&](const ir::Value& value) {
-      if (!value.is_call() || value.op == Op::Builtin || value.mode() != ir::CallMode::Defer) {
+      if (!is_call(value, ir::CallMode::Defer) || value.op == Op::Builtin) {
         return false;
       }
       const ir::FunctionId callee = static_callee(function(id), value);
       return callee != ir::none ? recovers(callee)
              : value.op == Op::Invoke
-                 ? methods.contains(value.numbers[1])
-                 : signatures.contains(type(function(id).values[value.operands[0]].type).underlying);
+                 ? methods.contains(as<ir::Invoke>(value).selector)
+                 : signatures.contains(type(function(id).values[as<ir::Call>(value).callee].type).underlying);
     });
   }
 }
@@ -258,8 +190,7 @@ Flow::Effect Catalog::effect_of(const ir::Function& function, const ir::Value& v
   if (value.op == Op::Panic) {
     return recovered && value.line != 0 ? Ends : Crashes;
   }
-  if (value.op == Op::Send || value.op == Op::Receive || value.op == Op::Select || is_builtin(value, "close") ||
-      (value.is_call() && value.mode() != ir::CallMode::Call)) {
+  if (communicates(value) || is_call(value, ir::CallMode::Go) || is_call(value, ir::CallMode::Defer)) {
     return Acts;
   }
   const ir::FunctionId callee = static_callee(function, value);
@@ -268,7 +199,7 @@ Flow::Effect Catalog::effect_of(const ir::Function& function, const ir::Value& v
   }
   switch (intrinsic(callee)) {
     case Intrinsic::Exit:
-      return integer_of(function.values[value.operands[1]]).value_or(0) == 0 ? Ends : Crashes;
+      return integer_constant(function.values[as<ir::Call>(value).arguments[0]]).value_or(0) == 0 ? Ends : Crashes;
     case Intrinsic::Fatal:
       return Crashes;
     case Intrinsic::Panics:
@@ -293,30 +224,21 @@ Intrinsic Catalog::intrinsic(const ir::Function& caller, const ir::Value& call) 
   return callee == ir::none ? Intrinsic::None : intrinsic(callee);
 }
 
-ir::FunctionId Catalog::method(ir::TypeId id, ir::SelectorId selector) const {
-  const auto found = std::ranges::lower_bound(type(id).methods, std::pair(selector, ir::none));
-  return found != type(id).methods.end() && found->first == selector ? found->second : ir::none;
-}
-
 bool Catalog::is_private(ir::TypeId id) const {
   const std::string& name = type(id).name;
   const std::size_t dot = name.rfind('.');
   return dot != std::string::npos && name[dot + 1] >= 'a' && name[dot + 1] <= 'z';
 }
 
-bool Catalog::implements(ir::TypeId id, ir::TypeId interface) const {
-  return std::ranges::all_of(type(interface).methods,
-                             [&](const auto& wanted) { return method(id, wanted.first) != ir::none; });
-}
-
 std::vector<ir::FunctionId> Catalog::invokers(ir::FunctionId id) const {
   // A method such as Close is invoked all over a program, nearly always on another type.
-  const bool few = !selectors(id).empty() && invokers_[selectors(id).front()].size() <= most_invokers;
-  return few ? invokers_[selectors(id).front()] : std::vector<ir::FunctionId>();
+  const bool few = !selectors(id).empty() && calls_.invokers(selectors(id).front()).size() <= most_invokers;
+  return few ? calls_.invokers(selectors(id).front()) : std::vector<ir::FunctionId>();
 }
 
 bool Catalog::is_invoked(ir::FunctionId id) const {
-  return std::ranges::any_of(selectors(id), [&](ir::SelectorId selector) { return !invokers_[selector].empty(); });
+  return std::ranges::any_of(selectors(id),
+                             [&](ir::SelectorId selector) { return !calls_.invokers(selector).empty(); });
 }
 
 bool Catalog::makes(ir::FunctionId id) const {
@@ -376,12 +298,13 @@ const std::vector<std::uint32_t>& Catalog::lane_starts(ir::FunctionId id) const 
 }
 
 FieldKey Catalog::field_of(const ir::Function& function, ir::ValueId address) const {
-  const ir::Value* value = &function.values[address];
-  value = value->op == Op::Load ? &function.values[value->operands[0]] : value;
-  if (value->op == Op::FieldAddr) {
-    return {type(type(function.values[value->operands[0]].type).elem).underlying, value->numbers[0]};
+  const auto load = as_if<ir::Load>(function.values[address]);
+  const ir::Value& pointer = function.values[load ? load->address : address];
+  if (pointer.op == Op::FieldAddr) {
+    const auto access = as<ir::FieldAccess>(pointer);
+    return {type(type(function.values[access.base].type).elem).underlying, access.field};
   }
-  return value->op == Op::Global ? FieldKey{ir::none, value->numbers[0]} : FieldKey{};
+  return {ir::none, global_of(pointer)};
 }
 
 bool Catalog::is_sentinel_error(std::int32_t id) const {
@@ -398,12 +321,13 @@ ir::TypeId Catalog::boxed_type(std::int32_t id) const {
 
 Site Catalog::variable_of(Site address) const {
   while (value(address).op == Op::Capture && function(address.function).parent != ir::none) {
-    const auto made = closures_.find(address.function);
-    if (made == closures_.end()) {
+    const auto [maker, closure] = calls_.maker_of(address.function);
+    if (maker == ir::none) {
       break;
     }
-    address = {made->second.function,
-               value(made->second).operands[1 + address.value - function(address.function).params]};
+    address = {
+        maker,
+        as<ir::MakeClosure>(value({maker, closure})).bindings[address.value - function(address.function).params]};
   }
   return address;
 }
@@ -435,40 +359,54 @@ std::string Catalog::name_of(FieldKey field) const {
 
 std::string Catalog::name_of(Site site) const {
   const ir::Value& named = value(site);
-  const auto operand = [&](std::size_t index) { return name_of(Site{site.function, named.operands[index]}); };
+  const auto inner = [&](ir::ValueId id) { return name_of(Site{site.function, id}); };
+  const auto or_blank = [](std::string_view name) { return std::string(name.empty() ? "_" : name); };
   const auto last_word = [](const std::string& name) { return name.substr(name.rfind('.') + 1); };
   switch (named.op) {
     case Op::Param:
     case Op::Capture:
     case Op::Alloc:
+      return std::string(as<ir::Named>(named).name);
     case Op::Const:
+      return or_blank(as<ir::Const>(named).text);
     case Op::MakeChan:
-      return named.texts.empty() ? "_" : named.texts[0];
+      return or_blank(as<ir::MakeChan>(named).name);
     case Op::Global:
-      return program_.globals[named.numbers[0]].name;
+      return program_.globals[global_of(named)].name;
     case Op::Function:
-      return last_word(function(named.numbers[0]).name);
-    case Op::Field:
-      return operand(0) + "." + type(value({site.function, named.operands[0]}).type).fields[named.numbers[0]].name;
+      return last_word(function(as<ir::FunctionValue>(named).function).name);
+    case Op::Field: {
+      const auto access = as<ir::FieldAccess>(named);
+      return inner(access.base) + "." + type(value({site.function, access.base}).type).fields[access.field].name;
+    }
     case Op::FieldAddr:
-      return operand(0) + "." + last_word(name_of(field_of(function(site.function), site.value)));
+      return inner(as<ir::Part>(named).base) + "." + last_word(name_of(field_of(function(site.function), site.value)));
     case Op::IndexAddr:
     case Op::Lookup:
-      return operand(0) + "[_]";
+      return inner(as<ir::Part>(named).base) + "[_]";
     case Op::Call:
-      return operand(0) + "()";
-    case Op::Invoke:
-      return operand(0) + "." + last_word(program_.selectors[named.numbers[1]].name) + "()";
-    case Op::Builtin:
-      return named.texts[0] + "(" + (named.operands.size() > 1 ? operand(1) : "") + ")";
+      return inner(as<ir::Call>(named).callee) + "()";
+    case Op::Invoke: {
+      const auto call = as<ir::Invoke>(named);
+      return inner(call.callee) + "." + last_word(program_.selectors[call.selector].name) + "()";
+    }
+    case Op::Builtin: {
+      const auto call = as<ir::Builtin>(named);
+      return std::string(call.spelled) + "(" + (call.arguments.empty() ? "" : inner(call.arguments[0])) + ")";
+    }
     case Op::Load:
+      return inner(as<ir::Load>(named).address);
     case Op::Extract:
+      return inner(as<ir::Extract>(named).tuple);
     case Op::Convert:
     case Op::ChangeType:
+      return inner(as<ir::Conversion>(named).x);
     case Op::Range:
+      return inner(as<ir::Range>(named).collection);
     case Op::Slice:
+      return inner(as<ir::Slice>(named).base);
     case Op::TypeAssert:
-      return operand(0);
+      return inner(as<ir::TypeAssert>(named).x);
     default:
       return "_";
   }
@@ -484,7 +422,7 @@ Position Catalog::position_of(Site site) const {
     for (; at > 0 && owner.values[at].line == 0; --at) {
     }
     position.line = owner.values[at].line == 0 ? owner.line : owner.values[at].line;
-    file = value(site).op == Op::MakeChan && !value(site).numbers.empty() ? value(site).numbers[0] : file;
+    file = value(site).op == Op::MakeChan && value(site).file != ir::none ? value(site).file : file;
   }
   position.file = file == ir::none ? "" : program_.files[file];
   return position;

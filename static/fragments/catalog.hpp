@@ -12,6 +12,9 @@
 #include "static/fragments/flow.hpp"
 #include "static/fragments/intrinsics.hpp"
 #include "static/fragments/shapes.hpp"
+#include "static/go/calls.hpp"
+#include "static/go/data_flow.hpp"
+#include "static/go/types.hpp"
 
 namespace chanwatch::fragments {
 
@@ -42,16 +45,16 @@ class Catalog {
   bool has_body(ir::FunctionId id) const { return !function(id).blocks.empty(); }
   Intrinsic intrinsic(ir::FunctionId id) const { return facts_[id].intrinsic; }
   Intrinsic intrinsic(const ir::Function& caller, const ir::Value& call) const;
-  ir::FunctionId method(ir::TypeId type, ir::SelectorId selector) const;
+  ir::FunctionId callee(Site call) const { return static_callee(function(call.function), value(call)); }
   bool is_private(ir::TypeId type) const;  // Its name is not exported.
-  bool implements(ir::TypeId type, ir::TypeId interface) const;
+  bool is_unsigned(ir::TypeId type) const { return scalar_of(program_, type).is_unsigned(); }
 
   // The functions that name it, as a callee or as a value.
-  const std::vector<ir::FunctionId>& users(ir::FunctionId id) const { return facts_[id].users; }
+  const std::vector<ir::FunctionId>& users(ir::FunctionId id) const { return calls_.users(id); }
   // Those that may call it through an interface.
   std::vector<ir::FunctionId> invokers(ir::FunctionId id) const;
-  const std::vector<ir::SelectorId>& selectors(ir::FunctionId id) const { return facts_[id].selectors; }
-  bool is_value(ir::FunctionId id) const { return facts_[id].is_value; }     // Something other than a call names it.
+  const std::vector<ir::SelectorId>& selectors(ir::FunctionId id) const { return calls_.selectors(id); }
+  bool is_value(ir::FunctionId id) const { return calls_.is_value(id); }     // Something other than a call names it.
   bool is_exported(ir::FunctionId id) const { return facts_[id].exported; }  // A library's users can call it.
   bool has_unseen_callers(ir::FunctionId id) const;                          // Something may call it without naming it.
   const std::vector<ir::FunctionId>& callees_first() const { return callees_first_; }
@@ -96,7 +99,6 @@ class Catalog {
  private:
   struct Facts {
     Intrinsic intrinsic = Intrinsic::None;
-    bool is_value = false;
     bool exported = false;
     bool recovers = false;
     bool catches = false;
@@ -105,9 +107,6 @@ class Catalog {
     bool operates = false;
     bool concurrent = false;
     std::size_t weight = 0;
-    std::vector<ir::FunctionId> users;
-    std::vector<std::uint32_t> named;
-    std::vector<ir::SelectorId> selectors;
     mutable std::array<std::unique_ptr<Flow>, 2> flows;
     mutable std::array<std::once_flag, 2> flows_made;
     mutable std::vector<std::uint32_t> lane_starts;
@@ -115,7 +114,7 @@ class Catalog {
   };
 
   void read_function(ir::FunctionId id);
-  void note_use(ir::FunctionId id, const ir::Value& user, std::size_t operand);
+  void note_use(Site used, const ir::Value& user, ir::Usage usage);
   void find_catchers();
   void summarise(ir::FunctionId id);
   Flow::Effect effect_of(const ir::Function& function, const ir::Value& value, bool recovered) const;
@@ -123,10 +122,9 @@ class Catalog {
   const ir::Program& program_;
   bool dependencies_;
   Shapes shapes_;
+  ir::Calls calls_;
   std::vector<Facts> facts_;
   std::vector<ir::FunctionId> callees_first_;
-  std::vector<std::vector<ir::FunctionId>> invokers_;  // By selector.
-  absl::flat_hash_map<ir::FunctionId, Site> closures_;
   absl::flat_hash_map<ir::TypeId, ir::TypeId> type_names_;
   std::set<FieldKey> changing_;
   std::set<FieldKey> lent_;
@@ -136,11 +134,5 @@ class Catalog {
   mutable std::unique_ptr<CallGraph> call_graph_;
   mutable std::once_flag call_graph_made_;
 };
-
-ir::FunctionId static_callee(const ir::Function& caller, const ir::Value& call);  // Closures called in place count.
-bool is_builtin(const ir::Value& value, std::string_view name);
-std::optional<std::int64_t> integer_of(const ir::Value& value);           // If it is an integer constant.
-bool is_freshly_made(const ir::Function& function, ir::ValueId address);  // It points into the function's own Alloc.
-bool is_assigned_at_once(const ir::Function& function, ir::ValueId variable);  // Before anything can read its zero.
 
 }  // namespace chanwatch::fragments

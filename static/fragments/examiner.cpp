@@ -4,6 +4,7 @@
 
 #include "static/fragments/call_graph.hpp"
 #include "static/fragments/explain.hpp"
+#include "static/fragments/patterns.hpp"
 
 namespace chanwatch::fragments {
 namespace {
@@ -52,11 +53,10 @@ std::set<ir::FunctionId> find_deferred_waits(const Scope& scope) {
     }
   };
   for (InstanceId id = 0; id < std::ssize(scope.instances()); ++id) {
-    if (std::ranges::any_of(scope.catalog().function(scope.instances()[id].function).values,
-                            [](const ir::Value& value) {
-                              return value.op == ir::Op::Send || value.op == ir::Op::Receive ||
-                                     (value.op == ir::Op::Select && value.numbers[0] != 0);
-                            })) {
+    if (std::ranges::any_of(
+            scope.catalog().function(scope.instances()[id].function).values, [](const ir::Value& value) {
+              return value.op == ir::Op::Send || value.op == ir::Op::Receive || is_blocking_select(value);
+            })) {
       note_wait(id);
     }
   }

@@ -90,8 +90,8 @@ std::int32_t Examiner::lowest_of(ObjectId count) const {
     return 1;
   }
   const bool is_own_type = symbol.depth == 0 || value.op == ir::Op::Load;
-  return is_builtin(value, "cap") ||
-                 (is_own_type && value.type != ir::none && catalog_.shapes().is_unsigned(value.type))
+  return is_builtin(value, ir::BuiltinName::Cap) ||
+                 (is_own_type && value.type != ir::none && catalog_.is_unsigned(value.type))
              ? 0
              : -1;
 }
@@ -187,7 +187,7 @@ std::string Examiner::name_of(ObjectId count) const {
   }
   const Site site = scope_.site(symbol.made);
   const ir::Value& value = catalog_.value(site);
-  const bool is_length = symbol.lane == LaneKind::Length && !is_builtin(value, "len");
+  const bool is_length = symbol.lane == LaneKind::Length && !is_builtin(value, ir::BuiltinName::Len);
   return is_length ? "len(" + catalog_.name_of(site) + ")" : catalog_.name_of(site);
 }
 

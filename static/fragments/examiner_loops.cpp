@@ -33,7 +33,7 @@ termination::Judgement judge(const Scope& scope, LoopSpot loop, bool classic) {
       }
     }
   }
-  return termination::judge_loop(catalog.program(), id, catalog.flow(id).block_of(loop.value), options);
+  return termination::judge_loop(catalog.program(), id, block_of(function, loop.value), options);
 }
 
 // Whether the instruction gets data from a channel, or from a call that the scope does not enter.
@@ -58,9 +58,9 @@ bool reads_input(const Scope& scope, LoopSpot loop) {
   const Instance& instance = scope.instances()[loop.instance];
   const ir::Function& function = scope.catalog().function(instance.function);
   const Flow& flow = scope.catalog().flow(instance.function, instance.unwinds);
-  const Loop& rounds = *std::ranges::find(flow.loops(), flow.block_of(loop.value), &Loop::header);
+  const Loop& rounds = *flow.loop_headed_at(loop.value);
   for (Spot at{loop.instance, function.blocks.front().first}; at.value < function.blocks.back().end; ++at.value) {
-    if (rounds.body[flow.block_of(at.value)] && gets_input(scope, at)) {
+    if (flow.is_in(rounds, at.value) && gets_input(scope, at)) {
       return true;
     }
   }

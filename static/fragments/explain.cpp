@@ -189,11 +189,8 @@ Place place_of(const Catalog& catalog, Site site) {
                   function.kind == ir::FunctionKind::Wrapper};
   if (site.value != ir::none) {
     const ir::Value& value = catalog.value(site);
-    const std::size_t subject = value.op == ir::Op::Builtin ? 1 : 0;
-    const bool named =
-        value.is_call() || value.op == ir::Op::Send || value.op == ir::Op::Receive || value.op == ir::Op::MakeChan;
-    place.subject = named && subject < value.texts.size() ? value.texts[subject] : "";
-    place.subject = place.subject.empty() && value.op == ir::Op::MakeChan ? "a channel" : place.subject;
+    const auto made = as_if<ir::MakeChan>(value);
+    place.subject = !made ? subject_of(value) : made->name.empty() ? "a channel" : made->name;
   }
   return place;
 }

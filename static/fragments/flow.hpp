@@ -2,24 +2,18 @@
 
 #include <functional>
 
-#include "static/go/ir.hpp"
+#include "static/go/control_flow.hpp"
 
 namespace chanwatch::fragments {
 
-using BlockId = std::int32_t;
-
-struct Loop {
-  BlockId header = 0;
-  std::vector<bool> body;      // By block.
-  std::vector<BlockId> exits;  // Its blocks that can leave it.
-};
+using ir::BlockId;
+using ir::Loop;
 
 // The control flow of one function, without the branches that lead only to a crash. Those would make every later
 // operation depend on them, and would let the end of the process excuse any wait.
 class Flow {
  public:
   struct Block {
-    std::vector<BlockId> next;
     ir::ValueId dies_at = ir::none;  // A panic, or a call that never returns.
     BlockId join = ir::none;         // The nearest block on every path from it. None is the function's end.
     std::vector<BlockId> deciders;   // The branches on which it is control dependent.
@@ -33,26 +27,29 @@ class Flow {
 
   Flow(const ir::Function& function, const EffectOf& effect_of);
 
+  const ir::ControlFlow& graph() const { return graph_; }
+  const std::vector<BlockId>& next(BlockId block) const { return graph_.next()[block]; }
   const Block& operator[](BlockId block) const { return blocks_[block]; }
-  const std::vector<BlockId>& order() const { return order_; }  // The reachable blocks, in reverse postorder.
-  const std::vector<Loop>& loops() const { return loops_; }     // Outer ones first.
-  BlockId block_of(ir::ValueId value) const;
   bool leaves_loop(BlockId block) const;
 
+  // By instruction.
+  const Block& around(ir::ValueId at) const { return blocks_[ir::block_of(function_, at)]; }
+  const Loop* loop_headed_at(ir::ValueId at) const { return graph_.headed_by(ir::block_of(function_, at)); }
+  bool is_in(const Loop& loop, ir::ValueId at) const { return loop.contains(ir::block_of(function_, at)); }
+
  private:
-  void drop_crashes(const EffectOf& effect_of);
-  void find_loops();
+  ir::Edges drop_crashes(const EffectOf& effect_of);
   void find_endless();
   void find_joins();
 
   const ir::Function& function_;
   std::vector<Block> blocks_;
-  std::vector<std::vector<BlockId>> previous_;
-  std::vector<BlockId> order_;
-  std::vector<Loop> loops_;
+  ir::ControlFlow graph_;
 };
 
-// Whether a branch tests which case a select took, or whether a channel was closed.
-bool follows_communication(const ir::Function& function, const ir::Value& branch);
+ir::ValueId condition_of(const ir::Function& function, BlockId block);  // None unless the block ends in a branch.
+
+// Whether the block's branch tests which case a select took, or whether a channel was closed.
+bool follows_communication(const ir::Function& function, BlockId block);
 
 }  // namespace chanwatch::fragments

@@ -13,7 +13,7 @@ namespace {
 using ir::Op;
 
 bool is_on_lock(const Catalog& catalog, Site site) {
-  return lock_use_at(catalog, site).intrinsic != Intrinsic::None || binds_lock(catalog, site);
+  return lock_use_at(catalog, site).intrinsic != Intrinsic::None || lock_bound_at(catalog, site) != ir::none;
 }
 
 }  // namespace
@@ -30,18 +30,21 @@ std::vector<Use> Leftovers::uses_at(Site site) const {
   const ir::Value& value = catalog_.value(site);
   const Intrinsic intrinsic = catalog_.intrinsic(catalog_.function(site.function), value);
   if (const LockUse lock = lock_use_at(catalog_, site); lock.intrinsic != Intrinsic::None) {
-    return lock.field ? std::vector<Use>() : std::vector<Use>{{site, value.operands[value.op == Op::Invoke ? 0 : 1]}};
+    return lock.field ? std::vector<Use>() : std::vector<Use>{{site, lock.lock}};
   }
-  if (value.op == Op::Send || value.op == Op::Receive) {
-    return {{site, value.operands[0]}};
+  if (const ir::ValueId lock = lock_bound_at(catalog_, site); lock != ir::none) {
+    return {{site, lock}};
   }
-  if (is_builtin(value, "close") || binds_lock(catalog_, site) || acts_on_receiver(intrinsic) ||
-      intrinsic == Intrinsic::CondWait) {
-    return {{site, value.operands[1]}};
+  if (is_builtin(value, ir::BuiltinName::Close) || acts_on_receiver(intrinsic) || intrinsic == Intrinsic::CondWait) {
+    return {{site, as<ir::AnyCall>(value).arguments[0]}};
   }
   std::vector<Use> uses;
-  for (std::size_t index = 0; value.op == Op::Select && index < value.case_count(); ++index) {
-    uses.push_back({site, value.operands[2 * index]});
+  if (communicates(value)) {
+    for (const ir::Use& use : uses_in(value)) {
+      if (use.usage == ir::Usage::Channel) {
+        uses.push_back({site, use.value});
+      }
+    }
   }
   return uses;
 }
@@ -78,7 +81,7 @@ std::vector<Use> Leftovers::borrowed_by(const Scope& scope) const {
          catalog_.is_checked(site.function) && site.value < std::ssize(catalog_.function(site.function).values);
          ++site.value) {
       const LockUse lock = lock_use_at(catalog_, site);
-      for (const Use use : lock.field ? std::vector<Use>{{site, catalog_.value(site).operands[1]}} : uses_at(site)) {
+      for (const Use use : lock.field ? std::vector<Use>{{site, lock.lock}} : uses_at(site)) {
         if (catalog_.value(site).op != Op::Invoke &&
             std::ranges::any_of(scope.sets().atoms(scope.node({id, use.operand})), [&](Atom atom) {
               return atom.kind != Atom::Kind::Known && scope.inside(atom) == nullptr;
@@ -102,11 +105,11 @@ bool Leftovers::is_left(Use use, bool covered, const std::set<Site>& escaped) co
 // Whether it comes from code outside the module, which is taken to respond. That says nothing of a close or a lock.
 bool Leftovers::is_supplied(Use use) const {
   const ir::Value& operation = catalog_.value(use.site);
-  const bool only_waits = !is_builtin(operation, "close") && !is_on_lock(catalog_, use.site);
+  const bool only_waits = !is_builtin(operation, ir::BuiltinName::Close) && !is_on_lock(catalog_, use.site);
   return std::ranges::all_of(sources_of(catalog_, {use.site.function, use.operand}), [&](Site source) {
     const ir::Function& function = catalog_.function(source.function);
     const ir::Value* value = &function.values[source.value];
-    value = value->op == Op::Extract ? &function.values[value->operands[0]] : value;
+    value = value->op == Op::Extract ? &function.values[as<ir::Extract>(*value).tuple] : value;
     const ir::FunctionId callee = static_callee(function, *value);
     return only_waits && (value->op == Op::Invoke || (callee != ir::none && !catalog_.is_checked(callee)) ||
                           (value->op == Op::Param && catalog_.is_exported(source.function)) ||

@@ -132,19 +132,20 @@ class LockOrder {
       return false;
     }
     const Flow& flow = catalog_.flow(site.function);
-    const auto loop = std::ranges::find(flow.loops(), flow.block_of(site.value), &Loop::header);
+    const Loop* loop = flow.loop_headed_at(site.value);
     const auto counts = [&](BlockId exit) {
-      const ir::Value& test = function.values[function.values[function.blocks[exit].end - 1].operands[0]];
+      const ir::Value& test = function.values[condition_of(function, exit)];
       const auto is_counter = [&](ir::ValueId id) {
         const ir::Value& value = function.values[id];
         return catalog_.shapes().width(value.type) == 1 &&
                catalog_.shapes().lanes(value.type)[0].kind == LaneKind::Number &&
-               function.values[value.op == Op::BinOp ? value.operands[0] : id].op == Op::Phi;
+               function.values[value.op == Op::BinOp ? as<ir::BinOp>(value).x : id].op == Op::Phi;
       };
-      return test.op == Op::BinOp ? std::ranges::any_of(test.operands, is_counter)
-                                  : test.op == Op::Extract && function.values[test.operands[0]].op == Op::Next;
+      return test.op == Op::BinOp
+                 ? std::ranges::any_of(test.uses(), is_counter)
+                 : test.op == Op::Extract && function.values[as<ir::Extract>(test).tuple].op == Op::Next;
     };
-    if (loop == flow.loops().end() || std::ranges::any_of(loop->exits, counts)) {
+    if (loop == nullptr || std::ranges::any_of(loop->exits, counts)) {
       return false;
     }
     for (ir::ValueId at = function.blocks.front().first; at < function.blocks.back().end; ++at) {
@@ -152,11 +153,11 @@ class LockOrder {
       const ir::FunctionId callee = static_callee(function, value);
       const ir::FunctionId named = graph_.callees({site.function, at}).named;
       const bool pauses =
-          value.op == Op::Receive || (value.op == Op::Select && value.numbers[0] != 0) ||
+          value.op == Op::Receive || is_blocking_select(value) ||
           (callee != ir::none && has_prefix(catalog_.function(callee).name, {"time.Sleep", "runtime.Gosched"})) ||
           (named != ir::none && summaries_[named].watches) ||
           (catalog_.is_checked(site.function) && watches_at({site.function, at}));
-      if (pauses && loop->body[flow.block_of(at)]) {
+      if (pauses && flow.is_in(*loop, at)) {
         return true;
       }
     }
@@ -166,17 +167,15 @@ class LockOrder {
   // A wait that time does not end.
   bool waits_at(Site site) const {
     const ir::Value& value = catalog_.value(site);
-    if (value.op == Op::Select) {
-      bool timed = false;
-      for (std::size_t index = 0; index < value.case_count(); ++index) {
-        timed = timed || (!value.case_sends(index) && is_timer({site.function, value.operands[2 * index]}));
-      }
-      return value.numbers[0] != 0 && !timed;
+    if (const auto select = as_if<ir::Select>(value)) {
+      return select->blocks && std::ranges::none_of(select->cases, [&](const ir::SelectCase& each) {
+               return !each.sends && is_timer({site.function, each.channel});
+             });
     }
     const ir::FunctionId callee = static_callee(catalog_.function(site.function), value);
-    return value.op == Op::Send || (value.op == Op::Receive && !is_timer({site.function, value.operands[0]})) ||
-           polls_at(site) ||
-           (callee != ir::none && value.mode() != CallMode::Go &&
+    return value.op == Op::Send ||
+           (value.op == Op::Receive && !is_timer({site.function, as<ir::Receive>(value).channel})) || polls_at(site) ||
+           (callee != ir::none && !is_call(value, CallMode::Go) &&
             (catalog_.intrinsic(callee) == Intrinsic::GroupWait ||
              catalog_.function(callee).name.starts_with("io.(*Pipe")));
   }
@@ -191,21 +190,22 @@ class LockOrder {
     if (const ir::FunctionId callee = static_callee(function, value); callee != ir::none) {
       const std::string& name = catalog_.function(callee).name;
       const bool is_atomic = has_prefix(name, {"sync/atomic.(*Int", "sync/atomic.(*Uint", "sync/atomic.(*Bool"}) &&
-                             function.values[value.operands[1]].op != Op::Load;
+                             function.values[as<ir::Call>(value).arguments[0]].op != Op::Load;
       return !graph_.is_followed(callee) && catalog_.intrinsic(callee) == Intrinsic::None && !never_panics(name) &&
              !is_atomic;
     }
-    if (value.op == Op::FieldAddr || value.op == Op::Load || value.op == Op::Store || value.op == Op::MapUpdate) {
+    if (dereferenced_by(value) != ir::none) {
       return nils_.may_be_nil(site);
     }
-    return value.op == Op::Call || value.op == Op::Invoke || value.op == Op::Send || is_builtin(value, "close");
+    return value.op == Op::Call || value.op == Op::Invoke || value.op == Op::Send ||
+           is_builtin(value, ir::BuiltinName::Close);
   }
 
   // What one instruction adds, given the summaries of what it calls.
   Summary summary_at(Site site, bool panics_known = false) const {
     Summary summary{none_, none_};
     const ir::Value& value = catalog_.value(site);
-    if (value.is_call() && value.mode() == CallMode::Go) {
+    if (is_call(value, CallMode::Go)) {
       return summary;
     }
     if (catalog_.is_checked(site.function)) {
@@ -295,11 +295,11 @@ class LockOrder {
     } else if (use.intrinsic != Intrinsic::None && use.intrinsic != Intrinsic::OnceDo) {
       (releases_lock(use.intrinsic) ? released : taken).set(index_of(use));
     }
-    sections.releases |= released - held - (value.mode() == CallMode::Defer ? summaries_[site.function].takes : none_);
-    if (value.mode() == CallMode::Defer) {
+    sections.releases |= released - held - (is_call(value, CallMode::Defer) ? summaries_[site.function].takes : none_);
+    if (is_call(value, CallMode::Defer)) {
       sections.deferred |= released;
     } else {
-      held = (held - released) | (value.mode() == CallMode::Go ? none_ : taken);
+      held = (held - released) | (is_call(value, CallMode::Go) ? none_ : taken);
     }
   }
 
@@ -315,8 +315,9 @@ class LockOrder {
         step({id, at}, held, sections);
       }
       const ir::Value& ending = function.values[block.end - 1];
-      const LockUse tried =
-          ending.op == Op::If && catalog_.is_checked(id) ? lock_use_at(catalog_, {id, ending.operands[0]}) : LockUse{};
+      const LockUse tried = ending.op == Op::If && catalog_.is_checked(id)
+                                ? lock_use_at(catalog_, {id, as<ir::If>(ending).condition})
+                                : LockUse{};
       for (const BlockId next : block.next) {
         std::optional<Locks>& known = sections.at_start[next];
         if (!known || !held.is_subset_of(*known)) {
@@ -355,8 +356,8 @@ class LockOrder {
     for (ir::ValueId at = function.blocks.back().end - 2; at >= function.blocks[0].first; --at) {
       const ir::Value& value = function.values[at];
       const bool leads_on = (value.op == Op::FieldAddr || value.op == Op::Load || value.op == Op::IndexAddr) &&
-                            std::ranges::count(function.values[at + 1].operands, at) != 0;
-      if (leads_on || (value.is_call() && value.mode() == CallMode::Defer)) {
+                            uses(function.values[at + 1], at);
+      if (leads_on || (is_call(value, CallMode::Defer))) {
         guarded[at] = guarded[at + 1];
       }
     }
@@ -367,7 +368,7 @@ class LockOrder {
   Locks needed_after_panic(ir::FunctionId id) const {
     Locks needed = catalog_.catches(id) || graph_.is_recovered(id) ? ~none_ : none_;
     for (Site site{id, 0}; site.value < std::ssize(catalog_.function(id).values); ++site.value) {
-      if (const ir::Value& value = catalog_.value(site); value.is_call() && value.mode() == CallMode::Defer) {
+      if (const ir::Value& value = catalog_.value(site); is_call(value, CallMode::Defer)) {
         needed |= summary_at(site).takes;
       }
     }
@@ -389,7 +390,7 @@ class LockOrder {
       kept_for_ever |= flow[block].spins ? held : none_;
       for (Site site{id, function.blocks[block].first}; site.value < function.blocks[block].end; ++site.value) {
         const ir::Value& value = function.values[site.value];
-        const bool defers = value.is_call() && value.mode() == CallMode::Defer;
+        const bool defers = is_call(value, CallMode::Defer);
         if (value.is_call() || held.any()) {
           judge(site, defers ? (held & sections.at_return) | kept : held,
                 defers ? none_ : held - guarded[site.value] - lent, needed);
@@ -406,13 +407,13 @@ class LockOrder {
 
   Locks released_in_loop(Site header) const {
     const Flow& flow = catalog_.flow(header.function);
-    const Loop& loop = *std::ranges::find(flow.loops(), flow.block_of(header.value), &Loop::header);
+    const Loop& loop = *flow.loop_headed_at(header.value);
     const std::vector<ir::Block>& blocks = catalog_.function(header.function).blocks;
     Locks released = none_;
     for (Site site{header.function, blocks.front().first}; site.value < blocks.back().end; ++site.value) {
       const LockUse use = catalog_.is_checked(site.function) ? lock_use_at(catalog_, site) : LockUse{};
-      if (loop.body[flow.block_of(site.value)] && releases_lock(use.intrinsic) &&
-          catalog_.value(site).mode() == CallMode::Call) {
+      if (flow.is_in(loop, site.value) && releases_lock(use.intrinsic) &&
+          is_call(catalog_.value(site), CallMode::Call)) {
         released.set(index_of(use));
       }
     }
@@ -513,9 +514,8 @@ class LockOrder {
   }
 
   void find_method_values(Site site) {
-    if (binds_lock(catalog_, site)) {
-      const auto named =
-          indices_.find(catalog_.field_of(catalog_.function(site.function), catalog_.value(site).operands[1]));
+    if (const ir::ValueId lock = lock_bound_at(catalog_, site); lock != ir::none) {
+      const auto named = indices_.find(catalog_.field_of(catalog_.function(site.function), lock));
       doubt(named == indices_.end() ? unnamed : named->second, "a method of the lock is used as a value", site);
     }
   }
@@ -532,15 +532,15 @@ class LockOrder {
         const ir::FunctionId callee = catalog_.is_standard(id) ? ir::none : static_callee(function, value);
         const std::string_view name = callee == ir::none ? std::string_view() : catalog_.function(callee).name;
         if (name == "reflect.ValueOf") {
-          reflected.push_back({id, value.operands[1]});
+          reflected.push_back({id, as<ir::Call>(value).arguments[0]});
         } else if (has_prefix(name, {"sort.Slice", "reflect.Swapper"})) {
-          doubt_locks_behind({id, value.operands[1]}, false);
+          doubt_locks_behind({id, as<ir::Call>(value).arguments[0]}, false);
         } else if (name == "reflect.Value.Set" ||
                    has_prefix(name, {"reflect.Value.SetZero", "reflect.Value.Clear", "reflect.Copy"})) {
           setting.insert(function.package);
         } else if (value.op == Op::Convert && catalog_.is_checked(id) &&
                    catalog_.type(value.type).kind == ir::TypeKind::Unsafe) {
-          doubt_locks_in(catalog_.type(function.values[value.operands[0]].type).elem,
+          doubt_locks_in(catalog_.type(function.values[as<ir::Conversion>(value).x].type).elem,
                          "the lock is given to unsafe code", site);
         }
       }
@@ -556,7 +556,7 @@ class LockOrder {
   void doubt_locks_behind(Site interface, bool any_type) {
     const auto doubt_boxed = [&](Site site) {
       if (const ir::Value& value = catalog_.value(site); value.op == Op::MakeInterface) {
-        doubt_locks_in(catalog_.type(catalog_.value({site.function, value.operands[0]}).type).elem,
+        doubt_locks_in(catalog_.type(boxed_in(catalog_.function(site.function), value)).elem,
                        "the lock may be overwritten by reflection", interface);
       }
     };
@@ -578,15 +578,16 @@ class LockOrder {
       return;
     }
     const char* reason = value.op == Op::Store ? "the lock is overwritten" : "the lock is copied";
-    if (is_builtin(value, "append") || is_builtin(value, "copy") || is_builtin(value, "clear")) {
-      doubt_locks_in(catalog_.type(function.values[value.operands[1]].type).elem, reason, site);
+    if (is_builtin(value, ir::BuiltinName::Append) || is_builtin(value, ir::BuiltinName::Copy) ||
+        is_builtin(value, ir::BuiltinName::Clear)) {
+      doubt_locks_in(catalog_.type(function.values[as<ir::Builtin>(value).arguments[0]].type).elem, reason, site);
     }
     if (value.op != Op::Load && value.op != Op::Store) {
       return;
     }
-    const ir::Value& address = function.values[value.operands[0]];
+    const ir::Value& address = function.values[dereferenced_by(value)];
     const ir::TypeId type = catalog_.type(address.type).elem;
-    const auto named = indices_.find(catalog_.field_of(function, value.operands[0]));
+    const auto named = indices_.find(catalog_.field_of(function, dereferenced_by(value)));
     const bool is_lock = named != indices_.end() &&
                          (catalog_.shapes().is_part(type) || (value.op == Op::Store && address.op != Op::Load));
     if ((is_lock || catalog_.shapes().holds_primitive(type)) && !is_still_private(function, site.value)) {
@@ -625,23 +626,29 @@ class LockOrder {
 LockUse lock_use_at(const Catalog& catalog, Site site) {
   const ir::Function& function = catalog.function(site.function);
   const ir::Value& value = function.values[site.value];
-  if (value.op == Op::Invoke) {
-    const ir::Selector& selector = catalog.program().selectors[value.numbers[1]];
+  if (const auto invoke = as_if<ir::Invoke>(value)) {
+    const ir::Selector& selector = catalog.program().selectors[invoke->selector];
     const ir::Type& signature = catalog.type(selector.signature);
     const bool may_lock = selector.name.ends_with("ock") && signature.fields.empty() && signature.results.empty();
-    return {may_lock ? intrinsic_named("sync.(*RWMutex)." + selector.name) : Intrinsic::None};
+    return {may_lock ? intrinsic_named("sync.(*RWMutex)." + selector.name) : Intrinsic::None, invoke->callee};
   }
   const Intrinsic intrinsic = catalog.intrinsic(function, value);
-  return acts_on_lock(intrinsic) ? LockUse{intrinsic, catalog.field_of(function, value.operands[1])} : LockUse{};
+  if (!acts_on_lock(intrinsic)) {
+    return {};
+  }
+  const ir::ValueId lock = as<ir::Call>(value).arguments[0];
+  return {intrinsic, lock, catalog.field_of(function, lock)};
 }
 
-bool binds_lock(const Catalog& catalog, Site site) {
-  const ir::Value& value = catalog.value(site);
-  if (value.op != Op::MakeClosure) {
-    return false;
+ir::ValueId lock_bound_at(const Catalog& catalog, Site site) {
+  const auto closure = as_if<ir::MakeClosure>(catalog.value(site));
+  if (!closure) {
+    return ir::none;
   }
-  const std::string& name = catalog.function(catalog.value({site.function, value.operands[0]}).numbers[0]).name;
-  return name.starts_with("sync.") && (name.ends_with("ock$bound") || name.ends_with(".Do$bound"));
+  const std::string& name = catalog.function(function_of(catalog.function(site.function), site.value)).name;
+  return name.starts_with("sync.") && (name.ends_with("ock$bound") || name.ends_with(".Do$bound"))
+             ? closure->bindings[0]
+             : ir::none;
 }
 
 std::map<FieldKey, std::string> find_lock_doubts(const Catalog& catalog) { return LockOrder(catalog).doubts(); }

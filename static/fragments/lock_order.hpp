@@ -12,12 +12,13 @@ std::map<FieldKey, std::string> find_lock_doubts(const Catalog& catalog);
 // What an instruction does to a lock, also through an interface such as sync.Locker.
 struct LockUse {
   Intrinsic intrinsic = Intrinsic::None;
-  FieldKey field;  // None if the lock is not named by a field or a package-level variable.
+  ir::ValueId lock = ir::none;  // A pointer, or an interface.
+  FieldKey field;               // None if the lock is not named by a field or a package-level variable.
 };
 
 LockUse lock_use_at(const Catalog& catalog, Site site);
 
-// Whether it makes a method value of a lock, such as `mu.Unlock`. Its second operand is the lock.
-bool binds_lock(const Catalog& catalog, Site site);
+// The lock of which it makes a method value, such as `mu.Unlock`, or none.
+ir::ValueId lock_bound_at(const Catalog& catalog, Site site);
 
 }  // namespace chanwatch::fragments

@@ -61,22 +61,18 @@ class LockExaminer {
     std::vector<const checker::Failure*> waits;  // For itself.
   };
 
-  Intrinsic use_at(const ir::Function& function, const ir::Value& value) const {
-    const Intrinsic intrinsic = catalog_.intrinsic(function, value);
-    return acts_on_lock(intrinsic) && catalog_.field_of(function, value.operands[1]) == field_ ? intrinsic
-                                                                                               : Intrinsic::None;
-  }
-
   // The instructions that may run while the function holds the lock, or a Once runs.
-  std::vector<bool> critical_section(const ir::Function& function) const {
+  std::vector<bool> critical_section(ir::FunctionId id) const {
+    const ir::Function& function = catalog_.function(id);
     std::vector<bool> inside(function.values.size());
     for (bool grown = true; std::exchange(grown, false);) {
       for (const ir::Block& block : function.blocks) {
         bool held = inside[block.first];
         for (ir::ValueId at = block.first; at < block.end; ++at) {
-          const Intrinsic use = use_at(function, function.values[at]);
+          const LockUse lock = lock_use_at(catalog_, {id, at});
+          const Intrinsic use = lock.field == field_ ? lock.intrinsic : Intrinsic::None;
           inside[at] = held || use == Intrinsic::OnceDo;
-          if (use != Intrinsic::None && use != Intrinsic::OnceDo && function.values[at].mode() == ir::CallMode::Call) {
+          if (use != Intrinsic::None && use != Intrinsic::OnceDo && is_call(function.values[at], ir::CallMode::Call)) {
             held = !releases_lock(use);
           }
         }
@@ -141,9 +137,9 @@ class LockExaminer {
   static bool is_clean(const Run& run) { return run.waits.empty() && !run.releases_first && run.keeps == nullptr; }
 
   void examine_root(ir::FunctionId root, bool calls_helper) {
-    const std::vector<bool> critical = critical_section(catalog_.function(root));
+    const std::vector<bool> critical = critical_section(root);
     const auto enters = [&](Site call, bool from_root, ir::FunctionId callee) {
-      const ir::CallMode mode = catalog_.value(call).mode();
+      const ir::CallMode mode = as<ir::AnyCall>(catalog_.value(call)).mode;
       const bool only_releases =
           (users_.releasers.contains(callee) || borrowers_.contains(callee)) && !users_.takers.contains(callee);
       return only_releases || (mode != ir::CallMode::Go && reaching_.contains(callee) &&
@@ -220,7 +216,7 @@ class LockExaminer {
     const ir::Function& function = catalog_.function(id);
     return std::ranges::any_of(users_.releasers, [&](ir::FunctionId releaser) {
       const auto starts_it = [&](const ir::Value& value) {
-        return static_callee(function, value) == releaser && value.mode() == ir::CallMode::Go;
+        return static_callee(function, value) == releaser && is_call(value, ir::CallMode::Go);
       };
       const ir::Function& body = catalog_.function(releaser);
       return (body.kind == ir::FunctionKind::LoopBody && body.parent == id) ||
@@ -280,10 +276,9 @@ std::map<FieldKey, LockUsers> find_lock_users(const Catalog& catalog) {
     if (!catalog.is_checked(id) || !catalog.operates(id) || function.kind == ir::FunctionKind::Wrapper) {
       continue;
     }
-    for (const ir::Value& value : function.values) {
-      const Intrinsic intrinsic = catalog.intrinsic(function, value);
-      if (const FieldKey field = acts_on_lock(intrinsic) ? catalog.field_of(function, value.operands[1]) : FieldKey{}) {
-        (releases_lock(intrinsic) ? users[field].releasers : users[field].takers).insert(id);
+    for (Site site{id, 0}; site.value < std::ssize(function.values); ++site.value) {
+      if (const LockUse use = lock_use_at(catalog, site); use.field) {
+        (releases_lock(use.intrinsic) ? users[use.field].releasers : users[use.field].takers).insert(id);
       }
     }
   }

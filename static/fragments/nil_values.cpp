@@ -17,7 +17,7 @@ bool is_used_at_once(const Catalog& catalog, Site parameter, Site user) {
   const ir::Function& function = catalog.function(parameter.function);
   for (Site site{parameter.function, function.blocks[0].first};
        site.value < function.blocks[0].end && site != user && !catalog.value(site).is_call(); ++site.value) {
-    if (catalog.value(site).op == Op::FieldAddr && catalog.value(site).operands[0] == parameter.value) {
+    if (catalog.value(site).op == Op::FieldAddr && dereferenced_by(catalog.value(site)) == parameter.value) {
       return true;
     }
   }
@@ -52,9 +52,9 @@ NilValues::NilValues(const Catalog& catalog) : catalog_(catalog) {
         note_zero(value.type);
       } else if (value.op == Op::Alloc) {
         note_zero_fields(site);
-      } else if (value.op == Op::Store && function.values[value.operands[0]].op != Op::Load) {
-        const FieldKey field = catalog.field_of(function, value.operands[0]);
-        stored_[field].push_back({id, value.operands[1]});
+      } else if (const auto store = as_if<ir::Store>(value); store && function.values[store->address].op != Op::Load) {
+        const FieldKey field = catalog.field_of(function, store->address);
+        stored_[field].push_back({id, store->value});
         if (function.kind == ir::FunctionKind::Initializer) {
           initialised_.insert(field);
         }
@@ -66,15 +66,15 @@ NilValues::NilValues(const Catalog& catalog) : catalog_(catalog) {
 void NilValues::note_zero_fields(Site variable) {
   const ir::Function& function = catalog_.function(variable.function);
   const ir::TypeId id = catalog_.type(catalog_.type(catalog_.value(variable).type).elem).underlying;
-  const auto end =
-      function.values.begin() + std::ranges::upper_bound(function.blocks, variable.value, {}, &ir::Block::end)->end;
+  const auto end = function.values.begin() + function.blocks[block_of(function, variable.value)].end;
   for (FieldKey field{id, 0};
        catalog_.type(id).kind == TypeKind::Struct && field.index < std::ssize(catalog_.type(id).fields);
        ++field.index) {
     if (!starts_as_zero_.contains(field) &&
         std::none_of(function.values.begin() + variable.value, end, [&](const ir::Value& value) {
-          return value.op == Op::Store && base_of(function, value.operands[0]) == variable.value &&
-                 catalog_.field_of(function, value.operands[0]) == field;
+          const auto store = as_if<ir::Store>(value);
+          return store && base_of(function, store->address) == variable.value &&
+                 catalog_.field_of(function, store->address) == field;
         })) {
       starts_as_zero_.insert(field);
     }
@@ -100,7 +100,7 @@ bool NilValues::is_made(Site value, Site user, int depth) const {
     const ir::FunctionId callee = static_callee(function, made);
     if (made.op == Op::Load) {
       const FieldKey field = catalog_.field_of(function, source.value);
-      const ir::Value& address = function.values[made.operands[0]];
+      const ir::Value& address = function.values[loaded_from(made)];
       const bool is_url = address.op == Op::FieldAddr && catalog_.name_of(field) == "Request.URL" &&
                           catalog_.type(catalog_.type(made.type).elem).name == "net/url.URL";
       return is_url || (is_always_set(field) && std::ranges::all_of(stored_.at(field), is_made_too));
@@ -108,7 +108,7 @@ bool NilValues::is_made(Site value, Site user, int depth) const {
     if (callee != ir::none) {
       return catalog_.has_body(callee) && !catalog_.catches(callee) &&
              std::ranges::all_of(catalog_.function(callee).values, [&](const ir::Value& each) {
-               return each.op != Op::Return || is_made_too({callee, each.operands[0]});
+               return each.op != Op::Return || is_made_too({callee, as<ir::Return>(each).results[0]});
              });
     }
     if (made.op == Op::Param) {
@@ -122,7 +122,7 @@ bool NilValues::is_made(Site value, Site user, int depth) const {
 }
 
 bool NilValues::may_be_nil(Site user) const {
-  return !is_made({user.function, catalog_.value(user).operands[0]}, user, 0);
+  return !is_made({user.function, dereferenced_by(catalog_.value(user))}, user, 0);
 }
 
 }  // namespace chanwatch::fragments

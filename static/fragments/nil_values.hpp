@@ -9,7 +9,7 @@ class NilValues {
  public:
   explicit NilValues(const Catalog& catalog);
 
-  bool may_be_nil(Site user) const;  // Its first operand.
+  bool may_be_nil(Site user) const;  // What it dereferences.
 
  private:
   void note_zero_fields(Site variable);

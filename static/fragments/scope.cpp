@@ -197,9 +197,8 @@ Atom Scope::symbol(Spot at, LaneKind lane, Reach reach) {
   const Instance& instance = instances_[at.instance];
   const Flow& flow = catalog_.flow(instance.function);
   const ir::Function& function = catalog_.function(instance.function);
-  const bool many =
-      instance.repeats || (at.value >= function.blocks.front().first && at.value < function.blocks.back().end &&
-                           flow[flow.block_of(at.value)].repeats);
+  const bool many = instance.repeats || (at.value >= function.blocks.front().first &&
+                                         at.value < function.blocks.back().end && flow.around(at.value).repeats);
   return {Atom::Kind::Outside,
           add_object({.kind = Kind::Symbol, .made = at, .reach = reach, .lane = lane, .many = many, .steady = !many})};
 }
@@ -304,7 +303,7 @@ bool Scope::may_differ(ObjectId id) const {
     const Flow& flow = catalog_.flow(instances_[count.made.instance].function);
     const ir::Value& read = catalog_.value(site(count.made));
     return read.op == ir::Op::Load &&
-           (instances_[count.made.instance].repeats || flow[flow.block_of(count.made.value)].repeats);
+           (instances_[count.made.instance].repeats || flow.around(count.made.value).repeats);
   }();
   return in_loop &&
          (written_.contains(std::pair(count.parent, count.offset)) || may_be_changed_outside(count, count.made));

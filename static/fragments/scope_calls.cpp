@@ -30,7 +30,7 @@ InstanceId Scope::add_instance(ir::FunctionId id, Spot caller, CallMode mode) {
     const Flow& flow = catalog_.flow(outer.function);
     instance.depth = outer.depth + 1;
     instance.spawned = outer.spawned || mode == CallMode::Go;
-    instance.repeats = outer.repeats || flow[flow.block_of(caller.value)].repeats;
+    instance.repeats = outer.repeats || flow.around(caller.value).repeats;
     // A deferred call that recovers is not taken to recover from its own panic.
     const bool passes_up =
         outer.caller.instance != ir::none && outer.mode != CallMode::Go && instances_[outer.caller.instance].unwinds;
@@ -80,7 +80,7 @@ void Scope::add_target(Call& call, Atom tag) {
   if (tag.kind == Atom::Kind::Function) {
     target.function = tag.id;
   } else if (tag.kind == Atom::Kind::Type) {
-    target.function = catalog_.method(tag.id, call.selector);
+    target.function = method_of(catalog_.program(), tag.id, call.selector);
     const NodeId receiver = sets_.add_nodes(shapes_.lanes(tag.id));
     unbox(receiver, call.callee + 1, tag.id, call.at);
     target.arguments.insert(target.arguments.begin(), {receiver, tag.id});
@@ -250,7 +250,7 @@ void Scope::leave_outside(Call& call, Target& target) {
 
 NodeId Scope::load_named(Operand pointer, std::string_view name, Spot at) {
   const ir::TypeId whole = catalog_.type(pointer.type).elem;
-  const std::size_t field = shapes_.field_named(whole, name);
+  const std::size_t field = field_named(catalog_.type(whole), name);
   const std::span<const Lane> lanes = shapes_.lanes(catalog_.type(whole).fields.at(field).type);
   const NodeId loaded = sets_.add_nodes(lanes);
   load(loaded, pointer.node, shapes_.offset(whole, field), lanes, at);
@@ -385,7 +385,7 @@ void Scope::apply_timer(Call& call, Target& target) {
   // atom.
   const ir::Function& caller = catalog_.function(instances_[call.at.instance].function);
   if (target.intrinsic == Intrinsic::Tick && call.result.type != ir::none &&
-      integer_of(caller.values[caller.values[call.at.value].operands.back()]).value_or(0) <= 0) {
+      integer_constant(caller.values[caller.values[call.at.value].operands.back()]).value_or(0) <= 0) {
     sets_.watch(target.arguments[0].node, [this, channel = call.result.node](Atom period) {
       if (period.kind != Atom::Kind::Known || period.id <= 0) {
         sets_.add(channel, {Atom::Kind::Known});

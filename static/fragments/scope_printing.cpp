@@ -94,7 +94,7 @@ bool Scope::call_printing_method(const Call& call, Target& target, ir::ValueId p
   if (selector == ir::none || selector_named(catalog_, type, "Format") != ir::none) {
     return false;
   }
-  const ir::FunctionId method = catalog_.method(type, selector);
+  const ir::FunctionId method = method_of(catalog_.program(), type, selector);
   const ir::Type& signature = catalog_.type(catalog_.program().selectors[selector].signature);
   if (!signature.fields.empty() || signature.results.size() != 1 ||
       catalog_.type(signature.results[0]).name != "string" || catalog_.is_standard(method)) {

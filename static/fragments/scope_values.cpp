@@ -181,7 +181,7 @@ void Scope::constrain_constant(Spot at) {
     return;
   }
   const std::string& text = value.texts[0];
-  const std::int64_t number = integer_of(value).value_or(checker::largest_constant + 1);
+  const std::int64_t number = integer_constant(value).value_or(checker::largest_constant + 1);
   if (sets_.kind(result) == LaneKind::Flag) {
     sets_.add(result, text == "true" ? one : zero);
   } else if (sets_.kind(result) == LaneKind::Text) {
@@ -232,7 +232,7 @@ void Scope::constrain_arithmetic(Spot at) {
     }
   }
   const Flow& flow = catalog_.flow(instances_[at.instance].function);
-  if (followed && flow[flow.block_of(at.value)].endless) {
+  if (followed && flow.around(at.value).endless) {
     sets_.add(result, {Atom::Kind::Endless});
   } else if (!followed && sets_.kind(result) != LaneKind::Flag) {
     conjure({result, value.type}, at);
@@ -253,7 +253,7 @@ void Scope::constrain_conversion(Spot at) {
       catalog_.type(from.type).kind == TypeKind::Pointer && catalog_.type(value.type).kind == TypeKind::Pointer;
   if ((source == LaneKind::Number && target == LaneKind::Number && !narrow) || atomic || pointers) {
     sets_.copy(node(at), from.node);
-    if (source == LaneKind::Number && shapes_.is_unsigned(value.type)) {
+    if (source == LaneKind::Number && catalog_.is_unsigned(value.type)) {
       sets_.watch(from.node, [this, to = node(at)](Atom atom) {
         if (atom.kind == Atom::Kind::Known && atom.id < 0) {
           sets_.add(to, {Atom::Kind::Vague});  // It wraps round.
@@ -327,7 +327,7 @@ void Scope::constrain_slice(Spot at) {
     conjure({result, value.type}, at);
     return;
   }
-  const bool from_start = value.operands[1] == ir::none || integer_of(function.values[value.operands[1]]) == 0;
+  const bool from_start = value.operands[1] == ir::none || integer_constant(function.values[value.operands[1]]) == 0;
   if (from_start) {
     sets_.copy(result, whole.node);
   } else {
@@ -367,7 +367,7 @@ void Scope::constrain_assertion(Spot at) {
   const std::uint32_t width = shapes_.width(asserted);
   if (catalog_.type(asserted).kind == TypeKind::Interface) {
     sets_.watch(from, [=, this](Atom tag) {
-      if (tag.kind != Atom::Kind::Type || catalog_.implements(tag.id, asserted)) {
+      if (tag.kind != Atom::Kind::Type || implements(catalog_.program(), tag.id, asserted)) {
         sets_.add(result, tag);
       }
     });
@@ -485,7 +485,7 @@ void Scope::constrain_builtin(Spot at) {
   if (kind == TypeKind::Map && (name == "delete" || name == "clear")) {
     resize(first.node);
   }
-  if (value.mode() != ir::CallMode::Call) {
+  if (!is_call(value, ir::CallMode::Call)) {
     for (std::size_t index = 1; index < value.operands.size() && name != "println"; ++index) {
       lose(operand(at, index), at);
     }

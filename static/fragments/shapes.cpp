@@ -2,112 +2,97 @@
 
 #include <algorithm>
 
+#include "static/go/types.hpp"
+
 namespace chanwatch::fragments {
+namespace {
 
 using ir::TypeKind;
 
-Shapes::Shapes(const ir::Program& program) : types_(program.types), primitives_(types_.size()), lanes_(types_.size()) {
-  for (const ir::Type& type : types_) {
+std::vector<Primitive> find_primitives(const ir::Program& program) {
+  std::vector<Primitive> primitives(program.types.size());
+  for (const ir::Type& type : program.types) {
     if (type.name == "sync.Mutex" || type.name == "sync.RWMutex") {
-      primitives_[type.underlying] = Primitive::Mutex;
+      primitives[type.underlying] = Primitive::Mutex;
     } else if (type.name == "sync.WaitGroup") {
-      primitives_[type.underlying] = Primitive::WaitGroup;
+      primitives[type.underlying] = Primitive::WaitGroup;
     } else if (type.name == "sync.Once") {
-      primitives_[type.underlying] = Primitive::Once;
+      primitives[type.underlying] = Primitive::Once;
     } else if (type.name == "sync.notifyList") {  // A Cond is an ordinary struct around this and its Locker.
-      primitives_[type.underlying] = Primitive::Cond;
+      primitives[type.underlying] = Primitive::Cond;
     }
   }
-  for (ir::TypeId id = 0; id < std::ssize(types_); ++id) {
-    lanes(id);
+  return primitives;
+}
+
+LaneKind kind_of_scalar(ir::Scalar scalar) {
+  using enum ir::Scalar::Kind;
+  return scalar.kind == Bool                            ? LaneKind::Flag
+         : scalar.kind == String                        ? LaneKind::Text
+         : scalar.kind == Integer || scalar.kind == Nil ? LaneKind::Number
+                                                        : LaneKind::Untracked;
+}
+
+}  // namespace
+
+Shapes::Shapes(const ir::Program& program)
+    : program_(program),
+      primitives_(find_primitives(program)),
+      layout_(program, [this](ir::TypeId type) { return shape_of(type); }),
+      lanes_(program.types.size()) {
+  for (ir::TypeId id = 0; id < std::ssize(lanes_); ++id) {
+    lanes_[id].reserve(width(id));
+    layout_.for_each_part(id, [&](const ir::Layout::Part& part) { add_lanes(part, lanes_[id]); });
   }
 }
 
-std::span<const Lane> Shapes::lanes(ir::TypeId type) const {
-  if (type == ir::none) {
+ir::Layout::Shape Shapes::shape_of(ir::TypeId type) const {
+  const TypeKind kind = program_.types[type].kind;
+  if ((kind == TypeKind::Struct || kind == TypeKind::Tuple) && !is_part(type)) {
     return {};
   }
-  std::optional<std::vector<Lane>>& known = lanes_[type];
-  if (!known) {
-    known = lay_out(type);
-  }
-  return *known;
+  const bool is_pair = kind == TypeKind::Slice || kind == TypeKind::Func || kind == TypeKind::Interface;
+  return {is_pair ? 2U : 1U, ir::Layout::Inside::Nothing};
 }
 
-std::vector<Lane> Shapes::lay_out(ir::TypeId id) const {
-  if (is_part(id)) {
-    return {{LaneKind::Part, id}};
-  }
-  const ir::Type& type = types_[types_[id].underlying];
-  switch (type.kind) {
-    case TypeKind::Basic: {
-      const auto is = [&](std::string_view word) { return type.name.find(word) != std::string::npos; };
-      return {{is("bool")                                                               ? LaneKind::Flag
-               : is("string")                                                           ? LaneKind::Text
-               : (is("int") && !is("invalid")) || is("byte") || is("rune") || is("nil") ? LaneKind::Number
-                                                                                        : LaneKind::Untracked,
-               id}};
+void Shapes::add_lanes(const ir::Layout::Part& part, std::vector<Lane>& lanes) const {
+  const auto add = [&](LaneKind kind) { lanes.push_back({kind, part.type, {part.owner, part.field}}); };
+  const TypeKind kind = program_.types[part.type].kind;
+  if (is_part(part.type)) {
+    add(LaneKind::Part);
+  } else if (kind == TypeKind::Basic) {
+    add(kind_of_scalar(ir::scalar_of(program_, part.type)));
+  } else if (kind == TypeKind::Func || kind == TypeKind::Interface) {
+    add(LaneKind::Tag);
+    add(LaneKind::Payload);
+  } else if (kind != TypeKind::Struct && kind != TypeKind::Tuple) {
+    add(LaneKind::Reference);
+    if (kind == TypeKind::Slice) {
+      add(LaneKind::Length);
     }
-    case TypeKind::Slice:
-      return {{LaneKind::Reference, id}, {LaneKind::Length, id}};
-    case TypeKind::Func:
-    case TypeKind::Interface:
-      return {{LaneKind::Tag, id}, {LaneKind::Payload, id}};
-    case TypeKind::Struct:
-    case TypeKind::Tuple: {
-      std::vector<Lane> all;
-      for (std::int32_t index = 0; index < std::ssize(type.fields); ++index) {
-        for (Lane lane : lanes(type.fields[index].type)) {
-          if (!lane.field && type.kind == TypeKind::Struct) {
-            lane.field = {type.underlying, index};
-          }
-          all.push_back(lane);
-        }
-      }
-      return all;
-    }
-    default:
-      return {{LaneKind::Reference, id}};
   }
-}
-
-std::uint32_t Shapes::offset(ir::TypeId type, std::size_t field) const {
-  std::uint32_t sum = 0;
-  for (const ir::Field& earlier : std::span(types_[type].fields).first(field)) {
-    sum += width(earlier.type);
-  }
-  return sum;
-}
-
-std::size_t Shapes::field_named(ir::TypeId type, std::string_view name) const {
-  return std::ranges::find(types_[type].fields, name, &ir::Field::name) - types_[type].fields.begin();
 }
 
 bool Shapes::is_part(ir::TypeId type) const {
-  return primitive(type) != Primitive::None || types_[type].kind == TypeKind::Array;
+  return primitive(type) != Primitive::None || program_.types[type].kind == TypeKind::Array;
 }
 
 bool Shapes::holds_primitive(ir::TypeId type) const {
   return std::ranges::any_of(lanes(type), [&](const Lane& lane) {
     return lane.kind == LaneKind::Part &&
-           (primitive(lane.type) != Primitive::None || holds_primitive(types_[lane.type].elem));
+           (primitive(lane.type) != Primitive::None || holds_primitive(program_.types[lane.type].elem));
   });
 }
 
 bool Shapes::is_plain_pointer(ir::TypeId type) const {
-  return types_[type].kind == TypeKind::Pointer && !is_part(types_[type].elem);
+  return program_.types[type].kind == TypeKind::Pointer && !is_part(program_.types[type].elem);
 }
 
 bool Shapes::has_no_size(ir::TypeId type) const {
   return std::ranges::all_of(lanes(type), [&](const Lane& lane) {
-    const ir::Type& part = types_[lane.type];
+    const ir::Type& part = program_.types[lane.type];
     return part.kind == TypeKind::Array && (part.length == 0 || has_no_size(part.elem));
   });
-}
-
-bool Shapes::is_unsigned(ir::TypeId type) const {
-  const std::string& name = types_[types_[type].underlying].name;
-  return name.starts_with("uint") || name == "byte";
 }
 
 }  // namespace chanwatch::fragments

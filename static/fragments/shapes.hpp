@@ -1,9 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
-#include "static/go/ir.hpp"
+#include "static/go/layout.hpp"
 
 namespace chanwatch::fragments {
 
@@ -41,25 +40,27 @@ class Shapes {
  public:
   explicit Shapes(const ir::Program& program);
 
-  std::span<const Lane> lanes(ir::TypeId type) const;
-  std::uint32_t width(ir::TypeId type) const { return lanes(type).size(); }
-  std::uint32_t offset(ir::TypeId type, std::size_t field) const;
-  std::size_t field_named(ir::TypeId type, std::string_view name) const;
+  std::span<const Lane> lanes(ir::TypeId type) const {
+    return type == ir::none ? std::span<const Lane>() : lanes_[type];
+  }
+  std::uint32_t width(ir::TypeId type) const { return layout_.size(type); }
+  std::uint32_t offset(ir::TypeId type, std::size_t field) const { return layout_.offset(type, field); }
 
-  Primitive primitive(ir::TypeId type) const { return primitives_[types_[type].underlying]; }
+  Primitive primitive(ir::TypeId type) const { return primitives_[program_.types[type].underlying]; }
   bool is_part(ir::TypeId type) const;
   bool holds_primitive(ir::TypeId type) const;  // By value.
   // An interface holds such a value as its payload, with no box around it.
   bool is_plain_pointer(ir::TypeId type) const;
   bool has_no_size(ir::TypeId type) const;  // Go leaves open whether two such variables have one address.
-  bool is_unsigned(ir::TypeId type) const;
 
  private:
-  std::vector<Lane> lay_out(ir::TypeId type) const;
+  ir::Layout::Shape shape_of(ir::TypeId type) const;
+  void add_lanes(const ir::Layout::Part& part, std::vector<Lane>& lanes) const;
 
-  const std::vector<ir::Type>& types_;
-  std::vector<Primitive> primitives_;
-  mutable std::vector<std::optional<std::vector<Lane>>> lanes_;  // Complete once constructed.
+  const ir::Program& program_;
+  std::vector<Primitive> primitives_;  // By underlying type.
+  ir::Layout layout_;
+  std::vector<std::vector<Lane>> lanes_;
 };
 
 }  // namespace chanwatch::fragments

@@ -59,7 +59,7 @@ std::string expression_of(const Scope& scope, Spot at) {
   };
   constexpr std::array pure{ir::Op::Const,     ir::Op::Global, ir::Op::Field,   ir::Op::FieldAddr, ir::Op::Index,
                             ir::Op::IndexAddr, ir::Op::Lookup, ir::Op::Extract, ir::Op::Convert,   ir::Op::BinOp};
-  if (std::ranges::count(pure, value.op) == 0 && !is_builtin(value, "len") &&
+  if (std::ranges::count(pure, value.op) == 0 && !is_builtin(value, ir::BuiltinName::Len) &&
       !(value.op == ir::Op::Load && is_steady())) {
     return fmt::format("value {} {}", at.instance, at.value);
   }
@@ -346,7 +346,7 @@ void Translator::write_intrinsic(const Call& call, const Target& target) {
   const std::uint32_t result_width = shapes_.width(call.result.type);
   const auto offset_of = [&](std::string_view field) {
     const ir::TypeId whole = catalog_.type(target.arguments[0].type).elem;
-    return shapes_.offset(whole, shapes_.field_named(whole, field));
+    return shapes_.offset(whole, field_named(catalog_.type(whole), field));
   };
   if (precision_.lock && acts_on_lock(intrinsic)) {
     const ir::Value& value = function().values[call.at.value];

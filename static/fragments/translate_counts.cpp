@@ -1,4 +1,5 @@
 #include "static/fragments/counter_machine.hpp"
+#include "static/fragments/patterns.hpp"
 #include "static/fragments/translator.hpp"
 
 namespace chanwatch::fragments {
@@ -16,20 +17,10 @@ struct Induction {
 // 1 or -1, if the value is its first operand plus that.
 std::int32_t step_of(const ir::Function& function, ir::ValueId id) {
   const ir::Value& value = function.values[id];
-  if (value.op != ir::Op::BinOp || integer_of(function.values[value.operands[1]]) != 1) {
+  if (value.op != ir::Op::BinOp || integer_constant(function.values[value.operands[1]]) != 1) {
     return 0;
   }
   return value.texts[0] == "+" ? 1 : value.texts[0] == "-" ? -1 : 0;
-}
-
-std::vector<ir::ValueId> stored_in(const ir::Function& function, ir::ValueId variable) {
-  std::vector<ir::ValueId> stored;
-  for (const ir::Value& value : function.values) {
-    if (value.op == ir::Op::Store && value.operands[0] == variable) {
-      stored.push_back(value.operands[1]);
-    }
-  }
-  return stored;
 }
 
 // Since Go 1.22 each round has its own copy of a variable that closures capture, and the phi chooses among addresses.
@@ -64,8 +55,8 @@ std::optional<Induction> induction_of(const Catalog& catalog, Site tested, const
   std::vector<ir::ValueId> entries;
   std::set<ir::ValueId> agains;
   for (std::size_t index = 0; index < phi.operands.size(); ++index) {
-    loop.body[phi.numbers[index]] ? static_cast<void>(agains.insert(phi.operands[index]))
-                                  : entries.push_back(phi.operands[index]);
+    loop.contains(phi.numbers[index]) ? static_cast<void>(agains.insert(phi.operands[index]))
+                                      : entries.push_back(phi.operands[index]);
   }
   if (entries.size() != 1 || agains.size() != 1) {
     return {};
@@ -131,25 +122,25 @@ bool Translator::write_counted_test(Spot at) {
   }
   const ir::Function& body = function();
   const ir::Value& test = body.values[at.value];
-  const BlockId block = flow().block_of(at.value);
+  const BlockId block = block_of(function(), at.value);
   const Loop* loop = nullptr;
-  for (const Loop& each : flow().loops()) {
-    loop = each.body[block] ? &each : loop;
+  for (const Loop& each : flow().graph().loops()) {
+    loop = each.contains(block) ? &each : loop;
   }
-  const std::vector<BlockId>& next = flow()[block].next;
+  const std::vector<BlockId>& next = flow().next(block);
   const auto is_other_latch = [&](BlockId other) {
-    return other != block && loop->body[other] && std::ranges::count(flow()[other].next, loop->header) != 0;
+    return other != block && loop->contains(other) && std::ranges::count(flow().next(other), loop->header) != 0;
   };
-  if (next.size() != 2 || body.values[body.blocks[block].end - 1].operands[0] != at.value || !loop->body[next[0]] ||
-      loop->body[next[1]] || (block != loop->header && std::ranges::any_of(flow().order(), is_other_latch))) {
+  if (next.size() != 2 || body.values[body.blocks[block].end - 1].operands[0] != at.value || !loop->contains(next[0]) ||
+      loop->contains(next[1]) || (block != loop->header && std::ranges::any_of(flow().graph().order(), is_other_latch))) {
     return false;
   }
   const std::function<bool(ir::ValueId)> is_fixed = [&](ir::ValueId id) {
     const ir::Value& value = body.values[id];
     const bool is_pure = value.op == ir::Op::BinOp || value.op == ir::Op::Convert;
-    return id < body.blocks.front().first || id >= body.blocks.back().end || !loop->body[flow().block_of(id)] ||
+    return id < body.blocks.front().first || id >= body.blocks.back().end || !flow().is_in(*loop, id) ||
            constant(scope_.node({at.instance, id})) || (is_pure && std::ranges::all_of(value.operands, is_fixed)) ||
-           (is_builtin(value, "len") &&
+           (is_builtin(value, ir::BuiltinName::Len) &&
             catalog_.type(body.values[value.operands[1]].type).kind == ir::TypeKind::Slice &&
             is_fixed(value.operands[1]));
   };
@@ -166,7 +157,7 @@ bool Translator::write_counted_test(Spot at) {
   };
   // An unsigned variable never gets below zero.
   if ((!any_atom(first, is_many) && !any_atom(bound, is_many)) ||
-      (sign == ">=" && shapes_.is_unsigned(body.values[induction->first].type))) {
+      (sign == ">=" && catalog_.is_unsigned(body.values[induction->first].type))) {
     return false;
   }
   changed_ |= counted_loops_.emplace(at.instance, loop->header).second;
@@ -185,7 +176,7 @@ bool Translator::write_counted_test(Spot at) {
 // `if workers < 1 { log.Fatal(…) }`.
 void Translator::write_guard(BlockId block) {
   const ir::Block& range = function().blocks[block];
-  if (range.next.size() != 2 || flow()[block].next.size() != 1 || flow()[block].repeats ||
+  if (range.next.size() != 2 || flow().next(block).size() != 1 || flow()[block].repeats ||
       scope_.instances()[frame_->instance].repeats) {
     return;
   }
@@ -205,13 +196,13 @@ void Translator::write_guard(BlockId block) {
   }
   const Writer::Body go_on = [] {};
   const Writer::Body crash = [&] { out().add(Op::Exit); };
-  const bool crashes_if_true = flow()[block].next[0] == range.next[1];
+  const bool crashes_if_true = flow().next(block)[0] == range.next[1];
   out().when(use(scope_.node(test)), crashes_if_true ? crash : go_on, crashes_if_true ? go_on : crash);
 }
 
 void Translator::reset_countdown(BlockId from, BlockId header) {
   if (counted_loops_.contains({frame_->instance, header}) &&
-      !std::ranges::find(flow().loops(), header, &Loop::header)->body[from]) {
+      !std::ranges::find(flow().graph().loops(), header, &Loop::header)->contains(from)) {
     out().move(frame_->countdowns.try_emplace(header, out().local()).first->second, Value::nil());
   }
 }

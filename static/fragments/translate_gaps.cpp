@@ -18,7 +18,7 @@ bool reaches(const Flow& flow, BlockId from, BlockId to, BlockId avoided) {
       return true;
     }
     if (seen.insert(block).second) {
-      open.insert(open.end(), flow[block].next.begin(), flow[block].next.end());
+      open.insert(open.end(), flow.next(block).begin(), flow.next(block).end());
     }
   }
   return false;
@@ -36,13 +36,13 @@ std::set<ir::ValueId> values_before(const ir::Function& body, const Flow& flow, 
     return false;
   };
   std::set<ir::ValueId> before;
-  std::vector<BlockId> blocks{flow.block_of(at)};
+  std::vector<BlockId> blocks{block_of(body, at)};
   for (std::size_t index = 0; index < blocks.size(); ++index) {
     const BlockId block = blocks[index];
     for (ir::ValueId each = body.blocks[block].first; each < (index == 0 ? at : body.blocks[block].end); ++each) {
       before.insert(each);
     }
-    for (const BlockId head : flow.order()) {
+    for (const BlockId head : flow.graph().order()) {
       const BlockId join = flow[head].join;
       if (join != ir::none && joins_operands(join) && std::ranges::count(blocks, head) == 0 &&
           reaches(flow, head, block, join) && !reaches(flow, 0, block, head)) {
@@ -55,14 +55,14 @@ std::set<ir::ValueId> values_before(const ir::Function& body, const Flow& flow, 
 
 // Whether an instruction can run, but only where a crash is sure, so that the flow lacks it.
 bool is_left_out(const ir::Function& body, const Flow& flow, ir::ValueId at) {
-  const BlockId block = flow.block_of(at);
-  if (std::ranges::count(flow.order(), block) != 0) {
+  const BlockId block = block_of(body, at);
+  if (std::ranges::count(flow.graph().order(), block) != 0) {
     return at == flow[block].dies_at;
   }
   return (flow[block].dies_at == ir::none || at <= flow[block].dies_at) &&
-         std::ranges::any_of(flow.order(), [&](BlockId from) {
+         std::ranges::any_of(flow.graph().order(), [&](BlockId from) {
            return flow[from].dies_at == ir::none && std::ranges::any_of(body.blocks[from].next, [&](BlockId next) {
-                    return std::ranges::count(flow[from].next, next) == 0 && reaches(flow, next, block, ir::none);
+                    return std::ranges::count(flow.next(from), next) == 0 && reaches(flow, next, block, ir::none);
                   });
          });
 }
@@ -73,8 +73,8 @@ bool is_in_rounds(const Scope& scope, Spot at, Spot next) {
     at = scope.instances()[at.instance].caller;
   }
   const Flow& flow = scope.catalog().flow(scope.instances()[next.instance].function);
-  const auto loop = std::ranges::find(flow.loops(), flow.block_of(next.value), &Loop::header);
-  return at.instance != ir::none && loop != flow.loops().end() && loop->body[flow.block_of(at.value)];
+  const Loop* loop = flow.loop_headed_at(next.value);
+  return at.instance != ir::none && loop != nullptr && flow.is_in(*loop, at.value);
 }
 
 bool imports(const Catalog& catalog, ir::FunctionId initializer, ir::FunctionId other) {

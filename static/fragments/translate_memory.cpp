@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "static/fragments/patterns.hpp"
 #include "static/fragments/translator.hpp"
 
 namespace chanwatch::fragments {
@@ -340,7 +341,7 @@ void Translator::write_slice(Spot at) {
     }
     return;
   }
-  const bool from_start = value.operands[1] == ir::none || integer_of(function().values[value.operands[1]]) == 0;
+  const bool from_start = value.operands[1] == ir::none || integer_constant(function().values[value.operands[1]]) == 0;
   if (const ir::Type& whole = catalog_.type(first.type); wanted_[result + 1]) {
     const Value end = value.operands[2] != ir::none         ? use(scope_.operand(at, 2).node)
                       : whole.kind == ir::TypeKind::Pointer ? number(catalog_.type(whole.elem).length)
@@ -551,7 +552,7 @@ void Translator::write_map(Spot at) {
     if (width > content_width) {
       assign(result + content_width, found);
     }
-  } else if (is_builtin(value, "delete")) {
+  } else if (is_builtin(value, ir::BuiltinName::Delete)) {
     find_entry(
         use(map.node), scope_.operand(at, 2).node,
         [&](std::int32_t entry) {

@@ -22,7 +22,7 @@ void Translator::write_hazard(Spot at) {
   } else if (!checked) {
     return;
   } else if (value.op == ir::Op::IndexAddr && catalog_.type(in(0).type).kind == ir::TypeKind::Slice &&
-             flow()[flow().block_of(at.value)].endless && is_followed(in(0).node + 1)) {
+             flow().around(at.value).endless && is_followed(in(0).node + 1)) {
     safe = out().compute(Op::Less, {use(in(1).node), use(in(0).node + 1)});
   } else if (const Call* call = scope_.call_at(at); call != nullptr && call->mode == ir::CallMode::Call) {
     const bool may_panic = std::ranges::any_of(call->targets, [&](const Target& target) {
@@ -51,7 +51,7 @@ bool Translator::can_panic(Spot at) const {
       value.op == ir::Op::MapUpdate) {
     return may_be_nil(0);
   }
-  if ((value.op != ir::Op::Call && value.op != ir::Op::Invoke) || value.mode() != ir::CallMode::Call) {
+  if ((value.op != ir::Op::Call && value.op != ir::Op::Invoke) || !is_call(value, ir::CallMode::Call)) {
     return false;
   }
   const Call& call = *scope_.call_at(at);
@@ -61,7 +61,7 @@ bool Translator::can_panic(Spot at) const {
              !never_panics(catalog_.function(target.function).name);
     }
     if (target.intrinsic == Intrinsic::NewTicker) {
-      return integer_of(function().values[value.operands.back()]).value_or(0) <= 0;
+      return integer_constant(function().values[value.operands.back()]).value_or(0) <= 0;
     }
     if (target.intrinsic >= Intrinsic::WithCancel && target.intrinsic <= Intrinsic::WithValue) {
       return any_atom(target.arguments[0].node, [](Atom parent) { return parent.kind != Atom::Kind::Context; });

@@ -267,7 +267,7 @@ void Translator::wrap(Spot at) {
     return;
   }
   const std::string& name = catalog_.type(catalog_.type(value.type).underlying).name;
-  const bool is_unsigned = shapes_.is_unsigned(value.type);
+  const bool is_unsigned = catalog_.is_unsigned(value.type);
   const bool is_byte = name == "byte" || name.ends_with("8");
   const auto forget_if_less = [&](Value left, Value right) {
     out().when(out().compute(Op::Less, {left, right}), [&] { assign(result, Value::unknown()); });
@@ -320,7 +320,7 @@ void Translator::write_comparison(Spot at) {
     return;
   }
 
-  const BlockId block = flow().block_of(at.value);
+  const BlockId block = block_of(function(), at.value);
   const bool counts = kind == LaneKind::Number && flow().leaves_loop(block) &&
                       (any_atom(left.node, is_computed) || any_atom(right.node, is_computed));
   if (counts) {
@@ -429,8 +429,8 @@ void Translator::write_assertion(Spot at) {
   const Writer::Label after = out().label();
   for (const Atom tag : sets_.atoms(from)) {
     const bool open = tag.is_unknown() || tag.kind == Atom::Kind::Context;
-    if (open ||
-        (tag.kind == Atom::Kind::Type && (to_interface ? catalog_.implements(tag.id, asserted) : tag.id == asserted))) {
+    if (open || (tag.kind == Atom::Kind::Type &&
+                 (to_interface ? implements(catalog_.program(), tag.id, asserted) : tag.id == asserted))) {
       out().when(
           out().compute(Op::Equal, {use(from), tag_value(tag.is_unknown() ? Atom{Atom::Kind::Foreign} : tag)}), [&] {
             const bool named = tag.kind == Atom::Kind::Outside && sets_.atoms(from).size() == 1;
@@ -461,7 +461,7 @@ void Translator::write_builtin(Spot at) {
   }
   const Operand first = value.operands.size() > 1 ? scope_.operand(at, 1) : Operand{};
   const ir::TypeKind kind = first.type == ir::none ? ir::TypeKind::Basic : catalog_.type(first.type).kind;
-  if (kind == ir::TypeKind::Map && value.mode() == ir::CallMode::Call) {
+  if (kind == ir::TypeKind::Map && is_call(value, ir::CallMode::Call)) {
     write_map(at);
   } else if (name == "append" && catalog_.type(scope_.operand(at, 2).type).kind == ir::TypeKind::Slice) {
     write_append(at);

@@ -208,7 +208,7 @@ void Translator::write_instance(InstanceId id) {
   }
   std::vector<Writer::Label> labels(body.blocks.size());
   std::ranges::generate(labels, [&] { return out().label(); });
-  for (const BlockId block : flow().order()) {
+  for (const BlockId block : flow().graph().order()) {
     out().place(labels[block]);
     write_block(block, labels);
   }
@@ -265,10 +265,10 @@ void Translator::write_block(BlockId id, const std::vector<Writer::Label>& label
     write_return(&ending, at, false);
     return;
   }
-  std::vector<BlockId> next = block.next;
+  std::vector<BlockId> next = flow().next(id);
   if (const auto& endless = assumptions_.endless; endless && endless->instance == instance) {
-    const Loop& loop = *std::ranges::find(flow().loops(), flow().block_of(endless->value), &Loop::header);
-    if (loop.body[id] && std::erase_if(next, [&](BlockId to) { return !loop.body[to]; }) > 0) {
+    const Loop& loop = *flow().loop_headed_at(endless->value);
+    if (loop.contains(id) && std::erase_if(next, [&](BlockId to) { return !loop.contains(to); }) > 0) {
       need(id);
       raise(progress.decides[id]);
     }
@@ -346,14 +346,14 @@ void Translator::find_open_loops() {
       continue;
     }
     const ir::Function& body = catalog_.function(instance.function);
-    for (const Loop& loop : catalog_.flow(instance.function, instance.unwinds).loops()) {
+    for (const Loop& loop : catalog_.flow(instance.function, instance.unwinds).graph().loops()) {
       const auto is_modelled = [&](BlockId exit) {
         const Spot branch{id, body.blocks[exit].end - 1};
         const NodeId condition = scope_.operand(branch, 0).node;
         const ir::Value& test = body.values[body.values[branch.value].operands[0]];
         const bool counts = any_atom(condition, [](Atom atom) { return atom.kind == Atom::Kind::Computed; }) &&
                             test.op == ir::Op::BinOp && body.values[test.operands[0]].op != ir::Op::Load;
-        return follows_communication(body, body.values[branch.value]) ||
+        return follows_communication(body, exit) ||
                (progress_[id].decides[exit] && !counts && !any_atom(condition, &Atom::is_unknown));
       };
       if (!loop.exits.empty() && std::ranges::none_of(loop.exits, is_modelled)) {
