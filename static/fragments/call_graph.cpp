@@ -10,25 +10,13 @@ namespace {
 
 using ir::Op;
 using ir::TypeKind;
+using stdlib::Hooks;
+using stdlib::Operation;
+using stdlib::Package;
+using stdlib::registry_of;
 
-// Of a function or type of the standard library. The two logging packages pass their output to each other.
-std::string_view package_of(std::string_view name) {
-  return name.starts_with("log/slog.") ? "log" : name.substr(0, name.find('.'));
-}
-
-// These keep no callback in a package-level variable, and look for no method that their parameters do not declare.
-bool is_plain(std::string_view function) {
-  return has_prefix(function,
-                    {"bytes.", "container/", "context.", "iter.", "maps.", "os/signal.", "reflect.DeepEqual",
-                     "reflect.TypeOf", "runtime.", "slices.", "sort.", "strings.", "sync.", "sync/atomic.", "time."});
-}
-
-// These call what they are given in another goroutine, later, or never.
-bool calls_nothing(std::string_view function) {
-  return has_prefix(function, {"time.", "context.WithValue", "sync.(*WaitGroup).", "sync.(*Cond).", "sync.NewCond",
-                               "sync/atomic.", "net/http.Handle", "net/http.(*ServeMux).Handle", "net/http.NewServeMux",
-                               "net/http.(*Request).Context", "reflect."}) &&
-         !has_prefix(function, {"reflect.Value.Call", "reflect.Value.Seq"});
+bool is_logger(stdlib::Type type) {
+  return type == stdlib::Type::Logger || type == stdlib::Type::SlogLogger || type == stdlib::Type::SlogHandler;
 }
 
 bool has_methods(const ir::Type& type) {
@@ -62,7 +50,7 @@ CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), successors_(ca
   std::vector<Site> calls;
   for (ir::FunctionId id = 0; id < std::ssize(catalog.program().functions); ++id) {
     const ir::Function& function = catalog.function(id);
-    if (!is_followed(id)) {
+    if (!catalog_.is_followed(id)) {
       continue;
     }
     if (catalog.is_value(id)) {
@@ -75,7 +63,8 @@ CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), successors_(ca
       } else if (value.op == Op::Call || value.op == Op::Invoke) {
         calls.push_back({id, at});
       }
-      if (const ir::FunctionId callee = static_callee(function, value); callee != ir::none && !is_followed(callee)) {
+      if (const ir::FunctionId callee = static_callee(function, value);
+          callee != ir::none && !catalog_.is_followed(callee)) {
         note_kept({id, at}, callee);
       }
     }
@@ -99,71 +88,33 @@ CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), successors_(ca
 void CallGraph::note_kept(Site call, ir::FunctionId callee) {
   const ir::Function& function = catalog_.function(callee);
   const ir::Type& signature = catalog_.type(function.signature);
-  const std::string_view package = package_of(function.name);
+  const stdlib::Function library = catalog_.library(callee);
   for (const ir::TypeId result : signature.results) {
-    if (const ir::Type& type = catalog_.type(result); (type.kind == TypeKind::Func || has_methods(type)) &&
-                                                      !type.name.starts_with("context.") && package != "testing") {
+    if (const ir::Type& type = catalog_.type(result);
+        (type.kind == TypeKind::Func || has_methods(type)) &&
+        stdlib::package_of(catalog_.program(), result) != Package::Context && library.package != Package::Testing) {
       wrappers_.emplace_back(result, call);
     }
   }
-  if (function.name == "reflect.Value.Interface") {
+  if (library.is(Operation::ValueInterface)) {
     reflecting_.insert(catalog_.function(call.function).package);
   }
   const bool takes_callback = std::ranges::any_of(signature.fields, [&](const ir::Field& parameter) {
     const ir::Type& type = catalog_.type(parameter.type);
-    return type.kind == TypeKind::Func || (has_methods(type) && type.name != "context.Context");
+    return type.kind == TypeKind::Func ||
+           (has_methods(type) && stdlib::type_of(catalog_.program(), parameter.type) != stdlib::Type::Context);
   });
   const bool sets = signature.results.empty() && function.params == std::ssize(signature.fields);
-  if ((takes_callback && (sets || package == "log") && !is_plain(function.name)) ||
-      function.name == "reflect.ValueOf" || function.name.ends_with("template.(*Template).Funcs")) {
-    registrations_[package].push_back(call);
+  if ((takes_callback && (sets || library.has(stdlib::Logs)) && !library.has(stdlib::NoHooks)) ||
+      library.is(Operation::ValueOf, Operation::AddTemplateFuncs)) {
+    registrations_[registry_of(function.name)].push_back(call);
   }
-}
-
-bool CallGraph::is_followed(ir::FunctionId id) const {
-  const ir::Function& function = catalog_.function(id);
-  return catalog_.has_body(id) && (!catalog_.is_standard(id) || function.kind == ir::FunctionKind::Wrapper ||
-                                   function.name.ends_with("$bound") || function.name.ends_with("$thunk"));
 }
 
 const CallGraph::Callees& CallGraph::callees(Site call) const {
   static const Callees nothing;
   const auto found = calls_.find(std::pair(call.function, call.value));
   return found == calls_.end() ? nothing : found->second;
-}
-
-CallGraph::Hooks CallGraph::hooks_of(std::string_view function, const ir::Type& parameter) {
-  if (is_plain(function)) {
-    return Hooks::None;
-  }
-  if (has_methods(parameter)) {
-    return has_prefix(function, {"fmt.Fprint", "log.", "log/slog.", "encoding/json."}) ? Hooks::None
-           : has_prefix(function, {"io.", "bufio."})                                   ? Hooks::Streams
-                                                                                       : Hooks::Methods;
-  }
-  return parameter.name == "error" || has_prefix(function, {"fmt.", "log.", "errors.", "testing."}) ? Hooks::Printing
-         : has_prefix(function, {"log/slog."})                                                      ? Hooks::Logging
-         : has_prefix(function, {"encoding/", "database/sql."})                                     ? Hooks::Encoding
-                                                                                                    : Hooks::All;
-}
-
-bool CallGraph::is_hook(Hooks hooks, std::string_view method) {
-  const auto is_among = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, method) != 0;
-  };
-  switch (hooks) {
-    case Hooks::Printing:
-      return is_among({"String", "GoString", "Error", "Format", "Scan", "Is", "As", "Unwrap"});
-    case Hooks::Logging:
-      return method == "LogValue" || is_hook(Hooks::Printing, method) || is_hook(Hooks::Encoding, method);
-    case Hooks::Encoding:
-      return has_prefix(method, {"Marshal", "Unmarshal", "Gob"}) ||
-             is_among({"AppendText", "AppendBinary", "IsZero", "Value", "Scan"});
-    case Hooks::Streams:
-      return is_among({"WriteTo", "ReadFrom", "WriteString"});
-    default:
-      return hooks != Hooks::None;
-  }
 }
 
 template <typename Fill>
@@ -187,7 +138,7 @@ CallGraph::Node CallGraph::interface_node(ir::TypeId interface, ir::SelectorId o
       for (const auto& [selector, none] : catalog_.type(interface).methods) {
         if (only == ir::none || only == selector) {
           const ir::FunctionId method = method_of(catalog_.program(), type, selector);
-          members.push_back(is_followed(method) ? method : retained_node(type));
+          members.push_back(catalog_.is_followed(method) ? method : retained_node(type));
         }
       }
     }
@@ -217,7 +168,7 @@ CallGraph::Node CallGraph::reflected_node(ir::TypeId interface, ir::SelectorId s
   });
 }
 
-CallGraph::Node CallGraph::hooks_node(ir::TypeId id, Hooks hooks) {
+CallGraph::Node CallGraph::hooks_node(ir::TypeId id, stdlib::Hooks hooks) {
   return node_for(Set::Hooks, id, static_cast<std::int32_t>(hooks), [&](std::vector<Node>& members) {
     const ir::Type& type = catalog_.type(id);
     for (const auto& [selector, method] : type.methods) {
@@ -259,9 +210,10 @@ CallGraph::Node CallGraph::retained_node(ir::TypeId id) {
     } else if (type.kind == TypeKind::Func) {
       add_signature(id, members);
       members.push_back(returned_node(id));
-    } else if (package_of(type.name) == "log" && (type.name.ends_with("Logger") || type.name.ends_with("Handler"))) {
-      members.push_back(registered_node("log"));  // Their fields are private, so only a call can have set them.
-    } else if (type.kind == TypeKind::Struct && package_of(type.name) != "testing") {
+    } else if (is_logger(stdlib::type_of(catalog_.program(), id))) {
+      // Its fields are private, so only a call can have set them.
+      members.push_back(registered_node(registry_of(type.name)));
+    } else if (type.kind == TypeKind::Struct && stdlib::package_of(catalog_.program(), id) != Package::Testing) {
       for (const ir::Field& field : type.fields) {
         members.push_back(retained_node(field.type));
       }
@@ -290,10 +242,8 @@ CallGraph::Node CallGraph::returned_node(ir::TypeId id) {
 
 CallGraph::Node CallGraph::given_node(Site call) {
   return node_for(Set::Given, call.function, call.value, [&](std::vector<Node>& members) {
-    const ir::Value& value = catalog_.value(call);
-    const std::string& name = catalog_.function(catalog_.callee(call)).name;
-    for (const ir::ValueId argument : as<ir::Call>(value).arguments) {
-      add_callbacks({call.function, argument}, name, members);
+    for (const ir::ValueId argument : as<ir::Call>(catalog_.value(call)).arguments) {
+      add_callbacks({call.function, argument}, catalog_.library(catalog_.callee(call)), members);
     }
   });
 }
@@ -310,13 +260,13 @@ CallGraph::Node CallGraph::registered_node(std::string_view package) {
 
 // A library's users may supply the value, and call the library from it.
 void CallGraph::add_users(ir::TypeId type, std::vector<Node>& nodes) {
-  if (const std::string& name = catalog_.type(type).name; name != "error" && !name.starts_with("context.")) {
+  if (catalog_.type(type).name != "error" && stdlib::package_of(catalog_.program(), type) != Package::Context) {
     nodes.push_back(users_);
   }
 }
 
 void CallGraph::add_signature(ir::TypeId type, std::vector<Node>& nodes) {
-  if (catalog_.type(type).name.starts_with("context.Cancel")) {
+  if (stdlib::type_of(catalog_.program(), type) == stdlib::Type::CancelFunc) {
     return;
   }
   const ir::TypeId signature = catalog_.type(type).underlying;
@@ -341,7 +291,7 @@ void CallGraph::add_function_value(Site value, std::vector<Node>& nodes) {
       add_signature(made.type, nodes);
       // An iterator such as slices.Values is the standard library's own.
       const ir::FunctionId maker = catalog_.callee(source);
-      if (maker == ir::none || is_followed(maker)) {
+      if (maker == ir::none || catalog_.is_followed(maker)) {
         add_users(made.type, nodes);
       }
     }
@@ -357,7 +307,7 @@ void CallGraph::add_methods(Site value, ir::SelectorId only, std::vector<Node>& 
         const ir::FunctionId method =
             only == ir::none || only == selector ? method_of(catalog_.program(), type, selector) : ir::none;
         if (method != ir::none) {
-          nodes.push_back(is_followed(method) ? method : retained_node(type));
+          nodes.push_back(catalog_.is_followed(method) ? method : retained_node(type));
         }
       }
     } else if (made.op != Op::Const) {
@@ -371,15 +321,15 @@ void CallGraph::add_methods(Site value, ir::SelectorId only, std::vector<Node>& 
   }
 }
 
-void CallGraph::add_callbacks(Site argument, std::string_view callee, std::vector<Node>& nodes) {
+void CallGraph::add_callbacks(Site argument, const stdlib::Function& callee, std::vector<Node>& nodes) {
   const ir::TypeId id = catalog_.value(argument).type;
   const ir::Type& type = catalog_.type(id);
-  const std::string& name = type.kind == TypeKind::Pointer ? catalog_.type(type.elem).name : type.name;
+  const ir::TypeId named = type.kind == TypeKind::Pointer ? type.elem : id;
   if (catalog_.value(argument).op == Op::Const) {
     return;
   }
   if (type.kind == TypeKind::Func) {
-    if (!callee.starts_with("context.")) {
+    if (callee.package != Package::Context) {
       add_function_value(argument, nodes);
       nodes.push_back(returned_node(id));
     }
@@ -388,13 +338,13 @@ void CallGraph::add_callbacks(Site argument, std::string_view callee, std::vecto
     for (const Site source : sources_of(catalog_, argument)) {
       if (const ir::Value& made = catalog_.value(source); made.op != Op::Const) {
         const ir::TypeId boxed = boxed_in(catalog_.function(source.function), made);
-        nodes.push_back(hooks_node(boxed == ir::none ? made.type : boxed, hooks_of(callee, type)));
+        nodes.push_back(hooks_node(boxed == ir::none ? made.type : boxed, callee.hooks_on(type)));
       }
     }
-    if (package_of(callee) != "log") {
+    if (!callee.has(stdlib::Logs)) {
       nodes.push_back(returned_node(id));
     }
-  } else if (name.ends_with("template.FuncMap")) {
+  } else if (stdlib::type_of(catalog_.program(), named) == stdlib::Type::FuncMap) {
     for (const ir::TypeId each : boxed_) {
       if (catalog_.type(each).kind == TypeKind::Func) {
         add_signature(each, nodes);
@@ -406,13 +356,12 @@ void CallGraph::add_callbacks(Site argument, std::string_view callee, std::vecto
       add_callbacks({argument.function, each}, callee, nodes);
     }
     if (const ir::Type& element = catalog_.type(type.elem); !listed) {
-      nodes.push_back(hooks_node(type.elem, hooks_of(callee, element)));
-      if (has_methods(element) && !is_plain(callee)) {
+      nodes.push_back(hooks_node(type.elem, callee.hooks_on(element)));
+      if (has_methods(element) && !callee.has(stdlib::NoHooks)) {
         nodes.push_back(interface_node(type.elem));
       }
     }
-  } else if (standard_packages_.contains(package_of(name)) &&
-             !has_prefix(callee, {"sync.(*Map)", "container/", "reflect.", "slices.", "maps."})) {
+  } else if (standard_packages_.contains(registry_of(catalog_.type(named).name)) && !callee.has(stdlib::MovesValues)) {
     nodes.push_back(retained_node(id));
   }
 }
@@ -427,20 +376,20 @@ CallGraph::Callees CallGraph::resolve(Site call) {
                            : add_function_value(operand, callees.others);
     return callees;
   }
-  if (is_followed(callee)) {
+  if (catalog_.is_followed(callee)) {
     return {callee};
   }
-  const std::string& name = catalog_.function(callee).name;
-  if (calls_nothing(name)) {
+  const stdlib::Function library = catalog_.library(callee);
+  if (library.has(stdlib::NoCallback)) {
     return callees;
   }
   for (const ir::ValueId argument : as<ir::Call>(value).arguments) {
-    add_callbacks({call.function, argument}, name, callees.others);
+    add_callbacks({call.function, argument}, library, callees.others);
   }
-  const std::string_view package = package_of(name);
-  const bool runs_registered = package == "net/http"  ? name.find("Serve") != std::string::npos
-                               : package == "reflect" ? name.starts_with("reflect.Value.Call")
-                                                      : true;
+  const std::string_view package = registry_of(catalog_.function(callee).name);
+  const bool runs_registered = library.package == Package::Http
+                                   ? library.has(stdlib::Serves)
+                                   : library.package != Package::Reflect || library.is(Operation::CallValue);
   if (runs_registered && registrations_.contains(package)) {
     callees.others.push_back(registered_node(package));
   }
@@ -468,11 +417,12 @@ std::vector<bool> CallGraph::reached_from(std::vector<Node> open, bool through_d
 
 bool CallGraph::is_handler(Node node) const {
   const auto id = static_cast<ir::FunctionId>(node);
-  if (node >= catalog_.program().functions.size() || !is_followed(id)) {
+  if (node >= catalog_.program().functions.size() || !catalog_.is_followed(id)) {
     return false;
   }
   const std::vector<ir::Field>& parameters = catalog_.type(catalog_.function(id).signature).fields;
-  return parameters.size() == 2 && catalog_.type(parameters[0].type).name == "net/http.ResponseWriter" &&
+  return parameters.size() == 2 &&
+         stdlib::type_of(catalog_.program(), parameters[0].type) == stdlib::Type::ResponseWriter &&
          catalog_.has_unseen_callers(id);
 }
 
@@ -484,7 +434,7 @@ void CallGraph::find_recovered() {
     if (is_handler(id)) {
       recovered.push_back(id);
     }
-    if (is_followed(id) && catalog_.catches(id)) {
+    if (catalog_.is_followed(id) && catalog_.catches(id)) {
       recovered.insert(recovered.end(), successors_[id].begin(), successors_[id].end());
     }
   }
@@ -495,8 +445,12 @@ void CallGraph::find_recovered() {
       recovered.push_back(node);
     }
   }
-  for (const char* package : {"text/template", "html/template"}) {
-    recovered.push_back(registered_node(package));
+  for (const auto& [package, calls] : registrations_) {
+    if (std::ranges::any_of(calls, [&](Site call) {
+          return catalog_.library(catalog_.callee(call)).is(Operation::AddTemplateFuncs);
+        })) {
+      recovered.push_back(registered_node(package));
+    }
   }
   recovered_ = reached_from(std::move(recovered), true);
 }
@@ -537,11 +491,11 @@ std::vector<Site> CallGraph::reentries() const {
     if (std::get<0>(key) != Set::Given || !catalog_.is_checked(call.function)) {
       continue;
     }
-    const ir::Function& callee = catalog_.function(catalog_.callee(call));
-    const std::vector<ir::Field>& parameters = catalog_.type(callee.signature).fields;
-    const bool sets_output = package_of(callee.name) == "log" && !parameters.empty() &&
-                             catalog_.type(parameters[0].type).name == "io.Writer";
-    if (!sets_output && !callee.name.starts_with("sync.Once")) {
+    const ir::FunctionId callee = catalog_.callee(call);
+    const std::vector<ir::Field>& parameters = catalog_.type(catalog_.function(callee).signature).fields;
+    const bool sets_output = catalog_.library(callee).has(stdlib::Logs) && !parameters.empty() &&
+                             stdlib::type_of(catalog_.program(), parameters[0].type) == stdlib::Type::Writer;
+    if (!sets_output && !catalog_.library(callee).is(Operation::OnceFunc)) {
       continue;
     }
     const std::vector<bool> run = reached_from({node}, false);

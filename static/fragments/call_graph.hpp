@@ -23,24 +23,13 @@ class CallGraph {
 
   std::size_t size() const { return successors_.size(); }
   const std::vector<Node>& successors(Node node) const { return successors_[node]; }
-  const Callees& callees(Site call) const;  // None for an instruction that is no call.
-  bool is_followed(ir::FunctionId id) const;
+  const Callees& callees(Site call) const;                               // None for an instruction that is no call.
   bool is_recovered(ir::FunctionId id) const { return recovered_[id]; }  // Some caller recovers from its panics.
   bool may_not_return(Site call) const;
   // The calls that give the standard library a function to run under its own lock, which that may then ask for again.
   std::vector<Site> reentries() const;
 
  private:
-  // The methods that a package looks for on a value, beyond those that its parameter's type declares.
-  enum class Hooks : std::uint8_t {
-    None,
-    Printing,
-    Logging,
-    Encoding,
-    Streams,
-    Methods,  // Any exported one.
-    All,      // And those of the value's parts.
-  };
   enum class Set : std::uint8_t {
     Users,
     Signature,
@@ -53,13 +42,10 @@ class CallGraph {
     Registered
   };
 
-  static Hooks hooks_of(std::string_view function, const ir::Type& parameter);
-  static bool is_hook(Hooks hooks, std::string_view method);
-
   template <typename Fill>
   Node node_for(Set set, ir::TypeId type, std::int32_t detail, const Fill& fill);
   Node interface_node(ir::TypeId interface, ir::SelectorId only = ir::none);
-  Node hooks_node(ir::TypeId type, Hooks hooks);
+  Node hooks_node(ir::TypeId type, stdlib::Hooks hooks);
   Node reflected_node(ir::TypeId interface, ir::SelectorId selector);
   Node retained_node(ir::TypeId type);
   Node returned_node(ir::TypeId type);
@@ -69,7 +55,7 @@ class CallGraph {
   void add_function_value(Site value, std::vector<Node>& nodes);
   void add_signature(ir::TypeId type, std::vector<Node>& nodes);
   void add_methods(Site value, ir::SelectorId only, std::vector<Node>& nodes);
-  void add_callbacks(Site argument, std::string_view callee, std::vector<Node>& nodes);
+  void add_callbacks(Site argument, const stdlib::Function& callee, std::vector<Node>& nodes);
   void note_kept(Site call, ir::FunctionId callee);
   Callees resolve(Site call);
   std::vector<bool> reached_from(std::vector<Node> open, bool through_dependencies) const;

@@ -26,11 +26,8 @@ Catalog::Catalog(const ir::Program& program, bool dependencies)
       calls_(program),
       facts_(program.functions.size()) {
   for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
-    const ir::Function& read = function(id);
-    if (is_standard(id) && read.kind != ir::FunctionKind::Wrapper && read.parent == ir::none &&
-        !read.name.ends_with("$bound") && !read.name.ends_with("$thunk")) {
-      facts_[id].intrinsic = intrinsic_named(read.name);
-    }
+    facts_[id].library = stdlib::lookup(program, id);
+    facts_[id].intrinsic = intrinsic_of(facts_[id].library);
   }
   for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
     read_function(id);
@@ -219,6 +216,12 @@ bool Catalog::is_checked(ir::FunctionId id) const {
   return origin == ir::Origin::Main || (dependencies_ && origin == ir::Origin::Dependency);
 }
 
+bool Catalog::is_followed(ir::FunctionId id) const {
+  const ir::Function& read = function(id);
+  return has_body(id) && (!is_standard(id) || read.kind == ir::FunctionKind::Wrapper || read.name.ends_with("$bound") ||
+                          read.name.ends_with("$thunk"));
+}
+
 Intrinsic Catalog::intrinsic(const ir::Function& caller, const ir::Value& call) const {
   const ir::FunctionId callee = static_callee(caller, call);
   return callee == ir::none ? Intrinsic::None : intrinsic(callee);
@@ -305,6 +308,11 @@ FieldKey Catalog::field_of(const ir::Function& function, ir::ValueId address) co
     return {type(type(function.values[access.base].type).elem).underlying, access.field};
   }
   return {ir::none, global_of(pointer)};
+}
+
+stdlib::Type Catalog::library_owner(FieldKey field) const {
+  const auto named = type_names_.find(field.owner);
+  return stdlib::type_of(program_, named == type_names_.end() ? ir::none : named->second);
 }
 
 bool Catalog::is_sentinel_error(std::int32_t id) const {

@@ -43,6 +43,8 @@ class Catalog {
   bool is_checked(ir::FunctionId id) const;  // Its primitives are the user's concern.
   bool is_standard(ir::FunctionId id) const { return program_.origin_of(function(id)) == ir::Origin::Standard; }
   bool has_body(ir::FunctionId id) const { return !function(id).blocks.empty(); }
+  bool is_followed(ir::FunctionId id) const;  // It has a body, and is no source of the standard library's.
+  stdlib::Function library(ir::FunctionId id) const { return id == ir::none ? stdlib::Function{} : facts_[id].library; }
   Intrinsic intrinsic(ir::FunctionId id) const { return facts_[id].intrinsic; }
   Intrinsic intrinsic(const ir::Function& caller, const ir::Value& call) const;
   ir::FunctionId callee(Site call) const { return static_callee(function(call.function), value(call)); }
@@ -82,6 +84,7 @@ class Catalog {
   FieldKey field_of(const ir::Function& function, ir::ValueId address) const;
   bool is_constant(FieldKey field) const { return field && !changing_.contains(field); }  // Once it is constructed.
   bool is_lent(FieldKey field) const { return lent_.contains(field); }  // Its address is passed on or stored.
+  stdlib::Type library_owner(FieldKey field) const;  // The standard library's struct that has it, if any.
   bool is_sentinel_error(std::int32_t global) const;
   bool is_plain_error(std::int32_t global) const { return plain_errors_.contains(global); }  // From errors.New.
   ir::TypeId boxed_type(std::int32_t global) const;  // Of a standard interface that never changes, such as io.Discard.
@@ -98,6 +101,7 @@ class Catalog {
 
  private:
   struct Facts {
+    stdlib::Function library;
     Intrinsic intrinsic = Intrinsic::None;
     bool exported = false;
     bool recovers = false;

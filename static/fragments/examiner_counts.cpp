@@ -85,8 +85,7 @@ std::int32_t Examiner::lowest_of(ObjectId count) const {
   }
   const Site site = scope_.site(symbol.made);
   const ir::Value& value = catalog_.value(site);
-  const ir::FunctionId callee = static_callee(catalog_.function(site.function), value);
-  if (callee != ir::none && symbol.depth == 0 && gives_a_positive_number(catalog_.function(callee).name)) {
+  if (symbol.depth == 0 && catalog_.library(catalog_.callee(site)).has(stdlib::Positive)) {
     return 1;
   }
   const bool is_own_type = symbol.depth == 0 || value.op == ir::Op::Load;

@@ -1,147 +1,61 @@
 #include "static/fragments/intrinsics.hpp"
 
-#include <absl/container/flat_hash_map.h>
-
-#include <algorithm>
-
 namespace chanwatch::fragments {
 
-Intrinsic intrinsic_named(std::string_view function) {
-  using enum Intrinsic;
-  static const absl::flat_hash_map<std::string, Intrinsic> by_name{
-      {"sync.(*Mutex).Lock", Lock},
-      {"sync.(*Mutex).Unlock", Unlock},
-      {"sync.(*Mutex).TryLock", TryLock},
-      {"sync.(*RWMutex).Lock", Lock},
-      {"sync.(*RWMutex).Unlock", Unlock},
-      {"sync.(*RWMutex).RLock", RLock},
-      {"sync.(*RWMutex).RUnlock", RUnlock},
-      {"sync.(*RWMutex).TryLock", TryLock},
-      {"sync.(*RWMutex).TryRLock", TryRLock},
-      {"sync.(*WaitGroup).Add", GroupAdd},
-      {"sync.(*WaitGroup).Done", GroupDone},
-      {"sync.(*WaitGroup).Wait", GroupWait},
-      {"sync.(*Once).Do", OnceDo},
-      {"sync.(*Cond).Wait", CondWait},
-      {"sync.(*Cond).Signal", Signal},
-      {"sync.(*Cond).Broadcast", Broadcast},
-      {"time.(*Timer).Stop", StopTimer},
-      {"time.(*Ticker).Stop", StopTimer},
-      {"time.(*Timer).Reset", ResetTimer},
-      {"time.(*Ticker).Reset", ResetTimer},
-      {"time.NewTimer", NewTimer},
-      {"time.NewTicker", NewTicker},
-      {"time.After", After},
-      {"time.Tick", Tick},
-      {"time.AfterFunc", AfterFunc},
-      {"context.Background", Background},
-      {"context.TODO", Background},
-      {"context.WithoutCancel", Background},
-      {"context.WithCancel", WithCancel},
-      {"context.WithCancelCause", WithCancel},
-      {"context.WithDeadline", WithDeadline},
-      {"context.WithDeadlineCause", WithDeadline},
-      {"context.WithTimeout", WithDeadline},
-      {"context.WithTimeoutCause", WithDeadline},
-      {"context.WithValue", WithValue},
-      {"context.Cause", ContextErr},
-      {"errors.Is", ErrorsIs},
-      {"errors.New", NewError},
-      {"fmt.Errorf", NewError},
-      {"runtime.KeepAlive", Looks},
-      {"runtime.Goexit", Goexit},
-      {"testing.(*common).Skip", Goexit},
-      {"os.Exit", Exit},
-      {"syscall.Exit", Exit},
-  };
-  if (const auto found = by_name.find(std::string(function)); found != by_name.end()) {
-    return found->second;
+Intrinsic intrinsic_of(const stdlib::Function& function) {
+  if (function.is_atomic() && function.receiver != stdlib::Type::None) {
+    return Intrinsic::None;  // Its source calls the plain function.
   }
-  static const std::vector<std::pair<std::string_view, Intrinsic>> by_prefix{
-      {"sync/atomic.Load", AtomicLoad},
-      {"sync/atomic.Store", AtomicStore},
-      {"sync/atomic.Add", AtomicAdd},
-      {"sync/atomic.Swap", AtomicSwap},
-      {"sync/atomic.CompareAndSwap", AtomicCompareAndSwap},
-      {"log.Fatal", Fatal},
-      {"log.Panic", Panics},
-      {"log.(*Logger).Fatal", Fatal},
-      {"log.(*Logger).Panic", Panics},
-      {"testing.(*common).Fatal", Goexit},
-      {"testing.(*common).FailNow", Goexit},
-      {"testing.(*common).SkipNow", Goexit},
-      {"testing.(*common).Skipf", Goexit},
-      {"fmt.Print", Prints},
-      {"fmt.Sprint", Prints},
-      {"fmt.Fprint", Prints},
-      {"log.Print", Prints},
-      {"log.(*Logger).Print", Prints},
-  };
-  for (const auto& [prefix, intrinsic] : by_prefix) {
-    if (function.starts_with(prefix)) {
-      return intrinsic;
-    }
+  // clang-format off
+  switch (function.operation) {
+    using enum stdlib::Operation;
+    case Lock:                 return Intrinsic::Lock;
+    case Unlock:               return Intrinsic::Unlock;
+    case ReadLock:             return Intrinsic::RLock;
+    case ReadUnlock:           return Intrinsic::RUnlock;
+    case TryLock:              return Intrinsic::TryLock;
+    case TryReadLock:          return Intrinsic::TryRLock;
+    case GroupAdd:             return Intrinsic::GroupAdd;
+    case GroupDone:            return Intrinsic::GroupDone;
+    case GroupWait:            return Intrinsic::GroupWait;
+    case OnceDo:               return Intrinsic::OnceDo;
+    case CondWait:             return Intrinsic::CondWait;
+    case CondSignal:           return Intrinsic::Signal;
+    case CondBroadcast:        return Intrinsic::Broadcast;
+    case StopTimer:            return Intrinsic::StopTimer;
+    case ResetTimer:           return Intrinsic::ResetTimer;
+    case NewTimer:             return Intrinsic::NewTimer;
+    case NewTicker:            return Intrinsic::NewTicker;
+    case After:                return Intrinsic::After;
+    case Tick:                 return Intrinsic::Tick;
+    case AfterFunc:            return Intrinsic::AfterFunc;
+    case Background:           return Intrinsic::Background;
+    case WithCancel:           return Intrinsic::WithCancel;
+    case WithDeadline:         return Intrinsic::WithDeadline;
+    case WithValue:            return Intrinsic::WithValue;
+    case ContextDone:          return Intrinsic::ContextDone;
+    case ContextErr:
+    case ContextCause:         return Intrinsic::ContextErr;
+    case AtomicLoad:           return Intrinsic::AtomicLoad;
+    case AtomicStore:          return Intrinsic::AtomicStore;
+    case AtomicAdd:            return Intrinsic::AtomicAdd;
+    case AtomicSwap:           return Intrinsic::AtomicSwap;
+    case AtomicCompareAndSwap: return Intrinsic::AtomicCompareAndSwap;
+    case ErrorsIs:             return Intrinsic::ErrorsIs;
+    case NewError:             return Intrinsic::NewError;
+    case Print:
+    case Sprint:
+    case Fprint:
+    case Log:                  return Intrinsic::Prints;
+    case KeepAlive:            return Intrinsic::Looks;
+    case Goexit:
+    case EndTest:              return Intrinsic::Goexit;
+    case Exit:                 return Intrinsic::Exit;
+    case Fatal:                return Intrinsic::Fatal;
+    case Panic:                return Intrinsic::Panics;
+    default:                   return Intrinsic::None;
   }
-  return None;
-}
-
-bool never_panics(std::string_view function) {
-  return has_prefix(function, {"time.Sleep",
-                               "time.Now",
-                               "time.Since",
-                               "time.Until",
-                               "time.Duration.",
-                               "runtime.Gosched",
-                               "runtime.NumCPU",
-                               "runtime.GOMAXPROCS",
-                               "runtime/debug.Stack",
-                               "runtime/debug.PrintStack",
-                               "os.Getenv",
-                               "strconv.Itoa",
-                               "strconv.Atoi",
-                               "strconv.Quote",
-                               "strings.Contains",
-                               "strings.Has",
-                               "strings.Split",
-                               "strings.Join",
-                               "strings.ToLower",
-                               "strings.ToUpper",
-                               "strings.TrimSpace",
-                               "strings.TrimPrefix",
-                               "strings.TrimSuffix",
-                               "math.",
-                               "strings.Fields",
-                               "strings.EqualFold",
-                               "strings.Index",
-                               "strings.Replace",
-                               "strconv.Parse",
-                               "os.ReadFile",
-                               "os.WriteFile",
-                               "os.Stat",
-                               "sort.Ints",
-                               "sort.Strings",
-                               "time.Time.Add",
-                               "time.Time.After",
-                               "time.Time.Before",
-                               "time.Time.Format",
-                               "time.Time.IsZero",
-                               "time.Time.Sub",
-                               "time.Time.Unix",
-                               "net/http.Header.Get",
-                               "net/http.(*Request).FormValue",
-                               "net/http.(*Request).PathValue",
-                               "net/url.(*URL).Query",
-                               "net/url.Values.Get",
-                               "errors.Join"}) &&
-         !function.ends_with("Func");
-}
-
-bool gives_a_positive_number(std::string_view function) {
-  return function == "runtime.NumCPU" || function == "runtime.GOMAXPROCS";
-}
-
-bool has_prefix(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+  // clang-format on
 }
 
 }  // namespace chanwatch::fragments

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "static/go/ir.hpp"
+#include "static/go/library.hpp"
 
 namespace chanwatch::fragments {
 
-// The library functions that have a meaning of their own in a model.
+// The operations that have a meaning of their own in a model.
 enum class Intrinsic : std::uint8_t {
   None,
   // On the primitive that the receiver points to.
@@ -53,13 +53,12 @@ enum class Intrinsic : std::uint8_t {
   Panics,  // As a panic statement does.
 };
 
-Intrinsic intrinsic_named(std::string_view function);
+Intrinsic intrinsic_of(const stdlib::Function& function);
+inline Intrinsic intrinsic_named(std::string_view function) { return intrinsic_of(stdlib::function_named(function)); }
 
-// Of the other functions of the standard library.
-bool never_panics(std::string_view function);
-bool gives_a_positive_number(std::string_view function);
-
-bool has_prefix(std::string_view name, std::initializer_list<std::string_view> prefixes);
+inline bool never_panics(const stdlib::Function& function) {
+  return function.has(stdlib::NeverPanics | stdlib::PanicsOnlyOnNil);
+}
 
 inline bool acts_on_receiver(Intrinsic intrinsic) {
   return intrinsic >= Intrinsic::Lock && intrinsic <= Intrinsic::OnceDo;

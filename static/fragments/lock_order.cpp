@@ -15,6 +15,7 @@ namespace {
 
 using ir::CallMode;
 using ir::Op;
+using stdlib::Operation;
 using Locks = boost::dynamic_bitset<>;  // By index. Those that no field names share one.
 
 constexpr std::size_t unnamed = 0;
@@ -41,7 +42,7 @@ class LockOrder {
     summaries_.assign(graph_.size(), {none_, none_, none_, none_});
     summarise();
     for (const ir::FunctionId id : catalog.callees_first()) {
-      if (graph_.is_followed(id) && (summaries_[id].takes.any() || summaries_[id].unlocks)) {
+      if (catalog_.is_followed(id) && (summaries_[id].takes.any() || summaries_[id].unlocks)) {
         follow_sections(id);
       }
     }
@@ -110,19 +111,18 @@ class LockOrder {
     return std::ranges::all_of(sources_of(catalog_, channel), [&](Site source) {
       const ir::Function& function = catalog_.function(source.function);
       const ir::Value& made = function.values[source.value];
-      const FieldKey field = catalog_.field_of(function, source.value);
+      const stdlib::Type owner = catalog_.library_owner(catalog_.field_of(function, source.value));
       const Intrinsic maker = catalog_.intrinsic(function, made);
-      return maker == Intrinsic::After || maker == Intrinsic::Tick ||
-             (field && has_prefix(catalog_.name_of(field), {"Timer.C", "Ticker.C"}));
+      return maker == Intrinsic::After || maker == Intrinsic::Tick || owner == stdlib::Type::Timer ||
+             owner == stdlib::Type::Ticker;
     });
   }
 
   bool watches_at(Site site) const {
-    const ir::FunctionId callee = static_callee(catalog_.function(site.function), catalog_.value(site));
-    const std::string_view name = callee == ir::none ? std::string_view() : catalog_.function(callee).name;
+    const stdlib::Function callee = catalog_.library(catalog_.callee(site));
     const Intrinsic use = lock_use_at(catalog_, site).intrinsic;
     return (use >= Intrinsic::Lock && use <= Intrinsic::TryRLock) ||
-           (name.starts_with("sync/atomic.") && name.find(".Add") == std::string_view::npos);
+           (callee.package == stdlib::Package::Atomic && !callee.is(Operation::AtomicAdd));
   }
 
   // Whether this ends the header of a loop that counts nothing, and that sleeps or watches what others change.
@@ -152,11 +152,10 @@ class LockOrder {
       const ir::Value& value = function.values[at];
       const ir::FunctionId callee = static_callee(function, value);
       const ir::FunctionId named = graph_.callees({site.function, at}).named;
-      const bool pauses =
-          value.op == Op::Receive || is_blocking_select(value) ||
-          (callee != ir::none && has_prefix(catalog_.function(callee).name, {"time.Sleep", "runtime.Gosched"})) ||
-          (named != ir::none && summaries_[named].watches) ||
-          (catalog_.is_checked(site.function) && watches_at({site.function, at}));
+      const bool pauses = value.op == Op::Receive || is_blocking_select(value) ||
+                          catalog_.library(callee).is(Operation::Sleep, Operation::Yield) ||
+                          (named != ir::none && summaries_[named].watches) ||
+                          (catalog_.is_checked(site.function) && watches_at({site.function, at}));
       if (pauses && flow.is_in(*loop, at)) {
         return true;
       }
@@ -172,12 +171,10 @@ class LockOrder {
                return !each.sends && is_timer({site.function, each.channel});
              });
     }
-    const ir::FunctionId callee = static_callee(catalog_.function(site.function), value);
     return value.op == Op::Send ||
            (value.op == Op::Receive && !is_timer({site.function, as<ir::Receive>(value).channel})) || polls_at(site) ||
-           (callee != ir::none && !is_call(value, CallMode::Go) &&
-            (catalog_.intrinsic(callee) == Intrinsic::GroupWait ||
-             catalog_.function(callee).name.starts_with("io.(*Pipe")));
+           (!is_call(value, CallMode::Go) &&
+            catalog_.library(catalog_.callee(site)).is(Operation::GroupWait, Operation::UsePipe));
   }
 
   // Apart from what the named callee does.
@@ -188,10 +185,11 @@ class LockOrder {
       return true;
     }
     if (const ir::FunctionId callee = static_callee(function, value); callee != ir::none) {
-      const std::string& name = catalog_.function(callee).name;
-      const bool is_atomic = has_prefix(name, {"sync/atomic.(*Int", "sync/atomic.(*Uint", "sync/atomic.(*Bool"}) &&
-                             function.values[as<ir::Call>(value).arguments[0]].op != Op::Load;
-      return !graph_.is_followed(callee) && catalog_.intrinsic(callee) == Intrinsic::None && !never_panics(name) &&
+      const stdlib::Function library = catalog_.library(callee);
+      const bool is_atomic =
+          (library.receiver == stdlib::Type::AtomicInteger || library.receiver == stdlib::Type::AtomicBool) &&
+          function.values[as<ir::Call>(value).arguments[0]].op != Op::Load;
+      return !catalog_.is_followed(callee) && catalog_.intrinsic(callee) == Intrinsic::None && !never_panics(library) &&
              !is_atomic;
     }
     if (dereferenced_by(value) != ir::none) {
@@ -254,7 +252,7 @@ class LockOrder {
             }
             const auto id = static_cast<ir::FunctionId>(node);
             for (ir::ValueId at = 0;
-                 node < functions && graph_.is_followed(id) && at < std::ssize(catalog_.function(id).values); ++at) {
+                 node < functions && catalog_.is_followed(id) && at < std::ssize(catalog_.function(id).values); ++at) {
               add(all, summary_at({id, at}, all.panics));
               unnamed_call =
                   unnamed_call || std::ranges::any_of(graph_.callees({id, at}).others, [&](CallGraph::Node other) {
@@ -506,8 +504,7 @@ class LockOrder {
 
   // An iterator that is pulled from stands still between its values, with whatever it holds.
   void find_pulls(Site site) {
-    const ir::FunctionId callee = static_callee(catalog_.function(site.function), catalog_.value(site));
-    if (callee != ir::none && catalog_.function(callee).name.starts_with("iter.Pull")) {
+    if (catalog_.library(catalog_.callee(site)).is(Operation::PullIterator)) {
       for_each_lock(summary_at(site).takes,
                     [&](std::size_t lock) { doubt(lock, "the lock is held by code that may never go on", site); });
     }
@@ -529,14 +526,12 @@ class LockOrder {
       for (Site site{id, 0}; site.value < std::ssize(function.values); ++site.value) {
         find_copies(site);
         const ir::Value& value = function.values[site.value];
-        const ir::FunctionId callee = catalog_.is_standard(id) ? ir::none : static_callee(function, value);
-        const std::string_view name = callee == ir::none ? std::string_view() : catalog_.function(callee).name;
-        if (name == "reflect.ValueOf") {
+        const stdlib::Function callee = catalog_.library(catalog_.is_standard(id) ? ir::none : catalog_.callee(site));
+        if (callee.is(Operation::ValueOf)) {
           reflected.push_back({id, as<ir::Call>(value).arguments[0]});
-        } else if (has_prefix(name, {"sort.Slice", "reflect.Swapper"})) {
+        } else if (callee.is(Operation::SortSlice, Operation::Swapper)) {
           doubt_locks_behind({id, as<ir::Call>(value).arguments[0]}, false);
-        } else if (name == "reflect.Value.Set" ||
-                   has_prefix(name, {"reflect.Value.SetZero", "reflect.Value.Clear", "reflect.Copy"})) {
+        } else if (callee.is(Operation::Assign)) {
           setting.insert(function.package);
         } else if (value.op == Op::Convert && catalog_.is_checked(id) &&
                    catalog_.type(value.type).kind == ir::TypeKind::Unsafe) {
@@ -630,7 +625,8 @@ LockUse lock_use_at(const Catalog& catalog, Site site) {
     const ir::Selector& selector = catalog.program().selectors[invoke->selector];
     const ir::Type& signature = catalog.type(selector.signature);
     const bool may_lock = selector.name.ends_with("ock") && signature.fields.empty() && signature.results.empty();
-    return {may_lock ? intrinsic_named("sync.(*RWMutex)." + selector.name) : Intrinsic::None, invoke->callee};
+    return {may_lock ? intrinsic_of(stdlib::method(stdlib::Type::RWMutex, selector.name)) : Intrinsic::None,
+            invoke->callee};
   }
   const Intrinsic intrinsic = catalog.intrinsic(function, value);
   if (!acts_on_lock(intrinsic)) {
@@ -642,13 +638,8 @@ LockUse lock_use_at(const Catalog& catalog, Site site) {
 
 ir::ValueId lock_bound_at(const Catalog& catalog, Site site) {
   const auto closure = as_if<ir::MakeClosure>(catalog.value(site));
-  if (!closure) {
-    return ir::none;
-  }
-  const std::string& name = catalog.function(function_of(catalog.function(site.function), site.value)).name;
-  return name.starts_with("sync.") && (name.ends_with("ock$bound") || name.ends_with(".Do$bound"))
-             ? closure->bindings[0]
-             : ir::none;
+  const ir::FunctionId method = closure ? function_of(catalog.function(site.function), site.value) : ir::none;
+  return catalog.library(method).is(Operation::BindLock) ? closure->bindings[0] : ir::none;
 }
 
 std::map<FieldKey, std::string> find_lock_doubts(const Catalog& catalog) { return LockOrder(catalog).doubts(); }

@@ -100,9 +100,8 @@ bool NilValues::is_made(Site value, Site user, int depth) const {
     const ir::FunctionId callee = static_callee(function, made);
     if (made.op == Op::Load) {
       const FieldKey field = catalog_.field_of(function, source.value);
-      const ir::Value& address = function.values[loaded_from(made)];
-      const bool is_url = address.op == Op::FieldAddr && catalog_.name_of(field) == "Request.URL" &&
-                          catalog_.type(catalog_.type(made.type).elem).name == "net/url.URL";
+      const bool is_url = catalog_.library_owner(field) == stdlib::Type::Request &&
+                          stdlib::pointee_of(catalog_.program(), made.type) == stdlib::Type::Url;
       return is_url || (is_always_set(field) && std::ranges::all_of(stored_.at(field), is_made_too));
     }
     if (callee != ir::none) {
@@ -112,9 +111,8 @@ bool NilValues::is_made(Site value, Site user, int depth) const {
              });
     }
     if (made.op == Op::Param) {
-      const ir::TypeId target = catalog_.type(made.type).elem;
       return is_used_at_once(catalog_, source, user) ||
-             (target != ir::none && catalog_.type(target).name == "net/http.Request");
+             stdlib::pointee_of(catalog_.program(), made.type) == stdlib::Type::Request;
     }
     return made.op == Op::Alloc || made.op == Op::MakeMap || made.op == Op::Global || made.op == Op::Capture ||
            made.op == Op::FieldAddr || made.op == Op::IndexAddr;

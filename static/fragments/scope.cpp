@@ -9,8 +9,8 @@ using Kind = Object::Kind;
 
 constexpr std::uint8_t deepest_symbol = 6;
 
-bool sets_flags(std::string_view function) {
-  return function.starts_with("flag.") && !has_prefix(function, {"flag.Arg", "flag.NArg", "flag.PrintDefaults"});
+bool sets_flags(const stdlib::Function& function) {
+  return function.package == stdlib::Package::Flag && !function.is(stdlib::Operation::ReadFlags);
 }
 
 }  // namespace
@@ -338,7 +338,7 @@ bool Scope::may_be_changed_outside(const Object& symbol, Spot first_read) const 
     return !comes_first(call) && std::ranges::any_of(call.targets, [&](const Target& target) {
       return target.kind == Target::Kind::Outside &&
              (target.function == ir::none || !catalog_.is_standard(target.function) || lent_.contains(symbol.parent) ||
-              sets_flags(catalog_.function(target.function).name));
+              sets_flags(catalog_.library(target.function)));
     });
   });
 }

@@ -88,9 +88,8 @@ void Scope::add_target(Call& call, Atom tag) {
     target.intrinsic = Intrinsic::Cancel;
   } else if (tag.kind == Atom::Kind::Context) {
     const std::string& name = catalog_.program().selectors[call.selector].name;
-    target.intrinsic = name == "Done"  ? Intrinsic::ContextDone
-                       : name == "Err" ? Intrinsic::ContextErr
-                                       : Intrinsic::Looks;
+    const Intrinsic method = intrinsic_of(stdlib::method(stdlib::Type::Context, name));
+    target.intrinsic = method == Intrinsic::None ? Intrinsic::Looks : method;
   }
   if (target.function != ir::none) {
     target.intrinsic = catalog_.intrinsic(target.function);
@@ -120,7 +119,8 @@ bool Scope::should_enter(const Call& call, const Target& target, bool urgent) co
     return urgent && must_enter(call, target);
   }
   const ir::Function& callee = catalog_.function(target.function);
-  if (callee.name.starts_with("sync.(*Pool).")) {
+  const stdlib::Function library = catalog_.library(target.function);
+  if (library.receiver == stdlib::Type::Pool) {
     return false;  // Its loops and locks are about processors, and it loses what it is given anyway.
   }
   const auto any_lane = [&](const auto& test) {
@@ -147,12 +147,12 @@ bool Scope::should_enter(const Call& call, const Target& target, bool urgent) co
   }
   if (catalog_.is_standard(target.function)) {
     const std::vector<ir::TypeId>& results = catalog_.type(callee.signature).results;
-    const bool iterates = has_prefix(callee.name, {"slices.", "maps."}) && !results.empty() &&
-                          catalog_.type(results[0]).kind == ir::TypeKind::Func;
-    return iterates || callee.name == "io.Pipe" ||
-           (has_prefix(callee.name, {"sync/atomic.", "sync.NewCond", "sync.Once"}) &&
-            !has_prefix(callee.name, {"sync/atomic.(*Value)"}) &&
-            (given_objects || !callee.name.starts_with("sync/atomic.(")));
+    const bool iterates = (library.package == stdlib::Package::Slices || library.package == stdlib::Package::Maps) &&
+                          !results.empty() && catalog_.type(results[0]).kind == ir::TypeKind::Func;
+    return iterates ||
+           library.is(stdlib::Operation::NewPipe, stdlib::Operation::NewCond, stdlib::Operation::OnceFunc) ||
+           (library.package == stdlib::Package::Atomic && library.receiver != stdlib::Type::AtomicValue &&
+            (given_objects || !is_atomic(library.receiver)));
   }
   return (catalog_.constructs(target.function) && !catalog_.is_checked(target.function)) ||
          (catalog_.is_light(target.function) && (given_objects || shapes_.width(call.result.type) > 0));
@@ -235,8 +235,7 @@ void Scope::leave_outside(Call& call, Target& target) {
       }
     });
   }
-  if (target.function == ir::none || call.result.type == ir::none ||
-      catalog_.function(target.function).name != "runtime.NumCPU") {
+  if (call.result.type == ir::none || !catalog_.library(target.function).is(stdlib::Operation::CountCpus)) {
     conjure(call.result, call.at);
     return;
   }
@@ -289,9 +288,7 @@ void Scope::apply_intrinsic(Call& call, Target& target) {
       target.locker = sets_.add_node(LaneKind::Reference);
       sets_.watch(locker + 1, [=, this, &target](Atom atom) {
         const ir::TypeId type = atom.kind == Atom::Kind::Inside ? objects_[atom.id].type : ir::none;
-        const ir::TypeId pointee = type == ir::none ? ir::none : catalog_.type(type).elem;
-        if (pointee != ir::none && catalog_.type(pointee).name.starts_with("sync.") &&
-            catalog_.type(pointee).name.ends_with("Mutex")) {
+        if (is_mutex(stdlib::pointee_of(catalog_.program(), type))) {
           sets_.copy(target.locker, cell(atom.id, 0, {LaneKind::Reference}));
         } else if (atom.kind != Atom::Kind::Known) {
           escape(atom, at, Reach::Lost);

@@ -70,7 +70,7 @@ void Scope::print(const Call& call, Target& target) {
       lose_if_it_prints_itself(printed, call.at);
       continue;
     }
-    const std::string verbs = catalog_.function(target.function).name.ends_with("f")
+    const std::string verbs = catalog_.library(target.function).has(stdlib::TakesFormat)
                                   ? verbs_of(caller.values[value.operands[value.operands.size() - 2]])
                                   : std::string(listed->size(), 'v');
     for (std::size_t index = 0; index < listed->size(); ++index) {

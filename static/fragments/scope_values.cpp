@@ -248,7 +248,7 @@ void Scope::constrain_conversion(Spot at) {
   const bool narrow = name == "byte" || name.ends_with("8") || name.ends_with("16");
   // atomic.Pointer keeps its value as an unsafe.Pointer, and gives it back with the type that it had.
   const bool atomic = source == LaneKind::Reference && target == LaneKind::Reference &&
-                      catalog_.function(instances_[at.instance].function).name.starts_with("sync/atomic.(*Pointer)");
+                      catalog_.library(site(at).function).receiver == stdlib::Type::AtomicPointer;
   const bool pointers =
       catalog_.type(from.type).kind == TypeKind::Pointer && catalog_.type(value.type).kind == TypeKind::Pointer;
   if ((source == LaneKind::Number && target == LaneKind::Number && !narrow) || atomic || pointers) {

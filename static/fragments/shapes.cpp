@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "static/go/library.hpp"
 #include "static/go/types.hpp"
 
 namespace chanwatch::fragments {
@@ -11,16 +12,15 @@ using ir::TypeKind;
 
 std::vector<Primitive> find_primitives(const ir::Program& program) {
   std::vector<Primitive> primitives(program.types.size());
-  for (const ir::Type& type : program.types) {
-    if (type.name == "sync.Mutex" || type.name == "sync.RWMutex") {
-      primitives[type.underlying] = Primitive::Mutex;
-    } else if (type.name == "sync.WaitGroup") {
-      primitives[type.underlying] = Primitive::WaitGroup;
-    } else if (type.name == "sync.Once") {
-      primitives[type.underlying] = Primitive::Once;
-    } else if (type.name == "sync.notifyList") {  // A Cond is an ordinary struct around this and its Locker.
-      primitives[type.underlying] = Primitive::Cond;
-    }
+  for (ir::TypeId id = 0; id < std::ssize(program.types); ++id) {
+    const stdlib::Type type = stdlib::type_of(program, id);
+    Primitive& primitive = primitives[program.types[id].underlying];
+    // A Cond is an ordinary struct around its list of waiters and its Locker.
+    primitive = is_mutex(type)                     ? Primitive::Mutex
+                : type == stdlib::Type::WaitGroup  ? Primitive::WaitGroup
+                : type == stdlib::Type::Once       ? Primitive::Once
+                : type == stdlib::Type::NotifyList ? Primitive::Cond
+                                                   : primitive;
   }
   return primitives;
 }

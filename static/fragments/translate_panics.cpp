@@ -57,8 +57,7 @@ bool Translator::can_panic(Spot at) const {
   const Call& call = *scope_.call_at(at);
   const auto target_can = [&](const Target& target) {
     if (target.kind == Target::Kind::Outside) {
-      return target.function == ir::none || !catalog_.is_standard(target.function) ||
-             !never_panics(catalog_.function(target.function).name);
+      return !never_panics(catalog_.library(target.function));
     }
     if (target.intrinsic == Intrinsic::NewTicker) {
       return integer_constant(function().values[value.operands.back()]).value_or(0) <= 0;
@@ -67,8 +66,7 @@ bool Translator::can_panic(Spot at) const {
       return any_atom(target.arguments[0].node, [](Atom parent) { return parent.kind != Atom::Kind::Context; });
     }
     const bool has_receiver = target.intrinsic >= Intrinsic::Lock && target.intrinsic <= Intrinsic::ResetTimer;
-    const bool prints_to =
-        target.intrinsic == Intrinsic::Prints && catalog_.function(target.function).name.starts_with("fmt.F");
+    const bool prints_to = catalog_.library(target.function).is(stdlib::Operation::Fprint);
     return prints_to || (has_receiver && value.op == ir::Op::Call && value.operands.size() > 1 && may_be_nil(1));
   };
   return std::ranges::any_of(call.targets, target_can) ||
