@@ -199,7 +199,7 @@ Locate locate_in(const Scope& scope, const Translation& translation) {
   return [&](const checker::Position& position) {
     std::vector<Place> stack;
     const Origin& origin = translation.origins[position.tag];
-    for (Spot at = origin.at; origin.role != Origin::Role::Phantom && at.instance != ir::none;) {
+    for (Spot at = origin.at; origin.role != Origin::Role::Environment && at.instance != ir::none;) {
       stack.push_back(place_of(scope.catalog(), scope.site(at)));
       const Instance& instance = scope.instances()[at.instance];
       // A goroutine that runs only library code is known by its go statement.

@@ -4,7 +4,7 @@
 
 #include "report/finding.hpp"
 #include "static/checker/checker.hpp"
-#include "static/fragments/translator.hpp"
+#include "static/fragments/translate/translation.hpp"
 
 // Turns the engine's failures into findings.
 namespace chanwatch::fragments {

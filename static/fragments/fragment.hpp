@@ -46,8 +46,8 @@ struct Fragment {
   std::uint64_t states = 0;
   bool complete = false;  // Every run of its model was searched.
   bool timed_out = false;
-  bool leans = false;  // It waits for something outside itself, which is taken to respond.
-  bool cached = true;  // No search had to be run.
+  bool waits_outside = false;  // It waits for something outside itself, which is taken to respond.
+  bool cached = true;          // No search had to be run.
 
   Answer answer() const;  // Of liveness and safety together.
 };

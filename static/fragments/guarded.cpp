@@ -14,7 +14,7 @@ namespace {
 using std::chrono::seconds;
 
 // When a fragment counts as hung. Only its searches watch the time limit, so this is far beyond it. Zero is never.
-seconds patience_of(const Settings& settings) {
+seconds hang_limit_of(const Settings& settings) {
   const auto limit = std::chrono::ceil<seconds>(settings.engine.time_limit);
   return limit.count() == 0 ? limit : seconds(60) + 10 * limit;
 }
@@ -22,11 +22,11 @@ seconds patience_of(const Settings& settings) {
 // Kills the process unless it is destroyed in time.
 class Watchdog {
  public:
-  explicit Watchdog(seconds patience) {
+  explicit Watchdog(seconds hang_limit) {
     sigevent event{};
     event.sigev_notify = SIGEV_SIGNAL;
     event.sigev_signo = SIGKILL;
-    const itimerspec when{.it_value = {.tv_sec = patience.count()}};
+    const itimerspec when{.it_value = {.tv_sec = hang_limit.count()}};
     exists_ = timer_create(CLOCK_MONOTONIC, &event, &timer_) == 0;
     if (exists_) {
       timer_settime(timer_, 0, &when, nullptr);
@@ -48,9 +48,9 @@ class Watchdog {
 }  // namespace
 
 CheckReport check_guarded(const ir::Program& program, const Settings& settings) {
-  const seconds patience = patience_of(settings);
+  const seconds hang_limit = hang_limit_of(settings);
   const Guard watch = [&](const std::function<void()>& examine) {
-    const Watchdog watchdog(patience);
+    const Watchdog watchdog(hang_limit);
     examine();
     return std::string();
   };
@@ -61,7 +61,7 @@ CheckReport check_guarded(const ir::Program& program, const Settings& settings) 
       return std::string();
     });
     const Isolated::Outcome outcome =
-        patience.count() == 0 ? trial.wait() : trial.wait(Isolated::Clock::now() + patience);
+        hang_limit.count() == 0 ? trial.wait() : trial.wait(Isolated::Clock::now() + hang_limit);
     return outcome.result ? watch(examine) : "its check " + outcome.failure;
   };
 

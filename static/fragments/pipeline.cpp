@@ -8,12 +8,13 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "static/fragments/coverage.hpp"
-#include "static/fragments/examiner.hpp"
+#include "static/fragments/examine/examiner.hpp"
 #include "static/fragments/explain.hpp"
-#include "static/fragments/lock_order.hpp"
-#include "static/fragments/locks.hpp"
-#include "static/fragments/owners.hpp"
+#include "static/fragments/facts/lock_uses.hpp"
+#include "static/fragments/locks/locks.hpp"
+#include "static/fragments/owners/coverage.hpp"
+#include "static/fragments/owners/owners.hpp"
+#include "static/fragments/translate/translator.hpp"
 
 namespace chanwatch::fragments {
 namespace {
@@ -167,21 +168,21 @@ class Pipeline {
 
   bool examine_program(const std::vector<ir::FunctionId>& roots, Searches& searches, Fragment& fragment) {
     const Scope scope(catalog_, program_request(roots));
-    if (scope.over_budget()) {
+    if (scope.resolver().over_budget()) {
       const std::lock_guard lock(mutex_);
       left_out_ = "a program is too large to check as a whole";
       return false;  // Its parts are fragments instead.
     }
-    Examiner(scope, settings_, searches, fragment).examine();
+    decide_scope(scope, settings_, searches, fragment);
     if (fragment.complete && fragment.answer().verdict != Verdict::Unknown) {
       const std::lock_guard lock(mutex_);
-      coverage_.add_program(scope, fragment.leans);
+      coverage_.add_program(scope, fragment.waits_outside);
       owners_.note_escapes(scope);
-      program_lost_locks_ |= fragment.leans;
+      program_lost_locks_ |= fragment.waits_outside;
       note_borrowed(scope, fragment);
     }
     // One that has lost all of its primitives has decided nothing.
-    const bool lost_some = fragment.leans || std::ranges::any_of(scope.objects(), [](const Object& object) {
+    const bool lost_some = fragment.waits_outside || std::ranges::any_of(scope.objects(), [](const Object& object) {
                              return object.kind == Object::Kind::Primitive && object.reach != Reach::Inside;
                            });
     return !lost_some || fragment.answer().verdict != Verdict::Holds ||
@@ -190,13 +191,13 @@ class Pipeline {
 
   bool examine_scope(ir::FunctionId root, Searches& searches, Fragment& fragment) {
     const Scope scope(catalog_, owners_.request_for(root));
-    const Translation sketch = Translator(scope, {}).translate({});
-    if (std::ranges::none_of(sketch.operated, [&](ObjectId id) { return owners_.owns(scope, scope.objects()[id]); })) {
+    const Translation plain = Translator(scope, {}).translate({});
+    if (std::ranges::none_of(plain.operated, [&](ObjectId id) { return owners_.owns(scope, scope.objects()[id]); })) {
       return false;
     }
-    Examiner(scope, settings_, searches, fragment).examine();
+    decide_scope(scope, settings_, searches, fragment);
     const std::lock_guard lock(mutex_);
-    coverage_.add_scope(scope, fragment.leans);
+    coverage_.add_scope(scope, fragment.waits_outside);
     note_borrowed(scope, fragment);
     return true;
   }
@@ -359,10 +360,7 @@ checker::System extract_system(const ir::Program& program, const Settings& setti
                             names.empty() ? "" : ":" + names),
                 "name the function that owns it with --fragment");
   }
-  const Scope scope(catalog, candidates.begin()->second);
-  Searches searches({}, {});
-  Fragment fragment;
-  return Examiner(scope, settings, searches, fragment).system();
+  return exact_system(Scope(catalog, candidates.begin()->second), settings);
 }
 
 }  // namespace chanwatch::fragments

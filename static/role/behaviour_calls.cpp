@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "static/fragments/intrinsics.hpp"
+#include "static/fragments/facts/intrinsics.hpp"
 #include "static/role/behaviour.hpp"
 
 namespace chanwatch::role {
