@@ -121,7 +121,7 @@ class Machine {
     std::size_t way;
   };
 
-  // counter_locals.cpp: the steps that touch only a goroutine's own variables.
+  // locals.cpp: the steps that touch only a goroutine's own variables.
   Value read(const Frame& frame, checker::Operand operand) const;
   std::vector<Value> read(const Frame& frame, std::span<const checker::Operand> operands) const;
   Frame enter(checker::ProcedureId procedure, std::vector<Value> arguments) const;

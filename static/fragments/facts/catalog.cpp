@@ -234,6 +234,16 @@ bool Catalog::is_private(ir::TypeId id) const {
   return dot != std::string::npos && name[dot + 1] >= 'a' && name[dot + 1] <= 'z';
 }
 
+absl::flat_hash_set<ir::FunctionId> Catalog::with_users(std::vector<ir::FunctionId> functions) const {
+  absl::flat_hash_set<ir::FunctionId> all;
+  for (std::size_t index = 0; index < functions.size(); ++index) {
+    if (const ir::FunctionId id = functions[index]; all.insert(id).second) {
+      functions.insert(functions.end(), users(id).begin(), users(id).end());
+    }
+  }
+  return all;
+}
+
 std::vector<ir::FunctionId> Catalog::invokers(ir::FunctionId id) const {
   // A method such as Close is invoked all over a program, nearly always on another type.
   const bool few = !selectors(id).empty() && calls_.invokers(selectors(id).front()).size() <= most_invokers;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <array>
 #include <map>
@@ -62,6 +63,8 @@ class Catalog {
 
   // The functions that name it, as a callee or as a value.
   const std::vector<ir::FunctionId>& users(ir::FunctionId id) const { return calls_.users(id); }
+  absl::flat_hash_set<ir::FunctionId> with_users(
+      std::vector<ir::FunctionId> functions) const;  // And theirs, and so on.
   // Those that may call it through an interface.
   std::vector<ir::FunctionId> invokers(ir::FunctionId id) const;
   const std::vector<ir::SelectorId>& selectors(ir::FunctionId id) const { return calls_.selectors(id); }

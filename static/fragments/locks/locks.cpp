@@ -22,13 +22,7 @@ class LockExaminer {
       : catalog_(catalog), field_(field), users_(users), settings_(settings), searches_(searches), fragment_(fragment) {
     std::vector<ir::FunctionId> open(users.takers.begin(), users.takers.end());
     open.insert(open.end(), users.releasers.begin(), users.releasers.end());
-    while (!open.empty()) {
-      const ir::FunctionId next = open.back();
-      open.pop_back();
-      if (reaching_.insert(next).second) {
-        open.insert(open.end(), catalog.users(next).begin(), catalog.users(next).end());
-      }
-    }
+    reaching_ = catalog.with_users(std::move(open));
   }
 
   void examine() {

@@ -47,7 +47,7 @@ bool may_be_stale(Emitter& out, NodeId timer) {
 }
 
 void write_communication(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
   if (const auto made = as_if<ir::MakeChan>(value)) {
     if (out.wants(result)) {
@@ -59,9 +59,9 @@ void write_communication(Emitter& out, Spot at) {
   }
   const auto send = as_if<ir::Send>(value);
   const Operand channel = out.operand(send ? send->channel : as<ir::Receive>(value).channel);
-  const std::uint32_t width = out.shapes.width(out.catalog.type(channel.type).elem);
+  const std::uint32_t width = out.width(out.type(channel.type).elem);
   if (!matters(out, channel.node, true)) {
-    out.from_outside(result, out.shapes.width(value.type));
+    out.from_outside(result, out.width(value.type));
   } else if (send) {
     const Value message = pack(out, channel.node, 0, out.node(send->value), width);
     out.add(Op::Send, {out.use(channel.node), message});
@@ -70,7 +70,7 @@ void write_communication(Emitter& out, Spot at) {
     const checker::Local ok = out.local();
     out.add(Op::Receive, {channel_of(out, channel.node)}, {message, ok});
     unpack(out, result, width, channel.node, 0, Value::local(message), Value::local(ok));
-    if (out.shapes.width(value.type) > width) {
+    if (out.width(value.type) > width) {
       out.assign(result + width, Value::local(ok));
       out.make_definite(result + width);
     }
@@ -78,14 +78,14 @@ void write_communication(Emitter& out, Spot at) {
 }
 
 void write_select(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
   const auto source = as<ir::Select>(value);
   bool relevant = source.cases.empty() && source.blocks && !out.pass.precision.lock;
   for (const ir::SelectCase& each : source.cases) {
     relevant = matters(out, out.node(each.channel), true) || relevant;
   }
-  if (!relevant && !out.wants(result, out.shapes.width(value.type))) {
+  if (!relevant && !out.wants(result, out.width(value.type))) {
     return;
   }
   const checker::Local message = out.local();
@@ -101,8 +101,7 @@ void write_select(Emitter& out, Spot at) {
     option.channel = channel_of(out, channel.node);
     option.kind = each.sends ? checker::Case::Kind::Send : checker::Case::Kind::Receive;
     if (each.sends) {
-      option.message =
-          pack(out, channel.node, 0, out.node(each.value), out.shapes.width(out.catalog.type(channel.type).elem));
+      option.message = pack(out, channel.node, 0, out.node(each.value), out.width(out.type(channel.type).elem));
     } else {
       option.received = message;
       option.ok = ok;
@@ -127,7 +126,7 @@ void write_select(Emitter& out, Spot at) {
     out.assign(result, number(index < source.cases.size() ? static_cast<std::int64_t>(index) : -1));
     if (index < source.cases.size() && !source.cases[index].sends) {
       const Operand channel = out.operand(source.cases[index].channel);
-      const std::uint32_t width = out.shapes.width(out.catalog.type(channel.type).elem);
+      const std::uint32_t width = out.width(out.type(channel.type).elem);
       if (cases[index].kind == checker::Case::Kind::Receive) {
         out.assign(result + 1, Value::local(ok));
         out.make_definite(result + 1);

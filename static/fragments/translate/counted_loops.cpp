@@ -135,7 +135,7 @@ bool write_counted_test(Emitter& out, Spot at) {
         is_builtin(value, ir::BuiltinName::Len) ? as<ir::Builtin>(value).arguments[0] : ir::none;
     return !out.flow.is_in(*loop, id) || out.constant(out.node(id)) ||
            (is_pure && std::ranges::all_of(value.uses(), is_fixed)) ||
-           (measured != ir::none && out.catalog.type(body.values[measured].type).kind == ir::TypeKind::Slice &&
+           (measured != ir::none && out.type(body.values[measured].type).kind == ir::TypeKind::Slice &&
             is_fixed(measured));
   };
   const auto induction = induction_of(out.catalog, out.scope.site({at.instance, test.x}), *loop);
@@ -175,12 +175,12 @@ void write_guard(Emitter& out, BlockId block) {
     return;
   }
   const ir::ValueId condition = condition_of(out.function, block);
-  const auto test = as_if<ir::BinOp>(out.function.values[condition]);
+  const auto test = as_if<ir::BinOp>(out.value(condition));
   if (!test) {
     return;
   }
   const std::array sides{out.operand(test->x), out.operand(test->y)};
-  const auto is_fixed = [&](Operand side) { return out.shapes.width(side.type) == 1 && out.constant(side.node); };
+  const auto is_fixed = [&](Operand side) { return out.width(side.type) == 1 && out.constant(side.node); };
   const auto is_count = [&](Operand side) { return out.sets.any(side.node, &Atom::is_unknown); };
   if (!std::ranges::all_of(sides, is_fixed) || std::ranges::none_of(sides, is_count)) {
     return;

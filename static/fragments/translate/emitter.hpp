@@ -53,9 +53,13 @@ class Emitter : public Writer {
   const ir::Function& function = scope.tree().function(instance);
   const Flow& flow = scope.flow(instance);
 
+  const ir::Value& value(ir::ValueId id) const { return function.values[id]; }
+  const ir::Type& type(ir::TypeId id) const { return catalog.type(id); }
+  std::uint32_t width(ir::TypeId id) const { return shapes.width(id); }
   NodeId node(ir::ValueId id) const { return values_ + lane_starts_[id]; }
   Operand operand(ir::ValueId id) const { return {node(id), function.values[id].type}; }
   bool wants(NodeId first, std::uint32_t count = 1) const { return demand.wants(first, count); }
+  bool wants_cell(NodeId pointer, std::uint32_t at) const { return demand.any_wanted(scope.cells_at(pointer, at)); }
 
   void set_origin(Spot at, Origin::Role role = Origin::Role::Source);  // For the steps that follow.
   checker::ProcedureId write_procedure(const std::string& name, const std::vector<NodeId>& parameters,

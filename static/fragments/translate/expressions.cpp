@@ -1,10 +1,9 @@
 #include "static/fragments/translate/expressions.hpp"
 
 #include "static/fragments/facts/patterns.hpp"
+#include "static/fragments/translate/collections.hpp"
 #include "static/fragments/translate/counted_loops.hpp"
-#include "static/fragments/translate/maps.hpp"
 #include "static/fragments/translate/memory.hpp"
-#include "static/fragments/translate/slices.hpp"
 
 namespace chanwatch::fragments {
 namespace {
@@ -15,7 +14,7 @@ using Role = Origin::Role;
 
 // A result that its type cannot hold is unknown. Only bytes end within the numbers that the model follows.
 void forget_overflow(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
   if (!out.wants(result) || out.sets.kind(result) != LaneKind::Number) {
     return;
@@ -36,7 +35,7 @@ void forget_overflow(Emitter& out, Spot at) {
 }
 
 void write_arithmetic(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
   const auto in = [&](ir::ValueId id) { return out.use(out.node(id)); };
   if (out.sets.kind(result) == LaneKind::Flag) {
@@ -57,7 +56,7 @@ void write_arithmetic(Emitter& out, Spot at) {
 }
 
 void write_comparison(Emitter& out, Spot at) {
-  const auto test = as<ir::BinOp>(out.function.values[at.value]);
+  const auto test = as<ir::BinOp>(out.value(at.value));
   const NodeId result = out.node(at.value);
   // Every comparison is one of ==, < and <=, or its negation.
   const bool negated =
@@ -69,7 +68,7 @@ void write_comparison(Emitter& out, Spot at) {
   const auto give = [&](Value answer) {
     out.assign(result, negated ? out.compute(Op::Equal, {answer, Value::nil()}) : answer);
   };
-  if (out.shapes.width(left.type) == 0) {
+  if (out.width(left.type) == 0) {
     give(number(1));
     return;
   }
@@ -97,7 +96,7 @@ void write_comparison(Emitter& out, Spot at) {
   }
   // The standard library's loops count bytes, which are outside data and not a count that the model has lost.
   const bool doubtful = counts && !out.catalog.is_standard(out.scope.instances()[at.instance].function);
-  const ir::TypeKind type = out.catalog.type(left.type).kind;
+  const ir::TypeKind type = out.type(left.type).kind;
   const bool beyond = type == ir::TypeKind::Struct || type == ir::TypeKind::Array || kind == LaneKind::Untracked ||
                       (kind == LaneKind::Text && op != Op::Equal) ||
                       (!with_nil && (has_open_equality(out, left.node) || has_open_equality(out, right.node)));
@@ -128,9 +127,9 @@ void write_comparison(Emitter& out, Spot at) {
 }  // namespace
 
 void write_expression(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
-  const std::uint32_t width = out.shapes.width(value.type);
+  const std::uint32_t width = out.width(value.type);
   if (value.op == ir::Op::BinOp || value.op == ir::Op::UnOp) {
     if (out.wants(result)) {
       value.op == ir::Op::BinOp&& out.sets.kind(result) == LaneKind::Flag ? write_comparison(out, at)
@@ -196,14 +195,14 @@ Value compare_interfaces(Emitter& out, NodeId left, NodeId right) {
 }
 
 void write_assertion(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
   const NodeId from = out.node(as<ir::TypeAssert>(value).x);
   const ir::TypeId asserted = as<ir::TypeAssert>(value).asserted;
-  const std::uint32_t width = out.shapes.width(asserted);
-  const bool to_interface = out.catalog.type(asserted).kind == ir::TypeKind::Interface;
-  const bool tests = out.catalog.type(value.type).kind == ir::TypeKind::Tuple;
-  if (!out.wants(result, out.shapes.width(value.type))) {
+  const std::uint32_t width = out.width(asserted);
+  const bool to_interface = out.type(asserted).kind == ir::TypeKind::Interface;
+  const bool tests = out.type(value.type).kind == ir::TypeKind::Tuple;
+  if (!out.wants(result, out.width(value.type))) {
     return;
   }
   const auto succeed = [&] {
@@ -246,18 +245,18 @@ void write_assertion(Emitter& out, Spot at) {
 }
 
 void write_builtin(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   using enum ir::BuiltinName;
   const auto call = as<ir::Builtin>(value);
   const ir::BuiltinName name = call.name;
   const NodeId result = out.node(at.value);
   const Operand first = call.arguments.empty() ? Operand{} : out.operand(call.arguments[0]);
-  const ir::TypeKind kind = first.type == ir::none ? ir::TypeKind::Basic : out.catalog.type(first.type).kind;
+  const ir::TypeKind kind = first.type == ir::none ? ir::TypeKind::Basic : out.type(first.type).kind;
   if (kind == ir::TypeKind::Map && is_call(value, ir::CallMode::Call)) {
     write_map(out, at);
-  } else if (name == Append && out.catalog.type(out.operand(call.arguments[1]).type).kind == ir::TypeKind::Slice) {
+  } else if (name == Append && out.type(out.operand(call.arguments[1]).type).kind == ir::TypeKind::Slice) {
     write_append(out, at);
-  } else if (!out.wants(result, out.shapes.width(value.type))) {
+  } else if (!out.wants(result, out.width(value.type))) {
     return;
   } else if (name == Len && kind == ir::TypeKind::Slice) {
     out.copy(result, first.node + 1);
@@ -283,7 +282,7 @@ void write_builtin(Emitter& out, Spot at) {
             {out.local_of(result)});
     out.assign(result + 1, Value::unknown());
   } else {
-    out.from_outside(result, out.shapes.width(value.type));
+    out.from_outside(result, out.width(value.type));
   }
 }
 

@@ -20,12 +20,12 @@ void write_store(Emitter& out, const ir::Store& store) {
   const Operand pointer = out.operand(store.address);
   // A captured channel or pointer that never changes needs no record: its address is translated as what it holds.
   if (out.catalog.is_fixed_reference(out.scope.site({out.instance, store.address}))) {
-    if (out.demand.any_wanted(out.scope.cells_at(pointer.node, 0))) {
+    if (out.wants_cell(pointer.node, 0)) {
       out.copy(pointer.node, out.node(store.value));
     }
     return;
   }
-  const std::span<const Lane> lanes = out.shapes.lanes(out.catalog.type(pointer.type).elem);
+  const std::span<const Lane> lanes = out.shapes.lanes(out.type(pointer.type).elem);
   for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) {
     if (const std::vector<NodeId> cells = out.scope.cells_at(pointer.node, lane);
         lanes[lane].kind != LaneKind::Part && out.demand.any_wanted(cells)) {
@@ -45,15 +45,14 @@ void write_dereference(Emitter& out, Operand result, ir::ValueId address) {
       out.demand.want_all(cells);
       out.copy(result.node, pointer);
     }
-  } else if (out.catalog.type(result.type).kind == ir::TypeKind::Interface &&
-             out.function.values[address].op == ir::Op::Alloc && out.catalog.is_assigned_once(variable) &&
-             is_assigned_at_once(out.function, address)) {
+  } else if (out.type(result.type).kind == ir::TypeKind::Interface && out.value(address).op == ir::Op::Alloc &&
+             out.catalog.is_assigned_once(variable) && is_assigned_at_once(out.function, address)) {
     // An error that a closure captures then needs a record only if the closure's use of it matters.
-    out.copy(result.node, out.node(stored_in(out.function, address).front()), out.shapes.width(result.type));
+    out.copy(result.node, out.node(stored_in(out.function, address).front()), out.width(result.type));
   } else if (out.shapes.is_part(result.type)) {
     out.copy(result.node, pointer);
   } else {
-    for (std::uint32_t lane = 0; lane < out.shapes.width(result.type); ++lane) {
+    for (std::uint32_t lane = 0; lane < out.width(result.type); ++lane) {
       write_load(out, result.node + lane, pointer, lane);
     }
   }
@@ -78,7 +77,7 @@ Value make_object(Emitter& out, ObjectId id, const std::function<std::optional<V
       continue;
     }
     if (object->kind == Kind::Elements) {
-      for (std::int64_t index = 0; index < out.catalog.type(object->type).length; ++index) {
+      for (std::int64_t index = 0; index < out.type(object->type).length; ++index) {
         fields.push_back(make_object(out, out.sets.atoms(cell).front().id));
       }
       fields.push_back(Value::nil());  // For write_append to look at.
@@ -118,7 +117,7 @@ void write_load(Emitter& out, NodeId to, NodeId pointer, std::uint32_t offset, c
 void unbox(Emitter& out, NodeId to, NodeId payload, ir::TypeId type) {
   const Scope::Filter of_type = [type](const Object& box) { return box.kind == Kind::Box && box.type == type; };
   if (!out.shapes.is_plain_pointer(type)) {
-    for (std::uint32_t lane = 0; lane < out.shapes.width(type); ++lane) {
+    for (std::uint32_t lane = 0; lane < out.width(type); ++lane) {
       write_load(out, to + lane, payload, lane, of_type);
     }
   } else if (out.wants(to)) {
@@ -130,7 +129,7 @@ void unbox(Emitter& out, NodeId to, NodeId payload, ir::TypeId type) {
 Value pack(Emitter& out, NodeId holder, std::uint32_t offset, NodeId from, std::uint32_t width) {
   std::vector<Value> fields{Value::nil()};
   for (std::uint32_t lane = 0; lane < width; ++lane) {
-    if (out.demand.any_wanted(out.scope.cells_at(holder, offset + lane))) {
+    if (out.wants_cell(holder, offset + lane)) {
       fields.resize(lane + 2);
       fields.back() = out.use(from + lane);
     }
@@ -178,9 +177,9 @@ bool has_open_equality(const Emitter& out, NodeId node) {
 }
 
 void write_memory(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
-  const std::uint32_t width = out.shapes.width(value.type);
+  const std::uint32_t width = out.width(value.type);
   const auto made = [&](NodeId node) { return out.sets.atoms(node).front().id; };
   if (value.op == ir::Op::Store) {
     write_store(out, as<ir::Store>(value));
@@ -200,8 +199,7 @@ void write_memory(Emitter& out, Spot at) {
     case ir::Op::MakeInterface: {
       const Operand held = out.operand(as<ir::Conversion>(value).x);
       if (out.shapes.is_plain_pointer(held.type)) {
-        return out.assign(result + 1,
-                          out.demand.any_wanted(out.scope.cells_at(result + 1, 0)) ? out.use(held.node) : Value::nil());
+        return out.assign(result + 1, out.wants_cell(result + 1, 0) ? out.use(held.node) : Value::nil());
       }
       return out.assign(result + 1, make_object(out, made(result + 1),
                                                 [&](std::uint32_t lane) { return out.use(held.node + lane); }));
@@ -209,16 +207,16 @@ void write_memory(Emitter& out, Spot at) {
     case ir::Op::MakeClosure:
       return out.assign(result + 1, make_object(out, made(result + 1), [&](std::uint32_t lane) {
                           auto binding = as<ir::MakeClosure>(value).bindings.begin();
-                          for (; lane >= out.shapes.width(out.operand(*binding).type); ++binding) {
-                            lane -= out.shapes.width(out.operand(*binding).type);
+                          for (; lane >= out.width(out.operand(*binding).type); ++binding) {
+                            lane -= out.width(out.operand(*binding).type);
                           }
                           return out.use(out.node(*binding) + lane);
                         }));
     case ir::Op::FieldAddr: {
       const auto access = as<ir::FieldAccess>(value);
-      const ir::TypeId whole = out.catalog.type(out.operand(access.base).type).elem;
+      const ir::TypeId whole = out.type(out.operand(access.base).type).elem;
       return out.shapes.is_part(whole) ? out.from_outside(result)
-             : out.shapes.is_part(out.catalog.type(value.type).elem)
+             : out.shapes.is_part(out.type(value.type).elem)
                  ? write_load(out, result, out.node(access.base), out.shapes.offset(whole, access.field))
                  : out.copy(result, out.node(access.base));
     }

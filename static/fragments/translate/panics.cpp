@@ -8,9 +8,9 @@ namespace {
 using checker::Op;
 
 bool can_panic(const Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const auto may_be_nil = [&](ir::ValueId pointer) {
-    const ir::Op source = out.function.values[pointer].op;
+    const ir::Op source = out.value(pointer).op;
     return source != ir::Op::Global && source != ir::Op::FieldAddr && source != ir::Op::IndexAddr &&
            source != ir::Op::Capture &&
            out.sets.any(out.node(pointer), [](Atom atom) { return atom.kind != Atom::Kind::Inside; });
@@ -31,7 +31,7 @@ bool can_panic(const Emitter& out, Spot at) {
       return !never_panics(out.catalog.library(target.function));
     }
     if (target.intrinsic == Intrinsic::NewTicker) {
-      return integer_constant(out.function.values[arguments.back()]).value_or(0) <= 0;
+      return integer_constant(out.value(arguments.back())).value_or(0) <= 0;
     }
     if (target.intrinsic >= Intrinsic::WithCancel && target.intrinsic <= Intrinsic::WithValue) {
       return out.sets.any(target.arguments[0].node, [](Atom parent) { return parent.kind != Atom::Kind::Context; });
@@ -47,7 +47,7 @@ bool can_panic(const Emitter& out, Spot at) {
 
 // A program that recovers expects panics, so there the commonest causes are followed.
 void write_possible_panic(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   if (!panics_matter(out)) {
     return;
   }
@@ -62,7 +62,7 @@ void write_possible_panic(Emitter& out, Spot at) {
     safe = Value::unknown();
   } else if (!checked) {
     return;
-  } else if (access && out.catalog.type(out.operand(access->base).type).kind == ir::TypeKind::Slice &&
+  } else if (access && out.type(out.operand(access->base).type).kind == ir::TypeKind::Slice &&
              out.flow.around(at.value).endless && out.is_followed(out.node(access->base) + 1)) {
     safe = out.compute(Op::Less, {out.use(out.node(access->index)), out.use(out.node(access->base) + 1)});
   } else if (const Call* call = out.scope.call_at(at); call != nullptr && call->mode == ir::CallMode::Call) {
@@ -111,7 +111,7 @@ void write_panic(Emitter& out, Spot at) {
     const auto raise_it = [&] {
       out.add(Op::Store, {Value::shared(), out.shared_slot("panic " + std::to_string(catcher)), number(foreign_tag)});
     };
-    const auto statement = as_if<ir::Panic>(out.function.values[at.value]);
+    const auto statement = as_if<ir::Panic>(out.value(at.value));
     statement&& out.catalog.program().nil_panics ? out.when(out.use(out.node(statement->value)), raise_it) : raise_it();
   } else if (is_deferred) {
     out.give_up("a deferred call may panic, and a caller recovers");

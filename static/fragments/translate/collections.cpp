@@ -1,4 +1,4 @@
-#include "static/fragments/translate/maps.hpp"
+#include "static/fragments/translate/collections.hpp"
 
 #include <fmt/core.h>
 
@@ -10,6 +10,56 @@ namespace chanwatch::fragments {
 namespace {
 
 using checker::Op;
+
+// `make([]T, n, 8)` is a slice of an array, but no other slice reads the rest of that.
+bool is_made_with_room(const ir::Function& function, const ir::Slice& slice) {
+  const auto whole = as_if<ir::Alloc>(function.values[slice.base]);
+  return whole && whole->name == "makeslice";
+}
+
+// Gives a wanted slice a new record, which `fill` fills if its elements are wanted too.
+void make_elements(Emitter& out, NodeId slice, const std::function<void(Value elements)>& fill) {
+  if (!out.wants(slice)) {
+    return;
+  }
+  const bool fills = out.wants_cell(slice, 0);
+  const Value elements = out.compute(Op::NewRecord, {number(fills ? longest_slice + 1 : 1)});
+  if (fills) {
+    note_count(out, slice + 1);
+    out.when(out.compute(Op::Less, {number(longest_slice), out.use(slice + 1)}),
+             [&] { out.give_up(fmt::format("a slice may have more than {} elements", longest_slice)); });
+    fill(elements);
+  }
+  out.assign(slice, elements);
+}
+
+// Whether an append copies the elements depends on the capacity. The model always shares them, which shows once one
+// is assigned or holds a lock.
+bool may_be_stored_into(const Emitter& out, NodeId slice) {
+  std::set<ObjectId> elements;
+  for (const NodeId cell : out.scope.cells_at(slice, 0)) {
+    std::ranges::transform(out.sets.atoms(cell), std::inserter(elements, elements.end()), &Atom::id);
+  }
+  for (InstanceId id = 0; id < std::ssize(out.scope.instances()); ++id) {
+    const ir::Function& body = out.catalog.function(out.scope.instances()[id].function);
+    for (Spot at{id, 0}; at.value < std::ssize(body.values); ++at.value) {
+      const auto store = as_if<ir::Store>(body.values[at.value]);
+      if (!store || is_freshly_made(body, store->address)) {
+        continue;
+      }
+      const Operand pointer = out.scope.tree().operand({id, store->address});
+      for (std::uint32_t lane = 0; lane < out.width(out.type(pointer.type).elem); ++lane) {
+        if (out.demand.any_wanted(out.scope.cells_at(pointer.node, lane, [&](const Object& object) {
+              return std::ranges::any_of(elements,
+                                         [&](ObjectId each) { return &out.scope.objects()[each] == &object; });
+            }))) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
+}
 
 constexpr std::int32_t largest_map = Heap::largest_map;
 
@@ -57,10 +107,100 @@ void find_entry(Emitter& out, Value map, NodeId key, const std::function<void(st
 
 }  // namespace
 
-void write_map(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+void write_slice(Emitter& out, Spot at) {
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
-  const std::uint32_t width = out.shapes.width(value.type);
+  if (out.sets.kind(result) == LaneKind::Text) {
+    out.from_outside(result);
+    return;
+  }
+  const auto fill = [&](const std::function<Value(Value index)>& each) {
+    make_elements(out, result, [&](Value elements) {
+      out.count_up_to(out.use(result + 1), [&](Value index) { out.add(Op::Store, {elements, index, each(index)}); });
+    });
+  };
+  if (const auto made = as_if<ir::MakeSlice>(value)) {
+    out.copy(result + 1, out.node(made->length));
+    fill([&](Value) { return make_object(out, out.sets.atoms(out.scope.cells_at(result, 0).front()).front().id); });
+    return;
+  }
+  const auto slice = as<ir::Slice>(value);
+  const Operand first = out.operand(slice.base);
+  const bool fills = out.wants(result) && out.wants_cell(result, 0);
+  const bool from_start = starts_at_zero(out.function, slice);
+  if (const ir::Type& whole = out.type(first.type); out.wants(result + 1)) {
+    const Value end = slice.high != ir::none                ? out.use(out.node(slice.high))
+                      : whole.kind == ir::TypeKind::Pointer ? number(out.type(whole.elem).length)
+                                                            : out.use(first.node + 1);
+    out.assign(result + 1, from_start ? end : out.compute(Op::Subtract, {end, out.use(out.node(slice.low))}));
+  }
+  if (fills && slice.high != ir::none && out.type(first.type).kind == ir::TypeKind::Slice) {
+    out.when(out.compute(Op::Less, {out.use(first.node + 1), out.use(out.node(slice.high))}),
+             [&] { out.give_up("a slice of primitives is extended past its length"); });
+  }
+  if (from_start && fills && is_made_with_room(out.function, slice)) {
+    fill([&](Value index) { return out.compute(Op::Load, {out.use(first.node), index}); });
+  } else if (from_start) {
+    out.copy(result, first.node);
+  } else if (out.wants(result)) {
+    fill([&](Value index) {
+      out.demand.want_all(out.scope.cells_at(first.node, 0));
+      return out.compute(Op::Load, {out.use(first.node), out.compute(Op::Add, {index, out.use(out.node(slice.low))})});
+    });
+    // The two end at the same place, which only one of them may append to. See write_append.
+    if (fills && slice.high == ir::none && out.type(first.type).kind == ir::TypeKind::Slice) {
+      out.when(out.use(first.node), [&] {
+        out.when(
+            out.compute(Op::Load, {out.use(first.node), out.use(first.node + 1)}),
+            [&] { out.add(Op::Store, {out.use(result), out.use(result + 1), number(1)}); },
+            [&] { out.add(Op::Store, {out.use(first.node), out.use(first.node + 1), number(1)}); });
+      });
+    }
+  }
+}
+
+void write_append(Emitter& out, Spot at) {
+  const NodeId result = out.node(at.value);
+  const std::span<const ir::ValueId> parts = as<ir::Builtin>(out.value(at.value)).arguments;
+  const NodeId head = out.node(parts[0]);
+  const NodeId tail = out.node(parts[1]);
+  if (out.wants(result + 1)) {
+    out.add(Op::Add, {out.use(head + 1), out.use(tail + 1)}, {out.local_of(result + 1)});
+  }
+  if (out.wants_cell(head, 0)) {
+    // The place after the last element is taken if the slice was cut short, or was appended to before.
+    out.when(out.use(head), [&] {
+      out.when(
+          out.compute(Op::Load, {out.use(head), out.use(head + 1)}),
+          [&] {
+            out.choose({[] {}, [&] { out.give_up("an append may overwrite an element that another slice shares"); }});
+          },
+          [&] { out.add(Op::Store, {out.use(head), out.use(head + 1), number(1)}); });
+    });
+    // A slice that does not start at 0 has its own record, so that cannot be seen.
+    out.pass.translation.overwrites |= out.sets.any(head, [&](Atom atom) {
+      const Spot made = atom.kind == Atom::Kind::Inside ? out.scope.objects()[atom.id].made : Spot{};
+      const auto cut = made.value == ir::none ? std::nullopt : as_if<ir::Slice>(out.scope.tree().value(made));
+      return cut && cut->high != ir::none;
+    });
+  }
+  const bool holds_primitives = out.shapes.holds_primitive(out.type(out.operand(parts[0]).type).elem);
+  out.pass.translation.overwrites |= out.wants_cell(result, 0) && (holds_primitives || may_be_stored_into(out, result));
+  make_elements(out, result, [&](Value elements) {
+    for (const NodeId part : {head, tail}) {
+      out.demand.want_all(out.scope.cells_at(part, 0));
+      out.count_up_to(out.use(part + 1), [&](Value index) {
+        const Value to = part == head ? index : out.compute(Op::Add, {out.use(head + 1), index});
+        out.add(Op::Store, {elements, to, out.compute(Op::Load, {out.use(part), index})});
+      });
+    }
+  });
+}
+
+void write_map(Emitter& out, Spot at) {
+  const ir::Value& value = out.value(at.value);
+  const NodeId result = out.node(at.value);
+  const std::uint32_t width = out.width(value.type);
   const Operand map = out.operand(map_of(out.function, at.value));
   if (value.op == ir::Op::MakeMap) {
     if (out.wants(result)) {
@@ -75,8 +215,7 @@ void write_map(Emitter& out, Spot at) {
     for (std::int32_t entry = 0; entry < largest_map && out.wants(result); ++entry) {
       out.move(seen.emplace_back(out.local()), Value::nil());
     }
-    if (out.wants(result) && out.catalog.type(map.type).kind == ir::TypeKind::Map &&
-        follows_map(out, map.node, false)) {
+    if (out.wants(result) && out.type(map.type).kind == ir::TypeKind::Map && follows_map(out, map.node, false)) {
       for_each_entry(out, out.use(map.node), [&](std::int32_t entry) {
         out.add(Op::Store, {out.use(map.node), number(entry + Present), number(1)});
       });
@@ -84,11 +223,11 @@ void write_map(Emitter& out, Spot at) {
     return;
   }
   const bool reads = out.wants(result, width);
-  if (out.catalog.type(map.type).kind != ir::TypeKind::Map || !follows_map(out, map.node, reads)) {
+  if (out.type(map.type).kind != ir::TypeKind::Map || !follows_map(out, map.node, reads)) {
     out.from_outside(result, width);
     return;
   }
-  const std::uint32_t content_width = out.shapes.width(out.catalog.type(map.type).elem);
+  const std::uint32_t content_width = out.width(out.type(map.type).elem);
   const auto set = [&](std::int32_t field, Value to) { out.add(Op::Store, {out.use(map.node), number(field), to}); };
   if (value.op == ir::Op::MapUpdate) {
     const NodeId key = out.node(as<ir::MapUpdate>(value).key);
@@ -142,15 +281,15 @@ void write_map(Emitter& out, Spot at) {
 }
 
 void write_next(Emitter& out, Spot at) {
-  const ir::Value& value = out.function.values[at.value];
+  const ir::Value& value = out.value(at.value);
   const NodeId result = out.node(at.value);
-  const std::uint32_t width = out.shapes.width(value.type);
+  const std::uint32_t width = out.width(value.type);
   if (!out.wants(result, width)) {
     return;
   }
   const NodeId range = out.node(as<ir::Next>(value).range);
   const Operand map = out.operand(map_of(out.function, at.value));
-  const bool is_map = out.catalog.type(map.type).kind == ir::TypeKind::Map;
+  const bool is_map = out.type(map.type).kind == ir::TypeKind::Map;
   const bool followed = is_map && follows_map(out, map.node, true);
   const auto count = std::ranges::find_if(out.sets.atoms(range), [&](Atom atom) {
     return atom.kind == Atom::Kind::Outside && out.pass.assumptions.counts.contains(atom.id);
