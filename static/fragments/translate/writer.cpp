@@ -5,27 +5,26 @@
 namespace chanwatch::fragments {
 
 using checker::Op;
-using checker::Operand;
 
 Writer::Label Writer::label() {
   labels_.push_back(0);
   return labels_.size() - 1;
 }
 
-checker::Step& Writer::add(Op op, std::vector<Operand> operands, std::vector<checker::Local> results) {
+checker::Step& Writer::add(Op op, std::vector<checker::Operand> operands, std::vector<checker::Local> results) {
   return procedure_.steps.emplace_back(
       checker::Step{.op = op, .operands = std::move(operands), .results = std::move(results), .position = position});
 }
 
-Operand Writer::compute(Op op, std::vector<Operand> operands) {
+checker::Operand Writer::compute(Op op, std::vector<checker::Operand> operands) {
   const checker::Local result = local();
   add(op, std::move(operands), {result});
-  return Operand::local(result);
+  return checker::Operand::local(result);
 }
 
-void Writer::branch(Operand condition, Label yes, Label no) { add(Op::Branch, {condition}).next = {yes, no}; }
+void Writer::branch(checker::Operand condition, Label yes, Label no) { add(Op::Branch, {condition}).next = {yes, no}; }
 
-void Writer::when(Operand condition, const Body& then, const Body& otherwise) {
+void Writer::when(checker::Operand condition, const Body& then, const Body& otherwise) {
   const Label yes = label();
   const Label no = label();
   const Label after = label();
@@ -53,13 +52,13 @@ void Writer::choose(const std::vector<Body>& ways) {
   place(after);
 }
 
-void Writer::count_up_to(Operand end, const std::function<void(Operand)>& body) {
-  const Operand index = compute(Op::Move, {Operand::constant(0)});
+void Writer::count_up_to(checker::Operand end, const std::function<void(checker::Operand)>& body) {
+  const checker::Operand index = compute(Op::Move, {checker::Operand::constant(0)});
   const Label test = label();
   place(test);
   when(compute(Op::Less, {index, end}), [&] {
     body(index);
-    add(Op::Add, {index, Operand::constant(1)}, {static_cast<checker::Local>(index.number)});
+    add(Op::Add, {index, checker::Operand::constant(1)}, {static_cast<checker::Local>(index.number)});
     jump(test);
   });
 }
