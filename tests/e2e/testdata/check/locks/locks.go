@@ -322,3 +322,13 @@ func (f *Frozen) Freeze() (thaw func()) {
 	f.mu.Lock()
 	return func() { f.mu.Unlock() }
 }
+
+type Timer struct{ Commands chan int }
+
+type commanded struct { // unknown: waits for another
+	mu          sync.Mutex
+	ofCommanded int
+}
+
+// Only the standard library's timers end a wait by themselves.
+func (c *commanded) next(t *Timer) int { c.mu.Lock(); defer c.mu.Unlock(); return <-t.Commands }

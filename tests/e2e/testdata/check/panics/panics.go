@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"net/http"
+	"net/url"
 	"runtime"
 	"strings"
 	"sync"
@@ -199,6 +200,21 @@ func (l *late) ServeHTTP(http.ResponseWriter, *http.Request) {
 	println(size)
 }
 
+// Only net/http's Request is sure to have a URL.
+type Request struct{ URL *url.URL }
+
+type forwarded struct { // unknown: recovered
+	mu   sync.Mutex
+	last Request
+	path string
+}
+
+func (f *forwarded) ServeHTTP(http.ResponseWriter, *http.Request) {
+	f.mu.Lock()
+	f.path = f.last.URL.Path
+	f.mu.Unlock()
+}
+
 func Handlers() []http.Handler {
-	return []http.Handler{&unmade{}, &made{hits: map[string]int{}}, &late{}}
+	return []http.Handler{&unmade{}, &made{hits: map[string]int{}}, &late{}, &forwarded{}}
 }
