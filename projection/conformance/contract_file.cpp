@@ -5,14 +5,22 @@
 #include "projection/conformance/contract.hpp"
 
 // Traces hold this form, so a field may be added but not changed.
-namespace chanwatch {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, file, line)
-
-namespace protocol {
+namespace chanwatch::protocol {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contract::Label, text, is_bare)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contract::Step, sends, peer, label, next, text, position)
+
+// Written out, since report/ gives a Position another form, and a program may have only one for a type.
+void to_json(nlohmann::json& out, const Contract::Step& step) {
+  out = {{"sends", step.sends}, {"peer", step.peer},
+         {"label", step.label}, {"next", step.next},
+         {"text", step.text},   {"position", {{"file", step.position.file}, {"line", step.position.line}}}};
+}
+
+void from_json(const nlohmann::json& in, Contract::Step& step) {
+  step = {in.at("sends"), in.at("peer"), in.at("label"),
+          in.at("next"),  in.at("text"), {in.at("position").at("file"), in.at("position").at("line")}};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contract::State, role, may_end, steps)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contract::Role, name, function, start)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Contract, protocol, roles, labels, states, mapped, folded)
@@ -54,5 +62,4 @@ Contract decode_contract(std::string_view text, const std::string& where) {
   }
 }
 
-}  // namespace protocol
-}  // namespace chanwatch
+}  // namespace chanwatch::protocol

@@ -54,7 +54,6 @@ enum class Intrinsic : std::uint8_t {
 };
 
 Intrinsic intrinsic_of(const stdlib::Function& function);
-inline Intrinsic intrinsic_named(std::string_view function) { return intrinsic_of(stdlib::function_named(function)); }
 
 inline bool never_panics(const stdlib::Function& function) {
   return function.has(stdlib::NeverPanics | stdlib::PanicsOnlyOnNil);
