@@ -192,7 +192,7 @@ std::vector<TraceStep> RoleSearch::trace(const std::vector<std::size_t>& edges) 
                                    ? "sends on " + move.operation->subject + ", with no label"
                                    : move.note;
     if (move.position.line != 0 && !action.empty()) {
-      steps.push_back({1, move.position, action,
+      steps.push_back({main_goroutine, move.position, action,
                        move.operation == nullptr                   ? "choice"
                        : move.operation->action == Action::Receive ? "receive"
                                                                    : "send"});
@@ -244,8 +244,8 @@ Finding RoleSearch::finding_for(const Move& move, std::string fault, std::string
   }
   Finding finding = fragments::outline(chanwatch::Kind::ProtocolViolation,
                                        move.kind == Move::Kind::Panic ? "panic" : operation_of(move), stack);
-  finding.trace.push_back({1, move.position, got, finding.operation});
-  finding.goroutines = {1};
+  finding.trace.push_back({main_goroutine, move.position, got, finding.operation});
+  finding.goroutines = {main_goroutine};
   contract_.blame(finding, std::array{state}, std::move(fault), std::move(got));
   return finding;
 }

@@ -96,7 +96,7 @@ Finding Findings::of(const Scope& scope, const Composition& composition, const c
     const Position site = run.last_action ? *run.last_action : start_of(run.root, action);
     finding = fragments::outline(Kind::PropertyViolation, "assert", {{site, first_line(site)}});
     finding.proof = "future";
-    finding.goroutines = {failure.goroutine + 1};
+    finding.goroutines = {main_goroutine + failure.goroutine};
     finding.message = fmt::format("after this, {}{}{}", node.text, run.values.empty() ? "" : ": ", run.values);
     if (run.last_sender) {
       finding.related.push_back({"counterpart", *run.last_sender, "what it last received was sent here"});
@@ -128,7 +128,7 @@ Finding Findings::of(const Scope& scope, const Composition& composition, const c
     const bool waits = property_of(failure.kind) != checker::Property::Safety;
     const Position site = node.op == Op::Assert ? in_file(node.line) : finding.site;
     const char* const outcome = node.op == Op::Assert ? "fails an assertion" : waits ? "waits for ever" : "panics";
-    finding.trace.push_back({failure.goroutine + 1, site, outcome, waits ? "wait" : "fault"});
+    finding.trace.push_back({main_goroutine + failure.goroutine, site, outcome, waits ? "wait" : "fault"});
   }
   finding.assuming = fmt::format("{}", fmt::join(parameter_texts(spec_, scope), ", "));
   return finding;

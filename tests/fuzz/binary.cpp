@@ -1,8 +1,8 @@
 // A Go executable is too large to mutate well, so an input is a list of patches to one. It may also be a whole file.
+#include "collector/arch/call_sites.hpp"
 #include "collector/binary/module_data.hpp"
 #include "collector/fingerprint/function_code.hpp"
 #include "collector/heap/stack_maps.hpp"
-#include "collector/probing/call_sites.hpp"
 #include "collector/recording/chunk.hpp"
 #include "collector/recording/redaction.hpp"
 #include "tests/fuzz/fixtures.hpp"
@@ -36,12 +36,12 @@ struct Original {
                                     module.function_records, module.function_table}) {
       add(table);
     }
-    for (const AddressRange range : {module.text, module.types, module.data})
+    for (const LinkedRange range : {module.text, module.types, module.data})
       add(binary.bytes_at(range.begin, range.size()));
     add(binary.bytes_at(module.funcdata, 1 << 16));
     for (const char* name : {"runtime.chansend", "runtime.closechan", "runtime.newproc", "runtime.waitReason.String"}) {
       const CompiledFunction& function = *binary.function_named(name);
-      add(binary.bytes_at(function.entry, function.end - function.entry));
+      add(binary.code_of(function));
       add(bytes::slice(module.function_records, function.record, 64));
     }
   }
@@ -70,7 +70,7 @@ void use(const GoBinary& binary, const Original& original, std::uint32_t depth) 
   find_probe_points(binary, read_runtime_layout(binary));
 }
 
-void read(std::string_view input) {
+void read_binary_input(std::string_view input) {
   static const Original original;
   const bool whole = input.starts_with("\177ELF");
   std::string content = whole ? std::string(input) : original.content;
@@ -86,7 +86,7 @@ void read(std::string_view input) {
       bytes::load<Patch>(patches).value_or(Patch{}).depth);
 }
 
-std::vector<std::string> seeds() {
+std::vector<std::string> binary_seeds() {
   constexpr std::uint8_t regions = 21;
   std::vector<std::string> made{std::string("\177ELF\2\1\1") + std::string(9, '\0') + std::string("\2\0\76\0", 4) +
                                 std::string(108, '\0')};
@@ -98,6 +98,6 @@ std::vector<std::string> seeds() {
 
 }  // namespace
 
-const Target binary{"binary", read, seeds};
+const Target binary{"binary", read_binary_input, binary_seeds};
 
 }  // namespace chanwatch::fuzz

@@ -5,6 +5,8 @@
 #include <absl/time/time.h>
 #include <fmt/core.h>
 
+#include <CLI/CLI.hpp>
+
 #include "base/error.hpp"
 #include "report/gate.hpp"
 
@@ -67,7 +69,7 @@ void apply(CLI::Option& option, const Config::Setting& setting) {
   }
 }
 
-std::vector<CLI::Option*> add_casting_options(CLI::App& command, Casting& casting, const std::string& of_role) {
+std::vector<CLI::Option*> add_binding_options(CLI::App& command, RoleBindings& bindings, const std::string& of_role) {
   const auto repeated = [&](const std::string& name, std::vector<std::string>& values, const std::string& type,
                             const std::string& description) {
     return command.add_option(name, values, description + "; may be repeated")
@@ -76,11 +78,12 @@ std::vector<CLI::Option*> add_casting_options(CLI::App& command, Casting& castin
         ->allow_extra_args(false);
   };
   return {
-      repeated("--role", casting.roles, "ROLE=FUNC", of_role),
-      repeated("--label", casting.labels, "LABEL=NAME", "Give this label to a Go type, a channel or close(CHANNEL)"),
-      repeated("--not-message", casting.not_messages, "NAME", "A type or channel that only has a label's name"),
-      command.add_option("--name", casting.name, "Which of the file's protocols, if it has several")->type_name("NAME"),
-      repeated("-I,--import-path", casting.import_paths, "DIR", "Also look for Scribble modules here")};
+      repeated("--role", bindings.roles, "ROLE=FUNC", of_role),
+      repeated("--label", bindings.labels, "LABEL=NAME", "Give this label to a Go type, a channel or close(CHANNEL)"),
+      repeated("--not-message", bindings.not_messages, "NAME", "A type or channel that only has a label's name"),
+      command.add_option("--name", bindings.name, "Which of the file's protocols, if it has several")
+          ->type_name("NAME"),
+      repeated("-I,--import-path", bindings.import_paths, "DIR", "Also look for Scribble modules here")};
 }
 
 }  // namespace
@@ -194,15 +197,15 @@ void add_live_options(CLI::App& command, WatchOptions& options) {
       ->type_name("HOST:PORT");
   add_size(command, "--record-last", options.record_last,
            "Record only this much of the recent past, and write it on a finding, a crash or SIGUSR1", 16 << 10);
-  add_duration(command, "--pause-every", options.pause_every, "Pause for a full verdict this often, for testing");
+  add_duration(command, "--pause-every", options.pause_every, "Pause for a full verdict this often");
+  command.get_option("--pause-every")->group(hidden_group);
   command
       .add_option("--ring-size", options.ring_bytes,
                   "The kernel's buffer for events (default 8MiB, but 256KiB for watch)")
       ->type_name("BYTES")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(std::size_t{4096}, std::size_t{1} << 30).description(""));
-  command.add_option("--drop-events", options.drop_one_in, "Lose one event in N on purpose, for testing")
-      ->type_name("N");
+  command.add_option("--drop-events", options.drop_one_in, "Lose one event in N on purpose")->group(hidden_group);
 }
 
 void add_replay_options(CLI::App& replay, ReplayOptions& options) {
@@ -227,7 +230,7 @@ void add_monitored_protocol(CLI::App& command, WatchOptions& options) {
       command.add_option("--protocol", options.protocol, "Hold the roles' functions to this Scribble protocol")
           ->type_name("FILE")
           ->check(refuse_empty);
-  for (CLI::Option* option : add_casting_options(command, options.casting, "Which function plays a role")) {
+  for (CLI::Option* option : add_binding_options(command, options.bindings, "Which function plays a role")) {
     option->needs(protocol);
   }
 }
@@ -240,7 +243,7 @@ void add_protocol_options(CLI::App& protocol, ProtocolOptions& options) {
       .add_option("file", options.file,
                   "A protocol, in the dialect of scribble-java or of nuscr; for synth, a directory or Go package")
       ->required();
-  add_casting_options(protocol, options.casting, "Which function plays a role, or for project just the role");
+  add_binding_options(protocol, options.bindings, "Which function plays a role, or for project just the role");
   protocol.add_option("--capacity", options.capacity, "Of the channel from each role to each other (default 1)")
       ->type_name("N")
       ->check(CLI::Range(0, 1'000'000).description(""));
