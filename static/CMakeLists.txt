@@ -1,4 +1,4 @@
-chanwatch_library(chanwatch_static SCHEMA model/model.capnp)
+chanwatch_library(chanwatch_static SCHEMA model/model.capnp go/entry.capnp)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 find_package(pegtl REQUIRED)

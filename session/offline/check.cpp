@@ -64,16 +64,6 @@ std::pair<std::string, fragments::CountRange> parse_parameter(std::string text) 
   return {text.substr(0, std::max<std::size_t>(values, 1) - 1), {low, high}};
 }
 
-fs::path cache_directory() {
-  for (const auto& [variable, below] :
-       {std::pair{"CHANWATCH_CACHE", ""}, {"XDG_CACHE_HOME", "chanwatch"}, {"HOME", ".cache/chanwatch"}}) {
-    if (const char* value = std::getenv(variable); value != nullptr && *value != 0) {
-      return fs::path(value) / below;
-    }
-  }
-  return {};
-}
-
 fragments::Settings settings_of(const CheckOptions& options) {
   fragments::Settings settings{
       .engine = {.classic = options.classic,
@@ -106,7 +96,10 @@ checker::System read_migo_file(const std::string& name) {
 }
 
 ir::Program load(const CheckOptions& options, const std::function<bool(const std::string& digest)>& is_needed) {
-  SourceRequest request{.pattern = options.input, .others = options.others, .survey = is_needed};
+  SourceRequest request{.pattern = options.input,
+                        .others = options.others,
+                        .survey = is_needed,
+                        .cache = options.no_cache ? fs::path() : cache_directory()};
   if (!options.tags.empty()) {
     request.settings["-tags"] = options.tags;
   }

@@ -52,7 +52,8 @@ ir::Program load(const CheckOptions& options, std::string* records = nullptr) {
                         .others = options.others,
                         .survey = [](const std::string&) { return true; },
                         .data = true,
-                        .records = records};
+                        .records = records,
+                        .cache = options.no_cache ? std::filesystem::path() : cache_directory()};
   if (!options.tags.empty()) {
     request.settings["-tags"] = options.tags;
   }

@@ -10,10 +10,7 @@ import (
 )
 
 // An oldBehaviour is what Go did before some release, and still does where go.mod or a //go:debug line asks for it.
-type oldBehaviour struct {
-	StaleTicks bool `json:"staleTicks"`
-	NilPanics  bool `json:"nilPanics"`
-}
+type oldBehaviour struct{ staleTicks, nilPanics bool }
 
 // oldBehaviourOf says what any of the packages may get. A library gets what its module's own programs and tests do.
 func oldBehaviourOf(b *build, roots []*packages.Package, pattern string) (oldBehaviour, error) {
@@ -35,5 +32,5 @@ func oldBehaviourOf(b *build, roots []*packages.Package, pattern string) (oldBeh
 	applies := func(name, until string) bool {
 		return version.Compare(oldest, until) < 0 || slices.Contains(settings, name+"=1") || slices.Contains(settings, name+"=2")
 	}
-	return oldBehaviour{StaleTicks: applies("asynctimerchan", "go1.23"), NilPanics: applies("panicnil", "go1.21")}, nil
+	return oldBehaviour{staleTicks: applies("asynctimerchan", "go1.23"), nilPanics: applies("panicnil", "go1.21")}, nil
 }

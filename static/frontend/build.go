@@ -2,12 +2,15 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"go/version"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,6 +27,7 @@ type build struct {
 	goVersion   string
 	tests       bool
 	settings    map[string]string // As the binary records them.
+	overlay     map[string]string // The files that the go command reads in place of others.
 }
 
 // Of the settings that a binary records, these change which files are compiled or what code they become.
@@ -63,15 +67,46 @@ func configure(req request) (*build, error) {
 		return nil, err
 	}
 	// go/packages asks for the language's version in a way that never switches toolchains.
-	if root, err := b.run("env", "GOROOT"); err == nil {
-		os.Setenv("PATH", filepath.Join(strings.TrimSpace(root), "bin")+":"+os.Getenv("PATH"))
-		b.env = append(b.env, "PATH="+os.Getenv("PATH"), "GOROOT="+strings.TrimSpace(root))
+	if printed, err := b.run("env", "GOROOT", "GOFLAGS"); err == nil {
+		root, flags, _ := strings.Cut(printed, "\n")
+		os.Setenv("PATH", filepath.Join(root, "bin")+":"+os.Getenv("PATH"))
+		b.env = append(b.env, "PATH="+os.Getenv("PATH"), "GOROOT="+root)
+		for _, match := range overlayFlag.FindAllStringSubmatch(flags, -1) {
+			b.readOverlay(match[1] + match[2] + match[3])
+		}
 	}
 	if own := version.Lang(runtime.Version()); own != "" && version.Compare(version.Lang(b.goVersion), own) > 0 {
 		return nil, &failure{fmt.Sprintf("chanwatch-frontend was built with %s, and cannot read the source of %s", own, b.goVersion),
 			fmt.Sprintf("build chanwatch with %s, or monitor without a model", b.goVersion)}
 	}
 	return b, nil
+}
+
+var overlayFlag = regexp.MustCompile(`'--?overlay=([^']*)'|"--?overlay=([^"]*)"|\B--?overlay=(\S+)`)
+
+// readOverlay leaves any fault in the file for the go command to report.
+func (b *build) readOverlay(file string) {
+	dir, _ := filepath.Abs(b.dir)
+	if b.dir != "" && !filepath.IsAbs(b.dir) { // The go command then has no PWD to go by.
+		dir, _ = filepath.EvalSymlinks(dir)
+	}
+	absolute := func(path string) string {
+		if filepath.IsAbs(path) {
+			return filepath.Clean(path)
+		}
+		return filepath.Join(dir, path)
+	}
+	var overlay struct{ Replace map[string]string }
+	text, _ := os.ReadFile(absolute(file))
+	_ = json.Unmarshal(text, &overlay)
+	b.overlay = map[string]string{}
+	for name, replacement := range overlay.Replace {
+		b.overlay[absolute(name)] = absolute(replacement)
+	}
+}
+
+func (b *build) readFile(name string) ([]byte, error) {
+	return os.ReadFile(cmp.Or(b.overlay[name], name))
 }
 
 // release drops the experiments that follow a version, as in "go1.26.1 X:nodwarf5" or "go1.26.1-X:nodwarf5".

@@ -5,64 +5,45 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
-	"slices"
 	"strconv"
-	"strings"
 
-	"golang.org/x/tools/go/ssa"
+	"golang.org/x/tools/go/packages"
 )
 
 // Where go/ssa would build something other than what Go does, the syntax is changed first.
 
-// checkReceivers spells (*p).M as (&*p).M if M takes a pointer, since both panic if p is nil. It returns what undoes that.
-func checkReceivers(loaded *program) (undo func()) {
-	written := map[*ast.SelectorExpr]ast.Expr{}
-	for _, p := range loaded.packages {
-		if loaded.origin(p) == "standard" || p.TypesInfo == nil {
+// checkReceivers spells (*p).M as (&*p).M if M takes a pointer, since both panic if p is nil.
+func checkReceivers(p *packages.Package) {
+	for selector, selection := range p.TypesInfo.Selections {
+		star, isStar := ast.Unparen(selector.X).(*ast.StarExpr)
+		if !isStar || selection.Kind() != types.MethodVal || selection.Indirect() || len(selection.Index()) != 1 {
 			continue
 		}
-		for selector, selection := range p.TypesInfo.Selections {
-			star, isStar := ast.Unparen(selector.X).(*ast.StarExpr)
-			if !isStar || selection.Kind() != types.MethodVal || selection.Indirect() || len(selection.Index()) != 1 {
-				continue
-			}
-			_, isPointer := selection.Recv().Underlying().(*types.Pointer)
-			receiver := selection.Obj().(*types.Func).Signature().Recv()
-			if _, takesPointer := types.Unalias(receiver.Type()).(*types.Pointer); takesPointer && !isPointer {
-				written[selector] = selector.X
-				selector.X = &ast.UnaryExpr{OpPos: star.Pos(), Op: token.AND, X: selector.X}
-				p.TypesInfo.Types[selector.X] = types.TypeAndValue{Type: types.NewPointer(selection.Recv())}
-			}
-		}
-	}
-	return func() {
-		for selector, operand := range written {
-			selector.X = operand
+		_, isPointer := selection.Recv().Underlying().(*types.Pointer)
+		receiver := selection.Obj().(*types.Func).Signature().Recv()
+		if _, takesPointer := types.Unalias(receiver.Type()).(*types.Pointer); takesPointer && !isPointer {
+			selector.X = &ast.UnaryExpr{OpPos: star.Pos(), Op: token.AND, X: selector.X}
+			p.TypesInfo.Types[selector.X] = types.TypeAndValue{Type: types.NewPointer(selection.Recv())}
 		}
 	}
 }
 
 // countOverArrays spells `for i := range *p` with the array's length. Go does not evaluate *p, so it cannot panic.
-func countOverArrays(loaded *program) {
-	for _, p := range loaded.packages {
-		if loaded.isOpaque(p.PkgPath) {
-			continue
-		}
-		for _, file := range p.Syntax {
-			for node := range ast.Preorder(file) {
-				loop, isRange := node.(*ast.RangeStmt)
-				if !isRange || loop.Value != nil {
-					continue
-				}
-				ranged := p.TypesInfo.TypeOf(loop.X).Underlying()
-				if pointer, isPointer := ranged.(*types.Pointer); isPointer {
-					ranged = pointer.Elem().Underlying()
-				}
-				_, isName := loop.X.(*ast.Ident)
-				if array, isArray := ranged.(*types.Array); isArray && !isName && !callsOrReceives(p.TypesInfo, loop.X) {
-					loop.X = &ast.BasicLit{ValuePos: loop.X.Pos(), Kind: token.INT, Value: strconv.FormatInt(array.Len(), 10)}
-					p.TypesInfo.Types[loop.X] = types.TypeAndValue{Type: types.Typ[types.Int], Value: constant.MakeInt64(array.Len())}
-				}
+func countOverArrays(p *packages.Package) {
+	for _, file := range p.Syntax {
+		for node := range ast.Preorder(file) {
+			loop, isRange := node.(*ast.RangeStmt)
+			if !isRange || loop.Value != nil {
+				continue
+			}
+			ranged := p.TypesInfo.TypeOf(loop.X).Underlying()
+			if pointer, isPointer := ranged.(*types.Pointer); isPointer {
+				ranged = pointer.Elem().Underlying()
+			}
+			_, isName := loop.X.(*ast.Ident)
+			if array, isArray := ranged.(*types.Array); isArray && !isName && !callsOrReceives(p.TypesInfo, loop.X) {
+				loop.X = &ast.BasicLit{ValuePos: loop.X.Pos(), Kind: token.INT, Value: strconv.FormatInt(array.Len(), 10)}
+				p.TypesInfo.Types[loop.X] = types.TypeAndValue{Type: types.Typ[types.Int], Value: constant.MakeInt64(array.Len())}
 			}
 		}
 	}
@@ -80,41 +61,5 @@ func callsOrReceives(info *types.Info, expression ast.Expr) (found bool) {
 		}
 		return !found
 	})
-	return found
-}
-
-// variablesSetElsewhere gives those that go:embed fills or go:linkname renames, which the SSA leaves zero.
-func variablesSetElsewhere(loaded *program, prog *ssa.Program) (found []ssa.Value) {
-	embeds := func(comment *ast.Comment) bool { return strings.HasPrefix(comment.Text, "//go:embed") }
-	for _, p := range loaded.packages {
-		if loaded.isOpaque(p.PkgPath) {
-			continue
-		}
-		for _, words := range directives(p) {
-			if global := prog.Package(p.Types).Var(words[1]); global != nil && words[0] == "//go:linkname" {
-				found = append(found, global)
-			}
-		}
-		if p.Imports["embed"] == nil {
-			continue
-		}
-		for _, file := range p.Syntax {
-			// Blank lines may come between the directive and its variable.
-			since := file.Package
-			for node := range ast.Preorder(file) {
-				spec, isSpec := node.(*ast.ValueSpec)
-				if !isSpec {
-					continue
-				}
-				precedes := func(group *ast.CommentGroup) bool {
-					return since < group.Pos() && group.Pos() < spec.Pos() && slices.ContainsFunc(group.List, embeds)
-				}
-				if global := prog.Package(p.Types).Var(spec.Names[0].Name); global != nil && slices.ContainsFunc(file.Comments, precedes) {
-					found = append(found, global)
-				}
-				since = spec.Pos()
-			}
-		}
-	}
 	return found
 }

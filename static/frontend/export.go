@@ -1,246 +1,147 @@
 package main
 
 import (
-	"cmp"
+	"bytes"
+	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"slices"
+	"strings"
 
+	"golang.org/x/tools/go/gcexportdata"
 	"golang.org/x/tools/go/ssa"
 )
 
-type packageRecord struct {
-	Path   string `json:"path"`
-	Origin string `json:"origin"`
-	Opaque bool   `json:"opaque"`
-	Init   int    `json:"init"`
-	// Whether it imports unsafe, and so could turn an address that reflection gave it back into a pointer.
-	Unsafe bool `json:"unsafe"`
-}
-
-type globalRecord struct {
-	Name    string `json:"name"`
-	Type    int    `json:"type"` // Of the variable, not of its address.
-	Package int    `json:"package"`
-	File    int    `json:"file"`
-	Line    int    `json:"line"`
-}
-
-type programRecord struct {
-	oldBehaviour
-	GoVersion        string           `json:"goVersion"`
-	Name             string           `json:"name"`
-	Main             int              `json:"main"`
-	Packages         []packageRecord  `json:"packages"`
-	Files            []string         `json:"files"`
-	Types            []*typeRecord    `json:"types"`
-	Selectors        []selectorRecord `json:"selectors"`
-	Globals          []globalRecord   `json:"globals"`
-	Exported         []int            `json:"exported"` // A library's functions, which its users call.
-	ExposedFunctions []int            `json:"exposedFunctions"`
-	ExposedGlobals   []int            `json:"exposedGlobals"`
-	Callbacks        []int            `json:"callbacks"`
-	Uninstantiated   []string         `json:"uninstantiated"`
-	Unread           []string         `json:"unread"`
-}
-
-// An exporter numbers what it meets, and fills the tables that end the stream.
+// An exporter fills the entry of one package. Whether its imports came from source or from the cache must not show.
 type exporter struct {
-	prog      *ssa.Program
-	linkage   *linkage
-	record    programRecord
-	types     typeTable
-	functions map[*ssa.Function]int
-	packages  map[*types.Package]int
-	globals   map[*ssa.Global]int
-	files     map[string]int
-	data      bool
+	entry
+	loaded *program
+	unit   *unit
+	own    *ssa.Package
+
+	typeTable
+	functionIDs                map[*ssa.Function]int
+	globalIDs                  map[*ssa.Global]int
+	packageIDs, fileIDs, opIDs map[string]int
+	undescribed                []*ssa.Function
+	generics                   map[string]bool
 }
 
-func buildSSA(loaded *program, data bool) *ssa.Program {
-	mode := ssa.InstantiateGenerics
-	if data {
-		mode |= ssa.NaiveForm
-		countOverArrays(loaded)
+// exportPackage also names the other packages whose generics this one instantiates.
+func exportPackage(loaded *program, u *unit, own *ssa.Package) (*entry, []string) {
+	e := &exporter{loaded: loaded, unit: u, own: own, typeTable: newTypeTable(), functionIDs: map[*ssa.Function]int{},
+		globalIDs: map[*ssa.Global]int{}, packageIDs: map[string]int{}, fileIDs: map[string]int{}, opIDs: map[string]int{},
+		generics: map[string]bool{}}
+	own.Build()
+	e.init, e.main, e.uninstantiated = e.functionID(own.Func("init")), e.functionID(own.Func("main")), u.uninstantiated
+	for _, name := range slices.Sorted(maps.Keys(own.Members)) {
+		e.addMember(own.Members[name])
 	}
-	if undo := checkReceivers(loaded); !data {
-		defer undo() // Findings quote the receiver as it is written.
+	e.addLinkage()
+	for e.describeNamed(); len(e.undescribed) > 0; e.describeNamed() {
+		function := e.undescribed[0]
+		e.undescribed = e.undescribed[1:]
+		e.describeFunction(function)
 	}
-	prog := ssa.NewProgram(loaded.roots[0].Fset, mode)
-	for _, p := range loaded.packages {
-		if loaded.isOpaque(p.PkgPath) {
-			prog.CreatePackage(p.Types, nil, nil, true)
-		} else {
-			prog.CreatePackage(p.Types, p.Syntax, p.TypesInfo, true)
+	if u.Types != types.Unsafe {
+		var declarations bytes.Buffer
+		must(0, gcexportdata.Write(&declarations, u.Fset, u.Types))
+		e.declarations = declarations.Bytes()
+	}
+	return &e.entry, slices.Sorted(maps.Keys(e.generics))
+}
+
+func (e *exporter) addMember(member ssa.Member) {
+	declare := func(function *ssa.Function) {
+		if function.Signature.TypeParams().Len() == 0 {
+			e.declared = append(e.declared, e.functionID(function))
 		}
 	}
-	prog.Build()
-	return prog
-}
-
-func export(loaded *program, b *build, data bool, out *stream) {
-	var uninstantiated []string
-	if loaded.survey != nil {
-		uninstantiated = instantiateExported(loaded)
-	}
-	prog := buildSSA(loaded, data)
-	e := &exporter{prog: prog, linkage: findLinkage(loaded, prog), functions: map[*ssa.Function]int{},
-		packages: map[*types.Package]int{}, globals: map[*ssa.Global]int{}, files: map[string]int{}, data: data}
-	if data {
-		e.linkage.exposed = append(e.linkage.exposed, variablesSetElsewhere(loaded, prog)...)
-	}
-	e.types.selectorIDs = map[selectorRecord]int{}
-	e.record = programRecord{oldBehaviour: loaded.old, GoVersion: b.goVersion, Name: loaded.roots[0].PkgPath, Main: none,
-		Uninstantiated: uninstantiated}
-	for id, p := range loaded.packages {
-		e.packages[p.Types] = id
-	}
-
-	exported := libraryFunctions(loaded, prog)
-	reached := e.reachAll(loaded, exported)
-	functions := e.number(reached.functions)
-	if loaded.survey != nil {
-		e.record.Unread = concurrentTests(loaded, functions)
-		exported = append(exported, exportedInstances(loaded, functions)...)
-	}
-	out.progress("exporting %d functions", len(functions))
-	for _, function := range functions {
-		out.write("function", e.function(function))
-	}
-
-	for _, t := range reached.dynamic {
-		e.addMethods(t)
-	}
-	for _, p := range loaded.packages {
-		_, importsUnsafe := p.Imports["unsafe"]
-		e.record.Packages = append(e.record.Packages, packageRecord{p.PkgPath, loaded.origin(p), loaded.isOpaque(p.PkgPath),
-			e.functions[prog.Package(p.Types).Func("init")], importsUnsafe})
-	}
-	if loaded.main != nil {
-		e.record.Main = e.functionID(prog.Package(loaded.main.Types).Func("main"))
-	}
-	e.record.Exported, e.record.Callbacks = e.functionIDs(exported), e.functionIDs(e.linkage.callbacks)
-	for _, value := range e.linkage.exposed {
-		switch value := value.(type) {
-		case *ssa.Function:
-			e.record.ExposedFunctions = append(e.record.ExposedFunctions, e.functions[value])
-		case *ssa.Global:
-			e.record.ExposedGlobals = append(e.record.ExposedGlobals, e.global(value))
-		}
-	}
-	if b.tests {
-		// The generated file lies in the build cache, and is compiled under another name.
-		e.record.Files[e.files[loaded.main.CompiledGoFiles[0]]] = "_testmain.go"
-	}
-	e.record.Types, e.record.Selectors = e.types.records, e.types.selectors
-	out.write("program", e.record)
-}
-
-func libraryFunctions(loaded *program, prog *ssa.Program) []*ssa.Function {
-	if loaded.main != nil {
-		return nil
-	}
-	var exported []*ssa.Function
-	for _, p := range loaded.roots {
-		for _, function := range declaredFunctions(prog.Package(p.Types)) {
-			if p.Name != "main" && token.IsExported(function.Name()) {
-				exported = append(exported, function)
+	switch member := member.(type) {
+	case *ssa.Global:
+		e.globalID(member)
+	case *ssa.Function:
+		declare(member)
+	case *ssa.Type:
+		if named, ok := member.Type().(*types.Named); ok && named.TypeParams().Len() == 0 {
+			for method := range named.Methods() {
+				declare(e.own.Prog.FuncValue(method))
 			}
+			e.addDynamic(named)
+			e.addDynamic(types.NewPointer(named))
 		}
 	}
-	return exported
 }
 
-func (e *exporter) reachAll(loaded *program, exported []*ssa.Function) *reach {
-	reached := &reach{loaded: loaded, prog: e.prog, linkage: e.linkage, seen: map[*ssa.Function]bool{}}
-	for _, p := range loaded.packages {
-		reached.function(e.prog.Package(p.Types).Func("init"))
+// intern numbers the distinct items of a list.
+func intern[Key comparable, Item any](ids map[Key]int, list *[]Item, key Key, item Item) (id int, added bool) {
+	id, known := ids[key]
+	if !known {
+		id, ids[key], *list = len(*list), len(*list), append(*list, item)
 	}
-	if loaded.main != nil {
-		reached.function(e.prog.Package(loaded.main.Types).Func("main"))
-	}
-	if loaded.survey != nil {
-		for _, p := range loaded.roots {
-			for _, function := range declaredFunctions(e.prog.Package(p.Types)) {
-				reached.function(function)
-			}
-		}
-	}
-	for _, function := range slices.Concat(exported, e.linkage.callbacks) {
-		reached.function(function)
-	}
-	for _, value := range e.linkage.exposed {
-		function, _ := value.(*ssa.Function)
-		reached.function(function)
-	}
-	reached.finish()
-	return reached
+	return id, !known
 }
 
-// number orders functions by package and name, so that the same source gives the same ids.
-func (e *exporter) number(functions []*ssa.Function) []*ssa.Function {
-	names := make(map[*ssa.Function]string, len(functions))
-	for _, function := range functions {
-		names[function] = function.String()
-	}
-	slices.SortStableFunc(functions, func(a, b *ssa.Function) int {
-		return cmp.Or(cmp.Compare(e.packageID(functionPackage(a)), e.packageID(functionPackage(b))),
-			cmp.Compare(names[a], names[b]))
-	})
-	for id, function := range functions {
-		e.functions[function] = id
-	}
-	return functions
-}
-
-func (e *exporter) addMethods(t types.Type) {
-	methods := e.prog.MethodSets.MethodSet(t)
-	if methods.Len() == 0 {
-		return
-	}
-	id := e.types.id(t)
-	record := e.types.records[id]
-	for method := range methods.Methods() {
-		if function := e.prog.MethodValue(method); function != nil {
-			record.Methods = append(record.Methods,
-				[2]int{e.types.selector(method.Obj().(*types.Func)), e.functions[function]})
-		}
-	}
-	if record.Kind == "pointer" && record.Underlying == id {
-		e.types.records[record.Elem].Pointer = id
-	}
+func number[Item comparable](ids map[Item]int, list *[]Item, item Item) int {
+	id, _ := intern(ids, list, item, item)
+	return id
 }
 
 func (e *exporter) packageID(p *types.Package) int {
-	if id, known := e.packages[p]; known {
-		return id
+	if p == nil {
+		return none
 	}
-	return none
+	return number(e.packageIDs, &e.packages, p.Path())
 }
 
 func (e *exporter) functionID(function *ssa.Function) int {
 	if function == nil {
 		return none
 	}
-	return e.functions[function]
-}
-
-func (e *exporter) functionIDs(functions []*ssa.Function) []int {
-	var ids []int
-	for _, function := range functions {
-		ids = append(ids, e.functions[function])
+	if id, known := e.functionIDs[function]; known {
+		return id
 	}
-	return ids
+	record := &functionRecord{pkg: e.packageID(functionPackage(function)), kind: none, identity: e.identityOf(function),
+		unique: strings.Contains(function.Name()[strings.LastIndexByte(function.Name(), ']')+1:], "$")}
+	id, _ := intern(e.functionIDs, &e.functions, function, record)
+	// Instances and wrappers are of no package.
+	if function.Pkg == e.own || function.Pkg == nil && !strings.HasPrefix(function.Synthetic, "from type information") {
+		e.undescribed = append(e.undescribed, function)
+	}
+	return id
 }
 
-func (e *exporter) global(global *ssa.Global) int {
-	id, known := e.globals[global]
-	if !known {
-		id = len(e.record.Globals)
-		e.globals[global] = id
-		file, line := e.position(global.Pos())
-		e.record.Globals = append(e.record.Globals, globalRecord{global.Name(),
-			e.types.id(global.Type().Underlying().(*types.Pointer).Elem()), e.packageID(global.Pkg.Pkg), file, line})
+// identityOf is the function's String, but with one spelling for each type. The linker also sorts by it.
+func (e *exporter) identityOf(function *ssa.Function) string {
+	name := function.Name()
+	if parent := function.Parent(); parent != nil {
+		return e.identityOf(parent) + name[strings.LastIndexByte(name, '$'):]
+	}
+	if base, _, generic := strings.Cut(name, "["); generic {
+		name = base + "[" + e.identities(slices.Values(function.TypeArgs())) + "]" + name[strings.LastIndexByte(name, ']')+1:]
+	}
+	var receiver types.Type
+	switch {
+	case function.Signature.Recv() != nil:
+		receiver = function.Signature.Recv().Type()
+	case strings.HasSuffix(name, "$thunk"):
+		receiver = function.Signature.Params().At(0).Type()
+	case strings.HasSuffix(name, "$bound"):
+		receiver = function.FreeVars[0].Type()
+	default:
+		return functionPackage(function).Path() + "." + name
+	}
+	return "(" + e.identity(receiver) + ")." + name
+}
+
+func (e *exporter) globalID(global *ssa.Global) int {
+	id, added := intern(e.globalIDs, &e.globals, global, globalRecord{pkg: e.packageID(global.Pkg.Pkg), typ: none, name: global.Name()})
+	if record := &e.globals[id]; added && global.Pkg == e.own {
+		held := global.Type().Underlying().(*types.Pointer).Elem()
+		record.typ = e.typeID(held)
+		record.file, record.line = e.position(global.Pos())
+		_, record.isChannel = held.Underlying().(*types.Chan)
 	}
 	return id
 }
@@ -250,12 +151,62 @@ func (e *exporter) position(pos token.Pos) (file, line int) {
 	if !pos.IsValid() {
 		return none, 0
 	}
-	position := e.prog.Fset.Position(pos)
-	file, known := e.files[position.Filename]
-	if !known {
-		file = len(e.record.Files)
-		e.files[position.Filename] = file
-		e.record.Files = append(e.record.Files, position.Filename)
+	position := e.unit.Fset.Position(pos)
+	if e.unit.isTestMain && position.Filename == e.unit.CompiledGoFiles[0] {
+		position.Filename = "_testmain.go" // It lies in the build cache, and is compiled under this name.
 	}
-	return file, position.Line
+	return number(e.fileIDs, &e.files, position.Filename), position.Line
+}
+
+// The values of ir::FunctionKind.
+const (
+	external = iota
+	initializer
+	loopBody
+	wrapper
+	source
+)
+
+func functionKind(function *ssa.Function) int {
+	_, isLoop := function.Syntax().(*ast.RangeStmt)
+	switch {
+	case len(function.Blocks) == 0:
+		return external
+	case function.Synthetic == "package initializer":
+		return initializer
+	case isLoop:
+		return loopBody
+	case function.Syntax() == nil:
+		return wrapper
+	}
+	return source
+}
+
+func (e *exporter) describeFunction(function *ssa.Function) {
+	outermost := function
+	for outermost.Parent() != nil {
+		outermost = outermost.Parent()
+	}
+	e.scope = e.functions[e.functionIDs[outermost]].identity
+	record := e.functions[e.functionIDs[function]]
+	record.name, record.kind, record.parent = functionName(function), functionKind(function), e.functionID(function.Parent())
+	record.signature, record.captures = e.typeID(function.Signature), len(function.FreeVars)
+	record.exported, record.instance = token.IsExported(outermost.Name()), outermost.Origin() != nil
+	if object := function.Object(); object != nil {
+		record.declaredAs = object.Name()
+	}
+	if record.instance {
+		if home := e.loaded.byPath[functionPackage(function).Path()]; home != e.unit && !home.opaque {
+			e.generics[home.PkgPath] = true
+		}
+	}
+	for _, argument := range function.TypeArgs() {
+		record.typeArguments = append(record.typeArguments, e.typeID(argument))
+	}
+	if record.kind == external { // It may put what it is given into an interface.
+		for _, given := range append(function.TypeArgs(), function.Signature) {
+			e.addDynamic(given)
+		}
+	}
+	e.describeBody(function, record)
 }

@@ -2,159 +2,86 @@ package main
 
 import (
 	"fmt"
-	"go/ast"
 	"go/token"
 	"go/types"
+	"reflect"
+	"slices"
 
 	"golang.org/x/tools/go/ssa"
 )
 
-// A function's values are numbered in the order of Values: parameters, captured variables, the instructions block by
-// block, then the constants, globals and functions that they name. static/go/ir.hpp says what each op's fields mean.
-type functionRecord struct {
-	Name      string        `json:"name"`
-	Kind      string        `json:"kind"`
-	Package   int           `json:"package"`
-	Parent    int           `json:"parent"`
-	Link      int           `json:"link"`
-	File      int           `json:"file"`
-	Line      int           `json:"line"`
-	Signature int           `json:"signature"`
-	TypeArgs  []int         `json:"typeArgs,omitempty"`
-	Params    int           `json:"params"`
-	Captures  int           `json:"captures"`
-	Spans     [][2]int      `json:"spans"`
-	Blocks    []blockRecord `json:"blocks,omitempty"`
-	Values    [][]any       `json:"values,omitempty"` // op, type, line, operands, numbers, texts; empty tails are cut
-}
-
-type blockRecord struct {
-	First      int   `json:"first"`
-	End        int   `json:"end"`
-	Successors []int `json:"next,omitempty"`
-}
-
-type value struct {
-	op       string
-	typ      int
-	file     int
-	line     int
-	operands []int
-	numbers  []int
-	texts    []string
-}
-
-func (v *value) encode() []any {
-	encoded := []any{v.op, v.typ, v.line, v.file, v.operands, v.numbers, v.texts}
-	for _, length := range []int{len(v.texts), len(v.numbers), len(v.operands)} {
-		if length > 0 {
-			break
-		}
-		encoded = encoded[:len(encoded)-1]
-	}
-	return encoded
-}
-
+// A function's values are numbered in this order: parameters, captured variables, the instructions block by block, then
+// the constants, globals and functions that they name. static/go/instructions.hpp says what each op's fields mean.
 type functionExporter struct {
 	*exporter
-	text    sourceText
-	ids     map[ssa.Value]int
-	values  []value
-	endLine int
+	subjects subjects
+	ids      map[ssa.Value]int
+	values   []value
+	endLine  int
 
-	declarations map[token.Pos]declaration
+	variables map[token.Pos]declaration
 }
 
-func functionKind(function *ssa.Function) string {
-	_, loopBody := function.Syntax().(*ast.RangeStmt)
-	switch {
-	case len(function.Blocks) == 0:
-		return "external"
-	case function.Synthetic == "package initializer":
-		return "initializer"
-	case loopBody:
-		return "loop-body"
-	case function.Syntax() == nil:
-		return "wrapper"
-	}
-	return "source"
-}
-
-func (e *exporter) function(function *ssa.Function) functionRecord {
-	f := &functionExporter{exporter: e, text: readSourceText(function), ids: map[ssa.Value]int{}}
-	record := functionRecord{Name: functionName(function), Kind: functionKind(function),
-		Package: e.packageID(functionPackage(function)), Parent: e.functionID(function.Parent()),
-		Link: e.functionID(e.linkage.bodies[function]), Signature: e.types.id(function.Signature),
-		Captures: len(function.FreeVars), Spans: f.text.spans}
-	f.declarations = declarationsIn(function, e.data)
+func (e *exporter) describeBody(function *ssa.Function, record *functionRecord) {
+	f := &functionExporter{exporter: e, ids: map[ssa.Value]int{}, variables: declarationsIn(function, e.loaded.data)}
 	start := function.Pos()
 	if syntax := function.Syntax(); syntax != nil {
-		start = syntax.Pos()
+		start, record.spans = syntax.Pos(), spansIn(e.unit.Fset, syntax)
+		f.subjects = e.loaded.byPath[functionPackage(function).Path()].subjects
 		_, f.endLine = e.position(syntax.End())
 	}
-	record.File, record.Line = e.position(start)
-	for _, argument := range function.TypeArgs() {
-		record.TypeArgs = append(record.TypeArgs, e.types.id(argument))
-	}
+	record.file, record.line = e.position(start)
 
 	f.declareParameters(function)
-	record.Params = len(f.values)
+	record.params = len(f.values)
 	for _, captured := range function.FreeVars {
-		f.declare(captured, value{op: "Capture", texts: []string{captured.Name()}})
+		f.declare(captured, "Capture", value{texts: []string{captured.Name()}})
 	}
 	for _, block := range function.Blocks {
-		exported := blockRecord{First: len(f.values), End: len(f.values) + len(block.Instrs)}
+		exported := blockRecord{first: len(f.values), end: len(f.values) + len(block.Instrs)}
 		for _, successor := range block.Succs {
-			exported.Successors = append(exported.Successors, successor.Index)
+			exported.next = append(exported.next, successor.Index)
 		}
-		record.Blocks = append(record.Blocks, exported)
+		record.blocks = append(record.blocks, exported)
 		for _, instruction := range block.Instrs {
 			result, _ := instruction.(ssa.Value)
-			f.declare(result, value{})
+			f.declare(result, reflect.TypeOf(instruction).Elem().Name(), value{})
 		}
 	}
 	for b, block := range function.Blocks {
 		for i, instruction := range block.Instrs {
-			id := record.Blocks[b].First + i
-			described := f.instruction(instruction, block.Instrs[i+1:])
-			described.typ = f.values[id].typ
-			if e.data && record.Kind == "initializer" {
-				described.numbers = append(described.numbers, described.file)
-			} else if described.file != record.File && record.Kind == "initializer" && described.op == "MakeChan" {
-				described.numbers = []int{described.file}
-			}
+			id := record.blocks[b].first + i
+			described := f.instruction(f.values[id], instruction, block.Instrs[i+1:])
 			f.values[id] = described
 		}
 	}
-	if e.data && record.Kind == "initializer" {
+	if e.loaded.data && record.kind == initializer {
 		f.declareMembers(function.Pkg)
 	}
-	for i := range f.values {
-		record.Values = append(record.Values, f.values[i].encode())
-	}
-	return record
+	record.values = f.values
 }
 
 func (f *functionExporter) declareParameters(function *ssa.Function) {
-	for _, parameter := range function.Params {
-		f.declare(parameter, value{op: "Param", texts: []string{parameter.Name()}})
-	}
-	if len(function.Params) > 0 {
+	if len(function.Blocks) > 0 {
+		for _, parameter := range function.Params {
+			f.declare(parameter, "Param", value{texts: []string{parameter.Name()}})
+		}
 		return
 	}
 	// A function with no body has its parameters in its signature only.
-	if receiver := function.Signature.Recv(); receiver != nil {
-		f.values = append(f.values, value{op: "Param", typ: f.types.id(receiver.Type())})
-	}
-	for parameter := range function.Signature.Params().Variables() {
-		f.values = append(f.values, value{op: "Param", typ: f.types.id(parameter.Type())})
+	for _, parameter := range slices.Insert(slices.Collect(function.Signature.Params().Variables()), 0, function.Signature.Recv()) {
+		if parameter != nil {
+			f.values = append(f.values, value{op: f.op("Param"), typ: f.typeID(parameter.Type()), file: none})
+		}
 	}
 }
 
-func (f *functionExporter) declare(result ssa.Value, described value) int {
-	described.typ = none
+func (e *exporter) op(name string) int { return number(e.opIDs, &e.ops, name) }
+
+func (f *functionExporter) declare(result ssa.Value, op string, described value) int {
+	described.op, described.typ, described.file = f.op(op), none, none
 	if result != nil {
-		described.typ = f.types.id(result.Type())
+		described.typ = f.typeID(result.Type())
 		f.ids[result] = len(f.values)
 	}
 	f.values = append(f.values, described)
@@ -169,15 +96,15 @@ func (f *functionExporter) operand(operand ssa.Value) int {
 	case nil:
 		return none
 	case *ssa.Global:
-		return f.declare(operand, value{op: "Global", numbers: []int{f.global(operand)}})
+		return f.declare(operand, "Global", value{numbers: []int{f.globalID(operand)}})
 	case *ssa.Function:
-		return f.declare(operand, value{op: "Function", numbers: []int{f.functions[operand]}})
+		return f.declare(operand, "Function", value{numbers: []int{f.functionID(operand)}})
 	case *ssa.Const:
-		constant := value{op: "Const"}
+		var constant value
 		if operand.Value != nil {
 			constant.texts = []string{f.constantText(operand.Value)}
 		}
-		return f.declare(operand, constant)
+		return f.declare(operand, "Const", constant)
 	}
 	panic(fmt.Sprintf("unexpected operand %T", operand))
 }
@@ -190,14 +117,13 @@ func flag(set bool) int {
 }
 
 func (f *functionExporter) subject(pos token.Pos) []string {
-	if subject, known := f.text.subjects[pos]; known {
+	if subject, known := f.subjects[pos]; known {
 		return []string{subject}
 	}
 	return nil
 }
 
-func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.Instruction) value {
-	v := value{op: fmt.Sprintf("%T", instruction)[len("*ssa."):]}
+func (f *functionExporter) instruction(v value, instruction ssa.Instruction, rest []ssa.Instruction) value {
 	v.file, v.line = f.position(instruction.Pos())
 	if call, ok := instruction.(ssa.CallInstruction); ok {
 		return f.call(call, v)
@@ -208,7 +134,7 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 	switch instruction := instruction.(type) {
 	case *ssa.Alloc:
 		v.texts = []string{instruction.Comment}
-		if declared := f.declarationOf(instruction); f.data || declared >= beforeOthers {
+		if declared := f.declarationOf(instruction); f.loaded.data || declared >= beforeOthers {
 			v.numbers = []int{declared}
 		}
 	case *ssa.BinOp:
@@ -216,9 +142,9 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 	case *ssa.UnOp:
 		switch instruction.Op {
 		case token.MUL:
-			v.op = "Load"
+			v.op = f.op("Load")
 		case token.ARROW:
-			v.op, v.texts = "Receive", f.subject(instruction.Pos())
+			v.op, v.texts = f.op("Receive"), f.subject(instruction.Pos())
 		default:
 			v.texts = []string{instruction.Op.String()}
 		}
@@ -230,8 +156,10 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 		v.numbers = []int{instruction.Field}
 	case *ssa.Extract:
 		v.numbers = []int{instruction.Index}
+	case *ssa.MakeInterface:
+		f.addDynamic(instruction.X.Type())
 	case *ssa.TypeAssert:
-		v.numbers = []int{f.types.id(instruction.AssertedType)}
+		v.numbers = []int{f.typeID(instruction.AssertedType)}
 	case *ssa.Phi:
 		v.texts = []string{instruction.Comment}
 		for _, predecessor := range instruction.Block().Preds {
@@ -242,7 +170,7 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 		for _, state := range instruction.States {
 			_, line := f.position(state.Pos)
 			v.numbers = append(v.numbers, flag(state.Dir == types.SendOnly), line)
-			v.texts = append(v.texts, f.text.subjects[state.Pos])
+			v.texts = append(v.texts, f.subjects[state.Pos])
 		}
 	case *ssa.Return:
 		v.numbers = []int{f.endLine}
@@ -257,15 +185,15 @@ func (f *functionExporter) instruction(instruction ssa.Instruction, rest []ssa.I
 
 func (f *functionExporter) call(call ssa.CallInstruction, v value) value {
 	common := call.Common()
-	mode := map[string]int{"Call": 0, "Go": 1, "Defer": 2}[v.op]
-	v.op, v.numbers, v.texts = "Call", []int{mode}, f.subject(common.Pos())
+	mode := slices.Index([]string{"Call", "Go", "Defer"}, f.ops[v.op])
+	v.op, v.numbers, v.texts = f.op("Call"), []int{mode}, f.subject(common.Pos())
 	if builtin, ok := common.Value.(*ssa.Builtin); ok {
-		v.op, v.operands, v.texts = "Builtin", []int{none}, append([]string{builtin.Name()}, v.texts...)
+		v.op, v.operands, v.texts = f.op("Builtin"), []int{none}, append([]string{builtin.Name()}, v.texts...)
 	} else {
 		v.operands = []int{f.operand(common.Value)}
 	}
 	if common.IsInvoke() {
-		v.op, v.numbers = "Invoke", append(v.numbers, f.types.selector(common.Method))
+		v.op, v.numbers = f.op("Invoke"), append(v.numbers, f.selectorID(common.Method))
 	}
 	for _, argument := range common.Args {
 		v.operands = append(v.operands, f.operand(argument))

@@ -9,38 +9,35 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/packages"
-	"golang.org/x/tools/go/ssa"
 )
 
 var identifier = regexp.MustCompile(`[\pL_][\pL\pN_.]*`)
 
-// instantiateExported makes each library's initializer mention one instance of each generic function and type that it
+// instantiateExported makes a library's initializer mention one instance of each generic function and type that it
 // exports, since only instances have code. It returns the names of those for which it found no type arguments.
-func instantiateExported(loaded *program) (failed []string) {
-	for _, p := range loaded.roots {
-		for _, name := range p.Types.Scope().Names() {
-			object := p.Types.Scope().Lookup(name)
-			if named, ok := object.Type().(*types.Named); ok && p.Name != "main" && named.Obj() == object {
-				for method := range named.Methods() {
-					if method.Exported() && method.Signature().TypeParams().Len() > 0 {
-						failed = append(failed, p.PkgPath+"."+name+"."+method.Name())
-					}
+func instantiateExported(p *packages.Package) (failed []string) {
+	for _, name := range p.Types.Scope().Names() {
+		object := p.Types.Scope().Lookup(name)
+		if named, ok := object.Type().(*types.Named); ok && named.Obj() == object {
+			for method := range named.Methods() {
+				if method.Exported() && method.Signature().TypeParams().Len() > 0 {
+					failed = append(failed, p.PkgPath+"."+name+"."+method.Name())
 				}
 			}
-			generic, ok := object.Type().(interface{ TypeParams() *types.TypeParamList })
-			if !ok || generic.TypeParams().Len() == 0 || !object.Exported() || p.Name == "main" {
-				continue
-			}
-			instance := name + "[" + strings.Join(typeArguments(generic.TypeParams(), p.Types), ", ") + "]"
-			switch object.(type) {
-			case *types.TypeName:
-				instance = "(*" + instance + ")(nil)"
-			case *types.Var:
-				continue
-			}
-			if mention(p, object.Pos(), "[]interface{}{"+instance+"}") != nil {
-				failed = append(failed, p.PkgPath+"."+name)
-			}
+		}
+		generic, ok := object.Type().(interface{ TypeParams() *types.TypeParamList })
+		if !ok || generic.TypeParams().Len() == 0 || !object.Exported() {
+			continue
+		}
+		instance := name + "[" + strings.Join(typeArguments(generic.TypeParams(), p.Types), ", ") + "]"
+		switch object.(type) {
+		case *types.TypeName:
+			instance = "(*" + instance + ")(nil)"
+		case *types.Var:
+			continue
+		}
+		if mention(p, object.Pos(), "[]interface{}{"+instance+"}") != nil {
+			failed = append(failed, p.PkgPath+"."+name)
 		}
 	}
 	return failed
@@ -101,17 +98,4 @@ func satisfying(constraint types.Type) types.Type {
 		return types.Typ[types.Int] // It is comparable.
 	}
 	return constraint
-}
-
-// exportedInstances picks the functions that stand for every instance that a library's users may make.
-func exportedInstances(loaded *program, functions []*ssa.Function) (instances []*ssa.Function) {
-	for _, function := range functions {
-		if origin := function.Origin(); origin != nil && token.IsExported(origin.Name()) &&
-			slices.ContainsFunc(loaded.roots, func(p *packages.Package) bool {
-				return p.Name != "main" && p.Types == functionPackage(origin)
-			}) {
-			instances = append(instances, function)
-		}
-	}
-	return instances
 }

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"go/token"
+	"go/version"
 	"slices"
 	"strings"
 
@@ -15,12 +18,52 @@ const (
 	shownErrors   = 10
 )
 
+// The values of ir::Origin, which says how far a package is from the user.
+const (
+	mainModule = iota
+	dependency
+	standard
+)
+
+// A unit is a package on its way to its entry.
+type unit struct {
+	*packages.Package
+	imports      map[string]*unit
+	origin       int
+	language     string // Its version of Go.
+	opaque       bool   // It is exported with no bodies.
+	instantiates bool   // It is a library that a survey names.
+	isTestMain   bool
+
+	texts        map[string][]byte
+	key, hintKey string
+	generics     []string // The packages whose generics it is thought to instantiate.
+
+	fromSource     bool
+	subjects       subjects
+	uninstantiated []string
+
+	file         string // Of the cache, which holds its entry,
+	entry        []byte // or else the entry itself.
+	declarations []byte
+}
+
+func (u *unit) isStale() bool { return u.file == "" && u.entry == nil }
+
+func (u *unit) assemblyFiles() []string {
+	return slices.DeleteFunc(slices.Clone(u.OtherFiles), func(path string) bool {
+		return u.origin == standard || !strings.HasSuffix(path, ".s")
+	})
+}
+
 type program struct {
-	roots    []*packages.Package
-	main     *packages.Package // Nil for a library.
-	packages []*packages.Package
-	survey   *survey // Nil unless this is one.
-	old      oldBehaviour
+	*build
+	survey, data bool
+	roots        []*unit
+	units        []*unit // Each after its imports.
+	byPath       map[string]*unit
+	old          oldBehaviour
+	fset         *token.FileSet
 }
 
 // locate narrows the pattern to one program without loading any source. It leaves the pattern of a library as it is.
@@ -79,13 +122,16 @@ func loadFailure(b *build, err error) error {
 		"name a directory or package pattern inside a Go module"}
 }
 
-func load(b *build, planned *survey) (loaded *program, err error) {
-	pattern, config := b.pattern, b.config(packages.LoadAllSyntax|packages.NeedModule)
-	if planned != nil {
-		config.ParseFile = planned.parse
-	} else if pattern, err = locate(b); err != nil {
-		return nil, err
+// list asks the go command what the program is made of.
+func list(b *build, survey, data bool) (loaded *program, err error) {
+	pattern := b.pattern
+	if !survey {
+		if pattern, err = locate(b); err != nil {
+			return nil, err
+		}
 	}
+	config := b.config(packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedImports |
+		packages.NeedDeps | packages.NeedModule)
 	roots, err := packages.Load(config, append([]string{pattern}, b.others...)...)
 	if err != nil {
 		return nil, loadFailure(b, err)
@@ -100,57 +146,82 @@ func load(b *build, planned *survey) (loaded *program, err error) {
 	if len(roots) == 0 {
 		return nil, loadFailure(b, fmt.Errorf("no Go package is there"))
 	}
-	loaded = &program{roots: roots, survey: planned}
-	var complaints []string
-	packages.Visit(roots, nil, func(p *packages.Package) {
-		loaded.packages = append(loaded.packages, p)
-		for _, e := range p.Errors {
-			// Without their bodies, functions leave imports unused.
-			if e.Kind != packages.TypeError || !loaded.isTrimmed(p.PkgPath) {
-				complaints = append(complaints, strings.TrimPrefix(e.Error(), "-: "))
-			}
+	loaded = &program{build: b, survey: survey, data: data, roots: make([]*unit, len(roots)), byPath: map[string]*unit{}}
+	units := map[*packages.Package]*unit{}
+	for p := range packages.Postorder(roots) {
+		root := slices.Index(roots, p)
+		u := loaded.newUnit(p, root >= 0)
+		for path, imported := range p.Imports {
+			u.imports[path] = units[imported]
 		}
-	})
-	if len(complaints) > 0 && len(roots[0].GoFiles) == 0 {
-		return nil, loadFailure(b, fmt.Errorf("%s", complaints[0]))
+		if root >= 0 {
+			loaded.roots[root] = u
+		}
+		units[p], loaded.byPath[p.PkgPath], loaded.units = u, u, append(loaded.units, u)
 	}
-	if len(complaints) > 0 {
-		shown := strings.Join(complaints[:min(len(complaints), shownErrors)], "\n")
-		return nil, &failure{fmt.Sprintf("%s does not compile:\n%s", b.subject(), shown), compileRemedy}
+	if loaded.old, err = oldBehaviourOf(b, roots, pattern); err != nil {
+		return nil, cmp.Or(loaded.complaints(), err)
 	}
-	if len(roots) == 1 && roots[0].Name == "main" {
-		loaded.main = roots[0]
-	}
-	if planned != nil {
-		loaded.old = planned.old
-	} else {
-		loaded.old, err = oldBehaviourOf(b, roots, pattern)
-	}
-	return loaded, err
+	return loaded, loaded.computeKeys()
 }
 
-// An origin says how far a package is from the user: "main" for the main module, "standard" or "dependency".
-func (loaded *program) origin(p *packages.Package) string {
-	switch {
-	case slices.Contains(loaded.roots, p) || p.Module != nil && p.Module.Main:
-		return "main"
-	case p.Module == nil:
-		return "standard"
+func (loaded *program) newUnit(p *packages.Package, isRoot bool) *unit {
+	u := &unit{Package: p, imports: map[string]*unit{}, origin: dependency, language: version.Lang(loaded.goVersion),
+		opaque: isBeyondTypes(p.PkgPath), instantiates: loaded.survey && isRoot && p.Name != "main",
+		isTestMain: loaded.tests && isRoot, texts: map[string][]byte{}}
+	if p.Module != nil && p.Module.GoVersion != "" {
+		u.language = "go" + p.Module.GoVersion
 	}
-	return "dependency"
+	if isRoot || p.Module != nil && p.Module.Main {
+		u.origin = mainModule
+	} else if p.Module == nil {
+		u.origin = standard
+		read := slices.Contains(surveyedStandard, p.PkgPath) || loaded.data && slices.Contains(dataStandard, p.PkgPath)
+		u.opaque = u.opaque || loaded.survey && !read
+	}
+	return u
 }
 
-// isOpaque says that a package is beyond Go's type system. chanwatch has its own account of what these do.
-func (loaded *program) isOpaque(path string) bool {
+func (loaded *program) complaints() error {
+	var complaints []string
+	for _, u := range loaded.units {
+		for _, e := range u.Errors {
+			complaints = append(complaints, strings.TrimPrefix(e.Error(), "-: "))
+		}
+	}
+	if len(complaints) == 0 {
+		return nil
+	}
+	if len(loaded.roots[0].GoFiles) == 0 {
+		return loadFailure(loaded.build, fmt.Errorf("%s", complaints[0]))
+	}
+	shown := strings.Join(complaints[:min(len(complaints), shownErrors)], "\n")
+	return &failure{fmt.Sprintf("%s does not compile:\n%s", loaded.subject(), shown), compileRemedy}
+}
+
+// isBeyondTypes says that a package is beyond Go's type system. chanwatch has its own account of what these do.
+func isBeyondTypes(path string) bool {
 	switch path {
 	case "runtime", "runtime/cgo", "runtime/race", "reflect", "unsafe",
 		"internal/abi", "internal/race", "internal/reflectlite", "internal/sync":
 		return true
 	}
-	return strings.HasPrefix(path, "internal/runtime/") || strings.HasPrefix(path, "runtime/internal/") ||
-		loaded.isTrimmed(path)
+	return strings.HasPrefix(path, "internal/runtime/") || strings.HasPrefix(path, "runtime/internal/")
 }
 
-func (loaded *program) isTrimmed(path string) bool {
-	return loaded.survey != nil && loaded.survey.trimmed[path]
+func (loaded *program) isOpaque(path string) bool {
+	return loaded.byPath[path] != nil && loaded.byPath[path].opaque
+}
+
+func (loaded *program) manifest() *manifest {
+	m := &manifest{staleTicks: loaded.old.staleTicks, nilPanics: loaded.old.nilPanics, survey: loaded.survey,
+		data: loaded.data, goVersion: loaded.goVersion}
+	for _, u := range loaded.units {
+		m.packages = append(m.packages,
+			packageRecord{u.origin, u.opaque, u.imports["unsafe"] != nil, u.Name == "main", u.PkgPath, u.file, u.entry})
+	}
+	for _, u := range loaded.roots {
+		m.roots = append(m.roots, slices.Index(loaded.units, u))
+	}
+	return m
 }

@@ -1,20 +1,22 @@
-// Command chanwatch-frontend loads a Go program and writes its typed SSA for chanwatch, which runs it.
+// Command chanwatch-frontend exports the typed SSA of a Go program for chanwatch, which runs it.
 //
-// It reads one request as JSON from its argument, and writes one record a line to standard output: progress, then
-// the functions package by package, then the program's tables. A failure is a last record that holds an error.
+// It reads one request as JSON from its argument, and writes one JSON record a line to standard output. One record gives
+// the length of the manifest, which follows it and says where each package's entry is: see static/go/entry.capnp. A
+// failure is a last record that holds an error.
 package main
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
+	"sync"
 )
 
-// streamVersion changes with the shape of any record; static/go/reader.cpp holds the other copy.
-const streamVersion = 1
+// streamVersion changes with the shape of any record; static/go/source.cpp holds the other copy.
+const streamVersion = 2
 
 type request struct {
 	Pattern string   `json:"pattern"`
@@ -31,6 +33,9 @@ type request struct {
 	Survey bool `json:"survey"`
 	// Whether to keep every variable, for a model with data.
 	Data bool `json:"data"`
+	// The directory of the cache, if any, and its size in bytes.
+	Cache      string `json:"cache"`
+	CacheLimit int64  `json:"cacheLimit"`
 }
 
 // A failure is an error with the remedy that chanwatch shows under it.
@@ -41,53 +46,53 @@ type failure struct {
 
 func (f *failure) Error() string { return f.Cause }
 
-type stream struct {
-	buffer  *bufio.Writer
-	encoder *json.Encoder
+// must is for what fails only through a bug.
+func must[T any](result T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return result
 }
 
-func (s *stream) write(kind string, record any) {
-	if err := s.encoder.Encode(map[string]any{kind: record}); err != nil {
+func write(kind string, record any, attached ...byte) {
+	if _, err := os.Stdout.Write(slices.Concat(must(json.Marshal(map[string]any{kind: record})), []byte("\n"), attached)); err != nil {
 		os.Exit(2) // chanwatch has gone
 	}
 }
 
-func (s *stream) flush() {
-	if err := s.buffer.Flush(); err != nil {
-		os.Exit(2)
-	}
-}
-
-func (s *stream) progress(format string, args ...any) {
-	s.write("progress", fmt.Sprintf(format, args...))
-	s.flush()
-}
-
-func serve(req request, out *stream) error {
+func serve(req request) error {
 	build, err := configure(req)
 	if err != nil {
 		return err
 	}
-	out.progress("loading packages")
-	var planned *survey
-	if req.Survey {
-		if planned, err = planSurvey(build, req.Data); err != nil {
-			return err
-		}
-		out.write("digest", planned.digest)
-		out.flush()
-	}
-	program, err := load(build, planned)
+	write("progress", "loading packages")
+	loaded, err := list(build, req.Survey, req.Data)
 	if err != nil {
 		return err
 	}
+	var tests []testFile
+	if req.Survey {
+		// chanwatch can tell from this whether anything has changed.
+		state := []any{*loaded.manifest()}
+		for _, u := range loaded.units {
+			state = append(state, u.key, u.Errors)
+		}
+		for _, u := range loaded.roots {
+			tests = append(tests, loaded.readTests(u)...)
+		}
+		write("digest", digestOf(state, tests))
+	}
 	compiled := make(chan error, 1)
-	go func() { compiled <- build.compile(program, req.Reference) }()
-
-	out.progress("building SSA for %d packages", len(program.packages))
-	export(program, build, req.Data, out)
+	compile := sync.OnceFunc(func() { go func() { compiled <- loaded.compile(req.Reference) }() })
+	if err := loaded.update(cache{req.Cache, req.CacheLimit}, compile); err != nil {
+		return err
+	}
+	manifest := loaded.manifest()
+	manifest.tests = tests
+	encoded := marshal(manifest)
+	write("manifest", len(encoded), encoded...)
 	if req.Reference != "" {
-		out.progress("compiling the program, to fingerprint its code")
+		write("progress", "compiling the program, to fingerprint its code")
 	}
 	return <-compiled
 }
@@ -102,13 +107,10 @@ func main() {
 	debug.SetGCPercent(300)
 	debug.SetMemoryLimit(3 << 30)
 
-	buffer := bufio.NewWriterSize(os.Stdout, 1<<16)
-	out := &stream{buffer, json.NewEncoder(buffer)}
-	out.write("version", streamVersion)
-	if err := serve(req, out); err != nil {
+	write("version", streamVersion)
+	if err := serve(req); err != nil {
 		failed := &failure{Cause: err.Error()}
 		errors.As(err, &failed)
-		out.write("error", failed)
+		write("error", failed)
 	}
-	out.flush()
 }

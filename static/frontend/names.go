@@ -34,7 +34,7 @@ func functionName(function *ssa.Function) string {
 	name := function.Name()
 	if parent := function.Parent(); parent != nil {
 		ordinal := name[strings.LastIndexByte(name, '$')+1:]
-		if _, loopBody := function.Syntax().(*ast.RangeStmt); loopBody {
+		if _, isLoop := function.Syntax().(*ast.RangeStmt); isLoop {
 			return functionName(parent) + "-range" + ordinal
 		}
 		return functionName(parent) + ".func" + ordinal
@@ -62,24 +62,11 @@ func functionName(function *ssa.Function) string {
 	return linkerPath(owner) + "." + name
 }
 
-// sourceText is what the syntax of one function says that its SSA does not.
-type sourceText struct {
-	// The expression that an operation is on, by the position that SSA gives the operation.
-	subjects map[token.Pos]string
-	// First and last lines of statements that span several. The compiler may put their code on any of those lines.
-	spans [][2]int
-}
-
-func readSourceText(function *ssa.Function) sourceText {
-	text := sourceText{subjects: map[token.Pos]string{}, spans: [][2]int{}}
-	root := function.Syntax()
-	if root == nil {
-		return text
-	}
+// spansIn gives the first and last lines of each statement that has several. The compiler may put its code on any.
+func spansIn(fset *token.FileSet, root ast.Node) (spans []int) {
 	span := func(from, to token.Pos) {
-		first, last := function.Prog.Fset.Position(from).Line, function.Prog.Fset.Position(to).Line
-		if first < last {
-			text.spans = append(text.spans, [2]int{first, last})
+		if first, last := fset.Position(from).Line, fset.Position(to).Line; first < last {
+			spans = append(spans, first, last)
 		}
 	}
 	ast.Inspect(root, func(node ast.Node) bool {
@@ -107,37 +94,49 @@ func readSourceText(function *ssa.Function) sourceText {
 				span(node.Pos(), clauses[0].(*ast.CommClause).Colon)
 			}
 		}
-		text.noteSubject(node)
 		return true
 	})
-	return text
+	return spans
 }
 
-func (text sourceText) noteSubject(node ast.Node) {
+// subjects holds the expression that each operation is on, by the position that SSA gives the operation.
+type subjects map[token.Pos]string
+
+func subjectsIn(files []*ast.File) subjects {
+	found := subjects{}
+	for _, file := range files {
+		for node := range ast.Preorder(file) {
+			found.note(node)
+		}
+	}
+	return found
+}
+
+func (s subjects) note(node ast.Node) {
 	switch node := node.(type) {
 	case *ast.SendStmt:
-		text.subjects[node.Arrow] = types.ExprString(node.Chan)
+		s[node.Arrow] = types.ExprString(node.Chan)
 	case *ast.UnaryExpr:
 		if node.Op == token.ARROW {
-			text.subjects[node.OpPos] = types.ExprString(node.X)
+			s[node.OpPos] = types.ExprString(node.X)
 		}
 	case *ast.RangeStmt:
-		text.subjects[node.For] = types.ExprString(node.X)
+		s[node.For] = types.ExprString(node.X)
 	case *ast.AssignStmt:
 		for i, value := range node.Rhs {
-			text.noteMade(node.Lhs[i], value)
+			s.noteMade(node.Lhs[i], value)
 		}
 	case *ast.ValueSpec:
 		for i, value := range node.Values {
-			text.noteMade(node.Names[i], value)
+			s.noteMade(node.Names[i], value)
 		}
 	case *ast.KeyValueExpr:
-		text.noteMade(node.Key, node.Value)
+		s.noteMade(node.Key, node.Value)
 	case *ast.CallExpr:
 		if method, ok := node.Fun.(*ast.SelectorExpr); ok && waitingMethods[method.Sel.Name] {
-			text.subjects[node.Lparen] = types.ExprString(method.X)
+			s[node.Lparen] = types.ExprString(method.X)
 		} else if isCallOf(node, "close") && len(node.Args) == 1 {
-			text.subjects[node.Lparen] = types.ExprString(node.Args[0])
+			s[node.Lparen] = types.ExprString(node.Args[0])
 		}
 	}
 }
@@ -145,9 +144,9 @@ func (text sourceText) noteSubject(node ast.Node) {
 var waitingMethods = map[string]bool{"Lock": true, "RLock": true, "Unlock": true, "RUnlock": true, "Wait": true,
 	"Add": true, "Done": true, "Signal": true, "Broadcast": true, "Do": true}
 
-func (text sourceText) noteMade(target, value ast.Expr) {
+func (s subjects) noteMade(target, value ast.Expr) {
 	if call, ok := value.(*ast.CallExpr); ok && isCallOf(call, "make") {
-		text.subjects[call.Lparen] = types.ExprString(target)
+		s[call.Lparen] = types.ExprString(target)
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"go/version"
 	"os"
 	"path/filepath"
@@ -16,11 +17,12 @@ var externalLinkFlag = regexp.MustCompile(`(?:^|\s)--?(?:linkmode|extldflags)(?:
 	`'--?(?:linkmode|extldflags)=[^']*'|"--?(?:linkmode|extldflags)=[^"]*"`)
 
 // compile builds the program with its symbols, for its fingerprint. DWARF would only slow the link.
-func (b *build) compile(program *program, output string) error {
-	if output == "" || program.main == nil {
+func (loaded *program) compile(output string) error {
+	b, main := loaded.build, loaded.roots[0].Package
+	if output == "" || len(loaded.roots) > 1 || main.Name != "main" {
 		return nil
 	}
-	command, target := []string{"build"}, program.main.PkgPath
+	command, target := []string{"build"}, main.PkgPath
 	if b.tests {
 		command, target = []string{"test", "-c", "-vet=off"}, strings.TrimSuffix(target, testSuffix)
 	}
@@ -28,7 +30,7 @@ func (b *build) compile(program *program, output string) error {
 		target = b.pattern
 	}
 	command = slices.Concat(command, []string{"-o", output}, b.flags)
-	if profile := findProfile(b.settings["-pgo"], program.main); profile != "" {
+	if profile := findProfile(b.settings["-pgo"], main); profile != "" {
 		command = append(command, "-pgo="+profile)
 	}
 	link := "-ldflags=-w -s=false"
@@ -46,6 +48,17 @@ func (b *build) compile(program *program, output string) error {
 	}
 	if err != nil {
 		return &failure{"the program does not build:\n" + err.Error(), compileRemedy}
+	}
+	// Otherwise the fingerprint would vouch for a model of other code.
+	for _, u := range loaded.units {
+		for name, text := range u.texts {
+			if u.origin == standard {
+				break
+			}
+			if now, _ := b.readFile(name); !bytes.Equal(now, text) {
+				return &failure{name + " changed while chanwatch was reading the program", "run chanwatch again"}
+			}
+		}
 	}
 	return nil
 }

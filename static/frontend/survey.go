@@ -1,81 +1,56 @@
 package main
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/tools/go/packages"
+	"strings"
 )
 
 // A survey loads all that a pattern matches, programs and libraries alike, for `chanwatch check`. Of the standard
 // library it reads only the packages that call back into their user or hold its channels. The rest is declarations.
-type survey struct {
-	digest  string          // Of every source file, so that chanwatch can tell whether anything has changed.
-	trimmed map[string]bool // Package paths and their directories.
-	tests   []testFile      // None is loaded.
-	old     oldBehaviour
-}
-
 var surveyedStandard = []string{"container/list", "io", "maps", "slices", "sort", "sync", "sync/atomic"}
 
-func planSurvey(b *build, data bool) (*survey, error) {
-	roots, err := packages.Load(b.config(packages.NeedName|packages.NeedFiles|packages.NeedImports|
-		packages.NeedDeps|packages.NeedModule), append([]string{b.pattern}, b.others...)...)
-	if err != nil {
-		return nil, loadFailure(b, err)
-	}
-	planned := &survey{trimmed: map[string]bool{}}
-	if planned.old, err = oldBehaviourOf(b, roots, b.pattern); err != nil {
-		return nil, err
-	}
-	hash := sha256.New()
-	fmt.Fprintln(hash, b.goVersion, planned.old)
-	packages.Visit(roots, nil, func(p *packages.Package) {
-		root := slices.Contains(roots, p)
-		fmt.Fprintln(hash, p.ID, root, p.Errors, p.GoFiles)
-		if p.Module == nil && !root && p.Dir != "" {
-			if !slices.Contains(surveyedStandard, p.PkgPath) && !(data && slices.Contains(dataStandard, p.PkgPath)) {
-				planned.trimmed[p.PkgPath], planned.trimmed[p.Dir] = true, true
+// readTests gives what the syntax of a package's tests shows of their concurrency. A survey loads none of them.
+func (loaded *program) readTests(u *unit) (tests []testFile) {
+	listed, _ := os.ReadDir(u.Dir)
+	for _, item := range listed {
+		if !strings.HasSuffix(item.Name(), "_test.go") || u.PkgPath == filesPackage {
+			continue
+		}
+		test := testFile{pkg: slices.Index(loaded.units, u), path: filepath.Join(u.Dir, item.Name())}
+		file, err := parser.ParseFile(token.NewFileSet(), test.path, nil, parser.SkipObjectResolution)
+		if test.concurrent = err != nil; err == nil {
+			names := map[string]bool{}
+			for node := range ast.Preorder(file) {
+				test.concurrent = test.concurrent || isConcurrentSyntax(node)
+				if name, ok := node.(*ast.Ident); ok && name != file.Name {
+					names[name.Name] = true
+				}
 			}
-			return
+			test.names = slices.Sorted(maps.Keys(names))
 		}
-		if p.Module != nil {
-			fmt.Fprintln(hash, p.Module.GoVersion, p.Module.Main)
-		}
-		for _, name := range p.GoFiles {
-			text, err := os.ReadFile(name)
-			fmt.Fprintln(hash, len(text), err)
-			hash.Write(text)
-		}
-	})
-	for _, p := range roots {
-		if p.Dir != "" && p.PkgPath != filesPackage {
-			planned.tests = append(planned.tests, readTests(p)...)
-		}
+		tests = append(tests, test)
 	}
-	fmt.Fprintln(hash, planned.tests)
-	planned.digest = hex.EncodeToString(hash.Sum(nil))
-	return planned, nil
+	return tests
 }
 
-func (s *survey) parse(fset *token.FileSet, name string, text []byte) (*ast.File, error) {
-	if !s.trimmed[filepath.Dir(name)] {
-		return parser.ParseFile(fset, name, text, parser.AllErrors|parser.ParseComments|parser.SkipObjectResolution)
+func isConcurrentSyntax(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.ChanType, *ast.GoStmt, *ast.SelectStmt, *ast.SendStmt:
+		return true
+	case *ast.UnaryExpr:
+		return node.Op == token.ARROW
+	case *ast.ImportSpec:
+		return node.Path.Value == `"sync"`
+	case *ast.SelectorExpr:
+		return slices.Contains([]string{"Lock", "Unlock", "RLock", "RUnlock", "Wait", "Pipe"}, node.Sel.Name)
+	case *ast.Ident:
+		return node.Name == "close"
 	}
-	file, err := parser.ParseFile(fset, name, text, parser.SkipObjectResolution)
-	if err == nil {
-		for _, declaration := range file.Decls {
-			if function, ok := declaration.(*ast.FuncDecl); ok {
-				function.Body = nil
-			}
-		}
-	}
-	return file, err
+	return false
 }

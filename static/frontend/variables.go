@@ -11,7 +11,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 )
 
-// What a request for data adds to the stream. The SSA is then in naive form, in which each variable is an Alloc.
+// What a request for data adds to an entry. The SSA is then in naive form, in which each variable is an Alloc.
 
 // The number of an Alloc. static/ltl/program/variables.hpp holds the other copy.
 const (
@@ -65,7 +65,7 @@ func declarationsIn(function *ssa.Function, all bool) map[token.Pos]declaration 
 }
 
 func (f *functionExporter) declarationOf(alloc *ssa.Alloc) int {
-	if declared, known := f.declarations[alloc.Pos()]; known && declared.name == alloc.Comment {
+	if declared, known := f.variables[alloc.Pos()]; known && declared.name == alloc.Comment {
 		return declared.number
 	}
 	return temporary
@@ -73,7 +73,7 @@ func (f *functionExporter) declarationOf(alloc *ssa.Alloc) int {
 
 // constantText gives a string as hexadecimal if its bytes matter.
 func (e *exporter) constantText(value constant.Value) string {
-	if e.data && value.Kind() == constant.String {
+	if e.loaded.data && value.Kind() == constant.String {
 		return hex.EncodeToString([]byte(constant.StringVal(value)))
 	}
 	return value.ExactString()
@@ -86,7 +86,7 @@ func (f *functionExporter) declareMembers(p *ssa.Package) {
 		case *ssa.Global:
 			f.operand(member)
 		case *ssa.NamedConst:
-			f.values = append(f.values, value{op: "Const", typ: f.types.id(member.Type()),
+			f.values = append(f.values, value{op: f.op("Const"), typ: f.typeID(member.Type()), file: none,
 				texts: []string{f.constantText(member.Value.Value), name}})
 		}
 	}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,23 +11,10 @@ namespace chanwatch {
 
 using Progress = std::function<void(const std::string& stage)>;
 
-// Assembles a program from the front end's records.
-class IrReader {
- public:
-  explicit IrReader(Progress progress) : progress_(std::move(progress)) {}
+// Maps the entries that the front end's manifest names, and links them. Gives nothing if one has left the cache.
+// `records`, if set, gets the program as text that needs no cache.
+std::optional<ir::Program> read_manifest(std::string_view manifest, std::string* records = nullptr);
 
-  // Throws the Error that a record holds.
-  void read_record(std::string_view line);
-
-  bool complete() const { return complete_; }
-  const std::string& digest() const { return digest_; }  // Of a survey's source files, once that is known.
-  ir::Program take() { return std::move(program_); }
-
- private:
-  Progress progress_;
-  ir::Program program_;
-  std::string digest_;
-  bool complete_ = false;
-};
+ir::Program read_records(std::string_view records);
 
 }  // namespace chanwatch

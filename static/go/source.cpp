@@ -7,14 +7,18 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <ext/stdio_filebuf.h>
 #include <istream>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 
 namespace chanwatch {
 namespace {
+
+constexpr int stream_version = 2;  // static/frontend/main.go holds the other copy.
 
 // The running front end. It never reads standard input, which belongs to the program under `run`.
 class Frontend {
@@ -62,6 +66,16 @@ class Frontend {
 
 }  // namespace
 
+std::filesystem::path cache_directory() {
+  for (const auto& [variable, below] :
+       {std::pair{"CHANWATCH_CACHE", ""}, {"XDG_CACHE_HOME", "chanwatch"}, {"HOME", ".cache/chanwatch"}}) {
+    if (const char* value = std::getenv(variable); value != nullptr && *value != 0) {
+      return std::filesystem::path(value) / below;
+    }
+  }
+  return {};
+}
+
 ir::Program load_source(const std::filesystem::path& frontend, const SourceRequest& request, const Progress& progress) {
   const nlohmann::json encoded{{"pattern", request.pattern},
                                {"others", request.others},
@@ -71,18 +85,36 @@ ir::Program load_source(const std::filesystem::path& frontend, const SourceReque
                                {"tests", request.tests},
                                {"reference", request.reference.string()},
                                {"survey", request.survey != nullptr},
-                               {"data", request.data}};
+                               {"data", request.data},
+                               {"cache", request.cache.string()},
+                               {"cacheLimit", request.cache_limit}};
   Frontend running(frontend, encoded.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
-  IrReader reader(progress);
   std::istream records(running.output());
+  std::optional<ir::Program> program;
   for (std::string line; std::getline(records, line) && !records.eof();) {
-    const bool had_digest = !reader.digest().empty();
-    reader.read_record(line);
-    if (request.records != nullptr) {
-      request.records->append(line).push_back('\n');
-    }
-    if (!had_digest && !reader.digest().empty() && !request.survey(reader.digest())) {
-      return {};
+    const auto record = nlohmann::json::parse(line, nullptr, false);
+    if (record.contains("progress")) {
+      progress(record["progress"]);
+    } else if (record.contains("digest")) {
+      if (!request.survey(record["digest"])) {
+        return {};
+      }
+    } else if (record.contains("manifest")) {
+      std::string manifest(record["manifest"].get<std::size_t>(), 0);
+      if (records.read(manifest.data(), std::ssize(manifest))) {
+        program = read_manifest(manifest, request.records);
+      }
+      if (records && !program) {  // The cache may be trimmed or deleted at any time.
+        records.ignore(std::numeric_limits<std::streamsize>::max());  // Until its build has ended.
+        SourceRequest uncached = request;
+        uncached.cache.clear();
+        return load_source(frontend, uncached, progress);
+      }
+    } else if (record.contains("error")) {
+      throw Error(record["error"].at("cause").get<std::string>(), record["error"].at("remedy").get<std::string>());
+    } else if (!record.contains("version") || record["version"] != stream_version) {
+      throw Error("chanwatch-frontend belongs to another release of chanwatch",
+                  "install chanwatch and chanwatch-frontend from the same build");
     }
   }
   const int status = running.wait();
@@ -90,10 +122,10 @@ ir::Program load_source(const std::filesystem::path& frontend, const SourceReque
     throw Error("the Go front end was killed by signal " + std::to_string(WTERMSIG(status)),
                 "it may have run out of memory; run `chanwatch infer` on a larger machine and pass --model");
   }
-  if (status != 0 || !reader.complete()) {
+  if (status != 0 || !program) {
     throw Error("the Go front end failed on " + request.pattern, "this is a bug in chanwatch; please report it");
   }
-  return reader.take();
+  return std::move(*program);
 }
 
 }  // namespace chanwatch

@@ -8,6 +8,9 @@
 
 namespace chanwatch {
 
+// Where all commands keep what they can use again. Empty if the environment names no place.
+std::filesystem::path cache_directory();
+
 struct SourceRequest {
   std::string pattern;              // A directory or a Go package pattern.
   std::vector<std::string> others;  // More patterns, for a survey.
@@ -23,7 +26,9 @@ struct SourceRequest {
   // For a model with data: each variable is an Alloc whose number says how it is declared, and strings are hexadecimal.
   // An initializer also lists its package's variables and named constants, and its last numbers are files.
   bool data = false;
-  std::string* records = nullptr;  // If set, it gets all that the front end wrote.
+  std::string* records = nullptr;                    // If set, it gets the program, for read_records.
+  std::filesystem::path cache = cache_directory();   // Empty to use none.
+  std::int64_t cache_limit = std::int64_t{1} << 30;  // In bytes. The entries of this program stay even beyond it.
 };
 
 // Runs the Go front end, which is the program `frontend`. Throws Error if the source does not load or compile.

@@ -32,20 +32,11 @@ PinsModel appended_model() {
   return read_pins_appendix(content.str());
 }
 
-ir::Program program_in(const std::string& records) {
-  IrReader reader([](const std::string&) {});
-  std::istringstream lines(records);
-  for (std::string line; std::getline(lines, line);) {
-    reader.read_record(line);
-  }
-  return reader.take();
-}
-
 // A vector has a slot for each number that the atoms name, or two if it has 64 bits. The last slot numbers the rest of
 // the state, and is zero in a state that comes before several initial ones, and looks like them.
 class Exported {
  public:
-  Exported() : source_(appended_model()), program_(program_in(source_.records)), model_(program_, source_.options) {
+  Exported() : source_(appended_model()), program_(read_records(source_.records)), model_(program_, source_.options) {
     Stepper& stepper = own_stepper();
     starts_ = stepper.initial_states([] { return false; });
     refuse_loss(stepper.loss);
