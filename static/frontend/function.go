@@ -45,7 +45,7 @@ func (e *exporter) describeBody(function *ssa.Function, record *functionRecord) 
 		record.blocks = append(record.blocks, exported)
 		for _, instruction := range block.Instrs {
 			result, _ := instruction.(ssa.Value)
-			f.declare(result, reflect.TypeOf(instruction).Elem().Name(), value{})
+			f.declare(result, opOf(instruction), value{})
 		}
 	}
 	for b, block := range function.Blocks {
@@ -74,6 +74,13 @@ func (f *functionExporter) declareParameters(function *ssa.Function) {
 			f.values = append(f.values, value{op: f.op("Param"), typ: f.typeID(parameter.Type()), file: none})
 		}
 	}
+}
+
+func opOf(instruction ssa.Instruction) string {
+	if _, isCall := instruction.(ssa.CallInstruction); isCall {
+		return "Call"
+	}
+	return reflect.TypeOf(instruction).Elem().Name()
 }
 
 func (e *exporter) op(name string) int { return number(e.opIDs, &e.ops, name) }
@@ -185,8 +192,9 @@ func (f *functionExporter) instruction(v value, instruction ssa.Instruction, res
 
 func (f *functionExporter) call(call ssa.CallInstruction, v value) value {
 	common := call.Common()
-	mode := slices.Index([]string{"Call", "Go", "Defer"}, f.ops[v.op])
-	v.op, v.numbers, v.texts = f.op("Call"), []int{mode}, f.subject(common.Pos())
+	_, spawns := call.(*ssa.Go)
+	_, defers := call.(*ssa.Defer)
+	v.numbers, v.texts = []int{flag(spawns) + 2*flag(defers)}, f.subject(common.Pos()) // An ir::CallMode.
 	if builtin, ok := common.Value.(*ssa.Builtin); ok {
 		v.op, v.operands, v.texts = f.op("Builtin"), []int{none}, append([]string{builtin.Name()}, v.texts...)
 	} else {

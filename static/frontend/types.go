@@ -101,6 +101,9 @@ func (e *exporter) describe(record *typeRecord, t types.Type) string {
 		if record.kind, record.name = basicKind, t.Name(); t.Kind() == types.UnsafePointer {
 			record.kind = unsafeKind
 		}
+		if t.Kind() == types.Byte {
+			return "byte"
+		}
 		return types.Typ[t.Kind()].String()
 	case *types.Pointer:
 		return holding(pointerKind, "*", t.Elem())
