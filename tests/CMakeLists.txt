@@ -24,6 +24,7 @@ endfunction()
 foreach(folder report collector static projection monitor)
   chanwatch_tests(${folder} chanwatch_${folder} ${folder}/*.cpp)
 endforeach()
+chanwatch_tests(go chanwatch_static static/go/*.cpp)
 chanwatch_tests(checker chanwatch_static static/checker/*.cpp)
 chanwatch_tests(ltl_program chanwatch_static static/ltl/program/*.cpp)
 

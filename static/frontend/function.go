@@ -55,6 +55,10 @@ func (e *exporter) describeBody(function *ssa.Function, record *functionRecord) 
 			f.values[id] = described
 		}
 	}
+	// Export data does not say where the receiver of an interface's method is.
+	if record.kind == wrapper && record.captures == 0 && f.values[record.params].line == 0 {
+		f.values[record.params].file, f.values[record.params].line = record.file, record.line
+	}
 	if e.loaded.data && record.kind == initializer {
 		f.declareMembers(function.Pkg)
 	}

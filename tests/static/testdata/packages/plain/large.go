@@ -1,0 +1,5 @@
+//go:build large
+
+package plain
+
+func init() { println("large") }

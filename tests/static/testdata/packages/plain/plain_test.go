@@ -1,0 +1,9 @@
+package plain
+
+import "testing"
+
+func TestDrain(t *testing.T) {
+	if Size() == 0 {
+		drain(nil)
+	}
+}
