@@ -29,6 +29,7 @@ const (
 type unit struct {
 	*packages.Package
 	imports      map[string]*unit
+	importer     *unit // Any one.
 	origin       int
 	language     string // Its version of Go.
 	opaque       bool   // It is exported with no bodies.
@@ -152,7 +153,7 @@ func list(b *build, survey, data bool) (loaded *program, err error) {
 		root := slices.Index(roots, p)
 		u := loaded.newUnit(p, root >= 0)
 		for path, imported := range p.Imports {
-			u.imports[path] = units[imported]
+			u.imports[path], units[imported].importer = units[imported], u
 		}
 		if root >= 0 {
 			loaded.roots[root] = u

@@ -194,10 +194,17 @@ func (u *unit) Import(path string) (*types.Package, error) {
 	if path == "unsafe" {
 		return types.Unsafe, nil
 	}
-	if u.imports[path] == nil {
-		return nil, fmt.Errorf("no metadata for %s", path)
+	if u.imports[path] != nil {
+		return u.imports[path].Types, nil
 	}
-	return u.imports[path].Types, nil
+	var stack []string
+	for above := u; above != nil; above = above.importer {
+		stack = slices.Insert(stack, 0, above.ID)
+	}
+	if slices.Contains(stack, path) { // The listing leaves out the import that closes a cycle.
+		return nil, fmt.Errorf("import cycle: %s", stack)
+	}
+	return nil, fmt.Errorf("no metadata for %s", path)
 }
 
 func (u *unit) check() {
