@@ -38,21 +38,22 @@ Operator mirrored(Operator comparison);  // `x < y` is `y > x`.
 // The encoding of a value, which only the views know.
 class Encoded {
  public:
-  explicit Encoded(const Value& value) : value_(value) {}
+  explicit Encoded(const Value& value) : op_(value.op), raw_(value.encoding_) {}
 
-  ValueId operand(std::size_t index) const { return value_.operands[index]; }
-  std::span<const ValueId> operands(std::size_t from = 0) const { return std::span(value_.operands).subspan(from); }
-  std::span<const std::int32_t> numbers() const { return value_.numbers; }
-  std::int32_t number(std::size_t index) const { return index < value_.numbers.size() ? value_.numbers[index] : 0; }
-  std::size_t text_count() const { return value_.texts.size(); }
+  ValueId operand(std::size_t index) const { return raw_.operands[index]; }
+  std::span<const ValueId> operands(std::size_t from = 0) const { return std::span(raw_.operands).subspan(from); }
+  std::span<const std::int32_t> numbers() const { return raw_.numbers; }
+  std::int32_t number(std::size_t index) const { return index < raw_.numbers.size() ? raw_.numbers[index] : 0; }
+  std::size_t text_count() const { return raw_.texts.size(); }
   std::string_view text(std::size_t index) const {
-    return index < value_.texts.size() ? std::string_view(value_.texts[index]) : std::string_view();
+    return index < raw_.texts.size() ? std::string_view(raw_.texts[index]) : std::string_view();
   }
-  std::uint8_t code() const { return value_.code; }
-  Op op() const { return value_.op; }
+  std::uint8_t code() const { return raw_.code; }
+  Op op() const { return op_; }
 
  private:
-  const Value& value_;
+  Op op_;
+  const Encoding& raw_;
 };
 
 template <Op... Ops>

@@ -77,23 +77,29 @@ class Operands {
   std::span<const ValueId> ids_;
 };
 
+// What an op carries, as static/frontend/function.go lays it out.
+struct Encoding {
+  absl::InlinedVector<ValueId, 4> operands;
+  absl::InlinedVector<std::int32_t, 4> numbers;
+  std::vector<std::string> texts;
+  std::uint8_t code = 0;  // An Operator or a BuiltinName.
+};
+
 // Read it with as<View>() of static/go/instructions.hpp.
-struct Value {
+class Value {
+ public:
   Op op = Op::Const;
-  std::uint8_t code = 0;  // RAW
   TypeId type = none;
   std::int32_t file = none;  // Only in an initializer does it differ from the function's.
   std::uint32_t line = 0;
-  absl::InlinedVector<ValueId, 4> operands;      // RAW
-  absl::InlinedVector<std::int32_t, 4> numbers;  // RAW
-  std::vector<std::string> texts;                // RAW
 
-  Operands uses() const { return Operands(operands); }
+  Operands uses() const { return Operands(encoding_.operands); }
   bool is_call() const { return op == Op::Call || op == Op::Invoke || op == Op::Builtin; }
-  CallMode mode() const { return static_cast<CallMode>(numbers[0]); }                  // RAW
-  std::size_t case_count() const { return operands.size() / 2; }                       // RAW
-  bool case_sends(std::size_t index) const { return numbers[1 + 2 * index] != 0; }     // RAW
-  std::uint32_t case_line(std::size_t index) const { return numbers[2 + 2 * index]; }  // RAW
+  void encode(Encoding encoding) { encoding_ = std::move(encoding); }
+
+ private:
+  friend class Encoded;
+  Encoding encoding_;
 };
 
 struct Block {

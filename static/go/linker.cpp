@@ -88,7 +88,7 @@ class Reach {
 // Copies rows into the program, each when it is first used. The functions already have their ids.
 class Copier {
  public:
-  Copier(Program& program, bool data) : program_(program), data_(data) {}
+  explicit Copier(Program& program) : program_(program) {}
 
   void add_function(const FunctionSymbol& symbol) {
     const auto row = function_row(symbol);
@@ -121,13 +121,10 @@ class Copier {
     for (ValueId id = 0; id < code_end; ++id) {
       Value& value = function.values[id];
       copy_value(unit, values[id], function, value);
-      for (const ValueId operand : value.operands) {
+      for (const ValueId operand : value.uses()) {
         for (; named <= operand; ++named) {
           copy_value(unit, values[named], function, function.values.at(named));
         }
-      }
-      if (function.kind == FunctionKind::Initializer && (data_ || (value.op == Op::MakeChan && value.file != none))) {
-        value.numbers.push_back(value.file);
       }
     }
     for (; named < std::ssize(function.values); ++named) {
@@ -164,27 +161,29 @@ class Copier {
     value.file = file(unit, row.getFile());
     value.file = function.kind == FunctionKind::Initializer ? value.file : function.file;
     value.line = row.getLine();
+    Encoding raw;
     for (const ValueId operand : row.getOperands()) {
-      value.operands.push_back(operand);
+      raw.operands.push_back(operand);
     }
     for (const std::int32_t number : row.getNumbers()) {
-      value.numbers.push_back(number);
+      raw.numbers.push_back(number);
     }
-    value.texts = read_each(row.getTexts(), read_text);
+    raw.texts = read_each(row.getTexts(), read_text);
     if (value.op == Op::BinOp || value.op == Op::UnOp) {
-      value.code = static_cast<std::uint8_t>(operator_spelled(value.texts.at(0), value.op == Op::UnOp));
+      raw.code = static_cast<std::uint8_t>(operator_spelled(raw.texts.at(0), value.op == Op::UnOp));
     } else if (value.op == Op::Builtin) {
-      value.code = static_cast<std::uint8_t>(builtin_named(value.texts.at(0)));
+      raw.code = static_cast<std::uint8_t>(builtin_named(raw.texts.at(0)));
     } else if (value.op == Op::Global) {
-      value.numbers[0] = global(*unit.globals.at(value.numbers.at(0)));
+      raw.numbers[0] = global(*unit.globals.at(raw.numbers.at(0)));
     } else if (value.op == Op::Function) {
-      value.numbers[0] = unit.functions.at(value.numbers.at(0))->id;
+      raw.numbers[0] = unit.functions.at(raw.numbers.at(0))->id;
     } else if (value.op == Op::TypeAssert) {
-      value.numbers[0] = type(unit, value.numbers.at(0));
+      raw.numbers[0] = type(unit, raw.numbers.at(0));
     } else if (value.op == Op::Invoke) {
-      value.numbers[1] = selector(unit, value.numbers.at(1));
+      raw.numbers[1] = selector(unit, raw.numbers.at(1));
     }
     value.type = type(unit, row.getType());
+    value.encode(std::move(raw));
   }
 
   std::int32_t file(const Unit& unit, std::int32_t index) {
@@ -258,7 +257,6 @@ class Copier {
   }
 
   Program& program_;
-  bool data_;
   absl::flat_hash_map<std::string_view, std::int32_t> files_;
   absl::flat_hash_map<std::pair<std::string_view, TypeId>, SelectorId> selectors_;
 };
@@ -349,7 +347,7 @@ Program link(exported::Manifest::Reader manifest, std::span<const exported::Entr
     }
   }
 
-  Copier copier(program, manifest.getData());
+  Copier copier(program);
   program.functions.reserve(reach.functions.size());
   std::ranges::for_each(reach.functions, [&](const FunctionSymbol* function) { copier.add_function(*function); });
   std::ranges::for_each(reach.dynamic_types, [&](Row type) { copier.add_methods(type); });
