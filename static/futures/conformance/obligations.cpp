@@ -160,9 +160,9 @@ void Obligations::depart(const Mismatch& mismatch, const CodeAction& action) {
   }
   departure.assuming = fmt::format("{}", fmt::join(values, ", "));
   for (const Path::Step& step : path.steps) {
-    departure.trace.push_back({1, step.position, spell(step.action, &*model), step.operation});
+    departure.trace.push_back({main_goroutine, step.position, spell(step.action, &*model), step.operation});
   }
-  departure.trace.push_back({1, departure.stack[0], spell(mismatch.did, &*model), "fault"});
+  departure.trace.push_back({main_goroutine, departure.stack[0], spell(mismatch.did, &*model), "fault"});
   context_.result.verdict = checker::Verdict::Fails;
   context_.result.departure = std::move(departure);
   throw Concluded{};
