@@ -6,6 +6,7 @@
 #include "base/components.hpp"
 #include "static/go/control_flow.hpp"
 #include "static/go/library.hpp"
+#include "static/go/types.hpp"
 #include "static/termination/termination.hpp"
 
 namespace chanwatch::effects {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "static/go/instructions.hpp"
 #include "static/go/library.hpp"
 #include "static/ltl/program/atom_tokens.hpp"
 #include "static/ltl/program/atoms.hpp"
