@@ -56,8 +56,10 @@ func (e *exporter) describeBody(function *ssa.Function, record *functionRecord) 
 		}
 	}
 	// Export data does not say where the receiver of an interface's method is.
-	if record.kind == wrapper && record.captures == 0 && f.values[record.params].line == 0 {
-		f.values[record.params].file, f.values[record.params].line = record.file, record.line
+	if record.kind == wrapper {
+		if spill := &f.values[record.blocks[0].first]; f.ops[spill.op] == "Alloc" && spill.line == 0 {
+			spill.file, spill.line = record.file, record.line
+		}
 	}
 	if e.loaded.data && record.kind == initializer {
 		f.declareMembers(function.Pkg)
