@@ -4,6 +4,8 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "static/go/instructions.hpp"
 

@@ -3,7 +3,10 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
+#include <tuple>
+#include <utility>
 
 #include "static/go/instructions.hpp"
 
