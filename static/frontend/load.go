@@ -216,7 +216,7 @@ func (loaded *program) isOpaque(path string) bool {
 
 func (loaded *program) manifest() *manifest {
 	m := &manifest{staleTicks: loaded.old.staleTicks, nilPanics: loaded.old.nilPanics, survey: loaded.survey,
-		data: loaded.data, goVersion: loaded.goVersion}
+		goVersion: loaded.goVersion}
 	for _, u := range loaded.units {
 		m.packages = append(m.packages,
 			packageRecord{u.origin, u.opaque, u.imports["unsafe"] != nil, u.Name == "main", u.PkgPath, u.file, u.entry})

@@ -5,11 +5,11 @@ package main
 const none = -1
 
 type manifest struct {
-	staleTicks, nilPanics, survey, data bool
-	goVersion                           string
-	packages                            []packageRecord
-	roots                               []int
-	tests                               []testFile
+	staleTicks, nilPanics, survey bool
+	goVersion                     string
+	packages                      []packageRecord
+	roots                         []int
+	tests                         []testFile
 }
 
 type packageRecord struct {

@@ -13,11 +13,10 @@ struct Manifest {
   staleTicks @0 :Bool;
   nilPanics @1 :Bool;
   survey @2 :Bool;
-  data @3 :Bool;
-  goVersion @4 :Text;
-  packages @5 :List(Package);  # Each after its imports.
-  roots @6 :List(Int32);
-  tests @7 :List(TestFile);
+  goVersion @3 :Text;
+  packages @4 :List(Package);  # Each after its imports.
+  roots @5 :List(Int32);
+  tests @6 :List(TestFile);
 }
 
 struct Package {

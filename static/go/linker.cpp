@@ -90,7 +90,7 @@ class Reach {
 // Copies rows into the program, each when it is first used. The functions already have their ids.
 class Copier {
  public:
-  Copier(Program& program, bool data) : program_(program), data_(data) {}
+  explicit Copier(Program& program) : program_(program) {}
 
   void add_function(const FunctionSymbol& symbol) {
     const auto row = function_row(symbol);
@@ -127,9 +127,6 @@ class Copier {
         for (; named <= operand; ++named) {
           copy_value(unit, values[named], function, function.values.at(named));
         }
-      }
-      if (function.kind == FunctionKind::Initializer && (data_ || (value.op == Op::MakeChan && value.file != none))) {
-        value.numbers.push_back(value.file);
       }
     }
     for (; named < std::ssize(function.values); ++named) {
@@ -260,7 +257,6 @@ class Copier {
   }
 
   Program& program_;
-  bool data_;
   absl::flat_hash_map<std::string_view, std::int32_t> files_;
   absl::flat_hash_map<std::pair<std::string_view, TypeId>, SelectorId> selectors_;
 };
@@ -351,7 +347,7 @@ Program link(exported::Manifest::Reader manifest, std::span<const exported::Entr
     }
   }
 
-  Copier copier(program, manifest.getData());
+  Copier copier(program);
   program.functions.reserve(reach.functions.size());
   std::ranges::for_each(reach.functions, [&](const FunctionSymbol* function) { copier.add_function(*function); });
   std::ranges::for_each(reach.dynamic_types, [&](Row type) { copier.add_methods(type); });

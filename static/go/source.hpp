@@ -24,7 +24,7 @@ struct SourceRequest {
   // digest of the source files. If it returns false then nothing more is read, and the program is empty.
   std::function<bool(const std::string& digest)> survey;
   // For a model with data: each variable is an Alloc whose number says how it is declared, and strings are hexadecimal.
-  // An initializer also lists its package's variables and named constants, and its last numbers are files.
+  // An initializer also lists its package's variables and named constants.
   bool data = false;
   std::string* records = nullptr;                    // If set, it gets the program, for read_records.
   std::filesystem::path cache = cache_directory();   // Empty to use none.
