@@ -19,7 +19,6 @@ func gcore(t *testing.T, target *process) string {
 }
 
 // kernelCore crashes a build of backlog, whose core may take up as many blocks as the limit says.
-// Where cores go is the host's choice, so even CI may skip.
 func kernelCore(t *testing.T, binary, limit string) string {
 	t.Helper()
 	if pattern := strings.TrimSpace(readFile(t, "/proc/sys/kernel/core_pattern")); pattern == "" || strings.ContainsAny(pattern, "|@/") {

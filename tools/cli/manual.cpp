@@ -102,7 +102,7 @@ With their source, or a model of it, it proves more.
 .SH ENVIRONMENT
 .TP
 .B CHANWATCH_CACHE
-Where \fBcheck\fR keeps its results, in place of \fI~/.cache/chanwatch\fR.
+Where the analysed packages and the results of \fBcheck\fR are kept, in place of \fI~/.cache/chanwatch\fR.
 .TP
 .B NO_COLOR
 Turns colour off.

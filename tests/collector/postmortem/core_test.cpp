@@ -82,12 +82,14 @@ class KernelCore : public testing::Test {
  protected:
   void SetUp() override {
     const std::string pattern = read_file("/proc/sys/kernel/core_pattern");
-    if (pattern.size() < 2 || pattern.find_first_of("|@/") != std::string::npos) {
-      GTEST_SKIP() << "kernel.core_pattern does not name a file in the working directory: " << pattern;
-    }
-    if (rlimit limit{}; ::getrlimit(RLIMIT_CORE, &limit) != 0 || limit.rlim_max != RLIM_INFINITY) {
-      GTEST_SKIP() << "the hard limit on the size of a core is not unlimited";
-    }
+    // A runner may have lowered the hard limit, which root can raise again.
+    const rlimit unlimited{0, RLIM_INFINITY};
+    require({{.ok = pattern.size() > 1 && pattern.find_first_of("|@/") == std::string::npos,
+              .detail = "kernel.core_pattern is " + pattern,
+              .remedy = "make it name a file in the working directory"},
+             {.ok = ::setrlimit(RLIMIT_CORE, &unlimited) == 0,
+              .detail = "the hard limit on the size of a core cannot be lifted",
+              .remedy = "run the tests as root"}});
   }
 };
 
