@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -54,6 +55,41 @@ void for_each_component(std::size_t count, Successors successors_of, Visit visit
       path.pop_back();
     }
   }
+}
+
+// Numbers the strongly connected components from one, given each node's successors. A node on no cycle gets zero.
+template <typename Successors>
+std::vector<std::uint32_t> number_cycles(const std::vector<Successors>& successors) {
+  std::vector<std::uint32_t> cycle(successors.size());
+  std::uint32_t count = 0;
+  for_each_component(
+      successors.size(), [&](std::uint32_t node) -> const auto& { return successors[node]; },
+      [&](std::span<const std::uint32_t> members) {
+        const auto is_first = [&](std::uint32_t node) { return node == members[0]; };
+        if (members.size() > 1 || std::ranges::any_of(successors[members[0]], is_first)) {
+          ++count;
+          for (const std::uint32_t member : members) {
+            cycle[member] = count;
+          }
+        }
+      });
+  return cycle;
+}
+
+// Marks the nodes in `open`, and all that they lead to.
+template <typename Node, typename Id, typename SuccessorsOf = std::identity>
+std::vector<bool> reached_from(const std::vector<Node>& nodes, std::vector<Id> open, SuccessorsOf successors_of = {}) {
+  std::vector<bool> reached(nodes.size());
+  while (!open.empty()) {
+    const Id id = open.back();
+    open.pop_back();
+    if (!reached[id]) {
+      reached[id] = true;
+      const auto& successors = std::invoke(successors_of, nodes[id]);
+      open.insert(open.end(), successors.begin(), successors.end());
+    }
+  }
+  return reached;
 }
 
 }  // namespace chanwatch

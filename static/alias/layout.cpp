@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/components.hpp"
+
 namespace chanwatch::alias {
 
 using ir::TypeId;
@@ -82,16 +84,7 @@ std::vector<bool> Layout::find_tracked(bool with_unsafe) const {
       containers[underlying(field.type)].push_back(id);
     }
   }
-  std::vector<bool> tracked(program_.types.size());
-  while (!found.empty()) {
-    const TypeId type = found.back();
-    found.pop_back();
-    if (!tracked[type]) {
-      tracked[type] = true;
-      found.insert(found.end(), containers[type].begin(), containers[type].end());
-    }
-  }
-  return tracked;
+  return reached_from(containers, std::move(found));
 }
 
 ir::Layout Layout::lay_out() const {

@@ -8,45 +8,7 @@
 namespace chanwatch::checker {
 namespace {
 
-class Digraph {
- public:
-  explicit Digraph(std::size_t nodes) : successors_(nodes) {}
-
-  void link(std::uint32_t from, std::uint32_t to) { successors_[from].push_back(to); }
-
-  // Numbers the strongly connected components. A node on no cycle gets zero.
-  std::vector<std::uint32_t> cycles() const {
-    std::vector<std::uint32_t> cycle(successors_.size());
-    std::uint32_t count = 0;
-    for_each_component(
-        successors_.size(), [&](std::uint32_t node) -> const auto& { return successors_[node]; },
-        [&](std::span<const std::uint32_t> members) {
-          if (members.size() > 1 || std::ranges::count(successors_[members[0]], members[0]) != 0) {
-            ++count;
-            for (const std::uint32_t member : members) {
-              cycle[member] = count;
-            }
-          }
-        });
-    return cycle;
-  }
-
-  std::vector<bool> reached_from(std::vector<std::uint32_t> work) const {
-    std::vector<bool> reached(successors_.size());
-    while (!work.empty()) {
-      const std::uint32_t node = work.back();
-      work.pop_back();
-      if (!reached[node]) {
-        reached[node] = true;
-        work.insert(work.end(), successors_[node].begin(), successors_[node].end());
-      }
-    }
-    return reached;
-  }
-
- private:
-  std::vector<absl::InlinedVector<std::uint32_t, 2>> successors_;
-};
+using Digraph = std::vector<absl::InlinedVector<std::uint32_t, 2>>;  // Each node's successors.
 
 class Classifier {
  public:
@@ -59,12 +21,12 @@ class Classifier {
     }
     Digraph flow(steps_.size());
     for (std::uint32_t node = 0; node < steps_.size(); ++node) {
-      for_each_successor(node, [&](std::uint32_t next, bool) { flow.link(node, next); });
+      for_each_successor(node, [&](std::uint32_t next, bool) { flow[node].push_back(next); });
     }
-    cycle_ = flow.cycles();
-    runs_ = flow.reached_from(steps_.empty() || system.procedures[system.entry].steps.empty()
-                                  ? std::vector<std::uint32_t>{}
-                                  : std::vector{first_step_[system.entry]});
+    cycle_ = number_cycles(flow);
+    runs_ = reached_from(flow, steps_.empty() || system.procedures[system.entry].steps.empty()
+                                   ? std::vector<std::uint32_t>{}
+                                   : std::vector{first_step_[system.entry]});
     std::vector<std::uint32_t> entered_from_cycles;
     for (std::uint32_t node = 0; node < steps_.size(); ++node) {
       for_each_successor(node, [&](std::uint32_t next, bool is_callee) {
@@ -73,7 +35,7 @@ class Classifier {
         }
       });
     }
-    under_cycle_ = flow.reached_from(std::move(entered_from_cycles));
+    under_cycle_ = reached_from(flow, std::move(entered_from_cycles));
   }
 
   ControlFacts facts() const {
@@ -113,10 +75,10 @@ class Classifier {
     Digraph calls(system_.procedures.size());
     for (std::uint32_t node = 0; node < steps_.size(); ++node) {
       if (runs_[node] && (step(node).op == Op::Call || step(node).op == Op::Defer)) {
-        calls.link(steps_[node].procedure, step(node).callee);
+        calls[steps_[node].procedure].push_back(step(node).callee);
       }
     }
-    const std::vector<std::uint32_t> recursion = calls.cycles();
+    const std::vector<std::uint32_t> recursion = number_cycles(calls);
     for (std::uint32_t node = 0; node < steps_.size(); ++node) {
       const Step& call = step(node);
       const std::uint32_t own = recursion[steps_[node].procedure];
@@ -137,10 +99,10 @@ class Classifier {
       if (step(node).op == Op::Spawn) {
         spawners.push_back(steps_[node].procedure);
       } else if (has_callee(step(node).op)) {
-        callers.link(step(node).callee, steps_[node].procedure);
+        callers[step(node).callee].push_back(steps_[node].procedure);
       }
     }
-    const std::vector<bool> spawns = callers.reached_from(std::move(spawners));
+    const std::vector<bool> spawns = reached_from(callers, std::move(spawners));
     std::vector<bool> spawning(steps_.size());
     for (std::uint32_t node = 0; node < steps_.size(); ++node) {
       spawning[node] = step(node).op == Op::Spawn || (has_callee(step(node).op) && spawns[step(node).callee]);
@@ -200,7 +162,7 @@ class Classifier {
           for (const Local carrier : carriers(step(node), held.local, is_callee)) {
             const auto place = std::ranges::lower_bound(live(next), carrier, {}, &LocalUse::local);
             if (repeats(next) && place != live(next).end() && place->local == carrier) {
-              values.link(value, first_value[next] + (place - live(next).begin()));
+              values[value].push_back(first_value[next] + (place - live(next).begin()));
               if (is_callee && step(node).op == Op::Spawn && is_object(place->use)) {
                 handed_over.push_back(value);
               }
@@ -209,9 +171,9 @@ class Classifier {
         });
       }
     }
-    const std::vector<std::uint32_t> cycle = values.cycles();
+    const std::vector<std::uint32_t> cycle = number_cycles(values);
     std::erase_if(at_spawns, [&](std::uint32_t value) { return cycle[value] == 0; });
-    const std::vector<bool> kept = values.reached_from(std::move(at_spawns));
+    const std::vector<bool> kept = reached_from(values, std::move(at_spawns));
     return std::ranges::any_of(handed_over, [&](std::uint32_t value) { return kept[value]; });
   }
 

@@ -395,20 +395,12 @@ class Lowering {
         }
       }
     }
-    std::vector<std::uint32_t> component(successors.size());
-    for_each_component(
-        successors.size(), [&](std::uint32_t node) -> const auto& { return successors[node]; },
-        [&](std::span<const std::uint32_t> members) {
-          for (const std::uint32_t member : members) {
-            component[member] = members[0];
-          }
-        });
+    const std::vector<std::uint32_t> cycle = number_cycles(successors);
     for (const StepRef at : data_tests_) {
       Step& test = system_.procedures[at.procedure].steps[at.step];
-      const auto leaves = [&](std::size_t way) {
-        return component[first[at.procedure] + test.next[way]] != component[first[at.procedure] + at.step];
-      };
-      if (leaves(0) != leaves(1)) {
+      const std::uint32_t own = cycle[first[at.procedure] + at.step];
+      const auto leaves = [&](std::size_t way) { return cycle[first[at.procedure] + test.next[way]] != own; };
+      if (own != 0 && leaves(0) != leaves(1)) {
         test.loop = loops_++;
         test.exits = leaves(0) ? 0b01 : 0b10;
       }

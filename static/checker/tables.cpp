@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/components.hpp"
 #include "static/checker/flow.hpp"
 
 namespace chanwatch::checker {
@@ -29,15 +30,7 @@ class Tables::ChoiceClosure {
   }
 
   std::vector<Edge> edges() {
-    std::vector<bool> leads_out(points_.size());
-    for (std::vector<std::uint32_t> work = ends_; !work.empty();) {
-      const std::uint32_t point = work.back();
-      work.pop_back();
-      if (!leads_out[point]) {
-        leads_out[point] = true;
-        work.insert(work.end(), points_[point].predecessors.begin(), points_[point].predecessors.end());
-      }
-    }
+    const std::vector<bool> leads_out = reached_from(points_, ends_, &Point::predecessors);
     // All ways of spinning for ever look alike from outside, so one stands for them.
     if (const auto spins = std::find(leads_out.begin(), leads_out.end(), false); spins != leads_out.end()) {
       ends_.push_back(spins - leads_out.begin());

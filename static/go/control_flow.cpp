@@ -114,7 +114,7 @@ bool leads_to(const Function& function, ValueId from, ValueId to, ValueId barrie
   return false;
 }
 
-ControlFlow::ControlFlow(Edges next) : next_(std::move(next)), previous_(next_.size()), repeats_(next_.size()) {
+ControlFlow::ControlFlow(Edges next) : next_(std::move(next)), previous_(next_.size()), cycles_(number_cycles(next_)) {
   if (next_.empty()) {
     return;
   }
@@ -130,13 +130,6 @@ ControlFlow::ControlFlow(Edges next) : next_(std::move(next)), previous_(next_.s
       add_loop(block);
     }
   }
-  for_each_component(
-      next_.size(), [&](std::uint32_t block) -> const auto& { return next_[block]; },
-      [&](std::span<const std::uint32_t> component) {
-        for (const std::uint32_t block : component) {
-          repeats_[block] = component.size() > 1 || std::ranges::count(next_[block], static_cast<BlockId>(block)) != 0;
-        }
-      });
 }
 
 // Walks back from the latches to the header. It gets to the function's entry if there is another way in.

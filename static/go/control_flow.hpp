@@ -48,7 +48,7 @@ class ControlFlow {
   const std::vector<Loop>& loops() const { return loops_; }  // Outer ones first.
   const Loop* headed_by(BlockId block) const;
   const Loop* innermost(BlockId block) const;
-  bool repeats(BlockId block) const { return repeats_[block]; }  // It lies on a cycle.
+  bool repeats(BlockId block) const { return cycles_[block] != 0; }  // It lies on a cycle.
 
  private:
   void add_loop(BlockId header);
@@ -58,7 +58,7 @@ class ControlFlow {
   std::vector<BlockId> order_;
   std::vector<std::size_t> ranks_;
   std::vector<Loop> loops_;
-  std::vector<bool> repeats_;
+  std::vector<std::uint32_t> cycles_;
 };
 
 }  // namespace chanwatch::ir

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/components.hpp"
 #include "static/go/control_flow.hpp"
 #include "static/go/instructions.hpp"
 
@@ -43,20 +44,10 @@ void CallGraph::find_what_matters() {
       }
     }
     if (direct) {
-      matters_[id] = true;
       found.push_back(id);
     }
   }
-  while (!found.empty()) {
-    const InstanceId callee = found.back();
-    found.pop_back();
-    for (const InstanceId caller : callers[callee]) {
-      if (!matters_[caller]) {
-        matters_[caller] = true;
-        found.push_back(caller);
-      }
-    }
-  }
+  matters_ = reached_from(callers, std::move(found));
 }
 
 // An instance runs once if one instruction calls it, and that runs once.

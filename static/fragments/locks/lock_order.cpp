@@ -38,20 +38,16 @@ void doubt_cycles(LockTable& table) {
       edges[lock].push_back(next);
     }
   }
-  for_each_component(
-      edges.size(), [&](std::uint32_t lock) -> const auto& { return edges[lock]; },
-      [&](std::span<const std::uint32_t> cycle) {
-        for (const std::uint32_t lock : cycle) {
-          for (const auto& [next, site] : table.taken_under(lock)) {
-            if (next != lock && std::ranges::count(cycle, next) != 0) {
-              table.doubt(
-                  lock,
-                  fmt::format("locks are taken in both orders: {} before {}", table.name_of(lock), table.name_of(next)),
-                  site, " at ");
-            }
-          }
-        }
-      });
+  const std::vector<std::uint32_t> cycle = number_cycles(edges);
+  for (std::size_t lock = 0; lock < table.size(); ++lock) {
+    for (const auto& [next, site] : table.taken_under(lock)) {
+      if (next != lock && cycle[lock] != 0 && cycle[next] == cycle[lock]) {
+        table.doubt(
+            lock, fmt::format("locks are taken in both orders: {} before {}", table.name_of(lock), table.name_of(next)),
+            site, " at ");
+      }
+    }
+  }
 }
 
 // Whoever waits for a doubtful lock may keep the one that it holds.

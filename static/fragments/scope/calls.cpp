@@ -1,5 +1,6 @@
 #include "static/fragments/scope/calls.hpp"
 
+#include "base/components.hpp"
 #include "static/fragments/scope/library_calls.hpp"
 
 namespace chanwatch::fragments {
@@ -110,7 +111,6 @@ void CallResolver::leave_the_rest() {
 }
 
 void CallResolver::find_holders() {
-  holders_.assign(heap_.objects().size(), false);
   std::vector<std::vector<ObjectId>> held_by(heap_.objects().size());
   std::vector<ObjectId> open;
   for (ObjectId id = 0; id < std::ssize(heap_.objects()); ++id) {
@@ -133,14 +133,7 @@ void CallResolver::find_holders() {
       }
     }
   }
-  while (!open.empty()) {
-    const ObjectId id = open.back();
-    open.pop_back();
-    if (!holders_[id]) {
-      holders_[id] = true;
-      open.insert(open.end(), held_by[id].begin(), held_by[id].end());
-    }
-  }
+  holders_ = reached_from(held_by, std::move(open));
 }
 
 bool CallResolver::is_worth_following(Atom atom) const {
