@@ -80,4 +80,36 @@ ValueId range_counter_of(const Function& function, ValueId index) {
   return step && counter && counter->name == "rangeindex" ? step->x : none;
 }
 
+bool only_reads(const Program& program, const Function& function, ValueId user, ValueId address) {
+  const Value& value = function.values[user];
+  if (value.op != Op::MakeClosure) {
+    return value.op == Op::Load;
+  }
+  const Function& closure = program.functions[function_of(function, user)];
+  return !closure.blocks.empty() && std::ranges::all_of(uses_in(value), [&](const Use& use) {
+    const ValueId capture = closure.params + use.position;
+    return use.value != address || std::ranges::all_of(users_of(closure, capture), [&](ValueId inner) {
+             return only_reads(program, closure, inner, capture);
+           });
+  });
+}
+
+bool only_assigns(const Value& user, ValueId address) {
+  return user.op == Op::Store && as<Store>(user).value != address;
+}
+
+ValueId binding_of(const Program& program, FunctionId closure, ValueId capture) {
+  const Function& inner = program.functions[closure];
+  if (inner.parent == none) {
+    return none;
+  }
+  const Function& parent = program.functions[inner.parent];
+  for (const Value& value : parent.values) {
+    if (const auto made = as_if<MakeClosure>(value); made && function_of(parent, made->function) == closure) {
+      return made->bindings[capture - inner.params];
+    }
+  }
+  return none;
+}
+
 }  // namespace chanwatch::ir

@@ -38,4 +38,9 @@ bool has_defers(const Function& function);
 // The counter of the range statement that gives this index, or none.
 ValueId range_counter_of(const Function& function, ValueId index);
 
+// Of an instruction that uses a variable's address. A MakeClosure only reads if its closure does.
+bool only_reads(const Program& program, const Function& function, ValueId user, ValueId address);
+bool only_assigns(const Value& user, ValueId address);
+ValueId binding_of(const Program& program, FunctionId closure, ValueId capture);  // In its parent, or none.
+
 }  // namespace chanwatch::ir

@@ -13,43 +13,23 @@ using ir::as;
 using ir::Op;
 using stdlib::Operation;
 
-// Whether the variable at this address is only read, here and in closures, by all but the instruction `setter`.
-bool is_only_read(const ir::Program& program, const ir::Function& function, ir::ValueId variable, ir::ValueId setter) {
-  for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
-    for (const auto [used, usage, position] : ir::uses_in(function.values[at])) {
-      if (used != variable || usage == ir::Usage::LoadedFrom || (at == setter && usage == ir::Usage::StoredTo)) {
-        continue;
-      }
-      if (usage != ir::Usage::Bound) {
-        return false;
-      }
-      const ir::Function& closure = program.functions[ir::function_of(function, at)];
-      if (closure.blocks.empty() || !is_only_read(program, closure, closure.params + position, ir::none)) {
-        return false;
-      }
-    }
-  }
-  return true;
-}
-
 // SSA keeps a captured variable in memory, even if it is set only where it is declared. Until then it is nil, which
 // cannot be locked.
 bool is_set_once(const ir::Program& program, ir::FunctionId id, ir::ValueId variable) {
   const ir::Function& function = program.functions[id];
-  if (function.values[variable].op == Op::Capture && function.parent != ir::none) {
-    const ir::Function& outer = program.functions[function.parent];
-    const auto maker = std::ranges::find_if(outer.values, [&](const ir::Value& value) {
-      return value.op == Op::MakeClosure && ir::function_of(outer, as<ir::MakeClosure>(value).function) == id;
-    });
-    return maker != outer.values.end() &&
-           is_set_once(program, function.parent, as<ir::MakeClosure>(*maker).bindings[variable - function.params]);
+  if (function.values[variable].op == Op::Capture) {
+    const ir::ValueId binding = ir::binding_of(program, id, variable);
+    return binding != ir::none && is_set_once(program, function.parent, binding);
   }
   if (function.values[variable].op != Op::Alloc) {
     return false;
   }
   for (ir::ValueId at = variable; at < function.blocks[ir::block_of(function, variable)].end; ++at) {
     if (const auto store = ir::as_if<ir::Store>(function.values[at]); store && store->address == variable) {
-      return is_only_read(program, function, variable, at);
+      return std::ranges::all_of(ir::users_of(function, variable), [&](ir::ValueId user) {
+        return user == at ? ir::only_assigns(function.values[at], variable)
+                          : ir::only_reads(program, function, user, variable);
+      });
     }
   }
   return false;

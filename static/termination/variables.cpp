@@ -11,24 +11,6 @@ namespace {
 using ir::Op;
 using ir::ValueId;
 
-bool only_reads(const ir::Program& program, const ir::Function& function, ValueId user, ValueId address) {
-  const ir::Value& value = function.values[user];
-  if (value.op != Op::MakeClosure) {
-    return value.op == Op::Load;
-  }
-  const ir::Function& closure = program.functions[ir::function_of(function, user)];
-  return !closure.blocks.empty() && std::ranges::all_of(ir::uses_in(value), [&](const ir::Use& use) {
-    const ValueId capture = closure.params + use.position;
-    return use.value != address || std::ranges::all_of(ir::users_of(closure, capture), [&](ValueId inner) {
-             return only_reads(program, closure, inner, capture);
-           });
-  });
-}
-
-bool only_assigns(const ir::Value& user, ValueId address) {
-  return user.op == Op::Store && as<ir::Store>(user).value != address;
-}
-
 bool keeps_private(const ir::Program& program, const ir::Function& function, ValueId user, ValueId address) {
   return only_assigns(function.values[user], address) || only_reads(program, function, user, address);
 }
@@ -89,17 +71,8 @@ std::vector<ValueId> find_cells(const ir::Program& program, const ir::Function& 
 }
 
 Captured analyse_capture(const ir::Program& program, ir::FunctionId function, ValueId capture) {
-  const ir::Function& closure = program.functions[function];
-  if (closure.parent == ir::none) {
-    return {};
-  }
-  const ir::Function& parent = program.functions[closure.parent];
-  for (const ir::Value& value : parent.values) {
-    if (const auto made = as_if<ir::MakeClosure>(value); made && ir::function_of(parent, made->function) == function) {
-      return analyse_variable(program, closure.parent, made->bindings[capture - closure.params]);
-    }
-  }
-  return {};
+  const ValueId binding = ir::binding_of(program, function, capture);
+  return binding == ir::none ? Captured{} : analyse_variable(program, program.functions[function].parent, binding);
 }
 
 }  // namespace chanwatch::termination
