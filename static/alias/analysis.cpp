@@ -20,17 +20,7 @@ std::vector<stdlib::Function> look_up_functions(const ir::Program& program) {
 }  // namespace
 
 Analysis::Analysis(const ir::Program& program)
-    : program_(program),
-      library_(look_up_functions(program)),
-      layout_(program),
-      heap_(program, layout_, graph_),
-      escapes_(program, layout_, graph_, heap_),
-      contexts_(program, library_, layout_),
-      globals_(program.globals.size()),
-      panics_(graph_.add_nodes(1)),
-      embedded_boxes_(graph_.add_nodes(1)),
-      retyped_boxes_(graph_.add_nodes(1)),
-      methods_renamed_(graph_.add_nodes(1)) {
+    : program_(program), library_(look_up_functions(program)), globals_(program.globals.size()) {
   for (ir::FunctionId id = 0; id < std::ssize(program.functions); ++id) {
     built_in_.push_back(BuiltIns::replace(program.functions[id], library_[id]));
   }

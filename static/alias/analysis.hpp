@@ -123,11 +123,11 @@ class Analysis {
 
   const ir::Program& program_;
   std::vector<stdlib::Function> library_;  // By function.
-  Layout layout_;
+  Layout layout_{program_};
   ConstraintGraph graph_;
-  Heap heap_;
-  Escapes escapes_;
-  Contexts contexts_;
+  Heap heap_{program_, layout_, graph_};
+  Escapes escapes_{program_, layout_, graph_, heap_};
+  Contexts contexts_{program_, library_, layout_};
   std::deque<Instance> instances_;
   std::deque<Targets> targets_;
   std::deque<Call> calls_;
@@ -142,10 +142,10 @@ class Analysis {
   absl::flat_hash_set<ir::SelectorId> type_methods_;   // Of reflect.Type.
   absl::flat_hash_map<ir::TypeId, NodeId> enclosing_;  // The objects that hand out pointers to plain data of a type.
   absl::flat_hash_set<InstanceId> arming_;             // Those that may start a timer with a callback.
-  NodeId panics_;
-  NodeId embedded_boxes_;   // A value that reflection made may have their methods.
-  NodeId retyped_boxes_;    // Any of their methods may be called through the root Retyped.
-  NodeId methods_renamed_;  // Not empty once a cast has turned one interface into another.
+  NodeId panics_ = graph_.add_nodes(1);
+  NodeId embedded_boxes_ = graph_.add_nodes(1);   // A value that reflection made may have their methods.
+  NodeId retyped_boxes_ = graph_.add_nodes(1);    // Any of their methods may be called through the root Retyped.
+  NodeId methods_renamed_ = graph_.add_nodes(1);  // Not empty once a cast has turned one interface into another.
   bool has_foreign_globals_ = false;
   bool makes_writable_ = false;  // It may change the protection of memory so.
   bool makes_executable_ = false;

@@ -35,15 +35,7 @@ std::optional<Action> action_of(Operation operation) {
 }  // namespace
 
 BuiltIns::BuiltIns(Analysis& analysis, Analysis::Call& call, ir::FunctionId function, std::optional<Operand> receiver)
-    : analysis_(analysis),
-      graph_(analysis.graph_),
-      escapes_(analysis.escapes_),
-      program_(analysis.program_),
-      id_(function),
-      function_(function == ir::none ? nullptr : &program_.functions[function]),
-      targets_(*call.targets),
-      caller_(call.caller),
-      result_(call.result) {
+    : analysis_(analysis), id_(function), targets_(*call.targets), caller_(call.caller), result_(call.result) {
   if (receiver) {
     arguments_.push_back(*receiver);
   }

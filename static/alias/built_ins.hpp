@@ -43,11 +43,11 @@ class BuiltIns {
   stdlib::Function known_caller() const;
 
   Analysis& analysis_;
-  ConstraintGraph& graph_;
-  Escapes& escapes_;
-  const ir::Program& program_;
+  ConstraintGraph& graph_ = analysis_.graph_;
+  Escapes& escapes_ = analysis_.escapes_;
+  const ir::Program& program_ = analysis_.program_;
   ir::FunctionId id_;
-  const ir::Function* function_;
+  const ir::Function* function_ = id_ == ir::none ? nullptr : &program_.functions[id_];
   Targets& targets_;
   InstanceId caller_;
   std::vector<Operand> arguments_;  // The receiver first.

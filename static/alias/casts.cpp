@@ -12,14 +12,6 @@ using ir::as;
 using ir::Op;
 using ir::TypeKind;
 
-Casts::Casts(Analysis& analysis, InstanceId instance)
-    : analysis_(analysis),
-      graph_(analysis.graph_),
-      escapes_(analysis.escapes_),
-      program_(analysis.program_),
-      function_(program_.functions[analysis.instances_[instance].function]),
-      instance_(instance) {}
-
 void Casts::convert(ir::ValueId conversion) {
   // It casts a timer's channel only for the runtime, whose timers are built in.
   if (analysis_.library_[analysis_.instances_[instance_].function].is(stdlib::Operation::PassTimerChannel)) {

@@ -10,7 +10,7 @@ class Casts {
  public:
   using Operand = Analysis::Operand;
 
-  Casts(Analysis& analysis, InstanceId instance);
+  Casts(Analysis& analysis, InstanceId instance) : analysis_(analysis), instance_(instance) {}
 
   void convert(ir::ValueId conversion);
   void span(Operand slice, ir::ValueId call);  // unsafe.Slice
@@ -33,11 +33,11 @@ class Casts {
   static void reinterpret(Analysis& analysis, Location location, ir::TypeId type);
 
   Analysis& analysis_;
-  ConstraintGraph& graph_;
-  Escapes& escapes_;
-  const ir::Program& program_;
-  const ir::Function& function_;
+  ConstraintGraph& graph_ = analysis_.graph_;
+  Escapes& escapes_ = analysis_.escapes_;
+  const ir::Program& program_ = analysis_.program_;
   InstanceId instance_;
+  const ir::Function& function_ = program_.functions[analysis_.instances_[instance_].function];
 };
 
 }  // namespace chanwatch::alias

@@ -83,23 +83,23 @@ class Escapes {
   Layout& layout_;
   ConstraintGraph& graph_;
   Heap& heap_;
-  NodeId channels_;
-  NodeId primitives_;
-  NodeId closures_;
-  NodeId revealed_;
-  NodeId boxes_;
-  NodeId made_functions_;
-  NodeId exposed_channels_;
-  NodeId exposed_primitives_;
-  NodeId exposed_closures_;
-  NodeId retyped_channels_;    // Each may be any of the exposed ones.
-  NodeId retyped_primitives_;  // Likewise, for the summaries among them.
-  NodeId interior_casts_;
-  NodeId overwritten_;
-  NodeId hidden_;
-  NodeId forged_;
-  NodeId addressed_channels_;
-  NodeId addressed_primitives_;
+  NodeId channels_ = graph_.add_nodes(1);
+  NodeId primitives_ = graph_.add_nodes(1);
+  NodeId closures_ = graph_.add_nodes(1);
+  NodeId revealed_ = graph_.add_nodes(1);
+  NodeId boxes_ = graph_.add_nodes(1);
+  NodeId made_functions_ = graph_.add_nodes(1);
+  NodeId exposed_channels_ = graph_.add_nodes(1);
+  NodeId exposed_primitives_ = graph_.add_nodes(1);
+  NodeId exposed_closures_ = graph_.add_nodes(1);
+  NodeId retyped_channels_ = graph_.add_nodes(1);    // Each may be any of the exposed ones.
+  NodeId retyped_primitives_ = graph_.add_nodes(1);  // Likewise, for the summaries among them.
+  NodeId interior_casts_ = graph_.add_nodes(1);
+  NodeId overwritten_ = graph_.add_nodes(1);
+  NodeId hidden_ = graph_.add_nodes(1);
+  NodeId forged_ = graph_.add_nodes(1);
+  NodeId addressed_channels_ = graph_.add_nodes(1);
+  NodeId addressed_primitives_ = graph_.add_nodes(1);
   absl::flat_hash_map<std::pair<bool, ir::TypeId>, NodeId> pools_;
   absl::flat_hash_map<ir::TypeId, NodeId> places_;
   std::vector<ir::TypeId> structs_;

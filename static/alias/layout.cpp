@@ -58,8 +58,6 @@ Layout::Layout(const ir::Program& program)
     : program_(program),
       primitive_(find_primitives(program)),
       opaque_(find_opaque(program, primitive_)),
-      active_(find_tracked(false)),
-      cells_(lay_out()),
       parts_(program.types.size() + 1) {}
 
 std::vector<bool> Layout::find_tracked(bool with_unsafe) const {

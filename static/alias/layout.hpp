@@ -47,8 +47,8 @@ class Layout {
   const ir::Program& program_;
   std::vector<bool> primitive_;
   std::vector<bool> opaque_;
-  std::vector<bool> active_;
-  ir::Layout cells_;
+  std::vector<bool> active_ = find_tracked(false);
+  ir::Layout cells_ = lay_out();
   std::vector<std::vector<Part>> parts_;  // Those of no type come first.
 };
 

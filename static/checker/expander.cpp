@@ -4,13 +4,6 @@
 
 namespace chanwatch::checker {
 
-Expander::Expander(const Plan& plan, Tables& tables)
-    : finder(tables, plan.trust_releases),
-      packer(plan.options.reductions),
-      plan_(plan),
-      tables_(tables),
-      machine_(plan.system, tables, plan.control, {plan.options.goroutine_limit, plan.k}) {}
-
 Effect Expander::start() {
   const Effect effect = machine_.start(next);
   packed = packer.pack(next);

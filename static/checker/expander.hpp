@@ -24,7 +24,8 @@ struct Plan {
 // The successors of a packed state. They come in the same order each time, so a search stores no labels on its edges.
 class Expander {
  public:
-  Expander(const Plan& plan, Tables& tables);
+  Expander(const Plan& plan, Tables& tables)
+      : finder(tables, plan.trust_releases), packer(plan.options.reductions), plan_(plan), tables_(tables) {}
 
   Effect start();
 
@@ -51,7 +52,7 @@ class Expander {
 
   const Plan& plan_;
   Tables& tables_;
-  Machine machine_;
+  Machine machine_{plan_.system, tables_, plan_.control, {plan_.options.goroutine_limit, plan_.k}};
 };
 
 }  // namespace chanwatch::checker

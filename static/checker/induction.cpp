@@ -19,12 +19,7 @@ bool is_channel_operation(Op op) { return op >= Op::Send && op <= Op::Capacity; 
 
 class Prover {
  public:
-  Prover(const Plan& plan, bool cut_bridges)
-      : plan_(plan),
-        cut_bridges_(cut_bridges),
-        tables_(plan.system, plan.usage, {plan.options.classic, plan.endless_loop}),
-        machine_(plan.system, tables_, plan.control, {plan.options.goroutine_limit}),
-        splitter_(tables_, plan.system, cut_bridges) {}
+  Prover(const Plan& plan, bool cut_bridges) : plan_(plan), cut_bridges_(cut_bridges) {}
 
   void prove(Induction& induction) {
     if (find_parts()) {
@@ -238,9 +233,9 @@ class Prover {
 
   const Plan& plan_;
   bool cut_bridges_;
-  Tables tables_;
-  Machine machine_;
-  Splitter splitter_;
+  Tables tables_{plan_.system, plan_.usage, {plan_.options.classic, plan_.endless_loop}};
+  Machine machine_{plan_.system, tables_, plan_.control, {plan_.options.goroutine_limit}};
+  Splitter splitter_{tables_, plan_.system, cut_bridges_};
   Packer packer_{true};
   Graph parts_;
   Graph path_states_;

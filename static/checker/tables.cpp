@@ -110,9 +110,6 @@ class Tables::ChoiceClosure {
   absl::flat_hash_map<std::vector<Value>, std::uint32_t> seen_;
 };
 
-Tables::Tables(const System& system, const Usage& usage, Settings settings)
-    : system_(system), usage_(usage), settings_(settings), interpreter_(system, usage) {}
-
 const Edge& Tables::start() {
   const std::lock_guard lock(mutex_);
   return run_to_edge({.frames = {interpreter_.enter(system_.entry, {})}, .is_main = true});

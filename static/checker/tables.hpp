@@ -21,7 +21,8 @@ class Tables {
     LoopId endless_loop = no_loop;  // At a free test of this loop, a goroutine may resolve never to leave it so.
   };
 
-  Tables(const System& system, const Usage& usage, Settings settings);
+  Tables(const System& system, const Usage& usage, Settings settings)
+      : system_(system), usage_(usage), settings_(settings), interpreter_(system, usage) {}
 
   const Edge& start();
 

@@ -34,11 +34,7 @@ ScopeRequest program_request(const std::vector<ir::FunctionId>& roots) {
 class Pipeline {
  public:
   Pipeline(const ir::Program& program, const Settings& settings, const Guard& guard)
-      : settings_(settings),
-        guard_(guard),
-        catalog_(program, settings.dependencies),
-        owners_(catalog_),
-        coverage_(catalog_) {}
+      : settings_(settings), guard_(guard), catalog_(program, settings.dependencies) {}
 
   CheckReport run() {
     for (const std::vector<ir::FunctionId>& roots : find_programs(catalog_)) {
@@ -287,8 +283,8 @@ class Pipeline {
   const Settings& settings_;
   const Guard& guard_;
   const Catalog catalog_;
-  Owners owners_;
-  Coverage coverage_;
+  Owners owners_{catalog_};
+  Coverage coverage_{catalog_};
   std::map<std::string, Searches> searches_;
   std::vector<Task> tasks_;
   std::vector<Fragment> fragments_;

@@ -38,14 +38,6 @@ ir::FunctionId loop_body_of(const ir::Program& program, const ir::Function& func
 
 }  // namespace
 
-Eraser::Eraser(Model& model, Analysis& analysis)
-    : model_(model),
-      analysis_(analysis),
-      program_(analysis.program()),
-      calls_(analysis),
-      tables_(model, analysis, calls_),
-      routine_ids_(analysis.instances().size(), no_id) {}
-
 void Eraser::erase_program() {
   for (InstanceId id = 0; id < routine_ids_.size(); ++id) {
     const ir::FunctionId function = analysis_.instances()[id].function;

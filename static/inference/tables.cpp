@@ -14,9 +14,6 @@ void sort_and_deduplicate(std::vector<std::uint32_t>& items) {
 
 }  // namespace
 
-Tables::Tables(Model& model, alias::Analysis& analysis, CallGraph& calls)
-    : model_(model), analysis_(analysis), calls_(calls), hidden_(analysis.find_hidden()) {}
-
 ListId Tables::add_list(std::vector<std::uint32_t> items) {
   if (items.empty()) {
     return 0;

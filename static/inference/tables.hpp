@@ -7,7 +7,8 @@ namespace chanwatch::inference {
 // Fills the tables of a model that its routines share.
 class Tables {
  public:
-  Tables(Model& model, alias::Analysis& analysis, CallGraph& calls);
+  Tables(Model& model, alias::Analysis& analysis, CallGraph& calls)
+      : model_(model), analysis_(analysis), calls_(calls), hidden_(analysis.find_hidden()) {}
 
   ListId add_list(std::vector<std::uint32_t> items);
   ListId shared_list(std::vector<std::uint32_t> items);

@@ -48,10 +48,6 @@ void take(Move& move, Counter counter, std::int32_t amount = 1) {
 
 }  // namespace
 
-Machine::Machine(const checker::System& system, const checker::Usage& usage, std::vector<Value> parameters,
-                 std::set<checker::StepRef>& repeated)
-    : system_(system), usage_(usage), parameters_(std::move(parameters)), repeated_(repeated) {}
-
 Move Machine::start() {
   Move move;
   move.next.objects[0].resize(system_.shared_variables);

@@ -86,7 +86,8 @@ class Machine {
  public:
   // `repeated` has the steps that may start or make more than one thing.
   Machine(const checker::System& system, const checker::Usage& usage, std::vector<Value> parameters,
-          std::set<checker::StepRef>& repeated);
+          std::set<checker::StepRef>& repeated)
+      : system_(system), usage_(usage), parameters_(std::move(parameters)), repeated_(repeated) {}
 
   Move start();
   // `occupied` has the counters that may be above zero. If `repeated` grows, all that was found so far is void.

@@ -17,13 +17,7 @@ struct Sections {
 class SectionFinder {
  public:
   SectionFinder(const Catalog& catalog, const Summaries& summaries, LockTable& table)
-      : catalog_(catalog),
-        graph_(catalog.call_graph()),
-        summaries_(summaries),
-        table_(table),
-        none_(table.size()),
-        releases_(catalog.program().functions.size(), none_),
-        keeps_(releases_) {}
+      : catalog_(catalog), summaries_(summaries), table_(table), releases_(catalog.program().functions.size(), none_) {}
 
   void follow(ir::FunctionId id) {
     const ir::Function& function = catalog_.function(id);
@@ -202,12 +196,12 @@ class SectionFinder {
   }
 
   const Catalog& catalog_;
-  const CallGraph& graph_;
+  const CallGraph& graph_ = catalog_.call_graph();
   const Summaries& summaries_;
   LockTable& table_;
-  const Locks none_;
-  std::vector<Locks> releases_;  // By function: its caller holds these.
-  std::vector<Locks> keeps_;     // Likewise: it may return with these.
+  const Locks none_ = Locks(table_.size());
+  std::vector<Locks> releases_;           // By function: its caller holds these.
+  std::vector<Locks> keeps_ = releases_;  // Likewise: it may return with these.
 };
 
 }  // namespace

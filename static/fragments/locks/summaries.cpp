@@ -40,12 +40,7 @@ bool watches_at(const Catalog& catalog, Site site) {
 }  // namespace
 
 Summaries::Summaries(const Catalog& catalog, const LockTable& table)
-    : catalog_(catalog),
-      graph_(catalog.call_graph()),
-      table_(table),
-      nils_(catalog),
-      none_(table.size()),
-      summaries_(graph_.size(), {none_, none_}) {
+    : catalog_(catalog), table_(table), summaries_(graph_.size(), {none_, none_}) {
   const std::size_t functions = catalog_.program().functions.size();
   for_each_component(
       graph_.size(), [&](CallGraph::Node node) -> const auto& { return graph_.successors(node); },

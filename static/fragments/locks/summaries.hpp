@@ -32,10 +32,10 @@ class Summaries {
   bool panics_at(Site site) const;
 
   const Catalog& catalog_;
-  const CallGraph& graph_;
+  const CallGraph& graph_ = catalog_.call_graph();
   const LockTable& table_;
-  const NilValues nils_;
-  const Locks none_;
+  const NilValues nils_{catalog_};
+  const Locks none_ = Locks(table_.size());
   std::vector<Summary> summaries_;  // By node.
 };
 

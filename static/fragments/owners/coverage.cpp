@@ -15,8 +15,6 @@ std::vector<std::vector<ir::FunctionId>> find_programs(const Catalog& catalog) {
   return programs;
 }
 
-Coverage::Coverage(const Catalog& catalog) : catalog_(catalog), in_program_(catalog.program().functions.size()) {}
-
 void Coverage::add_program(const Scope& scope, bool waits_outside) {
   const ir::Program& program = catalog_.program();
   const ir::Function& main = catalog_.function(scope.request().roots.back());

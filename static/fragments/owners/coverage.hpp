@@ -8,7 +8,7 @@ namespace chanwatch::fragments {
 // fragment holds of the program only if that is so of every function that operates on a primitive.
 class Coverage {
  public:
-  explicit Coverage(const Catalog& catalog);
+  explicit Coverage(const Catalog& catalog) : catalog_(catalog), in_program_(catalog.program().functions.size()) {}
 
   // The program was searched completely. It answers for all that only it can run, so they need no other fragment.
   void add_program(const Scope& scope, bool waits_outside);

@@ -38,9 +38,6 @@ bool is_in_dependency(const Scope& scope, Spot at) {
 
 }  // namespace
 
-Owners::Owners(const Catalog& catalog)
-    : catalog_(catalog), unowned_(catalog), skipped_(catalog.program().functions.size()) {}
-
 ScopeRequest Owners::request_for(ir::FunctionId root) const {
   return {.roots = {root}, .enters = [this](Site, bool, ir::FunctionId callee) {
             const auto found = ownerships_.find(callee);

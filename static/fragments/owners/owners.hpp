@@ -8,7 +8,8 @@ namespace chanwatch::fragments {
 // call holds all of its uses or it escapes.
 class Owners {
  public:
-  explicit Owners(const Catalog& catalog);
+  explicit Owners(const Catalog& catalog)
+      : catalog_(catalog), unowned_(catalog), skipped_(catalog.program().functions.size()) {}
 
   // Looks at every function that makes a primitive, but for those that `skips`.
   void search(const std::function<bool(ir::FunctionId)>& skips);

@@ -13,14 +13,6 @@ constexpr std::uint32_t deepest_call = 40;
 
 }  // namespace
 
-CallResolver::CallResolver(CallTree& tree, Heap& heap)
-    : catalog_(tree.catalog()),
-      shapes_(catalog_.shapes()),
-      request_(tree.request()),
-      tree_(tree),
-      heap_(heap),
-      sets_(heap.sets()) {}
-
 const Call* CallResolver::call_at(Spot spot) const {
   const auto found = call_ids_.find(std::pair(spot.instance, spot.value));
   return found == call_ids_.end() ? nullptr : &calls_[found->second];

@@ -37,7 +37,7 @@ struct Call {
 // What each call of a scope may run, and which of those the scope enters.
 class CallResolver {
  public:
-  CallResolver(CallTree& tree, Heap& heap);
+  CallResolver(CallTree& tree, Heap& heap) : tree_(tree), heap_(heap) {}
 
   void add_instruction(Spot at);  // A call, or a close.
   CallId add(Call call);
@@ -62,12 +62,12 @@ class CallResolver {
   void enter(Call& call, Target& target);
   void leave_outside(Call& call, Target& target);
 
-  const Catalog& catalog_;
-  const Shapes& shapes_;
-  const ScopeRequest& request_;
   CallTree& tree_;
   Heap& heap_;
-  Sets& sets_;
+  const Catalog& catalog_ = tree_.catalog();
+  const Shapes& shapes_ = catalog_.shapes();
+  const ScopeRequest& request_ = tree_.request();
+  Sets& sets_ = heap_.sets();
   std::deque<Call> calls_;
   absl::flat_hash_map<std::pair<InstanceId, ir::ValueId>, CallId> call_ids_;
   std::vector<std::pair<Call*, Target*>> undecided_;

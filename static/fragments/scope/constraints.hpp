@@ -7,13 +7,7 @@ namespace chanwatch::fragments {
 // What each instruction says of the sets of its lanes. It must last until they are solved.
 class Constraints {
  public:
-  Constraints(Heap& heap, CallResolver& calls)
-      : catalog_(heap.catalog()),
-        shapes_(catalog_.shapes()),
-        tree_(heap.tree()),
-        sets_(heap.sets()),
-        heap_(heap),
-        calls_(calls) {}
+  Constraints(Heap& heap, CallResolver& calls) : heap_(heap), calls_(calls) {}
 
   void constrain(Spot at);
 
@@ -31,12 +25,12 @@ class Constraints {
   void constrain_assertion(Spot at);
   void constrain_select(Spot at);
 
-  const Catalog& catalog_;
-  const Shapes& shapes_;
-  const CallTree& tree_;
-  Sets& sets_;
   Heap& heap_;
   CallResolver& calls_;
+  const Catalog& catalog_ = heap_.catalog();
+  const Shapes& shapes_ = catalog_.shapes();
+  const CallTree& tree_ = heap_.tree();
+  Sets& sets_ = heap_.sets();
   absl::flat_hash_map<std::string_view, std::int32_t> strings_;
 };
 

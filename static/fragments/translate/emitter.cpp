@@ -8,8 +8,6 @@ namespace chanwatch::fragments {
 
 using checker::Op;
 
-Emitter::Emitter(Pass& shared, InstanceId id) : pass(shared), instance(id) {}
-
 void Emitter::set_origin(Spot at, Origin::Role role) {
   const auto [known, added] = pass.tags.try_emplace({at, role}, pass.translation.origins.size());
   if (added) {

@@ -41,7 +41,7 @@ struct Pass {
 // only what is wanted is assigned.
 class Emitter : public Writer {
  public:
-  Emitter(Pass& shared, InstanceId id);
+  Emitter(Pass& shared, InstanceId id) : pass(shared), instance(id) {}
 
   Pass& pass;
   const Scope& scope = pass.scope;
