@@ -7,7 +7,7 @@
 #include "static/checker/batch.hpp"
 #include "static/checker/induction.hpp"
 #include "static/checker/liveness.hpp"
-#include "static/checker/replay.hpp"
+#include "static/checker/search.hpp"
 
 namespace chanwatch::checker {
 namespace {

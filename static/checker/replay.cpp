@@ -1,6 +1,6 @@
-#include "static/checker/replay.hpp"
-
 #include <algorithm>
+
+#include "static/checker/search.hpp"
 
 namespace chanwatch::checker {
 namespace {

@@ -1,11 +1,10 @@
-#include "static/termination/plain.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>
 
 #include "static/go/data_flow.hpp"
+#include "static/termination/subject.hpp"
 
 namespace chanwatch::termination {
 namespace {

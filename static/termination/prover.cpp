@@ -2,13 +2,12 @@
 // function is the simplest linear form that no model refutes; where none ranks every round, one that ranks some and
 // never rises removes those, and so builds a lexicographic one. A loop diverges when an invariant shuts every way out,
 // which makes it a recurrent set (Gupta and others).
-#include "static/termination/prover.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "static/termination/round.hpp"
+#include "static/termination/subject.hpp"
 
 namespace chanwatch::termination {
 namespace {

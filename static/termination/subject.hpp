@@ -71,4 +71,14 @@ class Subject {
   mutable std::map<ir::ValueId, bool> invariant_;
 };
 
+// Judges the loops whose form settles it: counted loops, range loops, and those with no way out.
+std::optional<Judgement> judge_plain_loop(const Subject& subject);
+
+// What a loop's end depends on that arithmetic cannot follow, as a clause. Empty if there is no such thing.
+std::string obstacle_in(const Subject& subject);
+
+// Judges a loop with Z3. It never throws, and its effort is bounded by counts, so the answer does not depend on load.
+// An unknown verdict has no reason if neither a ranking function nor an endless run was found.
+Judgement prove(const Subject& subject);
+
 }  // namespace chanwatch::termination

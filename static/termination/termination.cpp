@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "static/termination/plain.hpp"
-#include "static/termination/prover.hpp"
+#include "static/termination/subject.hpp"
 
 namespace chanwatch::termination {
 namespace {

@@ -1,7 +1,6 @@
 #include "static/fragments/examine/examiner.hpp"
 
-#include "static/fragments/examine/loops.hpp"
-#include "static/fragments/examine/widening.hpp"
+#include "static/fragments/examine/searcher.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,9 +1,8 @@
-#include "static/fragments/examine/loops.hpp"
-
 #include <fmt/core.h>
 
 #include <ranges>
 
+#include "static/fragments/examine/searcher.hpp"
 #include "static/fragments/explain.hpp"
 #include "static/termination/termination.hpp"
 

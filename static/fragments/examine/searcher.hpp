@@ -54,4 +54,10 @@ bool is_doubtful(const Translation& translation, const checker::Failure& failure
 
 Origin origin_of(const Translation& translation, checker::StepRef step);
 
+// Makes unknown what held in `best` and does not in the wider models, or for every value of the counts.
+void widen(Searcher& searcher, Attempt& best, const Precision& exact);
+
+// The model lets an erased loop end whenever it likes. A loop matters if liveness fails once it never does.
+void judge_loops(Searcher& searcher, const Precision& precision);
+
 }  // namespace chanwatch::fragments

@@ -1,8 +1,7 @@
-#include "static/fragments/examine/widening.hpp"
-
 #include <fmt/format.h>
 
 #include "static/fragments/counters/proof.hpp"
+#include "static/fragments/examine/searcher.hpp"
 #include "static/fragments/facts/call_graph.hpp"
 #include "static/fragments/facts/patterns.hpp"
 

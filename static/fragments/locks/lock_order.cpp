@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/components.hpp"
-#include "static/fragments/locks/sections.hpp"
-#include "static/fragments/locks/writes.hpp"
+#include "static/fragments/locks/lock_table.hpp"
+#include "static/fragments/locks/summaries.hpp"
 
 namespace chanwatch::fragments {
 namespace {

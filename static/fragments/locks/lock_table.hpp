@@ -47,4 +47,8 @@ class LockTable {
   std::map<FieldKey, std::size_t> indices_;
 };
 
+// Doubts each lock that may be copied or overwritten. Generic code of a dependency or of the standard library can do
+// that as well as the module's own can.
+void doubt_written_locks(const Catalog& catalog, LockTable& table);
+
 }  // namespace chanwatch::fragments

@@ -1,6 +1,5 @@
-#include "static/fragments/locks/sections.hpp"
-
 #include "static/fragments/facts/patterns.hpp"
+#include "static/fragments/locks/summaries.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -39,4 +39,7 @@ class Summaries {
   std::vector<Summary> summaries_;  // By node.
 };
 
+// Notes in the table what is taken while each lock is held, and doubts one whose holder may never get to release it.
+void follow_critical_sections(const Catalog& catalog, const Summaries& summaries, LockTable& table);
+
 }  // namespace chanwatch::fragments

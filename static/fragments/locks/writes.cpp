@@ -1,6 +1,5 @@
-#include "static/fragments/locks/writes.hpp"
-
 #include "static/fragments/facts/sources.hpp"
+#include "static/fragments/locks/lock_table.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,7 +1,6 @@
 #include "static/fragments/scope/calls.hpp"
 
 #include "base/components.hpp"
-#include "static/fragments/scope/library_calls.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -79,4 +79,11 @@ class CallResolver {
   bool finished_ = false;
 };
 
+// The constraints of Go's maps and built-in functions.
+void constrain_map(const CallResolver& calls, Heap& heap, Spot at);  // It makes, updates, reads or ranges over one.
+void constrain_builtin(Heap& heap, Spot at);                         // Any but close.
+
+// Says what a call of an intrinsic acts on and returns, and adds the calls that it makes.
+void apply_intrinsic(CallResolver& calls, Heap& heap, Call& call, Target& target);
+
 }  // namespace chanwatch::fragments

@@ -1,6 +1,5 @@
-#include "static/fragments/scope/library_calls.hpp"
-
 #include "static/fragments/facts/patterns.hpp"
+#include "static/fragments/scope/calls.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,7 +1,4 @@
-#include "static/fragments/translate/channels.hpp"
-
-#include "static/fragments/translate/counted_loops.hpp"
-#include "static/fragments/translate/memory.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {

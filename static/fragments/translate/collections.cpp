@@ -1,10 +1,7 @@
-#include "static/fragments/translate/collections.hpp"
-
 #include <fmt/core.h>
 
 #include "static/fragments/facts/patterns.hpp"
-#include "static/fragments/translate/counted_loops.hpp"
-#include "static/fragments/translate/memory.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,7 +1,6 @@
-#include "static/fragments/translate/counted_loops.hpp"
-
 #include "static/fragments/counters/machine.hpp"
 #include "static/fragments/facts/patterns.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,12 +1,6 @@
-#include "static/fragments/translate/dispatch.hpp"
-
 #include "static/fragments/facts/lock_uses.hpp"
-#include "static/fragments/translate/channels.hpp"
-#include "static/fragments/translate/counted_loops.hpp"
-#include "static/fragments/translate/expressions.hpp"
-#include "static/fragments/translate/memory.hpp"
+#include "static/fragments/translate/instructions.hpp"
 #include "static/fragments/translate/outside_locks.hpp"
-#include "static/fragments/translate/panics.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,9 +1,5 @@
-#include "static/fragments/translate/expressions.hpp"
-
 #include "static/fragments/facts/patterns.hpp"
-#include "static/fragments/translate/collections.hpp"
-#include "static/fragments/translate/counted_loops.hpp"
-#include "static/fragments/translate/memory.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {

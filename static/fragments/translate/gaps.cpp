@@ -1,10 +1,7 @@
-#include "static/fragments/translate/gaps.hpp"
-
 #include "static/fragments/facts/call_graph.hpp"
 #include "static/fragments/facts/lock_uses.hpp"
 #include "static/fragments/facts/patterns.hpp"
-#include "static/fragments/translate/collections.hpp"
-#include "static/fragments/translate/memory.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {

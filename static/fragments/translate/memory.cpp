@@ -1,6 +1,5 @@
-#include "static/fragments/translate/memory.hpp"
-
 #include "static/fragments/facts/patterns.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,6 +1,5 @@
-#include "static/fragments/translate/panics.hpp"
-
 #include "static/fragments/facts/sources.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,13 +1,6 @@
 #include "static/fragments/translate/translator.hpp"
 
-#include "static/fragments/translate/channels.hpp"
-#include "static/fragments/translate/collections.hpp"
-#include "static/fragments/translate/counted_loops.hpp"
-#include "static/fragments/translate/dispatch.hpp"
-#include "static/fragments/translate/expressions.hpp"
-#include "static/fragments/translate/gaps.hpp"
-#include "static/fragments/translate/memory.hpp"
-#include "static/fragments/translate/panics.hpp"
+#include "static/fragments/translate/instructions.hpp"
 
 namespace chanwatch::fragments {
 namespace {
