@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "static/checker/batch.hpp"
 #include "static/fragments/examine/examiner.hpp"
 #include "static/fragments/explain.hpp"
 #include "static/fragments/facts/lock_uses.hpp"
@@ -223,27 +224,18 @@ class Pipeline {
   }
 
   void work() {
-    std::atomic<std::size_t> taken = 0;
-    const auto take_tasks = [&] {
-      for (std::size_t index = taken++; index < tasks_.size(); index = taken++) {
-        perform(tasks_[index]);
-        const std::lock_guard lock(mutex_);
-        if (Clock::now() - last_told_ > between_progress_lines) {
-          tell(fmt::format("checking fragments, {}%",
-                           100 * std::min<std::size_t>(taken, tasks_.size()) / (tasks_.size() + 1)));
-        }
-      }
-    };
-    const std::size_t threads =
+    const std::size_t wanted =
         settings_.engine.threads != 0 ? settings_.engine.threads : std::thread::hardware_concurrency();
-    std::vector<std::future<void>> helpers;
-    while (helpers.size() + 1 < std::min(threads, tasks_.size())) {
-      helpers.push_back(std::async(std::launch::async | std::launch::deferred, take_tasks));
-    }
-    take_tasks();
-    for (std::future<void>& helper : helpers) {
-      helper.get();
-    }
+    const std::size_t threads = std::max<std::size_t>(std::min(wanted, tasks_.size()), 1);
+    std::atomic<std::size_t> begun = 0;
+    checker::share_out(tasks_.size(), threads, [&](std::size_t, std::size_t index) {
+      ++begun;
+      perform(tasks_[index]);
+      const std::lock_guard lock(mutex_);
+      if (Clock::now() - last_told_ > between_progress_lines) {
+        tell(fmt::format("checking fragments, {}%", 100 * begun / (tasks_.size() + 1)));
+      }
+    });
     for (Task& task : std::exchange(tasks_, {})) {
       if (task.exists) {
         fragments_.push_back(std::move(task.fragment));

@@ -20,7 +20,7 @@ bool stops_by_itself(const Catalog& catalog, ir::FunctionId id) {
   return std::ranges::any_of(function.values, stops) || std::ranges::none_of(function.values, leaves);
 }
 
-CallGraph::CallGraph(const Catalog& catalog) : catalog_(catalog), sets_(catalog) {
+CallGraph::CallGraph(const Catalog& catalog) : CalleeSets(catalog) {
   find_recovered();
   find_stopping();
 }
@@ -36,7 +36,7 @@ std::vector<bool> CallGraph::reached_from(std::vector<Node> open, bool through_d
   while (!open.empty()) {
     const Node node = open.back();
     open.pop_back();
-    if (!reached[node] && node != sets_.users_node() && (through_dependencies || !is_in_dependency(node))) {
+    if (!reached[node] && node != users_node() && (through_dependencies || !is_in_dependency(node))) {
       reached[node] = true;
       open.insert(open.end(), successors(node).begin(), successors(node).end());
     }
@@ -57,7 +57,7 @@ bool CallGraph::is_handler(Node node) const {
 
 // net/http recovers from its handlers' panics.
 void CallGraph::find_recovered() {
-  std::vector<Node> recovered = sets_.formatting_nodes();
+  std::vector<Node> recovered = formatting_nodes();
   for (ir::FunctionId id = 0; id < std::ssize(catalog_.program().functions); ++id) {
     if (is_handler(id)) {
       recovered.push_back(id);
@@ -76,7 +76,7 @@ void CallGraph::find_stopping() {
       size(), [&](Node node) -> const auto& { return successors(node); },
       [&](std::span<const Node> component) {
         const auto passes_on = [&](Node node) {
-          return node != sets_.users_node() && !is_handler(node) && !is_in_dependency(node);
+          return node != users_node() && !is_handler(node) && !is_in_dependency(node);
         };
         for (bool grown = true; std::exchange(grown, false);) {
           for (const Node node : component) {
@@ -100,7 +100,7 @@ bool CallGraph::may_not_return(Site call) const {
 
 std::vector<Site> CallGraph::reentries() const {
   std::vector<Site> found;
-  for (const auto& [call, node] : sets_.kept()) {
+  for (const auto& [call, node] : kept()) {
     if (!catalog_.is_checked(call.function)) {
       continue;
     }

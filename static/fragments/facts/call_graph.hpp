@@ -8,16 +8,10 @@ namespace chanwatch::fragments {
 bool stops_by_itself(const Catalog& catalog, ir::FunctionId id);
 
 // What follows from who may call whom: which panics are recovered, and which calls may never return.
-class CallGraph {
+class CallGraph : public CalleeSets {
  public:
-  using Node = CalleeSets::Node;
-  using Callees = CalleeSets::Callees;
-
   explicit CallGraph(const Catalog& catalog);
 
-  std::size_t size() const { return sets_.size(); }
-  const std::vector<Node>& successors(Node node) const { return sets_.successors(node); }
-  const Callees& callees(Site call) const { return sets_.callees(call); }
   bool is_recovered(ir::FunctionId id) const { return recovered_[id]; }  // Some caller recovers from its panics.
   bool may_not_return(Site call) const;
   // The calls that give the standard library a function to run under its own lock, which that may then ask for again.
@@ -30,8 +24,6 @@ class CallGraph {
   void find_recovered();
   void find_stopping();
 
-  const Catalog& catalog_;
-  CalleeSets sets_;
   std::vector<bool> recovered_;
   std::vector<bool> stopping_;
 };

@@ -27,6 +27,9 @@ class CalleeSets {
   // The calls whose arguments the standard library keeps, each with what those may run.
   const std::map<Site, Node>& kept() const { return kept_; }
 
+ protected:
+  const Catalog& catalog_;
+
  private:
   enum class Set : std::uint8_t {
     Users,
@@ -57,7 +60,6 @@ class CalleeSets {
   void note_kept(Site call, ir::FunctionId callee);
   Callees resolve(Site call);
 
-  const Catalog& catalog_;
   std::set<ir::TypeId> boxed_;                       // The types that the program puts in interfaces.
   std::multimap<ir::TypeId, Node> function_values_;  // By signature.
   std::set<std::string_view> standard_packages_;
