@@ -50,30 +50,18 @@ Judgement verdict_on(const ir::Program& program, ir::FunctionId function, const 
   return judgement;
 }
 
-Judgement judge(const ir::Program& program, ir::FunctionId function, const ir::ControlFlow& flow, const Loop& loop,
-                const Options& options) {
-  Judgement judgement = verdict_on(program, function, flow, loop, options);
-  judgement.header = loop.header;
-  judgement.line = line_of(program.functions[function], loop);
-  return judgement;
-}
-
 }  // namespace
-
-std::vector<Judgement> judge_loops(const ir::Program& program, ir::FunctionId function, const Options& options) {
-  const ir::ControlFlow flow(program.functions[function]);
-  std::vector<Judgement> judgements;
-  for (const Loop& loop : flow.loops()) {
-    judgements.push_back(judge(program, function, flow, loop, options));
-  }
-  return judgements;
-}
 
 Judgement judge_loop(const ir::Program& program, ir::FunctionId function, std::int32_t header, const Options& options) {
   const ir::ControlFlow flow(program.functions[function]);
   const Loop* loop = flow.headed_by(header);
-  return loop != nullptr ? judge(program, function, flow, *loop, options)
-                         : Judgement{header, program.functions[function].line, Verdict::Unknown, "it is no loop"};
+  if (loop == nullptr) {
+    return {header, program.functions[function].line, Verdict::Unknown, "it is no loop"};
+  }
+  Judgement judgement = verdict_on(program, function, flow, *loop, options);
+  judgement.header = header;
+  judgement.line = line_of(program.functions[function], *loop);
+  return judgement;
 }
 
 }  // namespace chanwatch::termination

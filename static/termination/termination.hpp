@@ -34,9 +34,6 @@ struct Judgement {
   bool used_solver = false;
 };
 
-// The function's loops, outer ones first.
-std::vector<Judgement> judge_loops(const ir::Program& program, ir::FunctionId function, const Options& options = {});
-
 // Unknown if the block heads no loop.
 Judgement judge_loop(const ir::Program& program, ir::FunctionId function, std::int32_t header,
                      const Options& options = {});

@@ -6,10 +6,21 @@
 #include <array>
 #include <fstream>
 
+#include "static/go/control_flow.hpp"
 #include "static/go/source.hpp"
 
 namespace chanwatch::termination {
 namespace {
+
+// Outer ones first.
+std::vector<Judgement> judge_loops(const ir::Program& program, ir::FunctionId function, const Options& options = {}) {
+  const ir::ControlFlow flow(program.functions[function]);
+  std::vector<Judgement> judgements;
+  for (const ir::Loop& loop : flow.loops()) {
+    judgements.push_back(judge_loop(program, function, loop.header, options));
+  }
+  return judgements;
+}
 
 using testing::HasSubstr;
 
