@@ -110,10 +110,6 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
   const auto in = [&](ir::ValueId used) { return operand(id, used); };
   const auto type_of = [&](Operand held) -> const ir::Type& { return program_.types[held.type]; };
   const auto width = [&](ir::TypeId type) { return layout_.width(type); };
-  const auto holds_primitive = [&](ir::TypeId type) {
-    return std::ranges::any_of(layout_.parts(type),
-                               [&](const Layout::Part& part) { return layout_.is_primitive(part.type); });
-  };
   const auto make = [&](ObjectKind kind, ir::TypeId type) {
     if (node(id, at) != no_node) {
       graph_.insert(node(id, at), heap_.add({.kind = kind, .type = type, .maker = id, .site = at}));
@@ -175,7 +171,7 @@ void Analysis::constrain(InstanceId id, ir::ValueId at) {
       return graph_.load(node(id, at), in(as<ir::Load>(value).address).node, 0, width(value.type));
     case Op::Store: {
       const Operand address = in(as<ir::Store>(value).address);
-      if (holds_primitive(type_of(address).elem) && !initialises(program_, function, at)) {
+      if (layout_.holds_primitive(type_of(address).elem) && !initialises(program_, function, at)) {
         escapes_.overwrite(address.node, type_of(address).elem);
       }
       return graph_.store(address.node, 0, in(as<ir::Store>(value).value).node, width(type_of(address).elem));

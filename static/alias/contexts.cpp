@@ -54,8 +54,7 @@ Contexts::Family Contexts::family_of(ir::FunctionId id) const {
 bool Contexts::constructs(const ir::Function& function) {
   return std::ranges::any_of(function.values, [&](const ir::Value& value) {
     if (value.op == ir::Op::Alloc) {
-      return std::ranges::any_of(layout_.parts(program_.types[value.type].elem),
-                                 [&](const Layout::Part& part) { return layout_.is_primitive(part.type); });
+      return layout_.holds_primitive(program_.types[value.type].elem);
     }
     if (value.op == ir::Op::Function) {
       const ir::FunctionId callee = ir::as<ir::FunctionValue>(value).function;

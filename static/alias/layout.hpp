@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "static/go/layout.hpp"
@@ -38,6 +39,9 @@ class Layout {
   bool is_reflection(ir::TypeId type) const;
 
   const std::vector<Part>& parts(ir::TypeId type);  // The whole included.
+  bool holds_primitive(ir::TypeId type) {
+    return std::ranges::any_of(parts(type), [&](const Part& part) { return is_primitive(part.type); });
+  }
   ir::TypeId underlying(ir::TypeId type) const { return program_.types[type].underlying; }
 
  private:

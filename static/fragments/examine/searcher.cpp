@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "static/checker/batch.hpp"
 #include "static/fragments/explain.hpp"
 
 namespace chanwatch::fragments {
@@ -76,8 +77,7 @@ checker::Result Searcher::search(const checker::System& system, std::size_t stat
   checker::Result result = searches_.verify(system, options, fragment_);
   for (checker::Outcome& outcome : result.outcomes) {
     if (outcome.limit == Limit::Time) {
-      outcome.reason = fmt::format("the time limit of {:g} s was reached",
-                                   static_cast<double>(settings_.engine.time_limit.count()) / 1e3);
+      outcome.reason = describe(Limit::Time, settings_.engine);
     }
   }
   return result;

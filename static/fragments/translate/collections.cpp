@@ -234,14 +234,12 @@ void write_map(Emitter& out, Spot at) {
         [&] {
           const Writer::Label after = out.label();
           for (std::int32_t entry = 0; entry < largest_map * entry_fields; entry += entry_fields) {
-            out.when(
-                out.compute(Op::Load, {out.use(map.node), number(entry + Present)}), [] {},
-                [&] {
-                  set(entry + Key, out.use(key));
-                  set(entry + Content, content);
-                  set(entry + Present, number(newly_added));
-                  out.jump(after);
-                });
+            out.unless(out.compute(Op::Load, {out.use(map.node), number(entry + Present)}), [&] {
+              set(entry + Key, out.use(key));
+              set(entry + Content, content);
+              set(entry + Present, number(newly_added));
+              out.jump(after);
+            });
           }
           out.give_up(fmt::format("a map of primitives may have more than {} entries", largest_map));
           out.place(after);
@@ -324,12 +322,10 @@ void write_next(Emitter& out, Spot at) {
       out.add(Op::Store, {out.use(map.node), number(entry + Present), number(1)});
       out.move(seen[entry / entry_fields], out.choose_flag({}));
     });
-    out.when(
-        Value::local(seen[entry / entry_fields]), [] {},
-        [&] {
-          out.move(unseen[entry / entry_fields].number, number(1));
-          out.move(any.number, number(1));
-        });
+    out.unless(Value::local(seen[entry / entry_fields]), [&] {
+      out.move(unseen[entry / entry_fields].number, number(1));
+      out.move(any.number, number(1));
+    });
   });
   out.assign(result, any);
   out.when(any, [&] {

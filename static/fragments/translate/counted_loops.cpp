@@ -93,14 +93,11 @@ void note_count(Emitter& out, NodeId node) {
 }
 
 Value count_down(Emitter& out, checker::Local countdown, const std::function<Value()>& rounds) {
-  out.when(
-      Value::local(countdown), [] {},
-      [&] {
-        const Value capacity = rounds();
-        out.when(
-            out.compute(Op::Less, {capacity, number(0)}), [] {},
-            [&] { out.add(Op::NewChannel, {capacity}, {countdown}).note = counters::countdown_note; });
-      });
+  out.unless(Value::local(countdown), [&] {
+    const Value capacity = rounds();
+    out.unless(out.compute(Op::Less, {capacity, number(0)}),
+               [&] { out.add(Op::NewChannel, {capacity}, {countdown}).note = counters::countdown_note; });
+  });
   const Value goes_on = out.compute(Op::Move, {number(1)});
   const Writer::Label full = out.label();
   const Writer::Label after = out.label();

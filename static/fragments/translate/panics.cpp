@@ -72,7 +72,7 @@ void write_possible_panic(Emitter& out, Spot at) {
     safe = may_panic ? std::optional(Value::unknown()) : std::nullopt;
   }
   if (safe) {
-    out.when(*safe, [] {}, [&] { start_panic(out, at); });
+    out.unless(*safe, [&] { start_panic(out, at); });
   }
 }
 

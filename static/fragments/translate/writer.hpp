@@ -32,6 +32,9 @@ class Writer {
   void jump(Label to) { add(checker::Op::Move).next = {to}; }
   void branch(checker::Operand condition, Label yes, Label no);
   void when(checker::Operand condition, const Body& then, const Body& otherwise = nullptr);
+  void unless(checker::Operand condition, const Body& body) {
+    when(condition, [] {}, body);
+  }
   void choose(const std::vector<Body>& ways);
   void count_up_to(checker::Operand end, const std::function<void(checker::Operand index)>& body);
   void give_up(std::string reason) { add(checker::Op::GiveUp).note = std::move(reason); }
