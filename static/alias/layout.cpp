@@ -2,8 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <algorithm>
-
 #include "base/components.hpp"
 
 namespace chanwatch::alias {

@@ -1,7 +1,5 @@
 #include "static/checker/expander.hpp"
 
-#include <algorithm>
-
 namespace chanwatch::checker {
 
 Effect Expander::start() {

@@ -4,7 +4,6 @@
 #include <spdlog/spdlog.h>
 
 #include <atomic>
-#include <future>
 #include <thread>
 
 #include "base/error.hpp"

@@ -2,7 +2,6 @@
 
 #include "static/checker/system.hpp"
 #include "static/fragments/facts/patterns.hpp"
-#include "static/fragments/scope/calls.hpp"
 
 namespace chanwatch::fragments {
 namespace {

@@ -1,6 +1,5 @@
 #include "static/fragments/scope/sets.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace chanwatch::fragments {
