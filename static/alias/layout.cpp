@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <algorithm>
+#include "base/components.hpp"
 
 namespace chanwatch::alias {
 
@@ -56,8 +56,6 @@ Layout::Layout(const ir::Program& program)
     : program_(program),
       primitive_(find_primitives(program)),
       opaque_(find_opaque(program, primitive_)),
-      active_(find_tracked(false)),
-      cells_(lay_out()),
       parts_(program.types.size() + 1) {}
 
 std::vector<bool> Layout::find_tracked(bool with_unsafe) const {
@@ -82,16 +80,7 @@ std::vector<bool> Layout::find_tracked(bool with_unsafe) const {
       containers[underlying(field.type)].push_back(id);
     }
   }
-  std::vector<bool> tracked(program_.types.size());
-  while (!found.empty()) {
-    const TypeId type = found.back();
-    found.pop_back();
-    if (!tracked[type]) {
-      tracked[type] = true;
-      found.insert(found.end(), containers[type].begin(), containers[type].end());
-    }
-  }
-  return tracked;
+  return reached_from(containers, std::move(found));
 }
 
 ir::Layout Layout::lay_out() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "static/go/layout.hpp"
@@ -38,6 +39,9 @@ class Layout {
   bool is_reflection(ir::TypeId type) const;
 
   const std::vector<Part>& parts(ir::TypeId type);  // The whole included.
+  bool holds_primitive(ir::TypeId type) {
+    return std::ranges::any_of(parts(type), [&](const Part& part) { return is_primitive(part.type); });
+  }
   ir::TypeId underlying(ir::TypeId type) const { return program_.types[type].underlying; }
 
  private:
@@ -47,8 +51,8 @@ class Layout {
   const ir::Program& program_;
   std::vector<bool> primitive_;
   std::vector<bool> opaque_;
-  std::vector<bool> active_;
-  ir::Layout cells_;
+  std::vector<bool> active_ = find_tracked(false);
+  ir::Layout cells_ = lay_out();
   std::vector<std::vector<Part>> parts_;  // Those of no type come first.
 };
 

@@ -32,11 +32,14 @@ class Summaries {
   bool panics_at(Site site) const;
 
   const Catalog& catalog_;
-  const CallGraph& graph_;
+  const CallGraph& graph_ = catalog_.call_graph();
   const LockTable& table_;
-  const NilValues nils_;
-  const Locks none_;
+  const NilValues nils_{catalog_};
+  const Locks none_ = Locks(table_.size());
   std::vector<Summary> summaries_;  // By node.
 };
+
+// Notes in the table what is taken while each lock is held, and doubts one whose holder may never get to release it.
+void follow_critical_sections(const Catalog& catalog, const Summaries& summaries, LockTable& table);
 
 }  // namespace chanwatch::fragments

@@ -1,6 +1,6 @@
 #include "static/fragments/scope/calls.hpp"
 
-#include "static/fragments/scope/library_calls.hpp"
+#include "base/components.hpp"
 
 namespace chanwatch::fragments {
 namespace {
@@ -11,14 +11,6 @@ using Kind = Object::Kind;
 constexpr std::uint32_t deepest_call = 40;
 
 }  // namespace
-
-CallResolver::CallResolver(CallTree& tree, Heap& heap)
-    : catalog_(tree.catalog()),
-      shapes_(catalog_.shapes()),
-      request_(tree.request()),
-      tree_(tree),
-      heap_(heap),
-      sets_(heap.sets()) {}
 
 const Call* CallResolver::call_at(Spot spot) const {
   const auto found = call_ids_.find(std::pair(spot.instance, spot.value));
@@ -110,7 +102,6 @@ void CallResolver::leave_the_rest() {
 }
 
 void CallResolver::find_holders() {
-  holders_.assign(heap_.objects().size(), false);
   std::vector<std::vector<ObjectId>> held_by(heap_.objects().size());
   std::vector<ObjectId> open;
   for (ObjectId id = 0; id < std::ssize(heap_.objects()); ++id) {
@@ -133,14 +124,7 @@ void CallResolver::find_holders() {
       }
     }
   }
-  while (!open.empty()) {
-    const ObjectId id = open.back();
-    open.pop_back();
-    if (!holders_[id]) {
-      holders_[id] = true;
-      open.insert(open.end(), held_by[id].begin(), held_by[id].end());
-    }
-  }
+  holders_ = reached_from(held_by, std::move(open));
 }
 
 bool CallResolver::is_worth_following(Atom atom) const {

@@ -37,7 +37,7 @@ struct Call {
 // What each call of a scope may run, and which of those the scope enters.
 class CallResolver {
  public:
-  CallResolver(CallTree& tree, Heap& heap);
+  CallResolver(CallTree& tree, Heap& heap) : tree_(tree), heap_(heap) {}
 
   void add_instruction(Spot at);  // A call, or a close.
   CallId add(Call call);
@@ -62,12 +62,12 @@ class CallResolver {
   void enter(Call& call, Target& target);
   void leave_outside(Call& call, Target& target);
 
-  const Catalog& catalog_;
-  const Shapes& shapes_;
-  const ScopeRequest& request_;
   CallTree& tree_;
   Heap& heap_;
-  Sets& sets_;
+  const Catalog& catalog_ = tree_.catalog();
+  const Shapes& shapes_ = catalog_.shapes();
+  const ScopeRequest& request_ = tree_.request();
+  Sets& sets_ = heap_.sets();
   std::deque<Call> calls_;
   absl::flat_hash_map<std::pair<InstanceId, ir::ValueId>, CallId> call_ids_;
   std::vector<std::pair<Call*, Target*>> undecided_;
@@ -78,5 +78,12 @@ class CallResolver {
   bool recursive_ = false;
   bool finished_ = false;
 };
+
+// The constraints of Go's maps and built-in functions.
+void constrain_map(const CallResolver& calls, Heap& heap, Spot at);  // It makes, updates, reads or ranges over one.
+void constrain_builtin(Heap& heap, Spot at);                         // Any but close.
+
+// Says what a call of an intrinsic acts on and returns, and adds the calls that it makes.
+void apply_intrinsic(CallResolver& calls, Heap& heap, Call& call, Target& target);
 
 }  // namespace chanwatch::fragments

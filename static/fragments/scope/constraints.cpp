@@ -2,7 +2,6 @@
 
 #include "static/checker/system.hpp"
 #include "static/fragments/facts/patterns.hpp"
-#include "static/fragments/scope/builtins.hpp"
 
 namespace chanwatch::fragments {
 namespace {
