@@ -1,7 +1,7 @@
 #include <stdexcept>
 
-#include "static/ltl/formula/automaton.hpp"
 #include "tests/fuzz/targets.hpp"
+#include "tests/static/ltl/formula/oracles.hpp"
 
 namespace chanwatch::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,7 +38,10 @@ struct Automaton {
   Marks all_marks() const { return static_cast<Marks>((std::uint64_t{1} << acceptance_sets) - 1); }
 
   // True only if every continuation is accepted from this state, so that reaching it settles the matter.
-  bool accepts_everything(std::uint32_t state) const;
+  bool accepts_everything(std::uint32_t state) const {
+    // Reduction leaves one such loop in place of all the states that it can show to accept everything.
+    return std::ranges::find(edges[state], Edge{0, 0, state, all_marks()}) != edges[state].end();
+  }
 };
 
 // A small automaton of the runs that satisfy the formula, with the same atoms in the same order.
@@ -47,9 +50,5 @@ Automaton translate(const Formula& formula);
 
 // Reads one automaton in the Hanoi Omega-Automata format, version 1. Throws Error with the path and the line.
 Automaton read_hoa(std::string_view text, const std::string& path);
-std::string write_hoa(const Automaton& automaton);
-
-// Whether the run `prefix cycle cycle ...` is accepted. The cycle is not empty.
-bool accepts(const Automaton& automaton, std::span<const Letter> prefix, std::span<const Letter> cycle);
 
 }  // namespace chanwatch::ltl

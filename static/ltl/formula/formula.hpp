@@ -1,8 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,17 +44,19 @@ struct Formula {
   std::vector<Node> nodes;         // Operands come before their users, and the whole formula is last.
 
   // Without X, repeating a state of a run cannot change the formula's truth.
-  bool uses_next() const;
+  bool uses_next() const {
+    return std::ranges::any_of(nodes, [](const Node& node) { return node.op == Operator::Next; });
+  }
 };
 
 // Reads Spot's LTL syntax. Throws Error with the column and a caret.
 Formula parse_formula(std::string_view text);
 
 // It has the same atoms, in the same order.
-Formula negation(const Formula& formula);
-
-// Whether the run `prefix cycle cycle ...` satisfies the formula, by the operators' definitions and with no automaton.
-// The cycle is not empty.
-bool satisfies(const Formula& formula, std::span<const Letter> prefix, std::span<const Letter> cycle);
+inline Formula negation(const Formula& formula) {
+  Formula negated = formula;
+  negated.nodes.push_back({Operator::Not, static_cast<std::uint32_t>(formula.nodes.size() - 1)});
+  return negated;
+}
 
 }  // namespace chanwatch::ltl

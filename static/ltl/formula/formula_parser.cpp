@@ -7,6 +7,7 @@
 #include <charconv>
 #include <initializer_list>
 #include <optional>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/printable.hpp"

@@ -3,7 +3,7 @@
 #include <iterator>
 
 #include "base/error.hpp"
-#include "static/ltl/formula/automaton.hpp"
+#include "tests/static/ltl/formula/oracles.hpp"
 
 int main(int argc, char** argv) {
   using namespace chanwatch::ltl;

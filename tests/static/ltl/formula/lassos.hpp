@@ -7,7 +7,7 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "static/ltl/formula/automaton.hpp"
+#include "tests/static/ltl/formula/oracles.hpp"
 
 namespace chanwatch::ltl {
 

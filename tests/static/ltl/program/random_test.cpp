@@ -5,6 +5,7 @@
 #include <map>
 #include <random>
 
+#include "tests/static/ltl/formula/oracles.hpp"
 #include "tests/static/ltl/program/support.hpp"
 
 namespace chanwatch::data {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "static/go/source.hpp"
+#include "tests/static/ltl/formula/oracles.hpp"
 
 namespace chanwatch::data {
 
