@@ -1,17 +1,208 @@
 #include "projection/conformance/conformance.hpp"
 
+#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
-#include "projection/conformance/receives.hpp"
+#include "projection/conformance/arrivals.hpp"
+#include "projection/conformance/binding.hpp"
+#include "projection/conformance/role_search.hpp"
 
 namespace chanwatch::protocol {
 namespace {
 
 using role::Move;
 using role::receives;
+
+// What a role must be ready to receive, and what may reach it too early.
+class ReceiveRules {
+ public:
+  explicit ReceiveRules(RoleSearch& search) : search_(search) {}
+
+  // The node has a receive.
+  void apply(const role::Node& node) {
+    // A channel that has been found closed stays so, and has no more to tell.
+    for (const Move& move : node.moves) {
+      const Labels labels = move.kind == Move::Kind::Closed ? search_.read(move).labels : Labels();
+      if (!labels.empty() && search_.now().closings.contains(labels.front()) &&
+          search_.steps_for(labels, false).empty()) {
+        search_.pass(move);
+        if (std::ranges::count(node.moves, move.operation, &Move::operation) == std::ssize(node.moves)) {
+          return;
+        }
+      }
+    }
+    const Contract::State& state = contract_.states[search_.now().state];
+    RoleSearch::Steps missing;
+    for (const Contract::Step& step : state.steps) {
+      if (!step.sends && search_.is_due(step)) {
+        missing.push_back(&step);
+      }
+    }
+    std::map<const role::Operation*, RoleSearch::Steps> carried;
+    bool can_move = false;
+    for (const Move& move : node.moves) {
+      if (receives(move) && search_.read(move).is_ambiguous) {
+        return search_.stop(move, RunGraph::end);
+      }
+      if (move.kind == Move::Kind::Receive) {
+        check_senders(move);
+      }
+      for (const Contract::Step* step : allowed_receipts(move)) {
+        search_.take(move, *step);
+        std::erase(missing, step);
+        carried[move.operation].push_back(step);
+      }
+      const bool is_no_message =
+          receives(move) && search_.read(move).labels.empty() &&
+          (move.kind == Move::Kind::Closed ? setting_.operations.on(move.operation->channels, Action::Send).empty()
+                                           : !setting_.labeller.is_carrier(*move.operation) &&
+                                                 setting_.labeller.of_closing(*move.operation).labels.empty());
+      if (is_no_message) {
+        search_.pass(move);
+      }
+      can_move = can_move || is_no_message || !receives(move);
+    }
+    // The source may not even have a type for a label that the peer never sends.
+    const auto carrier = std::ranges::find_if(
+        node.moves, [&](const Move& move) { return receives(move) && setting_.labeller.is_carrier(*move.operation); });
+    const auto never_comes = [&](const Contract::Step* step) { return !search_.is_ever_sent(*step); };
+    if (carrier != node.moves.end() && std::erase_if(missing, never_comes) > 0) {
+      can_move = true;
+      if (carrier->operation->is_open) {
+        search_.doubt(*carrier, "a label is due for which the source has no type");
+      }
+    }
+    // Its peer may close the channel when it has no more to send there.
+    bool may_skip = node.has_default;
+    for (const Move& move : node.moves) {
+      const auto goes_elsewhere = [&](const Contract::Step& step) {
+        return std::ranges::count(carried[move.operation], &step) == 0;
+      };
+      if (move.kind == Move::Kind::Closed && move.operation->tests_ok && search_.read(move).labels.empty() &&
+          (state.may_end || std::ranges::any_of(state.steps, goes_elsewhere))) {
+        RoleSearch::Configuration next = search_.after(move, nullptr);
+        for (const Contract::Step* step : carried[move.operation]) {
+          next.ruled_out.insert(step->label);
+        }
+        search_.visit(std::move(next), &move, nullptr);
+        may_skip = true;
+      }
+    }
+    const bool takes_any = std::ranges::any_of(carried, [](const auto& each) { return !each.second.empty(); });
+    if (!may_skip && (!missing.empty() || (!takes_any && !can_move))) {
+      return refuse_receive(node, takes_any ? missing : RoleSearch::Steps());
+    }
+    for (const Move& move : node.moves) {
+      if (receives(move)) {
+        look_for_race(node, move);
+      }
+    }
+  }
+
+ private:
+  role::RoleMap::Ends senders_of(const Move& move) const {
+    role::RoleMap::Ends ends =
+        setting_.role_map.doing(move.kind == Move::Kind::Closed ? Action::Close : Action::Send, *move.operation);
+    ends.roles &= ~only(role_);
+    return ends;
+  }
+
+  // A channel that nobody sends on is taken to be the peer's: whether the peer uses it is for the peer's own check.
+  RoleSearch::Steps allowed_receipts(const Move& move) {
+    RoleSearch::Steps steps =
+        receives(move) ? search_.steps_for(search_.read(move).labels, false) : RoleSearch::Steps();
+    if (!steps.empty()) {
+      const role::RoleMap::Ends senders = senders_of(move);
+      std::erase_if(steps, [&](const Contract::Step* step) {
+        return senders.roles != 0 && (senders.roles & only(step->peer)) == 0 && !senders.has_others;
+      });
+    }
+    return steps;
+  }
+
+  // The roles are held to what they send, but other code may put anything among their messages.
+  void check_senders(const Move& move) {
+    const Labels labels = search_.read(move).labels;
+    const bool is_expected = std::ranges::any_of(contract_.states, [&](const Contract::State& state) {
+      return state.role == role_ && std::ranges::any_of(state.steps, [&](const Contract::Step& step) {
+               return !step.sends && std::ranges::count(labels, step.label) != 0;
+             });
+    });
+    if (is_expected || (labels.empty() && !setting_.labeller.is_carrier(*move.operation))) {
+      return;
+    }
+    for (const role::Operation* send : setting_.operations.on(move.operation->channels, Action::Send)) {
+      const bool may_send_it =
+          move.is_guess
+              ? !send->is_reflected && !setting_.operations.flow().is_never_nil({send->instance, send->message})
+              : move.type == ir::none || std::ranges::count(send->types, move.type) != 0;
+      if (may_send_it && setting_.role_map.is_run_by_others(*send) &&
+          !may_yet(contract_, contract_.roles[role_].start, false, ~contract_.bound_roles())) {
+        search_.doubt(move, fmt::format("code that has no role may send it {}, at {}", search_.read(move).text,
+                                        brief(setting_.operations, *send)));
+      }
+    }
+  }
+
+  // `missing` is empty if the operation can receive nothing that is due.
+  void refuse_receive(const role::Node& node, const RoleSearch::Steps& missing) {
+    const Move& first = *std::ranges::find_if(node.moves, receives);
+    if (!missing.empty()) {
+      return search_.fail(first, "label", "cannot receive " + contract_.text_of({missing.front()->label}));
+    }
+    std::set<std::uint32_t> labels;
+    RoleSet senders = 0;
+    for (const Move& move : node.moves) {
+      if (receives(move)) {
+        std::ranges::copy(search_.read(move).labels, std::inserter(labels, labels.end()));
+        senders |= senders_of(move).roles;
+      }
+    }
+    const RoleSearch::Steps due = search_.steps_for({labels.begin(), labels.end()}, false);
+    const std::string got = fmt::format(
+        "receives{}{}", first.operation->is_dynamic ? "" : " " + contract_.text_of({labels.begin(), labels.end()}),
+        senders == 0 ? "" : " from " + contract_.names_of(senders));
+    due.empty()
+        ? search_.fail(first, "order", got)
+        : search_.fail(first, "peer", got,
+                       {.mismatch = RoleSearch::Mismatch::PeerSendsElsewhere, .peers = only(due.front()->peer)});
+  }
+
+  void look_for_race(const role::Node& node, const Move& move) {
+    const Labels labels = search_.read(move).labels;
+    const RoleSet senders = senders_of(move).roles;
+    const auto label = [&](const Exchange& exchange) {
+      return label_of(contract_, setting_.protocol.messages[exchange.message]);
+    };
+    // One channel keeps one sender's messages in order.
+    const auto is_queued_behind = [&](const Exchange& earlier, const Exchange& later) {
+      return earlier.from == later.from && std::ranges::any_of(node.moves, [&](const Move& other) {
+               return other.operation == move.operation && receives(other) &&
+                      std::ranges::count(search_.read(other).labels, label(earlier)) != 0;
+             });
+    };
+    for (const auto& [exchange, behind] : arrivals_.in(search_.now().state - contract_.roles[role_].start)) {
+      const RoleSearch::Steps due = search_.steps_for({label(exchange)}, false);
+      const bool is_next = !behind && std::ranges::count(due, exchange.from, &Contract::Step::peer) != 0;
+      if ((senders & only(exchange.from)) != 0 && std::ranges::count(labels, label(exchange)) != 0 && !is_next &&
+          !search_.now().ruled_out.contains(label(exchange)) && !(behind && is_queued_behind(*behind, exchange))) {
+        search_.fail(move, "order",
+                     fmt::format("may receive {} from {} too early", contract_.text_of(labels),
+                                 contract_.roles[exchange.from].name),
+                     {.mismatch = RoleSearch::Mismatch::PeerSendsElsewhere, .peers = only(exchange.from)});
+      }
+    }
+  }
+
+  RoleSearch& search_;
+  const RoleSearch::Setting& setting_ = search_.setting();
+  const Contract& contract_ = setting_.contract;
+  Role role_ = search_.own_role();
+  Arrivals arrivals_{setting_.protocol, role_, setting_.is_unbuffered};
+};
 
 // What a role may send or close, and to whom.
 class SendRules {

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "base/error.hpp"
 
 namespace chanwatch::ltl {
 
@@ -27,12 +31,18 @@ class Budget {
   bool is_low() const { return spent_ > most_steps / 4 * 3; }
 
   // Throws Error if the count is over the limit.
-  void limit(std::size_t count, std::size_t most, std::string_view things) const;
+  void limit(std::size_t count, std::size_t most, std::string_view things) const {
+    if (count > most) {
+      refuse(fmt::format("it needs over {} {}", most, things));
+    }
+  }
 
  private:
   static constexpr std::size_t most_steps = 400'000'000;
 
-  [[noreturn]] void refuse(std::string_view reason) const;
+  [[noreturn]] void refuse(std::string_view reason) const {
+    throw Error(fmt::format("{} is too large: {}", subject_, reason), remedy_);
+  }
 
   std::string subject_;
   std::string remedy_;
