@@ -8,6 +8,8 @@
 #include <map>
 #include <set>
 
+#include "base/graph_search.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -94,8 +96,8 @@ Endpoint project_endpoint(const Model& model, Automata& automata, const Entry& e
   for (const RoutineId routine : entry.routines) {
     starts.push_back(model.routines[routine].entry);
   }
-  std::vector<Automata::State> states{automata.resume(std::move(starts), entry.spawns)};
-  absl::flat_hash_map<Automata::State, std::uint32_t> numbers{{states[0], 0}};
+  Numbering<Automata::State> states;
+  states.number_of(automata.resume(std::move(starts), entry.spawns));
   Endpoint endpoint;
   std::vector<PointId> taken;
   for (std::uint32_t from = 0; from < states.size(); ++from) {
@@ -109,11 +111,7 @@ Endpoint project_endpoint(const Model& model, Automata& automata, const Entry& e
       events[position_text(model, id) + " " + describe(model, id)].push_back(id);
     }
     for (const auto& [label, points] : events) {
-      const auto [to, added] = numbers.try_emplace(automata.step(states[from], points, taken), states.size());
-      if (added) {
-        states.push_back(to->first);
-      }
-      endpoint.transitions.push_back({from, to->second, label});
+      endpoint.transitions.push_back({from, states.number_of(automata.step(states[from], points, taken)), label});
     }
   }
   return endpoint;

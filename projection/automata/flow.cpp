@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/graph_search.hpp"
+
 namespace chanwatch {
 namespace {
 
@@ -30,14 +32,11 @@ class Explorer {
 
   bool has_awaited() const { return std::ranges::any_of(chart_.transitions, &Chart::Transition::awaited); }
 
-  std::uint32_t state_before(std::vector<std::uint32_t> open) {
+  std::uint32_t state_before(std::vector<std::uint32_t> first) {
     Actions actions;
-    std::set<std::uint32_t> seen;
-    while (!open.empty()) {
-      const std::uint32_t id = open.back();
-      open.pop_back();
-      if (id >= nodes_.size() || !seen.insert(id).second) {
-        continue;
+    reachable_from(std::move(first), [&](std::uint32_t id, auto& open) {
+      if (id >= nodes_.size()) {
+        return;
       }
       actions.second = actions.second || nodes_[id].ends;
       if (nodes_[id].label.empty()) {
@@ -45,18 +44,15 @@ class Explorer {
       } else {
         actions.first.push_back(id);
       }
-    }
+    });
     std::ranges::sort(actions.first);
-    const auto [state, added] = numbers_.try_emplace(std::move(actions), states_.size());
-    if (added) {
-      states_.push_back(&state->first);
-      chart_.may_end.push_back(state->first.second);
-    }
-    return state->second;
+    const std::uint32_t state = states_.number_of(actions);
+    chart_.may_end.resize(states_.size(), actions.second);
+    return state;
   }
 
   void add_transitions(std::uint32_t from) {
-    for (const std::uint32_t id : states_[from]->first) {
+    for (const std::uint32_t id : states_[from].first) {
       const FlowNode& node = nodes_[id];
       chart_.transitions.push_back({from, state_before(node.next), node.label, node.line, node.awaited});
     }
@@ -70,8 +66,7 @@ class Explorer {
   }
 
   const std::vector<FlowNode>& nodes_;
-  std::map<Actions, std::uint32_t> numbers_;
-  std::vector<const Actions*> states_;
+  Numbering<Actions> states_;
   Chart chart_;
 };
 

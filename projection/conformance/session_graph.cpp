@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/graph_search.hpp"
 #include "projection/conformance/contract.hpp"
 #include "projection/scribble/project.hpp"
 
@@ -35,15 +36,14 @@ class SessionGraphBuilder {
                                               participants.role_map().roots_but(member.root), schedule.largest_count});
       start.push_back(settled(start.size(), {0}));
     }
-    number_of(std::move(start));
+    configurations_.number_of(std::move(start));
   }
 
   SessionGraph build() && {
     Machine machine;
     while (machine.states.size() < configurations_.size()) {
-      machine.states.push_back(machine.states.size() < most_graph_states
-                                   ? expand(*configurations_[machine.states.size()])
-                                   : Machine::Node{});
+      machine.states.push_back(
+          machine.states.size() < most_graph_states ? expand(configurations_[machine.states.size()]) : Machine::Node{});
     }
     if (machine.states.size() > most_graph_states) {
       note_obstacle(fmt::format("its graph has more than {} states", most_graph_states));
@@ -68,12 +68,6 @@ class SessionGraphBuilder {
 
   void note_obstacle(std::string why) { graph_.obstacle = graph_.obstacle.empty() ? std::move(why) : graph_.obstacle; }
   const std::string& name(Role role) const { return graph_.protocol.roles[role]; }
-
-  State number_of(Configuration configuration) {
-    const auto [known, added] = numbers_.try_emplace(std::move(configuration), configurations_.size());
-    configurations_.insert(configurations_.end(), added ? 1 : 0, &known->first);
-    return known->second;
-  }
 
   Nodes settled(Role role, std::vector<NodeId> work) {
     Nodes found;
@@ -222,7 +216,7 @@ class SessionGraphBuilder {
       Configuration next = configuration;
       next[exchange.from] = settled(exchange.from, std::move(offer.sender));
       next[exchange.to] = settled(exchange.to, std::move(offer.receiver));
-      node.transitions.push_back({exchange, number_of(std::move(next)), graph_.protocol.name.place});
+      node.transitions.push_back({exchange, configurations_.number_of(std::move(next)), graph_.protocol.name.place});
     }
     return node;
   }
@@ -230,8 +224,7 @@ class SessionGraphBuilder {
   const Participants& participants_;
   Schedule schedule_;
   std::deque<role::Behaviour> behaviours_;
-  std::map<Configuration, State> numbers_;
-  std::vector<const Configuration*> configurations_;
+  Numbering<Configuration> configurations_;
   SessionGraph graph_;
 };
 

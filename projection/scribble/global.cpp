@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "base/graph_search.hpp"
 #include "projection/scribble/project.hpp"
 #include "projection/scribble/protocol.hpp"
 #include "projection/scribble/unfold.hpp"
@@ -44,24 +45,16 @@ class Determiniser {
       : machine_(machine), protocol_(std::move(protocol)), effort_(protocol_.name.place, "check", most_check_work) {}
 
   Machine run() && {
-    number_of({0});
+    sets_.number_of({0});
     Machine result;
     while (result.states.size() < sets_.size()) {
-      result.states.push_back(expand(*sets_[result.states.size()]));
+      result.states.push_back(expand(sets_[result.states.size()]));
     }
     return renumbered(result, 0);
   }
 
  private:
   using States = std::set<State>;
-
-  State number_of(States states) {
-    const auto [known, added] = numbers_.try_emplace(std::move(states), sets_.size());
-    if (added) {
-      sets_.push_back(&known->first);
-    }
-    return known->second;
-  }
 
   Machine part_of(Role role, State start) {
     effort_.spend(machine_.states.size());
@@ -107,7 +100,7 @@ class Determiniser {
     }
     for (std::size_t index = 0; index < targets.size(); ++index) {
       node.choice = node.choice.source != nullptr ? node.choice : node.transitions[index].place;
-      node.transitions[index].next = number_of(std::move(targets[index]));
+      node.transitions[index].next = sets_.number_of(std::move(targets[index]));
     }
     return node;
   }
@@ -115,25 +108,18 @@ class Determiniser {
   const Machine& machine_;
   Protocol protocol_;
   Effort effort_;
-  std::map<States, State> numbers_;
-  std::vector<const States*> sets_;
+  Numbering<States> sets_;
 };
 
 using Id = Outline::Id;
 using Sort = syntax::Statement::Sort;
 
 void require_reachable(const Outline& outline) {
-  std::vector<bool> seen(outline.steps.size());
   std::set<const syntax::Statement*> reached{nullptr};
-  for (std::vector<Id> work{outline.start}; !work.empty();) {
-    const Id id = work.back();
-    work.pop_back();
-    if (!seen[id]) {
-      seen[id] = true;
-      reached.insert(outline.steps[id].statement);
-      work.insert(work.end(), outline.steps[id].next.begin(), outline.steps[id].next.end());
-    }
-  }
+  reachable_from<Id>({outline.start}, [&](Id id, auto& work) {
+    reached.insert(outline.steps[id].statement);
+    work.insert(work.end(), outline.steps[id].next.begin(), outline.steps[id].next.end());
+  });
   // Steps were made from the last to the first.
   for (auto step = outline.steps.rbegin(); step != outline.steps.rend(); ++step) {
     if (!reached.contains(step->statement)) {

@@ -8,6 +8,8 @@
 #include <set>
 #include <utility>
 
+#include "base/graph_search.hpp"
+
 namespace chanwatch::protocol {
 namespace {
 
@@ -126,32 +128,23 @@ class Projector {
   }
 
   // Both go only by steps that the role has no part in.
-  States following(States states) {
-    for (std::vector<State> work(states.begin(), states.end()); !work.empty();) {
-      const Machine::Node& node = global_[work.back()];
-      work.pop_back();
-      effort_.spend(1 + node.transitions.size());
-      for (const Transition& transition : node.transitions) {
-        if (!transition.involves(role_) && states.insert(transition.next).second) {
+  States following(const States& states) {
+    return reachable_from<State>({states.begin(), states.end()}, [&](State state, auto& work) {
+      effort_.spend(1 + global_[state].transitions.size());
+      for (const Transition& transition : global_[state].transitions) {
+        if (!transition.involves(role_)) {
           work.push_back(transition.next);
         }
       }
-    }
-    return states;
+    });
   }
 
-  States leading_to(States states, const States* within) {
-    for (std::vector<State> work(states.begin(), states.end()); !work.empty();) {
-      const std::vector<State>& sources = unseen_sources_[work.back()];
-      work.pop_back();
-      effort_.spend(1 + sources.size());
-      for (const State source : sources) {
-        if ((within == nullptr || within->contains(source)) && states.insert(source).second) {
-          work.push_back(source);
-        }
-      }
-    }
-    return states;
+  States leading_to(const States& states, const States* within) {
+    return reachable_from<State>({states.begin(), states.end()}, [&](State state, auto& work) {
+      effort_.spend(1 + unseen_sources_[state].size());
+      std::ranges::copy_if(unseen_sources_[state], std::back_inserter(work),
+                           [&](State source) { return within == nullptr || within->contains(source); });
+    });
   }
 
   Machine::Node expand(State number) {

@@ -4,28 +4,19 @@
 
 #include <algorithm>
 
+#include "static/go/control_flow.hpp"
+
 namespace chanwatch::protocol {
 
 // In reverse postorder, with the branches in the order of the text.
 Machine renumbered(const Machine& machine, State start) {
-  std::vector<State> finished;
-  std::vector<bool> seen(machine.states.size());
-  std::vector<std::pair<State, std::size_t>> path{{start, machine.states[start].transitions.size()}};
-  seen[start] = true;
-  while (!path.empty()) {
-    auto& [state, left] = path.back();
-    if (left == 0) {
-      finished.push_back(state);
-      path.pop_back();
-    } else if (const State next = machine.states[state].transitions[--left].next; !seen[next]) {
-      seen[next] = true;
-      path.emplace_back(next, machine.states[next].transitions.size());
-    }
+  ir::Edges edges;
+  for (const Machine::Node& node : machine.states) {
+    std::ranges::transform(node.transitions, std::back_inserter(edges.emplace_back()), &Transition::next);
   }
-  std::ranges::reverse(finished);
   std::vector<State> numbers(machine.states.size());
   Machine ordered;
-  for (const State state : finished) {
+  for (const State state : ir::reverse_postorder(edges, static_cast<ir::BlockId>(start))) {
     numbers[state] = ordered.states.size();
     ordered.states.push_back(machine.states[state]);
   }

@@ -123,25 +123,17 @@ bool Formatting::is_harmless(const ir::Function& function, const ir::Value& call
 }
 
 bool Formatting::is_harmless_for_any_value() {
-  return reaches_only_harmless({false, {{node_of({ir::none, any_verb | at_top})}}});
+  return reaches_only_harmless({false, {{tasks_.number_of({ir::none, any_verb | at_top})}}});
 }
 
 bool Formatting::is_harmless_as_panic(ir::TypeId type) {
   Node node;
   for (const auto& [selector, function] : program_.types[type].methods) {
     if (gives_text(program_, selector)) {
-      node.edges.push_back({node_of({function, 0})});
+      node.edges.push_back({tasks_.number_of({function, 0})});
     }
   }
   return reaches_only_harmless(node);
-}
-
-std::uint32_t Formatting::node_of(Task task) {
-  const auto [known, is_new] = ids_.try_emplace(task, tasks_.size());
-  if (is_new) {
-    tasks_.push_back(task);
-  }
-  return known->second;
 }
 
 bool Formatting::reaches_only_harmless(const Node& first) {
@@ -200,7 +192,7 @@ void Formatting::add_boxed_types(ir::TypeId interface, std::uint8_t way, Node& n
 
   for (const ir::TypeId type : boxed_types()) {
     if (interface == ir::none || ir::implements(program_, type, interface)) {
-      node.edges.push_back({node_of({type, way}), false});
+      node.edges.push_back({tasks_.number_of({type, way}), false});
     }
   }
 }
@@ -221,13 +213,13 @@ void Formatting::add_type(ir::TypeId id, std::uint8_t way, Node& node) {
                            : name == "GoString" ? (way & any_verb) == any_verb
                                                 : name == "Format" && signature.fields.size() == 2;
     if (is_called && (way & unexported) == 0) {
-      node.edges.push_back({node_of({function, 0}), false});
+      node.edges.push_back({tasks_.number_of({function, 0}), false});
       shows_parts &= !is_text || (way & as_parts) != 0;
     }
   }
   const auto add_part = [&](ir::TypeId part, bool may_repeat, std::uint8_t more = 0) {
     if (shows_parts && part != ir::none) {
-      node.edges.push_back({node_of({part, (way & ~at_top) | more}), may_repeat});
+      node.edges.push_back({tasks_.number_of({part, (way & ~at_top) | more}), may_repeat});
     }
   };
   if (type.kind == TypeKind::Struct) {
@@ -267,8 +259,8 @@ void Formatting::add_call(const ir::Function& function, const ir::Value& call, N
     if (!is_inert_argument(invoke->callee)) {  // Unless it is of fmt.State.
       // Any other method may be one of the standard library's, which is not read.
       node.is_harmful |= !gives_text(program_, invoke->selector);
-      node.edges.push_back(
-          {node_of({function.values[invoke->callee].type, as_text}), !is_within_receiver(function, invoke->callee)});
+      node.edges.push_back({tasks_.number_of({function.values[invoke->callee].type, as_text}),
+                            !is_within_receiver(function, invoke->callee)});
     }
     return;
   }
@@ -289,14 +281,14 @@ void Formatting::add_call(const ir::Function& function, const ir::Value& call, N
   } else {
     const bool goes_deeper =
         is_wrapper || (!given.arguments.empty() && is_within_receiver(function, given.arguments[0]));
-    node.edges.push_back({node_of({named->function, 0}), !goes_deeper});
+    node.edges.push_back({tasks_.number_of({named->function, 0}), !goes_deeper});
   }
 }
 
 void Formatting::add_arguments(const ir::Function& function, const ir::Value& call, Node& node) {
   const ir::FunctionId callee = ir::static_callee(function, call);
   if (callee == ir::none || program_.functions[callee].captures != 0 || !lists_arguments(function, call)) {
-    node.edges.push_back({node_of({ir::none, any_verb | at_top}), true});
+    node.edges.push_back({tasks_.number_of({ir::none, any_verb | at_top}), true});
     return;
   }
   const std::span<const ir::ValueId> arguments = as<ir::Call>(call).arguments;
@@ -321,7 +313,7 @@ void Formatting::add_arguments(const ir::Function& function, const ir::Value& ca
                                     : store.value;
     if (way != 0 && stored.op != ir::Op::Const) {
       node.edges.push_back(
-          {node_of({function.values[printed].type, way | at_top}), !is_within_receiver(function, printed)});
+          {tasks_.number_of({function.values[printed].type, way | at_top}), !is_within_receiver(function, printed)});
     }
   }
 }

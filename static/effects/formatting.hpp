@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/graph_search.hpp"
 #include "static/effects/effects.hpp"
 
 namespace chanwatch::effects {
@@ -32,7 +33,6 @@ class Formatting {
     std::vector<Edge> edges;
   };
 
-  std::uint32_t node_of(Task task);
   bool reaches_only_harmless(const Node& first);
   void add_type(ir::TypeId type, std::uint8_t way, Node& node);
   void add_boxed_types(ir::TypeId interface, std::uint8_t way, Node& node);
@@ -44,8 +44,7 @@ class Formatting {
 
   const ir::Program& program_;
   Effects& effects_;
-  std::map<Task, std::uint32_t> ids_;
-  std::vector<Task> tasks_;
+  Numbering<Task> tasks_;
   std::map<std::uint32_t, Node> nodes_;
   std::optional<std::set<ir::TypeId>> boxed_;
 };

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/graph_search.hpp"
 #include "static/effects/effects.hpp"
 #include "static/go/control_flow.hpp"
 
@@ -136,16 +137,13 @@ class Sequencer {
       return;
     }
     Branch branch{join};
-    std::set<BlockId> between{start};
-    for (std::vector<BlockId> work = flow_->previous()[join]; !work.empty();) {
-      const BlockId block = work.back();
-      work.pop_back();
-      if (between.insert(block).second) {
+    reachable_from(flow_->previous()[join], [&](BlockId block, auto& work) {
+      if (block != start) {
         std::ranges::copy_if(std::views::iota(function_.blocks[block].first, function_.blocks[block].end),
                              std::back_inserter(branch.events), [&](ir::ValueId id) { return is_event(id); });
         std::ranges::copy(flow_->previous()[block], std::back_inserter(work));
       }
-    }
+    });
     branches_.emplace(function_.blocks[start].end - 1, std::move(branch));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/graph_search.hpp"
 #include "static/go/types.hpp"
 
 namespace chanwatch::role {
@@ -215,37 +216,27 @@ ir::CallMode Operations::mode_of(InstanceId instance, ir::ValueId call) const {
   return flow_.has_code(instance) ? flow_.as<ir::AnyCall>({instance, call}).mode : ir::CallMode::Call;
 }
 
-std::set<InstanceId> Operations::leading_to(std::vector<InstanceId> work,
+std::set<InstanceId> Operations::leading_to(std::vector<InstanceId> first,
                                             const std::function<bool(InstanceId callee, ir::CallMode)>& counts) const {
-  std::set<InstanceId> found;
-  while (!work.empty()) {
-    const InstanceId instance = work.back();
-    work.pop_back();
-    if (found.insert(instance).second) {
-      for (const Site call : flow_.callers_of(instance)) {
-        if (counts(instance, mode_of(call.instance, call.value))) {
-          work.push_back(call.instance);
-        }
+  return reachable_from(std::move(first), [&](InstanceId instance, auto& work) {
+    for (const Site call : flow_.callers_of(instance)) {
+      if (counts(instance, mode_of(call.instance, call.value))) {
+        work.push_back(call.instance);
       }
     }
-  }
-  return found;
+  });
 }
 
 std::set<InstanceId> Operations::called_from(InstanceId root, const std::set<InstanceId>& barriers) const {
-  std::set<InstanceId> found{root};
-  for (std::vector<InstanceId> work{root}; !work.empty();) {
-    const InstanceId caller = work.back();
-    work.pop_back();
+  return reachable_from<InstanceId>({root}, [&](InstanceId caller, auto& work) {
     for (const auto& [call, targets] : analysis_.instances()[caller].calls) {
       for (const InstanceId callee : targets->callees) {
-        if (mode_of(caller, call) != ir::CallMode::Go && !barriers.contains(callee) && found.insert(callee).second) {
+        if (mode_of(caller, call) != ir::CallMode::Go && !barriers.contains(callee)) {
           work.push_back(callee);
         }
       }
     }
-  }
-  return found;
+  });
 }
 
 }  // namespace chanwatch::role

@@ -56,7 +56,7 @@ class Operations {
   // All that runs in the root's goroutine, short of those instances.
   std::set<InstanceId> called_from(InstanceId root, const std::set<InstanceId>& barriers) const;
   // These instances, and all that lead to them by calls that count.
-  std::set<InstanceId> leading_to(std::vector<InstanceId> work,
+  std::set<InstanceId> leading_to(std::vector<InstanceId> first,
                                   const std::function<bool(InstanceId callee, ir::CallMode)>& counts) const;
   ir::CallMode mode_of(InstanceId instance, ir::ValueId call) const;
 

@@ -24,11 +24,7 @@ Values& States::values_of(InstanceId instance) {
 
 Move States::to(Stack stack, Kind kind) {
   values_of(stack.back().instance).forget_dead(stack.back().facts, stack.back().at);
-  const auto [known, added] = ids_.try_emplace(std::move(stack), stacks_.size());
-  if (added) {
-    stacks_.push_back(&known->first);
-  }
-  return {.kind = kind, .next = known->second};
+  return {.kind = kind, .next = stacks_.number_of(std::move(stack))};
 }
 
 Move States::end(const Stack& stack, Kind kind, std::string note) const {
@@ -44,7 +40,7 @@ Move States::end(const Stack& stack, Kind kind, std::string note) const {
 Move States::unsure(Move move) {
   move.is_sure = false;
   if (move.kind != Move::Kind::Return && move.kind != Move::Kind::Panic && move.kind != Move::Kind::Unknown) {
-    Stack next = *stacks_[move.next];
+    Stack next = stacks_[move.next];
     mark_tested(next, 0);
     move.next = to(std::move(next)).next;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/graph_search.hpp"
 #include "static/role/automaton/move.hpp"
 #include "static/role/automaton/values.hpp"
 
@@ -30,11 +31,9 @@ inline constexpr std::int64_t environment = 1;  // The input that is the program
 // Numbers the stacks that a function can have, and makes the moves that lead to them. Number 0 is before its start.
 class States {
  public:
-  States(Operations& operations, InstanceId root) : operations_(operations) {
-    stacks_.push_back(&ids_.emplace(Stack{{root}}, 0).first->first);
-  }
+  States(Operations& operations, InstanceId root) : operations_(operations) { stacks_.number_of(Stack{{root}}); }
 
-  const Stack& operator[](NodeId node) const { return *stacks_[node]; }
+  const Stack& operator[](NodeId node) const { return stacks_[node]; }
   std::size_t size() const { return stacks_.size(); }
   Values& values_of(InstanceId instance);
 
@@ -46,8 +45,7 @@ class States {
   Operations& operations_;
   Flow& flow_ = operations_.flow();
   std::map<ir::FunctionId, Values> values_;
-  std::map<Stack, NodeId> ids_;
-  std::vector<const Stack*> stacks_;
+  Numbering<Stack> stacks_;
 };
 
 }  // namespace chanwatch::role

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/graph_search.hpp"
 #include "static/go/control_flow.hpp"
 #include "static/go/data_flow.hpp"
 
@@ -50,29 +51,19 @@ void Values::find_variables() {
 }
 
 void Values::find_readers() {
-  std::vector<ir::ValueId> work;
-  const auto want = [&](ir::ValueId id) {
-    if (!reads_[id]) {
-      reads_[id] = true;
-      work.push_back(id);
-    }
-  };
+  std::vector<ir::ValueId> deciding;
   for (ir::ValueId id = 0; id < std::ssize(function_.values); ++id) {
     const ir::Value& value = function_.values[id];
     if (value.op == Op::If || value.op == Op::Return || value.op == Op::Send || value.op == Op::Select ||
         value.op == Op::TypeAssert || value.is_call() || value.op == Op::Store) {
-      want(id);
+      deciding.push_back(id);
     }
   }
-  while (!work.empty()) {
-    const ir::Value& value = function_.values[work.back()];
-    work.pop_back();
-    for (const ir::ValueId operand : value.uses()) {
-      if (has_facts(operand)) {
-        want(operand);
-      }
-    }
-  }
+  reachable_from(std::move(deciding), [&](ir::ValueId id, auto& work) {
+    reads_[id] = true;
+    std::ranges::copy_if(function_.values[id].uses(), std::back_inserter(work),
+                         [&](ir::ValueId operand) { return has_facts(operand); });
+  });
 }
 
 // A phi's operands are read on the edge that leads to it.

@@ -9,6 +9,8 @@
 #include <algorithm>
 
 #include "base/components.hpp"
+#include "base/graph_search.hpp"
+#include "static/ltl/formula/graph.hpp"
 
 namespace chanwatch::data {
 namespace {
@@ -21,41 +23,21 @@ constexpr std::size_t bytes_to_judge_a_node = 28;
 
 // For each state of the automaton, its component if that can accept a run of these letters.
 std::vector<std::uint32_t> accepting_components(const ltl::Automaton& automaton, std::span<const ltl::Letter> letters) {
-  std::vector<std::vector<std::uint32_t>> targets(automaton.edges.size());
-  std::vector<std::vector<ltl::Marks>> marks(automaton.edges.size());
-  std::vector<bool> reached(automaton.edges.size());
-  for (std::vector<std::uint32_t> work = automaton.initial; !work.empty();) {
-    const std::uint32_t state = work.back();
-    work.pop_back();
-    if (reached[state]) {
-      continue;
-    }
-    reached[state] = true;
+  ltl::Graph graph;
+  graph.arcs.resize(automaton.edges.size());
+  reachable_from(automaton.initial, [&](std::uint32_t state, auto& work) {
     for (const ltl::Edge& edge : automaton.edges[state]) {
       if (std::ranges::any_of(letters, [&](ltl::Letter letter) { return edge.allows(letter); })) {
-        targets[state].push_back(edge.target);
-        marks[state].push_back(edge.marks);
+        graph.arcs[state].push_back({ltl::any_letter, edge.target, edge.marks});
         work.push_back(edge.target);
       }
     }
-  }
-  std::vector<std::uint32_t> components(targets.size(), no_component);
-  const auto targets_of = [&](std::uint32_t state) -> const auto& { return targets[state]; };
-  for_each_component(targets.size(), targets_of, [&](std::span<const std::uint32_t> members) {
-    for (const std::uint32_t member : members) {
-      components[member] = members[0];
-    }
-    std::optional<ltl::Marks> seen;
-    for (const std::uint32_t member : members) {
-      for (std::size_t i = 0; i < targets[member].size(); ++i) {
-        seen = components[targets[member][i]] == members[0] ? seen.value_or(0) | marks[member][i] : seen;
-      }
-    }
-    for (const std::uint32_t member : members) {
-      components[member] = seen == automaton.all_marks() ? members[0] : no_component;
-    }
   });
-  return components;
+  ltl::Components components(graph);
+  for (std::uint32_t& id : components.of) {
+    id = components.all[id].has_cycle && components.all[id].marks == automaton.all_marks() ? id : no_component;
+  }
+  return std::move(components.of);
 }
 
 class Product {
