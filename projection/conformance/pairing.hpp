@@ -1,8 +1,11 @@
 #pragma once
 
-#include "projection/conformance/unbound_peers.hpp"
+#include "projection/conformance/role_search.hpp"
+#include "static/role/order.hpp"
 
 namespace chanwatch::protocol {
+
+using role::RoleCall;
 
 // The two ends of each message must be on one channel, which neither role's own search can see. Outcomes are by role.
 class Pairing {

@@ -1,7 +1,6 @@
-#include "static/ltl/program/compiling/calls.hpp"
-
 #include "static/ltl/program/compiling/initialisation.hpp"
 #include "static/ltl/program/compiling/library.hpp"
+#include "static/ltl/program/compiling/lowering.hpp"
 #include "static/ltl/program/compiling/slices.hpp"
 #include "static/ltl/program/compiling/tearing.hpp"
 

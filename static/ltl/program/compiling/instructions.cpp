@@ -1,9 +1,7 @@
-#include "static/ltl/program/compiling/instructions.hpp"
-
 #include <algorithm>
 
 #include "static/go/control_flow.hpp"
-#include "static/ltl/program/compiling/calls.hpp"
+#include "static/ltl/program/compiling/lowering.hpp"
 #include "static/ltl/program/compiling/reordering.hpp"
 #include "static/ltl/program/compiling/slices.hpp"
 #include "static/ltl/program/compiling/tearing.hpp"

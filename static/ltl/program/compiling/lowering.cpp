@@ -6,10 +6,8 @@
 
 #include "static/effects/sequences.hpp"
 #include "static/go/control_flow.hpp"
-#include "static/ltl/program/compiling/instructions.hpp"
 #include "static/ltl/program/compiling/library.hpp"
 #include "static/ltl/program/compiling/reordering.hpp"
-#include "static/ltl/program/compiling/uses.hpp"
 #include "static/termination/termination.hpp"
 
 namespace chanwatch::data {
