@@ -51,6 +51,11 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
+// Such as main.go:12.
+inline std::string brief(const Position& position) {
+  return std::string(base_name(position.file)) + ":" + std::to_string(position.line);
+}
+
 struct Related {
   std::string role;  // made, closed, last-counterpart, counterpart, blocked, cycle or expected.
   Position position;

@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
 
 #include "base/graph_search.hpp"
+#include "report/finding.hpp"
 
 namespace chanwatch {
 namespace {
@@ -63,10 +63,8 @@ std::string describe(const Model& model, PointId id) {
 
 std::string position_text(const Model& model, PointId id) {
   const std::uint32_t file = model.function_of(model.points[id].routine).file;
-  return file == no_id || model.points[id].line == 0
-             ? model.function_of(model.points[id].routine).name
-             : fmt::format("{}:{}", std::filesystem::path(model.files[file]).filename().string(),
-                           model.points[id].line);
+  return file == no_id || model.points[id].line == 0 ? model.function_of(model.points[id].routine).name
+                                                     : brief({model.files[file], model.points[id].line});
 }
 
 std::vector<Entry> find_entries(const Model& model) {

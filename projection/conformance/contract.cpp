@@ -37,10 +37,6 @@ std::string folded_name(std::string_view name) {
   return absl::AsciiStrToLower(absl::StrReplaceAll(std::string(name), {{"_", ""}}));
 }
 
-std::string brief(const Position& position) {
-  return fmt::format("{}:{}", position.file.substr(position.file.rfind('/') + 1), position.line);
-}
-
 bool names_function(std::string_view given, std::string_view function) {
   const std::string_view last = given.substr(given.rfind('.') + 1);
   if (given.empty() || function.find(last) == std::string_view::npos) {

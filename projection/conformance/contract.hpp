@@ -78,8 +78,6 @@ std::string folded_name(std::string_view name);
 // Whether the user's "shop.Seller.Serve" means the compiler's "example.com/shop.(*Seller).Serve".
 bool names_function(std::string_view given, std::string_view function);
 
-std::string brief(const Position& position);  // "main.go:12".
-
 std::string encode_contract(const Contract& contract);
 Contract decode_contract(std::string_view text, const std::string& where);  // Throws Error.
 

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include "base/go_names.hpp"
 #include "projection/scribble/library.hpp"
 
 namespace chanwatch::protocol {
@@ -23,8 +24,6 @@ std::string_view counterpart_of(std::string_view java) {
   throw Error(fmt::format("{}: {}", declared.name.place.text(), why),
               R"(declare it as in: type <go> "*big.Int" from "math/big" as Amount;)");
 }
-
-std::string last_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace
 
@@ -79,7 +78,7 @@ std::string GoTypes::declared_text(const syntax::Declaration& declared, GoScope&
     } else if (!word.empty() && absl::ascii_isupper(word.front())) {
       const auto [package, added] = packages_.try_emplace(declared.origin);
       if (added) {
-        package->second = top.unexported(!qualifier.empty() ? qualifier : last_of(declared.origin));
+        package->second = top.unexported(!qualifier.empty() ? std::string_view(qualifier) : base_name(declared.origin));
       }
       text += package->second + ".";
     }
@@ -92,7 +91,7 @@ std::string GoTypes::imports() const {
   std::string lines;
   for (const auto& [path, name] : packages_) {
     // Only the standard library's packages are sure to be named after their folders.
-    const bool is_plain = name == last_of(path) && path.find('.') == std::string::npos;
+    const bool is_plain = name == base_name(path) && path.find('.') == std::string::npos;
     lines += fmt::format("\t{}\"{}\"\n", is_plain ? "" : name + " ", path);
   }
   return lines;

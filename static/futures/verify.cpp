@@ -183,8 +183,8 @@ std::string doubt_about_choices(const Spec& spec, const Composition& composition
     const checker::Position& position = step_at(composition.system, choice).position;
     const Composition::Origin origin = composition.origins[position.tag];
     if (may_affect_actions(spec, origin.future, origin.node)) {
-      return fmt::format("the choice at {}:{} can be made without end, and the code may always pick the same way",
-                         std::filesystem::path(spec.path).filename().string(), position.line);
+      return fmt::format("the choice at {} can be made without end, and the code may always pick the same way",
+                         brief({spec.path, position.line}));
     }
   }
   return {};
@@ -199,7 +199,7 @@ class Verifier {
     for (const Conformance& function : functions_) {
       const std::string& name = function.tie->position.function;
       const Position& at = function.departure ? function.departure->stack[0] : function.position;
-      const std::string place = fmt::format("{}:{}", std::filesystem::path(at.file).filename().string(), at.line);
+      const std::string place = brief(at);
       conformance_.lower_to(function.verdict, function.departure
                                                   ? fmt::format("{} departs from its future at {}", name, place)
                                                   : fmt::format("{} at {}: {}", name, place, function.reason));

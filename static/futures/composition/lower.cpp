@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+
+#include "report/finding.hpp"
 
 namespace chanwatch::futures {
 namespace {
@@ -121,8 +122,7 @@ class Writer {
   }
 
   void give_up(const std::string& reason) {
-    emit(Target::GiveUp).note =
-        fmt::format("at {}:{}, {}", std::filesystem::path(spec_.path).filename().string(), position_.line, reason);
+    emit(Target::GiveUp).note = fmt::format("at {}, {}", brief({spec_.path, position_.line}), reason);
   }
 
   void give_up_unless(const std::string& reason) {

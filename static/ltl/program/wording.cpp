@@ -3,8 +3,6 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "static/ltl/program/running/capacity.hpp"
 
 namespace chanwatch::data {
@@ -224,10 +222,6 @@ std::vector<TraceStep> capacity_steps(const Model& model, const State& state, co
 }
 
 }  // namespace
-
-std::string brief(const Position& position) {
-  return fmt::format("{}:{}", std::filesystem::path(position.file).filename().string(), position.line);
-}
 
 Values values_in(const Model& model, const State& state) {
   const Describer describer(model, state);

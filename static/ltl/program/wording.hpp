@@ -7,8 +7,6 @@ namespace chanwatch::data {
 
 using Values = std::vector<std::pair<std::string, std::string>>;
 
-std::string brief(const Position& position);  // Such as main.go:12.
-
 // Of the variables that the atoms name.
 Values values_in(const Model& model, const State& state);
 
