@@ -53,9 +53,6 @@ class Effects {
 
   Place place_of(const ir::Function& function, ir::ValueId address) const;
   const ir::Calls& calls() const { return calls_; }
-  ir::Calls::Functions callees(const ir::Function& caller, const ir::Value& call) const {
-    return calls_.callees(caller, call);
-  }
   const Summary& summary_of(ir::FunctionId function);
 
   // Whether the place may hold another value after this call or receive, by its doing or by another goroutine's.

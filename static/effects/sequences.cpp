@@ -1,6 +1,7 @@
 #include "static/effects/sequences.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -16,26 +17,10 @@ namespace {
 using ir::BlockId;
 
 bool only_computes(ir::Op op) {
-  switch (op) {
-    case ir::Op::Load:
-    case ir::Op::Field:
-    case ir::Op::FieldAddr:
-    case ir::Op::Index:
-    case ir::Op::IndexAddr:
-    case ir::Op::Extract:
-    case ir::Op::BinOp:
-    case ir::Op::UnOp:
-    case ir::Op::Convert:
-    case ir::Op::ChangeType:
-    case ir::Op::ChangeInterface:
-    case ir::Op::MakeInterface:
-    case ir::Op::MakeClosure:
-    case ir::Op::Slice:
-    case ir::Op::TypeAssert:
-      return true;
-    default:
-      return false;
-  }
+  using enum ir::Op;
+  constexpr std::array ops{Load,    Field,      FieldAddr,       Index,         IndexAddr,   Extract, BinOp,     UnOp,
+                           Convert, ChangeType, ChangeInterface, MakeInterface, MakeClosure, Slice,   TypeAssert};
+  return std::ranges::count(ops, op) != 0;
 }
 
 bool ends_statement(ir::Op op) {

@@ -163,7 +163,7 @@ bool Environment::may_interfere_with(ir::FunctionId function) {
       if (value.is_call() && (ir::is_call(value, ir::CallMode::Go) || may_give_to_a_library(program_, other, value))) {
         return true;
       }
-      std::ranges::copy(effects_.callees(other, value), std::back_inserter(work));
+      std::ranges::copy(effects_.calls().callees(other, value), std::back_inserter(work));
     }
   }
   return false;

@@ -26,14 +26,6 @@ Point point_of(const std::vector<expr>& terms, const z3::model& model) {
   return point;
 }
 
-z3::expr_vector vector_of(z3::context& context, const std::vector<expr>& terms) {
-  z3::expr_vector all(context);
-  for (const expr& term : terms) {
-    all.push_back(term);
-  }
-  return all;
-}
-
 }  // namespace
 
 struct Invariant::Hull {

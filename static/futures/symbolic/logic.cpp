@@ -24,13 +24,7 @@ expr Logic::power_of_two(int exponent) {
   return exponent == 64 ? number("18446744073709551616") : context_.int_val(std::uint64_t{1} << exponent);
 }
 
-expr Logic::all(const std::vector<expr>& conditions) {
-  z3::expr_vector each(context_);
-  for (const expr& condition : conditions) {
-    each.push_back(condition);
-  }
-  return z3::mk_and(each);
-}
+expr Logic::all(const std::vector<expr>& conditions) { return z3::mk_and(vector_of(context_, conditions)); }
 
 expr Logic::string(const std::string& quoted) {
   const std::int64_t id = std::ranges::find(strings_, quoted) - strings_.begin();
@@ -83,6 +77,14 @@ z3::check_result Logic::ask(const Path& path, const expr& condition, std::option
   solver_.pop();
   questions_left_ -= std::min(questions_left_, answer == z3::unknown ? cost_of_giving_up : 1);
   return answer;
+}
+
+z3::expr_vector vector_of(z3::context& context, const std::vector<expr>& terms) {
+  z3::expr_vector all(context);
+  for (const expr& term : terms) {
+    all.push_back(term);
+  }
+  return all;
 }
 
 // The last term's come first.

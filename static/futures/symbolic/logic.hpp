@@ -46,6 +46,7 @@ class Logic {
   std::size_t questions_left_ = 0;
 };
 
+z3::expr_vector vector_of(z3::context& context, const std::vector<expr>& terms);
 std::vector<expr> symbols_in(const std::vector<expr>& terms);
 
 // Go's quotient and remainder, which round towards zero.

@@ -30,7 +30,7 @@ bool uses_other_packages(const ir::Program& program, effects::Effects& effects, 
   };
   return std::ranges::any_of(initializer.values, [&](const ir::Value& value) {
     return (value.op == ir::Op::Global && is_foreign(as<ir::GlobalAddress>(value).global)) ||
-           std::ranges::any_of(effects.callees(initializer, value), [&](ir::FunctionId callee) {
+           std::ranges::any_of(effects.calls().callees(initializer, value), [&](ir::FunctionId callee) {
              return !initialises(program, program.functions[callee]) &&
                     (effects.summary_of(callee).starts_goroutines ||
                      std::ranges::any_of(effects.summary_of(callee).globals, is_foreign));
@@ -85,7 +85,7 @@ Initializers dependent_initializers(const ir::Program& program, effects::Effects
 
 std::optional<std::int32_t> hidden_dependency(const ir::Program& program, effects::Effects& effects,
                                               const ir::Function& initializer, ir::ValueId call) {
-  for (const ir::FunctionId callee : effects.callees(initializer, initializer.values[call])) {
+  for (const ir::FunctionId callee : effects.calls().callees(initializer, initializer.values[call])) {
     if (initialises(program, program.functions[callee])) {
       continue;
     }

@@ -201,11 +201,10 @@ class BuiltIn {
       return false;
     }
     const Range result = out_.equal(in_[0], out_.constant(0), {}, false);
-    const std::uint32_t branch = out_.here();
-    out_.emit({Op::Branch, {}, {in_[1]}});
+    const std::uint32_t branch = out_.skip_unless(in_[1]);
     out_.emit(
         {Op::Call, result, {in_[0], in_[1], out_.constant(1)}, 0, compiler_.routine_of(walk - functions.begin())});
-    out_.routine.code[branch].target = out_.here();
+    out_.set_target(branch);
     results_ = {result};
     return true;
   }

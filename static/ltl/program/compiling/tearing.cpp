@@ -83,8 +83,7 @@ void load_or_store(Builder& b, Instruction whole) {
 void copy_elements(Builder& b, Range to, Range from, Range count, ir::TypeId element) {
   const Word stride = b.types.size(element);
   const Range words = b.offset(b.constant(0), count, stride);
-  const std::uint32_t branch = b.here();
-  b.emit({Op::Branch, {}, {words}});
+  const std::uint32_t branch = b.skip_unless(words);
   b.access({.op = Op::Copy, .in = {to, from, words}, .type = element, .access = Access::Plain}, b.types.cells(element));
   const std::uint32_t jump = begin_tear(b);
 
