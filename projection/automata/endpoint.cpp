@@ -1,6 +1,5 @@
 #include "projection/automata/endpoint.hpp"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -153,11 +153,8 @@ class AtomParser final : AtomTokens {
   }
 
   Term arithmetic(const std::string& symbol, const Term& left, const Term& right) {
-    static const std::map<std::string_view, Operator> operators{
-        {"+", Operator::Add},       {"-", Operator::Subtract},   {"*", Operator::Multiply},   {"/", Operator::Divide},
-        {"%", Operator::Remainder}, {"&", Operator::And},        {"|", Operator::Or},         {"^", Operator::Xor},
-        {"&^", Operator::AndNot},   {"<<", Operator::ShiftLeft}, {">>", Operator::ShiftRight}};
-    const Operator op = operators.at(symbol);
+    static_assert(static_cast<int>(Operator::ShiftRight) == static_cast<int>(ir::Operator::ShiftRight));
+    const auto op = static_cast<Operator>(ir::operator_spelled(symbol, false));
     const Atoms::Node a = atoms_.nodes[need(left, Sort::Integer, symbol + " needs integers")];
     const Atoms::Node b = atoms_.nodes[need(right, Sort::Integer, symbol + " needs integers")];
     if (left.sort == Sort::Untyped && right.sort == Sort::Untyped) {

@@ -1,7 +1,5 @@
 #include "static/role/automaton/evaluator.hpp"
 
-#include <algorithm>
-
 namespace chanwatch::role {
 
 using ir::Op;

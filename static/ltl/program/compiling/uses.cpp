@@ -1,7 +1,5 @@
 #include "static/ltl/program/compiling/uses.hpp"
 
-#include <algorithm>
-
 #include "static/ltl/program/compiling/initialisation.hpp"
 #include "static/ltl/program/compiling/library.hpp"
 
