@@ -1,6 +1,5 @@
 #include "projection/conformance/conformance.hpp"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +7,6 @@
 
 #include "projection/conformance/arrivals.hpp"
 #include "projection/conformance/binding.hpp"
-#include "projection/conformance/role_search.hpp"
 
 namespace chanwatch::protocol {
 namespace {

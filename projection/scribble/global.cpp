@@ -7,7 +7,6 @@
 
 #include "base/graph_search.hpp"
 #include "projection/scribble/project.hpp"
-#include "projection/scribble/protocol.hpp"
 #include "projection/scribble/unfold.hpp"
 
 namespace chanwatch::protocol {

@@ -8,8 +8,6 @@
 #include <set>
 #include <span>
 
-#include "projection/scribble/syntax.hpp"
-
 namespace chanwatch::protocol {
 namespace {
 

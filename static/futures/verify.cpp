@@ -10,7 +10,6 @@
 #include "base/printable.hpp"
 #include "static/fragments/explain.hpp"
 #include "static/futures/findings.hpp"
-#include "static/futures/spec.hpp"
 
 namespace chanwatch::futures {
 namespace {

@@ -46,27 +46,6 @@ Range checked_index(Builder& b, ir::ValueId index, Range length) {
   return place;
 }
 
-void lower_alloc(Builder& b, ir::ValueId id) {
-  const auto alloc = as<ir::Alloc>(b.at(id));
-  const ir::TypeId type = b.type_of(id).elem;
-  const ObjectId mirror = b.compiler.mirror_of(b.at(id));
-  if (b.is_in_registers(id)) {
-    b.emit({Op::Constant, b.content_of(id)});
-  } else {
-    const std::string name(alloc.declared == ir::Declaration::Temporary ? "" : alloc.name);
-    const std::uint32_t kind =
-        b.compiler.add_kind({.type = type, .name = name, .is_watched = mirror != 0, .mirror = mirror});
-    b.emit({Op::Allocate, b.place_of(id), {b.constant(1), b.constant(0)}, 0, kind});
-  }
-  // One that is declared with a value is never seen to be zero.
-  if (const Variable* input = b.compiler.input_at(b.at(id));
-      alloc.declared == ir::Declaration::Zero && input != nullptr) {
-    lower_store(b, id, b.choose(*input->input, type));
-  } else if (alloc.declared == ir::Declaration::Zero && mirror != 0) {
-    lower_store(b, id, b.emit({Op::Constant, b.registers(b.types.cells(type))}).out);
-  }
-}
-
 void lower_load(Builder& b, ir::ValueId id) {
   const ir::ValueId address = as<ir::Load>(b.at(id)).address;
   if (!b.is_in_registers(address)) {
@@ -99,6 +78,27 @@ void lower_store(Builder& b, ir::ValueId address, Range value) {
     const Range shown = b.constant(pointer_to(mirror), Cell::Pointer);
     b.access({.op = Op::Store, .in = {shown, variable}, .type = type, .global = mirror, .access = Access::Mirror},
              b.types.cells(type));
+  }
+}
+
+void lower_alloc(Builder& b, ir::ValueId id) {
+  const auto alloc = as<ir::Alloc>(b.at(id));
+  const ir::TypeId type = b.type_of(id).elem;
+  const ObjectId mirror = b.compiler.mirror_of(b.at(id));
+  if (b.is_in_registers(id)) {
+    b.emit({Op::Constant, b.content_of(id)});
+  } else {
+    const std::string name(alloc.declared == ir::Declaration::Temporary ? "" : alloc.name);
+    const std::uint32_t kind =
+        b.compiler.add_kind({.type = type, .name = name, .is_watched = mirror != 0, .mirror = mirror});
+    b.emit({Op::Allocate, b.place_of(id), {b.constant(1), b.constant(0)}, 0, kind});
+  }
+  // One that is declared with a value is never seen to be zero.
+  if (const Variable* input = b.compiler.input_at(b.at(id));
+      alloc.declared == ir::Declaration::Zero && input != nullptr) {
+    lower_store(b, id, b.choose(*input->input, type));
+  } else if (alloc.declared == ir::Declaration::Zero && mirror != 0) {
+    lower_store(b, id, b.emit({Op::Constant, b.registers(b.types.cells(type))}).out);
   }
 }
 
