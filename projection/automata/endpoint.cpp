@@ -1,12 +1,13 @@
 #include "projection/automata/endpoint.hpp"
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
+
+#include "base/graph_search.hpp"
+#include "report/finding.hpp"
 
 namespace chanwatch {
 namespace {
@@ -61,10 +62,8 @@ std::string describe(const Model& model, PointId id) {
 
 std::string position_text(const Model& model, PointId id) {
   const std::uint32_t file = model.function_of(model.points[id].routine).file;
-  return file == no_id || model.points[id].line == 0
-             ? model.function_of(model.points[id].routine).name
-             : fmt::format("{}:{}", std::filesystem::path(model.files[file]).filename().string(),
-                           model.points[id].line);
+  return file == no_id || model.points[id].line == 0 ? model.function_of(model.points[id].routine).name
+                                                     : brief({model.files[file], model.points[id].line});
 }
 
 std::vector<Entry> find_entries(const Model& model) {
@@ -94,8 +93,8 @@ Endpoint project_endpoint(const Model& model, Automata& automata, const Entry& e
   for (const RoutineId routine : entry.routines) {
     starts.push_back(model.routines[routine].entry);
   }
-  std::vector<Automata::State> states{automata.resume(std::move(starts), entry.spawns)};
-  absl::flat_hash_map<Automata::State, std::uint32_t> numbers{{states[0], 0}};
+  Numbering<Automata::State> states;
+  states.number_of(automata.resume(std::move(starts), entry.spawns));
   Endpoint endpoint;
   std::vector<PointId> taken;
   for (std::uint32_t from = 0; from < states.size(); ++from) {
@@ -109,11 +108,7 @@ Endpoint project_endpoint(const Model& model, Automata& automata, const Entry& e
       events[position_text(model, id) + " " + describe(model, id)].push_back(id);
     }
     for (const auto& [label, points] : events) {
-      const auto [to, added] = numbers.try_emplace(automata.step(states[from], points, taken), states.size());
-      if (added) {
-        states.push_back(to->first);
-      }
-      endpoint.transitions.push_back({from, to->second, label});
+      endpoint.transitions.push_back({from, states.number_of(automata.step(states[from], points, taken)), label});
     }
   }
   return endpoint;

@@ -1,11 +1,13 @@
 #include "static/effects/sequences.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <optional>
 #include <ranges>
 #include <set>
 
+#include "base/graph_search.hpp"
 #include "static/effects/effects.hpp"
 #include "static/go/control_flow.hpp"
 
@@ -15,26 +17,10 @@ namespace {
 using ir::BlockId;
 
 bool only_computes(ir::Op op) {
-  switch (op) {
-    case ir::Op::Load:
-    case ir::Op::Field:
-    case ir::Op::FieldAddr:
-    case ir::Op::Index:
-    case ir::Op::IndexAddr:
-    case ir::Op::Extract:
-    case ir::Op::BinOp:
-    case ir::Op::UnOp:
-    case ir::Op::Convert:
-    case ir::Op::ChangeType:
-    case ir::Op::ChangeInterface:
-    case ir::Op::MakeInterface:
-    case ir::Op::MakeClosure:
-    case ir::Op::Slice:
-    case ir::Op::TypeAssert:
-      return true;
-    default:
-      return false;
-  }
+  using enum ir::Op;
+  constexpr std::array ops{Load,    Field,      FieldAddr,       Index,         IndexAddr,   Extract, BinOp,     UnOp,
+                           Convert, ChangeType, ChangeInterface, MakeInterface, MakeClosure, Slice,   TypeAssert};
+  return std::ranges::count(ops, op) != 0;
 }
 
 bool ends_statement(ir::Op op) {
@@ -136,16 +122,13 @@ class Sequencer {
       return;
     }
     Branch branch{join};
-    std::set<BlockId> between{start};
-    for (std::vector<BlockId> work = flow_->previous()[join]; !work.empty();) {
-      const BlockId block = work.back();
-      work.pop_back();
-      if (between.insert(block).second) {
+    reachable_from(flow_->previous()[join], [&](BlockId block, auto& work) {
+      if (block != start) {
         std::ranges::copy_if(std::views::iota(function_.blocks[block].first, function_.blocks[block].end),
                              std::back_inserter(branch.events), [&](ir::ValueId id) { return is_event(id); });
         std::ranges::copy(flow_->previous()[block], std::back_inserter(work));
       }
-    }
+    });
     branches_.emplace(function_.blocks[start].end - 1, std::move(branch));
   }
 
