@@ -9,8 +9,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-# It takes a source file that is joined with others for a header.
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>")
+# GCC takes a source file that is joined with others for a header. And once it has folded two like instances of a
+# template into one, it warns of the other's bounds.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage;-fno-ipa-icf>")
+# Parts of the libraries also go into the one for LTSmin. All are compiled alike, to share one precompiled header.
+add_compile_options(-fPIC -fno-semantic-interposition)
 if(CHANWATCH_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -18,11 +21,4 @@ endif()
 if(CHANWATCH_SANITIZE)
   add_compile_options(-fsanitize=${CHANWATCH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${CHANWATCH_SANITIZE})
-endif()
-
-find_program(CCACHE ccache)
-if(CCACHE)
-  # Without these two settings, ccache passes over every file that uses a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
-  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>" "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()

@@ -3,8 +3,6 @@ pkg_check_modules(LIBBPF REQUIRED libbpf)
 
 add_library(chanwatch_probes STATIC)
 chanwatch_publish_headers(chanwatch_probes)
-# A compiler cache cannot see that an embedded file has changed.
-set_target_properties(chanwatch_probes PROPERTIES CXX_COMPILER_LAUNCHER "")
 
 # The BPF target has no system headers of its own, so it borrows the host's.
 set(includes ${LIBBPF_INCLUDE_DIRS} ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})

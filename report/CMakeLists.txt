@@ -1,6 +1,4 @@
 chanwatch_library(chanwatch_report)
-# Part of it also goes into the library for LTSmin.
-target_compile_options(chanwatch_report PRIVATE -fPIC -fno-semantic-interposition)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(chanwatch_report SYSTEM PUBLIC ${PROTOZERO})

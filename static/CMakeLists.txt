@@ -6,9 +6,6 @@ target_link_libraries(chanwatch_static
   PUBLIC chanwatch_report absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog absl::strings taocpp::pegtl PkgConfig::XXHASH PkgConfig::Z3)
 
-# Part of it also goes into the library for LTSmin.
-target_compile_options(chanwatch_static PRIVATE -fPIC -fno-semantic-interposition)
-
 find_program(GO go REQUIRED)
 file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.go frontend/go.mod frontend/go.sum)
 # The front end reads source only up to the release that built it.

@@ -4,6 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(chanwatch ${sources})
 chanwatch_publish_headers(chanwatch)
 chanwatch_join_sources(chanwatch ${sources})
+target_compile_options(chanwatch PRIVATE -O1) # It only reads flags.
 target_compile_definitions(chanwatch PRIVATE CHANWATCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(chanwatch PRIVATE chanwatch_session CLI11::CLI11 absl::strings absl::time PkgConfig::TOML)
 add_dependencies(chanwatch chanwatch_frontend chanwatch_pins)

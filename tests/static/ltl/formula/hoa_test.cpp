@@ -28,7 +28,7 @@ testing::AssertionResult means(std::string_view text, std::string_view formula) 
   return agrees(read_hoa(text, "p.hoa"), parse_formula(formula));
 }
 
-std::string refusal_of(std::string_view text) {
+std::string hoa_refusal_of(std::string_view text) {
   return refusal([&] { read_hoa(text, "p.hoa"); });
 }
 
@@ -130,21 +130,21 @@ TEST(Hoa, EachMistakeIsNamedWithItsLine) {
       {"--END--", "--END--\nHOA: v1", "p.hoa:13: a second automaton starts here"},
   };
   for (const auto& [from, to, message] : mistakes) {
-    EXPECT_THAT(refusal_of(edited(from, to)), HasSubstr(message));
+    EXPECT_THAT(hoa_refusal_of(edited(from, to)), HasSubstr(message));
   }
 }
 
 TEST(Hoa, RefusesWhatIsPastItsLimits) {
-  EXPECT_THAT(refusal_of(edited("States: 2", "States: 20001")), HasSubstr("at most 20000 states"));
-  EXPECT_THAT(refusal_of("HOA: v1 Start: 4000000000 Acceptance: 0 t --BODY--"), HasSubstr("at most 20000 states"));
-  EXPECT_THAT(refusal_of(edited("AP: 2", "AP: 65")), HasSubstr("at most 64 atoms"));
-  EXPECT_THAT(refusal_of(edited("Acceptance: 1", "Acceptance: 33")), HasSubstr("at most 32 acceptance sets"));
-  EXPECT_THAT(refusal_of(edited("[0]", "[" + std::string(100'000, '!'))), HasSubstr("nested more than 200 deep"));
-  EXPECT_THAT(refusal_of(edited("Inf", std::string(100'000, '('))), HasSubstr("nested more than 200 deep"));
-  EXPECT_THAT(refusal_of(edited("[0] 0", series("[0] 0", 200'001, " "))), HasSubstr("over 200000 edges"));
-  EXPECT_THAT(refusal_of(edited("1 Inf(0)", "12 " + series("(Fin({0}) | Inf(!{0}))", 12, "&"))),
+  EXPECT_THAT(hoa_refusal_of(edited("States: 2", "States: 20001")), HasSubstr("at most 20000 states"));
+  EXPECT_THAT(hoa_refusal_of("HOA: v1 Start: 4000000000 Acceptance: 0 t --BODY--"), HasSubstr("at most 20000 states"));
+  EXPECT_THAT(hoa_refusal_of(edited("AP: 2", "AP: 65")), HasSubstr("at most 64 atoms"));
+  EXPECT_THAT(hoa_refusal_of(edited("Acceptance: 1", "Acceptance: 33")), HasSubstr("at most 32 acceptance sets"));
+  EXPECT_THAT(hoa_refusal_of(edited("[0]", "[" + std::string(100'000, '!'))), HasSubstr("nested more than 200 deep"));
+  EXPECT_THAT(hoa_refusal_of(edited("Inf", std::string(100'000, '('))), HasSubstr("nested more than 200 deep"));
+  EXPECT_THAT(hoa_refusal_of(edited("[0] 0", series("[0] 0", 200'001, " "))), HasSubstr("over 200000 edges"));
+  EXPECT_THAT(hoa_refusal_of(edited("1 Inf(0)", "12 " + series("(Fin({0}) | Inf(!{0}))", 12, "&"))),
               HasSubstr("over 1000 alternatives"));
-  EXPECT_THAT(refusal_of(std::string(17 << 20, ' ')), HasSubstr("p.hoa is over 16 MiB long"));
+  EXPECT_THAT(hoa_refusal_of(std::string(17 << 20, ' ')), HasSubstr("p.hoa is over 16 MiB long"));
 }
 
 }  // namespace
