@@ -1,2 +1,2 @@
 chanwatch_library(chanwatch_base)
-target_link_libraries(chanwatch_base PUBLIC fmt::fmt Threads::Threads PRIVATE absl::strings spdlog::spdlog)
+target_link_libraries(chanwatch_base PUBLIC fmt::fmt spdlog::spdlog Threads::Threads PRIVATE absl::strings)
