@@ -227,7 +227,9 @@ void Casts::note_inner_pointers() {
     return;
   }
   for (const ir::Value& user : function_.values) {
-    if (stdlib::callee(program_, function_, user).is_atomic()) {
+    // An atomic.Pointer keeps the pointer that it is given. The others only work on a place.
+    if (const stdlib::Function callee = stdlib::callee(program_, function_, user);
+        callee.is_atomic() && callee.receiver != stdlib::Type::AtomicPointer) {
       continue;
     }
     for (const ir::Use& use : ir::uses_in(user)) {

@@ -170,8 +170,8 @@ func (loaded *program) newUnit(p *packages.Package, isRoot bool) *unit {
 	u := &unit{Package: p, imports: map[string]*unit{}, origin: dependency, language: version.Lang(loaded.goVersion),
 		opaque: isBeyondTypes(p.PkgPath), instantiates: loaded.survey && isRoot && p.Name != "main",
 		isTestMain: loaded.tests && isRoot, texts: map[string][]byte{}}
-	if p.Module != nil && p.Module.GoVersion != "" {
-		u.language = "go" + p.Module.GoVersion
+	if p.Module != nil {
+		u.language = "go" + cmp.Or(p.Module.GoVersion, "1.16") // As the go command does.
 	}
 	if isRoot || p.Module != nil && p.Module.Main {
 		u.origin = mainModule

@@ -258,6 +258,9 @@ std::optional<Bounds> Function::bounds() const {
 }
 
 Hooks Function::hooks_on(const ir::Type& parameter) const {
+  if (has(SeeksMethods)) {
+    return Hooks::Methods;
+  }
   if (has(NoHooks)) {
     return Hooks::None;
   }

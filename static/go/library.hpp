@@ -123,6 +123,8 @@ enum Trait : std::uint64_t {
   NeedsNatural    = 1ULL << 26,
   NeedsBase       = 1ULL << 27,
   NeedsFloatSize  = 1ULL << 28,
+
+  SeeksMethods    = 1ULL << 29,  // Whatever its package says, it may call any exported method of an argument.
 };
 // clang-format on
 

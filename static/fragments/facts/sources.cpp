@@ -108,6 +108,22 @@ bool checks_its_operands(const Catalog& catalog, Site site) {
       return is_builtin(value, ir::BuiltinName::Delete) && has_interface(as<ir::Builtin>(value).arguments[1]);
     case Op::TypeAssert:
       return catalog.type(value.type).kind != TypeKind::Tuple;
+    case Op::Call: {
+      const stdlib::Function callee = catalog.library(catalog.callee(site));
+      const auto arguments = as<ir::Call>(value).arguments;
+      if (callee.is(stdlib::Operation::WithValue)) {  // Its key must be comparable, and not nil.
+        const ir::Value& key = function.values[arguments[1]];
+        if (key.op != Op::MakeInterface) {
+          return true;
+        }
+        const ir::Type& type = catalog.type(function.values[as<ir::Conversion>(key).x].type);
+        return type.kind != TypeKind::Basic && type.kind != TypeKind::Pointer &&
+               (type.kind != TypeKind::Struct || !type.fields.empty());
+      }
+      const bool sets_period = callee.is(stdlib::Operation::NewTicker) ||
+                               (callee.is(stdlib::Operation::ResetTimer) && callee.receiver == stdlib::Type::Ticker);
+      return sets_period && integer_constant(function.values[arguments.back()]).value_or(0) <= 0;
+    }
     case Op::BinOp: {
       const auto binary = as<ir::BinOp>(value);
       if (binary.op == Operator::Equal || binary.op == Operator::NotEqual) {

@@ -171,6 +171,14 @@ void apply_context(Heap& heap, Call& call, Target& target) {
   target.object = sets.add_node(LaneKind::Reference);
   if (target.intrinsic != Background) {
     const NodeId context = target.function == ir::none ? call.callee : target.arguments[0].node;
+    if (target.function != ir::none && target.intrinsic != Cancel) {
+      // Package context calls the methods of the program's own kind of context.
+      sets.watch(context, [&heap, at = call.at](Atom tag) {
+        if (tag.kind == Atom::Kind::Type) {
+          heap.escape(tag, at, Reach::Lost);
+        }
+      });
+    }
     sets.watch(context + 1, [&heap, &sets, &target, at = call.at](Atom atom) {
       const Object* object = atom.kind == Atom::Kind::Inside ? &heap[atom.id] : nullptr;
       if (target.intrinsic == Cancel) {
