@@ -66,7 +66,7 @@ void spread_doubts(LockTable& table) {
 
 }  // namespace
 
-std::map<FieldKey, std::string> find_lock_doubts(const Catalog& catalog) {
+std::map<FieldKey, LockDoubt> find_lock_doubts(const Catalog& catalog) {
   LockTable table(catalog);
   const Summaries summaries(catalog, table);
   follow_critical_sections(catalog, summaries, table);
@@ -86,9 +86,9 @@ std::map<FieldKey, std::string> find_lock_doubts(const Catalog& catalog) {
   });
   doubt_written_locks(catalog, table);
   spread_doubts(table);
-  std::map<FieldKey, std::string> doubts;
+  std::map<FieldKey, LockDoubt> doubts;
   for (std::size_t lock = LockTable::unnamed + 1; lock < table.size(); ++lock) {
-    doubts[table.field(lock)] = table.doubt_of(lock);
+    doubts[table.field(lock)] = {table.doubt_of(lock), table.overwriters(lock)};
   }
   return doubts;
 }

@@ -6,7 +6,11 @@
 // lock. This checks those premises for all of a module's locks together, by their fields and over the call graph.
 namespace chanwatch::fragments {
 
-// For each field, why the premises may not be true of it.
-std::map<FieldKey, std::string> find_lock_doubts(const Catalog& catalog);
+struct LockDoubt {
+  std::string reason;                       // Why the premises may not be true of it. Empty if they are.
+  std::vector<ir::FunctionId> overwriters;  // They store a whole struct that holds it.
+};
+
+std::map<FieldKey, LockDoubt> find_lock_doubts(const Catalog& catalog);
 
 }  // namespace chanwatch::fragments

@@ -32,6 +32,9 @@ class LockTable {
   void note_order(std::size_t held, std::size_t taken, Site site) { locks_[held].after.try_emplace(taken, site); }
   const std::map<std::size_t, Site>& taken_under(std::size_t held) const { return locks_[held].after; }
 
+  void note_overwrite(std::size_t lock, ir::FunctionId by) { locks_[lock].overwriters.push_back(by); }
+  const std::vector<ir::FunctionId>& overwriters(std::size_t lock) const { return locks_[lock].overwriters; }
+
   void doubt(std::size_t lock, const std::string& reason, Site site, const char* separator = ": ");
   const std::string& doubt_of(std::size_t lock) const { return locks_[lock].doubt; }
 
@@ -40,6 +43,7 @@ class LockTable {
     FieldKey field;
     std::map<std::size_t, Site> after;
     std::string doubt;
+    std::vector<ir::FunctionId> overwriters;
   };
 
   const Catalog& catalog_;

@@ -175,7 +175,9 @@ class LockExaminer {
       }
     }
     const auto is_believed = [&](const checker::Failure& failure) {
-      const bool believed = !outcome.translation.vague_locks && !is_doubtful(outcome.translation, failure);
+      // The model keeps a lock held where the code may have put a new one in its place.
+      const bool believed = !catalog_.with_users(users_.overwriters).contains(root) &&
+                            !outcome.translation.vague_locks && !is_doubtful(outcome.translation, failure);
       believed ? fragment_.answers[Property::Liveness].weaken({Verdict::Fails})
                : doubt("it fails only on runs that the model cannot tell from impossible ones");
       return believed;
@@ -278,9 +280,10 @@ std::map<FieldKey, LockUsers> find_lock_users(const Catalog& catalog) {
       }
     }
   }
-  std::map<FieldKey, std::string> doubts = users.empty() ? decltype(doubts)() : find_lock_doubts(catalog);
+  std::map<FieldKey, LockDoubt> doubts = users.empty() ? decltype(doubts)() : find_lock_doubts(catalog);
   for (auto& [field, each] : users) {
-    each.doubt = doubts[field];
+    each.doubt = doubts[field].reason;
+    each.overwriters = doubts[field].overwriters;
     if (each.takers.empty()) {
       each.takers = each.releasers;
       each.doubt = "a lock is released, and nothing takes it by this name";

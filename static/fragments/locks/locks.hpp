@@ -12,6 +12,7 @@ struct LockUsers {
   std::set<ir::FunctionId> takers;
   std::set<ir::FunctionId> releasers;
   std::string doubt;  // Why it cannot hold, whatever these do.
+  std::vector<ir::FunctionId> overwriters;
 };
 
 std::map<FieldKey, LockUsers> find_lock_users(const Catalog& catalog);

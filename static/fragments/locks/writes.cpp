@@ -13,6 +13,9 @@ void doubt_locks_in(const Catalog& catalog, LockTable& table, ir::TypeId type, c
     }
     if (const std::size_t lock = table.index_of(lane.field); lock != LockTable::unnamed) {
       table.doubt(lock, reason, site);
+      if (catalog.value(site).op == ir::Op::Store) {
+        table.note_overwrite(lock, site.function);
+      }
     } else if (catalog.type(lane.type).kind == ir::TypeKind::Array) {
       doubt_locks_in(catalog, table, catalog.type(lane.type).elem, reason, site);
     }

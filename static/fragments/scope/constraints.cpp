@@ -16,16 +16,17 @@ Atom atom_of(std::int64_t number) {
              : Atom{Atom::Kind::Vague};
 }
 
-// An address as a number gives no access, unless the program turns it back, which `go vet` forbids.
+// The standard library compares and prints addresses, and turns none back elsewhere. Other code may.
 bool is_only_numbered(const Catalog& catalog, Site pointer) {
   const ir::Function& function = catalog.function(pointer.function);
-  return std::ranges::all_of(function.values, [&](const ir::Value& other) {
-    const bool converts = other.op == Op::Convert;
-    return uses(other, pointer.value)
-               ? converts && catalog.shapes().lanes(other.type)[0].kind == LaneKind::Number
-               : !converts || catalog.type(function.values[as<ir::Conversion>(other).x].type).kind != TypeKind::Basic ||
-                     catalog.type(other.type).kind != TypeKind::Unsafe;
-  });
+  return catalog.is_standard(pointer.function) && std::ranges::all_of(function.values, [&](const ir::Value& other) {
+           const bool converts = other.op == Op::Convert;
+           return uses(other, pointer.value)
+                      ? converts && catalog.shapes().lanes(other.type)[0].kind == LaneKind::Number
+                      : !converts ||
+                            catalog.type(function.values[as<ir::Conversion>(other).x].type).kind != TypeKind::Basic ||
+                            catalog.type(other.type).kind != TypeKind::Unsafe;
+         });
 }
 
 }  // namespace
