@@ -160,8 +160,7 @@ void tell_of_panics(Finding& finding) {
   for (const TraceStep& step : finding.trace) {
     if (step.operation == "panic" && std::ranges::count(finding.related, step.position, &Related::position) == 0) {
       finding.related.push_back({"panic", step.position, "this panics, and is recovered", step.goroutine});
-      places.push_back(
-          fmt::format("{}:{}", std::filesystem::path(step.position.file).filename().string(), step.position.line));
+      places.push_back(brief(step.position));
     }
   }
   if (!places.empty()) {

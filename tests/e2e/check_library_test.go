@@ -35,6 +35,7 @@ func TestCheckDoesNotHoldWhatTheLibraryBreaks(t *testing.T) {
 			"type own struct{}\nfunc (own) Error() string { return `` }\nfunc (own) Timeout() bool { "+relock+"; return true }",
 			"os.IsTimeout(own{})"),
 		"a key that cannot be compared": recovered("context", "context.WithValue(context.Background(), []int{}, 1)"),
+		"a log with no writer":          recovered("log", `log.SetOutput(nil); log.Print("x")`),
 		"a ticker with no period":       recovered("time", "tick := time.NewTicker(time.Hour); tick.Stop(); tick.Reset(0)"),
 	} {
 		t.Run(name, func(t *testing.T) {

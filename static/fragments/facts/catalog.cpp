@@ -28,6 +28,9 @@ Catalog::Catalog(const ir::Program& program, bool dependencies)
   for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
     facts_[id].library = stdlib::lookup(program, id);
     facts_[id].intrinsic = intrinsic_of(facts_[id].library);
+    const stdlib::Function& known = facts_[id].library;
+    redirects_log_ |= known.has(stdlib::Logs) && known.has(stdlib::Installs) && !known.has(stdlib::NeverNil) &&
+                      known.receiver == stdlib::Type::None && !calls_.users(id).empty();
   }
   for (ir::FunctionId id = 0; id < std::ssize(facts_); ++id) {
     read_function(id);
@@ -57,6 +60,11 @@ Catalog::Catalog(const ir::Program& program, bool dependencies)
 }
 
 Catalog::~Catalog() = default;
+
+bool Catalog::never_panics(ir::FunctionId id) const {
+  return library(id).has(stdlib::NeverPanics | stdlib::PanicsOnlyOnNil) &&
+         !(redirects_log_ && library(id).has(stdlib::Logs));
+}
 
 const CallGraph& Catalog::call_graph() const {
   std::call_once(call_graph_made_, [&] { call_graph_ = std::make_unique<CallGraph>(*this); });

@@ -65,6 +65,7 @@ class Catalog {
   const std::vector<ir::FunctionId>& users(ir::FunctionId id) const { return calls_.users(id); }
   absl::flat_hash_set<ir::FunctionId> with_users(
       std::vector<ir::FunctionId> functions) const;  // And theirs, and so on.
+  bool never_panics(ir::FunctionId id) const;        // Of the standard library.
   // Those that may call it through an interface.
   std::vector<ir::FunctionId> invokers(ir::FunctionId id) const;
   const std::vector<ir::SelectorId>& selectors(ir::FunctionId id) const { return calls_.selectors(id); }
@@ -142,6 +143,7 @@ class Catalog {
   Shapes shapes_;
   ir::Calls calls_;
   std::vector<Facts> facts_;
+  bool redirects_log_ = false;  // To a writer that may be nil, or panic.
   std::vector<ir::FunctionId> callees_first_;
   absl::flat_hash_map<ir::TypeId, ir::TypeId> type_names_;
   std::set<FieldKey> changing_;

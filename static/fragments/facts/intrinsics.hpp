@@ -55,10 +55,6 @@ enum class Intrinsic : std::uint8_t {
 
 Intrinsic intrinsic_of(const stdlib::Function& function);
 
-inline bool never_panics(const stdlib::Function& function) {
-  return function.has(stdlib::NeverPanics | stdlib::PanicsOnlyOnNil);
-}
-
 inline bool acts_on_receiver(Intrinsic intrinsic) {
   return intrinsic >= Intrinsic::Lock && intrinsic <= Intrinsic::OnceDo;
 }

@@ -134,8 +134,8 @@ bool Summaries::panics_at(Site site) const {
     const bool is_atomic =
         (library.receiver == stdlib::Type::AtomicInteger || library.receiver == stdlib::Type::AtomicBool) &&
         function.values[as<ir::Call>(value).arguments[0]].op != ir::Op::Load;
-    return !catalog_.is_followed(callee) && catalog_.intrinsic(callee) == Intrinsic::None && !never_panics(library) &&
-           !is_atomic;
+    return !catalog_.is_followed(callee) && catalog_.intrinsic(callee) == Intrinsic::None &&
+           !catalog_.never_panics(callee) && !is_atomic;
   }
   if (dereferenced_by(value) != ir::none) {
     return nils_.may_be_nil(site);

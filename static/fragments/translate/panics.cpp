@@ -27,7 +27,7 @@ bool can_panic(const Emitter& out, Spot at) {
   const std::span<const ir::ValueId> arguments = as<ir::AnyCall>(value).arguments;
   const auto target_can = [&](const Target& target) {
     if (target.kind == Target::Kind::Outside) {
-      return !never_panics(out.catalog.library(target.function));
+      return !out.catalog.never_panics(target.function);
     }
     if (target.intrinsic == Intrinsic::NewTicker) {
       return integer_constant(out.value(arguments.back())).value_or(0) <= 0;
