@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <boost/crc.hpp>
-#include <filesystem>
 
 namespace chanwatch::fragments {
 namespace {

@@ -138,6 +138,7 @@ constexpr auto function_table = [] {
     {"log/slog log/slog.(*Logger)", "With", SelfContained | NeverNil},
     {"log/slog", "Any Bool Duration Float64 Int Int64 String Time Uint64", SelfContained},
     {"log/slog", "New NewLogLogger", Installs | NeverNil},
+    {"log/slog", "SetDefault", Installs},
     {"log/slog", "NewJSONHandler NewTextHandler", 0, NewLogHandler},
 
     {"errors", "New", total | NeverNil, NewError},

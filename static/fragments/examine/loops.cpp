@@ -88,8 +88,7 @@ void judge_loops(Searcher& searcher, const Precision& precision) {
     }
     Place place = place_of(scope.catalog(), scope.site(loop));
     place.position.line = judgement.line == 0 ? place.position.line : judgement.line;
-    const std::string name = fmt::format(
-        "the loop at {}:{}", std::filesystem::path(place.position.file).filename().string(), place.position.line);
+    const std::string name = "the loop at " + brief(place.position);
     const bool diverges = judgement.verdict == termination::Verdict::Diverges;
     std::optional<Finding> waiter;
     if (liveness.verdict == Verdict::Holds && (diverges || ++searches <= most_searches)) {

@@ -1,7 +1,6 @@
 #include "static/fragments/facts/catalog.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/components.hpp"
 #include "static/fragments/facts/call_graph.hpp"
@@ -455,9 +454,6 @@ Position Catalog::position_of(Site site) const {
   return position;
 }
 
-std::string Catalog::place_of(Site site) const {
-  const Position position = position_of(site);
-  return std::filesystem::path(position.file).filename().string() + ":" + std::to_string(position.line);
-}
+std::string Catalog::place_of(Site site) const { return brief(position_of(site)); }
 
 }  // namespace chanwatch::fragments
