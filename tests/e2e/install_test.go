@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"debug/elf"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,7 +75,10 @@ func wantInstallationWorks(t *testing.T, prefix, zshFunctions string) {
 
 	t.Run("the export for LTSmin", func(t *testing.T) {
 		library := succeed(t, filepath.Join(bin, "chanwatch"), "check", peterson.dir, "--export", "pins").stdout()
-		wantText(t, "the library", library, "pins_model_init", "main.compete")
+		wantText(t, "the library", library, "pins_model_init")
+		var appended struct{ Records []byte }
+		check(t, json.Unmarshal([]byte(library[strings.LastIndexByte(library, '\n')+1:]), &appended))
+		wantText(t, "the library's program", string(appended.Records), "main.compete")
 	})
 
 	t.Run("man", func(t *testing.T) {
