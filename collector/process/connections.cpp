@@ -83,7 +83,7 @@ Descriptor open_diagnostics(pid_t pid) {
 template <typename Value>
 Value copy_of(std::string_view bytes) {
   Value value{};
-  std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

@@ -179,6 +179,7 @@ void Explainer::explain_chain(Finding& finding, const Snapshot& snapshot, const 
   }
   if (!link.possible_cycle.empty()) {
     std::vector<GoroutineId> ids;
+    ids.reserve(link.possible_cycle.size());
     for (const std::uint32_t member : link.possible_cycle) {
       ids.push_back(snapshot.goroutines[member].id);
     }

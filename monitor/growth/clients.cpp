@@ -310,6 +310,7 @@ class Clients::Judge {
 
   bool is_in_step_with(const Group& group, bool Group::* kind) const {
     std::vector<double> paces;
+    paces.reserve(groups_.size());
     for (const Group& other : groups_) {
       paces.push_back(other.*kind ? other.trend->pace() : 0);
     }
@@ -450,6 +451,7 @@ class Clients::Judge {
       return *std::ranges::find(groups_, pile.trend.likeness, [](const Group& group) { return group.trend->likeness; });
     };
     std::vector<double> paces;
+    paces.reserve(piles.size());
     for (const Pile& pile : piles) {
       paces.push_back(group_of(pile).own_code ? pile.trend.pace() : 0);
     }

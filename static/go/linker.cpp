@@ -317,6 +317,7 @@ Program link(exported::Manifest::Reader manifest, std::span<const exported::Entr
 
   std::vector<FunctionSymbol*> roots;
   std::vector<FunctionSymbol*> exported;
+  roots.reserve(symbols.units.size());
   for (const Unit& unit : symbols.units) {
     roots.push_back(unit.functions.at(unit.entry.getInit()));
   }

@@ -120,7 +120,9 @@ std::optional<std::vector<Order::Task>> Order::tasks_of(Site group) {
       }
     } else if (!calls(user, stdlib::Operation::GroupWait)) {
       const auto before = std::ssize(tasks);
-      if (!add_task(user, group, tasks) || (spare -= std::ssize(tasks) - before) < 0) {
+      const bool is_added = add_task(user, group, tasks);
+      spare -= std::ssize(tasks) - before;
+      if (!is_added || spare < 0) {
         return std::nullopt;
       }
     }

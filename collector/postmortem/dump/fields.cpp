@@ -92,7 +92,7 @@ Entry scan_fields(std::string_view text) {
       continue;
     }
     if (!std::exchange(after_field, true)) {
-      entry.bare = {text.data(), from.data()};
+      entry.bare = {text.begin(), from.begin()};
       entry.lead = entry.fields.size() == 1 ? entry.bare : entry.lead;
     }
   }

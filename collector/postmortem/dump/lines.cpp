@@ -37,7 +37,7 @@ std::string_view unindented(std::string_view text) {
 
 std::string_view last_word(std::string_view text) { return text.substr(text.find_last_of(separators) + 1); }
 
-std::string_view before(std::string_view text, std::string_view part) { return {text.data(), part.data()}; }
+std::string_view before(std::string_view text, std::string_view part) { return {text.begin(), part.begin()}; }
 
 // Takes a last word such as " +0x1d" off the text.
 bool drop_address(std::string_view& text, std::string_view label) {

@@ -32,7 +32,8 @@ void normalise(Vector& vector) {
     divisor = std::gcd(divisor, factor);
   }
   for (auto& [counter, factor] : vector) {
-    if (std::abs(factor /= divisor) > largest_factor) {
+    factor /= divisor;
+    if (std::abs(factor) > largest_factor) {
       throw GiveUp{};
     }
   }

@@ -153,7 +153,8 @@ void widen(Searcher& searcher, Attempt& best, const Precision& exact) {
   if (!best.varying_count.empty()) {
     confirm(searcher, best, wider, "a count may differ between its uses: " + best.varying_count);
   }
-  if ((wider.any_tick = best.stale_ticks)) {
+  wider.any_tick = best.stale_ticks;
+  if (wider.any_tick) {
     confirm(searcher, best, wider, "it holds only with the timers of Go 1.23, and go.mod asks for older ones");
   }
   const bool is_recovered =
