@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -95,6 +96,9 @@ func readFile(t *testing.T, path string) string {
 func writeFile(t *testing.T, path, content string) string {
 	t.Helper()
 	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	// A child that another test forked meanwhile would hold the file open, and it could then not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	check(t, os.WriteFile(path, []byte(content), 0o755))
 	return path
 }
