@@ -9,6 +9,7 @@ using Kind = Object::Kind;
 
 constexpr std::uint64_t kMaxPadding = 31;
 constexpr std::uint64_t kMaxOffsetInType = 112;
+constexpr std::uint64_t kMaxOffsetInVariable = 1 << 16;
 
 std::uint64_t word_below(std::uint64_t address) { return address & ~std::uint64_t{7}; }
 std::uint64_t word_above(std::uint64_t address) { return word_below(address + 7); }
@@ -154,7 +155,11 @@ bool DataGraph::is_certain_constant_pointer(std::uint64_t word, const Place& pla
   }
   const auto starts_interface = [&](std::uint64_t at) {
     const std::uint64_t data = binary_.image().value_at(at + 8);
-    return is_type_or_itab(binary_.image().value_at(at)) && (symbols_.is_constant(data) || is_variable(binary_, data));
+    // A buffer of many megabytes, as crypto/rand has, takes in the round numbers that programs use as limits.
+    const DataSymbols::Symbol* variable = symbols_.symbol_at(data);
+    const bool is_number = variable != nullptr && data - variable->range.begin > kMaxOffsetInVariable;
+    return is_type_or_itab(binary_.image().value_at(at)) && !is_number &&
+           (symbols_.is_constant(data) || is_variable(binary_, data));
   };
   return starts_interface(word) || starts_interface(word - 8);
 }
