@@ -9,6 +9,20 @@ namespace {
 // Stuck goroutines stay in the target, so they bound our memory. Those that panic and recover come and go for ever.
 constexpr std::size_t most_passing_goroutines = 10'000;
 
+// It may be a bare outline, which explains nothing.
+void cease_lingering(Finding& known, Finding& given) {
+  known.persistence = std::move(given.persistence);
+  if (!given.message.empty()) {
+    known.message = std::move(given.message);
+  }
+  if (!given.proof.empty()) {
+    known.proof = std::move(given.proof);
+  }
+  if (!given.related.empty()) {
+    known.related = std::move(given.related);
+  }
+}
+
 }  // namespace
 
 void FindingStore::record(Finding finding) {
@@ -18,13 +32,17 @@ void FindingStore::record(Finding finding) {
   Entry& entry = known->second;
   std::vector<GoroutineId>& listed = entry.finding.goroutines;
   std::erase_if(goroutines, [&](GoroutineId id) { return std::ranges::binary_search(listed, id); });
-  if (!added && (goroutines.empty() || (!is_deadlock(finding.kind) && listed.size() >= most_passing_goroutines))) {
+  const bool upgraded = is_lingering(entry.finding) && !is_lingering(finding);
+  if (upgraded) {
+    cease_lingering(entry.finding, finding);
+  } else if (!added &&
+             (goroutines.empty() || (!is_deadlock(finding.kind) && listed.size() >= most_passing_goroutines))) {
     return;
   }
   std::ranges::sort(goroutines);
   const auto middle = listed.insert(listed.end(), goroutines.begin(), goroutines.end());
   std::ranges::inplace_merge(listed, middle);
-  if (newcomers.empty()) {
+  if (newcomers.empty() && !(upgraded && goroutines.empty())) {
     newcomers.push_back({std::move(finding.stack), std::move(goroutines)});
   }
   std::ranges::move(newcomers, std::back_inserter(entry.finding.newcomers));

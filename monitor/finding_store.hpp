@@ -12,9 +12,11 @@ class FindingStore {
   bool has(const std::string& id, Certainty certainty) const { return findings_.contains({id, certainty}); }
   const Finding& get(const std::string& id, Certainty certainty) const { return findings_.at({id, certainty}).finding; }
 
-  void record(Finding finding);  // If the id is known, only its goroutines and what they cost count.
+  // If the id is known, only its goroutines and what they cost count. But if it lingered and this does not, it takes
+  // this explanation, is news, and never lingers again.
+  void record(Finding finding);
   std::vector<Finding> take_news();
-  void add_counts(Summary& summary) const;
+  void add_counts(Summary& summary) const;  // Those that linger too.
 
  private:
   struct Entry {

@@ -45,6 +45,7 @@ class Reader {
     for (const auto& [key, gated] : gated_) {
       if (const auto [known, added] = by_id.try_emplace(gated.id, gated); !added) {
         known->second.gained += gated.gained;
+        known->second.lingers = known->second.lingers && gated.lingers;
       }
     }
     for (auto& [id, gated] : by_id) {
@@ -75,8 +76,19 @@ class Reader {
     if (const nlohmann::json digest = record.value("source_digest", nlohmann::json()); !digest.is_null()) {
       gated.source_digest = digest;
     }
-    GatedFinding& known = gated_[{record.value("pid", nlohmann::json()).dump(), gated.id}];
+    const std::string certainty = record.value("certainty", "proven");
+    gated.certainty = certainty == "suspected"  ? Certainty::Suspected
+                      : certainty == "possible" ? Certainty::Possible
+                                                : Certainty::Proven;
+    gated.lingers =
+        gated.certainty != Certainty::Possible && record.value("persistence", nlohmann::json()) == "lingers";
+    GatedFinding& known =
+        gated_.try_emplace({record.value("pid", nlohmann::json()).dump(), gated.id}, gated).first->second;
     gated.gained = std::max(gated.gained, known.gained);
+    if (known.certainty == Certainty::Proven && gated.certainty == Certainty::Suspected) {
+      gated.certainty = known.certainty;
+      gated.lingers = known.lingers;
+    }
     known = std::move(gated);
   }
 

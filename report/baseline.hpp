@@ -18,6 +18,8 @@ struct GatedFinding {
   bool suppressed = false;
   std::string source_digest;
   bool piles_up = false;  // At the end. A deadlock may too.
+  bool lingers = false;
+  bool counted = true;
 };
 
 // An earlier --json output.

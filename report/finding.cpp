@@ -9,10 +9,22 @@ namespace chanwatch {
 
 namespace {
 
-constexpr std::array<std::string_view, 15> names_of_kinds{
-    "partial-deadlock",   "global-deadlock",    "send-on-closed",     "double-close",       "close-nil",
-    "unlock-of-unlocked", "negative-waitgroup", "unreceived-message", "non-termination",    "stall",
-    "model-mismatch",     "retracted",          "protocol-violation", "property-violation", "pile-up"};
+constexpr std::array<std::string_view, 16> names_of_kinds{"partial-deadlock",
+                                                          "global-deadlock",
+                                                          "send-on-closed",
+                                                          "double-close",
+                                                          "close-nil",
+                                                          "unlock-of-unlocked",
+                                                          "negative-waitgroup",
+                                                          "unreceived-message",
+                                                          "non-termination",
+                                                          "stall",
+                                                          "model-mismatch",
+                                                          "retracted",
+                                                          "protocol-violation",
+                                                          "property-violation",
+                                                          "pile-up",
+                                                          "stranded"};
 
 }  // namespace
 
@@ -37,6 +49,8 @@ std::string_view risk_of(Kind kind) {
   switch (kind) {
     case Kind::PartialDeadlock:
       return "a goroutine can block for ever";
+    case Kind::Stranded:
+      return "a goroutine can block until shutdown";
     case Kind::GlobalDeadlock:
       return "every goroutine can block for ever";
     case Kind::SendOnClosed:
@@ -70,7 +84,9 @@ std::string headline(const Finding& finding) {
   const bool proven = finding.certainty == Certainty::Proven;
   switch (finding.kind) {
     case Kind::PartialDeadlock:
-      return who + (proven ? " will never wake" : " may never wake");
+      return who + (proven ? " will" : " may") + (is_lingering(finding) ? " stay idle for ever" : " never wake");
+    case Kind::Stranded:
+      return who + (!proven ? " may be" : finding.goroutines.size() == 1 ? " is" : " are") + " stuck until shutdown";
     case Kind::GlobalDeadlock:
       return proven ? "no goroutine will ever run again" : "no goroutine seems able to run again";
     case Kind::SendOnClosed:
@@ -100,6 +116,15 @@ std::vector<std::string> address_texts(const std::vector<Address>& addresses) {
   return texts;
 }
 
-bool is_deadlock(Kind kind) { return kind == Kind::PartialDeadlock || kind == Kind::GlobalDeadlock; }
+bool is_deadlock(Kind kind) {
+  return kind == Kind::PartialDeadlock || kind == Kind::GlobalDeadlock || kind == Kind::Stranded;
+}
+
+// `check` picks its findings before it reports them.
+bool is_lingering(const Finding& finding) {
+  return finding.certainty != Certainty::Possible && finding.persistence == "lingers";
+}
+
+bool is_counted(const Finding& finding, bool with_lingering) { return with_lingering || !is_lingering(finding); }
 
 }  // namespace chanwatch

@@ -30,6 +30,7 @@ enum class Kind : std::uint8_t {
   ProtocolViolation,
   PropertyViolation,
   PileUp,
+  Stranded,
 };
 
 enum class Certainty : std::uint8_t { Proven, Suspected, Possible };
@@ -57,7 +58,8 @@ inline std::string brief(const Position& position) {
 }
 
 struct Related {
-  std::string role;  // made, closed, last-counterpart, counterpart, blocked, cycle or expected.
+  // made, closed, last-counterpart, counterpart, blocked, cycle, guard, holder, possible-holder, shutdown or expected.
+  std::string role;
   Position position;
   std::string message;
   GoroutineId goroutine;  // Who is or was there, if that is known.
@@ -120,15 +122,19 @@ struct Finding {
   std::vector<TraceStep> trace;                         // What led to it.
   std::optional<Breach> breach;
   std::string source_digest;  // Of the text of its site and its go statement, if the source could be read.
+  std::string persistence;    // lingers or nothing. Offline, also piles-up or abandoned.
 
   // The rest is for offline findings.
-  std::string persistence;                  // piles-up, abandoned, lingers or nothing.
   std::string assuming;                     // The parameters that show it, such as "len(items) = 2".
   std::optional<std::size_t> repeats_from;  // The trace is a lasso: from this step on, it repeats for ever.
 };
 
 std::string headline(const Finding& finding);  // Such as "2 goroutines will never wake".
 bool is_deadlock(Kind kind);
+bool is_lingering(const Finding& finding);  // A live finding of goroutines that are idle for good, rather than stuck.
+// Whether anything may react to it: a total, a status, the gate, an alert or the flight recorder. Each of those may
+// still want a certainty, a kind, or no suppression. `with_lingering` is --lingering.
+bool is_counted(const Finding& finding, bool with_lingering);
 std::vector<std::string> address_texts(const std::vector<Address>& addresses);  // Such as "0xc000012345".
 
 // An offline finding that the model carries, and whether the run bore it out.
@@ -262,6 +268,7 @@ struct Summary {
   std::optional<Tracing> tracing;
   std::vector<std::string> defects;  // Of a trace or a dump: what it lacks, and where.
   std::uint64_t suppressed = 0;
+  std::uint64_t lingering = 0;  // Those that do not count.
   std::optional<Work> work;
   std::map<std::string, std::uint64_t> gained;  // By finding, up to the end: goroutines that got stuck, or panics.
   std::vector<std::string> blind_spots;  // What may have hidden a deadlock, short of making the run inconclusive.

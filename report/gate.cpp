@@ -65,6 +65,16 @@ bool is_surely_same(const GatedFinding& finding, const GatedFinding& old) {
           finding.created_at.value_or(Position{}).line == old.created_at.value_or(Position{}).line);
 }
 
+// Goroutines that were only idle excuse none that are stuck.
+bool may_excuse(const GatedFinding& old, const GatedFinding& finding) { return !old.lingers || finding.lingers; }
+
+// A shutdown may release some of the goroutines of one leak, and not others.
+bool is_same_leak(const GatedFinding& one, const GatedFinding& other) {
+  return is_deadlock(one.kind) && is_deadlock(other.kind) &&
+         (one.kind == Kind::Stranded) != (other.kind == Kind::Stranded) && one.operation == other.operation &&
+         one.site == other.site && one.created_at == other.created_at;
+}
+
 // Each of the baseline's findings excuses one at most. Those that only look alike are paired in the order of their
 // lines, unless the text of those lines differs.
 std::map<std::string, const GatedFinding*> pair_up(std::vector<const GatedFinding*> findings,
@@ -74,8 +84,11 @@ std::map<std::string, const GatedFinding*> pair_up(std::vector<const GatedFindin
     unpaired[old.id] = &old;
   }
   std::map<std::string, const GatedFinding*> pairs;
-  std::erase_if(findings,
-                [&](const GatedFinding* finding) { return pairs.insert(unpaired.extract(finding->id)).inserted; });
+  const std::vector<const GatedFinding*> all = findings;
+  std::erase_if(findings, [&](const GatedFinding* finding) {
+    const auto old = unpaired.find(finding->id);
+    return old != unpaired.end() && may_excuse(*old->second, *finding) && pairs.insert(unpaired.extract(old)).inserted;
+  });
   const auto lines = [](const GatedFinding* each) {
     return std::pair(each->site.line, each->created_at.value_or(Position{}).line);
   };
@@ -94,7 +107,8 @@ std::map<std::string, const GatedFinding*> pair_up(std::vector<const GatedFindin
       const auto [first, end] = alike.equal_range(likeness_of(*finding, renumbered));
       const auto match = std::find_if(first, end, [&](const auto& entry) {
         const GatedFinding& old = *entry.second;
-        return finding->source_digest.empty() || old.source_digest.empty() || is_surely_same(*finding, old);
+        return may_excuse(old, *finding) &&
+               (finding->source_digest.empty() || old.source_digest.empty() || is_surely_same(*finding, old));
       });
       if (match != end && pairs.try_emplace(finding->id, match->second).second) {
         unpaired.erase(match->second->id);
@@ -107,6 +121,13 @@ std::map<std::string, const GatedFinding*> pair_up(std::vector<const GatedFindin
         std::ranges::find_if(unpaired, [&](const auto& entry) { return is_same_pile_up(*finding, *entry.second); });
     if (match != unpaired.end() && pairs.try_emplace(finding->id, match->second).second) {
       unpaired.erase(match);
+    }
+  }
+  for (const GatedFinding* finding : findings) {
+    for (const GatedFinding* twin : all) {
+      if (is_same_leak(*finding, *twin) && pairs.contains(twin->id) && may_excuse(*pairs.at(twin->id), *finding)) {
+        pairs.try_emplace(finding->id, pairs.at(twin->id));
+      }
     }
   }
   return pairs;
@@ -175,8 +196,8 @@ bool falls_short_of(const Work& work, const Work& baseline) {
 }  // namespace
 
 bool FailOn::has(Kind kind, Certainty certainty) const {
-  // A global deadlock takes the place of the partial ones. A stall or a pile-up is never more than suspected, so to
-  // name it is to ask for that.
+  // A global deadlock takes the place of the partial ones, and a stranded goroutine is as good as in one. A stall or a
+  // pile-up is never more than suspected, so to name it is to ask for that.
   return (kinds.empty() || kinds.contains(kind) || (is_deadlock(kind) && kinds.contains(Kind::PartialDeadlock))) &&
          (sureness(certainty) >= sureness(least) || ((kind == Kind::Stall || kind == Kind::PileUp) && !kinds.empty()));
 }
@@ -201,14 +222,17 @@ FailOn parse_fail_on(const std::vector<std::string>& words) {
   return chosen;
 }
 
-void Gate::add(const Finding& finding) {
-  const GatedFinding seen{finding.id,           finding.kind,       finding.certainty, finding.operation,
-                          finding.site,         finding.created_at, finding.gained,    finding.ignored.has_value(),
-                          finding.source_digest};
+void Gate::add(const Finding& finding, bool with_lingering) {
+  GatedFinding seen{finding.id,         finding.kind,   finding.certainty,           finding.operation,    finding.site,
+                    finding.created_at, finding.gained, finding.ignored.has_value(), finding.source_digest};
+  seen.lingers = is_lingering(finding);
+  seen.counted = is_counted(finding, with_lingering);
   GatedFinding& known = findings_.try_emplace(finding.id, seen).first->second;
   const std::uint64_t gained = std::max(known.gained, seen.gained);
   const bool suppressed = known.suppressed && seen.suppressed;
-  known = sureness(seen.certainty) >= sureness(known.certainty) ? seen : known;
+  // Of many processes, it may linger in only some.
+  const auto weight = [](const GatedFinding& each) { return std::pair(sureness(each.certainty), !each.lingers); };
+  known = weight(seen) >= weight(known) ? seen : known;
   known.gained = gained;
   known.suppressed = suppressed;
 }
@@ -247,9 +271,10 @@ bool grows_faster(std::uint64_t gained, double work, std::uint64_t baseline_gain
 GateVerdict Gate::judge(const std::optional<Work>& work, std::vector<std::string> doubts) const {
   std::vector<const GatedFinding*> findings;
   std::ranges::transform(findings_, std::back_inserter(findings), [](const auto& entry) { return &entry.second; });
-  const auto pairs = baseline_ ? pair_up(findings, *baseline_) : std::map<std::string, const GatedFinding*>();
   const std::optional<Units> units =
       work && baseline_ && baseline_->work ? units_of(*work, findings, *baseline_) : std::nullopt;
+  std::erase_if(findings, [](const GatedFinding* finding) { return !finding->counted; });
+  const auto pairs = baseline_ ? pair_up(findings, *baseline_) : std::map<std::string, const GatedFinding*>();
   GateVerdict verdict{.doubts = std::move(doubts), .unit = units ? units->name : ""};
   if (!pile_up_doubt_.empty()) {
     verdict.doubts.push_back(pile_up_doubt_);

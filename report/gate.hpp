@@ -23,7 +23,7 @@ class Gate {
   Gate(FailOn fail_on, std::optional<Baseline> baseline)
       : fail_on_(std::move(fail_on)), baseline_(std::move(baseline)) {}
 
-  void add(const Finding& finding);
+  void add(const Finding& finding, bool with_lingering = false);
   // The last counts, and what still piles up. `saw_it_all`: the watch was as long as the program's life.
   void add_ending(const Summary& summary, bool saw_it_all);
 

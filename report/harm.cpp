@@ -29,8 +29,9 @@ std::vector<const ShownFinding*> ranked_by_harm(const std::vector<ShownFinding>&
     const double count = std::max(1.0, static_cast<double>(finding.goroutines.size()));
     const double each =
         std::max(least_bytes_of_a_goroutine, static_cast<double>(finding.pinned_bytes.value_or(0)) / count);
-    return std::tuple(!finding.ignored, finding.certainty == Certainty::Proven, finding.kind != Kind::Stall,
-                      finding.kind != Kind::PartialDeadlock,
+    return std::tuple(!finding.ignored, !is_lingering(finding), finding.certainty == Certainty::Proven,
+                      finding.kind != Kind::Stall,
+                      finding.kind != Kind::PartialDeadlock && finding.kind != Kind::Stranded,
                       each * (count + minutes_ahead * growth_per_minute(*shown, end)));
   });
   return ranked;

@@ -134,13 +134,13 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
                    {"got", breach->got},
                    {"expected", breach->expected}});
   }
+  record["persistence"] = or_null(finding.persistence);
   if (finding.certainty != Certainty::Possible) {
     record["predicted_by"] = or_null(finding.predicted_by);
     record["gained"] = finding.gained;
     record["suppressed"] = or_null(finding.ignored.value_or(""));
     return record;
   }
-  record["persistence"] = or_null(finding.persistence);
   record["assuming"] = or_null(finding.assuming);
   record["ignored"] = or_null(finding.ignored.value_or(""));
   record["repeats_from"] = finding.repeats_from ? Json(*finding.repeats_from) : Json();
@@ -236,6 +236,7 @@ Json encode(const Summary& summary) {
           {"tracing", summary.tracing ? encode(*summary.tracing) : Json()},
           {"defects", summary.defects},
           {"suppressed", summary.suppressed},
+          {"lingering", summary.lingering},
           {"work", encode(summary.work)},
           {"gained", summary.gained},
           {"piling_up", summary.piling_up},

@@ -22,7 +22,10 @@ struct Family {
   bool operator<(const Family& other) const { return std::string_view(name) < other.name; }
 };
 
-constexpr Family deadlocked{"deadlocked_goroutines", "Goroutines that will never wake, by where they wait."};
+constexpr Family deadlocked{"deadlocked_goroutines",
+                            "Goroutines that will never wake, or only at shutdown, by where they wait."};
+constexpr Family stranded{"stranded_goroutines", "Those of the deadlocked goroutines that a shutdown would release."};
+constexpr Family lingering{"lingering_goroutines", "Idle goroutines that nothing will wake, and that do not count."};
 constexpr Family piled_up{"piled_up_goroutines", "Goroutines in a group that keeps growing, by where they are."};
 constexpr Family pinned{"pinned_bytes", "Memory that only deadlocked goroutines keep alive."};
 constexpr Family faults{"safety_faults_total", "Panics in channel operations."};
@@ -116,7 +119,7 @@ Metrics::Target Metrics::add_target(Origin origin) {
   return last_;
 }
 
-void Metrics::update(Target id, const Finding& finding) {
+void Metrics::update(Target id, const Finding& finding, bool with_lingering) {
   const std::lock_guard lock(mutex_);
   std::map<std::string, Tally>& findings = targets_.at(id).findings;
   if (finding.kind == Kind::ModelMismatch || finding.kind == Kind::Retracted) {
@@ -125,10 +128,14 @@ void Metrics::update(Target id, const Finding& finding) {
   }
   // It has every goroutine of the others.
   if (finding.kind == Kind::GlobalDeadlock && finding.certainty == Certainty::Proven) {
-    std::erase_if(findings, [](const auto& entry) { return entry.second.kind == Kind::PartialDeadlock; });
+    std::erase_if(findings, [](const auto& entry) {
+      return entry.second.kind == Kind::PartialDeadlock || entry.second.kind == Kind::Stranded;
+    });
   }
   Tally& tally = findings.try_emplace(finding.id, Tally{finding.kind, finding.site}).first->second;
   (finding.certainty == Certainty::Proven ? tally.proven : tally.suspected) = finding.goroutines;
+  (finding.certainty == Certainty::Proven ? tally.proven_counts : tally.suspected_counts) =
+      is_counted(finding, with_lingering);
   tally.pinned_bytes = std::max(tally.pinned_bytes, finding.pinned_bytes.value_or(0));
   tally.suppressed = finding.ignored.has_value();
 }
@@ -200,6 +207,27 @@ void Metrics::forget_the_long_gone(std::uint64_t now) {
   }
 }
 
+void Metrics::add_deadlock(Families& families, const Tally& tally, std::size_t suspects, const Labels& place) {
+  bool pins = false;
+  const auto add = [&](Certainty certainty, std::size_t count, bool counts) {
+    if (count == 0) {
+      return;
+    }
+    Labels labels = place;
+    labels["certainty"] = name_of(certainty);
+    families.add(counts ? deadlocked : lingering, count, labels);
+    if (tally.kind == Kind::Stranded) {
+      families.add(stranded, count, labels);
+    }
+    pins = pins || counts;
+  };
+  add(Certainty::Proven, tally.proven.size(), tally.proven_counts);
+  add(Certainty::Suspected, suspects, tally.suspected_counts);
+  if (pins) {
+    families.add(pinned, tally.pinned_bytes, place);
+  }
+}
+
 void Metrics::add_findings(Families& families, const Watched& target) {
   for (const auto& [id, tally] : target.findings) {
     Labels labels = labels_of(target.origin);
@@ -207,16 +235,7 @@ void Metrics::add_findings(Families& families, const Watched& target) {
     if (tally.suppressed) {
       families.add(suppressed, target.ended ? 0 : 1);
     } else if (is_deadlock(tally.kind) && !target.ended) {
-      const std::size_t unproven = target.suspects(id);
-      if (tally.proven.size() + unproven > 0) {
-        families.add(pinned, tally.pinned_bytes, labels);
-      }
-      for (const auto& [certainty, count] : {std::pair("proven", tally.proven.size()), {"suspected", unproven}}) {
-        labels["certainty"] = certainty;
-        if (count > 0) {
-          families.add(deadlocked, count, labels);
-        }
-      }
+      add_deadlock(families, tally, target.suspects(id), labels);
     } else if (tally.kind == Kind::PileUp && !target.ended && target.suspects(id) > 0) {
       families.add(piled_up, target.suspects(id), labels);
     } else if (is_channel_fault(tally.kind)) {
@@ -235,7 +254,9 @@ std::string Metrics::text(std::uint64_t now) {
   for (const Family& family : {targets, without_model, inconclusive, goroutines, suppressed}) {
     families.add(family, 0);
   }
-  families.declare(piled_up);
+  for (const Family& family : {piled_up, stranded, lingering}) {
+    families.declare(family);
+  }
   TargetStats sum = gone_;
   // The living come first, so that it is the ended that go under "other".
   for (const bool ended : {false, true}) {

@@ -29,7 +29,7 @@ class Metrics {
   static constexpr std::size_t most_series = 200;  // Of each metric. The rest add up under "other".
 
   Target add_target(Origin origin);
-  void update(Target id, const Finding& finding);
+  void update(Target id, const Finding& finding, bool with_lingering = false);
   void update(Target id, const TargetStats& stats);
   void end_target(Target id, std::uint64_t now);
   void count_failure();
@@ -46,6 +46,8 @@ class Metrics {
     std::uint64_t inherited_panics = 0;
     std::uint64_t pinned_bytes = 0;
     bool suppressed = false;
+    bool proven_counts = true;
+    bool suspected_counts = true;
   };
   struct Watched {
     Origin origin;
@@ -61,6 +63,8 @@ class Metrics {
 
   void carry_over(const Watched& gone);
   void forget_the_long_gone(std::uint64_t now);
+  static void add_deadlock(Families& families, const Tally& tally, std::size_t suspects,
+                           const std::map<std::string, std::string>& place);
   static void add_findings(Families& families, const Watched& target);
 
   std::mutex mutex_;

@@ -94,6 +94,7 @@ Json encode(const ShownFinding& shown, const Page& page) {
   const Finding& finding = shown.finding;
   Json record = encode(finding, page.wall_offset);
   record["ignored"] = finding.ignored ? Json(*finding.ignored) : Json();
+  record["counted"] = is_counted(finding, page.with_lingering);
   record["headline"] = headline(finding);
   record["growth_per_minute"] = growth_per_minute(shown, page.end);
   record["counts"] = record["trace"] = record["frames"] = Json::array();

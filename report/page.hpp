@@ -40,6 +40,7 @@ struct Page {
   std::optional<CheckSummary> offline_summary;
   std::vector<ShownFinding> offline_findings;
   std::vector<Chart> charts;
+  bool with_lingering = false;
 };
 
 // One page that needs no other file. It has the source lines that can be read here.

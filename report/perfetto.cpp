@@ -83,8 +83,14 @@ void PerfettoTimeline::add(const TraceStep& step) {
 }
 
 void PerfettoTimeline::add(const Finding& finding) {
-  const std::string title = fmt::format("{} ({})", name_of(finding.kind), name_of(finding.certainty));
-  for (const StackGroup& group : finding.newcomers) {
+  const std::string title = fmt::format("{} ({}{})", name_of(finding.kind), name_of(finding.certainty),
+                                        is_lingering(finding) ? ", lingers" : "");
+  // One that ceases to linger may have gained nobody.
+  std::vector<StackGroup> everyone;
+  if (finding.newcomers.empty() && is_deadlock(finding.kind)) {
+    everyone.push_back({{}, finding.goroutines});
+  }
+  for (const StackGroup& group : everyone.empty() ? finding.newcomers : everyone) {
     for (const GoroutineId goroutine : group.goroutines) {
       Json instant = event_of({goroutine, finding.site, title, "finding", {}, {}, finding.time}, "i");
       instant["s"] = "t";

@@ -139,7 +139,8 @@ void Profile::add(const Finding& finding) {
     return std::pair(key.second == Certainty::Proven, is_deadlock(causes_[key].kind));
   };
   const Key key(finding.id, finding.certainty);
-  causes_[key] = {finding.kind, finding.pinned_bytes.value_or(0) / std::max<std::size_t>(finding.goroutines.size(), 1)};
+  causes_[key] = {finding.kind, finding.pinned_bytes.value_or(0) / std::max<std::size_t>(finding.goroutines.size(), 1),
+                  is_lingering(finding)};
   for (const StackGroup& group : finding.newcomers) {
     if (samples_.empty() || samples_.back().finding != key || samples_.back().stack != group.stack) {
       samples_.push_back({key, group.stack});
@@ -165,8 +166,12 @@ std::string Profile::encode(std::string_view program, std::int64_t wall_time) co
     const auto& [key, stack] = samples_[index];
     const Cause& cause = causes_.at(key);
     if (counts[index] > 0) {
-      encoder.add_sample(stack, {counts[index], counts[index] * cause.bytes_each},
-                         {{"finding", key.first}, {"kind", name_of(cause.kind)}, {"certainty", name_of(key.second)}});
+      std::map<std::string_view, std::string_view> tags{
+          {"finding", key.first}, {"kind", name_of(cause.kind)}, {"certainty", name_of(key.second)}};
+      if (cause.lingers) {
+        tags.emplace("persistence", "lingers");
+      }
+      encoder.add_sample(stack, {counts[index], counts[index] * cause.bytes_each}, tags);
     }
   }
   std::string compressed;

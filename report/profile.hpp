@@ -18,6 +18,7 @@ class Profile {
   struct Cause {
     Kind kind = Kind::PartialDeadlock;
     std::uint64_t bytes_each = 0;
+    bool lingers = false;
   };
   struct Sample {
     Key finding;

@@ -39,7 +39,8 @@ const char* level_of(const Finding& finding) {
       finding.certainty == Certainty::Suspected) {
     return "note";
   }
-  return finding.kind == Kind::PartialDeadlock || finding.kind == Kind::NonTermination ? "warning" : "error";
+  const bool is_leak = finding.kind == Kind::PartialDeadlock || finding.kind == Kind::Stranded;
+  return is_leak || finding.kind == Kind::NonTermination ? "warning" : "error";
 }
 
 class SarifWriter {

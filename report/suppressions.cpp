@@ -41,7 +41,9 @@ bool names_wrapper(const std::string& pattern, const Finding& finding, const std
 
 bool covers(const Suppression& rule, const Finding& finding, const std::vector<Position>& stack) {
   const auto runs = [&](const Position& frame) { return matches(rule.function, frame.function); };
-  return rule.kind.value_or(finding.kind) == finding.kind &&
+  // Whoever accepts a leak for ever accepts it until shutdown.
+  return (rule.kind.value_or(finding.kind) == finding.kind ||
+          (rule.kind == Kind::PartialDeadlock && finding.kind == Kind::Stranded)) &&
          (rule.function.empty() || runs(finding.site) || std::ranges::any_of(stack, runs) ||
           names_wrapper(rule.function, finding, stack)) &&
          (rule.creator.empty() || (finding.created_at && matches(rule.creator, finding.created_at->function))) &&

@@ -45,6 +45,7 @@ std::string label(const Finding& finding) {
   switch (finding.kind) {
     case Kind::PartialDeadlock:
     case Kind::GlobalDeadlock:
+    case Kind::Stranded:
       return "blocked in this " + finding.operation;
     case Kind::UnreceivedMessage:
       return "its channel is made here";
@@ -231,14 +232,22 @@ std::string TextReport::describe_possible(const Finding& finding) const {
   return text + '\n';
 }
 
-std::string TextReport::describe(const Finding& finding) {
+std::string TextReport::describe(const Finding& finding, bool with_lingering) {
   if (finding.certainty == Certainty::Possible) {
     return describe_possible(finding);
   }
   const std::string_view style = finding.certainty == Certainty::Proven ? alarm : caution;
   const std::string title =
       fmt::format("{} {}", paint(style, fmt::format("{}:", name_of(finding.kind))), paint(strong, headline(finding)));
-  std::size_t& shown = shown_[{finding.id + (finding.ignored ? " suppressed" : ""), finding.certainty}];
+  if (!finding.ignored && !is_counted(finding, with_lingering)) {
+    const bool is_new = shown_.try_emplace({finding.id + " uncounted", Certainty::Proven}).second;
+    return is_new ? fmt::format("lingers: {} at {} [{}]; --lingering says why\n", headline(finding),
+                                place(finding.site), finding.id)
+                  : "";
+  }
+  // One that ceases to linger is shown afresh.
+  std::size_t& shown =
+      shown_[{finding.id + (finding.ignored ? " suppressed" : finding.persistence), finding.certainty}];
   if (finding.ignored) {
     return std::exchange(shown, 1) > 0 ? ""
                                        : fmt::format("{}: suppressed at {}: {}\n", name_of(finding.kind),
@@ -415,6 +424,7 @@ std::string TextReport::describe(const Summary& summary) const {
          fmt::format("chanwatch: {}{}; {}, {} ({} dropped), {}, {}{}\n", verdict,
                      (summary.suspected == 0 ? "" : fmt::format(", {} suspected", summary.suspected)) +
                          (summary.suppressed == 0 ? "" : fmt::format(", {} suppressed", summary.suppressed)) +
+                         (summary.lingering == 0 ? "" : fmt::format(", {} lingering", summary.lingering)) +
                          (summary.processes > 0
                               ? fmt::format(" in {} process{}", *summary.processes, *summary.processes == 1 ? "" : "es")
                               : ""),

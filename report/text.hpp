@@ -12,8 +12,9 @@ class TextReport {
   // Files under `base` are named relative to it.
   TextReport(bool colour, std::filesystem::path base);
 
-  // A finding that was shown before, and has grown, gets one line, and only when it has doubled.
-  std::string describe(const Finding& finding);
+  // A finding that was shown before, and has grown, gets one line, and only when it has doubled. One that does not
+  // count gets one line in all.
+  std::string describe(const Finding& finding, bool with_lingering = false);
   std::string describe(const TraceStep& step, std::uint64_t start) const;  // Times count from `start`.
   std::string describe(const GoroutineState& goroutine, std::uint64_t start) const;
   static std::string describe(const Tracing& tracing);

@@ -58,6 +58,7 @@ struct WatchOptions {
   std::uint32_t drop_one_in = 0;
   std::size_t ring_bytes = 0;  // 0 leaves it to the command.
   std::string metrics;
+  bool lingering = false;
   GateOptions gate;
   std::string protocol;
   RoleBindings bindings;

@@ -6,8 +6,8 @@
 namespace chanwatch {
 namespace {
 
-// Whether a wait stops the whole program depends on what else happens to be running.
-Kind family_of(Kind kind) { return kind == Kind::GlobalDeadlock ? Kind::PartialDeadlock : kind; }
+// Whether a wait stops the whole program, or ends at a shutdown, depends on what else happens to be running.
+Kind family_of(Kind kind) { return is_deadlock(kind) ? Kind::PartialDeadlock : kind; }
 
 // The binary may have been built with -trimpath, or from another checkout.
 bool is_same_place(const Position& one, const Position& other) {
@@ -36,6 +36,7 @@ void Predictions::compare(Finding& finding) {
   for (auto& [prediction, quiet] : entries_) {
     if (family_of(prediction.kind) == family_of(finding.kind) && is_same_place(prediction.site, finding.site)) {
       prediction.seen = true;
+      quiet = quiet && is_lingering(finding);
       if (finding.predicted_by.empty() || prediction.id == finding.id) {
         finding.predicted_by = prediction.id;
       }
@@ -46,7 +47,7 @@ void Predictions::compare(Finding& finding) {
 std::vector<Prediction> Predictions::list() const {
   std::vector<Prediction> listed;
   for (const auto& [prediction, quiet] : entries_) {
-    if (prediction.seen || !quiet) {
+    if (!quiet) {
       listed.push_back(prediction);
     }
   }

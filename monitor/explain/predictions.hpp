@@ -17,7 +17,7 @@ class Predictions {
  private:
   struct Entry {
     Prediction prediction;
-    bool quiet;  // `check` does not report it by default, so it is listed only once seen.
+    bool quiet;  // `check` does not report it by default, so it is listed only once seen to do more than linger.
   };
 
   std::vector<Entry> entries_;

@@ -1,6 +1,6 @@
 // Finds one finding from another. Ids may collide, so findings are addressed by rank.
 
-const WAIT_KINDS = ["partial-deadlock", "global-deadlock", "stall"];
+const WAIT_KINDS = ["partial-deadlock", "global-deadlock", "stranded", "stall"];
 const FAULT_KINDS = ["send-on-closed", "double-close", "close-nil", "unlock-of-unlocked", "negative-waitgroup"];
 
 /**

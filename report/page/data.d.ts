@@ -26,7 +26,8 @@ interface Place {
 }
 
 interface Related extends Place {
-  role: "made" | "closed" | "last-counterpart" | "counterpart" | "blocked" | "cycle" | "expected" | "panic" | "seen";
+  role: "made" | "closed" | "last-counterpart" | "counterpart" | "blocked" | "cycle" | "expected" | "panic" | "seen" |
+    "guard" | "holder" | "possible-holder" | "shutdown";
   message: string;
   goroutine: number | null;
 }
@@ -39,6 +40,8 @@ interface Finding {
   proof: string;
   operation: string;
   headline: string;
+  /** False for what lingers, unless --lingering was given. */
+  counted: boolean;
   message: string;
   site: Place;
   created_at: Place | null;
@@ -119,6 +122,7 @@ interface Prediction {
 interface LiveSummary {
   findings: number;
   suspected: number;
+  lingering: number;
   goroutines: number;
   events: number;
   dropped: number;

@@ -3,6 +3,7 @@
 const PROOFS = new Map([
   ["unreachable", "Nothing that can run holds the channel or lock."],
   ["no-counterpart", "Live code holds it, but can never perform the matching operation."],
+  ["shutdown-only", "Its counterpart is gone, and only a shutdown can release it."],
   ["nil-channel", "By the rules of the language, nothing can release it."],
   ["empty-select", "By the rules of the language, nothing can release it."],
   ["observed", "A probe saw it happen."],
@@ -32,6 +33,7 @@ function drawHeading({ finding, rank }) {
       badge("plain", finding.kind),
       finding.root_cause && badge("plain", "root cause"),
       finding.cycle.length > 0 && badge("plain", `cycle of ${formatNumber(finding.cycle.length)}`),
+      live && finding.persistence === "lingers" && badge("plain", "lingers"),
       finding.at_exit && badge("plain", "at exit"),
       Boolean(finding.ignored) && badge("plain", "ignored"),
       element("code", "id", `#${rank} · ${finding.id}`)),

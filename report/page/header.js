@@ -8,15 +8,19 @@
  * @returns {Verdict}
  */
 function liveVerdict(catalogue, summary) {
-  const proven = catalogue.live.filter(({ finding }) => finding.certainty === "proven");
-  const suspected = catalogue.live.length - proven.length;
+  const counted = catalogue.live.filter(({ finding }) => finding.counted);
+  const proven = counted.filter(({ finding }) => finding.certainty === "proven");
+  const suspected = counted.length - proven.length;
   if (proven.length > 0) {
     // A global deadlock may count the goroutines of earlier findings again.
-    const stuck = new Set(proven.flatMap(({ finding }) => (isWait(finding) ? finding.goroutines : []))).size;
+    const waits = proven.map(({ finding }) => finding).filter(isWait);
+    const stuck = new Set(waits.flatMap(({ kind, goroutines }) => (kind === "stranded" ? [] : goroutines))).size;
+    const stranded = new Set(waits.flatMap(({ goroutines }) => goroutines)).size - stuck;
     const faults = proven.filter(({ finding }) => isFault(finding)).length;
     const strays = total(proven, (finding) => (finding.kind === "protocol-violation" ? finding.count : 0));
     const harms = [
       stuck > 0 && `${plural(stuck, "goroutine")} will never wake`,
+      stranded > 0 && `${plural(stranded, "goroutine")} ${stranded === 1 ? "is" : "are"} stuck until shutdown`,
       faults > 0 && `${plural(faults, "channel operation")} panicked`,
       strays > 0 && `${plural(strays, "goroutine")} left the protocol`,
     ];
@@ -76,6 +80,7 @@ function liveFigures(catalogue, summary) {
   const pinned = total(catalogue.live, (finding) => (finding.kind === "stall" ? 0 : finding.pinned_bytes));
   return definitions("figures", [
     ["Goroutines", formatNumber(summary.goroutines)],
+    ["Lingering", summary.lingering > 0 && plural(summary.lingering, "finding")],
     ["Pinned", pinned > 0 && formatBytes(pinned)],
     ["Watched", summary.watched_seconds > 0 && formatDuration(summary.watched_seconds)],
     ["Events", catalogue.data.command !== "scan" && formatNumber(summary.events)],

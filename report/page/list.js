@@ -48,7 +48,8 @@ function filterMenu(field, entries) {
 function harmOf(finding) {
   if (isOffline(finding)) return [finding.persistence, finding.ignored && "ignored"].filter(Boolean).join(" · ");
   const pinned = finding.pinned_bytes && formatBytes(finding.pinned_bytes);
-  return [plural(finding.count, "goroutine"), formatGrowth(finding), pinned].filter(Boolean).join(" · ");
+  return [plural(finding.count, "goroutine"), formatGrowth(finding), pinned, finding.persistence]
+    .filter(Boolean).join(" · ");
 }
 
 class FindingList {

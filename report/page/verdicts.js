@@ -3,7 +3,7 @@
 /** The kinds of live finding that refute each property. The monitor does not watch the others. */
 const REFUTING_KINDS = new Map([
   ["global-deadlock-freedom", ["global-deadlock"]],
-  ["liveness", ["partial-deadlock", "global-deadlock"]],
+  ["liveness", ["partial-deadlock", "global-deadlock", "stranded"]],
   ["channel-safety", ["send-on-closed", "double-close", "close-nil"]],
 ]);
 
@@ -38,7 +38,7 @@ function verdictCell(tone, verdict, evidence, linkText) {
 function liveCell({ data, live }, property) {
   const kinds = REFUTING_KINDS.get(property);
   if (!kinds || (data.command === "scan" && property === "channel-safety")) return hint("not watched");
-  const entries = live.filter(({ finding }) => kinds.includes(finding.kind));
+  const entries = live.filter(({ finding }) => finding.counted && kinds.includes(finding.kind));
   const proven = entries.filter(({ finding }) => finding.certainty === "proven");
   if (proven.length > 0) return verdictCell("proven", "fails", proven[0], plural(proven.length, "proven finding"));
   if (entries.length > 0) return verdictCell("suspected", "suspected", entries[0], plural(entries.length, "finding"));

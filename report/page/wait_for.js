@@ -112,6 +112,30 @@ function addCounterparts(graph, finding, object) {
 }
 
 /**
+ * Adds what closes the last way to a release, who holds that, and the shutdown that would open another.
+ * @param {WaitGraph} graph
+ * @param {Finding} finding
+ * @param {number} object
+ */
+function addObstacles(graph, finding, object) {
+  const guards = relatedAs(finding, "guard").map(briefPlace);
+  // With no guard, the lock that is held is the one that it waits for.
+  const held = guards.length > 0 ? addBox(graph, "object", ["lock or flag", ...fewOf(guards)]) : object;
+  if (held !== object) addArrow(graph, object, held, "release is behind");
+  for (const holder of [...relatedAs(finding, "holder"), ...relatedAs(finding, "possible-holder")]) {
+    if (graph.nodes.length >= MOST_WAIT_NODES) break;
+    const box = graph.drawn.get(holder.goroutine ?? -1) ??
+      addBox(graph, "closer", [whoIs(holder), lastSegment(holder.function), briefPlace(holder)]);
+    const sure = holder.role === "holder";
+    addArrow(graph, held, box, sure ? "held by" : "may be held by", sure ? undefined : "dashed");
+  }
+  const shutdowns = relatedAs(finding, "shutdown").map(briefPlace);
+  if (shutdowns.length > 0) {
+    addArrow(graph, object, addBox(graph, "absent", ["a shutdown", ...fewOf(shutdowns)]), "released only by", "dashed");
+  }
+}
+
+/**
  * Draws each goroutine of a cycle apart, since several may belong to one finding.
  * @param {WaitGraph} graph
  * @param {Entry} entry
@@ -149,6 +173,7 @@ function groupTitle({ kind, count, goroutines }) {
 
 /** @param {Finding} finding */
 function nobodyFor(finding) {
+  if (finding.kind === "stranded") return ["a shutdown", "nothing else can release it"];
   if (finding.certainty === "proven") return ["nobody", "nothing can release it"];
   return isOffline(finding) ? ["nobody", "in this run of the model"] : ["not known", "something may yet release it"];
 }
@@ -181,7 +206,10 @@ function addGroup(graph, entry) {
     const sure = !related.message.includes(" may ");
     addArrow(graph, object, holder, sure ? "waits for" : "may wait for", sure ? undefined : "dashed");
   }
-  if (entry === graph.selected) addCounterparts(graph, finding, object);
+  if (entry === graph.selected) {
+    addCounterparts(graph, finding, object);
+    addObstacles(graph, finding, object);
+  }
   if (isWait(finding) && !graph.edges.some((edge) => edge.from === object)) {
     addArrow(graph, object, addBox(graph, "absent", nobodyFor(finding)), "waits for", "dashed");
   }

@@ -40,7 +40,10 @@ bool write_file(LateFile& file, Make make) {
 }  // namespace
 
 Documents::Documents(std::string command, const WatchOptions& options)
-    : command_(std::move(command)), html_({"--html", options.html}), pprof_({"--pprof", options.pprof}) {}
+    : command_(std::move(command)),
+      with_lingering_(options.lingering),
+      html_({"--html", options.html}),
+      pprof_({"--pprof", options.pprof}) {}
 
 void Documents::add(const Finding& finding) {
   if (pprof_) {
@@ -62,6 +65,7 @@ void Documents::add(const Finding& finding) {
 Page Documents::make_page(const Subject& subject, const Summary& summary) {
   Page page{.command = command_, .base = working_directory(), .standard_prefix = subject.standard_prefix};
   page.summary = summary;
+  page.with_lingering = with_lingering_;
   absl::flat_hash_set<GoroutineId> proven_stuck;
   for (const auto& [finding, counts, charts] : findings_) {
     if (finding.certainty == Certainty::Proven && is_deadlock(finding.kind)) {

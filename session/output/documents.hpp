@@ -30,6 +30,7 @@ class Documents {
   Page make_page(const Subject& subject, const Summary& summary);
 
   std::string command_;
+  bool with_lingering_;
   LateFile html_;
   LateFile pprof_;
   std::vector<ShownFinding> findings_;

@@ -29,11 +29,13 @@ std::optional<Gate> gate_of(const GateOptions& options) {
 struct Output::Shared {
   Shared(int text_descriptor, const WatchOptions& options)
       : rules(options.gate),
+        with_lingering(options.lingering),
         gate(gate_of(rules)),
         server(options.metrics.empty() ? nullptr : std::make_unique<MetricsServer>(options.metrics)),
         streams(takes_standard_output(options) ? STDERR_FILENO : text_descriptor, options.json) {}
 
   GateOptions rules;
+  bool with_lingering;
   std::mutex gate_mutex;
   std::optional<Gate> gate;
   std::unique_ptr<MetricsServer> server;
@@ -50,6 +52,9 @@ Output::Output(int text_descriptor, const std::string& command, const WatchOptio
   }
   if (chosen.kinds == std::set{Kind::PileUp} && command == "check") {
     throw Error("--fail-on pile-up could never fail, as only a running program shows one", "leave `pile-up` out");
+  }
+  if (chosen.kinds == std::set{Kind::Stranded} && command == "check") {
+    throw Error("--fail-on stranded could never fail, as only a running program shows that", "use `partial-deadlock`");
   }
   if (chosen.least == Certainty::Proven && command == "check") {
     throw Error("--fail-on proven could never fail, as the findings of check are possible", "leave `proven` out");
@@ -102,16 +107,21 @@ void Output::write(Finding finding) {
       suppressed_.erase(finding.id);
     }
   }
+  const Standing standing{finding.certainty, counts(finding)};
+  if (Standing& known = standings_.try_emplace(finding.id, standing).first->second;
+      standing.certainty <= known.certainty) {
+    known = standing;
+  }
   const auto [digest, is_first] = source_digests_.try_emplace(finding.id);
   finding.source_digest = digest->second = is_first ? source_digest(finding) : digest->second;
   if (target_) {
-    shared_->server->metrics().update(*target_, finding);
+    shared_->server->metrics().update(*target_, finding, shared_->with_lingering);
   }
   shared_->streams.write_json(json_line(finding, wall_offset_, origin_));
-  write_text([&](TextReport& report) { return report.describe(finding); });
+  write_text([&](TextReport& report) { return report.describe(finding, shared_->with_lingering); });
   documents_.add(finding);
   if (const std::lock_guard lock(shared_->gate_mutex); shared_->gate) {
-    shared_->gate->add(finding);
+    shared_->gate->add(finding, shared_->with_lingering);
   }
 }
 
@@ -145,6 +155,8 @@ void Output::write_failure(const std::string& why) {
   }
 }
 
+bool Output::counts(const Finding& finding) const { return is_counted(finding, shared_->with_lingering); }
+
 bool Output::has_gate() const { return shared_->gate.has_value(); }
 
 bool Output::gates_on(Kind kind, Certainty certainty) const {
@@ -171,25 +183,37 @@ void Output::beat() {
   }
 }
 
-void Output::discount_suppressed(Summary& summary) const {
+bool Output::is_uncounted(const std::string& id) const {
+  const auto standing = standings_.find(id);
+  return standing != standings_.end() && !standing->second.counts;
+}
+
+void Output::discount(Summary& summary) const {
   for (const auto& [id, certainty] : suppressed_) {
     --(certainty == Certainty::Proven ? summary.findings : summary.suspected);
     ++summary.suppressed;
+  }
+  for (const auto& [id, standing] : standings_) {
+    if (!standing.counts && !suppressed_.contains(id)) {
+      --(standing.certainty == Certainty::Proven ? summary.findings : summary.suspected);
+      ++summary.lingering;
+    }
   }
 }
 
 // A deadlock that would not count if it were proven leaves nothing open.
 void Output::add_unconfirmed(Summary& summary) const {
   for (const auto& [id, why] : summary.unconfirmed) {
-    if (summary.inconclusive.empty() && !suppressed_.contains(id) &&
-        (!has_gate() || gates_on(Kind::PartialDeadlock, Certainty::Proven))) {
+    if (summary.inconclusive.empty() && !suppressed_.contains(id) && !is_uncounted(id) &&
+        (!has_gate() || gates_on(Kind::PartialDeadlock, Certainty::Proven) ||
+         gates_on(Kind::Stranded, Certainty::Proven))) {
       summary.inconclusive = why;
     }
   }
 }
 
 Summary Output::conclude(Summary summary, bool with_unproven) {
-  discount_suppressed(summary);
+  discount(summary);
   add_unconfirmed(summary);
   if (std::optional<Gate>& gate = shared_->gate; gate && !is_part_) {
     gate->add_ending(summary, summary.work && !expects_work_ && !summary.processes);

@@ -34,6 +34,7 @@ class Output {
   void write_start(const std::string& model_path);
   void write_failure(const std::string& why);
 
+  bool counts(const Finding& finding) const;  // As is_counted, with these options.
   bool has_gate() const;
   bool gates_on(Kind kind, Certainty certainty) const;
   bool serves_metrics() const;
@@ -52,9 +53,15 @@ class Output {
 
  private:
   struct Shared;
+  // Of an id, as its surest finding last had it.
+  struct Standing {
+    Certainty certainty;
+    bool counts;
+  };
 
   void write_text(const std::function<std::string(TextReport&)>& describe);
-  void discount_suppressed(Summary& summary) const;
+  bool is_uncounted(const std::string& id) const;
+  void discount(Summary& summary) const;
   void add_unconfirmed(Summary& summary) const;
 
   std::shared_ptr<Shared> shared_;
@@ -67,6 +74,7 @@ class Output {
   std::map<std::string, Certainty> suppressed_;        // The surest of each id.
   std::set<std::string> unsuppressed_;                 // One goroutine that no rule covers is enough.
   std::map<std::string, std::string> source_digests_;  // By id.
+  std::map<std::string, Standing> standings_;          // By id.
   std::uint64_t start_ = 0;
   std::int64_t wall_offset_ = 0;
   bool expects_work_ = false;

@@ -22,6 +22,7 @@ void add_up(Summary& total, const Summary& more) {
   total.findings += more.findings;
   total.suspected += more.suspected;
   total.suppressed += more.suppressed;
+  total.lingering += more.lingering;
   total.events += more.events;
   total.dropped += more.dropped;
   total.steps += more.steps;

@@ -162,6 +162,7 @@ void add_finding_options(CLI::App& command, WatchOptions& options) {
   command.add_option("--json", options.json, "Also write findings as JSON lines; - is standard output")
       ->type_name("FILE");
   add_duration(command, "--stall", options.stall, "Report waits longer than this as suspected");
+  command.add_flag("--lingering", options.lingering, "Also count idle goroutines that nothing will ever wake");
 }
 
 void add_verdict_options(CLI::App& command, WatchOptions& options) {

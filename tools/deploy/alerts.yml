@@ -3,13 +3,14 @@
 groups:
   - name: chanwatch-findings
     rules:
-      # A proof does not flap, so there is nothing to wait for.
+      # A proof does not flap, so there is nothing to wait for. Stranded goroutines are among these, and
+      # those that linger only under --lingering.
       - alert: ChanwatchDeadlock
         expr: chanwatch_deadlocked_goroutines{certainty="proven"} > 0
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.executable }} has goroutines that will never wake: {{ $value }} at {{ $labels.site }}"
+          summary: "{{ $labels.executable }} has stuck goroutines: {{ $value }} at {{ $labels.site }}"
 
       # A series begins with its first fault, which increase() alone would miss. A gap in the scrapes looks the same.
       - alert: ChanwatchSafetyFault

@@ -16,7 +16,7 @@ tests:
         eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: critical, executable: /shop, site: "shop/main.go:52", certainty: proven}
-            exp_annotations: {summary: "/shop has goroutines that will never wake: 3 at shop/main.go:52"}
+            exp_annotations: {summary: "/shop has stuck goroutines: 3 at shop/main.go:52"}
       - {alertname: ChanwatchDeadlock, eval_time: 4m}
 
   - name: a fault fires if it begins a series, begins it again in a new process, or adds to it
