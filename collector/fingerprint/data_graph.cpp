@@ -96,9 +96,9 @@ DataGraph::Place DataGraph::named_place(const DataSymbols::Symbol& symbol) const
   const bool writable = is_variable(binary_, address);
   if (is_foreign(symbol.name, writable)) return {};
   if (!writable) return symbols_.is_constant(address) ? Place{Kind::kConstant, symbol.range, true} : Place{};
-  if (is_in_package(symbol.name, "runtime")) return {Kind::kRuntimeVariable, symbol.range, true};
+  if (is_in_package(symbol.name, "runtime")) return {Kind::kRuntimeVariable, symbol.range, true, symbol.name};
   const bool may_be_string = symbol.range.size() == 16 && may_start_string(binary_, binary_.image().value_at(address));
-  return {may_be_string ? Kind::kStringVariable : Kind::kVariable, symbol.range, true};
+  return {may_be_string ? Kind::kStringVariable : Kind::kVariable, symbol.range, true, symbol.name};
 }
 
 DataGraph::Place DataGraph::place_of(std::uint64_t address) const {
@@ -167,6 +167,7 @@ bool DataGraph::is_certain_constant_pointer(std::uint64_t word, const Place& pla
 Object DataGraph::describe(const Place& place) {
   const std::uint64_t address = place.range.begin;
   Object object{.kind = place.kind, .size = place.range.size()};
+  if (place.named && object.is_variable()) object.name = place.name;
   if (place.kind < Kind::kConstant || place.kind == Kind::kRuntimeVariable) {
     object.digest = object_digest(binary_, address, object);
     return object;

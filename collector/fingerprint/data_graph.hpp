@@ -28,6 +28,7 @@ class DataGraph {
     Object::Kind kind = Object::Kind::kOpaque;
     LinkedRange range;
     bool named = false;
+    std::string_view name;  // Of a variable.
   };
 
   void find_starts(std::span<const FunctionCode> functions);

@@ -102,7 +102,7 @@ void DataMatch::refute_ambiguous_variables() {
   }
 }
 
-std::vector<std::uint32_t> DataMatch::refuted_functions() && {
+std::vector<std::uint32_t> DataMatch::refuted_functions() {
   for (std::uint32_t index = 0; index < claims_.size(); ++index) check(index);
   refute_ambiguous_variables();
 
@@ -120,6 +120,17 @@ std::vector<std::uint32_t> DataMatch::refuted_functions() && {
     }
   }
   return functions;
+}
+
+std::vector<ProgramVariable> DataMatch::variables() const {
+  std::vector<ProgramVariable> placed;
+  for (const Claim& claim : claims_) {
+    const Object& object = objects_[claim.object];
+    if (claim.refuted || !object.is_variable() || object.name.empty() || object.size == 0) continue;
+    placed.push_back({std::string(object.name), claim.address, object.size});
+  }
+  std::ranges::sort(placed, {}, &ProgramVariable::address);
+  return placed;
 }
 
 }  // namespace chanwatch::fingerprint

@@ -23,7 +23,10 @@ class DataMatch {
   void claim(std::uint32_t function, const Reference& operand, std::uint64_t address);
 
   // The functions whose claims lead to a false one, or to a variable on which claims disagree.
-  std::vector<std::uint32_t> refuted_functions() &&;
+  std::vector<std::uint32_t> refuted_functions();
+
+  // After that: the named variables whose claims stand, by address.
+  std::vector<ProgramVariable> variables() const;
 
  private:
   struct Claim {

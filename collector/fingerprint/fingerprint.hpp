@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "collector/snapshot/object_graph.hpp"
+
 namespace chanwatch {
 
 class GoBinary;
@@ -19,6 +21,8 @@ struct CodeMatch {
   std::vector<std::string> differing;
   // The binary's name of a source file, to the name of that file in the model's build.
   std::map<std::string, std::string, std::less<>> files;
+  // By address: the named variables that the match places for certain. A trace's opening has none.
+  std::vector<ProgramVariable> variables;
 };
 
 // Describes the compiled code of `reference`, an unstripped build, as a self-contained versioned message.

@@ -9,7 +9,8 @@ namespace chanwatch::fingerprint {
 namespace {
 
 constexpr std::string_view kMagic = "chanwatch code\n";
-constexpr std::uint8_t kVersion = 1;  // Raise it when the layout, or what goes into any digest, changes.
+constexpr std::uint8_t kVersion = 2;  // Raise it when the layout, or what goes into any digest, changes.
+constexpr std::uint8_t kVersionWithoutNames = 1;
 constexpr std::uint64_t kMaxSize = std::uint64_t{1} << 40;
 constexpr const char* kRemedy = "write the model again with `chanwatch infer`";
 
@@ -79,7 +80,7 @@ class Reader {
   bytes::Span rest_;
 };
 
-Object read_object(Reader& in, std::uint64_t objects) {
+Object read_object(Reader& in, std::uint64_t objects, bool named) {
   constexpr auto kKinds = static_cast<std::uint64_t>(Object::Kind::kRuntimeVariable) + 1;
   Object object{.kind = static_cast<Object::Kind>(in.below(kKinds)),
                 .digest = in.digest(),
@@ -88,6 +89,7 @@ Object read_object(Reader& in, std::uint64_t objects) {
   for (std::uint64_t left = in.count(); left > 0; --left) {
     object.pointers.push_back({in.below(object.size), in.reference(objects)});
   }
+  if (named) object.name = in.text();
   return object;
 }
 
@@ -100,12 +102,15 @@ Function read_function(Reader& in, const Fingerprint& whole) {
   return function;
 }
 
-KnownBinary read_known_binary(Reader& in) {
+KnownBinary read_known_binary(Reader& in, bool named) {
   KnownBinary known{.digest = in.digest()};
   for (std::uint64_t left = in.count(); left > 0; --left) known.match.differing.emplace_back(in.text());
   for (std::uint64_t left = in.count(); left > 0; --left) {
     const std::string_view file = in.text();
     known.match.files.emplace(file, in.text());
+  }
+  for (std::uint64_t left = named ? in.count() : 0; left > 0; --left) {
+    known.match.variables.push_back({std::string(in.text()), in.below(UINT64_MAX), in.below(kMaxSize)});
   }
   return known;
 }
@@ -113,7 +118,7 @@ KnownBinary read_known_binary(Reader& in) {
 bytes::Span checked_body(bytes::Span message) {
   constexpr std::size_t kHeaderSize = kMagic.size() + 1;
   if (message.size() < kHeaderSize + sizeof(Digest) || !bytes::text(message).starts_with(kMagic)) throw damaged();
-  if (message[kMagic.size()] != kVersion) {
+  if (message[kMagic.size()] != kVersion && message[kMagic.size()] != kVersionWithoutNames) {
     throw Error("the model's fingerprint of the compiled code is from another version of chanwatch", kRemedy);
   }
   const bytes::Span covered = message.first(message.size() - sizeof(Digest));
@@ -137,6 +142,7 @@ std::vector<std::uint8_t> encode(const Fingerprint& fingerprint) {
       out.number(pointer.offset);
       out.reference(pointer.target);
     });
+    out.text(object.name);
   });
   out.list(fingerprint.functions, [&](const Function& function) {
     out.text(function.name);
@@ -153,6 +159,11 @@ std::vector<std::uint8_t> encode(const Fingerprint& fingerprint) {
       out.text(names.first);
       out.text(names.second);
     });
+    out.list(fingerprint.known->match.variables, [&](const ProgramVariable& variable) {
+      out.text(variable.name);
+      out.number(variable.address);
+      out.number(variable.size);
+    });
   }
   out.digest(digest_of(bytes::text(out.message)));
   return std::move(out.message);
@@ -160,12 +171,13 @@ std::vector<std::uint8_t> encode(const Fingerprint& fingerprint) {
 
 Fingerprint decode(std::span<const std::uint8_t> message) {
   Reader in(checked_body(message));
+  const bool named = message[kMagic.size()] != kVersionWithoutNames;
   Fingerprint whole{.go_version = in.text()};
   for (std::uint64_t left = in.count(); left > 0; --left) whole.files.push_back(in.text());
   const std::uint64_t objects = in.count();
-  while (whole.objects.size() < objects) whole.objects.push_back(read_object(in, objects));
+  while (whole.objects.size() < objects) whole.objects.push_back(read_object(in, objects, named));
   for (std::uint64_t left = in.count(); left > 0; --left) whole.functions.push_back(read_function(in, whole));
-  if (!in.done()) whole.known = read_known_binary(in);
+  if (!in.done()) whole.known = read_known_binary(in, named);
   if (!in.done()) throw damaged();
   return whole;
 }

@@ -41,6 +41,7 @@ struct Object {
   std::uint64_t size = 0;
   std::uint64_t slack = 0;  // Zeroes after `size` that are either the object's or padding.
   std::vector<Pointer> pointers;
+  std::string_view name;  // The linker's, of a variable that has one. Its size is then exact.
 };
 
 struct Function {
@@ -69,7 +70,7 @@ struct Fingerprint {
 
 std::vector<std::uint8_t> encode(const Fingerprint& fingerprint);
 
-// Throws Error if the message is damaged or of another version. Every index in the result is in range.
+// Throws Error if the message is damaged or of a later version. Every index in the result is in range.
 Fingerprint decode(std::span<const std::uint8_t> message);
 
 }  // namespace chanwatch::fingerprint

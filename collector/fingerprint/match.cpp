@@ -67,15 +67,15 @@ void pair_files(const Pair& pair, const Fingerprint& whole, std::size_t count, C
 }
 
 std::set<std::string_view> differing_functions(const Fingerprint& whole, const GoBinary& binary,
-                                               std::span<const FunctionCode> functions, const std::vector<Pair>& pairs,
-                                               Scalars scalars) {
+                                               const std::vector<Pair>& pairs, DataMatch& data) {
   const bool same_release = whole.go_version == binary.build().go_version;
   const bool cgo_added = same_release && only_one_links_cgo(pairs);
   std::set<std::string_view> differing;
-  DataMatch data(whole.objects, binary, functions, scalars);
   for (std::uint32_t index = 0; index < pairs.size(); ++index) {
     const Pair& pair = pairs[index];
-    if (same_release && pair.exempt()) continue;
+    // The package's code is not compared, but it is what places the table of handles.
+    const bool places_variables = pair.same_code() && is_in_package(pair.name(), "runtime/cgo");
+    if (same_release && pair.exempt() && !places_variables) continue;
     if (cgo_added && !pair.complete() && is_imported_by_cgo(pair.name())) continue;
     if (!pair.same_code()) {
       differing.insert(pair.name());
@@ -85,15 +85,18 @@ std::set<std::string_view> differing_functions(const Fingerprint& whole, const G
       data.claim(index, pair.reference->operands[i], pair.code->operands[i].address);
     }
   }
-  for (const std::uint32_t index : std::move(data).refuted_functions()) differing.insert(pairs[index].name());
+  for (const std::uint32_t index : data.refuted_functions()) {
+    if (!same_release || !pairs[index].exempt()) differing.insert(pairs[index].name());
+  }
   return differing;
 }
 
 CodeMatch compare(const Fingerprint& whole, const GoBinary& binary, std::span<const FunctionCode> functions,
                   Scalars scalars) {
   const auto pairs = pair_by_name(functions, whole);
-  const auto differing = differing_functions(whole, binary, functions, pairs, scalars);
-  CodeMatch match{.differing = {differing.begin(), differing.end()}};
+  DataMatch data(whole.objects, binary, functions, scalars);
+  const auto differing = differing_functions(whole, binary, pairs, data);
+  CodeMatch match{.differing = {differing.begin(), differing.end()}, .variables = data.variables()};
 
   // Equal code comes from its files in the same order. Of other code, only the function's own file is certain.
   for (const auto& pair : pairs) {

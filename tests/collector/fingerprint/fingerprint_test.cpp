@@ -207,6 +207,20 @@ INSTANTIATE_TEST_SUITE_P(
         Edit{"StaticNumber", "5_000_000", "5_000_008", {"main.useLimit"}}),
     ::testing::PrintToStringParamName());
 
+TEST(Fingerprint, NamesTheVariablesOfAStrippedBinary) {
+  const Blob reference = fingerprint_of("live_target", {.env = {"CGO_ENABLED=1"}});
+  const GoBinary binary(test::build_go(test::testdata("live_target"),
+                                       {.flags = {"-buildmode=pie", "-ldflags=-s -w"}, .env = {"CGO_ENABLED=1"}}));
+  for (const Blob& blob : {reference, remember_match(reference, binary)}) {
+    const std::vector<ProgramVariable> variables = match_fingerprint(blob, binary).variables;
+    EXPECT_TRUE(std::ranges::is_sorted(variables, {}, &ProgramVariable::address));
+    std::map<std::string, std::uint64_t> sizes;
+    for (const ProgramVariable& variable : variables) sizes[variable.name] = variable.size;
+    EXPECT_EQ(sizes["main.large"], 24);
+    EXPECT_GT(sizes["runtime/cgo.handles"], 0);
+  }
+}
+
 TEST(Fingerprint, NeedsSymbolsInTheReference) {
   const GoBinary stripped(test::build_go(test::testdata("binary_edits"), {.flags = {"-ldflags=-s"}}));
   EXPECT_THAT([&] { take_fingerprint(stripped); }, ThrowsMessage<Error>(HasSubstr("no symbol table")));
