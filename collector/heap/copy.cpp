@@ -86,10 +86,12 @@ class Copier {
       const Address p = memory_.pointer(list + 8 * i);
       if (p == 0) continue;
       copy_.roots.push_back(p.value());
+      copy_.end_part({RootPart::Kind::Processor});
       for (const RuntimeLayout::Extent part : layout_.p.leftovers) leave_out(p, part);
       const auto registers = layout_.p.vector_registers;
       if (registers && preempting) {
         copy_vector_registers(p + registers->offset + registers->size - 8);
+        copy_.end_part({RootPart::Kind::InHand});
       } else if (registers) {
         leave_out(p, *registers);
       }
@@ -152,6 +154,7 @@ class Copier {
     const Address end = memory_.pointer(bounds + 8);
     if (end + 7 < begin) return copy_.allowance.fail("a module's variables have implausible bounds");
     const std::span<std::uint64_t> words = copy_.add_roots(begin, std::min(std::max(begin, end) - begin, limit));
+    copy_.end_part({RootPart::Kind::Variables, begin});
     // The table of semaphores knows every lock that has a waiter, and the allocator knows addresses of its own.
     const auto& globals = layout_.globals;
     std::array<LinkedRange, 2> blanks{
@@ -164,6 +167,7 @@ class Copier {
     for (const LinkedRange blank : blanks) {
       const AddressRange loaded{memory_.loaded(blank.begin), memory_.loaded(blank.end)};
       std::ranges::fill(words.first(index(loaded.end)).subspan(index(loaded.begin)), 0);
+      copy_.blanked.push_back(loaded);
       leave_uncopied({rest, std::min(loaded.begin, end)});
       rest = std::max(rest, loaded.end);
     }
@@ -187,8 +191,8 @@ class Copier {
                 .pages = memory_.word(record + field.pages),
                 .object_size = memory_.word(record + field.object_size),
                 .objects = memory_.read<std::uint16_t>(record + field.objects)};
-      span.scanned = span.object_size <= max_plain_object ||
-                     (memory_.read<std::uint8_t>(record + field.span_class) & go_runtime::span_is_plain) == 0;
+      span.plain = (memory_.read<std::uint8_t>(record + field.span_class) & go_runtime::span_is_plain) != 0;
+      span.scanned = span.object_size <= max_plain_object || !span.plain;
       if (!span.plausible()) {
         reject_span();
         continue;
@@ -267,11 +271,18 @@ std::span<std::uint64_t> HeapCopy::add_roots(Address from, std::uint64_t size) {
   return words;
 }
 
+void HeapCopy::end_part(RootPart part) {
+  part.begin = parts.empty() ? 0 : parts.back().end;
+  part.end = roots.size();
+  if (part.begin < part.end) parts.push_back(part);
+}
+
 std::string copy_heap(HeapCopy& copy, Memory& memory, const Snapshot& snapshot,
                       std::span<const StoppedThread> threads) {
   memory.begin_look();
   Copier copier(copy, memory, !threads.empty());
   if (copier.ok()) copy_threads(copy, memory, threads);
+  copy.end_part({RootPart::Kind::InHand});
   std::vector<std::uint64_t> in_hand(copy.roots.begin(), copy.roots.end());
   bool preempting = false;
   for (std::size_t i = 0; i < copy.goroutines.size() && !threads.empty(); ++i) {
@@ -279,6 +290,7 @@ std::string copy_heap(HeapCopy& copy, Memory& memory, const Snapshot& snapshot,
     const Goroutine& goroutine = snapshot.goroutines[i];
     if (copy.layout.g.vector_registers && goroutine.wait == Wait::None) {
       copier.copy_vector_registers(stack_copy.g + *copy.layout.g.vector_registers);
+      copy.end_part({.kind = RootPart::Kind::Registers, .goroutine = i});
     }
     if (!stack_copy.on_thread) continue;
     preempting = preempting || may_be_in_preemption(stack_copy, snapshot.stacks[goroutine.stack]);
@@ -289,6 +301,7 @@ std::string copy_heap(HeapCopy& copy, Memory& memory, const Snapshot& snapshot,
   copier.copy_queues();
   copier.copy_objects();
   copier.copy_specials_in_hand(in_hand);
+  copy.end_part({RootPart::Kind::Lent});
   return memory.defect().empty() ? copy.allowance.defect() : memory.defect();
 }
 

@@ -18,6 +18,23 @@ struct CopyRoom {
   std::uint64_t bytes() const { return 8 * (objects.size() + stacks.size()); }
 };
 
+// A run of a copy's roots that have one origin.
+struct RootPart {
+  enum class Kind : std::uint8_t {
+    InHand,     // The registers and system stacks of threads.
+    Registers,  // The vector registers that a preemption saved for `goroutine`.
+    Processor,  // Its address.
+    Variables,  // The start of a section, at `from`.
+    Lent,       // What finalizers, cleanups and weak pointers may be given or give back.
+  };
+
+  Kind kind = Kind::Lent;
+  Address from;
+  std::size_t goroutine = 0;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
 // All that a heap walk reads. Once it is filled, the target may run on.
 struct HeapCopy {
   HeapCopy(const Target& of, const RuntimeLayout& laid_out, CopyRoom& in, std::uint64_t max_bytes)
@@ -26,6 +43,10 @@ struct HeapCopy {
   // Adds some of the target's memory to the roots, and returns the copy, which lasts until the next addition.
   std::span<std::uint64_t> add_roots(Address from, std::uint64_t size);
 
+  // Makes a part of the roots that have been added since the last.
+  void end_part(RootPart part);
+  Words words_of(const RootPart& part) const { return Words(roots).first(part.end).subspan(part.begin); }
+
   const Target& target;
   const RuntimeLayout& layout;
   CopyRoom& room;
@@ -33,6 +54,8 @@ struct HeapCopy {
   StackCopies goroutines;
   HeapImage image;
   BigVector<std::uint64_t> roots;       // Each word may be an address that running code can get at.
+  std::vector<RootPart> parts;          // Of the roots that copy_heap added.
+  std::vector<AddressRange> blanked;    // Variables whose copy is zero, whatever they hold.
   std::vector<AddressRange> leftovers;  // Parts of the heap whose words lead nowhere.
   std::vector<AddressRange> uncopied;   // Pointer-free memory that is still to be scanned.
 };

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Span {
   std::uint64_t object_size = 0;
   std::uint32_t objects = 0;
   bool scanned = false;  // Its objects may hold addresses.
+  bool plain = false;    // The collector does not scan them.
 
   std::uint64_t bytes() const { return pages * go_runtime::page_size; }
   bool plausible() const;
@@ -37,6 +39,14 @@ class HeapImage {
     std::uint32_t id = 0;  // Below objects().
     std::uint64_t size = 0;
     Words words;  // Empty if it holds no addresses.
+  };
+
+  struct Slot {
+    std::uint32_t id = 0;
+    Address start;
+    std::uint64_t size = 0;
+    Words words;  // Empty unless it was copied.
+    bool plain = false;
   };
 
   HeapImage() = default;
@@ -61,6 +71,19 @@ class HeapImage {
     found(Object{
         id, run->object_size,
         run->copy == not_copied ? added_to(id) : Words(copy_.data() + run->copy * page_words + slot * length, length)});
+  }
+
+  // As find, for a caller to whom it matters where each word is.
+  std::optional<Slot> slot_at(Address address) const {
+    const Run* run = run_at(address);
+    if (run == nullptr) return std::nullopt;
+    const std::uint64_t slot = (address - run->start) * run->reciprocal >> 32;
+    if (slot >= run->objects) return std::nullopt;
+    const std::uint64_t length = run->object_size / 8;
+    return Slot{
+        static_cast<std::uint32_t>(run->first_object + slot), run->start + slot * run->object_size, run->object_size,
+        run->copy == not_copied ? Words() : Words(copy_.data() + run->copy * page_words + slot * length, length),
+        spans_[run - runs_.data()].plain};
   }
 
   // Records a word of an object that was not copied. False if `place` is outside the heap.

@@ -44,6 +44,16 @@ void append(std::vector<StackPlan::Slots>& to, const std::vector<StackPlan::Slot
 
 StackPlan StackMaps::plan(const Stack& stack, bool on_thread) {
   StackPlan plan;
+  for (const FramePlan& frame : plan_frames(stack, on_thread)) {
+    append(plan.live, frame.slots.live, 0);
+    append(frame.objects_live ? plan.live : plan.objects, frame.slots.objects, 0);
+  }
+  std::ranges::sort(plan.objects, {}, &StackPlan::Slots::begin);
+  return plan;
+}
+
+std::vector<FramePlan> StackMaps::plan_frames(const Stack& stack, bool on_thread) {
+  std::vector<FramePlan> plans;
   std::int64_t sp = 0;
   bool in_runtime = on_thread;
   bool holds_unknown_arguments = false;
@@ -51,20 +61,21 @@ StackPlan StackMaps::plan(const Stack& stack, bool on_thread) {
   const bool objects_live = on_thread || std::ranges::any_of(stack.frames, &StackFrame::interrupted);
   for (const StackFrame& position : stack.frames) {
     const Frame& frame = frame_at(position.pc);
+    FramePlan& plan = plans.emplace_back(FramePlan{.objects_live = objects_live});
     if (frame.map && !position.interrupted && !in_runtime && !holds_unknown_arguments) {
-      append(plan.live, frame.map->live, sp);
-      append(objects_live ? plan.live : plan.objects, frame.map->objects, sp);
+      append(plan.slots.live, frame.map->live, sp);
+      append(plan.slots.objects, frame.map->objects, sp);
     } else {
-      plan.live.push_back({sp, sp + frame.size + 1 + frame.arguments.value_or(0)});
+      plan.whole = true;
+      plan.slots.live.push_back({sp, sp + frame.size + 1 + frame.arguments.value_or(0)});
     }
     // The first frame outside the runtime counts whole as well: it may have called a write barrier, which has no map.
     in_runtime = in_runtime && frame.runtime;
     holds_unknown_arguments = !frame.arguments;
     sp += frame.size + 1;
   }
-  if (holds_unknown_arguments) plan.live.push_back({sp, INT32_MAX});
-  std::ranges::sort(plan.objects, {}, &StackPlan::Slots::begin);
-  return plan;
+  if (holds_unknown_arguments) plans.back().slots.live.back().end = INT32_MAX;
+  return plans;
 }
 
 const StackMaps::Frame& StackMaps::frame_at(Pc pc) {

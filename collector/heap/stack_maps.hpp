@@ -23,6 +23,13 @@ struct StackPlan {
   std::vector<Slots> objects;
 };
 
+// One frame's share of a plan. It takes in the frame's arguments.
+struct FramePlan {
+  StackPlan slots;
+  bool whole = false;         // It then has one run of live slots, and no objects.
+  bool objects_live = false;  // They count whether or not anything points into them.
+};
+
 // Reads the compiler's maps of live pointers. Without them, a slot that a function has finished with, or never used,
 // would keep alive whatever was last stored there. A frame that has no map, or is not at a call, counts whole.
 class StackMaps {
@@ -31,6 +38,7 @@ class StackMaps {
 
   // The stack must be complete. `on_thread`: it may be in the midst of the runtime, where the maps do not hold.
   StackPlan plan(const Stack& stack, bool on_thread);
+  std::vector<FramePlan> plan_frames(const Stack& stack, bool on_thread);
 
  private:
   struct Frame {

@@ -21,13 +21,13 @@ bool holds_every_goroutine(HeapCopy& copy) {
 
 }  // namespace
 
-void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
+void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot, const WalkHooks& hooks) {
   copy.image.index();
   if (!holds_every_goroutine(copy)) {
     snapshot.reach_defect = "the heap's list of spans leaves out a goroutine";
     return;
   }
-  scan_plain_memory(copy);
+  scan_plain_memory(copy, hooks.on_plain_memory);
   snapshot.reach_defect = copy.allowance.defect();
   if (!snapshot.reach_defect.empty()) return;
   for (const AddressRange range : copy.leftovers) std::ranges::fill(copy.image.words_at(range.begin, range.size()), 0);
@@ -36,6 +36,7 @@ void walk_heap(HeapCopy& copy, StackMaps& maps, Snapshot& snapshot) {
     std::ranges::fill(copy.image.words_at(g + copy.layout.g.stack_high, 8), 0);
     copy.image.clear_slack(g, copy.layout.g.size);
   }
+  if (hooks.before_blanking) hooks.before_blanking();
   const References references(copy, maps, snapshot);
 
   std::vector<Words> roots{copy.roots};

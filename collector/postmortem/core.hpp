@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ class Core final : public Target {
 };
 
 // Consistent unless the core has a defect or lacks a page that is needed. Throws Error as Inspector's constructor does.
-Snapshot look_at_core(const Core& core, Depth depth = Depth::Goroutines);
+// With `variables`, even none, a look at the heap also gives Snapshot::objects.
+Snapshot look_at_core(const Core& core, Depth depth = Depth::Goroutines,
+                      std::optional<std::vector<ProgramVariable>> variables = std::nullopt);
 
 }  // namespace chanwatch

@@ -22,6 +22,11 @@ void write_look(wire::Look::Builder out, const Look& look);
 Look read_look(wire::Look::Reader in);
 std::uint64_t decoded_bytes(wire::Look::Reader in);  // At most.
 
+// Of the objects' contents, only the bits that have been used are written. `snapshot` has its goroutines already.
+void write_objects(wire::ObjectGraph::Builder out, const ObjectGraph& graph);
+ObjectGraph read_objects(wire::ObjectGraph::Reader in, const Snapshot& snapshot);
+std::uint64_t decoded_bytes(wire::ObjectGraph::Reader in);
+
 void write_opening(wire::Opening::Builder out, const Opening& opening);
 Opening read_opening(wire::Opening::Reader in);
 

@@ -165,6 +165,7 @@ void write_look(wire::Look::Builder out, const Look& look) {
     write_stacks(out, snapshot.stacks);
     write_goroutines(out, snapshot.goroutines);
     write_reach(out, snapshot.reach);
+    if (snapshot.consistent && snapshot.objects) write_objects(out.initObjects(), *snapshot.objects);
   }
 }
 
@@ -172,7 +173,8 @@ void write_look(wire::Look::Builder out, const Look& look) {
 std::uint64_t decoded_bytes(wire::Look::Reader in) {
   return in.getGoroutineCount() * sizeof(Goroutine) + in.getObjectNodes().size() * sizeof(WaitedObject) +
          in.getStackCount() * sizeof(Stack) + in.getFrameMarks().size() * sizeof(StackFrame) +
-         in.getNodeCount() * 2 * sizeof(std::uint64_t) + in.getEdges().size() * sizeof(ReachGraph::Node);
+         in.getNodeCount() * 2 * sizeof(std::uint64_t) + in.getEdges().size() * sizeof(ReachGraph::Node) +
+         decoded_bytes(in.getObjects());
 }
 
 Look read_look(wire::Look::Reader in) {
@@ -192,6 +194,10 @@ Look read_look(wire::Look::Reader in) {
                     .reach = read_reach(in),
                     .reach_defect = read_text(in.getReachDefect())};
   snapshot.goroutines = read_goroutines(in, snapshot);
+  if (in.hasObjects()) {
+    require(snapshot.consistent, "a look that is not consistent has objects");
+    snapshot.objects = std::make_shared<const ObjectGraph>(read_objects(in.getObjects(), snapshot));
+  }
   return {std::move(snapshot), static_cast<Look::Purpose>(in.getPurpose()),
           in.getHeap() ? Depth::Heap : Depth::Goroutines, read_text(in.getDistrust()),
           in.hasConnections() ? std::optional(read_connections(in.getConnections())) : std::nullopt};

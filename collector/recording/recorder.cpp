@@ -17,6 +17,18 @@ constexpr std::size_t largest_batch = record::most_events_in_a_record * sizeof(E
 // A window loses a whole chunk at a time. Events take about a tenth of their size in one.
 std::size_t batch_bytes(std::size_t window) { return window == 0 ? largest_batch : std::min(window, largest_batch); }
 
+std::size_t bytes_in(const ObjectGraph& graph) {
+  std::size_t bytes = graph.function_values.size() * sizeof(Pc);
+  for (const ObjectGraph::Node& node : graph.nodes) {
+    bytes += sizeof node + std::span(node.edges).size_bytes() + std::span(node.contents.words).size_bytes();
+  }
+  for (const ObjectGraph::Holding& holding : graph.holdings) {
+    bytes += sizeof holding + std::span(holding.goroutines).size_bytes();
+    for (const ObjectGraph::Pointers& frame : holding.frames) bytes += sizeof frame + std::span(frame).size_bytes();
+  }
+  return bytes;
+}
+
 std::size_t bytes_in(const Record& record) {
   const auto* look = std::get_if<Look>(&record);
   if (look == nullptr) return sizeof record;
@@ -24,7 +36,7 @@ std::size_t bytes_in(const Record& record) {
   std::size_t bytes = snapshot.goroutines.size() * (sizeof(Goroutine) + sizeof(WaitedObject)) +
                       snapshot.reach.size() * 12 + snapshot.reach.edges.size() * sizeof(ReachGraph::Node);
   for (const Stack& stack : snapshot.stacks) bytes += sizeof stack + stack.frames.size() * sizeof(StackFrame);
-  return sizeof record + bytes;
+  return sizeof record + bytes + (snapshot.objects ? bytes_in(*snapshot.objects) : 0);
 }
 
 // What becomes one chunk.

@@ -25,6 +25,9 @@ std::vector<Pc> SymbolWriter::take_new(std::span<const Record> records) {
       for (const Stack& stack : look->snapshot.stacks) {
         for (const StackFrame frame : stack.frames) add(frame.pc, frame.interrupted);
       }
+      if (!look->snapshot.consistent || !look->snapshot.objects) continue;
+      for (const ObjectGraph::Node& node : look->snapshot.objects->nodes) add(node.code, true);
+      for (const Pc entry : look->snapshot.objects->function_values) add(entry, true);
     }
   }
   return fresh;

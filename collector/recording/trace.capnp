@@ -159,6 +159,7 @@ struct Look {
 
   lastId @33 :UInt64;
   connections @34 :Connections;  # Absent unless they were counted.
+  objects @35 :ObjectGraph;  # Only a consistent look may have one.
 
   # collector/process/connections.hpp gives the meanings.
   struct Connections {
@@ -168,6 +169,30 @@ struct Look {
     callsToOthers @3 :UInt32;
     knowsWhoSentLast @4 :Bool;
   }
+}
+
+# collector/snapshot/object_graph.hpp gives the meanings. Each Data is a column. In one, a "list" is its length and then
+# its items, and a "pointer" is a node, an offset and a stride.
+struct ObjectGraph {
+  nodeCount @0 :UInt32;
+  # For each node: 16 * kind + 8 * has an element size + 4 * is_guard + 2 * uniform + pointer_free, size, members,
+  # address, code, and any element size. The address of a heap node is 0 unless it is waited on.
+  nodes @1 :Data;
+  variables @2 :List(Text);  # The name of each node that is a variable.
+  edges @3 :Data;  # A list for each node, of: offset, stride, pointer, 2 * type + doubtful.
+  contents @4 :Data;  # A list for each node, of: a word's index, the bits that were used, and their values.
+  contentWords @5 :UInt32;  # The sum over the nodes of the last such index plus one.
+  # The lists timers, in_hand and lent, then a list of holdings. Each has its goroutines as a list of changes, a list of
+  # frames that are lists, and the lists deferred, others and waits.
+  lists @6 :Data;
+  typeNames @7 :List(Text);
+  # The function values as a list of changes, then a list of: a frame's address as a change, and a list of lines.
+  code @8 :Data;
+  channelCount @9 :UInt32;
+  channelCapacity @10 :UInt32;
+  channelBuffer @11 :UInt32;
+  channelClosed @12 :UInt32;
+  swissMaps @13 :Bool;
 }
 
 struct Tracing {

@@ -116,7 +116,10 @@ void read_channels(const GoBinary& binary, RuntimeLayout& layout) {
                     .closed = channel("closed", 4),
                     .first_receiver = channel("recvq", queue.size()) + queue("first"),
                     .first_sender = channel("sendq", queue.size()) + queue("first"),
-                    .lock = channel("lock")};
+                    .lock = channel("lock"),
+                    .buffer = channel("buf"),
+                    .element_type = channel("elemtype"),
+                    .size = channel.size()};
   if (binary.build().go_minor >= 23) layout.channel.timer = channel("timer");
 }
 

@@ -59,7 +59,8 @@ struct RuntimeLayout {
     std::uint64_t size;
   } sudog{};
   struct {
-    Offset count, capacity, element_size, closed, first_receiver, first_sender, lock;
+    Offset count, capacity, element_size, closed, first_receiver, first_sender, lock, buffer, element_type;
+    std::uint64_t size;
     std::optional<Offset> timer;  // From Go 1.23.
   } channel{};
   struct {

@@ -68,6 +68,7 @@ Snapshot GoroutineReader::take(std::span<const StoppedThread> threads, StackCopi
   labels_.clear();
   distinct_frames_ = 0;
   last_id_ = {};
+  saw_bubble_ = false;
   // The runtime publishes a longer list before its length, so this order never reads past the end.
   const std::uint64_t count = memory_.word(memory_.loaded(layout_.globals.allglen));
   const Address list = memory_.pointer(memory_.loaded(layout_.globals.allgptr));
@@ -75,10 +76,10 @@ Snapshot GoroutineReader::take(std::span<const StoppedThread> threads, StackCopi
   if (count > max_goroutines) memory_.spoil("the list of goroutines is implausibly long");
   if (!memory_.defect().empty()) return {.defect = memory_.defect()};
 
-  const Timers timers = read_timers(binary_, layout_, memory_);
-  Waits waits(layout_, memory_, timers);
+  timers_ = read_timers(binary_, layout_, memory_);
+  Waits waits(layout_, memory_, timers_);
   Locator locator(layout_, memory_, unwinder_, threads);
-  snapshot.timers_pending = timers.armed || timers.moving;
+  snapshot.timers_pending = timers_.armed || timers_.moving;
   snapshot.plugins_loaded = memory_.word(memory_.loaded(binary_.module_data()) + layout_.module.next) != 0;
   snapshot.goroutines.reserve(count);
   for (std::uint64_t first = 0; first < count; first += batch_size) {
@@ -93,6 +94,7 @@ Snapshot GoroutineReader::take(std::span<const StoppedThread> threads, StackCopi
       }
       // A synctest bubble keeps its timers to itself.
       snapshot.timers_pending = snapshot.timers_pending || batch_[i].in_bubble;
+      saw_bubble_ = saw_bubble_ || batch_[i].in_bubble;
       // Counted as they come, since the list also holds every goroutine that has ended and not been reused.
       const std::uint64_t bytes = labels_.size() * bytes_for_a_goroutine + distinct_frames_ * bytes_for_a_frame;
       if (bytes > memory_limit_) return too_big(bytes * count / (first + i + 1) - memory_limit_);
@@ -106,6 +108,7 @@ Snapshot GoroutineReader::take(std::span<const StoppedThread> threads, StackCopi
 
 void GoroutineReader::release_memory() {
   memory_.release();
+  timers_ = {};
   stack_bytes_ = std::vector<std::byte>();
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "collector/snapshot/locator.hpp"
+#include "collector/snapshot/timers.hpp"
 
 namespace chanwatch {
 
@@ -27,6 +28,10 @@ class GoroutineReader {
 
   // For each goroutine of the last snapshot, where its pprof labels are. 0 if it has none, or is not parked.
   std::span<const Address> labels() const { return labels_; }
+
+  // Of the last snapshot.
+  const Timers& timers() const { return timers_; }
+  bool saw_bubble() const { return saw_bubble_; }  // Of testing/synctest.
 
  private:
   void read_batch(Address list, std::uint64_t count, Locator& locator, StackCopies* stack_copies);
@@ -53,6 +58,8 @@ class GoroutineReader {
   absl::flat_hash_map<std::string_view, std::uint16_t> state_numbers_;
   Stack stack_;
   absl::flat_hash_map<std::uint64_t, std::uint32_t> stack_numbers_;  // By hash; on a collision, the next value.
+  Timers timers_;
+  bool saw_bubble_ = false;
 };
 
 }  // namespace chanwatch

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "collector/heap/spare_memory.hpp"
 #include "collector/heap/walk.hpp"
+#include "collector/objects/object_finder.hpp"
 #include "collector/postmortem/core.hpp"
 #include "collector/process/process.hpp"
 #include "collector/snapshot/goroutine_reader.hpp"
@@ -69,7 +70,8 @@ class Reader {
         layout_(read_runtime_layout(target.binary())),
         goroutines_(target, layout_),
         memory_(target),
-        stack_maps_(target.binary()) {}
+        stack_maps_(target.binary()),
+        finder_(target) {}
 
   // `stop` is given the first half, to run while the target is as still as it can be made.
   template <typename Stop>
@@ -105,7 +107,11 @@ class Reader {
     if (!snapshot.defect.empty()) return snapshot;
     read_labels(layout_, memory_, goroutines_.labels(), snapshot);
     if (heap && snapshot.reach_defect.empty()) {
-      walk_heap(*heap, stack_maps_, snapshot);
+      if (wants_objects_ && !goroutines_.saw_bubble()) {
+        finder_.walk(*heap, stack_maps_, goroutines_.timers(), snapshot);
+      } else {
+        walk_heap(*heap, stack_maps_, snapshot);
+      }
       snapshot.over_limit = snapshot.over_limit || heap->allowance.exceeded();
     }
     return snapshot;
@@ -127,6 +133,8 @@ class Reader {
     goroutines_.release_memory();
   }
   Inspector::Limits& limits() { return limits_; }
+  void set_variables(std::vector<ProgramVariable> variables) { finder_.set_variables(std::move(variables)); }
+  void want_objects(bool wanted) { wants_objects_ = wanted; }
 
  private:
   // Half of what is left, as the walk needs room too.
@@ -143,6 +151,8 @@ class Reader {
   GoroutineReader goroutines_;
   Memory memory_;  // For what may fail without spoiling the goroutine reader.
   StackMaps stack_maps_;
+  ObjectFinder finder_;
+  bool wants_objects_ = false;
   CopyRoom room_;  // Kept only from one heap walk to a next that follows directly.
 };
 
@@ -165,6 +175,12 @@ Inspector::~Inspector() = default;
 void Inspector::set_limits(Limits limits) { parts_->reader.set_limits(limits); }
 
 void Inspector::release_memory() { parts_->reader.release_memory(); }
+
+void Inspector::set_variables(std::vector<ProgramVariable> variables) {
+  parts_->reader.set_variables(std::move(variables));
+}
+
+void Inspector::want_objects(bool wanted) { parts_->reader.want_objects(wanted); }
 
 void Inspector::lift_pause_limit() { parts_->reader.limits().pause = 0; }
 
@@ -197,9 +213,12 @@ Snapshot Inspector::stop_and_look(Depth depth) {
   });
 }
 
-Snapshot look_at_core(const Core& core, Depth depth) {
+Snapshot look_at_core(const Core& core, Depth depth, std::optional<std::vector<ProgramVariable>> variables) {
   const std::uint64_t started = monotonic_now();
-  Snapshot snapshot = Reader(core).look(depth, [&](const PauseWork& copy) {
+  Reader reader(core);
+  reader.want_objects(variables.has_value());
+  if (variables) reader.set_variables(std::move(*variables));
+  Snapshot snapshot = reader.look(depth, [&](const PauseWork& copy) {
     copy(core.threads());
     return TimedPause{{.defect = core.defect()}};
   });

@@ -26,6 +26,10 @@ class Inspector {
   void lift_pause_limit();
   void release_memory();  // What the next look would have used again.
 
+  // While they are wanted, a look at the heap also gives Snapshot::objects, in which these variables have names.
+  void set_variables(std::vector<ProgramVariable> variables);
+  void want_objects(bool wanted);
+
   // Leaves the target running, so the snapshot is never consistent, and running goroutines have no frames.
   Snapshot look(Depth depth = Depth::Goroutines);
 

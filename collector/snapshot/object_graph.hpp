@@ -63,7 +63,7 @@ struct ObjectGraph {
 
   struct Node {
     Kind kind = Kind::Heap;
-    std::uint64_t size = 0;     // Of its slot in the heap, or else exact.
+    std::uint64_t size = 0;     // Of its slot in the heap, or else exact. 0 for a frame that counts whole.
     std::uint64_t members = 1;  // How many objects it stands for.
     Address address;            // Of one of them.
     std::string variable;       // The linker's name. Empty for data that has none.
@@ -83,8 +83,8 @@ struct ObjectGraph {
     // By frame of the stack: what its live slots point at, its variables in use whose address is taken, and what they
     // point at. A frame that may be using a thread's registers also has `in_hand`.
     std::vector<Pointers> frames;
-    Pointers deferred;            // The functions of the goroutine's defer records.
-    Pointers others;              // Its closure register, its panics, and the messages that it is sending.
+    Pointers deferred;           // The functions of the goroutine's defer records.
+    Pointers others;             // Its closure register, its panics, and the messages that it is sending.
     std::vector<Pointer> waits;  // By Goroutine::objects. The node may be no_node.
   };
 
@@ -97,7 +97,7 @@ struct ObjectGraph {
   std::vector<Holding> holdings;
   Pointers timers;   // The arguments of armed timers.
   Pointers in_hand;  // In the registers and system stacks of working threads.
-  Pointers lent;     // What finalizers, cleanups and weak pointers may be given or give back.
+  Pointers lent;     // Of finalizers, cleanups, weak pointers and the runtime's own goroutines.
   // A named type or a pointer to one, with no package or type arguments, such as "*Conn". Any other type is "?".
   std::vector<std::string> type_names{""};
   std::vector<Pc> function_values;  // Sorted: each function that live memory or static data has as a value.

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "base/strong_types.hpp"
 #include "collector/binary/symbols.hpp"
+#include "collector/snapshot/object_graph.hpp"
 #include "collector/snapshot/reach_graph.hpp"
 
 namespace chanwatch {
@@ -96,6 +98,7 @@ struct Snapshot {
 
   ReachGraph reach;
   std::string reach_defect;  // Why the heap was not walked, though that was asked. The rest of the snapshot stands.
+  std::shared_ptr<const ObjectGraph> objects;  // Null unless it was wanted and could be made whole.
 };
 
 }  // namespace chanwatch

@@ -46,6 +46,7 @@ Timers read_timers(const GoBinary& binary, const RuntimeLayout& layout, Memory& 
     const Address p = memory.pointer(processors + 8 * i);
     timers.moving = timers.moving || p == 0 || may_move_timers(layout, memory, p);
     if (p == 0) continue;
+    timers.locked = timers.locked || memory.locked(p + layout.p.timers_lock);
     const Address heap = memory.pointer(p + layout.p.timers);
     const std::uint64_t length = memory.word(p + layout.p.timers + 8);
     if (length > budget) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "collector/objects/types.hpp"
+
+namespace chanwatch::objects {
+
+// The objects that a graph is about: those that are waited on, and the guards whose state may decide a wait.
+struct Sources {
+  std::vector<std::uint32_t> tags;  // By object. 0 unless it is one. Those whose tags differ never share a node.
+  std::vector<bool> guards;         // By object.
+};
+
+Lists<ObjectId> find_parents(const LiveGraph& live);  // By object, once for each link.
+
+Sources choose_sources(const LiveGraph& live, const Lists<ObjectId>& parents, Types& types);
+
+// The sources and all that leads to one, in order.
+std::vector<ObjectId> close_backwards(const Sources& sources, const Lists<ObjectId>& parents);
+
+}  // namespace chanwatch::objects
