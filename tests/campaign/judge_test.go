@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -15,6 +16,7 @@ func TestJudgingReports(t *testing.T) {
 	const summary = `{"type":"summary","findings":1,"goroutines":9,"pauses":5}` + "\n"
 	leak := line("a", "partial-deadlock", "proven", "main.plantedLeak")
 	other := line("b", "partial-deadlock", "proven", "main.wait_1")
+	lingering := strings.NewReplacer(`"site"`, `"persistence":"lingers","site"`).Replace
 	for _, c := range []struct {
 		name, lines              string
 		planted                  bool
@@ -24,6 +26,9 @@ func TestJudgingReports(t *testing.T) {
 		{"suspected", line("c", "stall", "suspected", "main.wait_1"), false, 0, 0},
 		{"proven, then grown", other + other, false, 1, 0},
 		{"suspected mismatch", line("d", "model-mismatch", "suspected", "main.wait_1"), false, 1, 1},
+		{"stranded", line("e", "stranded", "proven", "main.wait_1"), false, 1, 0},
+		{"lingering", lingering(other), false, 1, 0},
+		{"planted and only lingering", lingering(leak), true, 2, 0},
 		{"planted and found", leak, true, 0, 0},
 		{"planted and missed", other, true, 2, 0},
 		{"planted and retracted", leak + line("a", "retracted", "proven", "main.plantedLeak"), true, 1, 1},

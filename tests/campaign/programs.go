@@ -20,6 +20,9 @@ func programsCommand(flags *flag.FlagSet, args []string, out io.Writer) error {
 	first := flags.Int64("seed", 1, "the first seed")
 	seeds := flags.Int64("seeds", 12, "run at least this many seeds")
 	wanted := flags.Int("snapshots", 0, "go on to further seeds until there are this many snapshots, or a seed has failed")
+	verdicts := flags.Int("verdicts", 0, "likewise, but count only the verdicts that were taken with a model")
+	instances := flags.Bool("instances", false, "run the programs of instances, routes and guards")
+	modelOnly := flags.Bool("model-only", false, "skip each program's run without a model")
 	duration := flags.Duration("duration", 5*time.Second, "how long each program repeats its rounds")
 	pauseEvery := flags.Duration("pause-every", 2*time.Millisecond, "the time between snapshots")
 	plant := flags.Bool("plant", false, "plant one real leak in each program, and fail unless it is proven")
@@ -39,9 +42,11 @@ func programsCommand(flags *flag.FlagSet, args []string, out io.Writer) error {
 
 	var bareTotal, modelTotal, failed int
 	fmt.Fprintf(out, programsRow, "seed", fmt.Sprintf("build (Go 1.%d)", t.release), "no model", "model", "result")
-	for seed := *first; seed < *first+*seeds || (bareTotal+modelTotal < *wanted && failed == 0); seed++ {
+	tooFew := func() bool { return bareTotal+modelTotal < *wanted || modelTotal < *verdicts }
+	for seed := *first; seed < *first+*seeds || (tooFew() && failed == 0); seed++ {
+		options := gen.Options{Seed: seed, Release: t.release, Plant: *plant, Instances: *instances}
 		trial := trial{
-			tools: &t, Options: gen.Options{Seed: seed, Release: t.release, Plant: *plant}, variant: variantOf(seed, t.release),
+			tools: &t, Options: options, variant: variantOf(seed, t.release),
 			dir: filepath.Join(work, fmt.Sprint("seed-", seed)), duration: *duration, pauseEvery: *pauseEvery,
 		}
 		var bare, model outcome
@@ -49,7 +54,10 @@ func programsCommand(flags *flag.FlagSet, args []string, out io.Writer) error {
 		if err := trial.prepare(); err != nil {
 			details = indented("preparing", []string{err.Error()})
 		} else {
-			bare, model = trial.monitor(false), trial.monitor(true)
+			if !*modelOnly {
+				bare = trial.monitor(false)
+			}
+			model = trial.monitor(true)
 			details = indented("no model", bare.problems) + indented("model", model.problems)
 		}
 		bareTotal += bare.snapshots

@@ -27,6 +27,10 @@ func runPrograms(t *testing.T, args ...string) {
 // These seeds are the stripped PIE and plain builds. The other two first recompile the standard library.
 func TestNoFalseFinding(t *testing.T) { runPrograms(t, "-seed=3", "-seeds=2", "-duration=3s") }
 
+func TestNoFalseFindingAmongInstances(t *testing.T) {
+	runPrograms(t, "-instances", "-model-only", "-seed=3", "-seeds=2", "-duration=2s")
+}
+
 func TestPlantedLeakIsProven(t *testing.T) {
 	runPrograms(t, "-seed=8", "-seeds=1", "-duration=1s", "-plant")
 }

@@ -9,7 +9,7 @@ import (
 )
 
 type finding struct {
-	ID, Kind, Certainty, Proof, Message string
+	ID, Kind, Certainty, Proof, Persistence, Message string
 
 	Site struct {
 		File, Function string
@@ -29,7 +29,12 @@ func (f finding) String() string {
 // selfContradiction is true of the findings that are chanwatch's bugs whatever the program does.
 func (f finding) selfContradiction() bool { return f.Kind == "retracted" || f.Kind == "model-mismatch" }
 
-func (f finding) merelySuspected() bool { return f.Certainty == "suspected" && !f.selfContradiction() }
+func (f finding) lingers() bool { return f.Persistence == "lingers" }
+
+// merelySuspected is false of whatever rests on a proof, even if it does not count towards chanwatch's status.
+func (f finding) merelySuspected() bool {
+	return f.Certainty == "suspected" && !f.selfContradiction() && f.Kind != "stranded" && !f.lingers()
+}
 
 // A report is what chanwatch wrote as JSON lines.
 type report struct {

@@ -58,7 +58,8 @@ func (t trial) monitor(withModel bool) outcome {
 	output, runErr := t.run(invocation{dir: t.dir, env: t.variant.env, extra: t.duration}, t.chanwatch, args...)
 	r, readErr := readReport(results)
 
-	problems := judge(r.findings, t.Plant)
+	// Among instances the planted leak is within reach of live code, so its proof needs the model.
+	problems := judge(r.findings, t.Plant && (withModel || !t.Instances))
 	var exit *exec.ExitError
 	// Status 66 must be explained by a finding in the report.
 	if errors.As(runErr, &exit) && exit.ExitCode() == statusFindings && t.Plant && len(problems) == 0 {
@@ -88,7 +89,8 @@ func judge(findings []finding, planted bool) (problems []string) {
 	for _, f := range findings {
 		switch {
 		case f.merelySuspected():
-		case planted && f.Kind == "partial-deadlock" && f.Certainty == "proven" && f.Site.Function == gen.PlantedFunction:
+		case planted && f.Kind == "partial-deadlock" && f.Certainty == "proven" && !f.lingers() &&
+			f.Site.Function == gen.PlantedFunction:
 			found = true
 		default:
 			problems = append(problems, "false finding: "+f.String())

@@ -28,6 +28,8 @@ type Options struct {
 	Seed    int64
 	Release int  // The N of Go 1.N.
 	Plant   bool // Add one goroutine that really is stuck.
+
+	Instances bool // Each scenario has several instances of one type, and its release lies behind guards.
 }
 
 // Write makes dir a module that holds the program.
@@ -47,21 +49,30 @@ type program struct {
 	Last             []int   // Started once, after the last round.
 	GCPercent, Procs int
 	HoldSeed         uint32
+	NoCollector      bool // Only then does a sync.Pool keep what it is given.
 }
 
 func randomProgram(options Options) program {
 	random := rand.New(rand.NewSource(options.Seed))
-	choices := everything.availableIn(options.Release).sample(random)
+	noCollector := options.Instances && random.Intn(5) == 0
+	var randomScenario func(int, *rand.Rand) scenario
+	if options.Instances {
+		randomScenario = randomKit(options.Release, noCollector, random).randomScenario
+	} else {
+		randomScenario = everything.availableIn(options.Release).sample(random).randomScenario
+	}
 	p := program{
 		Options:   options,
 		GCPercent: []int{5, 25, 100}[random.Intn(3)],
 		Procs:     1 << random.Intn(4),
 		HoldSeed:  random.Uint32(),
+
+		NoCollector: noCollector,
 	}
 	add := func(count int) (ids []int) {
 		for range count {
 			ids = append(ids, len(p.Scenarios))
-			p.Scenarios = append(p.Scenarios, choices.randomScenario(len(p.Scenarios), random))
+			p.Scenarios = append(p.Scenarios, randomScenario(len(p.Scenarios), random))
 		}
 		return ids
 	}
@@ -84,8 +95,8 @@ func (p program) source() ([]byte, error) {
 }
 
 var (
-	importable = strings.Fields(`bytes context flag fmt io iter log os reflect runtime runtime/debug sort strconv strings
-		sync sync/atomic syscall testing time unsafe weak`)
+	importable = strings.Fields(`bytes context encoding/json errors flag fmt io iter log os reflect runtime runtime/debug
+		sort strconv strings sync sync/atomic syscall testing time unsafe weak`)
 	qualifier = regexp.MustCompile(`\b([a-z]+)\.[A-Z]`)
 )
 

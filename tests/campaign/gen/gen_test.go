@@ -12,19 +12,21 @@ import (
 )
 
 func TestSeedDeterminesTheProgram(t *testing.T) {
-	body := func(seed int64) []byte {
-		source, err := randomProgram(Options{Seed: seed, Release: 24}).source()
+	body := func(seed int64, instances bool) []byte {
+		source, err := randomProgram(Options{Seed: seed, Release: 24, Instances: instances}).source()
 		if err != nil {
 			t.Fatal(err)
 		}
 		_, rest, _ := bytes.Cut(source, []byte("package main"))
 		return rest
 	}
-	if !bytes.Equal(body(7), body(7)) {
-		t.Error("one seed gave two programs")
-	}
-	if bytes.Equal(body(7), body(8)) {
-		t.Error("two seeds gave one program")
+	for _, instances := range []bool{false, true} {
+		if !bytes.Equal(body(7, instances), body(7, instances)) {
+			t.Error("one seed gave two programs")
+		}
+		if bytes.Equal(body(7, instances), body(8, instances)) {
+			t.Error("two seeds gave one program")
+		}
 	}
 }
 
@@ -36,6 +38,31 @@ func programOfEveryPart(release int) program {
 		at := func(parts []part) part { return parts[id%len(parts)] }
 		carriers := []part{at(c.carriers), c.carriers[(id+7)%len(c.carriers)]}
 		p.Scenarios = append(p.Scenarios, compose(id, at(c.waits), at(c.waiters), carriers, at(c.releases)))
+		p.Repeated = append(p.Repeated, id)
+	}
+	return p
+}
+
+// instancesOfEveryPart runs each carrier both held and later, and each other part at least once.
+func instancesOfEveryPart(release int, noCollector bool) program {
+	k := kitFor(release, noCollector)
+	if noCollector {
+		k = kit{k.targets, k.waiters, k.guards[:1], k.without(func(p part) bool { return !p.has("no-collector") }).carriers, k.releases[:1]}
+	}
+	p := program{
+		Options: Options{Release: release, Instances: true}, Phases: [][]int{nil}, GCPercent: 25, Procs: 4, NoCollector: noCollector,
+	}
+	for id := range max(len(k.targets), len(k.guards), len(k.carriers), len(k.releases)) {
+		at := func(parts []part) part { return parts[id%len(parts)] }
+		way := journey{[]part{at(k.carriers)}, at(k.releases), []part{at(k.carriers)}}
+		b := barrier{at(k.guards), &journey{release: k.releases[0]}}
+		if id >= len(k.guards) && !b.guard.has("blocks") {
+			b.journey = nil
+		}
+		each := plan{
+			target: at(k.targets), waiter: at(k.waiters), barriers: []barrier{b}, journey: way, Instances: 2, ReleaserQuarters: 1,
+		}
+		p.Scenarios = append(p.Scenarios, each.compose(id))
 		p.Repeated = append(p.Repeated, id)
 	}
 	return p
@@ -57,12 +84,16 @@ func TestEveryPartReleasesItsWaiters(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := programOfEveryPart(release).write(dir); err != nil {
-			t.Fatal(err)
-		}
-		run("vet", ".")
-		if output := run("run", ".", "300ms"); !strings.Contains(output, Success) {
-			t.Errorf("with %s the program printed %q, want %q", tool, output, Success)
+		for _, p := range []program{
+			programOfEveryPart(release), instancesOfEveryPart(release, false), instancesOfEveryPart(release, true),
+		} {
+			if err := p.write(dir); err != nil {
+				t.Fatal(err)
+			}
+			run("vet", ".")
+			if output := run("run", ".", "300ms"); !strings.Contains(output, Success) {
+				t.Errorf("with %s the program printed %q, want %q", tool, output, Success)
+			}
 		}
 	}
 }

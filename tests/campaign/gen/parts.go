@@ -69,9 +69,12 @@ func (c catalogue) availableIn(release int) catalogue {
 
 // sample keeps a random few. If every program had reflection, say, its unknowns could hide every false proof.
 func (c catalogue) sample(random *rand.Rand) catalogue {
-	return c.each(func(parts []part) []part {
-		parts = slices.Clone(parts)
-		random.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
-		return parts[:3+random.Intn(len(parts)/2)]
-	})
+	return c.each(func(parts []part) []part { return someOf(parts, random) })
+}
+
+// someOf needs at least four parts.
+func someOf(parts []part, random *rand.Rand) []part {
+	parts = slices.Clone(parts)
+	random.Shuffle(len(parts), func(i, j int) { parts[i], parts[j] = parts[j], parts[i] })
+	return parts[:3+random.Intn(len(parts)/2)]
 }
