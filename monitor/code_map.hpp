@@ -47,6 +47,7 @@ class CodeMap {
 
   // These need a model.
   Role role(const SourceFrame& frame) const;
+  std::span<const std::uint32_t> functions(const SourceFrame& frame) const;  // Those that start where it does.
   bool is_displaced(const SourceFrame& frame) const;  // A //line comment puts it in another file than its function.
   std::vector<RoutineId> routines(const SourceFrame& frame) const;      // Sorted.
   bool always_acts(const SourceFrame& frame) const;                     // As ModelFunction::always_acts.
@@ -57,7 +58,6 @@ class CodeMap {
  private:
   std::string_view model_name(std::string_view file) const;
   std::uint32_t model_file(std::string_view file) const;
-  std::span<const std::uint32_t> functions(const SourceFrame& frame) const;
   bool is_built_in_file(const SourceFrame& frame) const;
 
   const Subject& subject_;

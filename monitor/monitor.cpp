@@ -71,7 +71,8 @@ struct Monitor::Parts {
 
   void collect_news() {
     for (Finding& finding : store.take_news()) {
-      if (protocol_monitor != nullptr && is_deadlock(finding.kind) && finding.certainty == Certainty::Proven) {
+      if (protocol_monitor != nullptr && is_deadlock(finding.kind) && finding.kind != Kind::Stranded &&
+          finding.certainty == Certainty::Proven) {
         protocol_monitor->on_deadlock(finding);
       }
       if (is_deadlock(finding.kind) && finding.certainty == Certainty::Suspected) {
@@ -115,6 +116,7 @@ struct Monitor::Parts {
   }
 
   void keep(Snapshot snapshot) {
+    deadlocks.plan_examinations(snapshot);
     if (options.stall > 0) {
       deadlocks.report_stalls(snapshot, options.stall);
     }
@@ -318,7 +320,25 @@ void Monitor::on_end() {
   }
 }
 
-std::optional<Request> Monitor::request() const { return parts_->schedule.next(); }
+bool Monitor::can_examine() const { return parts_->deadlocks.can_examine(); }
+
+std::optional<Request> Monitor::request() const {
+  std::optional<Request> next = parts_->schedule.next();
+  if (!next || !can_examine()) {
+    return next;
+  }
+  const MonitorOptions& options = parts_->options;
+  if (next->pause || options.one_verdict) {
+    next->examines = next->depth == Depth::Heap &&
+                     (!next->pause || options.pause_every > 0 || parts_->deadlocks.pause_must_examine());
+    next->pressing = true;
+    return next;
+  }
+  const Examiner::Need need = parts_->deadlocks.examination(next->time);
+  next->pressing = need == Examiner::Need::Pressing;
+  next->examines = next->pressing || (need == Examiner::Need::Routine && next->depth == Depth::Heap);
+  return next;
+}
 
 std::vector<Finding> Monitor::take_findings() {
   parts_->collect_news();

@@ -19,6 +19,8 @@ struct Request {
   bool routine = false;        // Earlier walks of the heap have asked about the same waits.
   bool urgent = false;         // The last look made a goroutine a suspect, and this one may agree.
   bool for_recording = false;  // A pause that is only for the recording.
+  bool examines = false;       // It should have the objects that the proof about instances needs.
+  bool pressing = false;       // And that is for a new kind of wait, of a goroutine that is not idle.
 
   Look answered_by(Snapshot snapshot) const {
     return {std::move(snapshot),
@@ -62,6 +64,7 @@ class Monitor {
   const std::string& distrust() const;  // Why the model proves nothing, if something has shown that it cannot.
 
   std::optional<Request> request() const;  // Nothing once a single verdict has been taken.
+  bool can_examine() const;                // Objects would be of use to it.
   std::vector<Finding> take_findings();    // Those that are new, or have grown.
   bool has_uncounted_leak() const;         // At the last look, others waited where a reported goroutine does.
   bool wants_verdict() const;              // On a wait that no walk has seen, or that looks stuck.

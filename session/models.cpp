@@ -206,6 +206,23 @@ CodeMatch match_model(const Model& model, const GoBinary& binary) {
   return match;
 }
 
+std::optional<std::vector<ProgramVariable>> variables_to_follow(const Subject& subject) {
+  if (subject.model == nullptr || subject.model->slice.empty()) {
+    return std::nullopt;
+  }
+  absl::flat_hash_set<std::string> guards;
+  for (const slice::Global& global : subject.model->slice.globals) {
+    if ((global.flags & slice::Global::Guard) != 0) {
+      guards.insert(subject.model->texts[global.name]);
+    }
+  }
+  std::vector<ProgramVariable> variables = subject.match.variables;
+  for (ProgramVariable& variable : variables) {
+    variable.is_guard = guards.contains(variable.name);
+  }
+  return variables;
+}
+
 bool is_test_binary(const GoBinary& binary) { return file_of(binary, "main.main").ends_with("_testmain.go"); }
 
 }  // namespace chanwatch

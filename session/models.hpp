@@ -39,6 +39,9 @@ struct Knowledge {
   Subject subject;
 };
 
+// What the proof about instances must know of the program's variables. Nothing if that proof cannot be used.
+std::optional<std::vector<ProgramVariable>> variables_to_follow(const Subject& subject);
+
 bool is_test_binary(const GoBinary& binary);
 
 }  // namespace chanwatch

@@ -21,6 +21,7 @@ struct Budget {
   static constexpr double for_probes = 0.2;
   static constexpr double for_looks = 0.4;
   static constexpr double for_walks = 0.2;
+  static constexpr double for_examinations = 0.1;
 
   double share = 0;                                  // Of the target's CPU time. 0 is unlimited.
   const std::atomic<double>* least_share = nullptr;  // Of a core, where several processes divide one budget.

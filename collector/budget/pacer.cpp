@@ -25,15 +25,21 @@ void Pacer::advance(Clocks clocks, double own_cpu) {
   const double charged = std::min(upkeep, 0.75 * Budget::for_looks * earned);
   for_looks_ = std::min(for_looks_ + Budget::for_looks * earned - charged, savings(Budget::for_looks));
   for_walks_ = std::min(for_walks_ + Budget::for_walks * earned, savings(Budget::for_walks));
+  for_examinations_ = std::min(for_examinations_ + Budget::for_examinations * earned, examination_cost_);
 }
 
-void Pacer::looked(Depth depth, Clocks clocks, double own_cpu) {
+void Pacer::looked(Depth depth, Clocks clocks, double own_cpu, bool examined) {
   const double cost = own_cpu - std::exchange(own_cpu_, own_cpu);
   if (depth == Depth::Heap) target_cpu_at_walk_ = last_.target_cpu;
   on_credit_ = for_looks_ >= 0 ? 0 : on_credit_ + (depth == Depth::Heap ? 0 : 1);
-  if (paced()) (depth == Depth::Heap ? for_walks_ : for_looks_) -= cost;
+  if (examined) examination_cost_ = cost;
+  if (paced()) (examined ? for_examinations_ : depth == Depth::Heap ? for_walks_ : for_looks_) -= cost;
   advance(clocks, own_cpu);
   ++looks_;
+}
+
+bool Pacer::may_examine(bool pressing) const {
+  return !paced() || for_examinations_ >= (pressing ? -most_examinations_owed : 1) * examination_cost_;
 }
 
 bool Pacer::may_walk() const {

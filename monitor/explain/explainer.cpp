@@ -58,6 +58,27 @@ std::string status_of(GoroutineId id, const Snapshot& snapshot, const Verdict& v
   return stuck ? "it is stuck too" : "it lives on, but cannot do so again";
 }
 
+void add_fate(Finding& finding, const instances::Fate& fate) {
+  if (fate.is_left_behind) {
+    finding.message += "; its owner has been closed, and has left it behind";
+  }
+  if (!fate.obstacle) {
+    return;
+  }
+  const instances::Obstacle& obstacle = *fate.obstacle;
+  const std::string name = !obstacle.name.empty() ? obstacle.name : obstacle.is_lock ? "a lock" : "a flag";
+  const std::string why = !obstacle.is_lock ? "nothing can change any more"
+                          : obstacle.holder == 0
+                              ? "is held for good"
+                              : fmt::format("is held for good, probably by goroutine {}", obstacle.holder);
+  finding.message += fmt::format("; the last way to that is closed by {}, which {}", name, why);
+  relate(
+      finding, "guard", obstacle.position,
+      obstacle.is_lock ? "whoever could release it would wait here" : "whoever could release it is turned away here");
+  relate(finding, "possible-holder", obstacle.holder_position,
+         fmt::format("goroutine {} may have taken {} here", obstacle.holder, name), obstacle.holder);
+}
+
 }  // namespace
 
 Explainer::Explainer(const CodeMap& code, const ChannelHistory& history, const Stepper* stepper)
@@ -100,7 +121,7 @@ Finding Explainer::outline(Kind kind, const Snapshot& snapshot, const Goroutine&
 }
 
 void Explainer::explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
-                                 const WaitingGroup& group) const {
+                                 const WaitingGroup& group, const instances::Fate* fate) const {
   const Goroutine& goroutine = snapshot.goroutines[group.stuck.front()];
   const std::string of_chain = std::exchange(finding.message, {});
   if (group.on_nothing) {
@@ -120,18 +141,42 @@ void Explainer::explain_deadlock(Finding& finding, const Snapshot& snapshot, con
                                                            : goroutine.wait == Wait::Cond      ? "the Cond"
                                                                                                : "the lock");
   } else {
-    std::vector<std::string> wanted;
-    for (const Need& need : group.needs.any_of) {
-      if (std::string phrase = wanted_from_others(*model_, need); std::ranges::count(wanted, phrase) == 0) {
-        wanted.push_back(std::move(phrase));
-      }
-    }
     finding.proof = "no-counterpart";
-    finding.message = fmt::format("no live goroutine can still {}", fmt::join(wanted, ", nor "));
+    finding.message = "no live goroutine can still " + wanted_by(group);
+  }
+  if (fate != nullptr) {
+    add_fate(finding, *fate);
   }
   add_origins(finding, goroutine, group.needs);
   add_counterparts(finding, snapshot, verdict, group);
   finding.message += of_chain;
+}
+
+std::string Explainer::wanted_by(const WaitingGroup& group) const {
+  std::vector<std::string> wanted;
+  for (const Need& need : group.needs.any_of) {
+    if (std::string phrase = wanted_from_others(*model_, need); std::ranges::count(wanted, phrase) == 0) {
+      wanted.push_back(std::move(phrase));
+    }
+  }
+  return fmt::format("{}", fmt::join(wanted, ", nor "));
+}
+
+void Explainer::explain_stranded(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
+                                 const WaitingGroup& group) const {
+  finding.proof = "shutdown-only";
+  finding.message = "until a terminating signal comes or a listener fails, no live goroutine can " + wanted_by(group);
+  for (const WaitingGroup& other : verdict.groups) {
+    for (const Need& need : other.needs.any_of) {
+      const std::span<const ObjectId> channels = model_->list(model_->points[need.point].targets);
+      if (overlap(channels, model_->list(model_->slice.signalled))) {
+        relate(finding, "shutdown", code_.position(need.point), "the shutdown would begin here",
+               snapshot.goroutines[other.members.front()].id);
+      }
+    }
+  }
+  add_origins(finding, snapshot.goroutines[group.stuck.front()], group.needs);
+  add_counterparts(finding, snapshot, verdict, group);
 }
 
 void Explainer::explain_global_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict) const {
@@ -242,10 +287,13 @@ void Explainer::add_counterparts(Finding& finding, const Snapshot& snapshot, con
   if (counterparts.empty()) {
     finding.message += "; nothing in the program does";
   }
+  const char* but = finding.kind == Kind::Stranded ? "nothing gets here with this object before a shutdown"
+                    : std::ranges::binary_search(group.examined, group.stuck.front())
+                        ? "no live goroutine can get here with this object"
+                        : "no live goroutine can get here";
   for (const PointId id : counterparts) {
     relate(finding, "counterpart", code_.position(id),
-           fmt::format("this {} could release it, but no live goroutine can get here",
-                       name_of(model_->points[id].action)));
+           fmt::format("this {} could release it, but {}", name_of(model_->points[id].action), but));
   }
 }
 

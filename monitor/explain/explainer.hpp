@@ -1,6 +1,7 @@
 #pragma once
 
 #include "monitor/explain/chains.hpp"
+#include "monitor/instances/fates.hpp"
 #include "monitor/stepping/history.hpp"
 #include "monitor/stepping/stepper.hpp"
 
@@ -14,7 +15,9 @@ class Explainer {
   // Has the id, site and stack of the deadlock, which is enough to tell whether it is news.
   Finding outline(Kind kind, const Snapshot& snapshot, const Goroutine& goroutine) const;
   Finding outline(Kind kind, std::string_view operation, const std::vector<SourceFrame>& frames, Pc created_at) const;
-  void explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
+  void explain_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict, const WaitingGroup& group,
+                        const instances::Fate* fate = nullptr) const;
+  void explain_stranded(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                         const WaitingGroup& group) const;
   void explain_chain(Finding& finding, const Snapshot& snapshot, const Link& link) const;
   void explain_global_deadlock(Finding& finding, const Snapshot& snapshot, const Verdict& verdict) const;
@@ -24,6 +27,7 @@ class Explainer {
   Finding mismatch(const Event& event, std::span<const PointId> expected) const;
 
  private:
+  std::string wanted_by(const WaitingGroup& group) const;
   void add_origins(Finding& finding, const Goroutine& goroutine, const Needs& needs) const;
   void add_counterparts(Finding& finding, const Snapshot& snapshot, const Verdict& verdict,
                         const WaitingGroup& group) const;

@@ -50,7 +50,35 @@ std::vector<std::uint32_t> everyone_in(const Verdict& verdict) {
 }  // namespace
 
 Deadlocks::Deadlocks(const CodeMap& code, Prover& prover, const Explainer& explainer, FindingStore& store)
-    : code_(code), prover_(prover), explainer_(explainer), store_(store) {}
+    : code_(code), prover_(prover), explainer_(explainer), store_(store), examiner_(code) {}
+
+Verdict Deadlocks::judge(const Snapshot& snapshot, bool heap) {
+  Verdict verdict = prover_.judge(snapshot, {distrust_.empty(), heap});
+  if (heap) {
+    examiner_.refine(verdict, snapshot);
+  }
+  return verdict;
+}
+
+// It is idle, and its owner is still held and has not been closed.
+bool Deadlocks::lingers(const Snapshot& snapshot, const Verdict& verdict, std::uint32_t member) {
+  const Goroutine& goroutine = snapshot.goroutines[member];
+  const instances::Fate* fate = examiner_.fate(snapshot, member);
+  return examiner_.is_idle(snapshot, goroutine) && verdict.is_reachable(goroutine) &&
+         (fate == nullptr || (!fate->is_abandoned && !fate->is_left_behind));
+}
+
+bool Deadlocks::is_news(const Snapshot& snapshot, const Verdict& verdict, std::uint32_t member) {
+  const auto entry = reported_.find(snapshot.goroutines[member].id);
+  return !is_settled(snapshot.goroutines[member]) ||
+         (entry != reported_.end() && entry->second.lingers && !lingers(snapshot, verdict, member));
+}
+
+void Deadlocks::plan_examinations(const Snapshot& snapshot) {
+  examiner_.plan(snapshot, suspects_, [&](const Goroutine& goroutine) {
+    return !is_settled(goroutine) || (!is_parked_main(goroutine) && reported_.at(goroutine.id).lingers);
+  });
+}
 
 bool Deadlocks::is_settled(const Goroutine& goroutine) const {
   const auto entry = reported_.find(goroutine.id);
@@ -81,7 +109,9 @@ void Deadlocks::for_each_unreported(const Snapshot& last,
 std::map<std::string, std::vector<GoroutineId>> Deadlocks::extents(const Snapshot& last) const {
   std::map<std::string, std::vector<GoroutineId>> members;
   for (const auto& [id, entry] : reported_) {
-    members[entry.finding].push_back(id);
+    if (!entry.lingers || !lingering_.contains(entry.finding) || !lingering_.at(entry.finding).counts) {
+      members[entry.finding].push_back(id);
+    }
   }
   for_each_unreported(
       last, [&](const Goroutine& goroutine, const std::string& finding) { members[finding].push_back(goroutine.id); });
@@ -146,7 +176,7 @@ void Deadlocks::follow(const Snapshot& snapshot) {
 
 void Deadlocks::retract(GoroutineId id, std::uint64_t time) {
   const Reported woken = reported_.extract(id).mapped();
-  if (woken.certainty != Certainty::Proven) {
+  if (woken.certainty != Certainty::Proven || woken.kind == Kind::Stranded) {
     return;
   }
   const Finding& wrong = store_.get(woken.finding, Certainty::Proven);
@@ -177,10 +207,30 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
   remember_pinned(snapshot, verdict);
   remember_links(snapshot, verdict);
   const bool global = global_deadlock(snapshot, verdict) != nullptr;
-  const std::vector<std::uint32_t> ready = suspects_.vote(snapshot, verdict, at_once, [&](const Goroutine& goroutine) {
+  std::vector<std::uint32_t> ready = suspects_.vote(snapshot, verdict, at_once, [&](const Goroutine& goroutine) {
     return is_settled(goroutine) &&
            (!global || is_parked_main(goroutine) || reported_.at(goroutine.id).kind == Kind::GlobalDeadlock);
   });
+  // An examination is too dear to wait for a second.
+  pause_must_examine_ = false;
+  for (const WaitingGroup& group : snapshot.objects == nullptr ? std::vector<WaitingGroup>() : verdict.groups) {
+    for (const std::uint32_t member : group.members) {
+      const Goroutine& goroutine = snapshot.goroutines[member];
+      const bool is_shown = std::ranges::binary_search(group.examined, member) ||
+                            (is_settled(goroutine) && std::ranges::binary_search(group.stuck, member));
+      if (is_shown && is_news(snapshot, verdict, member) && (at_once || waited(goroutine, snapshot.finished) > 0)) {
+        ready.push_back(member);
+        pause_must_examine_ = true;
+      }
+    }
+  }
+  std::ranges::sort(ready);
+  ready.erase(std::ranges::unique(ready).begin(), ready.end());
+  // Only its objects tell whether an idle goroutine has been left behind.
+  pause_must_examine_ =
+      pause_must_examine_ || (distrust_.empty() && std::ranges::any_of(ready, [&](std::uint32_t member) {
+                                return lingers(snapshot, verdict, member);
+                              }));
   suspect_standstill(snapshot, verdict);
   if (ready.empty()) {
     return std::nullopt;
@@ -192,7 +242,8 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
   for (const std::uint32_t member : ready) {
     ready_.insert(snapshot.goroutines[member].id);
   }
-  return !at_once && std::ranges::includes(stuck_by_model(snapshot), ready) ? Depth::Goroutines : Depth::Heap;
+  return !at_once && !pause_must_examine_ && std::ranges::includes(stuck_by_model(snapshot), ready) ? Depth::Goroutines
+                                                                                                    : Depth::Heap;
 }
 
 std::vector<std::uint32_t> Deadlocks::stuck_by_model(const Snapshot& snapshot) {
@@ -236,6 +287,7 @@ void Deadlocks::conclude(const Snapshot& snapshot, bool at_exit) {
     report_global(snapshot, verdict, *main, at_exit);
   } else {
     report_groups(snapshot, verdict, at_exit);
+    report_stranded(snapshot, verdict, at_exit);
   }
   if (!snapshot.reach_defect.empty()) {
     pause_failed(snapshot.reach_defect, snapshot.finished);
@@ -256,29 +308,81 @@ void Deadlocks::report_global(const Snapshot& snapshot, const Verdict& verdict, 
 }
 
 void Deadlocks::report_groups(const Snapshot& snapshot, const Verdict& verdict, bool at_exit) {
-  const auto is_news = [&](const WaitingGroup& group) {
-    return !std::ranges::all_of(group.stuck,
-                                [&](std::uint32_t member) { return is_settled(snapshot.goroutines[member]); });
-  };
-  if (std::ranges::none_of(verdict.groups, is_news)) {
+  if (std::ranges::none_of(verdict.groups, [&](const WaitingGroup& group) {
+        return std::ranges::any_of(group.stuck,
+                                   [&](std::uint32_t member) { return is_news(snapshot, verdict, member); });
+      })) {
     return;
   }
   std::vector<Link> links = link_stuck_groups(snapshot, verdict, prover_, code_.subject().model);
   if (snapshot.reach.empty()) {
     walked_links_.refine(links, snapshot, verdict);
   }
+  std::vector<std::uint32_t> needed;  // By those that are not idle themselves.
   for (const Link& link : links) {
-    const WaitingGroup& group = verdict.groups[link.group];
-    if (!is_news(group)) {
-      continue;
+    if (!examiner_.is_idle(snapshot, snapshot.goroutines[verdict.groups[link.group].stuck.front()])) {
+      needed.insert(needed.end(), link.waits_for.begin(), link.waits_for.end());
     }
-    Finding finding = explainer_.outline(Kind::PartialDeadlock, snapshot, snapshot.goroutines[group.stuck.front()]);
+  }
+  for (const Link& link : links) {
+    const std::vector<std::uint32_t>& stuck = verdict.groups[link.group].stuck;
+    report_group(snapshot, verdict, link, std::ranges::find_first_of(stuck, needed) != stuck.end(), at_exit);
+  }
+}
+
+void Deadlocks::report_group(const Snapshot& snapshot, const Verdict& verdict, const Link& link, bool is_needed,
+                             bool at_exit) {
+  WaitingGroup group = verdict.groups[link.group];
+  Finding finding = explainer_.outline(Kind::PartialDeadlock, snapshot, snapshot.goroutines[group.stuck.front()]);
+  Lingering& past = lingering_[finding.id];
+  std::vector<std::uint32_t> idle;
+  std::ranges::copy_if(group.stuck, std::back_inserter(idle),
+                       [&](std::uint32_t member) { return lingers(snapshot, verdict, member); });
+  past.gains += past.size > 0 && idle.size() > past.size ? 1 : 0;
+  past.size = std::max(past.size, idle.size());
+  past.first_size = past.first_size == 0 ? past.size : past.first_size;
+  if (is_needed || past.grows()) {
+    idle.clear();
+  }
+  std::erase_if(group.stuck, [&](std::uint32_t member) {
+    const auto entry = reported_.find(snapshot.goroutines[member].id);
+    return entry != reported_.end() && entry->second.kind == Kind::Stranded;
+  });
+  // Idle siblings are not part of a finding that counts.
+  const bool counted = std::exchange(past.counts, past.counts || !std::ranges::includes(idle, group.stuck));
+  if (past.counts) {
+    std::erase_if(group.stuck, [&](std::uint32_t member) { return std::ranges::binary_search(idle, member); });
+  }
+  if (!group.stuck.empty()) {
+    finding = explainer_.outline(Kind::PartialDeadlock, snapshot, snapshot.goroutines[group.stuck.front()]);
     finding.at_exit = at_exit;
-    if (!store_.has(finding.id, Certainty::Proven)) {
+    finding.persistence = past.counts ? "" : "lingers";
+    if (!store_.has(finding.id, Certainty::Proven) || counted != past.counts) {
       explainer_.explain_chain(finding, snapshot, link);
-      explainer_.explain_deadlock(finding, snapshot, verdict, group);
+      explainer_.explain_deadlock(finding, snapshot, verdict, group, examiner_.fate(snapshot, group.stuck.front()));
     }
-    record(std::move(finding), snapshot, group.stuck);
+    record(finding, snapshot, group.stuck);
+  }
+  for (const std::uint32_t member : idle) {
+    const Goroutine& goroutine = snapshot.goroutines[member];
+    if (past.counts && !is_settled(goroutine)) {
+      reported_[goroutine.id] = {finding.kind,      finding.certainty,
+                                 finding.id,        hash_of(snapshot.stacks[goroutine.stack]),
+                                 snapshot.finished, true};
+    }
+  }
+}
+
+void Deadlocks::report_stranded(const Snapshot& snapshot, const Verdict& verdict, bool at_exit) {
+  for (WaitingGroup group : verdict.groups) {
+    group.stuck = group.stranded;
+    std::erase_if(group.stuck, [&](std::uint32_t member) { return is_settled(snapshot.goroutines[member]); });
+    if (!group.stuck.empty()) {
+      Finding finding = explainer_.outline(Kind::Stranded, snapshot, snapshot.goroutines[group.stuck.front()]);
+      finding.at_exit = at_exit;
+      explainer_.explain_stranded(finding, snapshot, verdict, group);
+      record(std::move(finding), snapshot, group.stuck);
+    }
   }
 }
 
@@ -293,6 +397,9 @@ void Deadlocks::suspect_groups(const Snapshot& snapshot, const Verdict& verdict,
     }
     Finding finding = explainer_.outline(Kind::PartialDeadlock, snapshot, snapshot.goroutines[members.front()]);
     finding.certainty = Certainty::Suspected;
+    if (std::ranges::all_of(members, [&](std::uint32_t member) { return lingers(snapshot, verdict, member); })) {
+      finding.persistence = "lingers";
+    }
     if (!store_.has(finding.id, Certainty::Suspected)) {
       explainer_.explain_deadlock(finding, snapshot, verdict, group);
       finding.message += "; but that is not proven, as " + why_unproven;
@@ -412,7 +519,8 @@ void Deadlocks::record(Finding finding, const Snapshot& snapshot, std::span<cons
       if (hashed.first != goroutine.stack) {
         hashed = {goroutine.stack, hash_of(snapshot.stacks[goroutine.stack])};
       }
-      reported_[goroutine.id] = {finding.kind, finding.certainty, finding.id, hashed.second, snapshot.finished};
+      reported_[goroutine.id] = {finding.kind,  finding.certainty, finding.id,
+                                 hashed.second, snapshot.finished, is_lingering(finding)};
     }
   }
   store_.record(std::move(finding));

@@ -2,7 +2,7 @@
 
 #include "monitor/explain/explainer.hpp"
 #include "monitor/finding_store.hpp"
-#include "monitor/proof/suspects.hpp"
+#include "monitor/proof/examiner.hpp"
 
 namespace chanwatch {
 
@@ -22,6 +22,12 @@ class Deadlocks {
   // A limit has stopped the pause that `look` led to. Reports what is left unproven as suspected, and returns the depth
   // of a smaller pause that can still prove some of it, if `may_retry`.
   std::optional<Depth> give_up(const Snapshot& look, const std::string& why, bool may_retry);
+
+  // Whether the next look, at this time, should have the objects that the proof about instances needs.
+  bool can_examine() const { return examiner_.is_possible() && distrust_.empty(); }
+  Examiner::Need examination(std::uint64_t time) const { return examiner_.need(time); }
+  bool pause_must_examine() const { return pause_must_examine_; }
+  void plan_examinations(const Snapshot& snapshot);  // Once it has been judged.
 
   void report_stalls(const Snapshot& snapshot, std::uint64_t longer_than);
   void report_survivors(const Snapshot& snapshot);
@@ -52,13 +58,26 @@ class Deadlocks {
     std::string finding;
     std::size_t stack;
     std::uint64_t time;
+    bool lingers = false;
     std::uint32_t looks_elsewhere = 0;
+  };
+  struct Lingering {
+    std::size_t first_size = 0;
+    std::size_t size = 0;
+    std::uint32_t gains = 0;  // How many later verdicts have added to it.
+    bool counts = false;      // Others in the same place do not linger.
+
+    bool grows() const { return gains >= 3 && size >= 2 * first_size; }
   };
 
   // Calls `visit` for each unreported goroutine that the last walk showed stuck, with the finding of its stack, or "".
   void for_each_unreported(const Snapshot& last,
                            const std::function<void(const Goroutine&, const std::string&)>& visit) const;
-  Verdict judge(const Snapshot& snapshot, bool heap) { return prover_.judge(snapshot, {distrust_.empty(), heap}); }
+  Verdict judge(const Snapshot& snapshot, bool heap);
+  bool lingers(const Snapshot& snapshot, const Verdict& verdict, std::uint32_t member);
+  bool is_news(const Snapshot& snapshot, const Verdict& verdict, std::uint32_t member);
+  void report_group(const Snapshot& snapshot, const Verdict& verdict, const Link& link, bool is_needed, bool at_exit);
+  void report_stranded(const Snapshot& snapshot, const Verdict& verdict, bool at_exit);
   std::vector<std::uint32_t> stuck_by_model(const Snapshot& snapshot);  // Ascending.
   void report_groups(const Snapshot& snapshot, const Verdict& verdict, bool at_exit);
   void report_global(const Snapshot& snapshot, const Verdict& verdict, const WaitingGroup& main, bool at_exit);
@@ -76,11 +95,14 @@ class Deadlocks {
   Prover& prover_;
   const Explainer& explainer_;
   FindingStore& store_;
+  Examiner examiner_;
   Suspects suspects_;
   Suspects doubts_;  // Likewise, for what only a distrusted model says.
   absl::flat_hash_map<GoroutineId, Reported> reported_;
   absl::flat_hash_map<GoroutineId, std::uint64_t> pinned_;  // Each one's share, from the last heap walk.
   absl::flat_hash_set<GoroutineId> ready_;                  // Those that the last pause was for.
+  absl::flat_hash_map<std::string, Lingering> lingering_;   // By finding.
+  bool pause_must_examine_ = false;
   WalkedLinks walked_links_;
   std::string distrust_;
   std::string pause_defect_;

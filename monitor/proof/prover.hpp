@@ -13,6 +13,8 @@ namespace chanwatch {
 struct WaitingGroup {
   std::vector<std::uint32_t> members;
   std::vector<std::uint32_t> stuck;
+  std::vector<std::uint32_t> stranded;  // Only a shutdown can release these.
+  std::vector<std::uint32_t> examined;  // Those of both that only the proof about instances shows.
   Needs needs;
   bool on_nothing = false;
   PointId counterpart = no_id;  // An operation for which they wait, and that live code may perform.

@@ -46,13 +46,17 @@ std::optional<Connections> Looks::count_connections_if_due() {
   return process_.exited() ? std::nullopt : connections;
 }
 
+Snapshot Looks::read(const Request& request) {
+  inspector_.want_objects(request.examines && monitor_.can_examine());
+  return request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
+}
+
 void Looks::take(Look look) {
   look.connections = count_connections_if_due();
   look.distrust = monitor_.distrust();
   last_was_consistent_ = look.snapshot.consistent;
   last_consistent_look_ = last_was_consistent_ ? look.snapshot.finished : last_consistent_look_;
-  recording_.add(look);
-  monitor_.on_look(std::move(look));
+  recording_.judge_and_add(std::move(look), monitor_);
 }
 
 void Looks::pause_for_recording(Depth depth) {
@@ -60,7 +64,7 @@ void Looks::pause_for_recording(Depth depth) {
     return;
   }
   std::unique_lock turn = take_turn();
-  Snapshot snapshot = inspector_.stop_and_look(depth);
+  Snapshot snapshot = read({.pause = true, .depth = depth, .examines = true});
   turn = {};
   const std::string defect = snapshot.defect;
   events_.drain();
@@ -93,7 +97,7 @@ bool Looks::take_if_due(Child* child) {
   const bool settling = child != nullptr && child->stage() == Stage::Settling;
   const std::unique_lock turn = take_turn();
   meter_.begin_look();
-  Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
+  Snapshot snapshot = read(request);
   spdlog::debug("{} {} goroutines{} in {} us {}{}", request.pause ? "paused" : "looked at", snapshot.goroutines.size(),
                 request.depth == Depth::Heap ? " and the heap" : "", (snapshot.finished - snapshot.started) / 1000,
                 snapshot.defect, snapshot.reach_defect);
@@ -112,7 +116,7 @@ bool Looks::take_if_due(Child* child) {
   events_.drain();
   // A dying process loses its memory page by page.
   if (!process_.exited()) {
-    take(wanted.answered_by(std::move(snapshot)));
+    take((request.examines ? request : wanted).answered_by(std::move(snapshot)));
   }
   last_look_ = monotonic_now();
   trim_if_due();
@@ -138,8 +142,9 @@ bool Looks::take_closing_verdict() {
     std::this_thread::sleep_for(looks == 1 || confirms ? std::chrono::milliseconds(0) : between_closing_looks);
     // A heap that changes too fast to be read while it runs can still be read in a pause.
     const Request request =
-        confirms ? next : Request{.pause = !walked && looks == most_closing_looks, .depth = Depth::Heap};
-    Snapshot snapshot = request.pause ? inspector_.stop_and_look(request.depth) : inspector_.look(request.depth);
+        confirms ? next
+                 : Request{.pause = !walked && looks == most_closing_looks, .depth = Depth::Heap, .examines = !walked};
+    Snapshot snapshot = read(request);
     if (process_.exited() || process_.replaced()) {
       return true;
     }
@@ -175,7 +180,7 @@ std::string Looks::take_closing(bool has_gate, std::optional<Depth> leak) {
   if (runs_on && monitor_.wants_verdict()) {
     take_closing_verdict();
   } else if (follows_leak && monitor_.has_uncounted_leak() && leak == Depth::Heap) {
-    take({inspector_.look(Depth::Heap), Look::Purpose::Watch, Depth::Heap});
+    take({read({.depth = Depth::Heap}), Look::Purpose::Watch, Depth::Heap});
   } else if (follows_leak && monitor_.has_uncounted_leak()) {
     pause_for_recording(Depth::Goroutines);
   }
@@ -193,7 +198,7 @@ void Looks::trim_if_due() {
 
 void Looks::take_last(Child& child) {
   inspector_.lift_pause_limit();  // The program has ended, and serves nobody.
-  Snapshot snapshot = inspector_.stop_and_look(Depth::Heap);
+  Snapshot snapshot = read({.pause = true, .depth = Depth::Heap, .examines = true});
   child.finish();
   took_last_look_ = true;
   if (const std::string& defect = snapshot.consistent ? snapshot.reach_defect : snapshot.defect; !defect.empty()) {

@@ -37,6 +37,7 @@ class Looks {
 
  private:
   std::unique_lock<std::timed_mutex> take_turn() const;
+  Snapshot read(const Request& request);
   void take(Look look);
   std::optional<Connections> count_connections_if_due();
   bool take_closing_verdict();

@@ -33,6 +33,12 @@ std::optional<Request> Meter::afford(Request request) {
   read();
   pacer_.set_routine(request.routine);
   pacer_.advance(last_.clocks, last_.paced_cpu() - borrowed_);
+  examines_ = request.examines = request.examines && (request.pause || pacer_.may_examine(request.pressing));
+  if (request.examines) {
+    request.depth = Depth::Heap;
+    borrowing_ = false;
+    return request;
+  }
   const bool walks = request.depth == Depth::Heap;
   // A pause confirms what looks have just seen, so it is paid for afterwards.
   const bool affordable = request.pause || (walks ? pacer_.may_walk() : pacer_.may_look(request.urgent));
@@ -62,7 +68,7 @@ void Meter::looked(Depth depth, bool had_helpers) {
   } else if (shared_budget_ != nullptr && !pacer_.started()) {
     shared_budget_->admitted(cost);
   }
-  pacer_.looked(depth, last_.clocks, last_.paced_cpu() - borrowed_);
+  pacer_.looked(depth, last_.clocks, last_.paced_cpu() - borrowed_, examines_);
   if (!started_ && pacer_.started()) {
     started_ = last_;
   }

@@ -49,6 +49,7 @@ class Meter {
   double allowed_ = 0;
   double helpers_ = 0;
   double others_before_look_ = 0;
+  bool examines_ = false;   // The look that was last granted.
   bool borrowing_ = false;  // The shared reserve pays for this look.
   double borrowed_ = 0;
   double may_borrow_at_ = 0;

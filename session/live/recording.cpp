@@ -37,6 +37,16 @@ Recording::Recording(const WatchOptions& options, const GoBinary& binary, const 
   recorder_ = std::make_unique<Recorder>(options_, opening, binary, std::move(preamble));
 }
 
+// A trace keeps only the bits of the target's objects that the verdict has read.
+void Recording::judge_and_add(Look look, Monitor& monitor) {
+  if (!recorder_ || look.snapshot.objects == nullptr) {
+    add(look);
+    return monitor.on_look(std::move(look));
+  }
+  monitor.on_look(look);
+  add(look);
+}
+
 void Recording::add_events(std::span<const Event> events) {
   if (recorder_) {
     recorder_->add_events(events);

@@ -22,6 +22,7 @@ class Recording {
   bool keeps_window() const { return options_.window > 0; }
   std::size_t buffer_bytes() const { return recorder_ ? Recorder::buffer_bytes(options_) : 0; }
 
+  void judge_and_add(Look look, Monitor& monitor);
   void add_events(std::span<const Event> events);
   template <typename Fact>  // It is copied only if there is a recording.
   void add(const Fact& fact) {

@@ -31,7 +31,7 @@ Summary scan_core(const WatchOptions& options, const ScanOptions& scan, Output& 
   const MonitorOptions mode{.one_verdict = true,
                             .stall = static_cast<std::uint64_t>(options.stall.count()),
                             .with_traces = !options.html.empty()};
-  Look look{look_at_core(core, Depth::Heap), Look::Purpose::Core, Depth::Heap};
+  Look look{look_at_core(core, Depth::Heap, variables_to_follow(knowledge.subject)), Look::Purpose::Core, Depth::Heap};
   // The dump has a clock of its own, and was taken no earlier than the last time that its runtime noted.
   std::uint64_t time = 0;
   for (const Goroutine& goroutine : look.snapshot.goroutines) {
@@ -40,9 +40,8 @@ Summary scan_core(const WatchOptions& options, const ScanOptions& scan, Output& 
   look.snapshot.started = look.snapshot.finished = time;
   const Opening opening{.time = time, .wall_offset = wall_offset_at(time)};
   Recording recording(options, core.binary(), knowledge.subject, mode, opening);
-  recording.add(look);
   Monitor monitor(knowledge.subject, mode);
-  monitor.on_look(std::move(look));
+  recording.judge_and_add(std::move(look), monitor);
   output.begin(opening.time, opening.wall_offset);
   for (const Finding& finding : monitor.take_findings()) {
     output.write(finding);

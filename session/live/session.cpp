@@ -76,6 +76,7 @@ Session::Session(const Process& process, const WatchOptions& options, MonitorOpt
       meter_(process, budget(), shared_budget),
       looks_(process, inspector_, monitor_, mode_, recording_, events_, meter_, shared_budget, opening_.time) {
   set_limits(0);
+  inspector_.set_variables(variables_to_follow(knowledge_.subject).value_or(std::vector<ProgramVariable>()));
 }
 
 Budget Session::budget() const {
@@ -104,11 +105,11 @@ bool Session::publish() {
   bool wants_window = false;
   for (const Finding& finding : monitor_.take_findings()) {
     output_.write(finding);
-    if (is_deadlock(finding.kind)) {
+    if (is_deadlock(finding.kind) && output_.counts(finding)) {
       leak_ =
           std::max(leak_.value_or(Depth::Goroutines), finding.proof == "unreachable" ? Depth::Heap : Depth::Goroutines);
     }
-    wants_window = recording_.is_reason_for_window(finding) || wants_window;
+    wants_window = (output_.counts(finding) && recording_.is_reason_for_window(finding)) || wants_window;
   }
   if (std::optional<Tracing> tracing = events_.tracing(); tracing && tracing != tracing_) {
     const TracingChange change{monotonic_now(), *tracing};

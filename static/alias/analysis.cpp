@@ -174,6 +174,9 @@ bool Analysis::may_expose_anything(InstanceId id) {
 
 void Analysis::call_function(Call& call, ir::FunctionId function, ContextId context, std::optional<Operand> receiver) {
   if (is_built_in(function)) {
+    if (std::ranges::count(call.targets->built_ins, function) == 0) {
+      call.targets->built_ins.push_back(function);
+    }
     BuiltIns(*this, call, function, receiver).apply(library_[function]);
     return;
   }
@@ -254,6 +257,7 @@ void Analysis::call_unknown_method(Call& call, ir::SelectorId selector) {
 }
 
 void Analysis::call_type_method(Call& call, ir::SelectorId selector) {
+  call.targets->opaque = true;
   BuiltIns(*this, call).apply(stdlib::method(stdlib::Type::ReflectType, program_.selectors[selector].name));
 }
 
@@ -323,11 +327,11 @@ std::vector<Analysis::Operand> Analysis::captures_of(Location location) {
   return captures;
 }
 
-SparseSet Analysis::find_hidden() {
+SparseSet Analysis::find_behind(NodeId start) {
   absl::flat_hash_set<Location> objects;
   absl::flat_hash_set<NodeId> seen;
   SparseSet found;
-  for (std::vector<NodeId> open{escapes_.hidden()}; !open.empty();) {
+  for (std::vector<NodeId> open{start}; !open.empty();) {
     const NodeId node = graph_.representative(open.back());
     open.pop_back();
     if (!seen.insert(node).second) {

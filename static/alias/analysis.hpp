@@ -23,8 +23,10 @@ struct Effect {
 struct Targets {
   std::vector<InstanceId> callees;
   std::vector<Effect> effects;
-  bool optional = false;  // It may run none of them.
-  bool repeats = false;   // It may run any number of them, in any order.
+  std::vector<ir::FunctionId> built_ins;  // What has those effects.
+  bool opaque = false;                    // It may run a function value that has no code in the program.
+  bool optional = false;                  // It may run none of them.
+  bool repeats = false;                   // It may run any number of them, in any order.
 };
 
 // A function in a context. The roots have no function, and one call, at value 0.
@@ -63,8 +65,10 @@ class Analysis {
   NodeId node(InstanceId instance, ir::ValueId value);
   InstanceId find_instance(ir::FunctionId function, ContextId context) const;  // no_instance unless it is reached.
   bool is_built_in(ir::FunctionId function) const { return built_in_[function]; }
-  SparseSet find_hidden();                                     // The locations to which a forged pointer may lead.
-  const std::string& unbounded() const { return unbounded_; }  // As Model::unbounded.
+  const stdlib::Function& known(ir::FunctionId function) const { return library_[function]; }
+  SparseSet find_hidden() { return find_behind(escapes_.hidden()); }  // Where a forged pointer may lead.
+  SparseSet find_behind(NodeId start);                                // All the locations that its members lead to.
+  const std::string& unbounded() const { return unbounded_; }         // As Model::unbounded.
 
  private:
   struct Operand {

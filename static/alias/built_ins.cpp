@@ -7,9 +7,7 @@ namespace chanwatch::alias {
 using ir::TypeKind;
 using stdlib::Operation;
 
-namespace {
-
-std::optional<Action> action_of(Operation operation) {
+std::optional<Action> BuiltIns::action_of(Operation operation) {
   switch (operation) {
     case Operation::Lock:
       return Action::Lock;
@@ -31,8 +29,6 @@ std::optional<Action> action_of(Operation operation) {
       return std::nullopt;
   }
 }
-
-}  // namespace
 
 BuiltIns::BuiltIns(Analysis& analysis, Analysis::Call& call, ir::FunctionId function, std::optional<Operand> receiver)
     : analysis_(analysis), id_(function), targets_(*call.targets), caller_(call.caller), result_(call.result) {
@@ -125,6 +121,7 @@ void BuiltIns::apply(Stub stub) {
   if (stub == Stub::Inert) {
     return;
   }
+  targets_.opaque = true;
   keep();
   switch (stub) {
     case Stub::Calls:

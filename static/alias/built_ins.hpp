@@ -17,6 +17,7 @@ class BuiltIns {
   static bool replace(const ir::Function& function, const stdlib::Function& known);
   // If not, all that it is given escapes, unexported fields too, and may be operated on or called, now or later.
   static bool understand(const stdlib::Function& known);
+  static std::optional<Action> action_of(stdlib::Operation operation);
 
   void apply(const stdlib::Function& known);
   void apply(Stub stub);

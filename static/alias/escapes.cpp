@@ -337,6 +337,33 @@ SparseSet Escapes::with_retyped(SparseSet locations) const {
   return locations;
 }
 
+SparseSet Escapes::shared_cells() const {
+  std::vector<Location> cells;
+  const auto add_contents = [&](NodeId objects) {
+    graph_.members(objects).for_each([&](Location first) {
+      for (std::uint32_t cell = 0; cell < heap_.cells_of(heap_.object_at(first)); ++cell) {
+        cells.push_back(first + cell);
+      }
+    });
+  };
+  for (const auto& [type, node] : places_) {
+    if (layout_.is_primitive(type) ? is_exposed(type) : types_[type].kind != TypeKind::Struct) {
+      graph_.members(node).for_each([&](Location location) { cells.push_back(location); });
+    }
+  }
+  for (const auto& [kind, node] : pools_) {
+    if (kind.first || types_[kind.second].kind == TypeKind::Map) {
+      add_contents(node);
+    }
+  }
+  std::ranges::sort(cells);
+  SparseSet found;
+  for (const Location cell : cells) {
+    found.unite(SparseSet(cell));
+  }
+  return found;
+}
+
 void Escapes::overwrite(NodeId pointer, TypeId type) {
   if (layout_.width(type) == 0) {
     return;

@@ -59,7 +59,13 @@ class Escapes {
   NodeId addressed_primitives() const { return addressed_primitives_; }
   NodeId hidden() const { return hidden_; }  // What a forged pointer may point at.
 
+  // The objects that a cast may reach from a pointer to their plain data.
+  NodeId reached_from_inside() const { return interior_casts_exposed_ ? interior_casts_ : no_node; }
+
   // These need the solved graph.
+  bool is_revealed(ir::TypeId type) const { return is_revealed_[type]; }
+  bool is_exposed(ir::TypeId type) const { return all_exposed_ || depths_[layout_.underlying(type)] == Depth::Exposed; }
+  SparseSet shared_cells() const;                     // Those that such code can read or write one at a time.
   SparseSet with_retyped(SparseSet locations) const;  // Adds the channels or primitives that these may really be.
   bool is_overwritten(Location location) const { return graph_.members(overwritten_).contains(location); }
 

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/components.hpp"
+#include "static/go/instructions.hpp"
 
 namespace chanwatch::ir {
 namespace {
@@ -112,6 +113,28 @@ bool leads_to(const Function& function, ValueId from, ValueId to, ValueId barrie
     }
   }
   return false;
+}
+
+std::vector<std::pair<std::uint32_t, std::uint32_t>> statement_spans(const Function& function) {
+  auto spans = function.spans;
+  std::ranges::sort(spans);
+  decltype(spans) merged;
+  for (const auto& span : spans) {
+    if (!merged.empty() && span.first <= merged.back().second) {
+      merged.back().second = std::max(merged.back().second, span.second);
+    } else {
+      merged.push_back(span);
+    }
+  }
+  return merged;
+}
+
+FunctionId loop_body_of(const Program& program, const Function& function, const Value& call) {
+  if (call.op != Op::Call || as<Call>(call).arguments.size() != 1) {
+    return none;
+  }
+  const FunctionId body = function_of(function, as<Call>(call).arguments[0]);
+  return body != none && program.functions[body].kind == FunctionKind::LoopBody ? body : none;
 }
 
 ControlFlow::ControlFlow(Edges next) : next_(std::move(next)), previous_(next_.size()), cycles_(number_cycles(next_)) {

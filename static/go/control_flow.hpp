@@ -23,6 +23,12 @@ std::vector<BlockId> dominators(const Edges& next, const Edges& previous, BlockI
 // Whether `to` can run after `from`, or after the function's start if that is none, with no run of `barrier` between.
 bool leads_to(const Function& function, ValueId from, ValueId to, ValueId barrier = none);
 
+// The first and last lines of the statements that have several. They are in order, and those that overlap are one.
+std::vector<std::pair<std::uint32_t, std::uint32_t>> statement_spans(const Function& function);
+
+// The body of the range-over-func loop that this call runs, if it runs one.
+FunctionId loop_body_of(const Program& program, const Function& function, const Value& call);
+
 struct Loop {
   BlockId header = 0;
   std::vector<BlockId> latches;  // The blocks that go back to the header.

@@ -32,6 +32,7 @@ enum class Variable : std::uint8_t {
   Writer,     // os.Stdout, os.Stderr and io.Discard.
   Location,   // time.UTC and time.Local, which are not nil.
   Arguments,  // os.Args.
+  Ending,     // os.Interrupt and os.Kill.
 };
 
 // Where several types have one, Function::receiver tells them apart.
@@ -125,6 +126,16 @@ enum Trait : std::uint64_t {
   NeedsFloatSize  = 1ULL << 28,
 
   SeeksMethods    = 1ULL << 29,  // Whatever its package says, it may call any exported method of an argument.
+
+  // What its package does with a value that it gives to reflection.
+  ReflectsPlainly = 1ULL << 30,  // It operates on no channel, keeps no reflect.Value, and copies no unexported field.
+  OnlyInspects    = 1ULL << 31,  // And it assigns to nothing.
+
+  // How a service comes to its end.
+  TakesSignals    = 1ULL << 32,  // Its last, variadic argument has the signals that it asks for.
+  DeliversSignals = 1ULL << 33,
+  Accepts         = 1ULL << 34,  // It fails only if its listener does, is closed or has a deadline.
+  EndsListening   = 1ULL << 35,
 };
 // clang-format on
 

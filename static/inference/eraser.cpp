@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "static/go/control_flow.hpp"
 #include "static/go/instructions.hpp"
 
 namespace chanwatch::inference {
@@ -11,32 +12,6 @@ using alias::InstanceId;
 using alias::Targets;
 using ir::as;
 using ir::Op;
-
-namespace {
-
-std::vector<Draft::Lines> merge_overlaps(std::vector<Draft::Lines> spans) {
-  std::ranges::sort(spans);
-  std::vector<Draft::Lines> merged;
-  for (const Draft::Lines& span : spans) {
-    if (!merged.empty() && span.first <= merged.back().second) {
-      merged.back().second = std::max(merged.back().second, span.second);
-    } else {
-      merged.push_back(span);
-    }
-  }
-  return merged;
-}
-
-// The body of the range-over-func loop that this call runs, if it runs one.
-ir::FunctionId loop_body_of(const ir::Program& program, const ir::Function& function, const ir::Value& call) {
-  if (call.op != Op::Call || as<ir::Call>(call).arguments.size() != 1) {
-    return ir::none;
-  }
-  const ir::FunctionId body = ir::function_of(function, as<ir::Call>(call).arguments[0]);
-  return body != ir::none && program.functions[body].kind == ir::FunctionKind::LoopBody ? body : ir::none;
-}
-
-}  // namespace
 
 void Eraser::erase_program() {
   for (InstanceId id = 0; id < routine_ids_.size(); ++id) {
@@ -95,7 +70,7 @@ void Eraser::erase_thunk(const Thunk& thunk) {
 
 void Eraser::erase_function() {
   const std::vector<ir::Block>& blocks = function().blocks;
-  spans_ = merge_overlaps(function().spans);
+  spans_ = ir::statement_spans(function());
   lock_pairs_ = find_lock_pairs(program_, analysis_.instances()[instance_].function);
   returns_.clear();
   for (std::size_t block = 0; block < blocks.size(); ++block) {
@@ -175,7 +150,7 @@ Draft::Node Eraser::erase_call(ir::ValueId at, Node tail) {
       pair != lock_pairs_.end() && !tables_.may_be_overwritten(analysis_.node(instance_, called.arguments[0]))) {
     statement.pair = pair->second;
   }
-  if (const ir::FunctionId body = loop_body_of(program_, function(), call); body != ir::none) {
+  if (const ir::FunctionId body = ir::loop_body_of(program_, function(), call); body != ir::none) {
     statement.line = program_.functions[body].line;
     tail = adopt_defers(body, tail);
   }
@@ -201,7 +176,7 @@ Draft::Node Eraser::adopt_defers(ir::FunctionId loop_body, Node tail) {
   const ir::Function& code = program_.functions[loop_body];
   for (ir::ValueId at = 0; at < std::ssize(code.values); ++at) {
     const ir::Value& value = code.values[at];
-    if (const ir::FunctionId inner = loop_body_of(program_, code, value); inner != ir::none) {
+    if (const ir::FunctionId inner = ir::loop_body_of(program_, code, value); inner != ir::none) {
       tail = adopt_defers(inner, tail);
     } else if (ir::is_call(value, ir::CallMode::Defer)) {
       const Node again = draft_.add();

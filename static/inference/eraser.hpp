@@ -9,8 +9,12 @@ namespace chanwatch::inference {
 // dispatch of a select.
 class Eraser {
  public:
-  Eraser(Model& model, alias::Analysis& analysis)
-      : model_(model), analysis_(analysis), routine_ids_(analysis.instances().size(), no_id) {}
+  Eraser(Model& model, alias::Analysis& analysis, CallGraph& calls, Tables& tables)
+      : model_(model),
+        analysis_(analysis),
+        calls_(calls),
+        tables_(tables),
+        routine_ids_(analysis.instances().size(), no_id) {}
 
   // Adds every routine. The model's functions must be the program's, then one for each root.
   void erase_program();
@@ -48,8 +52,8 @@ class Eraser {
   Model& model_;
   alias::Analysis& analysis_;
   const ir::Program& program_ = analysis_.program();
-  CallGraph calls_{analysis_};
-  Tables tables_{model_, analysis_, calls_};
+  CallGraph& calls_;
+  Tables& tables_;
   std::vector<RoutineId> routine_ids_;
   std::vector<Thunk> thunks_;
 

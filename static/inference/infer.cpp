@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "static/go/library.hpp"
 #include "static/inference/eraser.hpp"
+#include "static/slicing/slicer.hpp"
 
 namespace chanwatch {
 namespace {
@@ -68,7 +69,14 @@ Model infer_model(const ir::Program& program, const Progress& progress) {
     }
   }
   describe_functions(analysis, model);
-  inference::Eraser(model, analysis).erase_program();
+  inference::CallGraph calls(analysis);
+  inference::Tables tables(model, analysis, calls);
+  inference::Eraser(model, analysis, calls, tables).erase_program();
+  if (program.main != ir::none && model.unbounded.empty()) {
+    slicing::slice_program(model, analysis, tables);
+    spdlog::debug("slice: {} instructions, {} types, {} cells", model.slice.instructions.size(),
+                  model.slice.types.size(), model.slice.cells.size());
+  }
   spdlog::debug("model: {} routines, {} points, {} objects", model.routines.size(), model.points.size(),
                 model.objects.size());
   if (const std::string defect = find_model_defect(model); !defect.empty()) {

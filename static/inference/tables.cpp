@@ -53,6 +53,16 @@ ListId Tables::objects(alias::NodeId node) {
   return known->second;
 }
 
+ListId Tables::objects_among(const alias::SparseSet& locations) {
+  std::vector<ObjectId> found;
+  for (const auto& [location, id] : objects_) {
+    if (locations.contains(location)) {
+      found.push_back(id);
+    }
+  }
+  return shared_list(std::move(found));
+}
+
 bool Tables::may_be_overwritten(alias::NodeId node) const {
   bool found = false;
   analysis_.graph().members(node).for_each(

@@ -14,6 +14,7 @@ class Tables {
   ListId shared_list(std::vector<std::uint32_t> items);
   std::uint32_t text(std::string_view text);
   ListId objects(alias::NodeId node);
+  ListId objects_among(const alias::SparseSet& locations);  // Of those that some list has named.
   bool may_be_overwritten(alias::NodeId node) const;
 
  private:

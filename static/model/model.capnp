@@ -24,6 +24,26 @@ struct Model {
   unbounded @14 :Text;
   fingerprint @15 :Data;
   offline @16 :Text;  # JSON, which report/check_report.cpp reads and writes.
+  slice @17 :Slice;  # It may be absent.
+}
+
+# static/model/slice.hpp gives the meanings. Each Data is an array of its records, little-endian.
+struct Slice {
+  types @0 :Data;
+  cells @1 :Data;
+  instructions @2 :Data;
+  sites @3 :Data;
+  cases @4 :Data;
+  registers @5 :Data;
+  functions @6 :Data;
+  globals @7 :Data;
+  closings @8 :Data;
+  words @9 :Data;
+  keys @10 :UInt32;
+  timers @11 :UInt32;
+  background @12 :UInt32;
+  unplaced @13 :UInt32;
+  signalled @14 :UInt32;
 }
 
 struct Function {

@@ -89,7 +89,7 @@ std::string find_model_defect(const Model& model) {
     }
     expected = model.routines[id].end;
   }
-  return expected == model.points.size() ? "" : "some points belong to no routine";
+  return expected == model.points.size() ? slice::find_defect(model) : "some points belong to no routine";
 }
 
 }  // namespace chanwatch

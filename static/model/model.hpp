@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "static/model/slice.hpp"
+
 // The behavioural types of a program: its control flow with the data erased.
 namespace chanwatch {
 
@@ -129,6 +131,7 @@ struct Model {
   std::string unbounded;     // Why code outside the model may run, if it may.
   std::vector<std::uint8_t> fingerprint;  // Of the compiled code. Empty for a library.
   std::string offline;  // What the offline check found, as a serialised CheckReport. Empty if it was not run.
+  slice::Slice slice;   // Empty for a library, and in a model of release 0.1.
 
   std::span<const std::uint32_t> list(ListId id) const {
     return {list_items.data() + list_starts[id], list_items.data() + list_starts[id + 1]};

@@ -82,6 +82,55 @@ void write_object(schema::Object::Builder out, const Object& object) {
   out.setHidden(object.hidden);
 }
 
+template <typename Record>
+capnp::Data::Reader as_data(const std::vector<Record>& records) {
+  static_assert(std::has_unique_object_representations_v<Record>);
+  return {reinterpret_cast<const kj::byte*>(records.data()), records.size() * sizeof(Record)};
+}
+
+template <typename Record>
+std::vector<Record> as_records(capnp::Data::Reader data) {
+  std::vector<Record> records(data.size() / sizeof(Record));
+  std::copy_n(data.begin(), records.size() * sizeof(Record), reinterpret_cast<kj::byte*>(records.data()));
+  return records;
+}
+
+void write_slice(schema::Slice::Builder out, const slice::Slice& code) {
+  out.setTypes(as_data(code.types));
+  out.setCells(as_data(code.cells));
+  out.setInstructions(as_data(code.instructions));
+  out.setSites(as_data(code.sites));
+  out.setCases(as_data(code.cases));
+  out.setRegisters(as_data(code.registers));
+  out.setFunctions(as_data(code.functions));
+  out.setGlobals(as_data(code.globals));
+  out.setClosings(as_data(code.closings));
+  out.setWords(as_data(code.words));
+  out.setKeys(code.keys);
+  out.setTimers(code.timers);
+  out.setBackground(code.background);
+  out.setUnplaced(code.unplaced);
+  out.setSignalled(code.signalled);
+}
+
+slice::Slice read_slice(schema::Slice::Reader in) {
+  return {.types = as_records<slice::Type>(in.getTypes()),
+          .cells = as_records<slice::Cell>(in.getCells()),
+          .instructions = as_records<slice::Instruction>(in.getInstructions()),
+          .sites = as_records<slice::Site>(in.getSites()),
+          .cases = as_records<slice::Case>(in.getCases()),
+          .registers = as_records<slice::Register>(in.getRegisters()),
+          .functions = as_records<slice::Function>(in.getFunctions()),
+          .globals = as_records<slice::Global>(in.getGlobals()),
+          .closings = as_records<slice::Closing>(in.getClosings()),
+          .words = as_records<std::uint32_t>(in.getWords()),
+          .keys = in.getKeys(),
+          .timers = in.getTimers(),
+          .background = in.getBackground(),
+          .unplaced = in.getUnplaced(),
+          .signalled = in.getSignalled()};
+}
+
 void write_model(schema::Model::Builder out, const Model& model) {
   out.setProgram(model.program);
   out.setGoVersion(model.go_version);
@@ -100,6 +149,7 @@ void write_model(schema::Model::Builder out, const Model& model) {
   out.setUnbounded(model.unbounded);
   out.setFingerprint({model.fingerprint.data(), model.fingerprint.size()});
   out.setOffline(model.offline);
+  write_slice(out.initSlice(), model.slice);
 }
 
 Model read_model(schema::Model::Reader in) {
@@ -155,7 +205,8 @@ Model read_model(schema::Model::Reader in) {
           .background = in.getBackground(),
           .unbounded = read_text(in.getUnbounded()),
           .fingerprint = {fingerprint.begin(), fingerprint.end()},
-          .offline = read_text(in.getOffline())};
+          .offline = read_text(in.getOffline()),
+          .slice = read_slice(in.getSlice())};
 }
 
 }  // namespace

@@ -162,7 +162,7 @@ func TestPrometheusFiresTheDeadlockAlert(t *testing.T) {
 	go request(t.Context(), "POST", sales+"?item=jam&price=2.20", "") // Never answered.
 	stuck := shop.claimAt(t, "partial-deadlock", "s.sales <- ")
 	wantText(t, "the alert", prometheus.awaitAlert("ChanwatchDeadlock").Annotations["summary"],
-		fmt.Sprintf("shop has goroutines that will never wake: 1 at shop/main.go:%d", stuck.line))
+		fmt.Sprintf("shop has stuck goroutines: 1 at shop/main.go:%d", stuck.line))
 	wantPromtoolAccepts(t, address)
 	m.signal(syscall.SIGINT)
 	m.conclude().wantExactly(t, stuck)

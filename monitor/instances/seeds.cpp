@@ -1,0 +1,225 @@
+#include "monitor/instances/seeds.hpp"
+
+#include <algorithm>
+
+namespace chanwatch::instances {
+namespace {
+
+using slice::Kind;
+using slice::Op;
+
+constexpr int deepest_working_out = 64;
+
+}  // namespace
+
+Seeds::Seeds(Engine& engine, const SourceLevel& level, std::vector<slice::FunctionId> neighbours,
+             ObjectGraph::Pointers more)
+    : engine_(engine), level_(level), neighbours_(std::move(neighbours)), held_(std::move(more)) {
+  held_.insert(held_.end(), level.held.begin(), level.held.end());
+  open_closures();
+  const bool has_boxes = std::ranges::any_of(
+      neighbours_, [&](slice::FunctionId id) { return engine_.code.functions[id].has(slice::Function::Boxes); });
+  for (const ObjectGraph::Pointer& pointer : has_boxes ? held_ : ObjectGraph::Pointers()) {
+    std::ranges::transform(engine_.typing.variable_behind(pointer), std::back_inserter(held_), &ObjectGraph::Edge::to);
+  }
+  std::ranges::sort(held_);
+  held_.erase(std::ranges::unique(held_).begin(), held_.end());
+}
+
+// A function may read its captures from its closure as it needs them. A go or defer statement keeps its arguments in
+// one.
+void Seeds::open_closures() {
+  absl::flat_hash_set<NodeId> opened;
+  for (std::size_t next = 0; next < held_.size(); ++next) {
+    const NodeId id = held_[next].node;
+    const ObjectGraph::Node& node = engine_.graph.nodes[id];
+    if (node.code == 0 || !opened.insert(id).second) {
+      continue;
+    }
+    const std::vector<slice::FunctionId> functions = engine_.machine.functions_at(node.code);
+    const std::vector<SourceFrame> frames = engine_.map.frames_of(StackFrame{node.code, true});
+    const bool is_statement = frames.empty() || (frames.back().wrapper && !frames.back().function.ends_with("-fm"));
+    if (is_statement || functions.empty() || std::ranges::find_first_of(functions, neighbours_) != functions.end()) {
+      std::ranges::transform(node.edges, std::back_inserter(held_), &ObjectGraph::Edge::to);
+    }
+  }
+}
+
+std::span<const std::uint32_t> Seeds::inlined() const {
+  const auto found = engine_.graph.inlined.find(level_.pc);
+  return found == engine_.graph.inlined.end() ? std::span<const std::uint32_t>() : found->second;
+}
+
+NodeId Seeds::frame() {
+  if (frame_ == ObjectGraph::no_node) {
+    frame_ = engine_.objects.add_frame([this](slice::TypeId type) { return by_type(type, true); }, held_, inlined());
+  }
+  return frame_;
+}
+
+// A function that the compiler knows needs no slot, and a closure that it has inlined needs no object.
+void Seeds::note_functions(slice::TypeId type) {
+  const slice::Slice& code = engine_.code;
+  for (const slice::FunctionId id : neighbours_) {
+    for (slice::Step step = code.functions[id].first; step < code.functions[id].end; ++step) {
+      const slice::Instruction& at = code.instructions[step];
+      if (at.op == Op::Closure && (code.types[type].kind == Kind::Interface ||
+                                   code.types[code.functions[at.x].signature].shape == code.types[type].shape ||
+                                   code.functions[at.x].has(slice::Function::Wrapper))) {
+        engine_.evaluator.note_existing(at.x);
+      }
+    }
+    engine_.agenda.spend((code.functions[id].end - code.functions[id].first) / 16);
+  }
+}
+
+// In the middle of a map's operation, the frame may have only a pointer to the slot.
+void Seeds::add_maps(slice::TypeId type, References& found) {
+  for (NodeId node = 0; node < engine_.graph.nodes.size(); ++node) {
+    References header;
+    engine_.typing.add_leaves(type, ObjectGraph::Pointer{node}, false, header);
+    if (!header.empty() && std::ranges::any_of(engine_.objects.storage_of(node, type), [&](NodeId storage) {
+          return std::ranges::count(held_, storage, &ObjectGraph::Pointer::node) > 0;
+        })) {
+      found.push_back(header.front());
+    }
+  }
+  engine_.agenda.spend(engine_.graph.nodes.size());
+}
+
+// A value that is made in the compiled frame may be a constant, or be kept as what it is made from.
+Value Seeds::by_type(slice::TypeId type, bool is_made_here) {
+  const Kind kind = engine_.code.types[type].kind;
+  if (type != 0 && (!slice::is_leaf(kind) || kind == Kind::Container)) {
+    return {};
+  }
+  if (const auto known = by_type_.find(std::pair(type, is_made_here)); known != by_type_.end()) {
+    return engine_.objects.followed(known->second);
+  }
+  References found;
+  for (const ObjectGraph::Pointer& pointer : held_) {
+    if (!engine_.objects.is_lost(pointer.node)) {
+      engine_.typing.add_leaves(type, pointer, is_made_here || (kind != Kind::Interface && type != 0), found);
+    }
+  }
+  for (NodeId node = 0; is_made_here && node < engine_.graph.nodes.size(); ++node) {
+    const std::uint32_t global = engine_.typing.global_of(node);
+    if (global != slice::none && (engine_.code.globals[global].flags & slice::Global::Aliased) != 0 &&
+        !engine_.objects.is_lost(node) && kind != Kind::Unsafe) {
+      engine_.typing.add_leaves(type, ObjectGraph::Pointer{node}, true, found);
+    }
+  }
+  if (kind == Kind::Map && level_.is_loose && !held_.empty()) {
+    add_maps(type, found);
+  }
+  if (kind == Kind::Function || (kind == Kind::Interface && is_made_here)) {
+    note_functions(type);
+  }
+  if (kind == Kind::Function && is_made_here && !held_.empty()) {
+    found.push_back({frame()});
+  }
+  return by_type_[{type, is_made_here}] = engine_.sets.of(found, Value::any);
+}
+
+// An object may be half made, with some of its values in it already and nowhere else.
+Value Seeds::inside_held(slice::TypeId type) {
+  References found;
+  for (const ObjectGraph::Pointer& pointer : held_) {
+    for (const ObjectGraph::Edge& edge : engine_.graph.nodes[pointer.node].edges) {
+      engine_.typing.add_leaves(type, pointer.node, edge, found);
+    }
+  }
+  return engine_.objects.followed(engine_.sets.of(found));
+}
+
+Value Seeds::work_out(slice::FunctionId function, slice::Operand name, slice::Step definition, int depth) {
+  const slice::Instruction& at = engine_.code.instructions[definition];
+  Values uses;
+  for (const slice::Operand use : engine_.code.uses(at)) {
+    uses.push_back(find(function, use, depth + 1));
+    if (level_.is_loose && at.op >= Op::New && at.op <= Op::Box && slice::is_register(use)) {
+      engine_.sets.absorb(uses.back(),
+                          inside_held(engine_.code.register_of(engine_.code.functions[function], use).type));
+    }
+  }
+  const std::span<const slice::Operand> results = engine_.code.results(at);
+  const Values given = engine_.evaluator.apply(engine_.code.functions[function], definition, uses);
+  Value found = no_value;
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    found = results[index] == name ? given[index] : found;
+  }
+  return found;
+}
+
+Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
+  if (!slice::is_register(name)) {
+    return Registers().get(name);
+  }
+  const slice::Slice& code = engine_.code;
+  const slice::Function& function = code.functions[id];
+  const slice::Register& declared = code.register_of(function, name);
+  if (code.types[declared.type].kind == Kind::Scalar) {
+    return {};
+  }
+  engine_.agenda.spend(depth > deepest_working_out ? UINT32_MAX : 1);
+  const bool is_given = name - slice::first_register < function.parameters + function.captures;
+  const slice::Step definition =
+      is_given || depth > deepest_working_out ? slice::none : engine_.machine.flow(id).only_definition(name);
+  const slice::Instruction at =
+      definition == slice::none ? slice::Instruction{.op = Op::Move} : code.instructions[definition];
+  if (at.op == Op::Global || at.op == Op::Offset) {
+    return work_out(id, name, definition, depth);
+  }
+  const bool has_inlined_callee =
+      at.op == Op::Call &&
+      std::ranges::any_of(engine_.model.list(code.sites[at.x].callees), [&](slice::FunctionId callee) {
+        return std::ranges::binary_search(inlined(), engine_.model.functions[callee].line);
+      });
+  const bool is_inlined = level_.is_inlined || std::ranges::count(level_.functions, id) == 0;
+  Value found = by_type(
+      declared.type,
+      is_given ? is_inlined : at.op == Op::Move || at.op == Op::Join || at.op == Op::Assert || has_inlined_callee);
+  if ((declared.flags & slice::Register::Variable) != 0 && !held_.empty()) {
+    engine_.sets.absorb(found, engine_.sets.of({frame()}));
+  }
+  // Within a statement, the compiler reads variables and makes objects later than the source says.
+  const bool may_be_pending =
+      level_.is_loose || at.line == 0 || std::ranges::count(statement_at(code, id, level_.line), definition) > 0;
+  if (at.op == Op::Closure || at.op == Op::Box ||
+      ((at.op == Op::Load || at.op == Op::Assert || at.op == Op::New) && may_be_pending)) {
+    engine_.sets.absorb(found, work_out(id, name, definition, depth));
+  }
+  return found;
+}
+
+Value Seeds::of(slice::FunctionId function, slice::Operand operand) { return find(function, operand, 0); }
+
+Values Seeds::uses_of(slice::FunctionId function, slice::Step step) {
+  Values uses;
+  for (const slice::Operand use : engine_.code.uses(engine_.code.instructions[step])) {
+    uses.push_back(of(function, use));
+  }
+  return uses;
+}
+
+Registers Seeds::at(slice::FunctionId function, slice::Step step) {
+  Registers registers;
+  Flow& flow = engine_.machine.flow(function);
+  engine_.agenda.spend(engine_.code.functions[function].register_count / 8);
+  for (std::uint32_t index = 0; index < engine_.code.functions[function].register_count; ++index) {
+    if (const slice::Operand name = slice::first_register + index; flow.is_live(name, step)) {
+      registers.set(name, of(function, name));
+    }
+  }
+  return registers;
+}
+
+Values Seeds::results(slice::FunctionId function) {
+  Values leaves;
+  for (const slice::TypeId type : engine_.code.run(engine_.code.functions[function].results)) {
+    leaves.push_back(by_type(type, true));
+  }
+  return leaves;
+}
+
+}  // namespace chanwatch::instances

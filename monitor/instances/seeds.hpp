@@ -1,0 +1,60 @@
+#pragma once
+
+#include "monitor/instances/levels.hpp"
+#include "monitor/instances/machine.hpp"
+
+namespace chanwatch::instances {
+
+// The parts of one analysis.
+struct Engine {
+  Engine(const CodeMap& code_map, const ObjectGraph& object_graph, std::function<void(Waiters::HoldingId)> on_release)
+      : map(code_map), graph(object_graph), waiters(model, graph, objects, sets, agenda, std::move(on_release)) {}
+
+  const CodeMap& map;
+  const ObjectGraph& graph;
+  const Model& model = *map.subject().model;
+  const slice::Slice& code = model.slice;
+  Agenda agenda;
+  Sets sets;
+  Typing typing{model, graph, agenda};
+  Objects objects{code, graph, typing, sets, agenda, [this](NodeId node) { waiters.note_loss(node); }};
+  Waiters waiters;
+  Evaluator evaluator{code, graph, typing, sets, objects, agenda};
+  Machine machine{map, graph, typing, sets, objects, waiters, evaluator, agenda};
+};
+
+// What the registers of a function may hold in a real frame. Nothing says which slot has which, and optimised code need
+// not keep them all. But whatever a frame will touch, it has a pointer into, or can work out again from one.
+class Seeds {
+ public:
+  // `neighbours` are the functions whose code is in the same compiled frame.
+  Seeds(Engine& engine, const SourceLevel& level, std::vector<slice::FunctionId> neighbours,
+        ObjectGraph::Pointers more = {});
+
+  Seeds with(const ObjectGraph::Pointers& more) const { return {engine_, level_, neighbours_, more}; }
+
+  Value of(slice::FunctionId function, slice::Operand operand);
+  Values uses_of(slice::FunctionId function, slice::Step step);
+  Registers at(slice::FunctionId function, slice::Step step);
+  Values results(slice::FunctionId function);
+
+ private:
+  Value find(slice::FunctionId function, slice::Operand name, int depth);
+  Value by_type(slice::TypeId type, bool is_made_here);
+  Value work_out(slice::FunctionId function, slice::Operand name, slice::Step definition, int depth);
+  Value inside_held(slice::TypeId type);
+  void open_closures();
+  void add_maps(slice::TypeId type, References& found);
+  void note_functions(slice::TypeId type);
+  NodeId frame();
+  std::span<const std::uint32_t> inlined() const;
+
+  Engine& engine_;
+  const SourceLevel& level_;
+  std::vector<slice::FunctionId> neighbours_;
+  ObjectGraph::Pointers held_;
+  NodeId frame_ = ObjectGraph::no_node;
+  absl::flat_hash_map<std::pair<slice::TypeId, bool>, Value> by_type_;
+};
+
+}  // namespace chanwatch::instances

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "static/slicing/type_table.hpp"
+
+namespace chanwatch::slicing {
+
+// What the alias analysis says of a function's instructions, in all of its contexts together.
+class Sites {
+ public:
+  Sites(Model& model, alias::Analysis& analysis, inference::Tables& tables);
+
+  bool is_reached(ir::FunctionId function) const { return !instances_[function].empty(); }
+  slice::Site site(ir::FunctionId function, ir::ValueId call);
+  slice::Site root(alias::InstanceId id);
+  slice::FunctionId function_of(alias::InstanceId id) const;
+
+  ListId objects(ir::FunctionId function, ir::ValueId value);    // The channels or primitives that it may be.
+  bool is_shared(ir::FunctionId function, ir::ValueId address);  // Of a pointer, a slice, a map or a channel.
+  bool may_recover(ir::FunctionId function, ir::ValueId defer);
+
+ private:
+  slice::Site merge(std::span<const alias::Targets* const> all);
+  ListId unite(std::vector<ListId> lists);
+  bool recovers(alias::InstanceId id, int depth);
+
+  Model& model_;
+  alias::Analysis& analysis_;
+  const ir::Program& program_;
+  inference::Tables& tables_;
+  std::vector<std::vector<alias::InstanceId>> instances_;  // By function.
+  alias::SparseSet shared_cells_;
+  absl::flat_hash_map<std::pair<alias::NodeId, std::uint32_t>, bool> shared_;
+  absl::flat_hash_map<std::vector<ListId>, ListId> unions_;
+  absl::flat_hash_map<alias::InstanceId, bool> recovers_;
+};
+
+}  // namespace chanwatch::slicing
