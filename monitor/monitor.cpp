@@ -163,6 +163,8 @@ struct Monitor::Parts {
       deadlocks.conclude(snapshot, false);
       if (snapshot.over_limit) {
         deadlocks.give_up(previous, snapshot.reach_defect, false);
+      } else if (deadlocks.wants_another_pause(snapshot)) {
+        pause = Depth::Heap;
       }
     } else if (!options.one_verdict || asked.depth == Depth::Heap) {
       pause = deadlocks.suspect(snapshot, options.one_verdict);

@@ -242,9 +242,11 @@ class Copier {
       if (record == landmark || offset >= span.bytes() || ++specials_ > max_specials) return reject_span();
       if (std::has_single_bit(++steps)) landmark = record;
       const auto kind = memory_.read<std::uint8_t>(record + field.kind);
+      const std::size_t begin = copy_.roots.size();
       if (kind == field.finalizer || kind == field.weak_handle) copy_.roots.push_back(span.start.value() + offset);
       const std::uint64_t payload = kind == field.cleanup ? field.cleanup_words : kind == field.finalizer ? 1 : 0;
       for (std::uint64_t i = 0; i < payload; ++i) copy_.roots.push_back(memory_.word(record + field.size + 8 * i));
+      if (payload > 0) copy_.finalizers.push_back({span.start + offset, begin, copy_.roots.size()});
     }
   }
 

@@ -35,6 +35,13 @@ struct RootPart {
   std::size_t end = 0;
 };
 
+// The roots that a finalizer or a cleanup is given, once its object is garbage.
+struct FinalizerRoots {
+  Address object;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
 // All that a heap walk reads. Once it is filled, the target may run on.
 struct HeapCopy {
   HeapCopy(const Target& of, const RuntimeLayout& laid_out, CopyRoom& in, std::uint64_t max_bytes)
@@ -55,6 +62,7 @@ struct HeapCopy {
   HeapImage image;
   BigVector<std::uint64_t> roots;       // Each word may be an address that running code can get at.
   std::vector<RootPart> parts;          // Of the roots that copy_heap added.
+  std::vector<FinalizerRoots> finalizers;  // In the order of the roots.
   std::vector<AddressRange> blanked;    // Variables whose copy is zero, whatever they hold.
   std::vector<AddressRange> leftovers;  // Parts of the heap whose words lead nowhere.
   std::vector<AddressRange> uncopied;   // Pointer-free memory that is still to be scanned.

@@ -19,12 +19,12 @@ std::uint64_t mixed(std::uint64_t value) {
 
 }  // namespace
 
-Colouring::Colouring(const LiveGraph& live, const Sources& sources, std::vector<ObjectId> closure, Types& types)
-    : members(std::move(closure)), live_(live), member_of_(live.objects.size(), no_object) {
+Colouring::Colouring(const LiveGraph& live, const Sources& sources, Closure closure, Types& types)
+    : members(std::move(closure.members)), live_(live), member_of_(live.objects.size(), no_object) {
   for (Member member = 0; member < members.size(); ++member) member_of_[members[member]] = member;
   arcs.items.reserve(live.links.items.size());
   for (const ObjectId id : members) add_arcs(id, types);
-  colour_by_looks(sources, types);
+  colour_by_looks(sources, closure.destinations, types);
   for (int round = 0; round < max_rounds; ++round) {
     if (!refine(round == 0 ? UINT32_MAX : max_refined_colours)) break;
   }
@@ -48,7 +48,7 @@ void Colouring::add_arcs(ObjectId id, Types& types) {
   loose_.push_back(object.is_frame() || object.size > max_exact_size || arcs.items.size() - first > max_exact_arcs);
 }
 
-void Colouring::colour_by_looks(const Sources& sources, Types& types) {
+void Colouring::colour_by_looks(const Sources& sources, std::span<const std::uint32_t> destinations, Types& types) {
   absl::flat_hash_map<std::tuple<std::uint64_t, std::uint64_t, Pc>, ObjectGraph::NodeId> known;
   colours.reserve(members.size());
   for (Member member = 0; member < members.size(); ++member) {
@@ -60,7 +60,7 @@ void Colouring::colour_by_looks(const Sources& sources, Types& types) {
     // A channel must not share a node with what cannot be one, or the node would not say that it may be.
     const auto channel = types.as_channel(object);
     const std::uint64_t as_channel = !channel ? 0 : channel->evident ? 2 + channel->element_size : 1;
-    const std::uint64_t shape = as_channel << 4 | static_cast<unsigned>(object.kind) << 2 |
+    const std::uint64_t shape = std::uint64_t{destinations[member]} << 32 | as_channel << 4 | static_cast<unsigned>(object.kind) << 2 |
                                 (object.pointer_free ? 2 : 0) | (loose_[member] ? 1 : 0);
     const auto [colour, added] = known.try_emplace(
         {std::uint64_t{sources.tags[members[member]]} << 32 | object.size, shape, live_.code_of(object)}, count);

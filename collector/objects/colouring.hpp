@@ -9,6 +9,7 @@ namespace chanwatch::objects {
 // The objects of the graph, sorted into those that lie alike. Each colour becomes a node.
 //
 // Members of one colour agree in kind, size, code, having pointers, being a guard and whether they could be a channel.
+// They lead to the same objects that are singled out, so that sharing a node makes no new way to one of those.
 // Their arcs are compared only by hash and to some depth, so nothing may assume that those agree.
 class Colouring {
  public:
@@ -22,7 +23,7 @@ class Colouring {
     bool doubtful = false;
   };
 
-  Colouring(const LiveGraph& live, const Sources& sources, std::vector<ObjectId> closure, Types& types);
+  Colouring(const LiveGraph& live, const Sources& sources, Closure closure, Types& types);
 
   // Too large, or too shapeless, for it to matter where each of its pointers is.
   bool is_loose(Member member) const { return loose_[member]; }
@@ -37,7 +38,7 @@ class Colouring {
 
  private:
   void add_arcs(ObjectId id, Types& types);
-  void colour_by_looks(const Sources& sources, Types& types);
+  void colour_by_looks(const Sources& sources, std::span<const std::uint32_t> destinations, Types& types);
   bool refine(std::uint32_t most);
   std::uint64_t signature(Member member);
 

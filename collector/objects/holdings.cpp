@@ -73,6 +73,7 @@ ObjectGraph::Holding holding_for(const HoldingKey& key, std::size_t frames, cons
     } else {
       (list < frames           ? holding.frames[list]
        : list == deferred_list ? holding.deferred
+       : list == finalized_list ? holding.finalized
                                : holding.others)
           .push_back(pointer);
     }

@@ -28,8 +28,10 @@ LiveGraph::LiveGraph(const Input& input, Functions& functions, Room& room)
     const auto size = static_cast<std::uint32_t>(object.whole ? 0 : object.words.size_bytes());
     objects.push_back({object.address, object.words, size, ObjectGraph::Kind::Stack});
   }
-  add_roots();
-  add_goroutines();
+  add_processors();
+  Finalizers finalizers(in.copy);
+  add_goroutines(finalizers);
+  add_roots(finalizers);
   for (ObjectId id = 0; id < objects.size() && room_.ok(); ++id) scan(id);
   mark_blanked();
 }
@@ -121,8 +123,8 @@ void LiveGraph::add_to(std::vector<Place>& list, std::uint64_t word) {
   });
 }
 
-void LiveGraph::add_roots() {
-  // Of what a processor leads to, the program gets only the arguments of timers. These come first, to have no words.
+// Of what a processor leads to, the program gets only the arguments of timers. These come first, to have no words.
+void LiveGraph::add_processors() {
   for (const RootPart& part : in.copy.parts) {
     if (part.kind != RootPart::Kind::Processor) continue;
     auto slot = in.copy.image.slot_at(Address(in.copy.roots[part.begin]));
@@ -130,11 +132,15 @@ void LiveGraph::add_roots() {
     slot->words = {};
     add_slot(*slot);
   }
+}
+
+void LiveGraph::add_roots(const Finalizers& finalizers) {
   for (const RootPart& part : in.copy.parts) {
-    for (const std::uint64_t word : in.copy.words_of(part)) {
+    for (std::size_t index = part.begin; index < part.end; ++index) {
+      const std::uint64_t word = in.copy.roots[index];
       functions_.note_word(word);
       if (part.kind == RootPart::Kind::InHand) add_to(in_hand, word);
-      if (part.kind == RootPart::Kind::Lent) add_to(lent, word);
+      if (part.kind == RootPart::Kind::Lent && !finalizers.is_put_off(index)) add_to(lent, word);
     }
   }
   std::vector<Address> arguments(in.timers.arguments.begin(), in.timers.arguments.end());
@@ -142,7 +148,7 @@ void LiveGraph::add_roots() {
   for (const Address argument : arguments) add_to(timers, argument.value());
 }
 
-void LiveGraph::add_goroutines() {
+void LiveGraph::add_goroutines(Finalizers& finalizers) {
   std::vector<Words> registers(in.snapshot.goroutines.size());
   for (const RootPart& part : in.copy.parts) {
     if (part.kind == RootPart::Kind::Registers) registers[part.goroutine] = in.copy.words_of(part);
@@ -161,6 +167,11 @@ void LiveGraph::add_goroutines() {
       });
     };
     in.stacks.for_each_held(index, hold);
+    if (!goroutine.system && !goroutine.objects.empty() && whole.empty()) {
+      in.stacks.for_each_live(index, [&](ListId /*list*/, std::uint64_t word) {
+        for (const std::uint64_t given : finalizers.put_off(Address(word))) hold(finalized_list, given);
+      });
+    }
     for (const std::uint64_t word : registers[index]) {
       for (const ListId list : whole) hold(list, word);
       if (whole.empty()) hold(other_list, word);

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "collector/objects/finalizers.hpp"
 #include "collector/objects/stacks.hpp"
 #include "collector/snapshot/timers.hpp"
 
@@ -83,8 +84,9 @@ class LiveGraph {
  private:
   void add_variables();
   void add_variable(LinkedRange range, const ProgramVariable* name, bool pointer_free);
-  void add_roots();
-  void add_goroutines();
+  void add_processors();
+  void add_roots(const Finalizers& finalizers);
+  void add_goroutines(Finalizers& finalizers);
   void scan(ObjectId id);
   void mark_blanked();
   ObjectId add_slot(const HeapImage::Slot& slot);

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <cstdint>
+#include <source_location>
 
 namespace chanwatch::objects {
 
@@ -10,12 +13,17 @@ class Room {
  public:
   explicit Room(std::uint64_t bytes) : left_(bytes) {}
 
-  bool take(std::uint64_t bytes) {
-    require(bytes <= left_);
+  bool take(std::uint64_t bytes, std::source_location where = std::source_location::current()) {
+    require(bytes <= left_, where);
     left_ -= std::min(left_, bytes);
     return ok_;
   }
-  bool require(bool condition) { return ok_ = ok_ && condition; }
+  bool require(bool condition, std::source_location where = std::source_location::current()) {
+    if (!condition && std::exchange(ok_, false)) [[unlikely]] {
+      spdlog::debug("no graph of objects: a limit was passed in {}", where.function_name());
+    }
+    return ok_;
+  }
   bool ok() const { return ok_; }
 
  private:

@@ -1,5 +1,7 @@
 #include "collector/objects/sources.hpp"
 
+#include <bitset>
+#include <deque>
 #include <map>
 #include <numeric>
 #include <tuple>
@@ -11,6 +13,10 @@ constexpr std::size_t max_singled_out = 192;
 constexpr std::size_t max_guards = 256;
 constexpr int max_guard_distance = 2;
 constexpr std::uint32_t largest_lock = 24;  // A sync.RWMutex.
+// Past these, objects with different destinations may share a number. That costs precision, and never soundness.
+constexpr std::size_t max_unions = 1 << 18;
+constexpr std::uint64_t visits_for_an_object = 12;
+constexpr std::uint32_t outside = UINT32_MAX;
 
 using Group = std::vector<std::uint32_t>;  // Of goroutines.
 
@@ -74,9 +80,9 @@ class SourceChooser {
 
   void single_out(std::uint32_t goroutine) {
     for (const LiveGraph::Place wait : live_.waits[goroutine]) {
-      if (singled_out_.size() == max_singled_out) return;
-      if (wait.object == no_object || std::ranges::count(singled_out_, wait.object) != 0) continue;
-      singled_out_.push_back(wait.object);
+      if (sources_.singled_out.size() == max_singled_out) return;
+      if (wait.object == no_object || std::ranges::count(sources_.singled_out, wait.object) != 0) continue;
+      sources_.singled_out.push_back(wait.object);
       sources_.tags[wait.object] = ++last_tag_;
     }
   }
@@ -86,7 +92,7 @@ class SourceChooser {
       if (live_.names[id] != nullptr && live_.names[id]->is_guard) add_guard(id);
     }
     std::vector<bool> seen(live_.objects.size());
-    std::vector<ObjectId> level = singled_out_;
+    std::vector<ObjectId> level = sources_.singled_out;
     for (const ObjectId id : level) seen[id] = true;
     std::size_t found = 0;
     for (int distance = 0; distance <= max_guard_distance; ++distance) {
@@ -129,7 +135,6 @@ class SourceChooser {
   Types& types_;
   Sources sources_;
   std::uint32_t last_tag_ = 0;
-  std::vector<ObjectId> singled_out_;
 };
 
 }  // namespace
@@ -157,22 +162,53 @@ Sources choose_sources(const LiveGraph& live, const Lists<ObjectId>& parents, Ty
   return chooser.take();
 }
 
-std::vector<ObjectId> close_backwards(const Sources& sources, const Lists<ObjectId>& parents) {
-  std::vector<bool> included(sources.tags.size());
-  std::vector<ObjectId> found;
-  const auto include = [&](ObjectId id) {
-    if (!included[id]) found.push_back(id);
-    included[id] = true;
+Closure close_backwards(const Sources& sources, const Lists<ObjectId>& parents) {
+  using Destinations = std::bitset<max_singled_out>;
+  std::vector<Destinations> sets(1);  // Each once.
+  absl::flat_hash_map<Destinations, std::uint32_t> numbers{{{}, 0}};
+  absl::flat_hash_map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> unions;
+  const auto number = [&](const Destinations& set) {
+    const auto [known, added] = numbers.try_emplace(set, sets.size());
+    if (added) sets.push_back(set);
+    return known->second;
   };
+  const auto unite = [&](std::uint32_t one, std::uint32_t other) {
+    if (one == outside || one == other) return other;
+    if (unions.size() >= max_unions) return std::max(one, other);
+    const auto [known, added] = unions.try_emplace(std::pair(one, other));
+    return added ? known->second = number(sets[one] | sets[other]) : known->second;
+  };
+
+  std::vector<std::uint32_t> destinations(sources.tags.size(), outside);
+  std::vector<bool> is_open(destinations.size());
+  std::deque<ObjectId> open;
+  std::uint64_t visits_left = visits_for_an_object * destinations.size();
+  const auto add = [&](ObjectId id, std::uint32_t more) {
+    if (visits_left == 0 && destinations[id] != outside) return;
+    const std::uint32_t both = unite(destinations[id], more);
+    if (std::exchange(destinations[id], both) == both || is_open[id]) return;
+    visits_left -= visits_left > 0 ? 1 : 0;
+    is_open[id] = true;
+    open.push_back(id);
+  };
+  for (std::size_t index = 0; index < sources.singled_out.size(); ++index) {
+    add(sources.singled_out[index], number(Destinations().set(index)));
+  }
   for (ObjectId id = 0; id < sources.tags.size(); ++id) {
-    if (sources.tags[id] != 0) include(id);
+    if (sources.tags[id] != 0) add(id, 0);
   }
-  for (std::size_t done = 0; done < found.size(); ++done) std::ranges::for_each(parents[found[done]], include);
-  found.clear();
-  for (ObjectId id = 0; id < included.size(); ++id) {
-    if (included[id]) found.push_back(id);
+  for (; !open.empty(); open.pop_front()) {
+    is_open[open.front()] = false;
+    for (const ObjectId parent : parents[open.front()]) add(parent, destinations[open.front()]);
   }
-  return found;
+
+  Closure closure;
+  for (ObjectId id = 0; id < destinations.size(); ++id) {
+    if (destinations[id] == outside) continue;
+    closure.members.push_back(id);
+    closure.destinations.push_back(destinations[id]);
+  }
+  return closure;
 }
 
 }  // namespace chanwatch::objects

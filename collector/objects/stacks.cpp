@@ -1,5 +1,7 @@
 #include "collector/objects/stacks.hpp"
 
+#include <bit>
+
 namespace chanwatch::objects {
 
 Stacks::Layout::Layout(const std::vector<FramePlan>& frames, bool unwound) {
@@ -29,13 +31,14 @@ Stacks::Layout::Layout(const std::vector<FramePlan>& frames, bool unwound) {
 // Finds the objects in use on one stack after another, and what the runtime keeps for each goroutine.
 class Stacks::Gatherer {
  public:
-  Gatherer(Stacks& stacks, HeapCopy& copy, Functions& functions, Room& room)
+  Gatherer(Stacks& stacks, HeapCopy& copy, Functions& functions, Room& room, bool is_stopped)
       : stacks_(stacks),
         copy_(copy),
         field_(copy.layout),
         functions_(functions),
         room_(room),
-        records_left_(copy.image.objects()) {}
+        records_left_(copy.image.objects()),
+ is_stopped_(is_stopped) {}
 
   void gather(std::size_t index, const Goroutine& goroutine, const Layout& layout, bool has_frames) {
     const StackCopy& stack_copy = copy_.goroutines[index];
@@ -80,10 +83,13 @@ class Stacks::Gatherer {
     return Address(word.empty() ? 0 : word.front());
   }
 
-  // There cannot be more records than there are objects and stack slots, unless a list is circular.
+  // There cannot be more records than there are objects and stack slots. A running target's list may seem circular.
   template <typename Visit>
   void follow(Address record, RuntimeLayout::Offset link, Visit visit) {
-    for (; record != 0 && room_.require(records_left_ > 0); record = pointer_at(record + link)) {
+    Address landmark;
+    for (std::uint64_t steps = 1; record != 0 && room_.require(records_left_ > 0); record = pointer_at(record + link)) {
+      if (record == landmark && !is_stopped_) return;
+      if (std::has_single_bit(steps++)) landmark = record;
       --records_left_;
       visit(record);
     }
@@ -156,6 +162,7 @@ class Stacks::Gatherer {
   Functions& functions_;
   Room& room_;
   std::uint64_t records_left_;
+  bool is_stopped_;
 
   Words stack_;
   Address from_;
@@ -167,7 +174,7 @@ Stacks::Stacks(HeapCopy& copy, StackMaps& maps, const Snapshot& snapshot, Functi
     : copy_(copy), layouts_(2 * snapshot.stacks.size() + 1) {
   const FramePlan every_word{.slots = {.live = {{0, INT32_MAX}}}, .whole = true};
   layouts_.back() = std::make_unique<const Layout>(std::vector{every_word}, false);
-  Gatherer gatherer(*this, copy, functions, room);
+  Gatherer gatherer(*this, copy, functions, room, snapshot.consistent);
   for (std::size_t i = 0; i < snapshot.goroutines.size() && room.ok(); ++i) {
     const Goroutine& goroutine = snapshot.goroutines[i];
     const Stack& stack = snapshot.stacks[goroutine.stack];
@@ -182,7 +189,7 @@ Stacks::Stacks(HeapCopy& copy, StackMaps& maps, const Snapshot& snapshot, Functi
   }
   std::ranges::sort(extents_, {}, [](const Extent& extent) { return extent.range.begin; });
   // If two goroutines claim one stack, a pointer into it could be taken for the wrong one's.
-  for (std::size_t i = 1; i < extents_.size(); ++i) room.require(extents_[i - 1].range.end <= extents_[i].range.begin);
+  for (std::size_t i = 1; i < extents_.size() && snapshot.consistent; ++i) room.require(extents_[i - 1].range.end <= extents_[i].range.begin);
 }
 
 }  // namespace chanwatch::objects

@@ -16,6 +16,7 @@ using ListId = std::uint32_t;
 inline constexpr ListId every_frame = UINT32_MAX;  // Or the others, if it has no frames.
 inline constexpr ListId deferred_list = UINT32_MAX - 1;
 inline constexpr ListId other_list = UINT32_MAX - 2;
+inline constexpr ListId finalized_list = UINT32_MAX - 3;
 
 // A variable in use whose address is taken, or a frame that counts whole.
 struct StackObject {
@@ -45,13 +46,19 @@ class Stacks {
     });
   }
 
-  // Calls visit(list, word) for all that the goroutine holds, but for registers.
+  // Calls visit(list, word) for the slots that Go's own maps call live.
+  template <typename Visit>
+  void for_each_live(std::size_t goroutine, Visit visit) const {
+    for (const Run& run : own_[goroutine].layout->live) {
+      for (const std::uint64_t word : words_in(copy_.goroutines.stack(goroutine), run.slots)) visit(run.list, word);
+    }
+  }
+
+  // Likewise for all that the goroutine holds, but for registers.
   template <typename Visit>
   void for_each_held(std::size_t goroutine, Visit visit) const {
     const Own& own = own_[goroutine];
-    for (const Run& run : own.layout->live) {
-      for (const std::uint64_t word : words_in(copy_.goroutines.stack(goroutine), run.slots)) visit(run.list, word);
-    }
+    for_each_live(goroutine, visit);
     for (std::size_t region = 0; region < own.layout->regions.size(); ++region) {
       const std::uint32_t number = numbers_[own.first_region + region];
       if (number == 0) continue;

@@ -156,7 +156,7 @@ void write_lists(wire::ObjectGraph::Builder out, const Graph& graph) {
     for (const std::uint32_t goroutine : holding.goroutines) lists.add_change(goroutine);
     lists.add(holding.frames.size());
     for (const Graph::Pointers& frame : holding.frames) write_pointers(lists, frame);
-    for (const auto* list : {&holding.deferred, &holding.others, &holding.waits}) write_pointers(lists, *list);
+    for (const auto* list : {&holding.deferred, &holding.others, &holding.finalized, &holding.waits}) write_pointers(lists, *list);
   }
   out.setLists(lists.data());
 }
@@ -171,6 +171,7 @@ Graph::Holding read_holding(ColumnReader& in, const Graph& graph, const Snapshot
   for (std::uint64_t left = read_length(in); left > 0; --left) holding.frames.push_back(read_pointers(in, graph));
   holding.deferred = read_pointers(in, graph);
   holding.others = read_pointers(in, graph);
+  holding.finalized = read_pointers(in, graph);
   for (std::uint64_t left = read_length(in); left > 0; --left) holding.waits.push_back(read_pointer(in, graph, true));
 
   const Goroutine& first = snapshot.goroutines[holding.goroutines.front()];

@@ -85,6 +85,8 @@ struct ObjectGraph {
     std::vector<Pointers> frames;
     Pointers deferred;           // The functions of the goroutine's defer records.
     Pointers others;             // Its closure register, its panics, and the messages that it is sending.
+    // What the finalizer or cleanup of an object in its live slots will be given. No other object's is given the same.
+    Pointers finalized;
     std::vector<Pointer> waits;  // By Goroutine::objects. The node may be no_node.
   };
 
@@ -97,7 +99,7 @@ struct ObjectGraph {
   std::vector<Holding> holdings;
   Pointers timers;   // The arguments of armed timers.
   Pointers in_hand;  // In the registers and system stacks of working threads.
-  Pointers lent;     // Of finalizers, cleanups, weak pointers and the runtime's own goroutines.
+  Pointers lent;     // Of other finalizers and cleanups, weak pointers and the runtime's own goroutines.
   // A named type or a pointer to one, with no package or type arguments, such as "*Conn". Any other type is "?".
   std::vector<std::string> type_names{""};
   std::vector<Pc> function_values;  // Sorted: each function that live memory or static data has as a value.

@@ -8,6 +8,7 @@ namespace {
 using slice::Site;
 
 constexpr std::size_t most_choices_in_a_call = 4;
+constexpr std::size_t callees_in_a_task = 4;  // All of them are gone through again when one returns.
 constexpr std::uint32_t most_activations = 256;  // Of one function. The rest share one more.
 
 bool is_followed(Value value) { return value.set != 0; }
@@ -25,7 +26,7 @@ void Machine::absorb(Outcome& outcome, std::span<const Value> results) {
   }
 }
 
-void Machine::absorb(Outcome& outcome, ActivationId callee) {
+void Machine::await(Outcome& outcome, ActivationId callee) {
   if (const Activation& activation = watch(callee); activation.has_returned) {
     absorb(outcome, activation.results);
   }
@@ -36,6 +37,10 @@ Machine::ActivationId Machine::call(slice::FunctionId id, std::span<const Value>
                                     std::span<const Value> captures) {
   const slice::Function& function = code_.functions[id];
   agenda_.spend();
+  const bool is_plain = std::ranges::none_of(arguments, is_followed) && std::ranges::none_of(captures, is_followed);
+  if (is_plain && most_general_[id] != slice::none) {
+    return most_general_[id];
+  }
   Registers registers;
   Choices choices;
   const auto bind = [&](std::uint32_t index, Value given) {
@@ -68,8 +73,9 @@ Machine::ActivationId Machine::call(slice::FunctionId id, std::span<const Value>
     agenda_.wake(ending_watchers_);
   }
   // The alias analysis found no way to a function that has no code.
-  if (function.first < function.end) {
-    enter(activation, function.first, std::move(registers));
+  const bool knows_nothing = function.first == function.end || enter(activation, function.first, std::move(registers));
+  if (is_plain && knows_nothing) {
+    most_general_[id] = activation;
   }
   return activation;
 }
@@ -86,7 +92,7 @@ Machine::Outcome Machine::dispatch(const slice::Instruction& at, std::span<const
     waiters_.perform({static_cast<Action>(effects[0]), 1, effects[1]}, {});
   }
   if (site.direct != slice::none && uses[0].set == 0) {
-    absorb(outcome, call(site.direct, arguments, {}));
+    await(outcome, call(site.direct, arguments, {}));
     // What it calls in turn, if it has no source.
     if ((site.flags & Site::Blind) != 0) {
       call_others(site, {}, outcome);
@@ -108,30 +114,48 @@ void Machine::call_others(const Site& site, std::span<const Value> arguments, Ou
   if ((site.flags & Site::Opaque) != 0) {
     std::ranges::for_each(arguments, [&](Value each) { objects_.lose(each); });
   }
-  if (model_.list(site.callees).size() < 4 || std::ranges::any_of(arguments, is_followed)) {
-    return call_each(site, arguments, outcome);
+  const std::span<const slice::FunctionId> callees = model_.list(site.callees);
+  if (callees.size() < 4 || std::ranges::any_of(arguments, is_followed)) {
+    call_none(site, outcome);
+    return call_each(site, callees, arguments, outcome);
   }
   const auto [known, added] =
       choices_of_callee_.try_emplace({site.callees, site.selector, site.flags}, activations_.size());
   const ActivationId choice = known->second;
   if (added) {
     add_activation(slice::none);
-    agenda_.add([this, &site, choice] {
-      Outcome all;
-      call_each(site, {}, all);
-      if (all.has_returned) {
-        give(choice, all.results);
-      }
-    });
+    const auto add_task = [&](auto calls) {
+      agenda_.add([this, calls, choice] {
+        Outcome all;
+        calls(all);
+        if (all.has_returned) {
+          give(choice, all.results);
+        }
+      });
+    };
+    add_task([this, &site](Outcome& all) { call_none(site, all); });
+    for (auto rest = callees; !rest.empty();) {
+      const auto some = rest.first(std::min(rest.size(), callees_in_a_task));
+      add_task([this, &site, some](Outcome& all) { call_each(site, some, {}, all); });
+      rest = rest.subspan(some.size());
+    }
   }
-  absorb(outcome, choice);
+  await(outcome, choice);
 }
 
-void Machine::call_each(const Site& site, std::span<const Value> arguments, Outcome& outcome) {
-  bool accepts = false;
-  for (const slice::FunctionId id : model_.list(site.callees)) {
+// A listener that reflection has made fails no sooner than the others.
+void Machine::call_none(const Site& site, Outcome& outcome) {
+  const auto accepts = [&](slice::FunctionId id) { return code_.functions[id].has(slice::Function::Accepts); };
+  if ((site.flags & Site::Optional) != 0 &&
+      (std::ranges::none_of(model_.list(site.callees), accepts) || may_fail_to_accept())) {
+    absorb(outcome, {});
+  }
+}
+
+void Machine::call_each(const Site& site, std::span<const slice::FunctionId> callees, std::span<const Value> arguments,
+                        Outcome& outcome) {
+  for (const slice::FunctionId id : callees) {
     const slice::Function& function = code_.functions[id];
-    accepts = accepts || function.has(slice::Function::Accepts);
     const bool needs_value =
         function.has(slice::Function::Literal) || (site.selector == slice::none && (site.flags & Site::Blind) == 0);
     if (needs_value && !evaluator_.exists(id)) {
@@ -139,16 +163,12 @@ void Machine::call_each(const Site& site, std::span<const Value> arguments, Outc
     }
     Values all = site.selector == slice::none ? Values() : evaluator_.unbox_other(function.receiver);
     if (std::ranges::none_of(all, is_followed)) {
-      absorb(outcome, call(id, arguments, {}));
+      await(outcome, call(id, arguments, {}));
       continue;
     }
     all.insert(all.end(), arguments.begin(), arguments.end());
     all.resize(function.parameters);
-    absorb(outcome, call(id, all, {}));
-  }
-  // A listener that reflection has made fails no sooner than the others.
-  if ((site.flags & Site::Optional) != 0 && (!accepts || may_fail_to_accept())) {
-    absorb(outcome, {});
+    await(outcome, call(id, all, {}));
   }
 }
 
@@ -165,7 +185,7 @@ void Machine::call_method(const Site& site, const Reference& box, std::span<cons
     Values all = evaluator_.unbox(box);
     all.insert(all.end(), arguments.begin(), arguments.end());
     if (std::ranges::none_of(all, &Value::is_empty)) {
-      absorb(outcome, call(method, all, {}));
+      await(outcome, call(method, all, {}));
     }
   }
 }
@@ -250,7 +270,7 @@ void Machine::call_value(const Site& site, NodeId closure, std::span<const Value
   }
   for (const slice::FunctionId id : functions) {
     if (id != slice::none && may_call(site, id)) {
-      absorb(outcome, call(id, arguments, captures_in(closure, id)));
+      await(outcome, call(id, arguments, captures_in(closure, id)));
     }
   }
 }

@@ -179,7 +179,7 @@ Value Evaluator::assigned(slice::TypeId leaf) {
     if (typing_.type(leaf).kind == slice::Kind::Interface) {
       sets_.absorb(found, typing_.implements(box.type, leaf) ? sets_.of(box) : no_value);
     } else if (typing_.type(box.type).shape == typing_.type(leaf).shape) {
-      sets_.absorb(found, unbox(box).at(0));
+      std::ranges::for_each(unbox(box), [&](Value held) { sets_.absorb(found, held); });
     }
   }
   return objects_.followed(found);

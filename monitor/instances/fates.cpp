@@ -14,10 +14,10 @@ namespace {
 
 using HoldingId = Waiters::HoldingId;
 
-// A step takes about a tenth of a microsecond. After the first budget the idle goroutines are taken to be live.
-constexpr std::uint64_t first_budget = 3'000'000;
-constexpr std::uint64_t whole_budget = 8'000'000;
-constexpr std::uint64_t explaining_budget = 1'500'000;
+// A step takes about a fifth of a microsecond. After the first budget the idle goroutines are taken to be live.
+constexpr std::uint64_t first_budget = 3'500'000;
+constexpr std::uint64_t whole_budget = 6'000'000;
+constexpr std::uint64_t explaining_budget = 500'000;
 constexpr std::uint64_t narrowing_period = 20'000;
 constexpr int guard_distance = 2;
 
@@ -87,8 +87,11 @@ class Search {
         fates_.by_holding[id].kind = Fate::Kind::Stuck;
       } else if (group != nullptr && is_alike && group->needs.unknown.empty() && !member(id).objects.empty()) {
         engine_.waiters.add(id, member(id), group->needs);
-      } else if (snapshot_.consistent || snapshot_.stacks[member(id).stack].complete) {
+      } else if (snapshot_.stacks[member(id).stack].complete) {
         released_.push_back(id);
+      } else if (snapshot_.consistent) {
+        fates_.has_unread_stack = true;
+        fates_.failure = "a goroutine's stack could not be read";
       }
     }
   }
@@ -105,6 +108,9 @@ class Search {
           (global == slice::none || (engine_.code.globals[global].flags & slice::Global::Foreign) != 0)) {
         engine_.objects.lose(node);
       }
+    }
+    for (const ObjectGraph::Holding& holding : graph_.holdings) {
+      std::ranges::for_each(holding.finalized, [&](const ObjectGraph::Pointer& each) { ++keepers_[each.node]; });
     }
     note_function_values();
     engine_.agenda.add([this] {
@@ -123,6 +129,15 @@ class Search {
         }
       }
     });
+  }
+
+  // A finalizer cannot run while a goroutine that waits has its object.
+  void let_go_of_finalized(HoldingId id) {
+    for (const ObjectGraph::Pointer& each : graph_.holdings[id].finalized) {
+      if (--keepers_[each.node] == 0 || graph_.nodes[each.node].members > 1) {
+        engine_.objects.lose(each.node);
+      }
+    }
   }
 
   void note_function_values() {
@@ -189,13 +204,12 @@ class Search {
       }
     }
     std::erase_if(sources, [&](NodeId node) { return engine_.objects.is_lost(node); });
-    const std::vector<bool> kept = reached_from(holders_, std::move(sources));
-    for (NodeId node = 0; node < graph_.nodes.size(); ++node) {
+    const std::vector<bool> kept = reached_from(engine_.objects.holders(holders_), std::move(sources));
+    for (NodeId node = 0; node < kept.size(); ++node) {
       if (!kept[node]) {
         engine_.objects.lose(node);
       }
     }
-    engine_.agenda.spend(graph_.nodes.size());
   }
 
   // Runs until nothing more can be reached, or nobody is left to release.
@@ -216,6 +230,7 @@ class Search {
       if (!released_.empty()) {
         const HoldingId next = released_.back();
         released_.pop_back();
+        let_go_of_finalized(next);
         goroutines_.start(next);
       } else if (!engine_.machine.advance()) {
         return;
@@ -347,6 +362,7 @@ class Search {
   Engine engine_;
   Goroutines goroutines_{engine_, snapshot_};
   std::vector<std::vector<NodeId>> holders_;  // By node.
+  absl::flat_hash_map<NodeId, std::uint32_t> keepers_;  // How often a node is in a `finalized` list that still waits.
   std::vector<HoldingId> watched_;            // Those that only a shutdown can release, if anything can.
   bool has_dropped_idle_ = false;
   bool is_explaining_ = false;

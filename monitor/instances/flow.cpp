@@ -13,7 +13,12 @@ Flow::Flow(const slice::Slice& code, const slice::Function& function, Agenda& ag
                            [&](slice::Step next) { visit(step, next - function.first); });
     }
   };
-  for_each_edge([&](slice::Step, std::uint32_t to) { ++first_source_[to]; });
+  joins_.resize(function.end - function.first);
+  for_each_edge([&](slice::Step from, std::uint32_t to) {
+    if (++first_source_[to] > 1 || from >= function.first + to) {
+      joins_[to] = true;
+    }
+  });
   std::partial_sum(first_source_.begin(), first_source_.end(), first_source_.begin());
   sources_.resize(first_source_.back());
   for_each_edge([&](slice::Step from, std::uint32_t to) { sources_[--first_source_[to]] = from; });

@@ -14,11 +14,7 @@ class Flow {
  public:
   Flow(const slice::Slice& code, const slice::Function& function, Agenda& agenda);
 
-  bool is_join(slice::Step step) const {
-    return first_source_[step - function_.first + 1] - first_source_[step - function_.first] +
-               (step == function_.first ? 1 : 0) >
-           1;
-  }
+  bool is_join(slice::Step step) const { return joins_[step - function_.first]; }  // Every loop has one.
   bool is_live(slice::Operand each, slice::Step step);   // Just before the step.
   slice::Step only_definition(slice::Operand each);      // slice::none if there are several, or none.
   std::vector<bool> leading_to(slice::Step step) const;  // By step from the function's first.
@@ -33,6 +29,7 @@ class Flow {
   Agenda& agenda_;
   std::vector<std::uint32_t> first_source_;
   std::vector<slice::Step> sources_;
+  std::vector<bool> joins_;
   struct Register {
     std::vector<slice::Step> users;
     std::uint32_t definitions = 0;

@@ -101,13 +101,19 @@ void Goroutines::start(Waiters::HoldingId id) {
     has_failed_ = has_failed_ || own.empty();
     for (const slice::FunctionId function :
          level->is_loose ? std::span(around).subspan(level->functions.size()) : std::span<const slice::FunctionId>()) {
-      go_anywhere(seeds, function, engine_.machine.add_activation(function));
+      const Machine::ActivationId inlined = engine_.machine.add_activation(function);
+      go_anywhere(seeds, function, inlined);
+      pass_results(inlined, seeds);
     }
     // What a callback gives back to code that has no source.
     for (const Machine::ActivationId callee : level->is_calling ? Activations() : callees) {
       engine_.agenda.add([this, callee] {
         std::ranges::for_each(engine_.machine.watch(callee).results, [&](Value each) { engine_.objects.lose(each); });
       });
+    }
+    // Such as the rest of a sync.Map, whose Range may have no more use for the map itself.
+    for (const ObjectGraph::Pointer& pointer : is_in_container(*level) ? level->ranged : ObjectGraph::Pointers()) {
+      engine_.objects.lose(pointer.node);
     }
     callees = std::move(own);
   }
@@ -183,6 +189,9 @@ void Goroutines::start_level(const Resumption& frame, const SourceLevel* inner, 
       engine_.machine.enter(frame.activation, recovery, frame.seeds.at(frame.function, recovery));
     }
   });
+  for (const Machine::ActivationId callee : is_lost ? callees : Activations()) {
+    pass_results(callee, frame.seeds);
+  }
   if (is_lost) {
     go_anywhere(frame.seeds, frame.function, frame.activation);
   }
@@ -203,6 +212,26 @@ void Goroutines::start_level(const Resumption& frame, const SourceLevel* inner, 
   }
 }
 
+// It is not known to which call the callee returns, so any may give what it does.
+void Goroutines::pass_results(Machine::ActivationId callee, Seeds& seeds) {
+  engine_.agenda.add([this, callee, &seeds] {
+    const Machine::Activation& activation = engine_.machine.watch(callee);
+    const std::span<const slice::TypeId> types = code_.run(code_.functions[activation.function].results);
+    for (std::size_t index = 0; index < activation.results.size(); ++index) {
+      seeds.add(types[index], activation.results[index]);
+    }
+  });
+}
+
+bool Goroutines::is_in_container(const SourceLevel& level) const {
+  return std::ranges::any_of(level.functions, [&](slice::FunctionId function) {
+    return std::ranges::any_of(statement_at(code_, function, level.line), [&](slice::Step step) {
+      const Instruction& at = code_.instructions[step];
+      return at.op == Op::Load && code_.types[code_.cells[at.x].type].kind == slice::Kind::Container;
+    });
+  });
+}
+
 void Goroutines::go_anywhere(Seeds& seeds, slice::FunctionId function, Machine::ActivationId activation) {
   engine_.agenda.add([this, &seeds, function, activation] {
     for (slice::Step step = code_.functions[function].first; step < code_.functions[function].end; ++step) {
@@ -217,9 +246,10 @@ void Goroutines::go_anywhere(Seeds& seeds, slice::FunctionId function, Machine::
 }
 
 // Within a statement, the compiler may store later than the source says.
-void Goroutines::redo_stores(const Resumption& frame) {
+void Goroutines::redo_stores(const Resumption& frame, slice::Step until) {
   for (const slice::Step step : frame.statement) {
-    if (const Op op = code_.instructions[step].op; op == Op::Store || op == Op::Overwrite || op == Op::Lose) {
+    const Op op = code_.instructions[step].op;
+    if ((op == Op::Store || op == Op::Overwrite || op == Op::Lose) && step < until) {
       engine_.machine.perform(frame.function, step, frame.seeds.uses_of(frame.function, step));
     }
   }
@@ -240,7 +270,7 @@ void Goroutines::go_on_after_call(const Resumption& frame, slice::Step call, con
     if (!has_returned) {
       return;
     }
-    redo_stores(frame);
+    redo_stores(frame, call);
     Registers registers = frame.seeds.at(frame.function, call + 1);
     for (std::size_t index = 0; index < names.size(); ++index) {
       registers.set(names[index], results[index]);
@@ -262,12 +292,12 @@ void Goroutines::go_on_inside(const Resumption& frame) {
                        at.op == Op::Select && !at.has(Instruction::Tries);
     };
     const bool is_placed = is_innermost && std::ranges::any_of(frame.statement, is_its_wait);
-    redo_stores(frame);
     for (const slice::Step step : frame.statement) {
       const Instruction& at = code_.instructions[step];
       if (is_placed ? !is_its_wait(step) : !can_be_under_way(at)) {
         continue;
       }
+      redo_stores(frame, step);
       Registers registers = frame.seeds.at(frame.function, step);
       if (is_placed && at.op == Op::Select) {
         narrow_channels(frame, at, registers);
@@ -332,7 +362,8 @@ void Goroutines::run_defers(const Resumption& frame, slice::FunctionId id, bool 
     }
   }
   for (const slice::FunctionId body : code_.run(function.bodies)) {
-    has_failed_ = has_failed_ || depth == deepest_loops;
+    has_failed_ = has_failed_ || depth == deepest_loops || engine_.agenda.spent() > INT32_MAX;
+    engine_.agenda.spend(1ULL << (2 * depth));
     if (!has_failed_) {
       run_defers(frame, body, true, depth + 1);
     }

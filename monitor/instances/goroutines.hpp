@@ -30,11 +30,13 @@ class Goroutines {
   std::vector<slice::FunctionId> neighbours(const Levels& all, const SourceLevel& level) const;
   void restart(const ObjectGraph::Holding& holding, const SourceLevel& start);
   void start_level(const Resumption& frame, const SourceLevel* inner, const Activations& callees, bool may_recover);
+  void pass_results(Machine::ActivationId callee, Seeds& seeds);
+  bool is_in_container(const SourceLevel& level) const;
   void go_anywhere(Seeds& seeds, slice::FunctionId function, Machine::ActivationId activation);
   void go_on_after_call(const Resumption& frame, slice::Step call, const Activations& callees);
   void go_on_inside(const Resumption& frame);
   void go_on_after_select(const Resumption& frame, slice::Step step);
-  void redo_stores(const Resumption& frame);
+  void redo_stores(const Resumption& frame, slice::Step until);
   void run_defers(const Resumption& frame, slice::FunctionId function, bool all, int depth = 0);
   void narrow_channels(const Resumption& frame, const slice::Instruction& select, Registers& registers);
   bool is_held_until(slice::Step lock, std::span<const slice::Step> statement) const;

@@ -55,6 +55,7 @@ Levels read_levels(const CodeMap& code, const Snapshot& snapshot, const Goroutin
       if (role == Role::Modelled) {
         if (!outer().is_calling) {
           add_pointers(outer().held, passed);
+          outer().ranged = passed;
         }
         passed.clear();
         SourceLevel level = level_of(code, *source);

@@ -52,7 +52,8 @@ Machine::Machine(const CodeMap& code, const ObjectGraph& graph, Typing& typing, 
       evaluator_(evaluator),
       agenda_(agenda),
       flows_(code_.functions.size()),
-      activation_counts_(code_.functions.size()) {}
+      activation_counts_(code_.functions.size()),
+ most_general_(code_.functions.size(), slice::none) {}
 
 Flow& Machine::flow(slice::FunctionId function) {
   if (flows_[function] == nullptr) {
@@ -93,7 +94,7 @@ std::uint32_t Machine::number(const Choices& choices) {
   return choices.empty() ? 0 : choice_numbers_.try_emplace(choices, choice_numbers_.size() + 1).first->second;
 }
 
-void Machine::enter(ActivationId activation, slice::Step step, Registers registers) {
+bool Machine::enter(ActivationId activation, slice::Step step, Registers registers) {
   agenda_.spend(2);
   Choices choices;
   auto& bindings = registers.bindings;
@@ -118,7 +119,7 @@ void Machine::enter(ActivationId activation, slice::Step step, Registers registe
   const auto [known, added] = state_numbers_.try_emplace(key, states_.size());
   if (added) {
     states_.push_back({activation, step, agenda_.add(known->second), std::move(registers)});
-    return;
+    return states_.back().registers.bindings.empty();
   }
   State& state = states_[known->second];
   bool grew = false;
@@ -134,6 +135,7 @@ void Machine::enter(ActivationId activation, slice::Step step, Registers registe
   if (grew) {
     agenda_.schedule(state.task);
   }
+  return std::ranges::all_of(state.registers.bindings, [](const auto& each) { return each.value == Value{}; });
 }
 
 void Machine::resume(std::uint32_t state) {
@@ -189,7 +191,8 @@ void Machine::follow(ActivationId activation, Path path, bool is_at_state) {
     agenda_.spend();
     const Instruction& at = code_.instructions[path.step];
     if (!is_at_state && (at.op == Op::Call || steps.is_join(path.step))) {
-      return enter(activation, path.step, std::move(path.registers));
+      enter(activation, path.step, std::move(path.registers));
+      return;
     }
     const std::span<const slice::Operand> names = code_.uses(at);
     const bool has_address =

@@ -49,7 +49,8 @@ class Machine {
   const Activation& watch(ActivationId id);
   void give(ActivationId id, std::span<const Value> results);                // It returns them.
   void run(ActivationId activation, slice::Step step, Registers registers);  // As part of the present task.
-  void enter(ActivationId activation, slice::Step step, Registers registers);
+  // True if nothing is known there about any register.
+  bool enter(ActivationId activation, slice::Step step, Registers registers);
   void perform(slice::FunctionId function, slice::Step step, std::span<const Value> uses);  // What is postponed.
 
   void call_root(slice::FunctionId function) { call(function, {}, {}); }
@@ -86,13 +87,14 @@ class Machine {
   // calls.cpp
   Outcome dispatch(const slice::Instruction& at, std::span<const Value> uses);
   void call_others(const slice::Site& site, std::span<const Value> arguments, Outcome& outcome);
-  void call_each(const slice::Site& site, std::span<const Value> arguments, Outcome& outcome);
+  void call_none(const slice::Site& site, Outcome& outcome);
+  void call_each(const slice::Site& site, std::span<const slice::FunctionId> callees, std::span<const Value> arguments, Outcome& outcome);
   void call_method(const slice::Site& site, const Reference& box, std::span<const Value> arguments, Outcome& outcome);
   void call_value(const slice::Site& site, NodeId closure, std::span<const Value> arguments, Outcome& outcome);
   NodeId frame_of_closure(NodeId closure);
   Values captures_in(NodeId closure, slice::FunctionId function);
   ActivationId call(slice::FunctionId function, std::span<const Value> arguments, std::span<const Value> captures);
-  void absorb(Outcome& outcome, ActivationId callee);
+  void await(Outcome& outcome, ActivationId callee);
   void absorb(Outcome& outcome, std::span<const Value> results);
   bool may_call(const slice::Site& site, slice::FunctionId function) const;
   bool may_fail_to_accept();
@@ -116,6 +118,7 @@ class Machine {
   absl::flat_hash_map<Choices, std::uint32_t> choice_numbers_;
   absl::flat_hash_map<std::pair<slice::FunctionId, std::uint32_t>, ActivationId> activation_numbers_;
   std::vector<std::uint32_t> activation_counts_;  // By function.
+  std::vector<ActivationId> most_general_;  // By function: the one that knows nothing of its arguments, if any.
   absl::flat_hash_map<std::tuple<ListId, std::uint32_t, std::uint32_t>, ActivationId> choices_of_callee_;
   mutable absl::node_hash_map<Pc, std::vector<slice::FunctionId>> functions_at_;
   absl::flat_hash_map<NodeId, NodeId> closure_frames_;

@@ -6,6 +6,7 @@ namespace chanwatch::instances {
 namespace {
 
 constexpr std::size_t most_guards = 256;
+constexpr std::uint32_t guessed = slice::none;  // The key of a number that a frame may have a pointer to.
 constexpr std::uint32_t behind = slice::Cell::InMap | slice::Cell::InChannel;
 
 }  // namespace
@@ -126,7 +127,14 @@ Value Objects::load_elsewhere(const slice::Cell& cell) {
     return {};
   }
   agenda_.watch(elsewhere_[cell.key].watchers);
-  return elsewhere_[cell.key].value;
+  Value loaded;
+  for (const auto& [makers, value] : elsewhere_[cell.key].by_makers) {
+    agenda_.spend();
+    if (makers == 0 || cell.makers == 0 || !std::ranges::equal(code_.run(makers), code_.run(cell.makers), [](auto one, auto other) { return (one & other) == 0; })) {
+      sets_.absorb(loaded, value);
+    }
+  }
+  return loaded;
 }
 
 Value Objects::load(Value address, const slice::Cell& cell, slice::Step step) {
@@ -195,7 +203,8 @@ Value Objects::load_scalar(const Reference& place, const slice::Cell& cell, slic
     // A store that may be to any element of an array is not to a field of another name.
     const bool is_apart = entry.cell.stride != 0 && entry.cell.key != cell.key &&
                           ((entry.cell.flags | cell.flags) & slice::Cell::Aliased) == 0;
-    if (stored.kind == slice::Kind::Scalar && !is_apart &&
+    const bool is_unnamed = entry.cell.key == guessed && (cell.flags & slice::Cell::Aliased) == 0;
+    if (stored.kind == slice::Kind::Scalar && !is_apart && !is_unnamed &&
         may_overlap(place, type.size, {place.node, entry.cell.offset, entry.cell.stride}, stored.size)) {
       sets_.absorb(loaded, stored.shape == type.shape ? entry.value : Value{});
     }
@@ -229,8 +238,11 @@ void Objects::store(Value address, const slice::Cell& cell, Value value, bool sh
     return;
   }
   if (shared) {
-    lose(value);
-  } else if (sets_.absorb(elsewhere_[cell.key].value, value)) {
+    return lose(value);
+  }
+  auto& stored = elsewhere_[cell.key].by_makers;
+  const auto known = std::ranges::find(stored, cell.makers, &std::pair<slice::Run, Value>::first);
+  if (sets_.absorb((known == stored.end() ? stored.emplace_back(cell.makers, Value{}) : *known).second, value)) {
     agenda_.wake(elsewhere_[cell.key].watchers);
   }
 }
@@ -248,9 +260,21 @@ bool Objects::is_overwritten(const Reference& place, std::uint32_t size) const {
                              [&](const auto& range) { return may_overlap(place, size, range.first, range.second); });
 }
 
+bool Objects::give_up_number(const Reference& box, bool is_guess) {
+  const slice::Type& held = typing_.type(box.type);
+  if (box.form != Reference::Form::Direct || held.kind != slice::Kind::Pointer ||
+      typing_.type(held.element).kind != slice::Kind::Scalar) {
+    return false;
+  }
+  add_entry(box.node, {box.offset, box.stride, held.element, is_guess ? guessed : 0, slice::Cell::Aliased}, {}, false);
+  return true;
+}
+
 void Objects::lose(Value value) {
   for (const Reference& each : sets_.members(value)) {
-    lose(each.node);
+    if (!give_up_number(each)) {
+      lose(each.node);
+    }
   }
 }
 
@@ -264,7 +288,11 @@ void Objects::lose(NodeId first) {
     }
     agenda_.wake(object.watchers);
     for (const Entry& entry : object.entries) {
-      std::ranges::transform(sets_.members(entry.value), std::back_inserter(open), &Reference::node);
+      for (const Reference& each : sets_.members(entry.value)) {
+        if (each.node == node || !give_up_number(each)) {
+          open.push_back(each.node);
+        }
+      }
     }
     if (is_frame(node)) {
       std::ranges::transform(frames_[object.frame].held, std::back_inserter(open), &ObjectGraph::Pointer::node);
@@ -275,6 +303,24 @@ void Objects::lose(NodeId first) {
       on_loss_(node);
     }
   }
+}
+
+std::vector<std::vector<NodeId>> Objects::holders(std::vector<std::vector<NodeId>> now) const {
+  now.resize(objects_.size());
+  for (NodeId node = 0; node < objects_.size(); ++node) {
+    for (const Entry& entry : objects_[node].lost ? std::span<const Entry>() : objects_[node].entries) {
+      for (const Reference& each : sets_.members(entry.value)) {
+        now[each.node].push_back(node);
+      }
+    }
+    if (is_frame(node)) {
+      for (const ObjectGraph::Pointer& each : frames_[objects_[node].frame].held) {
+        now[each.node].push_back(node);
+      }
+    }
+  }
+  agenda_.spend(objects_.size());
+  return now;
 }
 
 void Objects::note_guard(const Guard& guard) {

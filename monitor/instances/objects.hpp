@@ -47,6 +47,11 @@ class Objects {
   bool is_overwritten(const Reference& place, std::uint32_t size) const;
   void lose(Value value);
   void lose(NodeId node);
+  // An interface that points at one number gives no more than that away. False for any other reference.
+  bool give_up_number(const Reference& box, bool is_guess = false);
+
+  // By node, what may lead straight to it at any time, given what does now.
+  std::vector<std::vector<NodeId>> holders(std::vector<std::vector<NodeId>> now) const;
 
   // The nodes in which Go's runtime keeps a map's keys and elements.
   std::vector<NodeId> storage_of(NodeId map, slice::TypeId type) const;
@@ -77,7 +82,7 @@ class Objects {
     std::span<const std::uint32_t> inlined;
   };
   struct Elsewhere {
-    Value value;
+    std::vector<std::pair<slice::Run, Value>> by_makers;
     Watchers watchers;
   };
 

@@ -31,10 +31,10 @@ Value Objects::read_word(const Reference& place, const slice::Cell& cell) {
     }
     const std::size_t before = found.size();
     const bool is_exact = place.stride == 0 && edge.stride == 0;
-    if (is_exact && !is_interface && !is_vague(edge.to.node)) {
-      found.push_back(reference_to(edge.to));
-    } else {
-      typing_.add_leaves(cell.type, place.node, edge, found);
+    typing_.add_leaves(cell.type, place.node, edge, found);
+    // The model does not have the type that the interface says it holds.
+    if (is_interface && is_exact && edge.type != 0 && !edge.doubtful && !typing_.knows(edge.type) && node.members == 1) {
+      lose(edge.to.node);
     }
     is_seen = true;
     is_certain = is_certain && is_exact && found.size() > before;

@@ -8,21 +8,22 @@ using slice::Kind;
 using slice::Reflection;
 
 void Evaluator::offer(const Reference& box, Reflection how) {
-  for (Pool* pool : {&revealed_, how == Reflection::Assigns ? &assignable_ : nullptr}) {
-    if (pool != nullptr && sets_.absorb(pool->boxes, sets_.of(box))) {
-      agenda_.wake(pool->watchers);
-    }
+  if (Pool& pool = how == Reflection::CopiesError ? assignable_ : revealed_; sets_.absorb(pool.boxes, sets_.of(box))) {
+    agenda_.wake(pool.watchers);
   }
 }
 
 void Evaluator::reveal_box(const Reference& box, Reflection how) {
   const Kind kind = typing_.type(box.type).kind;
   // A struct that is assigned takes its unexported fields along.
-  if (box.type == 0 || (how == Reflection::Assigns && kind >= Kind::Struct)) {
+  if (box.type == 0 || (how != Reflection::Reads && kind >= Kind::Struct)) {
     return objects_.lose(box.node);
   }
   offer(box, how);
-  if (box.form == Reference::Form::Indirect) {
+  if (how == Reflection::CopiesError) {
+    // It may be the target.
+    objects_.overwrite(box.address(), typing_.type(typing_.type(box.type).element).size);
+  } else if (box.form == Reference::Form::Indirect) {
     reveal_place(box.address(), box.type, how);
   } else if (const std::optional<slice::Cell> word = typing_.only_word(box.type)) {
     reveal_leaf(sets_.of(box.address()), word->type, how);
@@ -101,7 +102,7 @@ void Evaluator::read_map(const Reference& map, slice::TypeId id, Reflection how)
 
 void Evaluator::swap_elements(const Reference& box) {
   const slice::Type& type = typing_.type(box.type);
-  if (type.kind != Kind::Slice) {
+  if (type.kind != Kind::Slice || code_.run(type.leaves).size() != 1) {
     return objects_.lose(box.node);
   }
   const Value elements = objects_.offset(unbox(box).at(0), 0, typing_.type(type.element).size);

@@ -109,10 +109,12 @@ Value Seeds::by_type(slice::TypeId type, bool is_made_here) {
       engine_.typing.add_leaves(type, ObjectGraph::Pointer{node}, true, found);
     }
   }
+  // Any pointer could be one of these, and they would spread far.
+  std::erase_if(found, [&](const Reference& each) { return engine_.objects.give_up_number(each, true); });
   if (kind == Kind::Map && level_.is_loose && !held_.empty()) {
     add_maps(type, found);
   }
-  if (kind == Kind::Function || (kind == Kind::Interface && is_made_here)) {
+  if (kind == Kind::Function || (kind == Kind::Interface && is_made_here && engine_.typing.may_hold_function(type))) {
     note_functions(type);
   }
   if (kind == Kind::Function && is_made_here && !held_.empty()) {
@@ -133,6 +135,9 @@ Value Seeds::inside_held(slice::TypeId type) {
 }
 
 Value Seeds::work_out(slice::FunctionId function, slice::Operand name, slice::Step definition, int depth) {
+  if (const auto [known, added] = worked_out_.try_emplace(name); !added) {
+    return known->second;
+  }
   const slice::Instruction& at = engine_.code.instructions[definition];
   Values uses;
   for (const slice::Operand use : engine_.code.uses(at)) {
@@ -148,7 +153,7 @@ Value Seeds::work_out(slice::FunctionId function, slice::Operand name, slice::St
   for (std::size_t index = 0; index < given.size(); ++index) {
     found = results[index] == name ? given[index] : found;
   }
-  return found;
+  return worked_out_[name] = found;
 }
 
 Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
@@ -179,6 +184,10 @@ Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
   Value found = by_type(
       declared.type,
       is_given ? is_inlined : at.op == Op::Move || at.op == Op::Join || at.op == Op::Assert || has_inlined_callee);
+  engine_.agenda.watch(watchers_);
+  if (const auto given = added_.find(code.types[declared.type].shape); given != added_.end() && at.op == Op::Call) {
+    engine_.sets.absorb(found, given->second);
+  }
   if ((declared.flags & slice::Register::Variable) != 0 && !held_.empty()) {
     engine_.sets.absorb(found, engine_.sets.of({frame()}));
   }
@@ -192,7 +201,16 @@ Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
   return found;
 }
 
-Value Seeds::of(slice::FunctionId function, slice::Operand operand) { return find(function, operand, 0); }
+void Seeds::add(slice::TypeId type, Value value) {
+  if (value.set != 0 && engine_.sets.absorb(added_[engine_.code.types[type].shape], value)) {
+    engine_.agenda.wake(watchers_);
+  }
+}
+
+Value Seeds::of(slice::FunctionId function, slice::Operand operand) {
+  worked_out_.clear();
+  return find(function, operand, 0);
+}
 
 Values Seeds::uses_of(slice::FunctionId function, slice::Step step) {
   Values uses;

@@ -33,6 +33,8 @@ class Seeds {
 
   Seeds with(const ObjectGraph::Pointers& more) const { return {engine_, level_, neighbours_, more}; }
 
+  void add(slice::TypeId type, Value value);  // A result of that type of any call may be it.
+
   Value of(slice::FunctionId function, slice::Operand operand);
   Values uses_of(slice::FunctionId function, slice::Step step);
   Registers at(slice::FunctionId function, slice::Step step);
@@ -55,6 +57,9 @@ class Seeds {
   ObjectGraph::Pointers held_;
   NodeId frame_ = ObjectGraph::no_node;
   absl::flat_hash_map<std::pair<slice::TypeId, bool>, Value> by_type_;
+  absl::flat_hash_map<slice::TypeId, Value> added_;  // By shape.
+  Watchers watchers_;
+  absl::flat_hash_map<slice::Operand, Value> worked_out_;  // While one operand is sought.
 };
 
 }  // namespace chanwatch::instances

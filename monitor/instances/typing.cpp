@@ -12,6 +12,7 @@ using slice::Kind;
 using NodeKind = ObjectGraph::Kind;
 
 constexpr int deepest_check = 2;
+constexpr int deepest_arrays = 64;
 constexpr std::uint32_t word_size = 8;
 constexpr std::uint64_t largest_without_header = 512;
 constexpr std::uint64_t largest_in_size_class = 32768;
@@ -44,7 +45,8 @@ Typing::Typing(const Model& model, const ObjectGraph& graph, Agenda& agenda)
       globals_(graph.nodes.size(), slice::none),
       parents_(code_.types.size()),
       wholes_(code_.types.size()),
-      by_name_(graph.type_names.size()) {
+      by_name_(graph.type_names.size()),
+      is_waited_(graph.nodes.size()) {
   absl::flat_hash_map<std::string, NodeId> variables;
   for (NodeId node = 0; node < graph.nodes.size(); ++node) {
     if (!graph.nodes[node].variable.empty()) {
@@ -65,6 +67,9 @@ Typing::Typing(const Model& model, const ObjectGraph& graph, Agenda& agenda)
     if ((each.flags & slice::Type::Boxed) != 0 && each.kind > Kind::Scalar && each.kind != Kind::Interface &&
         each.leaves != 0) {
       boxed_.push_back(id);
+      if (const std::optional<slice::Cell> word = only_word(id); word && type(word->type).kind == Kind::Function) {
+        boxed_functions_.push_back(id);
+      }
       if (const auto name = names.find(model.texts[each.name]); name != names.end()) {
         by_name_[name->second].push_back(id);
       }
@@ -81,8 +86,11 @@ Typing::Typing(const Model& model, const ObjectGraph& graph, Agenda& agenda)
   }
   for (const ObjectGraph::Holding& holding : graph.holdings) {
     for (const ObjectGraph::Pointer& wait : holding.waits) {
-      if (wait.node != ObjectGraph::no_node && has_no_layout(wait.node)) {
-        waited_.push_back(reference_to(wait));
+      if (wait.node != ObjectGraph::no_node) {
+        is_waited_[wait.node] = true;
+        if (has_no_layout(wait.node)) {
+          waited_.push_back(reference_to(wait));
+        }
       }
     }
   }
@@ -118,6 +126,25 @@ bool Typing::has_use(const Reference& start, std::uint32_t size) const {
          std::ranges::any_of(waited_, [&](const Reference& wait) {
            return wait.node == start.node && may_overlap(start, size, wait, 1);
          });
+}
+
+// An object is in the graph for what it leads to. If its type has no pointer there, that is by accident, and then no
+// reference to it is followed.
+bool Typing::leads_on(const Reference& start, slice::TypeId whole) const {
+  const ObjectGraph::Node& node = graph_.nodes[start.node];
+  if (node.is_guard || is_waited_[start.node] || node.kind == NodeKind::Variable ||
+      (type(whole).flags & slice::Type::Cast) != 0 || (node.pointer_free && node.size == tiny_block)) {
+    return true;
+  }
+  return type(whole).kind != Kind::Scalar && std::ranges::any_of(code_.run(type(whole).leaves), [&](slice::CellId id) {
+    const slice::Cell& leaf = code_.cells[id];
+    const Kind kind = type(leaf.type).kind;
+    const Reference word = start.moved(leaf.offset + (kind == Kind::Interface ? word_size : 0), leaf.stride);
+    return std::ranges::any_of(node.edges, [&](const ObjectGraph::Edge& edge) {
+      return may_overlap(word, kind == Kind::Container ? type(leaf.type).size : 1, {start.node, edge.offset, edge.stride}, 1) &&
+             (kind != Kind::Interface || edge.type != 0);
+    });
+  });
 }
 
 // Where in the pointer's object a whole variable of the type may start.
@@ -207,12 +234,11 @@ bool Typing::admits(slice::TypeId leaf, const ObjectGraph::Pointer& pointer, int
     case Kind::Map:
       return is_frame || (at_start && node.size >= least_map && node.size <= greatest_map);
     case Kind::Function:
-      return is_frame || (at_start && node.code != 0) ||
-             (pointer.offset == word_size && node.size > largest_without_header && node.kind == NodeKind::Heap);
+      return is_frame || ((at_start || pointer.offset == word_size) && node.code != 0);
     case Kind::Pointer:
     case Kind::Slice: {
       // An empty slice may point at anything.
-      if (type(held.element).size == 0 || has_no_layout(pointer.node) || (held.kind == Kind::Slice && depth > 0)) {
+      if (type(held.element).size == 0 || type(held.element).kind == Kind::Plain || has_no_layout(pointer.node) || (held.kind == Kind::Slice && depth > 0)) {
         return true;
       }
       References places;
@@ -231,7 +257,14 @@ void Typing::add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer,
 void Typing::add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer, bool inexact, int depth,
                         References& found) {
   const Reference word = reference_to(pointer);
+  // A pointer to an array may be made from a slice of any length.
+  for (int nesting = 0; type(held).kind == Kind::Array && !has_no_layout(word.node) && nesting < deepest_arrays; ++nesting) {
+    held = type(held).element;
+  }
   const std::uint32_t size = type(held).size;
+  if (size == 0 || type(held).kind == Kind::Plain) {
+    return;
+  }
   if (has_no_layout(pointer.node)) {
     const bool anywhere = inexact && (pointer.stride != 0 || size / word_size > most_starts ||
                                       graph_.nodes[pointer.node].kind == NodeKind::Stack);
@@ -248,12 +281,7 @@ void Typing::add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer,
     }
     return;
   }
-  // A pointer to an array may be made from a slice of any length.
-  if (type(held).kind == Kind::Array) {
-    return add_places(type(held).element, pointer, inexact, depth, found);
-  }
-  const bool is_bytes = type(held).kind == Kind::Plain || type(held).kind == Kind::Scalar;
-  if (size == 0 || (is_bytes && !inexact)) {
+  if (type(held).kind == Kind::Scalar && !inexact) {
     return found.push_back(word);
   }
   References starts;
@@ -262,6 +290,7 @@ void Typing::add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer,
   for (const Whole& whole : all) {
     starts.clear();
     add_starts(pointer, whole.type, depth, starts);
+    std::erase_if(starts, [&](const Reference& start) { return depth == 0 && !leads_on(start, whole.type); });
     for (const Reference& start : starts) {
       const Reference place = start.moved(whole.offset, whole.stride);
       if (!inexact && may_overlap(place, 1, word, 1)) {
@@ -276,7 +305,8 @@ void Typing::add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer,
 
 std::optional<slice::Cell> Typing::only_word(slice::TypeId held) const {
   const std::span<const slice::CellId> leaves = code_.run(type(held).leaves);
-  return type(held).size == word_size && type(held).kind != Kind::Scalar && leaves.size() == 1
+  return type(held).size == word_size && type(held).kind != Kind::Scalar && leaves.size() == 1 &&
+ code_.cells[leaves.front()].type != 0 && type(code_.cells[leaves.front()].type).kind != Kind::Interface
              ? std::optional(code_.cells[leaves.front()])
              : std::nullopt;
 }
@@ -301,6 +331,10 @@ void Typing::add_boxes(slice::TypeId held, const ObjectGraph::Pointer& pointer, 
 
 void Typing::add_leaves(slice::TypeId leaf, const ObjectGraph::Pointer& pointer, bool inexact, References& found) {
   const slice::Type& held = type(leaf);
+  if (const Reference elements = reference_to(pointer).moved(0, type(held.element).size);
+      held.kind == Kind::Slice && has_no_layout(pointer.node)) {
+    return found.push_back(inexact ? elements.moved(0, 4) : elements);
+  }
   if (held.kind == Kind::Pointer || held.kind == Kind::Slice) {
     return add_places(held.element, pointer, inexact, found);
   }
@@ -340,6 +374,10 @@ void Typing::add_leaves(slice::TypeId leaf, NodeId from, const ObjectGraph::Edge
 std::span<const ObjectGraph::Edge> Typing::variable_behind(const ObjectGraph::Pointer& pointer) const {
   const ObjectGraph::Node& node = graph_.nodes[pointer.node];
   return node.size <= 3ULL * word_size && node.code == 0 ? std::span(node.edges) : std::span<const ObjectGraph::Edge>();
+}
+
+bool Typing::may_hold_function(slice::TypeId interface) {
+  return std::ranges::any_of(boxed_functions_, [&](slice::TypeId each) { return implements(each, interface); });
 }
 
 slice::FunctionId Typing::method(slice::TypeId held, std::uint32_t selector) const {

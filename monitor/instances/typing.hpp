@@ -30,6 +30,8 @@ class Typing {
   std::span<const ObjectGraph::Edge> variable_behind(const ObjectGraph::Pointer& pointer) const;
 
   bool implements(slice::TypeId held, slice::TypeId interface);  // Every type implements type 0.
+  bool knows(std::uint32_t name) const { return !by_name_[name].empty() || graph_.type_names[name][0] != '*'; }
+  bool may_hold_function(slice::TypeId interface);              // Directly.
   slice::FunctionId method(slice::TypeId held, std::uint32_t selector) const;
   std::optional<slice::Cell> only_word(slice::TypeId held) const;  // If an interface can hold the type directly.
 
@@ -47,6 +49,7 @@ class Typing {
   bool admits(slice::TypeId leaf, const ObjectGraph::Pointer& pointer, int depth);
   void add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer, bool inexact, int depth, References& found);
   void add_boxes(slice::TypeId held, const ObjectGraph::Pointer& pointer, bool inexact, References& found);
+  bool leads_on(const Reference& start, slice::TypeId whole) const;
   bool has_use(const Reference& start, std::uint32_t size) const;
 
   const slice::Slice& code_;
@@ -57,10 +60,12 @@ class Typing {
   std::vector<std::vector<Whole>> parents_;  // By shape.
   std::vector<std::optional<std::vector<Whole>>> wholes_;
   std::vector<slice::TypeId> boxed_;                 // Those that can lead anywhere.
+  std::vector<slice::TypeId> boxed_functions_;
   std::vector<std::vector<slice::TypeId>> by_name_;  // Of those, by the graph's names.
   absl::flat_hash_map<std::tuple<NodeId, std::uint32_t, slice::TypeId, int>, bool> is_at_;
   absl::flat_hash_map<std::pair<slice::TypeId, slice::TypeId>, bool> implements_;
   absl::node_hash_map<std::pair<Reference, bool>, References> boxes_;
+  std::vector<bool> is_waited_;
   std::vector<Reference> waited_;  // In the nodes with no layout.
 };
 

@@ -115,7 +115,7 @@ bool Waiters::counts(const Operation& operation, ObjectId object) const {
 void Waiters::perform(const Operation& operation, Value address) {
   const bool is_held_back = operation.is_signal && !allows_shutdown();
   const auto is_new = [&](const Reference& place) {
-    return seen_.emplace(operation.action, operation.objects, is_held_back, place).second;
+    return seen_.emplace(operation.action, operation.size, operation.objects, is_held_back, place).second;
   };
   bool is_elsewhere = address.may_be_other();
   for (const Reference& place : sets_.members(address)) {

@@ -86,7 +86,7 @@ class Waiters {
   std::vector<std::vector<std::uint32_t>> ways_by_node_;
   absl::flat_hash_map<ObjectId, std::vector<std::uint32_t>> ways_by_object_;
   std::vector<std::vector<Performed>> performed_;  // By node.
-  absl::flat_hash_set<std::tuple<Action, ListId, bool, Reference>> seen_;
+  absl::flat_hash_set<std::tuple<Action, std::uint32_t, ListId, bool, Reference>> seen_;
   bool allows_shutdown_ = false;
   Watchers shutdown_watchers_;
 };

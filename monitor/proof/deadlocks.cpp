@@ -212,7 +212,7 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
            (!global || is_parked_main(goroutine) || reported_.at(goroutine.id).kind == Kind::GlobalDeadlock);
   });
   // An examination is too dear to wait for a second.
-  pause_must_examine_ = false;
+  pause_must_examine_ = at_once;
   for (const WaitingGroup& group : snapshot.objects == nullptr ? std::vector<WaitingGroup>() : verdict.groups) {
     for (const std::uint32_t member : group.members) {
       const Goroutine& goroutine = snapshot.goroutines[member];

@@ -23,6 +23,9 @@ void Examiner::refine(Verdict& verdict, const Snapshot& snapshot) {
   if (!is_of(snapshot)) {
     fates_ = instances::find_fates(code_, snapshot, verdict);
     examined_ = snapshot.objects;
+    if (snapshot.consistent) {
+      unlucky_pauses_ = fates_.has_unread_stack ? unlucky_pauses_ + 1 : 0;
+    }
     holdings_.assign(snapshot.goroutines.size(), no_id);
     for (std::uint32_t id = 0; id < snapshot.objects->holdings.size(); ++id) {
       std::ranges::for_each(snapshot.objects->holdings[id].goroutines,

@@ -19,6 +19,10 @@ class Examiner {
 
   bool is_possible() const { return is_possible_; }  // The model has a slice.
   void refine(Verdict& verdict, const Snapshot& snapshot);
+  // The pause that was refined caught a stack in a move, and a few more may be tried.
+  bool wants_another_pause(const Snapshot& snapshot) const {
+    return is_of(snapshot) && unlucky_pauses_ > 0 && unlucky_pauses_ <= most_retries;
+  }
   const instances::Fate* fate(const Snapshot& snapshot, std::uint32_t goroutine) const;  // Null if it has none.
   bool is_idle(const Snapshot& snapshot, const Goroutine& goroutine);
 
@@ -29,6 +33,8 @@ class Examiner {
   }
 
  private:
+  static constexpr std::uint32_t most_retries = 3;
+
   using Key = std::pair<std::size_t, Pc>;  // A stack's hash, and a go statement.
   struct Turn {
     std::uint64_t due = 0;
@@ -50,6 +56,7 @@ class Examiner {
   std::uint64_t pressing_at_ = UINT64_MAX;
   std::uint64_t routine_at_ = 0;
   std::uint64_t rest_until_ = 0;
+  std::uint32_t unlucky_pauses_ = 0;  // In a row.
 };
 
 }  // namespace chanwatch

@@ -57,7 +57,7 @@ std::optional<Request> Schedule::next_of_one_verdict(const Snapshot& snapshot, s
     return ++attempts_ < most_attempts ? std::optional(Request{must_pause, next_->depth, soon}) : std::nullopt;
   }
   if (next_->pause || !unsettled) {
-    return std::nullopt;
+    return next_->pause && pause ? std::optional(Request{true, *pause, soon}) : std::nullopt;
   }
   if (next_->depth == Depth::Goroutines) {
     return Request{false, Depth::Heap, soon};

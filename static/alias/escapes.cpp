@@ -24,6 +24,15 @@ bool differ_only_in_tags(const std::vector<ir::Type>& types, TypeId first, TypeI
          });
 }
 
+SparseSet set_of(std::vector<Location> locations) {
+  std::ranges::sort(locations);
+  SparseSet found;
+  for (const Location location : locations) {
+    found.unite(SparseSet(location));
+  }
+  return found;
+}
+
 }  // namespace
 
 Escapes::Escapes(const ir::Program& program, Layout& layout, ConstraintGraph& graph, Heap& heap)
@@ -356,12 +365,15 @@ SparseSet Escapes::shared_cells() const {
       add_contents(node);
     }
   }
-  std::ranges::sort(cells);
-  SparseSet found;
-  for (const Location cell : cells) {
-    found.unite(SparseSet(cell));
+  return set_of(std::move(cells));
+}
+
+SparseSet Escapes::escaped_objects() const {
+  std::vector<Location> objects;
+  for (const auto& [type, node] : places_) {
+    graph_.members(node).for_each([&](Location location) { objects.push_back(heap_.object_at(location).first); });
   }
-  return found;
+  return set_of(std::move(objects));
 }
 
 void Escapes::overwrite(NodeId pointer, TypeId type) {

@@ -130,6 +130,7 @@ enum Trait : std::uint64_t {
   // What its package does with a value that it gives to reflection.
   ReflectsPlainly = 1ULL << 30,  // It operates on no channel, keeps no reflect.Value, and copies no unexported field.
   OnlyInspects    = 1ULL << 31,  // And it assigns to nothing.
+  AssignsError    = 1ULL << 36,  // To what its last argument points at.
 
   // How a service comes to its end.
   TakesSignals    = 1ULL << 32,  // Its last, variadic argument has the signals that it asks for.

@@ -152,6 +152,7 @@ constexpr auto function_table = [] {
     {"errors", "New", total | NeverNil, NewError},
     {"errors", "Is", SelfContained, ErrorsIs},
     {"errors", "is", 0, ErrorsWalk},
+    {"errors", "As", AssignsError},
     {"errors", "Join", total},
     {"errors", "Unwrap", SelfContained},
 
@@ -307,7 +308,8 @@ constexpr auto function_table = [] {
     {"internal/synctest", "Run inBubble", CallsLater},
     {"internal/synctest", "acquire associate disassociate isAssociated release", Keeps},
     {"iter", "newcoro", CallsLater},
-    {"maps", "clone keys values", Keeps},
+    {"maps", "clone", 0, Identity},  // To take the copy for the map itself only adds to what either may hold.
+    {"maps", "keys values", Keeps},
     {"plugin", "lastmoduleinit", 0, LoadPlugin},
     {"runtime/cgo", "NewHandle", Keeps},
     {"runtime/cgo.Handle", "Delete Value", Keeps},

@@ -69,7 +69,10 @@ class SliceCheck {
     return is_run_of(id, 1, [&](const CellId* cell) { return is_cell(*cell); });
   }
 
-  bool is_sound(const Cell& cell) const { return is_type(cell.type) && is_type(cell.whole) && cell.key < slice_.keys; }
+  bool is_sound(const Cell& cell) const {
+    return is_type(cell.type) && is_type(cell.whole) && cell.key < slice_.keys &&
+           (cell.makers == 0 || (cell.makers + filter_words < slice_.words.size() && slice_.words[cell.makers] == filter_words));
+  }
   bool is_sound(const Register& each) const { return is_type(each.type); }
   bool is_sound(const Global& global) const { return is_text(global.name) && is_type(global.type); }
   bool is_sound(const Closing& closing) const { return is_type(closing.owner) && is_cell(closing.cell); }

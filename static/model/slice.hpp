@@ -77,6 +77,8 @@ struct Type {
   Run methods = 0;     // Pairs of a selector and a function, ascending. An interface's function is `none`.
 };
 
+inline constexpr std::size_t filter_words = 8;
+
 // A place, relative to an address.
 struct Cell {
   enum Flag : std::uint32_t {
@@ -93,6 +95,9 @@ struct Cell {
   std::uint32_t key = 0;  // Places with different keys are different memory. Below Slice::keys.
   std::uint32_t flags = 0;
   TypeId whole = 0;  // The map that it is in.
+  // A Bloom filter of the places in the source that may have made the object, or 0 for any. Cells whose filters share no
+  // bit are different memory.
+  Run makers = 0;
 };
 
 // An instruction reads its `uses` and then writes its `results`.
@@ -126,7 +131,7 @@ enum class Op : std::uint8_t {
 };
 
 enum class Operator : std::uint8_t { Equal, NotEqual, Less, LessEqual, And };
-enum class Reflection : std::uint8_t { Reads, Assigns, Swaps };
+enum class Reflection : std::uint8_t { Reads, Assigns, Swaps, CopiesError };
 enum class Marker : std::uint8_t { BuiltIn, RunDefers, Goexit };
 
 struct Instruction {
@@ -134,7 +139,7 @@ struct Instruction {
     Deferred = 1,  // It may happen at any time from now on, and nothing waits for it here.
     Spawned = 2,   // Likewise.
     Tries = 4,     // It does not wait or panic.
-    Shared = 8,    // Reflection or unsafe code can reach the memory.
+    Shared = 8,    // Reflection or unsafe code can reach the memory. For a Load, errors.As can.
     Recovers = 16,
     Placed = 32,     // A Sync that counts only on the objects that are followed, as its caller's site has the rest.
     HeadsLoop = 64,  // It is the first thing that an endless loop does.

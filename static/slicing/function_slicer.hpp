@@ -29,6 +29,7 @@ class FunctionSlicer {
     ir::ValueId alloc = ir::none;
     TypeTable::Cells cells;
     Operands values;
+    std::vector<slice::Operand> witnesses;
   };
 
   // function_slicer.cpp: values and control.
@@ -55,9 +56,13 @@ class FunctionSlicer {
   void emit_load(ir::ValueId at);
   void emit_store(ir::ValueId at);
   void emit_map_access(ir::ValueId at);
+  void emit_append(ir::ValueId at);
   void copy_elements(ir::ValueId to, ir::ValueId from);
+  void add_witnesses(Pending& object);
   void emit_pending(const ir::Value& next);
-  TypeTable::Cells cells_behind(ir::TypeId whole, Places::Class part);
+  TypeTable::Cells cells_behind(ir::ValueId holder, Places::Class part);
+  TypeTable::Cells element_cells(ir::ValueId slice);
+  TypeTable::Cells made_as(ir::ValueId address, TypeTable::Cells cells);
   Flags shared(ir::ValueId address) const;
 
   // operations.cpp: calls and channels.

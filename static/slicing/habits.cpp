@@ -87,6 +87,11 @@ std::vector<std::uint16_t> Habits::flags_of(ir::FunctionId id) const {
     }
     return found;
   };
+  // A loop in a function that gives a value only tries until it has one. A worker's loop is further out.
+  const bool fetches = function.signature != ir::none &&
+                       std::ranges::any_of(program_.types[function.signature].results, [&](ir::TypeId result) {
+                         return program_.types[result].name != "error" && program_.types[result].name != "bool";
+                       });
   // The nearest blocks that have done these things by then.
   struct Past {
     ir::BlockId operation = ir::none;
@@ -106,7 +111,7 @@ std::vector<std::uint16_t> Habits::flags_of(ir::FunctionId id) const {
       const auto loop = std::find_if(flow.loops().rbegin(), flow.loops().rend(), [&](const ir::Loop& each) {
         return each.contains(block) && !(std::exchange(skips, false) && std::ranges::none_of(each.blocks, unlocks));
       });
-      const bool heads = loop != flow.loops().rend() && !is_counted(function, *loop) &&
+      const bool heads = loop != flow.loops().rend() && !is_counted(function, *loop) && !fetches &&
                          !loop->contains(past.operation) &&
                          (value.op == ir::Op::Select || !loop->contains(past.request));
       flags[at] =

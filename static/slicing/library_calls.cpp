@@ -160,6 +160,7 @@ void LibraryCall::emit_atomic() {
   }
   slice::Cell cell = types.cell_at(type, place.key, place.offset, place.stride);
   cell.flags |= place.stable && types.kind(type) == slice::Kind::Scalar ? slice::Cell::Stable : 0U;
+  cell.makers = place.makers;
   const std::uint16_t flags = statement_.shared ? Instruction::Shared : 0;
   const slice::Operand old = emitter_.compute(
       {.op = slice::Op::Load, .flags = flags, .x = types.add(cell), .subject = place.name}, {place.base}, cell.type);
@@ -190,6 +191,7 @@ void LibraryCall::emit_container() {
   slice::Cell cell = context_.types.leaves(context_.program.types[arguments_[0].type].elem).at(0);
   cell.offset = target_.offset;
   cell.stride = target_.stride;
+  cell.makers = target_.makers;
   const slice::TypeId any = TypeTable::id(
       known_.is(Operation::MapRange) ? context_.program.types[arguments_[1].type].fields[0].type : ir::none);
   const slice::Operand kept =
@@ -254,7 +256,7 @@ void LibraryCall::emit_reflection() {
   }
   if (!sorts || known_.is(Operation::Swapper)) {
     const slice::Reflection how = known_.is(Operation::Swapper)      ? slice::Reflection::Swaps
-                                  : caller.has(stdlib::OnlyInspects) ? slice::Reflection::Reads
+                                  : caller.package == stdlib::Package::Errors ? slice::Reflection::CopiesError : caller.has(stdlib::OnlyInspects) ? slice::Reflection::Reads
                                                                      : slice::Reflection::Assigns;
     emitter_.emit({.op = slice::Op::Reveal, .code = static_cast<std::uint8_t>(how)}, arguments_[0].operands);
   }

@@ -31,6 +31,7 @@ class LibraryCall {
     PlaceKey key = 0;
     bool stable = false;
     slice::TextId name = 0;
+    slice::Run makers = 0;
   };
   // Without a site it is the body that dynamic calls run.
   struct Statement {

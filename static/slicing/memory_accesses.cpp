@@ -60,12 +60,50 @@ FunctionSlicer::Flags FunctionSlicer::shared(ir::ValueId address) const {
   return context_.sites.is_shared(id_, address) ? slice::Instruction::Shared : 0;
 }
 
+TypeTable::Cells FunctionSlicer::made_as(ir::ValueId address, TypeTable::Cells cells) {
+  const slice::Run makers = cells.empty() ? 0 : context_.sites.makers(id_, address);
+  std::ranges::for_each(cells, [&](slice::Cell& cell) { cell.makers = makers; });
+  return cells;
+}
+
+TypeTable::Cells FunctionSlicer::element_cells(ir::ValueId slice) {
+  const ir::TypeId element = type_of(slice).elem;
+  return made_as(slice, types_.leaves_at(element, context_.places.key(Places::Class::Element, element), 0, types_.bytes().size(element)));
+}
+
 void FunctionSlicer::emit_alloc(ir::ValueId at) {
   if (storage(at) == Places::Storage::Local) {
     const Operands variable = operands(at);
     emitter_.emit({.op = slice::Op::Move}, Operands(variable.size(), slice::constant(0)), variable);
   } else if (storage(at) == Places::Storage::Memory) {
     pending_.emplace_back().alloc = at;
+    add_witnesses(pending_.back());
+  }
+}
+
+// A constructor may have a method fill the object in, as a context gets its parent. The object is then followed if one
+// of the arguments is, which are kept in a cell that nothing reads.
+void FunctionSlicer::add_witnesses(Pending& object) {
+  const ir::ValueId end = function_.blocks[ir::block_of(function_, object.alloc)].end;
+  ir::ValueId variable = ir::none;  // If closures capture it.
+  const auto is_object = [&](ir::ValueId root) {
+    const auto load = ir::as_if<ir::Load>(value(root));
+    return root == object.alloc || (load && load->address == variable);
+  };
+  for (ir::ValueId at = object.alloc; at < end; ++at) {
+    if (const auto store = ir::as_if<ir::Store>(value(at)); store && store->value == object.alloc) {
+      variable = store->address;
+    }
+    const auto call = ir::as_if<ir::Call>(value(at));
+    if (!call || call->arguments.empty() || !is_object(root_of(function_, call->arguments[0]))) {
+      continue;
+    }
+    for (const ir::ValueId argument : call->arguments) {
+      if (argument < function_.params && slice::is_leaf(types_.kind(value(argument).type))) {
+        object.witnesses.push_back(operand(argument));
+      }
+    }
+    return;
   }
 }
 
@@ -88,7 +126,11 @@ void FunctionSlicer::emit_pending(const ir::Value& next) {
     if (!is_due(object)) {
       return false;
     }
-    emitter_.emit({.op = slice::Op::New, .x = types_.add(object.cells)}, object.values, operands(object.alloc));
+    TypeTable::Cells cells = object.cells;
+    Operands values = object.values;
+    values.insert(values.end(), object.witnesses.begin(), object.witnesses.end());
+    cells.resize(values.size());
+    emitter_.emit({.op = slice::Op::New, .x = types_.add(cells)}, std::move(values), operands(object.alloc));
     return true;
   });
 }
@@ -117,16 +159,19 @@ void FunctionSlicer::emit_load(ir::ValueId at) {
   }
   const PlaceKey key = context_.places.key_at(id_, address);
   TypeTable::Cells cells = is_scalar ? TypeTable::Cells{types_.cell_at(type, key, place.offset, place.stride)}
-                                     : types_.leaves_at(type, key, place.offset, place.stride);
+                                     : made_as(address, types_.leaves_at(type, key, place.offset, place.stride));
   const slice::Operand base = operand(place.root);
   const Flags flags = is_scalar ? 0 : shared(address);
+  const auto may_get_error = [&](const slice::Cell& cell) {
+ return (cell.flags & slice::Cell::Aliased) != 0 && context_.places.may_get_error(static_cast<ir::TypeId>(cell.type) - 1);
+};
   const slice::TextId name = context_.tables.text(is_scalar ? place.name : "");
   for (std::size_t index = 0; index < cells.size(); ++index) {
     cells[index].flags |= is_scalar ? slice::Cell::Stable : 0U;
     cells[index].flags |= global && slice::is_leaf(types_.kind(type)) && context_.places.is_never_nil(global->global)
                               ? slice::Cell::NeverNil
                               : 0U;
-    emitter_.emit({.op = slice::Op::Load, .flags = flags, .x = types_.add(cells[index]), .subject = name}, {base},
+    emitter_.emit({.op = slice::Op::Load, .flags = may_get_error(cells[index]) ? flags : Flags{0}, .x = types_.add(cells[index]), .subject = name}, {base},
                   {results[index]});
   }
 }
@@ -154,7 +199,7 @@ void FunctionSlicer::emit_store(ir::ValueId at) {
     return;
   }
   const PlaceKey key = context_.places.key_at(id_, store.address);
-  const TypeTable::Cells cells = types_.leaves_at(type, key, place.offset, place.stride);
+  TypeTable::Cells cells = types_.leaves_at(type, key, place.offset, place.stride);
   if (const auto object = std::ranges::find(pending_, place.root, &Pending::alloc); object != pending_.end()) {
     for (std::size_t index = 0; index < cells.size(); ++index) {
       object->cells.push_back(cells[index]);
@@ -163,6 +208,7 @@ void FunctionSlicer::emit_store(ir::ValueId at) {
     return;
   }
   const slice::Operand base = operand(place.root);
+  cells = std::ranges::any_of(values, slice::is_register) ? made_as(store.address, std::move(cells)) : cells;
   const slice::Cell whole = types_.cell_at(type, key, place.offset, place.stride);
   if (kind == slice::Kind::Scalar) {
     return emitter_.store(base, whole, values[0]);
@@ -176,15 +222,17 @@ void FunctionSlicer::emit_store(ir::ValueId at) {
   }
 }
 
-TypeTable::Cells FunctionSlicer::cells_behind(ir::TypeId whole, Places::Class part) {
+TypeTable::Cells FunctionSlicer::cells_behind(ir::ValueId holder, Places::Class part) {
+  const ir::TypeId whole = value(holder).type;
   const ir::Type& type = program_.types[whole];
   const ir::TypeId held = part == Places::Class::MapKey ? type.key : type.elem;
-  TypeTable::Cells cells = types_.leaves_at(held, context_.places.key(part, held), 0, types_.bytes().size(held));
+  const std::uint64_t of_map = part == Places::Class::Message ? 0 : context_.places.shape(whole);
+  TypeTable::Cells cells = types_.leaves_at(held, context_.places.key(part, held, of_map), 0, types_.bytes().size(held));
   for (slice::Cell& cell : cells) {
     cell.flags |= part == Places::Class::Message ? slice::Cell::InChannel : slice::Cell::InMap;
     cell.whole = TypeTable::id(whole);
   }
-  return cells;
+  return made_as(holder, std::move(cells));
 }
 
 void FunctionSlicer::emit_map_access(ir::ValueId at) {
@@ -196,7 +244,7 @@ void FunctionSlicer::emit_map_access(ir::ValueId at) {
   std::vector<bool> loaded(results.size());
   if (type_of(map).kind == ir::TypeKind::Map) {
     const auto use = [&](Places::Class part, const auto& emit_leaf) {
-      for (std::size_t index = 0; const slice::Cell& cell : cells_behind(value(map).type, part)) {
+      for (std::size_t index = 0; const slice::Cell& cell : cells_behind(map, part)) {
         emit_leaf(index++, cell);
       }
     };
@@ -204,7 +252,7 @@ void FunctionSlicer::emit_map_access(ir::ValueId at) {
       use(part, [&](std::size_t index, const slice::Cell& cell) {
         if (index < count) {
           loaded[first + index] = true;
-          emitter_.emit({.op = slice::Op::Load, .flags = shared(map), .x = types_.add(cell)}, {operand(map)},
+          emitter_.emit({.op = slice::Op::Load, .x = types_.add(cell)}, {operand(map)},
                         {results[first + index]});
         }
       });
@@ -233,6 +281,23 @@ void FunctionSlicer::emit_map_access(ir::ValueId at) {
   }
 }
 
+// The result is the same array, or a new one that has the old elements too.
+void FunctionSlicer::emit_append(ir::ValueId at) {
+  const std::span<const ir::ValueId> slices = ir::as<ir::Builtin>(value(at)).arguments;
+  copy_elements(slices[0], slices[1]);
+  TypeTable::Cells cells;
+  Operands values;
+  for (const ir::ValueId source : slices) {
+    for (const slice::Cell& cell : element_cells(source)) {
+      cells.push_back(cell);
+      values.push_back(emitter_.load(operand(source), cell, shared(source) | slice::Instruction::Tries));
+    }
+  }
+  const slice::Operand grown =
+      emitter_.compute({.op = slice::Op::New, .x = types_.add(cells)}, std::move(values), TypeTable::id(value(at).type));
+  emitter_.emit({.op = slice::Op::Join}, {operand(slices[0]), grown}, operands(at));
+}
+
 // With no source, the elements are cleared.
 void FunctionSlicer::copy_elements(ir::ValueId to, ir::ValueId from) {
   const ir::TypeId element = type_of(to).elem;
@@ -242,11 +307,10 @@ void FunctionSlicer::copy_elements(ir::ValueId to, ir::ValueId from) {
     emitter_.emit({.op = slice::Op::Overwrite, .x = types_.add(types_.cell_at(element, key, 0, stride))},
                   {operand(to)});
   }
-  for (const slice::Cell& cell : types_.leaves_at(element, key, 0, stride)) {
-    emitter_.store(operand(to), cell,
-                   from == ir::none ? slice::constant(0)
-                                    : emitter_.load(operand(from), cell, shared(from) | slice::Instruction::Tries),
-                   shared(to));
+  const TypeTable::Cells sources = from == ir::none ? TypeTable::Cells() : element_cells(from);
+  for (std::size_t index = 0; const slice::Cell& cell : element_cells(to)) {
+    const slice::Operand copied = index < sources.size() ? emitter_.load(operand(from), sources[index++], shared(from) | slice::Instruction::Tries) : slice::constant(0);
+    emitter_.store(operand(to), cell, copied, shared(to));
   }
 }
 

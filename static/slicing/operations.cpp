@@ -89,6 +89,7 @@ void FunctionSlicer::emit_library_call(ir::ValueId at, ir::FunctionId callee, sl
               context_.places.key_at(id_, address),
               place.stable && is_named,
               context_.tables.text(known.is_atomic() ? place.name : "")};
+    target.makers = known.is_atomic() || known.has(stdlib::Container) ? context_.sites.makers(id_, address) : 0;
     statement.shared = (known.is_atomic() || known.has(stdlib::Container)) && shared(address) != 0;
     if (alias::is_primitive_type(known.receiver) && !known.has(stdlib::Container)) {
       statement.objects = context_.sites.objects(id_, address);
@@ -128,10 +129,7 @@ void FunctionSlicer::emit_builtin(ir::ValueId at, slice::Instruction head) {
     return give(slice::unknown);
   }
   if (call.name == Append && on_elements) {
-    // The result is the same array or a new one, which has the old elements too.
-    emitter_.emit({.op = slice::Op::Join}, {operand(call.arguments[0]), slice::unknown}, results);
-    copy_elements(at, call.arguments[1]);
-    copy_elements(at, call.arguments[0]);
+    emit_append(at);
   } else if ((call.name == Copy || call.name == Clear) && on_elements) {
     copy_elements(call.arguments[0], call.name == Copy ? call.arguments[1] : ir::none);
   } else if (call.name == Recover && !results.empty()) {
@@ -159,7 +157,7 @@ void FunctionSlicer::emit_select(ir::ValueId at, std::span<const ir::SelectCase>
   std::size_t next = each.op == ir::Op::Select ? 2 : 0;
   for (std::int32_t part = each.op == ir::Op::Select ? 2 : 0; const ir::SelectCase& option : cases) {
     const ir::TypeId element = type_of(option.channel).elem;
-    const TypeTable::Cells cells = cells_behind(value(option.channel).type, Places::Class::Message);
+    const TypeTable::Cells cells = cells_behind(option.channel, Places::Class::Message);
     head.flags |= cells.empty() ? 0 : shared(option.channel);
     uses.push_back(operand(option.channel));
     bool discards = false;

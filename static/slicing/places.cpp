@@ -1,5 +1,6 @@
 #include "static/slicing/places.hpp"
 
+#include "static/alias/built_ins.hpp"
 #include "static/go/control_flow.hpp"
 
 namespace chanwatch::slicing {
@@ -47,12 +48,12 @@ bool Places::is_replaced(ir::FunctionId function) const {
 
 bool Places::is_operated_on(const ir::Function& function, const ir::Value& user, const ir::Use& use) const {
   const ir::FunctionId callee = ir::static_callee(function, user);
-  if (callee == ir::none || use.usage != ir::Usage::Argument || use.position != 0 ||
-      !ir::is_call(user, ir::CallMode::Call)) {
+  if (callee == ir::none || use.usage != ir::Usage::Argument || use.position != 0) {
     return false;
   }
   const stdlib::Function& known = analysis_.known(callee);
-  return known.is_atomic() || (stdlib::is_mutex(known.receiver) && is_replaced(callee));
+  return known.is_atomic() ? ir::is_call(user, ir::CallMode::Call)
+                           : stdlib::is_mutex(known.receiver) && alias::BuiltIns::action_of(known.operation);
 }
 
 // A named type stands for itself, so a type that refers to itself ends here.
@@ -62,7 +63,7 @@ std::uint64_t Places::shape_of(ir::TypeId id) {
   }
   const ir::Type& type = program_.types[id];
   if (type.underlying != id) {
-    return shapes_[id] = absl::HashOf(type.name);
+    return shapes_[id] = absl::HashOf(id);
   }
   const ir::Scalar scalar = ir::scalar_of(program_, id);
   shapes_[id] = 1;
@@ -108,12 +109,18 @@ PlaceKey Places::key_at(ir::FunctionId id, ir::ValueId address) {
 
 void Places::read(ir::FunctionId id) {
   const ir::Function& function = program_.functions[id];
+  std::vector<bool> reached(function.blocks.size());
+  if (!reached.empty()) {
+    ir::mark_reachable(ir::successors(function), 0, reached);
+  }
+  recovery_block_ = static_cast<ir::BlockId>(std::ranges::find(reached, false) - reached.begin());
   const bool is_standard =
       program_.origin_of(function) == ir::Origin::Standard && analysis_.known(id).package != stdlib::Package::Syscall;
   for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
     const ir::Value& user = function.values[at];
     for (const ir::Use& use : ir::uses_in(user)) {
       note_use(id, at, use);
+      note_error_target(function, user, use);
     }
     if (user.op == Op::MakeInterface) {
       boxed_.insert(function.values[as<ir::Conversion>(user).x].type);
@@ -160,12 +167,30 @@ void Places::note_use(ir::FunctionId id, ir::ValueId at, const ir::Use& use) {
     Variable& variable = variables_[name];
     variable.aliased |= passes || operates;
     variable.captured |= captures;
-    variable.has_parts |= root != use.value;
+    // After a panic, a result is read whether or not it was set.
+    const ir::BlockId block = ir::block_of(function, at);
+    variable.varies |= root != use.value || block == recovery_block_;
     variable.stores += stores ? 1 : 0;
     if (name.first == id && !std::exchange(variable.used, true) && use.usage == ir::Usage::StoredTo &&
         ir::block_of(function, at) == ir::block_of(function, root)) {
       variable.first_value = as<ir::Store>(user).value;
     }
+  }
+}
+
+void Places::note_error_target(const ir::Function& function, const ir::Value& user, const ir::Use& use) {
+  const auto named = ir::as_if<ir::FunctionValue>(function.values[use.value]);
+  if (!named || !analysis_.known(named->function).has(stdlib::AssignsError)) {
+    return;
+  }
+  const bool is_called = user.op == Op::Call && use.usage == ir::Usage::Called;
+  const ir::Value& target = is_called ? function.values[as<ir::Call>(user).arguments.back()] : user;
+  const ir::TypeId pointer =
+      is_called && target.op == Op::MakeInterface ? function.values[as<ir::Conversion>(target).x].type : ir::none;
+  if (pointer != ir::none && program_.types[pointer].kind == TypeKind::Pointer) {
+    error_targets_.insert(shape(program_.types[pointer].elem));
+  } else {
+    any_gets_errors_ = true;
   }
 }
 
@@ -214,7 +239,7 @@ Places::Storage Places::storage(ir::FunctionId function, ir::ValueId address) co
     return variable.aliased ? Storage::Memory : Storage::Local;
   }
   const TypeKind kind = program_.types[program_.types[program_.functions[function].values[address].type].elem].kind;
-  return variable.stores == 1 && variable.first_value != ir::none && !variable.has_parts && kind != TypeKind::Struct &&
+  return variable.stores == 1 && variable.first_value != ir::none && !variable.varies && kind != TypeKind::Struct &&
                  kind != TypeKind::Array
              ? Storage::Constant
              : Storage::Memory;

@@ -40,6 +40,7 @@ class Places {
   bool is_given_away(ir::TypeId type) { return given_away_.contains(shape(type)); }
   bool is_given_itself(ir::TypeId type) { return given_itself_.contains(shape(type)); }
   bool is_cast_to(ir::TypeId type) { return cast_to_.contains(shape(type)); }
+  bool may_get_error(ir::TypeId type) { return any_gets_errors_ || error_targets_.contains(shape(type)); }  // From errors.As.
   bool is_boxed(ir::TypeId type) const { return boxed_.contains(type); }
 
   // The slice has its own code for it, whatever its source says.
@@ -51,7 +52,7 @@ class Places {
   struct Variable {
     bool aliased = false;
     bool captured = false;
-    bool has_parts = false;
+    bool varies = false;  // Even if the whole of it is stored only once.
     std::uint32_t stores = 0;
     ir::ValueId first_value = ir::none;  // If its function stores that before any other use.
     bool used = false;
@@ -66,12 +67,14 @@ class Places {
   Name origin(ir::FunctionId function, ir::ValueId address) const;  // The Alloc, or none.
   void read(ir::FunctionId id);
   void note_use(ir::FunctionId id, ir::ValueId user, const ir::Use& use);
+  void note_error_target(const ir::Function& function, const ir::Value& user, const ir::Use& use);
   void note_foreign(const ir::Function& function, const ir::Value& value);
   void note_cast_to(ir::TypeId reference);
 
   const alias::Analysis& analysis_;
   const ir::Program& program_;
   std::vector<std::uint64_t> shapes_;
+  std::int32_t recovery_block_ = 0;  // Of the function that is being read.
   absl::flat_hash_map<Name, Name> bindings_;  // By capture.
   absl::flat_hash_map<Name, Variable> variables_;
   std::vector<GlobalUse> globals_;
@@ -80,6 +83,8 @@ class Places {
   absl::flat_hash_set<std::uint64_t> given_itself_;
   absl::flat_hash_set<std::uint64_t> cast_to_;
   absl::flat_hash_set<ir::TypeId> boxed_;
+  absl::flat_hash_set<std::uint64_t> error_targets_;
+  bool any_gets_errors_ = false;
 };
 
 inline bool is_part_address(const ir::Value& value) {

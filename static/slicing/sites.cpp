@@ -10,7 +10,8 @@ Sites::Sites(Model& model, alias::Analysis& analysis, inference::Tables& tables)
       program_(analysis.program()),
       tables_(tables),
       instances_(program_.functions.size()),
-      shared_cells_(analysis.escapes().shared_cells()) {
+      shared_cells_(analysis.escapes().shared_cells()),
+      escaped_objects_(analysis.escapes().escaped_objects()) {
   for (alias::InstanceId id = alias::Analysis::root_count; id < analysis.instances().size(); ++id) {
     if (analysis.instances()[id].reached) {
       instances_[analysis.instances()[id].function].push_back(id);
@@ -110,6 +111,40 @@ bool Sites::is_shared(ir::FunctionId function, ir::ValueId address) {
     }
     return known->second;
   });
+}
+
+// Reflection copies from one escaped object to another, so they all share the first bit.
+std::optional<Sites::Filter> Sites::filter_of(alias::NodeId node) {
+  const auto [known, added] = filters_.try_emplace(analysis_.graph().representative(node));
+  if (added) {
+    constexpr std::uint32_t bits = 32 * slice::filter_words;
+    Filter filter{};
+    bool is_placed = node != alias::no_node;
+    analysis_.graph().members(node).for_each([&](alias::Location location) {
+      const alias::HeapObject& object = analysis_.heap().object_at(location);
+      const std::uint32_t bit = escaped_objects_.contains(object.first) ? 0 : 1 + (object.first * 40503ULL % 65521 % (bits - 1));
+      filter.at(bit / 32) |= 1U << (bit % 32);
+      is_placed = is_placed && object.kind != alias::ObjectKind::Opaque;
+    });
+    known->second = is_placed ? std::optional(filter) : std::nullopt;
+  }
+  return known->second;
+}
+
+slice::Run Sites::makers(ir::FunctionId function, ir::ValueId address) {
+  Filter all{};
+  for (const alias::InstanceId id : instances_[function]) {
+    const std::optional<Filter> filter = filter_of(analysis_.node(id, address));
+    if (!filter) {
+      return 0;
+    }
+    std::ranges::transform(all, *filter, all.begin(), std::bit_or());
+  }
+  const auto [known, added] = filter_runs_.try_emplace(all);
+  if (added && all != Filter{}) {
+    known->second = add_run(model_.slice, all);
+  }
+  return known->second;
 }
 
 // Only the deferred function itself can recover, but the compiler's wrappers and reflect do not count as callers.

@@ -16,9 +16,13 @@ class Sites {
 
   ListId objects(ir::FunctionId function, ir::ValueId value);    // The channels or primitives that it may be.
   bool is_shared(ir::FunctionId function, ir::ValueId address);  // Of a pointer, a slice, a map or a channel.
+  slice::Run makers(ir::FunctionId function, ir::ValueId address);  // Likewise. As slice::Cell::makers.
   bool may_recover(ir::FunctionId function, ir::ValueId defer);
 
  private:
+  using Filter = std::array<std::uint32_t, slice::filter_words>;
+
+  std::optional<Filter> filter_of(alias::NodeId node);
   slice::Site merge(std::span<const alias::Targets* const> all);
   ListId unite(std::vector<ListId> lists);
   bool recovers(alias::InstanceId id, int depth);
@@ -29,6 +33,9 @@ class Sites {
   inference::Tables& tables_;
   std::vector<std::vector<alias::InstanceId>> instances_;  // By function.
   alias::SparseSet shared_cells_;
+  alias::SparseSet escaped_objects_;
+  absl::flat_hash_map<alias::NodeId, std::optional<Filter>> filters_;
+  absl::flat_hash_map<Filter, slice::Run> filter_runs_;
   absl::flat_hash_map<std::pair<alias::NodeId, std::uint32_t>, bool> shared_;
   absl::flat_hash_map<std::vector<ListId>, ListId> unions_;
   absl::flat_hash_map<alias::InstanceId, bool> recovers_;

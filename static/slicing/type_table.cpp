@@ -212,7 +212,7 @@ std::size_t TypeTable::first_leaf(ir::TypeId whole, std::size_t field) {
 
 slice::CellId TypeTable::add(const slice::Cell& cell) {
   const auto [known, added] =
-      cells_.try_emplace({cell.offset, cell.stride, cell.type, cell.key, cell.flags, cell.whole}, code_.cells.size());
+      cells_.try_emplace({cell.offset, cell.stride, cell.type, cell.key, cell.flags, cell.whole, cell.makers}, code_.cells.size());
   if (added) {
     code_.cells.push_back(cell);
   }

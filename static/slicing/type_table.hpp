@@ -50,7 +50,7 @@ class TypeTable {
   std::vector<std::optional<Cells>> leaves_;
   absl::flat_hash_map<PlaceKey, std::uint32_t> keys_;
   absl::flat_hash_map<std::uint64_t, slice::TypeId> shapes_;
-  absl::flat_hash_map<std::array<std::uint32_t, 6>, slice::CellId> cells_;
+  absl::flat_hash_map<std::array<std::uint32_t, 7>, slice::CellId> cells_;
 };
 
 }  // namespace chanwatch::slicing

@@ -137,6 +137,7 @@ TEST_P(ObjectsOn, LeaveOutNoHolder) {
         if (scene.snapshot.goroutines[holding.goroutines[0]].wait != Wait::None) continue;
         std::ranges::for_each(holding.frames, reach);
         reach(holding.deferred);
+        reach(holding.finalized);
         reach(holding.others);
       }
       for (std::size_t before = SIZE_MAX; std::exchange(before, reached.size()) != reached.size();) {

@@ -3,39 +3,56 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"log"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-const settingsKey = "settings"
-
-type revision int64
+// Each tenant has a connection and settings of its own.
+const tenants = 16
 
 type change struct {
 	document []byte
-	revision revision
+	revision int64
+}
+
+type tenant struct {
+	client  *clientv3.Client
+	changes chan change
+	applied chan int64
+}
+
+func (s *service) startTenants() {
+	for number := range tenants {
+		t := &tenant{s.connect(), make(chan change), make(chan int64)}
+		s.tenants = append(s.tenants, t)
+		go t.applySettings()
+		go t.followSettings(fmt.Sprint("settings/", number, "/"))
+	}
 }
 
 // applySettings has the bug: a malformed document ends it before it has answered.
-func (s *service) applySettings() {
-	for c := range s.changes {
+func (t *tenant) applySettings() {
+	for c := range t.changes {
 		if !json.Valid(c.document) {
 			return
 		}
-		s.applied <- c.revision
+		t.applied <- c.revision
 	}
 }
 
-func (s *service) followSettings() {
-	for batch := range s.client.Watch(context.Background(), settingsKey) {
+func (t *tenant) followSettings(key string) {
+	for batch := range t.client.Watch(context.Background(), key) {
 		for _, event := range batch.Events {
-			s.changes <- change{event.Kv.Value, revision(event.Kv.ModRevision)}
-			log.Print("applied the settings of revision ", <-s.applied)
+			t.changes <- change{event.Kv.Value, event.Kv.ModRevision}
+			log.Print("applied the settings of revision ", <-t.applied)
 		}
 	}
 }
 
-// plant leaves a watcher stuck in a receive.
+// plant leaves one tenant's watcher stuck in a receive.
 func (s *service) plant() error {
-	_, err := s.client.Put(context.Background(), settingsKey, "{")
+	_, err := s.client.Put(context.Background(), "settings/7/", "{")
 	return err
 }

@@ -24,8 +24,13 @@ const (
 type service struct {
 	member  *embed.Etcd
 	client  *clientv3.Client
-	changes chan change
-	applied chan revision
+	tenants []*tenant
+}
+
+func (s *service) connect() *clientv3.Client {
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{s.member.Clients[0].Addr().String()}})
+	harness.Check(err)
+	return client
 }
 
 func configuration(directory string) *embed.Config {
@@ -71,13 +76,11 @@ func main() {
 	member, err := embed.StartEtcd(configuration(directory))
 	harness.Check(err)
 	<-member.Server.ReadyNotify()
-	client, err := clientv3.New(clientv3.Config{Endpoints: []string{member.Clients[0].Addr().String()}})
-	harness.Check(err)
 
-	s := &service{member: member, client: client, changes: make(chan change), applied: make(chan revision)}
+	s := &service{member: member}
+	s.client = s.connect()
 	go s.compact()
-	go s.applySettings()
-	go s.followSettings()
+	s.startTenants()
 	harness.Load(callers, s.request)
 	harness.Obey(s.plant)
 }

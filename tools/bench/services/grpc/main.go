@@ -20,8 +20,9 @@ const (
 
 type service struct {
 	pb.UnimplementedBenchmarkServiceServer
-	server            *grpc.Server
-	accounts, journal sync.Mutex
+	server  *grpc.Server
+	mu      sync.Mutex
+	ledgers map[string]*ledger
 }
 
 func (s *service) UnaryCall(_ context.Context, request *pb.SimpleRequest) (*pb.SimpleResponse, error) {
@@ -38,10 +39,11 @@ func connect(address net.Addr) *grpc.ClientConn {
 func main() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Check(err)
-	s := &service{server: grpc.NewServer()}
+	s := &service{server: grpc.NewServer(), ledgers: map[string]*ledger{}}
 	pb.RegisterBenchmarkServiceServer(s.server, s)
 	s.server.RegisterService(&ledgerService, s)
 	go func() { harness.Check(s.server.Serve(listener)) }()
+	startTenants(listener.Addr())
 
 	var clients []pb.BenchmarkServiceClient
 	for range connections {

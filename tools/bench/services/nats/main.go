@@ -15,10 +15,7 @@ const (
 	callers     = 32
 )
 
-type service struct {
-	broker  *server.Server
-	entries chan auditEntry
-}
+type service struct{ broker *server.Server }
 
 func (s *service) connect() *nats.Conn {
 	client, err := nats.Connect(s.broker.ClientURL(), nats.Timeout(harness.Patience))
@@ -35,8 +32,8 @@ func main() {
 	if !broker.ReadyForConnections(harness.Patience) {
 		log.Fatal("the server did not start")
 	}
-	s := &service{broker: broker, entries: make(chan auditEntry)}
-	harness.Check(s.startAudit())
+	s := &service{broker}
+	harness.Check(s.startAudits())
 
 	var clients []*nats.Conn
 	for range connections {
