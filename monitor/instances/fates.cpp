@@ -15,8 +15,8 @@ namespace {
 using HoldingId = Waiters::HoldingId;
 
 // A step takes about a fifth of a microsecond. After the first budget the idle goroutines are taken to be live.
-constexpr std::uint64_t first_budget = 3'500'000;
-constexpr std::uint64_t whole_budget = 6'000'000;
+constexpr std::uint64_t first_budget = 2'000'000;
+constexpr std::uint64_t whole_budget = 5'000'000;
 constexpr std::uint64_t explaining_budget = 500'000;
 constexpr std::uint64_t narrowing_period = 20'000;
 constexpr int guard_distance = 2;

@@ -10,6 +10,7 @@ using slice::Op;
 
 constexpr int deepest_wrappers = 4;
 constexpr int deepest_loops = 16;
+constexpr std::uint64_t largest_defer_record = 96;
 
 bool is_run_defers(const Instruction& at) {
   return at.op == Op::Mark && static_cast<slice::Marker>(at.code) == slice::Marker::RunDefers;
@@ -345,6 +346,27 @@ void Goroutines::go_on_after_select(const Resumption& frame, slice::Step step) {
   }
 }
 
+// What the body of a loop over a function has deferred is in a list of records, to which its frame or goroutine points.
+ObjectGraph::Pointers Goroutines::deferred_in_loops(const Resumption& frame) const {
+  ObjectGraph::Pointers found = frame.holding.deferred;
+  ObjectGraph::Pointers open = frame.level.held;
+  for (const ObjectGraph::Pointers* more : {&frame.holding.deferred, &frame.holding.others}) {
+    open.insert(open.end(), more->begin(), more->end());
+  }
+  for (absl::flat_hash_set<NodeId> seen; !open.empty();) {
+    const ObjectGraph::Pointer pointer = open.back();
+    const ObjectGraph::Node& node = engine_.graph.nodes[pointer.node];
+    open.pop_back();
+    engine_.agenda.spend();
+    if (node.code != 0) {
+      found.push_back(pointer);
+    } else if (node.size <= largest_defer_record && seen.insert(pointer.node).second) {
+      std::ranges::transform(node.edges, std::back_inserter(open), &ObjectGraph::Edge::to);
+    }
+  }
+  return found;
+}
+
 void Goroutines::run_defers(const Resumption& frame, slice::FunctionId id, bool all, int depth) {
   const slice::Function& function = code_.functions[id];
   std::vector<bool> is_before(function.end - function.first, all);
@@ -353,10 +375,11 @@ void Goroutines::run_defers(const Resumption& frame, slice::FunctionId id, bool 
     std::transform(more.begin(), more.end(), is_before.begin(), is_before.begin(), std::logical_or());
   }
   Seeds* seeds = &frame.seeds;
+  const bool is_loop_body = depth > 0;
   for (slice::Step step = function.first; step < function.end; ++step) {
     if (code_.instructions[step].has(Instruction::Deferred) && is_before[step - function.first]) {
-      if (seeds == &frame.seeds && !frame.holding.deferred.empty()) {
-        seeds = &seeds_.emplace_back(frame.seeds.with(frame.holding.deferred));
+      if (seeds == &frame.seeds && (is_loop_body || !frame.holding.deferred.empty())) {
+        seeds = &seeds_.emplace_back(frame.seeds.with(is_loop_body ? deferred_in_loops(frame) : frame.holding.deferred));
       }
       engine_.machine.perform(id, step, seeds->uses_of(id, step));
     }

@@ -37,6 +37,7 @@ class Goroutines {
   void go_on_inside(const Resumption& frame);
   void go_on_after_select(const Resumption& frame, slice::Step step);
   void redo_stores(const Resumption& frame, slice::Step until);
+  ObjectGraph::Pointers deferred_in_loops(const Resumption& frame) const;
   void run_defers(const Resumption& frame, slice::FunctionId function, bool all, int depth = 0);
   void narrow_channels(const Resumption& frame, const slice::Instruction& select, Registers& registers);
   bool is_held_until(slice::Step lock, std::span<const slice::Step> statement) const;

@@ -69,11 +69,11 @@ void LibraryCall::emit(std::vector<Argument> arguments, const Target& target, co
       return;
     case Operation::ValueOf:
     case Operation::ValueOfTarget:
-    case Operation::ValueInterface:
     case Operation::Swapper:
       return emit_reflection();
     default:
-      return emit_unknown();
+      emit_unknown();
+      return emit_recall();
   }
 }
 
@@ -249,17 +249,28 @@ void LibraryCall::emit_reflection() {
   if (!caller.has(stdlib::ReflectsPlainly) && !sorts) {
     return emit_unknown();
   }
-  if (known_.is(Operation::ValueInterface)) {
-    emit_unknown();
-    const ir::TypeId any = context_.program.types[context_.program.functions[callee_].signature].results[0];
-    return emitter_.emit({.op = slice::Op::Recall, .x = TypeTable::id(any)}, {}, results_);
-  }
   if (!sorts || known_.is(Operation::Swapper)) {
     const slice::Reflection how = known_.is(Operation::Swapper)      ? slice::Reflection::Swaps
                                   : caller.package == stdlib::Package::Errors ? slice::Reflection::CopiesError : caller.has(stdlib::OnlyInspects) ? slice::Reflection::Reads
                                                                      : slice::Reflection::Assigns;
     emitter_.emit({.op = slice::Op::Reveal, .code = static_cast<std::uint8_t>(how)}, arguments_[0].operands);
   }
+}
+
+// Value.Interface and TypeAssert hand back what has been revealed. A Value or a Type holds nothing that is followed.
+void LibraryCall::emit_recall() {
+  const std::vector<ir::TypeId>& results =
+      context_.program.types[context_.program.functions[callee_].signature].results;
+  if (known_.package != stdlib::Package::Reflect || !statement_.caller.has(stdlib::ReflectsPlainly) ||
+      results.empty() || context_.analysis.layout().is_opaque(results[0]) ||
+      context_.types.kind(results[0]) <= slice::Kind::Scalar || known_.is(Operation::GiveAddress)) {
+    return;
+  }
+  const slice::TypeId type = TypeTable::id(results[0]);
+  Operands given(results_.begin(), results_.begin() + context_.types.leaves(results[0]).size());
+  given.push_back(slice::unknown);
+  emitter_.emit({.op = slice::Op::Assert, .flags = Instruction::Tries, .x = type},
+                {emitter_.compute({.op = slice::Op::Recall}, {}, 0)}, std::move(given));
 }
 
 void LibraryCall::emit_unknown() {

@@ -55,6 +55,7 @@ class LibraryCall {
   void emit_container();
   void emit_timer_start();
   void emit_reflection();
+  void emit_recall();
   void emit_unknown();
   void emit_site();
   void call_nested(slice::Operand callee, Operands arguments, Operands results, std::uint32_t selector = slice::none);

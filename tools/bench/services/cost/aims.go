@@ -11,7 +11,7 @@ const (
 	allowedLoss        = 0.02
 	allowedOfBpftrace  = 1.0 / 3
 	allowedAttachTime  = time.Second
-	allowedProofTime   = 10 * time.Second
+	allowedProofTime   = 5 * time.Second
 	allowedInferTime   = 2 * time.Minute
 	allowedInferMemory = 6000 * rig.Megabyte
 )
