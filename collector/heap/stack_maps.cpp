@@ -64,6 +64,7 @@ std::vector<FramePlan> StackMaps::plan_frames(const Stack& stack, bool on_thread
     FramePlan& plan = plans.emplace_back(FramePlan{.objects_live = objects_live});
     if (frame.map && !position.interrupted && !in_runtime && !holds_unknown_arguments) {
       append(plan.slots.live, frame.map->live, sp);
+      append(plan.slots.pointers, frame.map->pointers, sp);
       append(plan.slots.objects, frame.map->objects, sp);
     } else {
       plan.whole = true;
@@ -106,6 +107,7 @@ std::optional<StackPlan> StackMaps::read_map(const CompiledFunction& function, P
   StackPlan map;
   add_live(map, *local_bits, locals_end - local_bits->size);
   add_live(map, *argument_bits, arguments);
+  map.pointers = map.live;
   if (!frame.runtime) {
     // Among the locals, those with pointers come last, and their map is exact.
     for (const std::int64_t word : live_words(binary_, function, pc, arguments)) {

@@ -19,6 +19,7 @@ struct StackPlan {
   };
 
   std::vector<Slots> live;
+  std::vector<Slots> pointers;  // Those of `live` that Go's collector follows too. Only a FramePlan has them.
   // Variables whose address is taken. Each counts only if a word that counts points into it. In order.
   std::vector<Slots> objects;
 };

@@ -168,7 +168,7 @@ void LiveGraph::add_goroutines(Finalizers& finalizers) {
     };
     in.stacks.for_each_held(index, hold);
     if (!goroutine.system && !goroutine.objects.empty() && whole.empty()) {
-      in.stacks.for_each_live(index, [&](ListId /*list*/, std::uint64_t word) {
+      in.stacks.for_each_pointer(index, [&](std::uint64_t word) {
         for (const std::uint64_t given : finalizers.put_off(Address(word))) hold(finalized_list, given);
       });
     }

@@ -14,6 +14,7 @@ Stacks::Layout::Layout(const std::vector<FramePlan>& frames, bool unwound) {
       continue;
     }
     for (const StackPlan::Slots slots : frame.slots.live) live.push_back({slots, list});
+    pointers.insert(pointers.end(), frame.slots.pointers.begin(), frame.slots.pointers.end());
     for (const StackPlan::Slots slots : frame.slots.objects)
       regions.push_back({slots, list, false, frame.objects_live});
   }

@@ -46,19 +46,21 @@ class Stacks {
     });
   }
 
-  // Calls visit(list, word) for the slots that Go's own maps call live.
+  // Calls `visit` with the words of the goroutine's frames that Go's collector follows.
   template <typename Visit>
-  void for_each_live(std::size_t goroutine, Visit visit) const {
-    for (const Run& run : own_[goroutine].layout->live) {
-      for (const std::uint64_t word : words_in(copy_.goroutines.stack(goroutine), run.slots)) visit(run.list, word);
+  void for_each_pointer(std::size_t goroutine, Visit visit) const {
+    for (const StackPlan::Slots slots : own_[goroutine].layout->pointers) {
+      std::ranges::for_each(words_in(copy_.goroutines.stack(goroutine), slots), visit);
     }
   }
 
-  // Likewise for all that the goroutine holds, but for registers.
+  // Calls visit(list, word) for all that the goroutine holds, but for registers.
   template <typename Visit>
   void for_each_held(std::size_t goroutine, Visit visit) const {
     const Own& own = own_[goroutine];
-    for_each_live(goroutine, visit);
+    for (const Run& run : own.layout->live) {
+      for (const std::uint64_t word : words_in(copy_.goroutines.stack(goroutine), run.slots)) visit(run.list, word);
+    }
     for (std::size_t region = 0; region < own.layout->regions.size(); ++region) {
       const std::uint32_t number = numbers_[own.first_region + region];
       if (number == 0) continue;
@@ -102,6 +104,7 @@ class Stacks {
     }
 
     std::vector<Run> live;        // Of the frames that have maps.
+    std::vector<StackPlan::Slots> pointers;
     std::vector<Region> regions;  // In order.
     std::vector<ListId> whole;
   };

@@ -91,20 +91,22 @@ Machine::Outcome Machine::dispatch(const slice::Instruction& at, std::span<const
   for (auto effects = code_.run(site.effects); !effects.empty(); effects = effects.subspan(2)) {
     waiters_.perform({static_cast<Action>(effects[0]), 1, effects[1]}, {});
   }
-  if (site.direct != slice::none && uses[0].set == 0) {
+  const bool is_direct = site.direct != slice::none && uses[0].set == 0;
+  const bool is_blind = (site.flags & Site::Blind) != 0;
+  if (is_direct) {
     await(outcome, call(site.direct, arguments, {}));
-    // What it calls in turn, if it has no source.
-    if ((site.flags & Site::Blind) != 0) {
-      call_others(site, {}, outcome);
-    }
-    return outcome;
   }
-  if (uses[0].may_be_other()) {
-    call_others(site, arguments, outcome);
+  // A direct callee that has no source may call others in turn.
+  if (is_direct ? is_blind : uses[0].may_be_other()) {
+    call_others(site, is_direct ? std::span<const Value>() : arguments, outcome);
   }
   for (const Reference& each : sets_.members(uses[0])) {
     site.selector == slice::none ? call_value(site, each.node, arguments, outcome)
                                  : call_method(site, each, arguments, outcome);
+  }
+  // Code with no source gets what its callees give.
+  if (is_blind && at.is_postponed()) {
+    std::ranges::for_each(outcome.results, [&](Value each) { evaluator_.escape(each); });
   }
   return outcome;
 }
@@ -112,7 +114,7 @@ Machine::Outcome Machine::dispatch(const slice::Instruction& at, std::span<const
 // Thousands of calls share a few long lists of callees, so those that pass nothing of interest share the work too.
 void Machine::call_others(const Site& site, std::span<const Value> arguments, Outcome& outcome) {
   if ((site.flags & Site::Opaque) != 0) {
-    std::ranges::for_each(arguments, [&](Value each) { objects_.lose(each); });
+    std::ranges::for_each(arguments, [&](Value each) { evaluator_.escape(each); });
   }
   const std::span<const slice::FunctionId> callees = model_.list(site.callees);
   if (callees.size() < 4 || std::ranges::any_of(arguments, is_followed)) {
@@ -199,7 +201,10 @@ std::vector<slice::FunctionId> Machine::functions_at(Pc entry) const {
   constexpr std::string_view method_value = "-fm";
   const SourceFrame& frame = frames.back();
   if (!frame.function.ends_with(method_value)) {
-    std::ranges::copy(map_.functions(frame), std::back_inserter(known->second));
+    // A closure that the compiler has made up has the line of some other function.
+    if (!frame.wrapper) {
+      std::ranges::copy(map_.functions(frame), std::back_inserter(known->second));
+    }
     return known->second;
   }
   std::string_view method = frame.function.substr(0, frame.function.size() - method_value.size());
@@ -225,7 +230,12 @@ Values Machine::captures_in(NodeId closure, slice::FunctionId id) {
     const slice::Register& capture = code_.registers[function.registers + function.parameters + index];
     const NodeId frame = objects_.is_frame(closure) ? closure : frame_of_closure(closure);
     captures.push_back(objects_.leaf_in_frame(frame, capture.type));
-    if ((capture.flags & slice::Register::Variable) != 0) {
+    if ((capture.flags & slice::Register::Large) != 0) {
+      sets_.absorb(captures.back(), objects_.inside_frame(frame, capture.type));
+    }
+    // A closure that the compiler has inlined into this one has left its own captures here.
+    if ((capture.flags & slice::Register::Variable) != 0 ||
+        (function.captured != 0 && typing_.type(capture.type).kind == slice::Kind::Function)) {
       sets_.absorb(captures.back(), sets_.of({frame}));
     }
   }
@@ -247,7 +257,7 @@ NodeId Machine::frame_of_closure(NodeId closure) {
       }
       return objects_.followed(sets_.of(found, Value::any));
     };
-    known->second = objects_.add_frame(leaves, std::move(held), {});
+    known->second = objects_.add_frame(leaves, std::move(held), std::nullopt);
   }
   return known->second;
 }
@@ -257,11 +267,11 @@ void Machine::call_value(const Site& site, NodeId closure, std::span<const Value
   if (objects_.exists(closure)) {
     functions = functions_at(graph_.nodes[closure].code);
   }
-  if (objects_.is_frame(closure) || (objects_.exists(closure) && objects_.is_vague(closure))) {
+  if (objects_.is_frame(closure) || (objects_.exists(closure) && typing_.has_no_layout(closure))) {
     functions.clear();
     std::ranges::copy_if(model_.list(site.callees), std::back_inserter(functions), [&](slice::FunctionId id) {
       return code_.functions[id].captures > 0 &&
-             (objects_.exists(closure) || objects_.inlines(closure, model_.functions[id].line));
+             (objects_.exists(closure) || code_.functions[id].has(slice::Function::Small) || objects_.may_inline(closure, model_.functions[id].line));
     });
     call_others(site, arguments, outcome);
   } else if (functions.empty()) {

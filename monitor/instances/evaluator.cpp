@@ -81,6 +81,10 @@ Values Evaluator::apply(const slice::Function& function, slice::Step step, std::
       std::ranges::for_each(uses, [&](Value each) { objects_.lose(each); });
       return {};
     case Op::Reveal:
+      if (static_cast<slice::Reflection>(at.code) == slice::Reflection::Escapes) {
+        escape(uses[0]);
+        return {};
+      }
       for (const Reference& each : sets_.members(uses[0])) {
         const auto how = static_cast<slice::Reflection>(at.code);
         how == slice::Reflection::Swaps ? swap_elements(each) : reveal_box(each, how);

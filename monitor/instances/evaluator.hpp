@@ -21,6 +21,9 @@ class Evaluator {
   Values unbox(const Reference& box);
   Values unbox_other(slice::TypeId type);  // From an interface that is not followed.
 
+  // Any reflection may get the value, which is a leaf of that type. With type 0, only its interfaces have a known type.
+  void escape(Value value, slice::TypeId type = 0);
+
   // Whether a value of the function is in memory, or is made by code that has been reached.
   bool exists(slice::FunctionId function);
   void note_existing(slice::FunctionId function);
@@ -35,6 +38,11 @@ class Evaluator {
   Value box(slice::Step step, slice::TypeId type, std::span<const Value> leaves);
   Values assert_type(const slice::Instruction& at, Value interface);
   Value assigned(slice::TypeId leaf);
+
+  // escapes.cpp
+  void escape_box(const Reference& box);
+  void escape_place(const Reference& place, slice::TypeId type);
+  void escape_exported(const Reference& place, slice::TypeId type, int depth);
 
   // reflection.cpp
   void reveal_box(const Reference& box, slice::Reflection how);

@@ -273,14 +273,37 @@ class Search {
   // A receive that only the shutdown was ever meant to end has lost no counterpart. Nor has a wait for idle workers.
   bool has_lost_counterpart(HoldingId id) const {
     const Posture posture = posture_of(engine_.map, snapshot_, member(id));
-    if (posture == Posture::Working || member(id).wait == Wait::WaitGroup || member(id).wait == Wait::Cond) {
+    const Wait wait = member(id).wait;
+    if (posture == Posture::Working || wait == Wait::WaitGroup) {
       return false;
     }
-    return member(id).wait > Wait::Select || std::ranges::any_of(engine_.waiters.ways(), [&](const Waiters::Way& way) {
-             return way.holding == id &&
-                    (way.sending || (!way.is_met && way.place.node != ObjectGraph::no_node &&
-                                     !(posture == Posture::Watching && is_held(id, way.place.node))));
+    return (wait > Wait::Select && wait != Wait::Cond) ||
+           std::ranges::any_of(engine_.waiters.ways(), [&](const Waiters::Way& way) {
+             if (way.holding != id || way.sending || way.place.node == ObjectGraph::no_node) {
+               return way.holding == id && way.sending;
+             }
+             if (posture == Posture::Watching) {
+               return !way.is_met && !is_held(id, way.place.node);
+             }
+             // The shutdown may also answer, or close, in the counterpart's stead.
+             return wait == Wait::Cond ? count_points(Action::CondWake, way) > 1
+                                       : !way.is_met || posture == Posture::Awaiting ||
+                                             (!engine_.waiters.is_performed(Action::Send, way.place) &&
+                                              count_points(Action::Send, way) > 0);
            });
+  }
+
+  // How many lines of the source do that to what the way may be on.
+  std::size_t count_points(Action action, const Waiters::Way& way) const {
+    absl::flat_hash_set<std::pair<std::uint32_t, std::uint32_t>> lines;
+    for (const Point& point : engine_.model.points) {
+      if (point.action == action && !point.indirect &&
+          std::ranges::any_of(engine_.model.list(point.targets),
+                              [&](ObjectId object) { return std::ranges::binary_search(way.objects, object); })) {
+        lines.emplace(engine_.model.routines[point.routine].function, point.line);
+      }
+    }
+    return lines.size();
   }
 
   void judge(const std::vector<HoldingId>& calm) {
@@ -297,7 +320,7 @@ class Search {
       const Posture posture = posture_of(engine_.map, snapshot_, member(id));
       std::vector<NodeId> nodes;
       add_waited(id, nodes);
-      if (posture == Posture::Asking || nodes.empty()) {
+      if (!is_idle(posture) || nodes.empty()) {
         continue;
       }
       const std::size_t held = std::ranges::count_if(nodes, [&](NodeId node) { return is_held(id, node); });
@@ -337,7 +360,7 @@ class Search {
     }
     std::vector<std::pair<Objects::Guard, Obstacle>> guards;
     for (const Objects::Guard& guard : engine_.objects.guards()) {
-      if (!engine_.objects.is_lost(guard.place.node) && !engine_.waiters.is_waited_on(guard.place, guard.size)) {
+      if (!engine_.objects.is_out_of_sight(guard.place.node) && !engine_.waiters.is_waited_on(guard.place, guard.size)) {
         guards.emplace_back(guard, describe(guard, stuck));
       }
     }

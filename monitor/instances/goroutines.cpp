@@ -112,12 +112,29 @@ void Goroutines::start(Waiters::HoldingId id) {
         std::ranges::for_each(engine_.machine.watch(callee).results, [&](Value each) { engine_.objects.lose(each); });
       });
     }
+    if (inner == nullptr && holding.waits.empty()) {
+      fire_unlisted_timers(*level);
+    }
     // Such as the rest of a sync.Map, whose Range may have no more use for the map itself.
     for (const ObjectGraph::Pointer& pointer : is_in_container(*level) ? level->ranged : ObjectGraph::Pointers()) {
       engine_.objects.lose(pointer.node);
     }
     callees = std::move(own);
   }
+}
+
+// The runtime may have put the function in a new timer, which is on no heap yet.
+void Goroutines::fire_unlisted_timers(const SourceLevel& level) {
+  if (level.functions.empty() || !engine_.model.functions[level.functions[0]].name.starts_with("time.")) {
+    return;
+  }
+  engine_.agenda.add([this, &level] {
+    for (const ObjectGraph::Pointer& pointer : level.held) {
+      for (const ObjectGraph::Edge& edge : engine_.graph.nodes[pointer.node].edges) {
+        engine_.machine.fire(edge.to.node, true);
+      }
+    }
+  });
 }
 
 // It has not begun, or runs a function that has no source. So its go statement stands for it.

@@ -28,6 +28,7 @@ class Goroutines {
   };
 
   std::vector<slice::FunctionId> neighbours(const Levels& all, const SourceLevel& level) const;
+  void fire_unlisted_timers(const SourceLevel& level);
   void restart(const ObjectGraph::Holding& holding, const SourceLevel& start);
   void start_level(const Resumption& frame, const SourceLevel* inner, const Activations& callees, bool may_recover);
   void pass_results(Machine::ActivationId callee, Seeds& seeds);

@@ -53,7 +53,11 @@ Machine::Machine(const CodeMap& code, const ObjectGraph& graph, Typing& typing, 
       agenda_(agenda),
       flows_(code_.functions.size()),
       activation_counts_(code_.functions.size()),
- most_general_(code_.functions.size(), slice::none) {}
+ most_general_(code_.functions.size(), slice::none) {
+  has_goexit_ = std::ranges::any_of(code_.functions, [&](const slice::Function& function) {
+    return function.has(slice::Function::CallsGoexit);
+  });
+}
 
 Flow& Machine::flow(slice::FunctionId function) {
   if (flows_[function] == nullptr) {
@@ -63,6 +67,9 @@ Flow& Machine::flow(slice::FunctionId function) {
 }
 
 Machine::ActivationId Machine::add_activation(slice::FunctionId function) {
+  for (const slice::FunctionId each : code_.run(function == slice::none ? 0 : code_.functions[function].captured)) {
+    evaluator_.note_existing(each);
+  }
   activations_.emplace_back().function = function;
   return activations_.size() - 1;
 }
@@ -164,7 +171,11 @@ bool Machine::split(ActivationId activation, Path& path, slice::Operand name) {
   if (value.set == 0 || path.registers.is_chosen(name) || sets_.members(value).size() > most_ways) {
     return true;
   }
-  Flow& steps = flow(activations_[activation].function);
+  const slice::FunctionId function = activations_[activation].function;
+  if ((code_.register_of(code_.functions[function], name).flags & slice::Register::Several) != 0) {
+    return true;
+  }
+  Flow& steps = flow(function);
   const std::size_t chosen = std::ranges::count_if(path.registers.bindings, [&](const Registers::Binding& each) {
     return each.is_chosen && steps.is_live(each.name, path.step);
   });
@@ -266,11 +277,11 @@ bool Machine::synchronise(const Instruction& at, slice::Step step, std::span<con
       for (const ObjectGraph::Edge& edge : objects_.exists(timer.node) ? std::span(graph_.nodes[timer.node].edges)
                                                                        : std::span<const ObjectGraph::Edge>()) {
         fire(edge.to.node, true);
+        if (graph_.nodes[edge.to.node].element_size && edge.to.node != timer.node) {
+          waiters_.perform({.action = Action::Send, .is_placed = true}, sets_.of({edge.to.node}));
+        }
       }
     }
-  } else if (at.op == Op::Mark && static_cast<slice::Marker>(at.code) == slice::Marker::Goexit &&
-             !std::exchange(may_exit_goroutine_, true)) {
-    agenda_.wake(ending_watchers_);
   }
   if (at.op != Op::Sync) {
     return true;
@@ -343,9 +354,7 @@ bool Machine::may_fail_to_accept() {
   return may_end_listening_ || waiters_.allows_shutdown();
 }
 
-bool Machine::may_skip_to_defers() {
-  agenda_.watch(ending_watchers_);
-  return may_exit_goroutine_ || waiters_.allows_shutdown();
-}
+// Even a Goexit that only a deferred call can reach counts, as it would end a panic and not the program.
+bool Machine::may_skip_to_defers() { return has_goexit_ || waiters_.allows_shutdown(); }
 
 }  // namespace chanwatch::instances

@@ -56,7 +56,7 @@ class Machine {
   void call_root(slice::FunctionId function) { call(function, {}, {}); }
   void fire(NodeId argument, bool is_certain);  // Of a timer.
   std::vector<slice::FunctionId> functions_at(Pc entry) const;
-  bool may_skip_to_defers();  // Some goroutine may call Goexit, or a shutdown has begun.
+  bool may_skip_to_defers();  // The program has a Goexit, or a shutdown has begun.
 
  private:
   struct State {
@@ -123,7 +123,7 @@ class Machine {
   mutable absl::node_hash_map<Pc, std::vector<slice::FunctionId>> functions_at_;
   absl::flat_hash_map<NodeId, NodeId> closure_frames_;
   bool may_end_listening_ = false;
-  bool may_exit_goroutine_ = false;
+  bool has_goexit_ = false;
   Watchers ending_watchers_;
 };
 

@@ -12,13 +12,14 @@ constexpr std::uint32_t behind = slice::Cell::InMap | slice::Cell::InChannel;
 }  // namespace
 
 Objects::Objects(const slice::Slice& code, const ObjectGraph& graph, Typing& typing, Sets& sets, Agenda& agenda,
-                 Loss on_loss)
+                 Loss on_loss, Escape on_escape)
     : code_(code),
       graph_(graph),
       typing_(typing),
       sets_(sets),
       agenda_(agenda),
       on_loss_(std::move(on_loss)),
+      on_escape_(std::move(on_escape)),
       elsewhere_(code.keys) {
   for (NodeId node = 0; node < graph.nodes.size(); ++node) {
     const std::uint64_t size = graph.nodes[node].size;
@@ -79,7 +80,7 @@ Value Objects::capture(NodeId closure, std::uint32_t index) {
   return is_lost(closure) ? Value{} : objects_[closure].entries[index].value;
 }
 
-NodeId Objects::add_frame(Frame leaves, ObjectGraph::Pointers held, std::span<const std::uint32_t> inlined) {
+NodeId Objects::add_frame(Frame leaves, ObjectGraph::Pointers held, Lines inlined) {
   objects_.push_back({.vague = true,
                       .size = INT32_MAX,
                       .origin = static_cast<NodeId>(objects_.size()),
@@ -88,8 +89,20 @@ NodeId Objects::add_frame(Frame leaves, ObjectGraph::Pointers held, std::span<co
   return objects_.size() - 1;
 }
 
-bool Objects::inlines(NodeId frame, std::uint32_t line) const {
-  return std::ranges::binary_search(frames_[objects_[frame].frame].inlined, line);
+Value Objects::inside_frame(NodeId node, slice::TypeId type) {
+  References found;
+  for (const ObjectGraph::Pointer& pointer : frames_[objects_[node].frame].held) {
+    agenda_.spend();
+    for (const ObjectGraph::Edge& edge : graph_.nodes[pointer.node].edges) {
+      typing_.add_leaves(type, pointer.node, edge, found);
+    }
+  }
+  return followed(sets_.of(found));
+}
+
+bool Objects::may_inline(NodeId frame, std::uint32_t line) const {
+  const auto& lines = frames_[objects_[frame].frame].inlined;
+  return !lines || std::ranges::binary_search(*lines, line);
 }
 
 void Objects::add_entry(NodeId node, const slice::Cell& cell, Value value, bool is_first) {
@@ -154,6 +167,22 @@ Value Objects::load(Value address, const slice::Cell& cell, slice::Step step) {
     loaded.plain = Value::non_zero;
   }
   return followed(loaded);
+}
+
+Value Objects::load_own(const Reference& base, const slice::Cell& cell) {
+  agenda_.spend();
+  watch(base.node);
+  return is_lost(base.node) ? Value{} : followed(load_at(base, cell, slice::none));
+}
+
+void Objects::note_escape(NodeId node) {
+  if (Object& object = objects_[node]; !std::exchange(object.escaped, true)) {
+    object.vague = true;
+    agenda_.wake(object.watchers);
+    if (exists(node)) {
+      on_loss_(node);
+    }
+  }
 }
 
 Value Objects::load_at(const Reference& base, const slice::Cell& cell, slice::Step step) {
@@ -238,7 +267,7 @@ void Objects::store(Value address, const slice::Cell& cell, Value value, bool sh
     return;
   }
   if (shared) {
-    return lose(value);
+    return on_escape_(value, cell.type);
   }
   auto& stored = elsewhere_[cell.key].by_makers;
   const auto known = std::ranges::find(stored, cell.makers, &std::pair<slice::Run, Value>::first);

@@ -11,30 +11,46 @@ using slice::Instruction;
 
 constexpr std::size_t deepest_idle_wait = 3;  // In frames of the program's own, from its loop or its start.
 
-// What the waits or the calls of a level's statement have in common.
+// What the waits or the calls of a level's statement have between them.
 struct Traits {
-  bool heads_loop = false;
-  bool asks = false;
-  bool only_watches = false;
+  std::uint16_t flags = 0;
+  std::uint32_t cases = 0;  // The flags that every case of its select has.
+  bool fetches = false;
+
+  bool has(std::uint16_t any) const { return (flags & any) != 0; }
 };
 
 Traits traits_of(const slice::Slice& code, const SourceLevel& level) {
   Traits traits;
   for (const slice::FunctionId function : level.functions) {
+    traits.fetches = code.functions[function].has(slice::Function::Fetches);
     for (const slice::Step step : statement_at(code, function, level.line)) {
       const Instruction& at = code.instructions[step];
       if (level.is_calling ? at.op != slice::Op::Call : at.op != slice::Op::Select && at.op != slice::Op::Sync) {
         continue;
       }
-      traits.heads_loop = traits.heads_loop || at.has(Instruction::HeadsLoop);
-      traits.asks = traits.asks || at.has(Instruction::Asks);
-      traits.only_watches = at.op == slice::Op::Select &&
-                            std::ranges::all_of(std::span(code.cases).subspan(at.x, at.y), [](const slice::Case& each) {
-                              return each.flags == slice::Case::Discards;
-                            });
+      traits.flags |= at.flags;
+      traits.cases = at.op == slice::Op::Select ? UINT32_MAX : 0;
+      for (std::uint32_t index = 0; at.op == slice::Op::Select && index < at.y; ++index) {
+        traits.cases &= code.cases[at.x + index].flags;
+      }
     }
   }
   return traits;
+}
+
+bool is_standard(const Model& model, const SourceLevel& level) {
+  return !level.functions.empty() && model.functions[level.functions[0]].origin == CodeOrigin::Standard;
+}
+
+// The last of these levels that is the program's own is the function that the goroutine was started for.
+bool ends_at_entry(const Model& model, std::span<const SourceLevel> levels) {
+  while (!levels.empty() && is_standard(model, levels.back())) {
+    levels = levels.first(levels.size() - 1);
+  }
+  return levels.empty() || std::ranges::all_of(levels.first(levels.size() - 1), [&](const SourceLevel& level) {
+           return is_standard(model, level) || model.slice.functions[level.functions.at(0)].has(slice::Function::Literal);
+         });
 }
 
 bool is_as_closed(Engine& engine, const slice::Closing& closing, const Reference& owner) {
@@ -58,17 +74,28 @@ Posture posture_of(const CodeMap& code, const Snapshot& snapshot, const Goroutin
     return Posture::Asking;
   }
   const std::vector<SourceLevel> levels = read_levels(code, snapshot, goroutine, nullptr).levels;
-  std::size_t depth = 0;
-  for (auto level = levels.rbegin(); level != levels.rend() && depth < deepest_idle_wait; ++level) {
-    const Traits traits = traits_of(model.slice, *level);
-    if (traits.heads_loop || traits.asks) {
-      return traits.heads_loop ? Posture::Working : Posture::Asking;
+  const auto own_levels = [&](std::span<const SourceLevel> some) -> std::size_t {
+    return std::ranges::count_if(some, [&](const SourceLevel& level) { return !is_standard(model, level); });
+  };
+  bool has_started = false;
+  for (std::span outer = levels;
+       !outer.empty() && !has_started && own_levels(std::span(levels).subspan(outer.size())) < deepest_idle_wait;
+       outer = outer.first(outer.size() - 1)) {
+    const Traits traits = traits_of(model.slice, outer.back());
+    if (traits.has(Instruction::HeadsLoop) &&
+        (!traits.has(Instruction::InBareLoop | Instruction::Requests) || ends_at_entry(model, outer))) {
+      return Posture::Working;
     }
-    depth += !level->functions.empty() && model.functions[level->functions[0]].origin == CodeOrigin::Standard ? 0 : 1;
+    if (traits.has(Instruction::Requests)) {
+      return Posture::Awaiting;
+    }
+    has_started = traits.has(Instruction::Starts);
   }
-  return !levels.empty() && depth < deepest_idle_wait && traits_of(model.slice, levels.back()).only_watches
-             ? Posture::Watching
-             : Posture::Asking;
+  const Traits wait = levels.empty() ? Traits{} : traits_of(model.slice, levels.back());
+  const bool watches = (wait.cases & slice::Case::Discards) != 0 && !wait.fetches &&
+                       ((wait.cases & slice::Case::Stops) != 0 ? own_levels(levels) < deepest_idle_wait
+                                                               : !has_started && ends_at_entry(model, levels));
+  return watches ? Posture::Watching : Posture::Asking;
 }
 
 bool has_closed_owner(Engine& engine, const Levels& stack, std::span<const NodeId> nodes) {

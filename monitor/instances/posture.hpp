@@ -9,10 +9,13 @@ namespace chanwatch::instances {
 struct Engine;
 
 enum class Posture : std::uint8_t {
-  Asking,    // A send, a lock, a WaitGroup or a wait for an answer.
+  Asking,    // A send, a lock, a WaitGroup or a wait for something to be done.
+  Awaiting,  // An answer to what it has sent.
   Working,   // At the head of its loop.
   Watching,  // For a stop.
 };
+
+inline bool is_idle(Posture posture) { return posture >= Posture::Working; }
 
 // The model must have a slice.
 Posture posture_of(const CodeMap& code, const Snapshot& snapshot, const Goroutine& goroutine);

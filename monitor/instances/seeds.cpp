@@ -9,6 +9,7 @@ using slice::Kind;
 using slice::Op;
 
 constexpr int deepest_working_out = 64;
+constexpr int most_resolved_calls = 1;  // The compiler resolves a dynamic call only if it sees where the value is made.
 
 }  // namespace
 
@@ -57,20 +58,52 @@ NodeId Seeds::frame() {
   return frame_;
 }
 
+const Sources& Seeds::sources() {
+  if (sources_ != nullptr) {
+    return *sources_;
+  }
+  const slice::Slice& code = engine_.code;
+  const auto [known, added] = engine_.sources.try_emplace(neighbours_);
+  Sources& found = known->second;
+  std::vector<std::pair<slice::FunctionId, int>> open;  // Each with the dynamic calls on the way to it.
+  absl::flat_hash_set<slice::FunctionId> seen;
+  for (const slice::FunctionId id : added ? neighbours_ : std::vector<slice::FunctionId>()) {
+    open.emplace_back(id, 0);
+    seen.insert(id);
+  }
+  for (std::size_t next = 0; next < open.size(); ++next) {
+    const auto [id, dynamic_calls] = open[next];
+    engine_.agenda.spend(1 + ((code.functions[id].end - code.functions[id].first) / 16));
+    for (const slice::Instruction& at : code.code_of(code.functions[id])) {
+      if (at.op == Op::Closure) {
+        found.made.push_back(at.x);
+      } else if (at.op == Op::Store) {
+        found.stored.insert(code.cells[at.x].key);
+      } else if (at.op == Op::New) {
+        std::ranges::for_each(code.run(at.x), [&](slice::CellId cell) { found.stored.insert(code.cells[cell].key); });
+      } else if (at.op == Op::Call && !at.is_postponed()) {
+        const int through = dynamic_calls + (code.sites[at.x].direct == slice::none ? 1 : 0);
+        for (const slice::FunctionId callee : engine_.model.list(through > most_resolved_calls ? 0 : code.sites[at.x].callees)) {
+          if (code.functions[callee].has(slice::Function::Small) && seen.insert(callee).second) {
+            open.emplace_back(callee, through);
+          }
+        }
+      }
+    }
+  }
+  return *(sources_ = &found);
+}
+
 // A function that the compiler knows needs no slot, and a closure that it has inlined needs no object.
 void Seeds::note_functions(slice::TypeId type) {
   const slice::Slice& code = engine_.code;
-  for (const slice::FunctionId id : neighbours_) {
-    for (slice::Step step = code.functions[id].first; step < code.functions[id].end; ++step) {
-      const slice::Instruction& at = code.instructions[step];
-      if (at.op == Op::Closure && (code.types[type].kind == Kind::Interface ||
-                                   code.types[code.functions[at.x].signature].shape == code.types[type].shape ||
-                                   code.functions[at.x].has(slice::Function::Wrapper))) {
-        engine_.evaluator.note_existing(at.x);
-      }
+  for (const slice::FunctionId id : sources().made) {
+    if (code.types[type].kind == Kind::Interface || code.functions[id].has(slice::Function::Wrapper) ||
+        code.types[code.functions[id].signature].shape == code.types[type].shape) {
+      engine_.evaluator.note_existing(id);
     }
-    engine_.agenda.spend((code.functions[id].end - code.functions[id].first) / 16);
   }
+  engine_.agenda.spend(sources().made.size() / 8);
 }
 
 // In the middle of a map's operation, the frame may have only a pointer to the slot.
@@ -88,21 +121,21 @@ void Seeds::add_maps(slice::TypeId type, References& found) {
 }
 
 // A value that is made in the compiled frame may be a constant, or be kept as what it is made from.
-Value Seeds::by_type(slice::TypeId type, bool is_made_here) {
+Value Seeds::by_type(slice::TypeId type, bool made_here) {
   const Kind kind = engine_.code.types[type].kind;
   if (type != 0 && (!slice::is_leaf(kind) || kind == Kind::Container)) {
     return {};
   }
-  if (const auto known = by_type_.find(std::pair(type, is_made_here)); known != by_type_.end()) {
+  if (const auto known = by_type_.find(std::pair(type, made_here)); known != by_type_.end()) {
     return engine_.objects.followed(known->second);
   }
   References found;
   for (const ObjectGraph::Pointer& pointer : held_) {
     if (!engine_.objects.is_lost(pointer.node)) {
-      engine_.typing.add_leaves(type, pointer, is_made_here || (kind != Kind::Interface && type != 0), found);
+      engine_.typing.add_leaves(type, pointer, made_here || (kind != Kind::Interface && type != 0), found);
     }
   }
-  for (NodeId node = 0; is_made_here && node < engine_.graph.nodes.size(); ++node) {
+  for (NodeId node = 0; made_here && node < engine_.graph.nodes.size(); ++node) {
     const std::uint32_t global = engine_.typing.global_of(node);
     if (global != slice::none && (engine_.code.globals[global].flags & slice::Global::Aliased) != 0 &&
         !engine_.objects.is_lost(node) && kind != Kind::Unsafe) {
@@ -114,24 +147,35 @@ Value Seeds::by_type(slice::TypeId type, bool is_made_here) {
   if (kind == Kind::Map && level_.is_loose && !held_.empty()) {
     add_maps(type, found);
   }
-  if (kind == Kind::Function || (kind == Kind::Interface && is_made_here && engine_.typing.may_hold_function(type))) {
+  if (kind == Kind::Function || (kind == Kind::Interface && made_here && engine_.typing.may_hold_function(type))) {
     note_functions(type);
   }
-  if (kind == Kind::Function && is_made_here && !held_.empty()) {
+  if (kind == Kind::Function && made_here && !held_.empty()) {
     found.push_back({frame()});
   }
-  return by_type_[{type, is_made_here}] = engine_.sets.of(found, Value::any);
+  return by_type_[{type, made_here}] = engine_.sets.of(found, Value::any);
 }
 
-// An object may be half made, with some of its values in it already and nowhere else.
-Value Seeds::inside_held(slice::TypeId type) {
-  References found;
-  for (const ObjectGraph::Pointer& pointer : held_) {
-    for (const ObjectGraph::Edge& edge : engine_.graph.nodes[pointer.node].edges) {
-      engine_.typing.add_leaves(type, pointer.node, edge, found);
-    }
+bool Seeds::is_made_here(slice::FunctionId id, slice::Operand name, const slice::Instruction& definition) {
+  const slice::Slice& code = engine_.code;
+  const slice::Function& function = code.functions[id];
+  if (const std::uint32_t index = name - slice::first_register; index < function.parameters + function.captures) {
+    const bool is_function = code.types[code.register_of(function, name).type].kind == Kind::Function;
+    return level_.is_inlined || std::ranges::count(level_.functions, id) == 0 ||
+           (index >= function.parameters && is_function && function.captured != 0);
   }
-  return engine_.objects.followed(engine_.sets.of(found));
+  switch (definition.op) {
+    case Op::Call:
+      return std::ranges::any_of(engine_.model.list(code.sites[definition.x].callees), [&](slice::FunctionId callee) {
+        return code.functions[callee].has(slice::Function::Small) ||
+               std::ranges::binary_search(inlined(), engine_.model.functions[callee].line);
+      });
+    case Op::Load:
+      // The compiler uses what it has just stored, instead of reading it back.
+      return sources().stored.contains(code.cells[definition.x].key);
+    default:
+      return definition.op == Op::Move || definition.op == Op::Join || definition.op == Op::Assert;
+  }
 }
 
 Value Seeds::work_out(slice::FunctionId function, slice::Operand name, slice::Step definition, int depth) {
@@ -142,6 +186,7 @@ Value Seeds::work_out(slice::FunctionId function, slice::Operand name, slice::St
   Values uses;
   for (const slice::Operand use : engine_.code.uses(at)) {
     uses.push_back(find(function, use, depth + 1));
+    // An object may be half made, with some of its values in it already and nowhere else.
     if (level_.is_loose && at.op >= Op::New && at.op <= Op::Box && slice::is_register(use)) {
       engine_.sets.absorb(uses.back(),
                           inside_held(engine_.code.register_of(engine_.code.functions[function], use).type));
@@ -175,17 +220,13 @@ Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
   if (at.op == Op::Global || at.op == Op::Offset) {
     return work_out(id, name, definition, depth);
   }
-  const bool has_inlined_callee =
-      at.op == Op::Call &&
-      std::ranges::any_of(engine_.model.list(code.sites[at.x].callees), [&](slice::FunctionId callee) {
-        return std::ranges::binary_search(inlined(), engine_.model.functions[callee].line);
-      });
-  const bool is_inlined = level_.is_inlined || std::ranges::count(level_.functions, id) == 0;
-  Value found = by_type(
-      declared.type,
-      is_given ? is_inlined : at.op == Op::Move || at.op == Op::Join || at.op == Op::Assert || has_inlined_callee);
+  Value found = by_type(declared.type, is_made_here(id, name, at));
+  if ((declared.flags & slice::Register::Large) != 0) {
+    engine_.sets.absorb(found, inside_held(declared.type));
+  }
   engine_.agenda.watch(watchers_);
-  if (const auto given = added_.find(code.types[declared.type].shape); given != added_.end() && at.op == Op::Call) {
+  if (const auto given = added_.find(code.types[declared.type].shape);
+ given != added_.end() && (at.op == Op::Call || (!is_given && definition == slice::none))) {
     engine_.sets.absorb(found, given->second);
   }
   if ((declared.flags & slice::Register::Variable) != 0 && !held_.empty()) {

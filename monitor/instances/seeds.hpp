@@ -5,6 +5,12 @@
 
 namespace chanwatch::instances {
 
+// What the code of one compiled frame may have come from. A callee that is inlined need leave no trace.
+struct Sources {
+  std::vector<slice::FunctionId> made;  // The functions that it makes values of.
+  absl::flat_hash_set<std::uint32_t> stored;  // The keys of the cells that it stores to.
+};
+
 // The parts of one analysis.
 struct Engine {
   Engine(const CodeMap& code_map, const ObjectGraph& object_graph, std::function<void(Waiters::HoldingId)> on_release)
@@ -17,10 +23,11 @@ struct Engine {
   Agenda agenda;
   Sets sets;
   Typing typing{model, graph, agenda};
-  Objects objects{code, graph, typing, sets, agenda, [this](NodeId node) { waiters.note_loss(node); }};
+  Objects objects{code, graph, typing, sets, agenda, [this](NodeId node) { waiters.note_loss(node); }, [this](Value value, slice::TypeId type) { evaluator.escape(value, type); }};
   Waiters waiters;
   Evaluator evaluator{code, graph, typing, sets, objects, agenda};
   Machine machine{map, graph, typing, sets, objects, waiters, evaluator, agenda};
+  absl::node_hash_map<std::vector<slice::FunctionId>, Sources> sources;  // By neighbours.
 };
 
 // What the registers of a function may hold in a real frame. Nothing says which slot has which, and optimised code need
@@ -42,9 +49,11 @@ class Seeds {
 
  private:
   Value find(slice::FunctionId function, slice::Operand name, int depth);
-  Value by_type(slice::TypeId type, bool is_made_here);
+  Value by_type(slice::TypeId type, bool made_here);
   Value work_out(slice::FunctionId function, slice::Operand name, slice::Step definition, int depth);
-  Value inside_held(slice::TypeId type);
+  bool is_made_here(slice::FunctionId function, slice::Operand name, const slice::Instruction& definition);
+  const Sources& sources();
+  Value inside_held(slice::TypeId type) { return held_.empty() ? no_value : engine_.objects.inside_frame(frame(), type); }
   void open_closures();
   void add_maps(slice::TypeId type, References& found);
   void note_functions(slice::TypeId type);
@@ -55,6 +64,7 @@ class Seeds {
   const SourceLevel& level_;
   std::vector<slice::FunctionId> neighbours_;
   ObjectGraph::Pointers held_;
+  const Sources* sources_ = nullptr;
   NodeId frame_ = ObjectGraph::no_node;
   absl::flat_hash_map<std::pair<slice::TypeId, bool>, Value> by_type_;
   absl::flat_hash_map<slice::TypeId, Value> added_;  // By shape.

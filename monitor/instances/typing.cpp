@@ -364,6 +364,10 @@ void Typing::add_leaves(slice::TypeId leaf, NodeId from, const ObjectGraph::Edge
   if (graph_.type_names[edge.type] == "?") {
     found.push_back(reference_to(edge.to).boxed(0, Reference::Form::Indirect));
   }
+  // The model may spell it in another way.
+  if (edge.type != 0 && by_name_[edge.type].empty()) {
+    add_leaves(leaf, edge.to, false, found);
+  }
   for (const slice::TypeId each : by_name_[edge.type]) {
     if (implements(each, leaf)) {
       add_boxes(each, edge.to, false, found);

@@ -47,6 +47,7 @@ class Waiters {
   // Each of these says whether the operation may get through.
   bool passes(const Operation& operation, Value address, slice::Step step);
   Value receives(Value channel);  // What `ok` may be. Empty if it blocks.
+  bool is_performed(Action action, const Reference& place) const;
   bool is_closed(Value channel);  // For certain.
 
   // Until then, no terminating signal comes.
@@ -63,14 +64,13 @@ class Waiters {
   };
 
   bool is_followed(const Reference& place) const {
-    return place.node != ObjectGraph::no_node && !objects_.is_lost(place.node);
+    return place.node != ObjectGraph::no_node && !objects_.is_out_of_sight(place.node);
   }
   bool counts(const Operation& operation, ObjectId object) const;
   void perform_at(const Operation& operation, const Reference& place);
   void perform_elsewhere(const Operation& operation);
   void meet(Way& way);
   void note(Action action, const Reference& place);
-  bool is_performed(Action action, const Reference& place) const;
   const Contents* state_of(const Reference& place, std::uint32_t size);  // Null unless it can be relied on.
   bool passes_at(const Operation& operation, const Reference& place);
 

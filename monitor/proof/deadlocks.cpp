@@ -60,12 +60,12 @@ Verdict Deadlocks::judge(const Snapshot& snapshot, bool heap) {
   return verdict;
 }
 
-// It is idle, and its owner is still held and has not been closed.
+// It is idle, its owner is still held and has not been closed, and it is not in its own way.
 bool Deadlocks::lingers(const Snapshot& snapshot, const Verdict& verdict, std::uint32_t member) {
   const Goroutine& goroutine = snapshot.goroutines[member];
   const instances::Fate* fate = examiner_.fate(snapshot, member);
   return examiner_.is_idle(snapshot, goroutine) && verdict.is_reachable(goroutine) &&
-         (fate == nullptr || (!fate->is_abandoned && !fate->is_left_behind));
+         (fate == nullptr || (!fate->is_abandoned && !fate->is_left_behind && !(fate->obstacle && fate->obstacle->holder == goroutine.id)));
 }
 
 bool Deadlocks::is_news(const Snapshot& snapshot, const Verdict& verdict, std::uint32_t member) {

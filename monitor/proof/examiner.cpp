@@ -59,7 +59,7 @@ bool Examiner::is_idle(const Snapshot& snapshot, const Goroutine& goroutine) {
   const bool sends = std::ranges::any_of(goroutine.objects, &WaitedObject::sending);
   const auto [known, added] = is_idle_.try_emplace({hash_of(snapshot.stacks[goroutine.stack]), sends});
   if (added) {
-    known->second = instances::posture_of(code_, snapshot, goroutine) != instances::Posture::Asking;
+    known->second = instances::is_idle(instances::posture_of(code_, snapshot, goroutine));
   }
   return known->second;
 }

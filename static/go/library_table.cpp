@@ -210,6 +210,7 @@ constexpr auto function_table = [] {
     {"io", "WriteString", 0, WriteString},
     {"net/http net/http.(*ServeMux)", "Handle HandleFunc Handler", NoCallback},
     {"net/http", "NewServeMux", NoCallback},
+    {"net/http", "unwrapNopCloser", ReflectsPlainly | OnlyInspects},
     {"net/http", "FileServer* ListenAndServe* Serve*", Serves},
     {"net/http.(*Server) net/http.(*ServeMux) net/http.HandlerFunc", "*", Serves},
     {"net/http.(*Request)", "Context", NoCallback},

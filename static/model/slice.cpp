@@ -103,6 +103,7 @@ class SliceCheck {
         !is_type(function.receiver) || !is_type(function.signature) ||
         !is_run_of(function.results, 1, [&](const TypeId* type) { return is_type(*type); }) ||
         !is_run_of(function.spans, 2, [](const std::uint32_t*) { return true; }) ||
+        !is_run_of(function.captured, 1, [&](const FunctionId* each) { return is_function(*each); }) ||
         !is_run_of(function.bodies, 1, [&](const FunctionId* body) { return is_function(*body); })) {
       return false;
     }

@@ -62,6 +62,7 @@ struct Type {
     Cast = 8,      // Unsafe code may have put a value of it anywhere.
     Time = 16,     // A channel of these may be a timer's.
     InArray = 32,  // It is the element of some slice or array.
+    Exposed = 64,  // If a value of it escapes, so do its unexported fields.
   };
 
   Kind kind = Kind::Plain;
@@ -125,14 +126,14 @@ enum class Op : std::uint8_t {
   Sync,    // `code` is an Action, on the y bytes at an address, which is one of the objects in the model's list x.
   Rearm,   // A timer, which will run its function again.
   Lose,    // Code that cannot be followed gets the uses.
-  Reveal,  // Reflection that operates on no channel gets an interface. `code` is a Reflection.
-  Recall,  // An interface of type x that such reflection gives back.
+  Reveal,  // Reflection gets an interface. `code` is a Reflection.
+  Recall,  // An interface that reflection gives back, from what has been revealed and has not escaped.
   Mark,    // `code` is a Marker.
 };
 
 enum class Operator : std::uint8_t { Equal, NotEqual, Less, LessEqual, And };
-enum class Reflection : std::uint8_t { Reads, Assigns, Swaps, CopiesError };
-enum class Marker : std::uint8_t { BuiltIn, RunDefers, Goexit };
+enum class Reflection : std::uint8_t { Reads, Assigns, Swaps, CopiesError, Escapes };
+enum class Marker : std::uint8_t { BuiltIn, RunDefers };
 
 struct Instruction {
   enum Flag : std::uint16_t {
@@ -143,7 +144,9 @@ struct Instruction {
     Recovers = 16,
     Placed = 32,     // A Sync that counts only on the objects that are followed, as its caller's site has the rest.
     HeadsLoop = 64,  // It is the first thing that an endless loop does.
-    Asks = 128,      // The function has sent, closed or started something before it.
+    Starts = 128,    // The function has closed or started something before it.
+    Requests = 256,  // It has sent something before it.
+    InBareLoop = 512,  // The loop that it heads does no work of the program's own.
   };
 
   Op op = Op::Mark;
@@ -178,7 +181,11 @@ struct Site {
 };
 
 struct Case {
-  enum Flag : std::uint32_t { Sends = 1, Discards = 2 };
+  enum Flag : std::uint32_t {
+    Sends = 1,
+    Discards = 2,  // What it receives is not used, or is an error.
+    Stops = 4,     // Only a Close, a cancellation or a signal makes it ready.
+  };
 
   std::uint32_t flags = 0;
   std::uint32_t objects = 0;  // Into Model::lists.
@@ -189,6 +196,8 @@ struct Case {
 struct Register {
   enum Flag : std::uint32_t {
     Variable = 1,  // The address of one that the compiler may keep in the frame, with no address.
+    Several = 2,   // It stands for all the elements of an array.
+    Large = 4,     // It is part of a value that the compiler may keep behind a pointer.
   };
 
   TypeId type = 0;
@@ -204,6 +213,9 @@ struct Function {
     EndsListening = 16,
     DeliversSignals = 32,
     Literal = 64,
+    Small = 128,    // The compiler may inline it and leave no trace.
+    Fetches = 256,  // It gives a value, and not just a count or how it has fared.
+    CallsGoexit = 512,
   };
 
   Step first = 0;  // It has no code if this is `end`.
@@ -217,6 +229,7 @@ struct Function {
   TypeId signature = 0;
   Run results = 0;  // The type of each.
   Run spans = 0;    // The first and last line of each statement that has several.
+  Run captured = 0;  // The functions that it may capture, and that the compiler may know with no value in memory.
   Run bodies = 0;   // Of its loops over functions, whose defers are its own.
   std::uint32_t flags = 0;
 

@@ -3,6 +3,8 @@
 namespace chanwatch::slicing {
 namespace {
 
+constexpr std::uint64_t largest_by_value = 128;  // In a closure, such as that of a go statement.
+
 bool only_computes(slice::Op op) {
   return op <= slice::Op::Load || (op >= slice::Op::New && op <= slice::Op::Binary) || op == slice::Op::Recall;
 }
@@ -17,7 +19,8 @@ slice::Operand Emitter::add_register(slice::TypeId type, std::uint32_t flags) {
 Operands Emitter::add_registers(ir::TypeId type) {
   Operands added;
   for (const slice::Cell& leaf : types_.leaves(type)) {
-    added.push_back(add_register(leaf.type));
+    added.push_back(add_register(leaf.type, (leaf.stride != 0 ? slice::Register::Several : 0U) |
+        (types_.bytes().size(type) > largest_by_value ? slice::Register::Large : 0U)));
   }
   return added;
 }

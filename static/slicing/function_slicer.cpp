@@ -5,6 +5,14 @@
 namespace chanwatch::slicing {
 namespace {
 
+constexpr std::size_t largest_small = 200;  // In SSA values, which include the branches that a constant turns off.
+
+bool may_be_inlined(const ir::Function& function) {
+  return std::ranges::none_of(function.values, [](const ir::Value& value) {
+    return ir::is_call(value, ir::CallMode::Go) || ir::is_call(value, ir::CallMode::Defer);
+  });
+}
+
 slice::Operand operand_of(const ir::Const& constant, slice::Kind kind) {
   if (constant.is_nil || kind != slice::Kind::Scalar) {
     return constant.is_nil ? slice::constant(0) : slice::unknown;
@@ -71,6 +79,7 @@ void FunctionSlicer::declare(slice::Function& record) {
     }
   }
   record.bodies = add_run(code, bodies);
+  record.captured = add_run(code, captured_functions());
 
   bool generic = false;
   for (ir::FunctionId outer = id_; outer != ir::none; outer = program_.functions[outer].parent) {
@@ -82,9 +91,44 @@ void FunctionSlicer::declare(slice::Function& record) {
   flag(generic || context_.model.functions[id_].file == no_id || context_.places.is_replaced(id_),
        slice::Function::Unnamed);
   flag(function_.parent != ir::none, slice::Function::Literal);
+  flag(function_.values.size() <= largest_small && may_be_inlined(function_), slice::Function::Small);
+  flag(context_.sites.is_reached(id_) && std::ranges::any_of(function_.values, [&](const ir::Value& each) {
+         const auto named = ir::as_if<ir::FunctionValue>(each);
+         return named && context_.analysis.known(named->function).is(stdlib::Operation::Goexit);
+       }), slice::Function::CallsGoexit);
+  flag(habits_.fetches(id_), slice::Function::Fetches);
   flag(known.has(stdlib::Accepts), slice::Function::Accepts);
   flag(known.has(stdlib::EndsListening), slice::Function::EndsListening);
   flag(known.has(stdlib::DeliversSignals), slice::Function::DeliversSignals);
+}
+
+// The compiler sees through a variable that is set once, and through the calls that it inlines, but not through memory.
+std::vector<std::uint32_t> FunctionSlicer::captured_functions() {
+  std::vector<std::uint32_t> found;
+  for (ir::ValueId at = function_.params; at < function_.params + function_.captures; ++at) {
+    if (storage(at) != Places::Storage::Constant || program_.types[type_of(at).elem].kind != ir::TypeKind::Func) {
+      continue;
+    }
+    const auto [owner, variable] = context_.places.origin(id_, at);
+    const ir::Function& outer = program_.functions[owner];
+    const ir::ValueId first = context_.places.constant_of(owner, variable);
+    const auto load = ir::as_if<ir::Load>(outer.values[first]);
+    if (first < outer.params ? may_be_inlined(outer) : !load || !is_part_address(outer.values[load->address])) {
+      std::ranges::copy(context_.sites.functions(owner, first), std::back_inserter(found));
+    }
+  }
+  return found;
+}
+
+// Reflection may have copied it, unexported fields and all, from memory that is not followed.
+void FunctionSlicer::add_copies(ir::TypeId type, std::span<const slice::Operand> leaves) {
+  if (types_.kind(type) < slice::Kind::Struct) {
+    return;
+  }
+  for (std::size_t index = 0; const slice::Cell& cell : types_.leaves(type)) {
+    const slice::Operand leaf = leaves[index++];
+    emitter_.emit({.op = slice::Op::Join}, {leaf, emitter_.load(slice::non_zero, cell)}, {leaf});
+  }
 }
 
 void FunctionSlicer::emit_replacement() {
@@ -133,6 +177,9 @@ void FunctionSlicer::emit_blocks() {
   habit_flags_ = habits_.flags_of(id_);
   for (std::size_t block = 0; block < reached.size(); ++block) {
     emitter_.add_label();
+  }
+  for (ir::ValueId at = 0; at < function_.params && context_.sites.is_called_by_reflection(id_); ++at) {
+    add_copies(value(at).type, operands(at));
   }
   for (ir::BlockId block = 0; block < std::ssize(function_.blocks); ++block) {
     emitter_.place(block);
@@ -273,14 +320,6 @@ Operands FunctionSlicer::find_operands(ir::ValueId at) {
       return leaves_of_part(ir::as<ir::Extract>(used).tuple, ir::as<ir::Extract>(used).index, used.type);
     case ir::Op::Field:
       return leaves_of_part(ir::as<ir::FieldAccess>(used).base, ir::as<ir::FieldAccess>(used).field, used.type);
-    case ir::Op::Index: {
-      const Operands all = operands(ir::as<ir::IndexAccess>(used).base);
-      return all.size() == nothing.size() ? all : nothing;
-    }
-    case ir::Op::MakeChan:
-    case ir::Op::MakeMap:
-    case ir::Op::MakeSlice:
-      return {slice::non_zero};
     case ir::Op::Range:
       return nothing;
     case ir::Op::Phi:
@@ -309,6 +348,16 @@ void FunctionSlicer::emit(ir::ValueId at) {
   switch (each.op) {
     case ir::Op::Alloc:
       return emit_alloc(at);
+    case ir::Op::MakeChan:
+    case ir::Op::MakeMap:
+    case ir::Op::MakeSlice:
+      // A new one is not followed. It needs a register all the same, as a real frame may have made it already.
+      return emitter_.emit({.op = slice::Op::Move}, Operands(operands(at).size(), slice::non_zero), operands(at));
+    case ir::Op::Index: {
+      Operands all = operands(ir::as<ir::IndexAccess>(each).base);
+      all.resize(operands(at).size(), slice::unknown);
+      return emitter_.emit({.op = slice::Op::Move}, std::move(all), operands(at));
+    }
     case ir::Op::Load:
       return emit_load(at);
     case ir::Op::Store:
@@ -374,6 +423,33 @@ void FunctionSlicer::emit(ir::ValueId at) {
   }
 }
 
+// The pointer that a conversion from unsafe.Pointer gives back as the type that it had, or none.
+ir::ValueId FunctionSlicer::round_trip(ir::ValueId at) const {
+  ir::ValueId from = ir::as<ir::Conversion>(value(at)).x;
+  if (type_of(from).kind != ir::TypeKind::Unsafe || type_of(at).kind != ir::TypeKind::Pointer) {
+    return ir::none;
+  }
+  if (stdlib::callee(program_, function_, value(from)).is(stdlib::Operation::Identity)) {
+    from = ir::as<ir::Call>(value(from)).arguments[0];
+  }
+  from = value(from).op == ir::Op::Convert ? ir::as<ir::Conversion>(value(from)).x : ir::none;
+  return from != ir::none && value(from).type == value(at).type ? from : ir::none;
+}
+
+// An unsafe pointer, or a number made from one, is only compared or turned back into what it was.
+bool FunctionSlicer::goes_nowhere(ir::ValueId at) const {
+  return std::ranges::all_of(ir::users_of(function_, at), [&](ir::ValueId user) {
+    if (const auto sum = ir::as_if<ir::BinOp>(value(user))) {
+      return ir::is_comparison(sum->op) || goes_nowhere(user);
+    }
+    if (value(user).op == ir::Op::Convert) {
+      return round_trip(user) != ir::none || (types_.kind(value(user).type) == slice::Kind::Scalar && goes_nowhere(user));
+    }
+    return ir::is_call(value(user), ir::CallMode::Call) &&
+           stdlib::callee(program_, function_, value(user)).is(stdlib::Operation::Identity) && goes_nowhere(user);
+  });
+}
+
 void FunctionSlicer::emit_conversion(ir::ValueId at) {
   const ir::ValueId from = ir::as<ir::Conversion>(value(at)).x;
   const slice::Kind before = types_.kind(value(from).type);
@@ -381,6 +457,12 @@ void FunctionSlicer::emit_conversion(ir::ValueId at) {
   if (before == after && operands(from).size() == operands(at).size()) {
     return emitter_.emit({.op = after == slice::Kind::Scalar ? slice::Op::Narrow : slice::Op::Move}, operands(from),
                          operands(at));
+  }
+  if (const ir::ValueId source = round_trip(at); source != ir::none) {
+    return emitter_.emit({.op = slice::Op::Move}, operands(source), operands(at));
+  }
+  if (after == slice::Kind::Unsafe && goes_nowhere(at)) {
+    return emitter_.emit({.op = slice::Op::Move}, {slice::unknown}, operands(at));
   }
   // The standard library makes integers of pointers for the kernel, and not to find what lies around them.
   emit_loss(context_, emitter_, {operands(from), value(from).type},

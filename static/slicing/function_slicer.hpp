@@ -34,11 +34,15 @@ class FunctionSlicer {
 
   // function_slicer.cpp: values and control.
   void declare(slice::Function& record);
+  std::vector<std::uint32_t> captured_functions();
+  void add_copies(ir::TypeId type, std::span<const slice::Operand> leaves);
   void emit_replacement();
   void emit_blocks();
   void emit_edge(ir::BlockId from, ir::BlockId to);
   void emit_branch(ir::BlockId block, ir::ValueId condition);
   void emit(ir::ValueId at);
+  ir::ValueId round_trip(ir::ValueId at) const;
+  bool goes_nowhere(ir::ValueId at) const;
   void emit_conversion(ir::ValueId at);
   void emit_comparison(ir::ValueId at);
   void emit_assertion(ir::ValueId at);
@@ -64,12 +68,15 @@ class FunctionSlicer {
   TypeTable::Cells element_cells(ir::ValueId slice);
   TypeTable::Cells made_as(ir::ValueId address, TypeTable::Cells cells);
   Flags shared(ir::ValueId address) const;
+  Flags load_flags(ir::ValueId address, const slice::Cell& cell) const;
 
   // operations.cpp: calls and channels.
   void emit_call(ir::ValueId at);
   void emit_library_call(ir::ValueId at, ir::FunctionId callee, slice::Instruction head);
   void emit_builtin(ir::ValueId at, slice::Instruction head);
   void emit_select(ir::ValueId at, std::span<const ir::SelectCase> cases, bool blocks);
+  bool is_error_of_done_context(ir::ValueId at);
+  bool calls_only_contexts(ir::ValueId call);
   Operands passed(ir::ValueId value, ir::FunctionId taker);
 
   const ir::Value& value(ir::ValueId at) const { return function_.values[at]; }

@@ -32,16 +32,45 @@ bool waits_for_message(const ir::Value& value) {
   return value.op == ir::Op::Receive || (value.op == ir::Op::Select && ir::as<ir::Select>(value).blocks);
 }
 
-bool is_named_like_close(std::string_view function) {
+bool sends(const ir::Value& value) {
+  const auto select = ir::as_if<ir::Select>(value);
+  return select ? select->blocks && std::ranges::any_of(select->cases, &ir::SelectCase::sends) : value.op == ir::Op::Send;
+}
+
+// A send that does not wait only nudges a worker.
+bool starts(const ir::Value& value) {
+  if (const auto select = ir::as_if<ir::Select>(value)) {
+    return !select->blocks && std::ranges::any_of(select->cases, &ir::SelectCase::sends);
+  }
+  return ir::is_call(value, ir::CallMode::Go) ||
+         (ir::is_builtin(value, ir::BuiltinName::Close) && !ir::is_call(value, ir::CallMode::Defer));
+}
+
+// With `whole` unset, the verb may be only the start of the name.
+bool is_named_like_close(std::string_view function, bool whole) {
   std::string name(function.substr(function.rfind('.') + 1));
   name[0] = static_cast<char>(std::toupper(name[0]));
-  return std::ranges::any_of(std::array{"Close", "Stop", "Shutdown", "Release", "Cancel", "Terminate", "Quit"},
-                             [&](const char* verb) { return name == verb; });
+  constexpr std::array verbs{"Close", "Stop", "Shutdown", "Release", "Cancel", "Terminate", "Quit", "Disconnect", "Destroy", "Dispose", "Kill"};
+  return std::ranges::any_of(verbs, [&](const char* verb) { return whole ? name == verb : name.starts_with(verb); });
 }
 
 }  // namespace
 
-Habits::Habits(const Context& context) : context_(context) {
+Habits::Habits(const Context& context)
+    : context_(context),
+      sends_(callers_of(sends)),
+      starts_(callers_of(starts)),
+      has_other_use_(context.model.objects.size()) {
+  absl::flat_hash_set<ListId> lists;
+  for (const Point& point : context.model.points) {
+    if ((point.action == Action::Send || point.action == Action::Close) && !point.indirect &&
+        !is_part_of_stop(context.model.routines[point.routine].function) && lists.insert(point.targets).second) {
+      std::ranges::for_each(context.model.list(point.targets), [&](ObjectId id) { has_other_use_[id] = true; });
+    }
+  }
+}
+
+std::vector<bool> Habits::callers_of(bool (*does)(const ir::Value&)) const {
   std::vector<std::vector<ir::FunctionId>> callers(program_.functions.size());
   std::vector<ir::FunctionId> found;
   for (ir::FunctionId id = 0; id < std::ssize(program_.functions); ++id) {
@@ -50,26 +79,50 @@ Habits::Habits(const Context& context) : context_(context) {
       if (program_.origin_of(function) == ir::Origin::Standard) {
         break;
       }
-      if (requests(function, value, false)) {
+      if (does(value)) {
         found.push_back(id);
-      } else if (const ir::FunctionId callee = ir::static_callee(function, value); callee != ir::none) {
+      } else if (const ir::FunctionId callee = ir::static_callee(function, value);
+                 callee != ir::none && ir::is_call(value, ir::CallMode::Call)) {
         callers[callee].push_back(id);
       }
     }
   }
-  requests_ = reached_from(callers, std::move(found));
+  return reached_from(callers, std::move(found));
 }
 
-bool Habits::requests(const ir::Function& function, const ir::Value& value, bool through_calls) const {
-  if (const auto select = ir::as_if<ir::Select>(value)) {
-    return std::ranges::any_of(select->cases, &ir::SelectCase::sends);
+bool Habits::is_part_of_stop(std::uint32_t function) const {
+  for (ir::FunctionId id = function < program_.functions.size() ? static_cast<ir::FunctionId>(function) : ir::none; id != ir::none;
+       id = program_.functions[id].parent) {
+    const stdlib::Function& known = context_.analysis.known(id);
+    if (known.package == stdlib::Package::Context || known.has(stdlib::DeliversSignals) ||
+        is_named_like_close(program_.functions[id].name, false)) {
+      return true;
+    }
   }
-  if (!value.is_call() || ir::is_call(value, ir::CallMode::Defer)) {
-    return value.op == ir::Op::Send;
-  }
-  const ir::FunctionId callee = ir::static_callee(function, value);
-  return ir::is_call(value, ir::CallMode::Go) || ir::is_builtin(value, ir::BuiltinName::Close) ||
-         (through_calls && callee != ir::none && requests_[callee]);
+  return false;
+}
+
+bool Habits::only_stop(ListId channels) const {
+  return std::ranges::none_of(context_.model.list(channels), [&](ObjectId id) { return has_other_use_[id]; });
+}
+
+// A loop in such a function only tries until it has its value. A worker's loop is further out.
+bool Habits::fetches(ir::FunctionId id) const {
+  const ir::TypeId signature = program_.functions[id].signature;
+  return signature != ir::none && std::ranges::any_of(program_.types[signature].results, [&](ir::TypeId result) {
+           const std::string& name = program_.types[result].name;
+           return name != "error" && name != "bool" && name != "int64";
+         });
+}
+
+bool Habits::is_bare(const ir::Function& function, const ir::Loop& loop) const {
+  const auto works = [&](const ir::Value& value) {
+    return sends(value) || value.op == ir::Op::Invoke ||
+           (value.op == ir::Op::Call && !stdlib::synchronises(stdlib::callee(program_, function, value).package));
+  };
+  return program_.origin_of(function) == ir::Origin::Standard || std::ranges::none_of(loop.blocks, [&](ir::BlockId block) {
+           return std::ranges::any_of(std::span(function.values).first(function.blocks[block].end).subspan(function.blocks[block].first), works);
+         });
 }
 
 std::vector<std::uint16_t> Habits::flags_of(ir::FunctionId id) const {
@@ -87,15 +140,11 @@ std::vector<std::uint16_t> Habits::flags_of(ir::FunctionId id) const {
     }
     return found;
   };
-  // A loop in a function that gives a value only tries until it has one. A worker's loop is further out.
-  const bool fetches = function.signature != ir::none &&
-                       std::ranges::any_of(program_.types[function.signature].results, [&](ir::TypeId result) {
-                         return program_.types[result].name != "error" && program_.types[result].name != "bool";
-                       });
   // The nearest blocks that have done these things by then.
   struct Past {
     ir::BlockId operation = ir::none;
-    ir::BlockId request = ir::none;
+    ir::BlockId send = ir::none;
+    ir::BlockId start = ir::none;
   };
   std::vector<Past> pasts(function.blocks.size());
   std::vector<std::uint16_t> flags(function.values.size());
@@ -111,13 +160,18 @@ std::vector<std::uint16_t> Habits::flags_of(ir::FunctionId id) const {
       const auto loop = std::find_if(flow.loops().rbegin(), flow.loops().rend(), [&](const ir::Loop& each) {
         return each.contains(block) && !(std::exchange(skips, false) && std::ranges::none_of(each.blocks, unlocks));
       });
-      const bool heads = loop != flow.loops().rend() && !is_counted(function, *loop) && !fetches &&
+      const bool heads = loop != flow.loops().rend() && !is_counted(function, *loop) && !fetches(id) &&
                          !loop->contains(past.operation) &&
-                         (value.op == ir::Op::Select || !loop->contains(past.request));
-      flags[at] =
-          (heads ? slice::Instruction::HeadsLoop : 0) | (past.request != ir::none ? slice::Instruction::Asks : 0);
-      past.request = requests(function, value, true) ? block : past.request;
-      past.operation = requests(function, value, false) || waits_for_message(value) ? block : past.operation;
+                         (value.op == ir::Op::Select || (!loop->contains(past.send) && !loop->contains(past.start)));
+      flags[at] = (heads ? slice::Instruction::HeadsLoop : 0) |
+                  (heads && is_bare(function, *loop) ? slice::Instruction::InBareLoop : 0) |
+                  (past.send != ir::none && !(heads && loop->contains(past.send)) ? slice::Instruction::Requests : 0) |
+                  (past.start != ir::none ? slice::Instruction::Starts : 0);
+      const ir::FunctionId callee = ir::is_call(value, ir::CallMode::Call) ? ir::static_callee(function, value) : ir::none;
+      past.send = sends(value) || (callee != ir::none && sends_[callee]) ? block : past.send;
+      past.start = starts(value) || (callee != ir::none && starts_[callee]) ? block : past.start;
+      const bool operates = sends(value) || waits_for_message(value) || (starts(value) && value.op != ir::Op::Select);
+      past.operation = operates ? block : past.operation;
     }
   }
   return flags;
@@ -127,7 +181,7 @@ void Habits::add_closings() {
   for (ir::FunctionId id = 0; id < std::ssize(program_.functions); ++id) {
     const ir::Function& function = program_.functions[id];
     if (function.kind == ir::FunctionKind::Source && function.params > 0 && function.parent == ir::none &&
-        program_.types[function.values[0].type].kind == ir::TypeKind::Pointer && is_named_like_close(function.name)) {
+        program_.types[function.values[0].type].kind == ir::TypeKind::Pointer && is_named_like_close(function.name, true)) {
       add_closings_in(id, program_.types[function.values[0].type].elem, 0);
     }
   }

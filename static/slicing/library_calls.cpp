@@ -52,17 +52,11 @@ void LibraryCall::emit(std::vector<Argument> arguments, const Target& target, co
       return emit_timer_start();
     case Operation::ResetTimer:
       emitter_.emit({.op = slice::Op::Rearm}, {address()});
-      emitter_.emit({.op = slice::Op::Sync,
-                     .code = static_cast<std::uint8_t>(Action::Send),
-                     .flags = Instruction::Placed | Instruction::Spawned,
-                     .y = 1},
-                    {load_field("C"), slice::unknown}, {slice::unknown});
       return emit_site();
-    case Operation::Goexit:
-      return emitter_.emit({.op = slice::Op::Mark, .code = static_cast<std::uint8_t>(slice::Marker::Goexit)});
     case Operation::MakeStruct:
       context_.model.slice.types[0].flags |= statement_.site ? slice::Type::Boxed : 0;
       return emit_unknown();
+    case Operation::Goexit:
     case Operation::TypeOf:
     case Operation::StopTimer:
     case Operation::KeepAlive:
@@ -194,14 +188,16 @@ void LibraryCall::emit_container() {
   cell.makers = target_.makers;
   const slice::TypeId any = TypeTable::id(
       known_.is(Operation::MapRange) ? context_.program.types[arguments_[1].type].fields[0].type : ir::none);
-  const slice::Operand kept =
-      emitter_.compute({.op = slice::Op::Load, .x = context_.types.add(cell)}, {target_.base}, any);
+  const auto load = [&] {
+    return emitter_.compute({.op = slice::Op::Load, .x = context_.types.add(cell)}, {target_.base}, any);
+  };
+  const slice::Operand kept = load();
   if (known_.is(Operation::MapRange)) {
     const Emitter::Label call = emitter_.add_label();
     const Emitter::Label done = emitter_.add_label();
     emitter_.branch(slice::unknown, call, done);
     emitter_.place(call);
-    call_nested(arguments_[1].operands[0], {kept, kept}, {slice::unknown});
+    call_nested(arguments_[1].operands[0], {kept, load()}, {slice::unknown});
     emitter_.place(done);
     return emitter_.emit({.op = slice::Op::Mark});
   }
@@ -247,7 +243,9 @@ void LibraryCall::emit_reflection() {
   const stdlib::Function& caller = statement_.caller;
   const bool sorts = caller.is(Operation::SortSlice);
   if (!caller.has(stdlib::ReflectsPlainly) && !sorts) {
-    return emit_unknown();
+    emitter_.emit({.op = slice::Op::Reveal, .code = static_cast<std::uint8_t>(slice::Reflection::Escapes)},
+                  arguments_[0].operands);
+    return emit_site();
   }
   if (!sorts || known_.is(Operation::Swapper)) {
     const slice::Reflection how = known_.is(Operation::Swapper)      ? slice::Reflection::Swaps
@@ -261,7 +259,7 @@ void LibraryCall::emit_reflection() {
 void LibraryCall::emit_recall() {
   const std::vector<ir::TypeId>& results =
       context_.program.types[context_.program.functions[callee_].signature].results;
-  if (known_.package != stdlib::Package::Reflect || !statement_.caller.has(stdlib::ReflectsPlainly) ||
+  if (known_.package != stdlib::Package::Reflect ||
       results.empty() || context_.analysis.layout().is_opaque(results[0]) ||
       context_.types.kind(results[0]) <= slice::Kind::Scalar || known_.is(Operation::GiveAddress)) {
     return;
@@ -270,7 +268,7 @@ void LibraryCall::emit_recall() {
   Operands given(results_.begin(), results_.begin() + context_.types.leaves(results[0]).size());
   given.push_back(slice::unknown);
   emitter_.emit({.op = slice::Op::Assert, .flags = Instruction::Tries, .x = type},
-                {emitter_.compute({.op = slice::Op::Recall}, {}, 0)}, std::move(given));
+                {statement_.caller.has(stdlib::ReflectsPlainly) ? emitter_.compute({.op = slice::Op::Recall}, {}, 0) : slice::unknown}, std::move(given));
 }
 
 void LibraryCall::emit_unknown() {
@@ -295,7 +293,7 @@ void LibraryCall::emit_site() {
   std::ranges::remove_copy(context_.model.list(site.callees), std::back_inserter(callees), callee_);
   if (!callees.empty() || site.effects != 0) {
     site.callees = context_.tables.shared_list(std::move(callees));
-    site.flags |= slice::Site::Optional;
+    site.flags |= slice::Site::Optional | slice::Site::Blind;
     emitter_.call({.flags = Instruction::Spawned}, site, {slice::unknown});
   }
 }

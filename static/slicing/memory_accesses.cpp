@@ -60,6 +60,12 @@ FunctionSlicer::Flags FunctionSlicer::shared(ir::ValueId address) const {
   return context_.sites.is_shared(id_, address) ? slice::Instruction::Shared : 0;
 }
 
+FunctionSlicer::Flags FunctionSlicer::load_flags(ir::ValueId address, const slice::Cell& cell) const {
+  const bool may_get_error =
+      (cell.flags & slice::Cell::Aliased) != 0 && context_.places.may_get_error(static_cast<ir::TypeId>(cell.type) - 1);
+  return may_get_error ? shared(address) : 0;
+}
+
 TypeTable::Cells FunctionSlicer::made_as(ir::ValueId address, TypeTable::Cells cells) {
   const slice::Run makers = cells.empty() ? 0 : context_.sites.makers(id_, address);
   std::ranges::for_each(cells, [&](slice::Cell& cell) { cell.makers = makers; });
@@ -161,17 +167,13 @@ void FunctionSlicer::emit_load(ir::ValueId at) {
   TypeTable::Cells cells = is_scalar ? TypeTable::Cells{types_.cell_at(type, key, place.offset, place.stride)}
                                      : made_as(address, types_.leaves_at(type, key, place.offset, place.stride));
   const slice::Operand base = operand(place.root);
-  const Flags flags = is_scalar ? 0 : shared(address);
-  const auto may_get_error = [&](const slice::Cell& cell) {
- return (cell.flags & slice::Cell::Aliased) != 0 && context_.places.may_get_error(static_cast<ir::TypeId>(cell.type) - 1);
-};
   const slice::TextId name = context_.tables.text(is_scalar ? place.name : "");
   for (std::size_t index = 0; index < cells.size(); ++index) {
     cells[index].flags |= is_scalar ? slice::Cell::Stable : 0U;
     cells[index].flags |= global && slice::is_leaf(types_.kind(type)) && context_.places.is_never_nil(global->global)
                               ? slice::Cell::NeverNil
                               : 0U;
-    emitter_.emit({.op = slice::Op::Load, .flags = may_get_error(cells[index]) ? flags : Flags{0}, .x = types_.add(cells[index]), .subject = name}, {base},
+    emitter_.emit({.op = slice::Op::Load, .flags = is_scalar ? Flags{0} : load_flags(address, cells[index]), .x = types_.add(cells[index]), .subject = name}, {base},
                   {results[index]});
   }
 }
@@ -290,7 +292,7 @@ void FunctionSlicer::emit_append(ir::ValueId at) {
   for (const ir::ValueId source : slices) {
     for (const slice::Cell& cell : element_cells(source)) {
       cells.push_back(cell);
-      values.push_back(emitter_.load(operand(source), cell, shared(source) | slice::Instruction::Tries));
+      values.push_back(emitter_.load(operand(source), cell, load_flags(source, cell) | slice::Instruction::Tries));
     }
   }
   const slice::Operand grown =
@@ -309,7 +311,7 @@ void FunctionSlicer::copy_elements(ir::ValueId to, ir::ValueId from) {
   }
   const TypeTable::Cells sources = from == ir::none ? TypeTable::Cells() : element_cells(from);
   for (std::size_t index = 0; const slice::Cell& cell : element_cells(to)) {
-    const slice::Operand copied = index < sources.size() ? emitter_.load(operand(from), sources[index++], shared(from) | slice::Instruction::Tries) : slice::constant(0);
+    const slice::Operand copied = index < sources.size() ? emitter_.load(operand(from), sources[index++], load_flags(from, cell) | slice::Instruction::Tries) : slice::constant(0);
     emitter_.store(operand(to), cell, copied, shared(to));
   }
 }

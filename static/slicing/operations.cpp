@@ -59,12 +59,74 @@ void FunctionSlicer::emit_call(ir::ValueId at) {
   }
   head.flags |= recovers && body == ir::none ? slice::Instruction::Recovers : 0;
   emitter_.call(head, site, std::move(uses), head.is_postponed() ? Operands() : operands(at));
+  if ((site.flags & slice::Site::Opaque) != 0 && !head.is_postponed()) {
+    add_copies(value(at).type, operands(at));
+  }
+  if (is_error_of_done_context(at)) {
+    // No nil gets through an assertion.
+    emitter_.emit({.op = slice::Op::Assert, .x = TypeTable::id(value(at).type)}, {operand(at)}, {operand(at)});
+  }
   if (recovers && body == ir::none) {
     offer_recovery();
   }
   if (callee != ir::none && context_.analysis.known(callee).is(stdlib::Operation::Exit) && !head.is_postponed()) {
     emitter_.emit({.op = slice::Op::Stop});
   }
+}
+
+// Directly, or through the types that embed one.
+bool FunctionSlicer::calls_only_contexts(ir::ValueId call) {
+  absl::flat_hash_set<std::uint32_t> seen;
+  for (std::vector<Places::Name> open{{id_, call}}; !open.empty();) {
+    const slice::Site site = context_.sites.site(open.back().first, open.back().second);
+    open.pop_back();
+    if ((site.flags & (slice::Site::Opaque | slice::Site::Blind)) != 0) {
+      return false;
+    }
+    for (const std::uint32_t callee : context_.model.list(site.callees)) {
+      const ir::Function& function = program_.functions[callee];
+      if (function.kind != ir::FunctionKind::Wrapper) {
+        if (context_.analysis.known(callee).package != stdlib::Package::Context) {
+          return false;
+        }
+      } else if (seen.insert(callee).second) {
+        for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
+          if (function.values[at].op == ir::Op::Call || function.values[at].op == ir::Op::Invoke) {
+            open.emplace_back(callee, at);
+          }
+        }
+      }
+    }
+  }
+  return true;
+}
+
+// Package context sets Err before it closes Done.
+bool FunctionSlicer::is_error_of_done_context(ir::ValueId at) {
+  const auto calls = [&](ir::ValueId call, stdlib::Operation operation) {
+    const auto invoke = ir::as_if<ir::Invoke>(value(call));
+    return invoke && invoke->mode == ir::CallMode::Call &&
+           stdlib::type_of(program_, value(invoke->callee).type) == stdlib::Type::Context &&
+           stdlib::method(stdlib::Type::Context, program_.selectors[invoke->selector].name).is(operation) &&
+           slice::is_register(operand(invoke->callee)) &&
+           operand(invoke->callee) == operand(ir::as<ir::Invoke>(value(at)).callee) && calls_only_contexts(call);
+  };
+  if (!calls(at, stdlib::Operation::ContextErr)) {
+    return false;
+  }
+  const ir::BlockId block = ir::block_of(function_, at);
+  const ir::ControlFlow flow(function_);
+  if (flow.previous()[block].size() != 1) {
+    return false;
+  }
+  const ir::BlockId before = flow.previous()[block][0];
+  const auto test = ir::as_if<ir::If>(ir::terminator(function_, before));
+  const auto equal = test ? ir::as_if<ir::BinOp>(value(test->condition)) : std::nullopt;
+  const auto chosen = equal ? ir::as_if<ir::Extract>(value(equal->x)) : std::nullopt;
+  const auto select = chosen ? ir::as_if<ir::Select>(value(chosen->tuple)) : std::nullopt;
+  const std::int64_t index = select ? ir::integer_constant(value(equal->y)).value_or(-1) : -1;
+  return index >= 0 && index < std::ssize(select->cases) && chosen->index == 0 && equal->op == ir::Operator::Equal &&
+         function_.blocks[before].next[0] == block && calls(select->cases[index].channel, stdlib::Operation::ContextDone);
 }
 
 // The marks are where a frame goes on that is inside the call, as it may be yet to happen or may be over.
@@ -170,14 +232,16 @@ void FunctionSlicer::emit_select(ir::ValueId at, std::span<const ir::SelectCase>
         (cells.empty() ? numbers : results).push_back(given[next++]);
       }
       discards =
-          types_.bytes().size(element) == 0 || std::ranges::none_of(function_.values, [&](const ir::Value& user) {
+          types_.bytes().size(element) == 0 || program_.types[element].name == "error" || std::ranges::none_of(function_.values, [&](const ir::Value& user) {
             const auto taken = ir::as_if<ir::Extract>(user);
             return ir::uses(user, at) && (!taken || taken->index == part);
           });
       ++part;
     }
-    code.cases.push_back({.flags = (option.sends ? slice::Case::Sends : 0U) | (discards ? slice::Case::Discards : 0U),
-                          .objects = context_.sites.objects(id_, option.channel),
+    const ListId objects = context_.sites.objects(id_, option.channel);
+    code.cases.push_back({.flags = (option.sends ? slice::Case::Sends : 0U) | (discards ? slice::Case::Discards : 0U) |
+                                   (habits_.only_stop(objects) ? slice::Case::Stops : 0U),
+                          .objects = objects,
                           .cells = types_.add(cells),
                           .element = TypeTable::id(element)});
   }

@@ -21,6 +21,8 @@ class Places {
     Constant,  // Closures capture it, and it keeps its first value.
   };
 
+  using Name = std::pair<ir::FunctionId, ir::ValueId>;
+
   explicit Places(const alias::Analysis& analysis);
 
   // Equal for types whose pointers convert to each other.
@@ -30,6 +32,7 @@ class Places {
   PlaceKey key_at(ir::FunctionId function, ir::ValueId address);
   bool is_aliased(PlaceKey place) const { return aliased_.contains(place); }
 
+  Name origin(ir::FunctionId function, ir::ValueId address) const;  // The Alloc, or none.
   Storage storage(ir::FunctionId function, ir::ValueId address) const;  // Of an Alloc or a Capture.
   bool has_no_alias(ir::FunctionId function, ir::ValueId address) const;
   ir::ValueId constant_of(ir::FunctionId function, ir::ValueId alloc) const;
@@ -48,7 +51,6 @@ class Places {
   bool is_operated_on(const ir::Function& function, const ir::Value& user, const ir::Use& use) const;
 
  private:
-  using Name = std::pair<ir::FunctionId, ir::ValueId>;
   struct Variable {
     bool aliased = false;
     bool captured = false;
@@ -64,7 +66,6 @@ class Places {
   };
 
   std::uint64_t shape_of(ir::TypeId type);
-  Name origin(ir::FunctionId function, ir::ValueId address) const;  // The Alloc, or none.
   void read(ir::FunctionId id);
   void note_use(ir::FunctionId id, ir::ValueId user, const ir::Use& use);
   void note_error_target(const ir::Function& function, const ir::Value& user, const ir::Use& use);

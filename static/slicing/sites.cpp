@@ -17,6 +17,26 @@ Sites::Sites(Model& model, alias::Analysis& analysis, inference::Tables& tables)
       instances_[analysis.instances()[id].function].push_back(id);
     }
   }
+  for (const alias::InstanceId callee : analysis.instances()[alias::Analysis::Reflection].calls.at(0)->callees) {
+    called_by_reflection_.insert(analysis.instances()[callee].function);
+  }
+}
+
+std::vector<std::uint32_t> Sites::functions(ir::FunctionId function, ir::ValueId value) {
+  if (const ir::FunctionId named = ir::function_of(program_.functions[function], value); named != ir::none) {
+    return {static_cast<std::uint32_t>(named)};
+  }
+  std::vector<std::uint32_t> found;
+  for (const alias::InstanceId id : instances_[function]) {
+    analysis_.graph().members(analysis_.node(id, value)).for_each([&](alias::Location location) {
+      if (const ir::FunctionId closure = analysis_.heap().object_at(location).function; closure != ir::none) {
+        found.push_back(closure);
+      }
+    });
+  }
+  std::ranges::sort(found);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  return found;
 }
 
 slice::FunctionId Sites::function_of(alias::InstanceId id) const {

@@ -17,6 +17,8 @@ class Sites {
   ListId objects(ir::FunctionId function, ir::ValueId value);    // The channels or primitives that it may be.
   bool is_shared(ir::FunctionId function, ir::ValueId address);  // Of a pointer, a slice, a map or a channel.
   slice::Run makers(ir::FunctionId function, ir::ValueId address);  // Likewise. As slice::Cell::makers.
+  std::vector<std::uint32_t> functions(ir::FunctionId function, ir::ValueId value);  // That it may be.
+  bool is_called_by_reflection(ir::FunctionId function) const { return called_by_reflection_.contains(function); }
   bool may_recover(ir::FunctionId function, ir::ValueId defer);
 
  private:
@@ -32,6 +34,7 @@ class Sites {
   const ir::Program& program_;
   inference::Tables& tables_;
   std::vector<std::vector<alias::InstanceId>> instances_;  // By function.
+  absl::flat_hash_set<ir::FunctionId> called_by_reflection_;
   alias::SparseSet shared_cells_;
   alias::SparseSet escaped_objects_;
   absl::flat_hash_map<alias::NodeId, std::optional<Filter>> filters_;

@@ -11,10 +11,12 @@ constexpr std::size_t most_leaves = 4096;
 std::string bare_name(const ir::Program& program, ir::TypeId id) {
   const bool points = program.types[id].kind == ir::TypeKind::Pointer && program.types[id].underlying == id;
   const ir::TypeId named = points ? program.types[id].elem : id;
-  if (program.types[named].underlying == named) {
+  const ir::TypeKind kind = program.types[named].kind;
+  if (program.types[named].underlying == named && kind != ir::TypeKind::Basic && kind != ir::TypeKind::Unsafe) {
     return "?";
   }
   std::string_view name = program.types[named].name;
+  name = program.types[named].underlying != named ? name : name == "byte" ? "uint8" : name == "rune" ? "int32" : name;
   name.remove_prefix(name.rfind('.') + 1);
   const auto foreign = std::ranges::find_if(name, [](unsigned char letter) { return letter >= 0x80; });
   return (points ? "*" : "") + std::string(name.begin(), foreign);
@@ -31,7 +33,7 @@ slice::Run add_run(slice::Slice& code, std::span<const std::uint32_t> numbers) {
   return code.words.size() - numbers.size() - 1;
 }
 
-TypeTable::TypeTable(slice::Slice& code, const alias::Analysis& analysis, Places& places, inference::Tables& tables)
+TypeTable::TypeTable(slice::Slice& code, alias::Analysis& analysis, Places& places, inference::Tables& tables)
     : code_(code),
       analysis_(analysis),
       program_(analysis.program()),
@@ -110,10 +112,13 @@ void TypeTable::describe(ir::TypeId at) {
     methods.insert(methods.end(), {static_cast<std::uint32_t>(selector), static_cast<std::uint32_t>(function)});
   }
   const slice::Run cells = add(leaves(at));
+  // The alias analysis says nothing of a type that holds none of its objects. A timer's inside is the runtime's.
+  const bool exposed = analysis_.escapes().is_exposed(at) || analysis_.layout().width(at) == 0 ||
+                       known_[type.underlying] == stdlib::Type::Timer || known_[type.underlying] == stdlib::Type::Ticker;
   slice::Type& made = code_.types[id(at)];
   made.flags |= flag(ir::scalar_of(program_, at).is_signed, slice::Type::Signed) |
                 flag(places_.is_boxed(at) || revealed, slice::Type::Boxed) | flag(revealed, slice::Type::Revealed) |
-                flag(places_.is_cast_to(at), slice::Type::Cast) |
+                flag(places_.is_cast_to(at), slice::Type::Cast) | flag(exposed, slice::Type::Exposed) |
                 flag(known_[type.underlying] == stdlib::Type::Time, slice::Type::Time);
   made.size = std::min<std::uint64_t>(bytes_.size(at), INT32_MAX);
   made.name = tables_.text(bare_name(program_, at));

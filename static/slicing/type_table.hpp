@@ -15,7 +15,7 @@ class TypeTable {
  public:
   using Cells = std::vector<slice::Cell>;
 
-  TypeTable(slice::Slice& code, const alias::Analysis& analysis, Places& places, inference::Tables& tables);
+  TypeTable(slice::Slice& code, alias::Analysis& analysis, Places& places, inference::Tables& tables);
 
   static slice::TypeId id(ir::TypeId type) { return type + 1; }
   slice::Kind kind(ir::TypeId type) const { return code_.types[id(type)].kind; }
@@ -41,7 +41,7 @@ class TypeTable {
   std::uint32_t key_number(PlaceKey place);
 
   slice::Slice& code_;
-  const alias::Analysis& analysis_;
+  alias::Analysis& analysis_;
   const ir::Program& program_;
   Places& places_;
   inference::Tables& tables_;

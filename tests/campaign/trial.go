@@ -52,6 +52,8 @@ func (t trial) monitor(withModel bool) outcome {
 	name, args := "bare", []string{"run"}
 	if withModel {
 		name, args = "model", append(args, "--model", t.path("model"))
+		// A wrong verdict may be of a moment that no second run meets.
+		args = append(args, "--record", t.path("model.trace"))
 	}
 	results, log := t.path(name+".jsonl"), t.path(name+".log")
 	args = append(args, "--pause-every", t.pauseEvery.String(), "--json", results, "--", t.path("program"), t.duration.String())

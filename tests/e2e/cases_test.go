@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// Proving these needs to tell apart two channels made on one line. They may be missed, but never misreported.
-var mayBeMissed = []string{"reachable_sibling_consumer_alive"}
-
 // Long enough for a case's goroutines to have blocked before chanwatch comes.
 const attachDelay = 700 * time.Millisecond
 
@@ -80,11 +77,7 @@ func (c testCase) judge(t *testing.T, m *monitor, target *process) {
 	}
 	r := m.conclude()
 	r.wantModel(t, "matches")
-	if slices.Contains(mayBeMissed, c.name) {
-		r.wantAtMost(t, c.wanted(t)...)
-	} else {
-		r.wantExactly(t, c.wanted(t)...)
-	}
+	r.wantExactly(t, c.wanted(t)...)
 	if c.in("clean") {
 		wantText(t, "the program's output", target.stdout(), "released:")
 	}

@@ -119,6 +119,7 @@ func TestCheckGivesTheBenchmarksVerdicts(t *testing.T) {
 // The monitor's cases with a fault that check cannot find. Its property must still not hold.
 var beyondCheck = []string{
 	"reachable_lock_cycle_in_live_server",   // Only net/http calls the handlers.
+	"reachable_struct_seen_by_reflection",   // Its channel is given to fmt.
 	"unsafe_select_send_and_deferred_close", // The second fault follows a recovered one.
 }
 

@@ -32,6 +32,7 @@ type finding struct {
 	WaitsOn    []string `json:"waits_on"`
 
 	PredictedBy string `json:"predicted_by"`
+	Persistence string
 
 	Labels      map[string][]string
 	WaitedMS    int `json:"waited_ms"`
@@ -179,7 +180,7 @@ func parseReport(t *testing.T, text string) report {
 
 // counts says that chanwatch stands by the finding, or admits to a bug of its own.
 func (f finding) counts() bool {
-	return f.Certainty != "suspected" || f.Kind == "model-mismatch" || f.Kind == "retracted"
+	return (f.Certainty != "suspected" && f.Persistence != "lingers") || f.Kind == "model-mismatch" || f.Kind == "retracted"
 }
 
 func (f finding) wantRelated(t *testing.T, role string, line int) {

@@ -117,6 +117,21 @@ TEST(Pacer, HasAFloorForAnIdleTargetAndDoesNotWalkItAgain) {
 
 TEST(Pacer, StillLooksWhenUpkeepAloneIsOverBudget) { EXPECT_GT(pace(two_percent, 0, 0.05, false).looks, 25); }
 
+TEST(Pacer, OwesOnlyAFewExaminations) {
+  Pacer pacer(two_percent);
+  double own_cpu = 0;
+  int examinations = 0;
+  for (int step = 1; step <= 6000; ++step) {
+    const Clocks clocks{step * 0.1, step * 0.1 * 4};
+    pacer.advance(clocks, own_cpu);
+    const bool examines = pacer.started() && pacer.may_examine(true);
+    examinations += examines ? 1 : 0;
+    pacer.looked(Depth::Heap, clocks, own_cpu += examines ? 0.5 : 0, examines);
+  }
+  EXPECT_GT(examinations, 4);
+  EXPECT_LT(own_cpu, (0.02 * 4 * 600 * Budget::for_examinations) + (5 * 0.5));
+}
+
 TEST(Pacer, DelaysNothingWithoutABudget) {
   const Paced paced = pace({}, 0, 0.05, true);
   EXPECT_EQ(paced.looks + paced.walks, 6000);
