@@ -84,7 +84,7 @@ bool Machine::may_call(const Site& site, slice::FunctionId function) const {
   return (site.flags & Site::Open) != 0 || std::ranges::binary_search(model_.list(site.callees), function);
 }
 
-Machine::Outcome Machine::dispatch(const slice::Instruction& at, std::span<const Value> uses) {
+Machine::Outcome Machine::dispatch(const slice::Function& caller, const slice::Instruction& at, std::span<const Value> uses) {
   const Site& site = code_.sites[at.x];
   const std::span<const Value> arguments = uses.subspan(1);
   Outcome outcome;
@@ -104,6 +104,11 @@ Machine::Outcome Machine::dispatch(const slice::Instruction& at, std::span<const
     site.selector == slice::none ? call_value(site, each.node, arguments, outcome)
                                  : call_method(site, each, arguments, outcome);
   }
+  for (std::size_t index = 1; outcome.is_opaque && !is_direct && index < uses.size(); ++index) {
+    if (const slice::Operand name = code_.uses(at)[index]; slice::is_register(name)) {
+      evaluator_.escape(uses[index], code_.register_of(caller, name).type);
+    }
+  }
   // Code with no source gets what its callees give.
   if (is_blind && at.is_postponed()) {
     std::ranges::for_each(outcome.results, [&](Value each) { evaluator_.escape(each); });
@@ -113,9 +118,7 @@ Machine::Outcome Machine::dispatch(const slice::Instruction& at, std::span<const
 
 // Thousands of calls share a few long lists of callees, so those that pass nothing of interest share the work too.
 void Machine::call_others(const Site& site, std::span<const Value> arguments, Outcome& outcome) {
-  if ((site.flags & Site::Opaque) != 0) {
-    std::ranges::for_each(arguments, [&](Value each) { evaluator_.escape(each); });
-  }
+  outcome.is_opaque = outcome.is_opaque || (site.flags & Site::Opaque) != 0;
   const std::span<const slice::FunctionId> callees = model_.list(site.callees);
   if (callees.size() < 4 || std::ranges::any_of(arguments, is_followed)) {
     call_none(site, outcome);
@@ -247,7 +250,10 @@ NodeId Machine::frame_of_closure(NodeId closure) {
   if (added) {
     ObjectGraph::Pointers held;
     std::ranges::transform(graph_.nodes[closure].edges, std::back_inserter(held), &ObjectGraph::Edge::to);
-    const auto leaves = [this, closure](slice::TypeId type) {
+    const auto leaves = [this, closure, by_type = absl::flat_hash_map<slice::TypeId, Value>()](slice::TypeId type) mutable {
+      if (const auto earlier = by_type.find(type); earlier != by_type.end()) {
+        return objects_.followed(earlier->second);
+      }
       References found;
       for (const ObjectGraph::Edge& edge : graph_.nodes[closure].edges) {
         typing_.add_leaves(type, closure, edge, found);
@@ -255,7 +261,7 @@ NodeId Machine::frame_of_closure(NodeId closure) {
           typing_.add_leaves(type, edge.to.node, inner, found);
         }
       }
-      return objects_.followed(sets_.of(found, Value::any));
+      return objects_.followed(by_type[type] = sets_.of(found, Value::any));
     };
     known->second = objects_.add_frame(leaves, std::move(held), std::nullopt);
   }

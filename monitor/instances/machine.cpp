@@ -12,6 +12,7 @@ using slice::Op;
 constexpr std::size_t most_chosen = 3;
 constexpr std::size_t most_ways = 64;
 constexpr std::uint32_t most_states_at_a_step = 128;
+constexpr std::uint64_t most_cost_of_a_step = 20'000;
 
 }  // namespace
 
@@ -53,7 +54,8 @@ Machine::Machine(const CodeMap& code, const ObjectGraph& graph, Typing& typing, 
       agenda_(agenda),
       flows_(code_.functions.size()),
       activation_counts_(code_.functions.size()),
- most_general_(code_.functions.size(), slice::none) {
+ most_general_(code_.functions.size(), slice::none),
+ step_costs_(code_.instructions.size()) {
   has_goexit_ = std::ranges::any_of(code_.functions, [&](const slice::Function& function) {
     return function.has(slice::Function::CallsGoexit);
   });
@@ -147,6 +149,8 @@ bool Machine::enter(ActivationId activation, slice::Step step, Registers registe
 
 void Machine::resume(std::uint32_t state) {
   const ActivationId activation = states_[state].activation;
+  const std::uint64_t before = agenda_.spent();
+  may_split_ = step_costs_[states_[state].step] < most_cost_of_a_step;
   follow(activation, {states_[state].step, states_[state].registers}, true);
   while (!paths_.empty()) {
     Path path = std::move(paths_.back());
@@ -155,6 +159,8 @@ void Machine::resume(std::uint32_t state) {
     path.step = is_split ? states_[state].step : path.step;
     follow(activation, std::move(path), is_split);
   }
+  step_costs_[states_[state].step] += agenda_.spent() - before;
+  may_split_ = true;
 }
 
 void Machine::run(ActivationId activation, slice::Step step, Registers registers) {
@@ -168,7 +174,7 @@ void Machine::run(ActivationId activation, slice::Step step, Registers registers
 // Leaves a path for each reference that the register may hold. False if nothing else is left for this one.
 bool Machine::split(ActivationId activation, Path& path, slice::Operand name) {
   const Value value = objects_.followed(path.registers.get(name));
-  if (value.set == 0 || path.registers.is_chosen(name) || sets_.members(value).size() > most_ways) {
+  if (value.set == 0 || !may_split_ || path.registers.is_chosen(name) || sets_.members(value).size() > most_ways) {
     return true;
   }
   const slice::FunctionId function = activations_[activation].function;
@@ -240,7 +246,7 @@ void Machine::follow(ActivationId activation, Path path, bool is_at_state) {
     } else if (at.op == Op::Select) {
       return select(id, path, uses);
     } else if (at.op == Op::Call) {
-      Outcome outcome = dispatch(at, uses);
+      Outcome outcome = dispatch(function, at, uses);
       if (!outcome.has_returned && !at.is_postponed()) {
         return;
       }
@@ -265,7 +271,7 @@ void Machine::perform(slice::FunctionId function, slice::Step step, std::span<co
   if (Evaluator::handles(at.op)) {
     evaluator_.apply(code_.functions[function], step, uses);
   } else if (at.op == Op::Call) {
-    dispatch(at, uses);
+    dispatch(code_.functions[function], at, uses);
   } else {
     synchronise(at, step, uses, results);
   }

@@ -74,6 +74,7 @@ class Machine {
   struct Outcome {
     bool has_returned = false;
     Values results;
+    bool is_opaque = false;  // One of them may be code that cannot be followed.
   };
 
   // machine.cpp
@@ -85,7 +86,7 @@ class Machine {
   std::uint32_t number(const Choices& choices);
 
   // calls.cpp
-  Outcome dispatch(const slice::Instruction& at, std::span<const Value> uses);
+  Outcome dispatch(const slice::Function& caller, const slice::Instruction& at, std::span<const Value> uses);
   void call_others(const slice::Site& site, std::span<const Value> arguments, Outcome& outcome);
   void call_none(const slice::Site& site, Outcome& outcome);
   void call_each(const slice::Site& site, std::span<const slice::FunctionId> callees, std::span<const Value> arguments, Outcome& outcome);
@@ -119,9 +120,11 @@ class Machine {
   absl::flat_hash_map<std::pair<slice::FunctionId, std::uint32_t>, ActivationId> activation_numbers_;
   std::vector<std::uint32_t> activation_counts_;  // By function.
   std::vector<ActivationId> most_general_;  // By function: the one that knows nothing of its arguments, if any.
+  std::vector<std::uint32_t> step_costs_;  // What the runs that began at each step have cost.
   absl::flat_hash_map<std::tuple<ListId, std::uint32_t, std::uint32_t>, ActivationId> choices_of_callee_;
   mutable absl::node_hash_map<Pc, std::vector<slice::FunctionId>> functions_at_;
   absl::flat_hash_map<NodeId, NodeId> closure_frames_;
+  bool may_split_ = true;
   bool may_end_listening_ = false;
   bool has_goexit_ = false;
   Watchers ending_watchers_;

@@ -6,7 +6,6 @@ namespace chanwatch::instances {
 namespace {
 
 constexpr std::size_t most_guards = 256;
-constexpr std::uint32_t guessed = slice::none;  // The key of a number that a frame may have a pointer to.
 constexpr std::uint32_t behind = slice::Cell::InMap | slice::Cell::InChannel;
 
 }  // namespace
@@ -223,7 +222,7 @@ Value Objects::load_at(const Reference& base, const slice::Cell& cell, slice::St
 Value Objects::load_scalar(const Reference& place, const slice::Cell& cell, slice::Step step) {
   const slice::Type& type = typing_.type(cell.type);
   if ((cell.flags & slice::Cell::Stable) == 0 || !exists(place.node) || is_vague(place.node) || place.stride != 0 ||
-      is_overwritten(place, type.size)) {
+      is_overwritten(place, type.size) || (objects_[place.node].may_lend_numbers && (cell.flags & slice::Cell::Aliased) != 0)) {
     return {};
   }
   Value loaded = no_value;
@@ -232,8 +231,7 @@ Value Objects::load_scalar(const Reference& place, const slice::Cell& cell, slic
     // A store that may be to any element of an array is not to a field of another name.
     const bool is_apart = entry.cell.stride != 0 && entry.cell.key != cell.key &&
                           ((entry.cell.flags | cell.flags) & slice::Cell::Aliased) == 0;
-    const bool is_unnamed = entry.cell.key == guessed && (cell.flags & slice::Cell::Aliased) == 0;
-    if (stored.kind == slice::Kind::Scalar && !is_apart && !is_unnamed &&
+    if (stored.kind == slice::Kind::Scalar && !is_apart &&
         may_overlap(place, type.size, {place.node, entry.cell.offset, entry.cell.stride}, stored.size)) {
       sets_.absorb(loaded, stored.shape == type.shape ? entry.value : Value{});
     }
@@ -295,7 +293,11 @@ bool Objects::give_up_number(const Reference& box, bool is_guess) {
       typing_.type(held.element).kind != slice::Kind::Scalar) {
     return false;
   }
-  add_entry(box.node, {box.offset, box.stride, held.element, is_guess ? guessed : 0, slice::Cell::Aliased}, {}, false);
+  if (!is_guess) {
+    add_entry(box.node, {box.offset, box.stride, held.element, 0, slice::Cell::Aliased}, {}, false);
+  } else if (!std::exchange(objects_[box.node].may_lend_numbers, true)) {
+    wake(box.node);
+  }
   return true;
 }
 

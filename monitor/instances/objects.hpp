@@ -77,6 +77,7 @@ class Objects {
     bool lost = false;
     bool vague = false;
     bool escaped = false;
+    bool may_lend_numbers = false;  // A frame may have a pointer to any of its numbers whose address is ever taken.
     std::uint32_t size = 0;
     NodeId origin = 0;  // The node of the graph that it was first made to lead to.
     slice::FunctionId function = slice::none;

@@ -82,7 +82,8 @@ Posture posture_of(const CodeMap& code, const Snapshot& snapshot, const Goroutin
        !outer.empty() && !has_started && own_levels(std::span(levels).subspan(outer.size())) < deepest_idle_wait;
        outer = outer.first(outer.size() - 1)) {
     const Traits traits = traits_of(model.slice, outer.back());
-    if (traits.has(Instruction::HeadsLoop) &&
+    // A function that fetches a value loops only until it has one.
+    if (traits.has(Instruction::HeadsLoop) && (!traits.fetches || outer.size() == 1) &&
         (!traits.has(Instruction::InBareLoop | Instruction::Requests) || ends_at_entry(model, outer))) {
       return Posture::Working;
     }

@@ -315,6 +315,10 @@ std::optional<slice::Cell> Typing::only_word(slice::TypeId held) const {
 void Typing::add_boxes(slice::TypeId held, const ObjectGraph::Pointer& pointer, bool inexact, References& found) {
   References places;
   const std::optional<slice::Cell> word = only_word(held);
+  // A number can be anywhere, and to list the places would tell no more.
+  if (inexact && type(held).kind == Kind::Pointer && type(type(held).element).kind == Kind::Scalar) {
+    return found.push_back({pointer.node, 0, 1, held, Reference::Form::Direct});
+  }
   if (word) {
     add_leaves(word->type, pointer, inexact, places);
   }
@@ -347,12 +351,22 @@ void Typing::add_leaves(slice::TypeId leaf, const ObjectGraph::Pointer& pointer,
     }
     return;
   }
-  const auto [known, added] = boxes_.try_emplace({reference_to(pointer), inexact});
-  for (const slice::TypeId each : added ? std::span(boxed_) : std::span<slice::TypeId>()) {
+  const slice::TypeId interface = held.methods == 0 ? 0 : leaf;
+  const auto [known, added] = boxes_.try_emplace({reference_to(pointer), inexact, interface});
+  for (const slice::TypeId each : added ? implementations(interface) : std::span<const slice::TypeId>()) {
     add_boxes(each, pointer, inexact, known->second);
   }
-  std::ranges::copy_if(known->second, std::back_inserter(found),
-                       [&](const Reference& box) { return implements(box.type, leaf); });
+  found.insert(found.end(), known->second.begin(), known->second.end());
+}
+
+std::span<const slice::TypeId> Typing::implementations(slice::TypeId interface) {
+  const auto [known, added] = implementations_.try_emplace(interface);
+  if (added) {
+    agenda_.spend(boxed_.size() / 8);
+    std::ranges::copy_if(boxed_, std::back_inserter(known->second),
+                         [&](slice::TypeId each) { return implements(each, interface); });
+  }
+  return known->second;
 }
 
 void Typing::add_leaves(slice::TypeId leaf, NodeId from, const ObjectGraph::Edge& edge, References& found) {

@@ -49,6 +49,7 @@ class Typing {
   bool admits(slice::TypeId leaf, const ObjectGraph::Pointer& pointer, int depth);
   void add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer, bool inexact, int depth, References& found);
   void add_boxes(slice::TypeId held, const ObjectGraph::Pointer& pointer, bool inexact, References& found);
+  std::span<const slice::TypeId> implementations(slice::TypeId interface);  // Of those that can lead anywhere.
   bool leads_on(const Reference& start, slice::TypeId whole) const;
   bool has_use(const Reference& start, std::uint32_t size) const;
 
@@ -64,7 +65,8 @@ class Typing {
   std::vector<std::vector<slice::TypeId>> by_name_;  // Of those, by the graph's names.
   absl::flat_hash_map<std::tuple<NodeId, std::uint32_t, slice::TypeId, int>, bool> is_at_;
   absl::flat_hash_map<std::pair<slice::TypeId, slice::TypeId>, bool> implements_;
-  absl::node_hash_map<std::pair<Reference, bool>, References> boxes_;
+  absl::node_hash_map<std::tuple<Reference, bool, slice::TypeId>, References> boxes_;
+  absl::flat_hash_map<slice::TypeId, std::vector<slice::TypeId>> implementations_;
   std::vector<bool> is_waited_;
   std::vector<Reference> waited_;  // In the nodes with no layout.
 };

@@ -106,7 +106,6 @@ bool Habits::only_stop(ListId channels) const {
   return std::ranges::none_of(context_.model.list(channels), [&](ObjectId id) { return has_other_use_[id]; });
 }
 
-// A loop in such a function only tries until it has its value. A worker's loop is further out.
 bool Habits::fetches(ir::FunctionId id) const {
   const ir::TypeId signature = program_.functions[id].signature;
   return signature != ir::none && std::ranges::any_of(program_.types[signature].results, [&](ir::TypeId result) {
@@ -160,7 +159,7 @@ std::vector<std::uint16_t> Habits::flags_of(ir::FunctionId id) const {
       const auto loop = std::find_if(flow.loops().rbegin(), flow.loops().rend(), [&](const ir::Loop& each) {
         return each.contains(block) && !(std::exchange(skips, false) && std::ranges::none_of(each.blocks, unlocks));
       });
-      const bool heads = loop != flow.loops().rend() && !is_counted(function, *loop) && !fetches(id) &&
+      const bool heads = loop != flow.loops().rend() && !is_counted(function, *loop) &&
                          !loop->contains(past.operation) &&
                          (value.op == ir::Op::Select || (!loop->contains(past.send) && !loop->contains(past.start)));
       flags[at] = (heads ? slice::Instruction::HeadsLoop : 0) |

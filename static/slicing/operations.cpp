@@ -24,7 +24,11 @@ void FunctionSlicer::emit_call(ir::ValueId at) {
   if (value(at).op == ir::Op::Builtin) {
     return emit_builtin(at, head);
   }
-  const ir::FunctionId callee = ir::static_callee(function_, value(at));
+  ir::FunctionId callee = ir::static_callee(function_, value(at));
+  if (callee != ir::none && program_.functions[callee].link != ir::none &&
+      (context_.sites.site(id_, at).flags & slice::Site::Blind) == 0) {
+    callee = program_.functions[callee].link;
+  }
   if (callee != ir::none && program_.functions[callee].kind == ir::FunctionKind::Initializer) {
     return;
   }
@@ -183,7 +187,7 @@ void FunctionSlicer::emit_builtin(ir::ValueId at, slice::Instruction head) {
     head.y = 1;
     return emitter_.emit(head, {operand(call.arguments[0]), slice::unknown}, {slice::unknown});
   }
-  const bool is_unsafe = (call.name >= UnsafeAdd && call.name <= UnsafeStringData) || call.name == Other;
+  const bool is_unsafe = (call.name >= UnsafeAdd && call.name <= UnsafeStringData) || (call.name == Other && !stdlib::of_unsafe(call.spelled).has(stdlib::KeepsNothing));
   if (is_unsafe || (head.is_postponed() && (on_elements || call.name == Panic))) {
     for (const ir::ValueId argument : call.arguments) {
       emitter_.emit({.op = slice::Op::Lose, .flags = head.flags}, operands(argument));
