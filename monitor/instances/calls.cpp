@@ -27,8 +27,12 @@ void Machine::absorb(Outcome& outcome, std::span<const Value> results) {
 }
 
 void Machine::await(Outcome& outcome, ActivationId callee) {
-  if (const Activation& activation = watch(callee); activation.has_returned) {
-    absorb(outcome, activation.results);
+  const Activation& activation = watch(callee);
+  if (!outcome.escapes) {
+    return activation.has_returned ? absorb(outcome, activation.results) : void();
+  }
+  for (std::size_t index = 0; activation.function != slice::none && index < activation.results.size(); ++index) {
+    evaluator_.escape(activation.results[index], code_.run(code_.functions[activation.function].results)[index]);
   }
 }
 
@@ -93,6 +97,7 @@ Machine::Outcome Machine::dispatch(const slice::Function& caller, const slice::I
   }
   const bool is_direct = site.direct != slice::none && uses[0].set == 0;
   const bool is_blind = (site.flags & Site::Blind) != 0;
+  outcome.escapes = is_blind && at.is_postponed();
   if (is_direct) {
     await(outcome, call(site.direct, arguments, {}));
   }
@@ -109,10 +114,6 @@ Machine::Outcome Machine::dispatch(const slice::Function& caller, const slice::I
       evaluator_.escape(uses[index], code_.register_of(caller, name).type);
     }
   }
-  // Code with no source gets what its callees give.
-  if (is_blind && at.is_postponed()) {
-    std::ranges::for_each(outcome.results, [&](Value each) { evaluator_.escape(each); });
-  }
   return outcome;
 }
 
@@ -125,13 +126,13 @@ void Machine::call_others(const Site& site, std::span<const Value> arguments, Ou
     return call_each(site, callees, arguments, outcome);
   }
   const auto [known, added] =
-      choices_of_callee_.try_emplace({site.callees, site.selector, site.flags}, activations_.size());
+      choices_of_callee_.try_emplace({site.callees, site.selector, site.flags, outcome.escapes}, activations_.size());
   const ActivationId choice = known->second;
   if (added) {
     add_activation(slice::none);
     const auto add_task = [&](auto calls) {
-      agenda_.add([this, calls, choice] {
-        Outcome all;
+      agenda_.add([this, calls, choice, escapes = outcome.escapes] {
+        Outcome all{.escapes = escapes};
         calls(all);
         if (all.has_returned) {
           give(choice, all.results);

@@ -74,6 +74,7 @@ class Machine {
   struct Outcome {
     bool has_returned = false;
     Values results;
+    bool escapes = false;  // The results go to code that has no source.
     bool is_opaque = false;  // One of them may be code that cannot be followed.
   };
 
@@ -121,7 +122,7 @@ class Machine {
   std::vector<std::uint32_t> activation_counts_;  // By function.
   std::vector<ActivationId> most_general_;  // By function: the one that knows nothing of its arguments, if any.
   std::vector<std::uint32_t> step_costs_;  // What the runs that began at each step have cost.
-  absl::flat_hash_map<std::tuple<ListId, std::uint32_t, std::uint32_t>, ActivationId> choices_of_callee_;
+  absl::flat_hash_map<std::tuple<ListId, std::uint32_t, std::uint32_t, bool>, ActivationId> choices_of_callee_;
   mutable absl::node_hash_map<Pc, std::vector<slice::FunctionId>> functions_at_;
   absl::flat_hash_map<NodeId, NodeId> closure_frames_;
   bool may_split_ = true;
