@@ -29,8 +29,7 @@ struct Fate {
 struct Fates {
   std::vector<Fate> by_holding;
   std::uint64_t work = 0;  // In steps.
-  bool has_unread_stack = false;  // Which is a failure.
-  std::string failure;     // Why it proves nothing, if it gave up.
+  bool has_unread_stack = false;  // It then proves nothing.
 };
 
 // `verdict` is the prover's, with the model and with no obstacle. The snapshot has objects, and the model a slice.

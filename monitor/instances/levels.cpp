@@ -102,6 +102,12 @@ Levels read_levels(const CodeMap& code, const Snapshot& snapshot, const Goroutin
   return found;
 }
 
+Position position_of(const Model& model, slice::Step step) {
+  const auto owner = std::ranges::upper_bound(model.slice.functions, step, {}, &slice::Function::end);
+  const ModelFunction& function = model.functions[owner - model.slice.functions.begin()];
+  return {function.file == no_id ? "" : model.files[function.file], model.slice.instructions[step].line, function.name};
+}
+
 std::vector<slice::Step> statement_at(const slice::Slice& code, slice::FunctionId id, std::uint32_t line) {
   const slice::Function& function = code.functions[id];
   std::pair lines{line, line};

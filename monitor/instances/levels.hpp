@@ -29,6 +29,8 @@ struct Levels {
 Levels read_levels(const CodeMap& code, const Snapshot& snapshot, const Goroutine& goroutine,
                    const ObjectGraph::Holding* holding);  // With no holding, they hold nothing.
 
+Position position_of(const Model& model, slice::Step step);
+
 // The steps of a function that belong to the statement on a line.
 std::vector<slice::Step> statement_at(const slice::Slice& code, slice::FunctionId function, std::uint32_t line);
 

@@ -124,3 +124,15 @@ func TestReportedBugsOfRealLibraries(t *testing.T) {
 		})
 	}
 }
+
+// Each of these programs releases its waiter in a way that is easy to overlook. In one program they would hide each other.
+func TestWaitersThatAreReleasedAreNeverProven(t *testing.T) {
+	t.Parallel()
+	eachProgram(t, "testdata/released/*", func(t *testing.T, p *program) {
+		m := run(t, "--model", p.infer(t, "--no-check"), "--lingering", "--pause-every", "100ms", anyPause, "--", p.binary(t))
+		r := m.conclude()
+		r.wantExactly(t)
+		r.wantModel(t, "matches")
+		wantText(t, "the program's output", m.stdout()+m.stderr(), "released:")
+	})
+}

@@ -1,0 +1,3 @@
+module released
+
+go 1.24
