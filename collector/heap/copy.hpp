@@ -60,12 +60,12 @@ struct HeapCopy {
   Allowance allowance;
   StackCopies goroutines;
   HeapImage image;
-  BigVector<std::uint64_t> roots;       // Each word may be an address that running code can get at.
-  std::vector<RootPart> parts;          // Of the roots that copy_heap added.
+  BigVector<std::uint64_t> roots;          // Each word may be an address that running code can get at.
+  std::vector<RootPart> parts;             // Of the roots that copy_heap added.
   std::vector<FinalizerRoots> finalizers;  // In the order of the roots.
-  std::vector<AddressRange> blanked;    // Variables whose copy is zero, whatever they hold.
-  std::vector<AddressRange> leftovers;  // Parts of the heap whose words lead nowhere.
-  std::vector<AddressRange> uncopied;   // Pointer-free memory that is still to be scanned.
+  std::vector<AddressRange> blanked;       // Variables whose copy is zero, whatever they hold.
+  std::vector<AddressRange> leftovers;     // Parts of the heap whose words lead nowhere.
+  std::vector<AddressRange> uncopied;      // Pointer-free memory that is still to be scanned.
 };
 
 // Fills in all but the goroutines, which the goroutine reader has added. `threads` is empty unless the target is

@@ -60,8 +60,9 @@ void Colouring::colour_by_looks(const Sources& sources, std::span<const std::uin
     // A channel must not share a node with what cannot be one, or the node would not say that it may be.
     const auto channel = types.as_channel(object);
     const std::uint64_t as_channel = !channel ? 0 : channel->evident ? 2 + channel->element_size : 1;
-    const std::uint64_t shape = std::uint64_t{destinations[member]} << 32 | as_channel << 4 | static_cast<unsigned>(object.kind) << 2 |
-                                (object.pointer_free ? 2 : 0) | (loose_[member] ? 1 : 0);
+    const std::uint64_t shape = std::uint64_t{destinations[member]} << 32 | as_channel << 4 |
+                                static_cast<unsigned>(object.kind) << 2 | (object.pointer_free ? 2 : 0) |
+                                (loose_[member] ? 1 : 0);
     const auto [colour, added] = known.try_emplace(
         {std::uint64_t{sources.tags[members[member]]} << 32 | object.size, shape, live_.code_of(object)}, count);
     count += added ? 1 : 0;

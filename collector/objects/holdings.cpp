@@ -71,10 +71,10 @@ ObjectGraph::Holding holding_for(const HoldingKey& key, std::size_t frames, cons
     if (list == every_frame && frames > 0) {
       for (ObjectGraph::Pointers& frame : holding.frames) frame.push_back(pointer);
     } else {
-      (list < frames           ? holding.frames[list]
-       : list == deferred_list ? holding.deferred
+      (list < frames            ? holding.frames[list]
+       : list == deferred_list  ? holding.deferred
        : list == finalized_list ? holding.finalized
-                               : holding.others)
+                                : holding.others)
           .push_back(pointer);
     }
   };

@@ -8,8 +8,8 @@ namespace chanwatch::objects {
 
 // The objects that a graph is about: those that are waited on, and the guards whose state may decide a wait.
 struct Sources {
-  std::vector<std::uint32_t> tags;  // By object. 0 unless it is one. Those whose tags differ never share a node.
-  std::vector<bool> guards;         // By object.
+  std::vector<std::uint32_t> tags;    // By object. 0 unless it is one. Those whose tags differ never share a node.
+  std::vector<bool> guards;           // By object.
   std::vector<ObjectId> singled_out;  // A few of those that each kind of goroutine waits on, the rarest kinds first.
 };
 

@@ -39,7 +39,7 @@ class Stacks::Gatherer {
         functions_(functions),
         room_(room),
         records_left_(copy.image.objects()),
- is_stopped_(is_stopped) {}
+        is_stopped_(is_stopped) {}
 
   void gather(std::size_t index, const Goroutine& goroutine, const Layout& layout, bool has_frames) {
     const StackCopy& stack_copy = copy_.goroutines[index];
@@ -190,7 +190,8 @@ Stacks::Stacks(HeapCopy& copy, StackMaps& maps, const Snapshot& snapshot, Functi
   }
   std::ranges::sort(extents_, {}, [](const Extent& extent) { return extent.range.begin; });
   // If two goroutines claim one stack, a pointer into it could be taken for the wrong one's.
-  for (std::size_t i = 1; i < extents_.size() && snapshot.consistent; ++i) room.require(extents_[i - 1].range.end <= extents_[i].range.begin);
+  for (std::size_t i = 1; i < extents_.size() && snapshot.consistent; ++i)
+    room.require(extents_[i - 1].range.end <= extents_[i].range.begin);
 }
 
 }  // namespace chanwatch::objects

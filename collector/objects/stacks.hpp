@@ -103,7 +103,7 @@ class Stacks {
       }
     }
 
-    std::vector<Run> live;        // Of the frames that have maps.
+    std::vector<Run> live;  // Of the frames that have maps.
     std::vector<StackPlan::Slots> pointers;
     std::vector<Region> regions;  // In order.
     std::vector<ListId> whole;

@@ -156,7 +156,8 @@ void write_lists(wire::ObjectGraph::Builder out, const Graph& graph) {
     for (const std::uint32_t goroutine : holding.goroutines) lists.add_change(goroutine);
     lists.add(holding.frames.size());
     for (const Graph::Pointers& frame : holding.frames) write_pointers(lists, frame);
-    for (const auto* list : {&holding.deferred, &holding.others, &holding.finalized, &holding.waits}) write_pointers(lists, *list);
+    for (const auto* list : {&holding.deferred, &holding.others, &holding.finalized, &holding.waits})
+      write_pointers(lists, *list);
   }
   out.setLists(lists.data());
 }

@@ -83,8 +83,8 @@ struct ObjectGraph {
     // By frame of the stack: what its live slots point at, its variables in use whose address is taken, and what they
     // point at. A frame that may be using a thread's registers also has `in_hand`.
     std::vector<Pointers> frames;
-    Pointers deferred;           // The functions of the goroutine's defer records.
-    Pointers others;             // Its closure register, its panics, and the messages that it is sending.
+    Pointers deferred;  // The functions of the goroutine's defer records.
+    Pointers others;    // Its closure register, its panics, and the messages that it is sending.
     // What the finalizer or cleanup of an object in its live slots will be given. No other object's is given the same.
     Pointers finalized;
     std::vector<Pointer> waits;  // By Goroutine::objects. The node may be no_node.

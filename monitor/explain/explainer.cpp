@@ -66,11 +66,14 @@ void add_fate(Finding& finding, const instances::Fate& fate) {
     return;
   }
   const instances::Obstacle& obstacle = *fate.obstacle;
-  const std::string name = !obstacle.name.empty() ? (obstacle.is_lock ? "" : "the flag ") + obstacle.name : obstacle.is_lock ? "a lock" : "a flag";
+  const std::string name = !obstacle.name.empty() ? (obstacle.is_lock ? "" : "the flag ") + obstacle.name
+                           : obstacle.is_lock     ? "a lock"
+                                                  : "a flag";
   const std::string holder = obstacle.holder == 0 ? "" : fmt::format(", probably by goroutine {}", obstacle.holder);
-  finding.message += obstacle.is_lock
-                         ? fmt::format("; whoever could release it needs {}, which is held for good{}", name, holder)
-                         : fmt::format("; whoever could release it first tests {}, whose value can no longer change", name);
+  finding.message +=
+      obstacle.is_lock
+          ? fmt::format("; whoever could release it needs {}, which is held for good{}", name, holder)
+          : fmt::format("; whoever could release it first tests {}, whose value can no longer change", name);
   relate(
       finding, "guard", obstacle.position,
       obstacle.is_lock ? "whoever could release it would wait here" : "whoever could release it is turned away here");
@@ -291,8 +294,11 @@ void Explainer::add_counterparts(Finding& finding, const Snapshot& snapshot, con
                         ? "no live goroutine can get here with this object"
                         : "no live goroutine can get here";
   for (const PointId id : counterparts) {
-    relate(finding, "counterpart", code_.position(id),
-           fmt::format("this {} could release it, but {}", model_->points[id].action == Action::GroupAdd ? "Add or Done" : name_of(model_->points[id].action), but));
+    relate(
+        finding, "counterpart", code_.position(id),
+        fmt::format("this {} could release it, but {}",
+                    model_->points[id].action == Action::GroupAdd ? "Add or Done" : name_of(model_->points[id].action),
+                    but));
   }
 }
 

@@ -8,7 +8,7 @@ namespace {
 using slice::Site;
 
 constexpr std::size_t most_choices_in_a_call = 4;
-constexpr std::size_t callees_in_a_task = 4;  // All of them are gone through again when one returns.
+constexpr std::size_t callees_in_a_task = 4;     // All of them are gone through again when one returns.
 constexpr std::uint32_t most_activations = 256;  // Of one function. The rest share one more.
 
 bool is_followed(Value value) { return value.set != 0; }
@@ -88,7 +88,8 @@ bool Machine::may_call(const Site& site, slice::FunctionId function) const {
   return (site.flags & Site::Open) != 0 || std::ranges::binary_search(model_.list(site.callees), function);
 }
 
-Machine::Outcome Machine::dispatch(const slice::Function& caller, const slice::Instruction& at, std::span<const Value> uses) {
+Machine::Outcome Machine::dispatch(const slice::Function& caller, const slice::Instruction& at,
+                                   std::span<const Value> uses) {
   const Site& site = code_.sites[at.x];
   const std::span<const Value> arguments = uses.subspan(1);
   Outcome outcome;
@@ -251,7 +252,8 @@ NodeId Machine::frame_of_closure(NodeId closure) {
   if (added) {
     ObjectGraph::Pointers held;
     std::ranges::transform(graph_.nodes[closure].edges, std::back_inserter(held), &ObjectGraph::Edge::to);
-    const auto leaves = [this, closure, by_type = absl::flat_hash_map<slice::TypeId, Value>()](slice::TypeId type) mutable {
+    const auto leaves = [this, closure,
+                         by_type = absl::flat_hash_map<slice::TypeId, Value>()](slice::TypeId type) mutable {
       if (const auto earlier = by_type.find(type); earlier != by_type.end()) {
         return objects_.followed(earlier->second);
       }
@@ -278,7 +280,8 @@ void Machine::call_value(const Site& site, NodeId closure, std::span<const Value
     functions.clear();
     std::ranges::copy_if(model_.list(site.callees), std::back_inserter(functions), [&](slice::FunctionId id) {
       return code_.functions[id].captures > 0 &&
-             (objects_.exists(closure) || code_.functions[id].has(slice::Function::Small) || objects_.may_inline(closure, model_.functions[id].line));
+             (objects_.exists(closure) || code_.functions[id].has(slice::Function::Small) ||
+              objects_.may_inline(closure, model_.functions[id].line));
     });
     call_others(site, arguments, outcome);
   } else if (functions.empty()) {

@@ -30,7 +30,8 @@ void Evaluator::escape_box(const Reference& box) {
     objects_.lose(box.node);
   } else if (box.form == Reference::Form::Indirect) {
     escape_place(box.address(), box.type);
-  } else if (const std::optional<slice::Cell> word = typing_.only_word(box.type); word && !objects_.give_up_number(box)) {
+  } else if (const std::optional<slice::Cell> word = typing_.only_word(box.type);
+             word && !objects_.give_up_number(box)) {
     escape(sets_.of(box.address()), word->type);
   }
 }
@@ -40,7 +41,7 @@ void Evaluator::escape_place(const Reference& place, slice::TypeId id) {
   if (objects_.is_lost(place.node) || !places_revealed_.emplace(place, id, slice::Reflection::Escapes).second) {
     return;
   }
-  if (objects_.is_frame(place.node) || (type.flags & (slice::Type::Exposed | slice::Type::Cast)) != 0) {
+  if (objects_.is_frame(place.node) || (type.flags & slice::Type::Exposed) != 0) {
     return objects_.lose(place.node);
   }
   objects_.note_escape(place.node);

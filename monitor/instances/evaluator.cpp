@@ -131,10 +131,10 @@ Values Evaluator::unbox(const Reference& box) {
   return leaves;
 }
 
-// Reflection may have made it as a copy of a struct in memory that is not followed.
+// It may have escaped, or reflection may have made it as a copy of a struct in memory that is not followed.
 Values Evaluator::unbox_other(slice::TypeId id) {
   const slice::Type& type = typing_.type(id);
-  const bool may_be_copy = (type.flags & slice::Type::Revealed) != 0 && type.kind >= slice::Kind::Struct;
+  const bool may_be_copy = type.kind >= slice::Kind::Struct;
   Values leaves;
   for (const slice::CellId cell : code_.run(type.leaves)) {
     leaves.push_back(may_be_copy ? objects_.load({}, code_.cells[cell]) : Value{});

@@ -51,6 +51,7 @@ class Evaluator {
   void read_place(const Reference& place, slice::TypeId type, slice::Reflection how);
   void read_map(const Reference& map, slice::TypeId type, slice::Reflection how);
   void swap_elements(const Reference& box);
+  void offer_parts(const Reference& box, slice::Reflection how);
   void offer(const Reference& box, slice::Reflection how);
 
   const slice::Slice& code_;

@@ -36,7 +36,8 @@ bool is_held(Search& search, HoldingId waiter, NodeId node) {
     }
   }
   for (HoldingId id = 0; id < search.engine().graph.holdings.size(); ++id) {
-    if (search.member(id).stack != search.member(waiter).stack && std::ranges::any_of(search.engine().graph.holdings[id].frames, has_one)) {
+    if (search.member(id).stack != search.member(waiter).stack &&
+        std::ranges::any_of(search.engine().graph.holdings[id].frames, has_one)) {
       return true;
     }
   }
@@ -82,8 +83,8 @@ bool has_lost_counterpart(Search& search, HoldingId id) {
 void judge(Search& search, const std::vector<HoldingId>& calm, Fates& fates) {
   for (const HoldingId id : calm) {
     fates.by_holding[id].kind = search.engine().waiters.is_waiting(id) ? Fate::Kind::Stuck
-                                 : has_lost_counterpart(search, id)     ? Fate::Kind::Stranded
-                                                                : Fate::Kind::Live;
+                                : has_lost_counterpart(search, id)     ? Fate::Kind::Stranded
+                                                                       : Fate::Kind::Live;
   }
   for (HoldingId id = 0; id < search.engine().graph.holdings.size(); ++id) {
     Fate& fate = fates.by_holding[id];
@@ -98,15 +99,18 @@ void judge(Search& search, const std::vector<HoldingId>& calm, Fates& fates) {
     }
     const std::size_t held = std::ranges::count_if(nodes, [&](NodeId node) { return is_held(search, id, node); });
     fate.is_abandoned = held == 0 || (posture == Posture::Watching && held < nodes.size());
-    fate.is_left_behind = has_closed_owner(search.engine(), search.goroutines().levels(id), search.with_near_holders(nodes));
+    fate.is_left_behind =
+        has_closed_owner(search.engine(), search.goroutines().levels(id), search.with_near_holders(nodes));
   }
 }
 
 Obstacle describe(Search& search, const Objects::Guard& guard, const std::vector<HoldingId>& stuck) {
   const slice::Instruction& at = search.engine().code.instructions[guard.step];
-  Obstacle obstacle{at.op == slice::Op::Sync, search.engine().model.texts[at.subject], position_of(search.engine().model, guard.step)};
+  Obstacle obstacle{at.op == slice::Op::Sync, search.engine().model.texts[at.subject],
+                    position_of(search.engine().model, guard.step)};
   for (const HoldingId id : obstacle.is_lock ? stuck : std::vector<HoldingId>()) {
-    if (const slice::Step taking = search.goroutines().find_taking(id, guard.place, guard.size); taking != slice::none) {
+    if (const slice::Step taking = search.goroutines().find_taking(id, guard.place, guard.size);
+        taking != slice::none) {
       obstacle.holder = search.member(id).id;
       obstacle.holder_position = position_of(search.engine().model, taking);
     }

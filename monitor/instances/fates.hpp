@@ -28,7 +28,7 @@ struct Fate {
 
 struct Fates {
   std::vector<Fate> by_holding;
-  std::uint64_t work = 0;  // In steps.
+  std::uint64_t work = 0;         // In steps.
   bool has_unread_stack = false;  // It then proves nothing.
 };
 

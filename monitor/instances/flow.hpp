@@ -15,7 +15,7 @@ class Flow {
   Flow(const slice::Slice& code, const slice::Function& function, Agenda& agenda);
 
   bool is_join(slice::Step step) const { return joins_[step - function_.first]; }  // Every loop has one.
-  bool is_live(slice::Operand each, slice::Step step);   // Just before the step.
+  bool is_live(slice::Operand each, slice::Step step);                             // Just before the step.
   slice::Step only_definition(slice::Operand each);      // slice::none if there are several, or none.
   std::vector<bool> leading_to(slice::Step step) const;  // By step from the function's first.
 

@@ -396,7 +396,8 @@ void Goroutines::run_defers(const Resumption& frame, slice::FunctionId id, bool 
   for (slice::Step step = function.first; step < function.end; ++step) {
     if (code_.instructions[step].has(Instruction::Deferred) && is_before[step - function.first]) {
       if (seeds == &frame.seeds && (is_loop_body || !frame.holding.deferred.empty())) {
-        seeds = &seeds_.emplace_back(frame.seeds.with(is_loop_body ? deferred_in_loops(frame) : frame.holding.deferred));
+        seeds =
+            &seeds_.emplace_back(frame.seeds.with(is_loop_body ? deferred_in_loops(frame) : frame.holding.deferred));
       }
       engine_.machine.perform(id, step, seeds->uses_of(id, step));
     }

@@ -54,11 +54,10 @@ Machine::Machine(const CodeMap& code, const ObjectGraph& graph, Typing& typing, 
       agenda_(agenda),
       flows_(code_.functions.size()),
       activation_counts_(code_.functions.size()),
- most_general_(code_.functions.size(), slice::none),
- step_costs_(code_.instructions.size()) {
-  has_goexit_ = std::ranges::any_of(code_.functions, [&](const slice::Function& function) {
-    return function.has(slice::Function::CallsGoexit);
-  });
+      most_general_(code_.functions.size(), slice::none),
+      step_costs_(code_.instructions.size()) {
+  has_goexit_ = std::ranges::any_of(
+      code_.functions, [&](const slice::Function& function) { return function.has(slice::Function::CallsGoexit); });
 }
 
 Flow& Machine::flow(slice::FunctionId function) {

@@ -74,7 +74,7 @@ class Machine {
   struct Outcome {
     bool has_returned = false;
     Values results;
-    bool escapes = false;  // The results go to code that has no source.
+    bool escapes = false;    // The results go to code that has no source.
     bool is_opaque = false;  // One of them may be code that cannot be followed.
   };
 
@@ -90,7 +90,8 @@ class Machine {
   Outcome dispatch(const slice::Function& caller, const slice::Instruction& at, std::span<const Value> uses);
   void call_others(const slice::Site& site, std::span<const Value> arguments, Outcome& outcome);
   void call_none(const slice::Site& site, Outcome& outcome);
-  void call_each(const slice::Site& site, std::span<const slice::FunctionId> callees, std::span<const Value> arguments, Outcome& outcome);
+  void call_each(const slice::Site& site, std::span<const slice::FunctionId> callees, std::span<const Value> arguments,
+                 Outcome& outcome);
   void call_method(const slice::Site& site, const Reference& box, std::span<const Value> arguments, Outcome& outcome);
   void call_value(const slice::Site& site, NodeId closure, std::span<const Value> arguments, Outcome& outcome);
   NodeId frame_of_closure(NodeId closure);
@@ -120,8 +121,8 @@ class Machine {
   absl::flat_hash_map<Choices, std::uint32_t> choice_numbers_;
   absl::flat_hash_map<std::pair<slice::FunctionId, std::uint32_t>, ActivationId> activation_numbers_;
   std::vector<std::uint32_t> activation_counts_;  // By function.
-  std::vector<ActivationId> most_general_;  // By function: the one that knows nothing of its arguments, if any.
-  std::vector<std::uint32_t> step_costs_;  // What the runs that began at each step have cost.
+  std::vector<ActivationId> most_general_;        // By function: the one that knows nothing of its arguments, if any.
+  std::vector<std::uint32_t> step_costs_;         // What the runs that began at each step have cost.
   absl::flat_hash_map<std::tuple<ListId, std::uint32_t, std::uint32_t, bool>, ActivationId> choices_of_callee_;
   mutable absl::node_hash_map<Pc, std::vector<slice::FunctionId>> functions_at_;
   absl::flat_hash_map<NodeId, NodeId> closure_frames_;

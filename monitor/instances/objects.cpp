@@ -142,7 +142,9 @@ Value Objects::load_elsewhere(const slice::Cell& cell) {
   Value loaded;
   for (const auto& [makers, value] : elsewhere_[cell.key].by_makers) {
     agenda_.spend();
-    if (makers == 0 || cell.makers == 0 || !std::ranges::equal(code_.run(makers), code_.run(cell.makers), [](auto one, auto other) { return (one & other) == 0; })) {
+    if (makers == 0 || cell.makers == 0 ||
+        !std::ranges::equal(code_.run(makers), code_.run(cell.makers),
+                            [](auto one, auto other) { return (one & other) == 0; })) {
       sets_.absorb(loaded, value);
     }
   }
@@ -204,8 +206,11 @@ Value Objects::load_at(const Reference& base, const slice::Cell& cell, slice::St
       is_set = is_set || (entry.is_first && stored.stride == 0 && place.stride == 0);
     }
   }
-  if (is_behind || type.kind == slice::Kind::Container || is_overwritten(place, 1)) {
+  if (is_behind || type.kind == slice::Kind::Container) {
     sets_.absorb(loaded, {});
+  } else if (is_overwritten(place, 1)) {
+    // errors.As may have copied a struct here.
+    sets_.absorb(loaded, step == slice::none ? Value{} : load_elsewhere(cell));
   }
   if (!exists(base.node)) {
     return is_set ? loaded : sets_.join(loaded, {0});
@@ -222,7 +227,8 @@ Value Objects::load_at(const Reference& base, const slice::Cell& cell, slice::St
 Value Objects::load_scalar(const Reference& place, const slice::Cell& cell, slice::Step step) {
   const slice::Type& type = typing_.type(cell.type);
   if ((cell.flags & slice::Cell::Stable) == 0 || !exists(place.node) || is_vague(place.node) || place.stride != 0 ||
-      is_overwritten(place, type.size) || (objects_[place.node].may_lend_numbers && (cell.flags & slice::Cell::Aliased) != 0)) {
+      is_overwritten(place, type.size) ||
+      (objects_[place.node].may_lend_numbers && (cell.flags & slice::Cell::Aliased) != 0)) {
     return {};
   }
   Value loaded = no_value;

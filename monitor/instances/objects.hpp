@@ -19,11 +19,12 @@ class Objects {
     slice::Step step = 0;
   };
   using Loss = std::function<void(NodeId)>;
-  using Escape = std::function<void(Value, slice::TypeId)>;  // Of a leaf that is stored where reflection can get it.
+  using Escape = std::function<void(Value, slice::TypeId)>;     // Of a leaf that is stored where reflection can get it.
   using Lines = std::optional<std::span<const std::uint32_t>>;  // Where inlined functions start, if that is known.
-  using Frame = std::function<Value(slice::TypeId)>;  // What a leaf of a type may be.
+  using Frame = std::function<Value(slice::TypeId)>;            // What a leaf of a type may be.
 
-  Objects(const slice::Slice& code, const ObjectGraph& graph, Typing& typing, Sets& sets, Agenda& agenda, Loss on_loss, Escape on_escape);
+  Objects(const slice::Slice& code, const ObjectGraph& graph, Typing& typing, Sets& sets, Agenda& agenda, Loss on_loss,
+          Escape on_escape);
 
   bool exists(NodeId node) const { return node < graph_.nodes.size(); }
   bool is_lost(NodeId node) const { return objects_[node].lost; }

@@ -49,7 +49,8 @@ bool ends_at_entry(const Model& model, std::span<const SourceLevel> levels) {
     levels = levels.first(levels.size() - 1);
   }
   return levels.empty() || std::ranges::all_of(levels.first(levels.size() - 1), [&](const SourceLevel& level) {
-           return is_standard(model, level) || model.slice.functions[level.functions.at(0)].has(slice::Function::Literal);
+           return is_standard(model, level) ||
+                  model.slice.functions[level.functions.at(0)].has(slice::Function::Literal);
          });
 }
 

@@ -33,7 +33,8 @@ Value Objects::read_word(const Reference& place, const slice::Cell& cell) {
     const bool is_exact = place.stride == 0 && edge.stride == 0;
     typing_.add_leaves(cell.type, place.node, edge, found);
     // The model does not have the type that the interface says it holds.
-    if (is_interface && is_exact && edge.type != 0 && !edge.doubtful && !typing_.knows(edge.type) && node.members == 1) {
+    if (is_interface && is_exact && edge.type != 0 && !edge.doubtful && !typing_.knows(edge.type) &&
+        node.members == 1) {
       lose(edge.to.node);
     }
     is_seen = true;

@@ -7,9 +7,26 @@ namespace chanwatch::instances {
 using slice::Kind;
 using slice::Reflection;
 
+constexpr int deepest_in_a_word = 16;
+
 void Evaluator::offer(const Reference& box, Reflection how) {
   if (Pool& pool = how == Reflection::CopiesError ? assignable_ : revealed_; sets_.absorb(pool.boxes, sets_.of(box))) {
     agenda_.wake(pool.watchers);
+  }
+}
+
+// The structs and arrays between a value of one word and that word have no place in memory.
+void Evaluator::offer_parts(const Reference& box, Reflection how) {
+  Reference part = box;
+  for (int depth = 0; typing_.type(part.type).kind >= Kind::Struct && depth < deepest_in_a_word; ++depth) {
+    const slice::Type& type = typing_.type(part.type);
+    part.type = type.kind == Kind::Array || type.fields == 0 ? type.element : code_.run(type.fields)[1];
+    if (typing_.only_word(part.type)) {
+      offer(part, how);
+    }
+  }
+  if (typing_.type(part.type).kind >= Kind::Struct) {
+    objects_.lose(box.node);
   }
 }
 
@@ -26,6 +43,7 @@ void Evaluator::reveal_box(const Reference& box, Reflection how) {
   } else if (box.form == Reference::Form::Indirect) {
     reveal_place(box.address(), box.type, how);
   } else if (const std::optional<slice::Cell> word = typing_.only_word(box.type)) {
+    offer_parts(box, how);
     reveal_leaf(sets_.of(box.address()), word->type, how);
   }
 }

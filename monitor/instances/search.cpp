@@ -174,7 +174,8 @@ void Search::narrow() {
   std::erase_if(sources, [&](NodeId node) { return engine_.objects.is_lost(node); });
   const std::vector<bool> kept = reached_from(engine_.objects.holders(holders_), std::move(sources));
   for (NodeId node = 0; node < kept.size(); ++node) {
-    if (!kept[node]) {
+    // A frame may also stand for the addresses of variables, which it need not hold.
+    if (!kept[node] && !engine_.objects.is_frame(node)) {
       engine_.objects.lose(node);
     }
   }
@@ -188,7 +189,8 @@ bool Search::settle(std::uint64_t budget) {
     if (spent > budget || has_unread_stack_ || has_unknown_code()) {
       return false;
     }
-    if (engine_.waiters.count() < narrowed_for && (narrowed_for == SIZE_MAX || spent > narrowed_at + narrowing_period)) {
+    if (engine_.waiters.count() < narrowed_for &&
+        (narrowed_for == SIZE_MAX || spent > narrowed_at + narrowing_period)) {
       narrowed_for = engine_.waiters.count();
       narrowed_at = spent;
       narrow();
@@ -206,7 +208,9 @@ bool Search::settle(std::uint64_t budget) {
 }
 
 void Search::drop_idle() {
-  const auto is_working = [&](HoldingId id) { return posture_of(engine_.map, snapshot_, member(id)) == Posture::Working; };
+  const auto is_working = [&](HoldingId id) {
+    return posture_of(engine_.map, snapshot_, member(id)) == Posture::Working;
+  };
   for (const HoldingId id : waiting()) {
     if (is_working(id)) {
       engine_.waiters.release(id);

@@ -77,13 +77,16 @@ const Sources& Seeds::sources() {
     for (const slice::Instruction& at : code.code_of(code.functions[id])) {
       if (at.op == Op::Closure) {
         found.made.push_back(at.x);
+      } else if (at.op == Op::Global) {
+        found.globals.insert(at.x);
       } else if (at.op == Op::Store) {
         found.stored.insert(code.cells[at.x].key);
       } else if (at.op == Op::New) {
         std::ranges::for_each(code.run(at.x), [&](slice::CellId cell) { found.stored.insert(code.cells[cell].key); });
       } else if (at.op == Op::Call && !at.is_postponed()) {
         const int through = dynamic_calls + (code.sites[at.x].direct == slice::none ? 1 : 0);
-        for (const slice::FunctionId callee : engine_.model.list(through > most_resolved_calls ? 0 : code.sites[at.x].callees)) {
+        for (const slice::FunctionId callee :
+             engine_.model.list(through > most_resolved_calls ? 0 : code.sites[at.x].callees)) {
           if (code.functions[callee].has(slice::Function::Small) && seen.insert(callee).second) {
             open.emplace_back(callee, through);
           }
@@ -132,13 +135,13 @@ Value Seeds::by_type(slice::TypeId type, bool made_here) {
   References found;
   for (const ObjectGraph::Pointer& pointer : held_) {
     if (!engine_.objects.is_lost(pointer.node)) {
-      engine_.typing.add_leaves(type, pointer, made_here || (kind != Kind::Interface && type != 0), found);
+      engine_.typing.add_leaves(type, pointer, true, found);
     }
   }
   for (NodeId node = 0; made_here && node < engine_.graph.nodes.size(); ++node) {
     const std::uint32_t global = engine_.typing.global_of(node);
     if (global != slice::none && (engine_.code.globals[global].flags & slice::Global::Aliased) != 0 &&
-        !engine_.objects.is_lost(node) && kind != Kind::Unsafe) {
+        !engine_.objects.is_lost(node) && (kind != Kind::Unsafe || sources().globals.contains(global))) {
       engine_.typing.add_leaves(type, ObjectGraph::Pointer{node}, true, found);
     }
   }
@@ -150,7 +153,7 @@ Value Seeds::by_type(slice::TypeId type, bool made_here) {
   if (kind == Kind::Function || (kind == Kind::Interface && made_here && engine_.typing.may_hold_function(type))) {
     note_functions(type);
   }
-  if (kind == Kind::Function && made_here && !held_.empty()) {
+  if (kind == Kind::Function && made_here) {
     found.push_back({frame()});
   }
   return by_type_[{type, made_here}] = engine_.sets.of(found, Value::any);
@@ -165,21 +168,17 @@ bool Seeds::is_made_here(slice::FunctionId id, slice::Operand name, const slice:
            (index >= function.parameters && is_function && function.captured != 0);
   }
   switch (definition.op) {
-    case Op::Call:
-      return std::ranges::any_of(engine_.model.list(code.sites[definition.x].callees), [&](slice::FunctionId callee) {
-        return code.functions[callee].has(slice::Function::Small) ||
-               std::ranges::binary_search(inlined(), engine_.model.functions[callee].line);
-      });
     case Op::Load:
       // The compiler uses what it has just stored, instead of reading it back.
       return sources().stored.contains(code.cells[definition.x].key);
     default:
-      return definition.op == Op::Move || definition.op == Op::Join || definition.op == Op::Assert;
+      return definition.op == Op::Call || definition.op == Op::Move || definition.op == Op::Join ||
+             definition.op == Op::Assert;
   }
 }
 
 Value Seeds::work_out(slice::FunctionId function, slice::Operand name, slice::Step definition, int depth) {
-  if (const auto [known, added] = worked_out_.try_emplace(name); !added) {
+  if (const auto [known, added] = worked_out_.try_emplace({name, definition}); !added) {
     return known->second;
   }
   const slice::Instruction& at = engine_.code.instructions[definition];
@@ -198,7 +197,25 @@ Value Seeds::work_out(slice::FunctionId function, slice::Operand name, slice::St
   for (std::size_t index = 0; index < given.size(); ++index) {
     found = results[index] == name ? given[index] : found;
   }
-  return worked_out_[name] = found;
+  return worked_out_[{name, definition}] = found;
+}
+
+// A part of a struct literal is moved into place by the statement that reads it.
+Value Seeds::work_out_pending(slice::FunctionId id, slice::Operand name, int depth) {
+  Value found = no_value;
+  // A frame that may be anywhere is started at each read.
+  const std::vector<slice::Step> statement = level_.is_loose || depth > deepest_working_out
+                                                 ? std::vector<slice::Step>()
+                                                 : statement_at(engine_.code, id, level_.line);
+  for (slice::Step step = statement.empty() ? slice::none : statement.front();
+       !statement.empty() && step <= statement.back(); ++step) {
+    const slice::Instruction& at = engine_.code.instructions[step];
+    if ((at.op == Op::Move || at.op == Op::Join) && (at.line == 0 || std::ranges::binary_search(statement, step)) &&
+        std::ranges::count(engine_.code.results(at), name) > 0) {
+      engine_.sets.absorb(found, {Value::nothing, work_out(id, name, step, depth).set});
+    }
+  }
+  return found;
 }
 
 Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
@@ -226,10 +243,10 @@ Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
   }
   engine_.agenda.watch(watchers_);
   if (const auto given = added_.find(code.types[declared.type].shape);
- given != added_.end() && (at.op == Op::Call || (!is_given && definition == slice::none))) {
+      given != added_.end() && (at.op == Op::Call || (!is_given && definition == slice::none))) {
     engine_.sets.absorb(found, given->second);
   }
-  if ((declared.flags & slice::Register::Variable) != 0 && !held_.empty()) {
+  if ((declared.flags & slice::Register::Variable) != 0) {
     engine_.sets.absorb(found, engine_.sets.of({frame()}));
   }
   // Within a statement, the compiler reads variables and makes objects later than the source says.
@@ -238,6 +255,9 @@ Value Seeds::find(slice::FunctionId id, slice::Operand name, int depth) {
   if (at.op == Op::Closure || at.op == Op::Box ||
       ((at.op == Op::Load || at.op == Op::Assert || at.op == Op::New) && may_be_pending)) {
     engine_.sets.absorb(found, work_out(id, name, definition, depth));
+  }
+  if (at.op == Op::Move || at.op == Op::Join) {
+    engine_.sets.absorb(found, work_out_pending(id, name, depth));
   }
   return found;
 }

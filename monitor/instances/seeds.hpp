@@ -7,8 +7,9 @@ namespace chanwatch::instances {
 
 // What the code of one compiled frame may have come from. A callee that is inlined need leave no trace.
 struct Sources {
-  std::vector<slice::FunctionId> made;  // The functions that it makes values of.
-  absl::flat_hash_set<std::uint32_t> stored;  // The keys of the cells that it stores to.
+  std::vector<slice::FunctionId> made;         // The functions that it makes values of.
+  absl::flat_hash_set<std::uint32_t> globals;  // That it names.
+  absl::flat_hash_set<std::uint32_t> stored;   // The keys of the cells that it stores to.
 };
 
 // The parts of one analysis.
@@ -23,7 +24,13 @@ struct Engine {
   Agenda agenda;
   Sets sets;
   Typing typing{model, graph, agenda};
-  Objects objects{code, graph, typing, sets, agenda, [this](NodeId node) { waiters.note_loss(node); }, [this](Value value, slice::TypeId type) { evaluator.escape(value, type); }};
+  Objects objects{code,
+                  graph,
+                  typing,
+                  sets,
+                  agenda,
+                  [this](NodeId node) { waiters.note_loss(node); },
+                  [this](Value value, slice::TypeId type) { evaluator.escape(value, type); }};
   Waiters waiters;
   Evaluator evaluator{code, graph, typing, sets, objects, agenda};
   Machine machine{map, graph, typing, sets, objects, waiters, evaluator, agenda};
@@ -53,7 +60,10 @@ class Seeds {
   Value work_out(slice::FunctionId function, slice::Operand name, slice::Step definition, int depth);
   bool is_made_here(slice::FunctionId function, slice::Operand name, const slice::Instruction& definition);
   const Sources& sources();
-  Value inside_held(slice::TypeId type) { return held_.empty() ? no_value : engine_.objects.inside_frame(frame(), type); }
+  Value work_out_pending(slice::FunctionId function, slice::Operand name, int depth);
+  Value inside_held(slice::TypeId type) {
+    return held_.empty() ? no_value : engine_.objects.inside_frame(frame(), type);
+  }
   void open_closures();
   void add_maps(slice::TypeId type, References& found);
   void note_functions(slice::TypeId type);
@@ -69,7 +79,7 @@ class Seeds {
   absl::flat_hash_map<std::pair<slice::TypeId, bool>, Value> by_type_;
   absl::flat_hash_map<slice::TypeId, Value> added_;  // By shape.
   Watchers watchers_;
-  absl::flat_hash_map<slice::Operand, Value> worked_out_;  // While one operand is sought.
+  absl::flat_hash_map<std::pair<slice::Operand, slice::Step>, Value> worked_out_;  // While one operand is sought.
 };
 
 }  // namespace chanwatch::instances

@@ -137,14 +137,15 @@ bool Typing::leads_on(const Reference& start, slice::TypeId whole) const {
     return true;
   }
   return type(whole).kind != Kind::Scalar && std::ranges::any_of(code_.run(type(whole).leaves), [&](slice::CellId id) {
-    const slice::Cell& leaf = code_.cells[id];
-    const Kind kind = type(leaf.type).kind;
-    const Reference word = start.moved(leaf.offset + (kind == Kind::Interface ? word_size : 0), leaf.stride);
-    return std::ranges::any_of(node.edges, [&](const ObjectGraph::Edge& edge) {
-      return may_overlap(word, kind == Kind::Container ? type(leaf.type).size : 1, {start.node, edge.offset, edge.stride}, 1) &&
-             (kind != Kind::Interface || edge.type != 0);
-    });
-  });
+           const slice::Cell& leaf = code_.cells[id];
+           const Kind kind = type(leaf.type).kind;
+           const Reference word = start.moved(leaf.offset + (kind == Kind::Interface ? word_size : 0), leaf.stride);
+           return std::ranges::any_of(node.edges, [&](const ObjectGraph::Edge& edge) {
+             return may_overlap(word, kind == Kind::Container ? type(leaf.type).size : 1,
+                                {start.node, edge.offset, edge.stride}, 1) &&
+                    (kind != Kind::Interface || edge.type != 0);
+           });
+         });
 }
 
 // Where in the pointer's object a whole variable of the type may start.
@@ -238,7 +239,8 @@ bool Typing::admits(slice::TypeId leaf, const ObjectGraph::Pointer& pointer, int
     case Kind::Pointer:
     case Kind::Slice: {
       // An empty slice may point at anything.
-      if (type(held.element).size == 0 || type(held.element).kind == Kind::Plain || has_no_layout(pointer.node) || (held.kind == Kind::Slice && depth > 0)) {
+      if (type(held.element).size == 0 || type(held.element).kind == Kind::Plain || has_no_layout(pointer.node) ||
+          (held.kind == Kind::Slice && depth > 0)) {
         return true;
       }
       References places;
@@ -258,7 +260,8 @@ void Typing::add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer,
                         References& found) {
   const Reference word = reference_to(pointer);
   // A pointer to an array may be made from a slice of any length.
-  for (int nesting = 0; type(held).kind == Kind::Array && !has_no_layout(word.node) && nesting < deepest_arrays; ++nesting) {
+  for (int nesting = 0; type(held).kind == Kind::Array && !has_no_layout(word.node) && nesting < deepest_arrays;
+       ++nesting) {
     held = type(held).element;
   }
   const std::uint32_t size = type(held).size;
@@ -306,7 +309,7 @@ void Typing::add_places(slice::TypeId held, const ObjectGraph::Pointer& pointer,
 std::optional<slice::Cell> Typing::only_word(slice::TypeId held) const {
   const std::span<const slice::CellId> leaves = code_.run(type(held).leaves);
   return type(held).size == word_size && type(held).kind != Kind::Scalar && leaves.size() == 1 &&
- code_.cells[leaves.front()].type != 0 && type(code_.cells[leaves.front()].type).kind != Kind::Interface
+                 code_.cells[leaves.front()].type != 0 && type(code_.cells[leaves.front()].type).kind != Kind::Interface
              ? std::optional(code_.cells[leaves.front()])
              : std::nullopt;
 }

@@ -31,7 +31,7 @@ class Typing {
 
   bool implements(slice::TypeId held, slice::TypeId interface);  // Every type implements type 0.
   bool knows(std::uint32_t name) const { return !by_name_[name].empty() || graph_.type_names[name][0] != '*'; }
-  bool may_hold_function(slice::TypeId interface);              // Directly.
+  bool may_hold_function(slice::TypeId interface);  // Directly.
   slice::FunctionId method(slice::TypeId held, std::uint32_t selector) const;
   std::optional<slice::Cell> only_word(slice::TypeId held) const;  // If an interface can hold the type directly.
 
@@ -60,7 +60,7 @@ class Typing {
   std::vector<std::uint32_t> globals_;
   std::vector<std::vector<Whole>> parents_;  // By shape.
   std::vector<std::optional<std::vector<Whole>>> wholes_;
-  std::vector<slice::TypeId> boxed_;                 // Those that can lead anywhere.
+  std::vector<slice::TypeId> boxed_;  // Those that can lead anywhere.
   std::vector<slice::TypeId> boxed_functions_;
   std::vector<std::vector<slice::TypeId>> by_name_;  // Of those, by the graph's names.
   absl::flat_hash_map<std::tuple<NodeId, std::uint32_t, slice::TypeId, int>, bool> is_at_;

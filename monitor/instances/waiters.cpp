@@ -203,7 +203,8 @@ const Contents* Waiters::state_of(const Reference& place, std::uint32_t size) {
   objects_.watch(place.node);
   // In memory with no layout, only the pointers to what is waited on are sure to be followed.
   const bool is_followed_whole = !objects_.is_vague(place.node) || is_waited_on(place, size);
-  return objects_.is_out_of_sight(place.node) || place.stride != 0 || !is_followed_whole || objects_.is_overwritten(place, size)
+  return objects_.is_out_of_sight(place.node) || place.stride != 0 || !is_followed_whole ||
+                 objects_.is_overwritten(place, size)
              ? nullptr
              : &graph_.nodes[place.node].contents;
 }

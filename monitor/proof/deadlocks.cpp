@@ -65,7 +65,8 @@ bool Deadlocks::lingers(const Snapshot& snapshot, const Verdict& verdict, std::u
   const Goroutine& goroutine = snapshot.goroutines[member];
   const instances::Fate* fate = examiner_.fate(snapshot, member);
   return examiner_.is_idle(snapshot, goroutine) && verdict.is_reachable(goroutine) &&
-         (fate == nullptr || (!fate->is_abandoned && !fate->is_left_behind && !(fate->obstacle && fate->obstacle->holder == goroutine.id)));
+         (fate == nullptr || (!fate->is_abandoned && !fate->is_left_behind &&
+                              !(fate->obstacle && fate->obstacle->holder == goroutine.id)));
 }
 
 bool Deadlocks::is_news(const Snapshot& snapshot, const Verdict& verdict, std::uint32_t member) {

@@ -174,8 +174,10 @@ bool Analysis::may_expose_anything(InstanceId id) {
 
 void Analysis::call_function(Call& call, ir::FunctionId function, ContextId context, std::optional<Operand> receiver) {
   // A name that is linked to a function of the same type, as mime/multipart has, is only another name for it.
-  if (const ir::Function& named = program_.functions[function]; named.link != ir::none && !library_[function].is_listed &&
-      named.signature == program_.functions[named.link].signature && named.params == program_.functions[named.link].params && !is_built_in(named.link)) {
+  if (const ir::Function& named = program_.functions[function];
+      named.link != ir::none && !library_[function].is_listed &&
+      named.signature == program_.functions[named.link].signature &&
+      named.params == program_.functions[named.link].params && !is_built_in(named.link)) {
     function = named.link;
   }
   if (is_built_in(function)) {

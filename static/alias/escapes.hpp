@@ -68,7 +68,7 @@ class Escapes {
   // These need the solved graph.
   bool is_revealed(ir::TypeId type) const { return is_revealed_[type]; }
   bool is_exposed(ir::TypeId type) const { return all_exposed_ || depths_[layout_.underlying(type)] == Depth::Exposed; }
-  SparseSet escaped_objects() const;  // The first location of each.
+  SparseSet escaped_objects() const;                  // The first location of each.
   SparseSet shared_cells() const;                     // Those that such code can read or write one at a time.
   SparseSet with_retyped(SparseSet locations) const;  // Adds the channels or primitives that these may really be.
   bool is_overwritten(Location location) const { return graph_.members(overwritten_).contains(location); }

@@ -130,13 +130,14 @@ enum Trait : std::uint64_t {
   // What its package does with a value that it gives to reflection.
   ReflectsPlainly = 1ULL << 30,  // It operates on no channel, keeps no reflect.Value, and copies no unexported field.
   OnlyInspects    = 1ULL << 31,  // And it assigns to nothing.
-  AssignsError    = 1ULL << 36,  // To what its last argument points at.
+  AssignsError    = 1ULL << 32,  // To what its last argument points at.
+  MakesArrays     = 1ULL << 33,  // It makes a type of slice or array that the source need not have.
 
   // How a service comes to its end.
-  TakesSignals    = 1ULL << 32,  // Its last, variadic argument has the signals that it asks for.
-  DeliversSignals = 1ULL << 33,
-  Accepts         = 1ULL << 34,  // It fails only if its listener does, is closed or has a deadline.
-  EndsListening   = 1ULL << 35,
+  TakesSignals    = 1ULL << 34,  // Its last, variadic argument has the signals that it asks for.
+  DeliversSignals = 1ULL << 35,
+  Accepts         = 1ULL << 36,  // It fails only if its listener does, is closed or has a deadline.
+  EndsListening   = 1ULL << 37,
 };
 // clang-format on
 

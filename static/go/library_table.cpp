@@ -232,9 +232,11 @@ constexpr auto function_table = [] {
     {"reflect", "TypeOf", NoHooks, TypeOf},
     {"reflect", "ValueOf", Keeps, ValueOf},
     {"reflect internal/reflectlite", "Swapper", 0, Swapper},
-    {"reflect", "ChanOf FuncOf Indirect MapOf PointerTo PtrTo SliceOf TypeAssert TypeFor VisibleFields", Keeps},
+    {"reflect", "ChanOf FuncOf Indirect MapOf PointerTo PtrTo TypeAssert TypeFor VisibleFields", Keeps},
+    {"reflect", "SliceOf", Keeps | MakesArrays},
     // A slice converts to an array of ArrayOf, which encoding/json may zero.
-    {"reflect", "Append AppendSlice ArrayOf Copy", Keeps, Assign},
+    {"reflect", "ArrayOf", Keeps | MakesArrays, Assign},
+    {"reflect", "Append AppendSlice Copy", Keeps, Assign},
     {"reflect", "ArenaNew MakeChan MakeMap MakeMapWithSize MakeSlice New Zero", Keeps, MakeValue},
     {"reflect", "StructOf", Keeps, MakeStruct},
     {"reflect", "MakeFunc", Keeps, MakeFunc},

@@ -71,7 +71,8 @@ class SliceCheck {
 
   bool is_sound(const Cell& cell) const {
     return is_type(cell.type) && is_type(cell.whole) && cell.key < slice_.keys &&
-           (cell.makers == 0 || (cell.makers + filter_words < slice_.words.size() && slice_.words[cell.makers] == filter_words));
+           (cell.makers == 0 ||
+            (cell.makers + filter_words < slice_.words.size() && slice_.words[cell.makers] == filter_words));
   }
   bool is_sound(const Register& each) const { return is_type(each.type); }
   bool is_sound(const Global& global) const { return is_text(global.name) && is_type(global.type); }

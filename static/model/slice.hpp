@@ -96,8 +96,8 @@ struct Cell {
   std::uint32_t key = 0;  // Places with different keys are different memory. Below Slice::keys.
   std::uint32_t flags = 0;
   TypeId whole = 0;  // The map that it is in.
-  // A Bloom filter of the places in the source that may have made the object, or 0 for any. Cells whose filters share no
-  // bit are different memory.
+  // A Bloom filter of the places in the source that may have made the object, or 0 for any. Cells whose filters share
+  // no bit are different memory.
   Run makers = 0;
 };
 
@@ -142,10 +142,10 @@ struct Instruction {
     Tries = 4,     // It does not wait or panic.
     Shared = 8,    // Reflection or unsafe code can reach the memory. For a Load, errors.As can.
     Recovers = 16,
-    Placed = 32,     // A Sync that counts only on the objects that are followed, as its caller's site has the rest.
-    HeadsLoop = 64,  // It is the first thing that an endless loop does.
-    Starts = 128,    // The function has closed or started something before it.
-    Requests = 256,  // It has sent something before it.
+    Placed = 32,       // A Sync that counts only on the objects that are followed, as its caller's site has the rest.
+    HeadsLoop = 64,    // It is the first thing that an endless loop does.
+    Starts = 128,      // The function has closed or started something before it.
+    Requests = 256,    // It has sent something before it.
     InBareLoop = 512,  // The loop that it heads does no work of the program's own.
   };
 
@@ -227,10 +227,10 @@ struct Function {
   std::uint32_t captures = 0;
   TypeId receiver = 0;  // The type of its first parameter.
   TypeId signature = 0;
-  Run results = 0;  // The type of each.
-  Run spans = 0;    // The first and last line of each statement that has several.
+  Run results = 0;   // The type of each.
+  Run spans = 0;     // The first and last line of each statement that has several.
   Run captured = 0;  // The functions that it may capture, and that the compiler may know with no value in memory.
-  Run bodies = 0;   // Of its loops over functions, whose defers are its own.
+  Run bodies = 0;    // Of its loops over functions, whose defers are its own.
   std::uint32_t flags = 0;
 
   bool has(std::uint32_t any) const { return (flags & any) != 0; }

@@ -5,12 +5,23 @@
 namespace chanwatch::slicing {
 namespace {
 
-constexpr std::size_t largest_small = 200;  // In SSA values, which include the branches that a constant turns off.
+constexpr std::size_t largest_small = 400;  // In SSA values. The compiler's budget is 80 nodes of syntax.
 
-bool may_be_inlined(const ir::Function& function) {
-  return std::ranges::none_of(function.values, [](const ir::Value& value) {
-    return ir::is_call(value, ir::CallMode::Go) || ir::is_call(value, ir::CallMode::Defer);
-  });
+constexpr std::size_t most_derived = 16;
+
+// How many values it has, if the compiler may inline it.
+std::optional<std::size_t> size_if_inlined(const ir::Function& function) {
+  const std::vector<bool> compiled = compiled_blocks(function);
+  std::size_t size = 0;
+  for (std::size_t block = 0; block < compiled.size(); ++block) {
+    for (ir::ValueId at = function.blocks[block].first; compiled[block] && at < function.blocks[block].end;
+         ++at, ++size) {
+      if (ir::is_call(function.values[at], ir::CallMode::Go) || ir::is_call(function.values[at], ir::CallMode::Defer)) {
+        return std::nullopt;
+      }
+    }
+  }
+  return size;
 }
 
 slice::Operand operand_of(const ir::Const& constant, slice::Kind kind) {
@@ -91,11 +102,14 @@ void FunctionSlicer::declare(slice::Function& record) {
   flag(generic || context_.model.functions[id_].file == no_id || context_.places.is_replaced(id_),
        slice::Function::Unnamed);
   flag(function_.parent != ir::none, slice::Function::Literal);
-  flag(function_.values.size() <= largest_small && may_be_inlined(function_), slice::Function::Small);
-  flag(context_.sites.is_reached(id_) && std::ranges::any_of(function_.values, [&](const ir::Value& each) {
-         const auto named = ir::as_if<ir::FunctionValue>(each);
-         return named && context_.analysis.known(named->function).is(stdlib::Operation::Goexit);
-       }), slice::Function::CallsGoexit);
+  flag(size_if_inlined(function_).value_or(SIZE_MAX) <= largest_small, slice::Function::Small);
+  flag(context_.sites.is_reached(id_) &&
+           std::ranges::any_of(function_.values,
+                               [&](const ir::Value& each) {
+                                 const auto named = ir::as_if<ir::FunctionValue>(each);
+                                 return named && context_.analysis.known(named->function).is(stdlib::Operation::Goexit);
+                               }),
+       slice::Function::CallsGoexit);
   flag(habits_.fetches(id_), slice::Function::Fetches);
   flag(known.has(stdlib::Accepts), slice::Function::Accepts);
   flag(known.has(stdlib::EndsListening), slice::Function::EndsListening);
@@ -113,7 +127,8 @@ std::vector<std::uint32_t> FunctionSlicer::captured_functions() {
     const ir::Function& outer = program_.functions[owner];
     const ir::ValueId first = context_.places.constant_of(owner, variable);
     const auto load = ir::as_if<ir::Load>(outer.values[first]);
-    if (first < outer.params ? may_be_inlined(outer) : !load || !is_part_address(outer.values[load->address])) {
+    if (first < outer.params ? size_if_inlined(outer).has_value()
+                             : !load || !is_part_address(outer.values[load->address])) {
       std::ranges::copy(context_.sites.functions(owner, first), std::back_inserter(found));
     }
   }
@@ -281,9 +296,16 @@ Operands FunctionSlicer::operands(ir::ValueId at) {
     }
     case ir::Op::Slice:
       return {operand(ir::as<ir::Slice>(used).base)};
-    case ir::Op::ChangeType:
-    case ir::Op::ChangeInterface:
     case ir::Op::SliceToArrayPointer: {
+      // The slice may begin at any element.
+      const ir::ValueId from = ir::as<ir::Conversion>(used).x;
+      const auto stride = static_cast<std::uint32_t>(types_.bytes().size(type_of(from).elem));
+      return {slice::is_register(operand(from))
+                  ? emitter_.compute({.op = slice::Op::Offset, .y = stride}, {operand(from)}, type)
+                  : slice::unknown};
+    }
+    case ir::Op::ChangeType:
+    case ir::Op::ChangeInterface: {
       Operands same = operands(ir::as<ir::Conversion>(used).x);
       same.resize(types_.leaves(used.type).size(), slice::unknown);
       return same;
@@ -438,16 +460,24 @@ ir::ValueId FunctionSlicer::round_trip(ir::ValueId at) const {
 
 // An unsafe pointer, or a number made from one, is only compared or turned back into what it was.
 bool FunctionSlicer::goes_nowhere(ir::ValueId at) const {
-  return std::ranges::all_of(ir::users_of(function_, at), [&](ir::ValueId user) {
-    if (const auto sum = ir::as_if<ir::BinOp>(value(user))) {
-      return ir::is_comparison(sum->op) || goes_nowhere(user);
+  std::vector<ir::ValueId> derived{at};
+  for (std::size_t next = 0; next < derived.size(); ++next) {
+    for (const ir::ValueId user : ir::users_of(function_, derived[next])) {
+      const auto sum = ir::as_if<ir::BinOp>(value(user));
+      const bool converts = value(user).op == ir::Op::Convert;
+      if ((sum && ir::is_comparison(sum->op)) || (converts && round_trip(user) != ir::none)) {
+        continue;
+      }
+      const bool derives = sum || (converts && types_.kind(value(user).type) == slice::Kind::Scalar) ||
+                           (ir::is_call(value(user), ir::CallMode::Call) &&
+                            stdlib::callee(program_, function_, value(user)).is(stdlib::Operation::Identity));
+      if (!derives || derived.size() == most_derived) {
+        return false;
+      }
+      derived.push_back(user);
     }
-    if (value(user).op == ir::Op::Convert) {
-      return round_trip(user) != ir::none || (types_.kind(value(user).type) == slice::Kind::Scalar && goes_nowhere(user));
-    }
-    return ir::is_call(value(user), ir::CallMode::Call) &&
-           stdlib::callee(program_, function_, value(user)).is(stdlib::Operation::Identity) && goes_nowhere(user);
-  });
+  }
+  return true;
 }
 
 void FunctionSlicer::emit_conversion(ir::ValueId at) {

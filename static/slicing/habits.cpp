@@ -34,7 +34,8 @@ bool waits_for_message(const ir::Value& value) {
 
 bool sends(const ir::Value& value) {
   const auto select = ir::as_if<ir::Select>(value);
-  return select ? select->blocks && std::ranges::any_of(select->cases, &ir::SelectCase::sends) : value.op == ir::Op::Send;
+  return select ? select->blocks && std::ranges::any_of(select->cases, &ir::SelectCase::sends)
+                : value.op == ir::Op::Send;
 }
 
 // A send that does not wait only nudges a worker.
@@ -50,7 +51,8 @@ bool starts(const ir::Value& value) {
 bool is_named_like_close(std::string_view function, bool whole) {
   std::string name(function.substr(function.rfind('.') + 1));
   name[0] = static_cast<char>(std::toupper(name[0]));
-  constexpr std::array verbs{"Close", "Stop", "Shutdown", "Release", "Cancel", "Terminate", "Quit", "Disconnect", "Destroy", "Dispose", "Kill"};
+  constexpr std::array verbs{"Close", "Stop",       "Shutdown", "Release", "Cancel", "Terminate",
+                             "Quit",  "Disconnect", "Destroy",  "Dispose", "Kill"};
   return std::ranges::any_of(verbs, [&](const char* verb) { return whole ? name == verb : name.starts_with(verb); });
 }
 
@@ -91,8 +93,8 @@ std::vector<bool> Habits::callers_of(bool (*does)(const ir::Value&)) const {
 }
 
 bool Habits::is_part_of_stop(std::uint32_t function) const {
-  for (ir::FunctionId id = function < program_.functions.size() ? static_cast<ir::FunctionId>(function) : ir::none; id != ir::none;
-       id = program_.functions[id].parent) {
+  for (ir::FunctionId id = function < program_.functions.size() ? static_cast<ir::FunctionId>(function) : ir::none;
+       id != ir::none; id = program_.functions[id].parent) {
     const stdlib::Function& known = context_.analysis.known(id);
     if (known.package == stdlib::Package::Context || known.has(stdlib::DeliversSignals) ||
         is_named_like_close(program_.functions[id].name, false)) {
@@ -119,8 +121,11 @@ bool Habits::is_bare(const ir::Function& function, const ir::Loop& loop) const {
     return sends(value) || value.op == ir::Op::Invoke ||
            (value.op == ir::Op::Call && !stdlib::synchronises(stdlib::callee(program_, function, value).package));
   };
-  return program_.origin_of(function) == ir::Origin::Standard || std::ranges::none_of(loop.blocks, [&](ir::BlockId block) {
-           return std::ranges::any_of(std::span(function.values).first(function.blocks[block].end).subspan(function.blocks[block].first), works);
+  return program_.origin_of(function) == ir::Origin::Standard ||
+         std::ranges::none_of(loop.blocks, [&](ir::BlockId block) {
+           return std::ranges::any_of(
+               std::span(function.values).first(function.blocks[block].end).subspan(function.blocks[block].first),
+               works);
          });
 }
 
@@ -166,7 +171,8 @@ std::vector<std::uint16_t> Habits::flags_of(ir::FunctionId id) const {
                   (heads && is_bare(function, *loop) ? slice::Instruction::InBareLoop : 0) |
                   (past.send != ir::none && !(heads && loop->contains(past.send)) ? slice::Instruction::Requests : 0) |
                   (past.start != ir::none ? slice::Instruction::Starts : 0);
-      const ir::FunctionId callee = ir::is_call(value, ir::CallMode::Call) ? ir::static_callee(function, value) : ir::none;
+      const ir::FunctionId callee =
+          ir::is_call(value, ir::CallMode::Call) ? ir::static_callee(function, value) : ir::none;
       past.send = sends(value) || (callee != ir::none && sends_[callee]) ? block : past.send;
       past.start = starts(value) || (callee != ir::none && starts_[callee]) ? block : past.start;
       const bool operates = sends(value) || waits_for_message(value) || (starts(value) && value.op != ir::Op::Select);
@@ -180,7 +186,8 @@ void Habits::add_closings() {
   for (ir::FunctionId id = 0; id < std::ssize(program_.functions); ++id) {
     const ir::Function& function = program_.functions[id];
     if (function.kind == ir::FunctionKind::Source && function.params > 0 && function.parent == ir::none &&
-        program_.types[function.values[0].type].kind == ir::TypeKind::Pointer && is_named_like_close(function.name, true)) {
+        program_.types[function.values[0].type].kind == ir::TypeKind::Pointer &&
+        is_named_like_close(function.name, true)) {
       add_closings_in(id, program_.types[function.values[0].type].elem, 0);
     }
   }

@@ -248,9 +248,10 @@ void LibraryCall::emit_reflection() {
     return emit_site();
   }
   if (!sorts || known_.is(Operation::Swapper)) {
-    const slice::Reflection how = known_.is(Operation::Swapper)      ? slice::Reflection::Swaps
-                                  : caller.package == stdlib::Package::Errors ? slice::Reflection::CopiesError : caller.has(stdlib::OnlyInspects) ? slice::Reflection::Reads
-                                                                     : slice::Reflection::Assigns;
+    const slice::Reflection how = known_.is(Operation::Swapper)               ? slice::Reflection::Swaps
+                                  : caller.package == stdlib::Package::Errors ? slice::Reflection::CopiesError
+                                  : caller.has(stdlib::OnlyInspects)          ? slice::Reflection::Reads
+                                                                              : slice::Reflection::Assigns;
     emitter_.emit({.op = slice::Op::Reveal, .code = static_cast<std::uint8_t>(how)}, arguments_[0].operands);
   }
 }
@@ -259,16 +260,18 @@ void LibraryCall::emit_reflection() {
 void LibraryCall::emit_recall() {
   const std::vector<ir::TypeId>& results =
       context_.program.types[context_.program.functions[callee_].signature].results;
-  if (known_.package != stdlib::Package::Reflect ||
-      results.empty() || context_.analysis.layout().is_opaque(results[0]) ||
-      context_.types.kind(results[0]) <= slice::Kind::Scalar || known_.is(Operation::GiveAddress)) {
+  if (known_.package != stdlib::Package::Reflect || results.empty() ||
+      context_.analysis.layout().is_opaque(results[0]) || context_.types.kind(results[0]) <= slice::Kind::Scalar ||
+      known_.is(Operation::GiveAddress)) {
     return;
   }
   const slice::TypeId type = TypeTable::id(results[0]);
   Operands given(results_.begin(), results_.begin() + context_.types.leaves(results[0]).size());
   given.push_back(slice::unknown);
   emitter_.emit({.op = slice::Op::Assert, .flags = Instruction::Tries, .x = type},
-                {statement_.caller.has(stdlib::ReflectsPlainly) ? emitter_.compute({.op = slice::Op::Recall}, {}, 0) : slice::unknown}, std::move(given));
+                {statement_.caller.has(stdlib::ReflectsPlainly) ? emitter_.compute({.op = slice::Op::Recall}, {}, 0)
+                                                                : slice::unknown},
+                std::move(given));
 }
 
 void LibraryCall::emit_unknown() {

@@ -74,7 +74,8 @@ TypeTable::Cells FunctionSlicer::made_as(ir::ValueId address, TypeTable::Cells c
 
 TypeTable::Cells FunctionSlicer::element_cells(ir::ValueId slice) {
   const ir::TypeId element = type_of(slice).elem;
-  return made_as(slice, types_.leaves_at(element, context_.places.key(Places::Class::Element, element), 0, types_.bytes().size(element)));
+  return made_as(slice, types_.leaves_at(element, context_.places.key(Places::Class::Element, element), 0,
+                                         types_.bytes().size(element)));
 }
 
 void FunctionSlicer::emit_alloc(ir::ValueId at) {
@@ -173,8 +174,11 @@ void FunctionSlicer::emit_load(ir::ValueId at) {
     cells[index].flags |= global && slice::is_leaf(types_.kind(type)) && context_.places.is_never_nil(global->global)
                               ? slice::Cell::NeverNil
                               : 0U;
-    emitter_.emit({.op = slice::Op::Load, .flags = is_scalar ? Flags{0} : load_flags(address, cells[index]), .x = types_.add(cells[index]), .subject = name}, {base},
-                  {results[index]});
+    emitter_.emit({.op = slice::Op::Load,
+                   .flags = is_scalar ? Flags{0} : load_flags(address, cells[index]),
+                   .x = types_.add(cells[index]),
+                   .subject = name},
+                  {base}, {results[index]});
   }
 }
 
@@ -229,7 +233,8 @@ TypeTable::Cells FunctionSlicer::cells_behind(ir::ValueId holder, Places::Class 
   const ir::Type& type = program_.types[whole];
   const ir::TypeId held = part == Places::Class::MapKey ? type.key : type.elem;
   const std::uint64_t of_map = part == Places::Class::Message ? 0 : context_.places.shape(whole);
-  TypeTable::Cells cells = types_.leaves_at(held, context_.places.key(part, held, of_map), 0, types_.bytes().size(held));
+  TypeTable::Cells cells =
+      types_.leaves_at(held, context_.places.key(part, held, of_map), 0, types_.bytes().size(held));
   for (slice::Cell& cell : cells) {
     cell.flags |= part == Places::Class::Message ? slice::Cell::InChannel : slice::Cell::InMap;
     cell.whole = TypeTable::id(whole);
@@ -254,8 +259,7 @@ void FunctionSlicer::emit_map_access(ir::ValueId at) {
       use(part, [&](std::size_t index, const slice::Cell& cell) {
         if (index < count) {
           loaded[first + index] = true;
-          emitter_.emit({.op = slice::Op::Load, .x = types_.add(cell)}, {operand(map)},
-                        {results[first + index]});
+          emitter_.emit({.op = slice::Op::Load, .x = types_.add(cell)}, {operand(map)}, {results[first + index]});
         }
       });
     };
@@ -295,8 +299,8 @@ void FunctionSlicer::emit_append(ir::ValueId at) {
       values.push_back(emitter_.load(operand(source), cell, load_flags(source, cell) | slice::Instruction::Tries));
     }
   }
-  const slice::Operand grown =
-      emitter_.compute({.op = slice::Op::New, .x = types_.add(cells)}, std::move(values), TypeTable::id(value(at).type));
+  const slice::Operand grown = emitter_.compute({.op = slice::Op::New, .x = types_.add(cells)}, std::move(values),
+                                                TypeTable::id(value(at).type));
   emitter_.emit({.op = slice::Op::Join}, {operand(slices[0]), grown}, operands(at));
 }
 
@@ -311,7 +315,10 @@ void FunctionSlicer::copy_elements(ir::ValueId to, ir::ValueId from) {
   }
   const TypeTable::Cells sources = from == ir::none ? TypeTable::Cells() : element_cells(from);
   for (std::size_t index = 0; const slice::Cell& cell : element_cells(to)) {
-    const slice::Operand copied = index < sources.size() ? emitter_.load(operand(from), sources[index++], load_flags(from, cell) | slice::Instruction::Tries) : slice::constant(0);
+    const slice::Operand copied =
+        index < sources.size()
+            ? emitter_.load(operand(from), sources[index++], load_flags(from, cell) | slice::Instruction::Tries)
+            : slice::constant(0);
     emitter_.store(operand(to), cell, copied, shared(to));
   }
 }

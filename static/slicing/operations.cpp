@@ -78,7 +78,7 @@ void FunctionSlicer::emit_call(ir::ValueId at) {
   }
 }
 
-// Directly, or through the types that embed one.
+// Directly, or through those of its own types that embed one.
 bool FunctionSlicer::calls_only_contexts(ir::ValueId call) {
   absl::flat_hash_set<std::uint32_t> seen;
   for (std::vector<Places::Name> open{{id_, call}}; !open.empty();) {
@@ -93,6 +93,11 @@ bool FunctionSlicer::calls_only_contexts(ir::ValueId call) {
         if (context_.analysis.known(callee).package != stdlib::Package::Context) {
           return false;
         }
+      } else if (const ir::Type& receiver = program_.types[function.values[0].type];
+                 stdlib::package_of(program_,
+                                    receiver.kind == ir::TypeKind::Pointer ? receiver.elem : function.values[0].type) !=
+                 stdlib::Package::Context) {
+        return false;
       } else if (seen.insert(callee).second) {
         for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
           if (function.values[at].op == ir::Op::Call || function.values[at].op == ir::Op::Invoke) {
@@ -130,7 +135,8 @@ bool FunctionSlicer::is_error_of_done_context(ir::ValueId at) {
   const auto select = chosen ? ir::as_if<ir::Select>(value(chosen->tuple)) : std::nullopt;
   const std::int64_t index = select ? ir::integer_constant(value(equal->y)).value_or(-1) : -1;
   return index >= 0 && index < std::ssize(select->cases) && chosen->index == 0 && equal->op == ir::Operator::Equal &&
-         function_.blocks[before].next[0] == block && calls(select->cases[index].channel, stdlib::Operation::ContextDone);
+         function_.blocks[before].next[0] == block &&
+         calls(select->cases[index].channel, stdlib::Operation::ContextDone);
 }
 
 // The marks are where a frame goes on that is inside the call, as it may be yet to happen or may be over.
@@ -187,7 +193,8 @@ void FunctionSlicer::emit_builtin(ir::ValueId at, slice::Instruction head) {
     head.y = 1;
     return emitter_.emit(head, {operand(call.arguments[0]), slice::unknown}, {slice::unknown});
   }
-  const bool is_unsafe = (call.name >= UnsafeAdd && call.name <= UnsafeStringData) || (call.name == Other && !stdlib::of_unsafe(call.spelled).has(stdlib::KeepsNothing));
+  const bool is_unsafe = (call.name >= UnsafeAdd && call.name <= UnsafeStringData) ||
+                         (call.name == Other && !stdlib::of_unsafe(call.spelled).has(stdlib::KeepsNothing));
   if (is_unsafe || (head.is_postponed() && (on_elements || call.name == Panic))) {
     for (const ir::ValueId argument : call.arguments) {
       emitter_.emit({.op = slice::Op::Lose, .flags = head.flags}, operands(argument));
@@ -235,11 +242,11 @@ void FunctionSlicer::emit_select(ir::ValueId at, std::span<const ir::SelectCase>
       for (std::size_t leaf = 0; leaf < types_.leaves(element).size(); ++leaf) {
         (cells.empty() ? numbers : results).push_back(given[next++]);
       }
-      discards =
-          types_.bytes().size(element) == 0 || program_.types[element].name == "error" || std::ranges::none_of(function_.values, [&](const ir::Value& user) {
-            const auto taken = ir::as_if<ir::Extract>(user);
-            return ir::uses(user, at) && (!taken || taken->index == part);
-          });
+      discards = types_.bytes().size(element) == 0 || program_.types[element].name == "error" ||
+                 std::ranges::none_of(function_.values, [&](const ir::Value& user) {
+                   const auto taken = ir::as_if<ir::Extract>(user);
+                   return ir::uses(user, at) && (!taken || taken->index == part);
+                 });
       ++part;
     }
     const ListId objects = context_.sites.objects(id_, option.channel);

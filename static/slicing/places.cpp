@@ -9,6 +9,21 @@ using ir::as;
 using ir::Op;
 using ir::TypeKind;
 
+std::vector<bool> compiled_blocks(const ir::Function& function) {
+  ir::Edges next = ir::successors(function);
+  for (ir::BlockId block = 0; block < std::ssize(next); ++block) {
+    const auto test = ir::as_if<ir::If>(ir::terminator(function, block));
+    if (const auto known = test ? ir::as_if<ir::Const>(function.values[test->condition]) : std::nullopt) {
+      next[block] = {function.blocks[block].next[known->boolean() == true ? 0 : 1]};
+    }
+  }
+  std::vector<bool> reached(next.size());
+  if (!reached.empty()) {
+    ir::mark_reachable(next, 0, reached);
+  }
+  return reached;
+}
+
 Places::Places(const alias::Analysis& analysis)
     : analysis_(analysis),
       program_(analysis.program()),
@@ -114,6 +129,7 @@ void Places::read(ir::FunctionId id) {
     ir::mark_reachable(ir::successors(function), 0, reached);
   }
   recovery_block_ = static_cast<ir::BlockId>(std::ranges::find(reached, false) - reached.begin());
+  compiled_ = compiled_blocks(function);
   const bool is_standard =
       program_.origin_of(function) == ir::Origin::Standard && analysis_.known(id).package != stdlib::Package::Syscall;
   for (ir::ValueId at = 0; at < std::ssize(function.values); ++at) {
@@ -166,6 +182,7 @@ void Places::note_use(ir::FunctionId id, ir::ValueId at, const ir::Use& use) {
   } else if (const Name name = origin(id, root); name.first != ir::none) {
     Variable& variable = variables_[name];
     variable.aliased |= passes || operates;
+    variable.aliased_when_compiled |= (passes || operates) && compiled_[ir::block_of(function, at)];
     variable.captured |= captures;
     // After a panic, a result is read whether or not it was set.
     const ir::BlockId block = ir::block_of(function, at);
@@ -212,6 +229,8 @@ void Places::note_foreign(const ir::Function& function, const ir::Value& value) 
     if (program_.types[value.type].kind == TypeKind::Unsafe) {
       give(pointee(from));
     }
+  } else if (ir::is_builtin(value, ir::BuiltinName::UnsafeSlice)) {
+    give(pointee(function.values[as<ir::Builtin>(value).arguments[0]].type));
   } else if (const ir::FunctionId callee = ir::static_callee(function, value);
              callee != ir::none && is_replaced(callee) &&
              program_.origin_of(program_.functions[callee]) != ir::Origin::Standard) {
@@ -247,7 +266,7 @@ Places::Storage Places::storage(ir::FunctionId function, ir::ValueId address) co
 
 bool Places::has_no_alias(ir::FunctionId function, ir::ValueId address) const {
   const auto found = variables_.find(origin(function, address));
-  return found != variables_.end() && !found->second.aliased;
+  return found != variables_.end() && !found->second.aliased_when_compiled;
 }
 
 ir::ValueId Places::constant_of(ir::FunctionId function, ir::ValueId alloc) const {

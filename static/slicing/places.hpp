@@ -32,9 +32,9 @@ class Places {
   PlaceKey key_at(ir::FunctionId function, ir::ValueId address);
   bool is_aliased(PlaceKey place) const { return aliased_.contains(place); }
 
-  Name origin(ir::FunctionId function, ir::ValueId address) const;  // The Alloc, or none.
-  Storage storage(ir::FunctionId function, ir::ValueId address) const;  // Of an Alloc or a Capture.
-  bool has_no_alias(ir::FunctionId function, ir::ValueId address) const;
+  Name origin(ir::FunctionId function, ir::ValueId address) const;        // The Alloc, or none.
+  Storage storage(ir::FunctionId function, ir::ValueId address) const;    // Of an Alloc or a Capture.
+  bool has_no_alias(ir::FunctionId function, ir::ValueId address) const;  // In what is compiled.
   ir::ValueId constant_of(ir::FunctionId function, ir::ValueId alloc) const;
 
   bool is_global_aliased(std::int32_t global) const { return globals_[global].aliased; }
@@ -43,7 +43,9 @@ class Places {
   bool is_given_away(ir::TypeId type) { return given_away_.contains(shape(type)); }
   bool is_given_itself(ir::TypeId type) { return given_itself_.contains(shape(type)); }
   bool is_cast_to(ir::TypeId type) { return cast_to_.contains(shape(type)); }
-  bool may_get_error(ir::TypeId type) { return any_gets_errors_ || error_targets_.contains(shape(type)); }  // From errors.As.
+  bool may_get_error(ir::TypeId type) {
+    return any_gets_errors_ || error_targets_.contains(shape(type));
+  }  // From errors.As.
   bool is_boxed(ir::TypeId type) const { return boxed_.contains(type); }
 
   // The slice has its own code for it, whatever its source says.
@@ -53,6 +55,7 @@ class Places {
  private:
   struct Variable {
     bool aliased = false;
+    bool aliased_when_compiled = false;  // And not only in code that a constant turns off.
     bool captured = false;
     bool varies = false;  // Even if the whole of it is stored only once.
     std::uint32_t stores = 0;
@@ -75,7 +78,8 @@ class Places {
   const alias::Analysis& analysis_;
   const ir::Program& program_;
   std::vector<std::uint64_t> shapes_;
-  std::int32_t recovery_block_ = 0;  // Of the function that is being read.
+  std::int32_t recovery_block_ = 0;           // Of the function that is being read.
+  std::vector<bool> compiled_;                // Its blocks.
   absl::flat_hash_map<Name, Name> bindings_;  // By capture.
   absl::flat_hash_map<Name, Variable> variables_;
   std::vector<GlobalUse> globals_;
@@ -87,6 +91,9 @@ class Places {
   absl::flat_hash_set<std::uint64_t> error_targets_;
   bool any_gets_errors_ = false;
 };
+
+// By block: whether it is left once the branches on constants have been decided.
+std::vector<bool> compiled_blocks(const ir::Function& function);
 
 inline bool is_part_address(const ir::Value& value) {
   return value.op == ir::Op::FieldAddr || value.op == ir::Op::IndexAddr;

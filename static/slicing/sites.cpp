@@ -142,7 +142,14 @@ std::optional<Sites::Filter> Sites::filter_of(alias::NodeId node) {
     bool is_placed = node != alias::no_node;
     analysis_.graph().members(node).for_each([&](alias::Location location) {
       const alias::HeapObject& object = analysis_.heap().object_at(location);
-      const std::uint32_t bit = escaped_objects_.contains(object.first) ? 0 : 1 + (object.first * 40503ULL % 65521 % (bits - 1));
+      bool is_escaped = escaped_objects_.contains(object.first);
+      const ir::TypeKind kind = object.type == ir::none ? ir::TypeKind::Basic : program_.types[object.type].kind;
+      for (std::uint32_t cell = 0;
+           (kind == ir::TypeKind::Map || kind == ir::TypeKind::Chan) && cell < analysis_.heap().cells_of(object);
+           ++cell) {
+        is_escaped = is_escaped || shared_cells_.contains(object.first + cell);
+      }
+      const std::uint32_t bit = is_escaped ? 0 : 1 + (object.first * 40503ULL % 65521 % (bits - 1));
       filter.at(bit / 32) |= 1U << (bit % 32);
       is_placed = is_placed && object.kind != alias::ObjectKind::Opaque;
     });

@@ -14,8 +14,8 @@ class Sites {
   slice::Site root(alias::InstanceId id);
   slice::FunctionId function_of(alias::InstanceId id) const;
 
-  ListId objects(ir::FunctionId function, ir::ValueId value);    // The channels or primitives that it may be.
-  bool is_shared(ir::FunctionId function, ir::ValueId address);  // Of a pointer, a slice, a map or a channel.
+  ListId objects(ir::FunctionId function, ir::ValueId value);       // The channels or primitives that it may be.
+  bool is_shared(ir::FunctionId function, ir::ValueId address);     // Of a pointer, a slice, a map or a channel.
   slice::Run makers(ir::FunctionId function, ir::ValueId address);  // Likewise. As slice::Cell::makers.
   std::vector<std::uint32_t> functions(ir::FunctionId function, ir::ValueId value);  // That it may be.
   bool is_called_by_reflection(ir::FunctionId function) const { return called_by_reflection_.contains(function); }

@@ -29,6 +29,24 @@ void add_globals(const Context& context) {
   }
 }
 
+// A value that reflection knows may also lie in a struct or an array of a type that it has made.
+void allow_made_types(const Context& context) {
+  std::uint16_t flags = 0;
+  for (ir::FunctionId id = 0; id < std::ssize(context.program.functions); ++id) {
+    for (const ir::Value& value : context.program.functions[id].values) {
+      if (const auto named = ir::as_if<ir::FunctionValue>(value); named && context.sites.is_reached(id)) {
+        const stdlib::Function& known = context.analysis.known(named->function);
+        flags |= known.has(stdlib::MakesArrays) ? slice::Type::InArray : 0;
+        flags |= known.is(stdlib::Operation::MakeStruct) ? slice::Type::Cast : 0;
+      }
+    }
+  }
+  std::vector<slice::Type>& types = context.model.slice.types;
+  for (const slice::Type& type : types) {
+    types[type.shape].flags |= (type.flags & slice::Type::Revealed) != 0 ? flags : 0;
+  }
+}
+
 slice::Function translate_root(const Context& context, alias::InstanceId root) {
   Emitter emitter(context.model.slice, context.types);
   emitter.call({.flags = slice::Instruction::Spawned}, context.sites.root(root), {slice::unknown});
@@ -56,6 +74,12 @@ void slice_program(Model& model, alias::Analysis& analysis, inference::Tables& t
   }
   code.timers = sites.function_of(alias::Analysis::Timers);
   code.background = sites.function_of(alias::Analysis::Background);
+  for (const ir::Function& function : context.program.functions) {
+    if (function.link != ir::none) {
+      code.functions[function.link].flags |= slice::Function::Unnamed;
+    }
+  }
+  allow_made_types(context);
   add_globals(context);
   habits.add_closings();
   code.signalled = habits.signalled_channels();

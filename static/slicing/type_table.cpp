@@ -113,8 +113,9 @@ void TypeTable::describe(ir::TypeId at) {
   }
   const slice::Run cells = add(leaves(at));
   // The alias analysis says nothing of a type that holds none of its objects. A timer's inside is the runtime's.
-  const bool exposed = analysis_.escapes().is_exposed(at) || analysis_.layout().width(at) == 0 ||
-                       known_[type.underlying] == stdlib::Type::Timer || known_[type.underlying] == stdlib::Type::Ticker;
+  const bool exposed = analysis_.escapes().is_exposed(at) || places_.is_cast_to(at) ||
+                       analysis_.layout().width(at) == 0 || known_[type.underlying] == stdlib::Type::Timer ||
+                       known_[type.underlying] == stdlib::Type::Ticker;
   slice::Type& made = code_.types[id(at)];
   made.flags |= flag(ir::scalar_of(program_, at).is_signed, slice::Type::Signed) |
                 flag(places_.is_boxed(at) || revealed, slice::Type::Boxed) | flag(revealed, slice::Type::Revealed) |
@@ -216,8 +217,8 @@ std::size_t TypeTable::first_leaf(ir::TypeId whole, std::size_t field) {
 }
 
 slice::CellId TypeTable::add(const slice::Cell& cell) {
-  const auto [known, added] =
-      cells_.try_emplace({cell.offset, cell.stride, cell.type, cell.key, cell.flags, cell.whole, cell.makers}, code_.cells.size());
+  const auto [known, added] = cells_.try_emplace(
+      {cell.offset, cell.stride, cell.type, cell.key, cell.flags, cell.whole, cell.makers}, code_.cells.size());
   if (added) {
     code_.cells.push_back(cell);
   }

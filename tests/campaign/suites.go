@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"go/build"
 	"io"
 	"io/fs"
 	"os"
@@ -15,25 +16,45 @@ import (
 
 var defaultPackages = []string{"context", "sync", "time", "io", "os/exec", "database/sql", "net/http"}
 
-const stdlibRow = "%-14v %-9v %9v %9v  %v\n"
+const suitesRow = "%-34v %-9v %9v %9v  %v\n"
 
-// stdlibCommand fails only on chanwatch's self-contradictions, since a test may really leak a goroutine.
 func stdlibCommand(flags *flag.FlagSet, args []string, out io.Writer) error {
+	return runSuites("", flags, args, out)
+}
+
+func suitesCommand(flags *flag.FlagSet, args []string, out io.Writer) error {
+	return runSuites("testdata/suites", flags, args, out)
+}
+
+// runSuites tests what the package in the folder pins imports, or with no folder the standard library. It fails only on
+// chanwatch's self-contradictions, since a test may really leak a goroutine.
+func runSuites(pins string, flags *flag.FlagSet, args []string, out io.Writer) error {
 	var t tools
 	t.addFlags(flags)
+	modelOnly := flags.Bool("model-only", false, "skip each suite's run without a model")
 	pauseEvery := flags.Duration("pause-every", 0, "the time between snapshots (default: when chanwatch wants one)")
 	parent := flags.String("dir", os.TempDir(), "keep the results in a new `folder` under this one")
 	flags.Usage = func() {
-		fmt.Fprintf(flags.Output(), "usage: campaign stdlib [FLAGS] [PACKAGE...]\nThe default packages are %v.\n", defaultPackages)
+		fmt.Fprintf(flags.Output(), "usage: %s [FLAGS] [PACKAGE...]\n", flags.Name())
 		flags.PrintDefaults()
 	}
 	flags.Parse(args)
-	packages := flags.Args()
-	if len(packages) == 0 {
-		packages = defaultPackages
-	}
 	if err := t.locate(); err != nil {
 		return err
+	}
+	packages := flags.Args()
+	if len(packages) == 0 && pins == "" {
+		packages = defaultPackages
+	} else if len(packages) == 0 {
+		pinned, err := build.ImportDir(pins, 0)
+		if err != nil {
+			return err
+		}
+		packages = pinned.Imports
+	}
+	modes := []string{"bare", "model"}
+	if *modelOnly {
+		modes = modes[1:]
 	}
 	work, err := newWorkDir(*parent)
 	if err != nil {
@@ -41,12 +62,12 @@ func stdlibCommand(flags *flag.FlagSet, args []string, out io.Writer) error {
 	}
 
 	var contradictions, unfinished int
-	fmt.Fprintf(out, stdlibRow, "package", "mode", "snapshots", "findings", "go test")
+	fmt.Fprintf(out, suitesRow, "package", "mode", "snapshots", "findings", "go test")
 	for _, pkg := range packages {
-		for _, mode := range []string{"bare", "model"} {
+		for _, mode := range modes {
 			dir := filepath.Join(work, strings.ReplaceAll(pkg, "/", "_")+"-"+mode)
-			r, verdict, err := t.testPackage(pkg, dir, mode == "model", *pauseEvery)
-			fmt.Fprintf(out, stdlibRow, pkg, mode, r.Pauses, len(r.findings), verdict)
+			r, verdict, err := t.testPackage(pins, pkg, dir, mode == "model", *pauseEvery)
+			fmt.Fprintf(out, suitesRow, pkg, mode, r.Pauses, len(r.findings), verdict)
 			contradictions += listFindings(out, r.findings)
 			if err != nil {
 				unfinished++
@@ -65,7 +86,7 @@ func stdlibCommand(flags *flag.FlagSet, args []string, out io.Writer) error {
 }
 
 // testPackage also says how the tests themselves fared: pauses can upset those that measure time.
-func (t *tools) testPackage(pkg, dir string, withModel bool, pauseEvery time.Duration) (r report, verdict string, err error) {
+func (t *tools) testPackage(pins, pkg, dir string, withModel bool, pauseEvery time.Duration) (r report, verdict string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return r, "not run", err
 	}
@@ -76,7 +97,7 @@ func (t *tools) testPackage(pkg, dir string, withModel bool, pauseEvery time.Dur
 	if pauseEvery > 0 {
 		wrapper += " --pause-every " + pauseEvery.String()
 	}
-	output, testErr := t.run(invocation{dir: dir}, t.goCommand, "test", "-short", "-count=1", "-exec", wrapper, pkg)
+	output, testErr := t.run(invocation{dir: cmp.Or(pins, dir)}, t.goCommand, "test", "-vet=off", "-short", "-count=1", "-exec", wrapper, pkg)
 	switch {
 	case testErr == nil:
 		verdict = "passed"
