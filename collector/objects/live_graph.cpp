@@ -192,8 +192,11 @@ void LiveGraph::scan(ObjectId id) {
   constexpr std::size_t lead = 8;
   if (id + lead < objects.size()) __builtin_prefetch(objects[id + lead].words.data());
   const Object object = objects[id];  // A copy, since scanning it adds objects.
+  const Address module = in.copy.target.loaded(in.copy.target.binary().module().address);
   const auto link = [&](std::uint32_t offset, std::uint64_t word) {
     if (word < system_page_size) return;
+    // The bounds of the module's sections point at whichever variables come first.
+    if (object.kind == ObjectGraph::Kind::Variable && object.address + offset - module < ModuleData::bytes_read) return;
     resolve(word, [&](Place place) {
       // Stacks move, so only the runtime's records point into one from outside, and those are in the goroutines' lists.
       const bool on_stack = place.object - names.size() < in.stacks.objects().size();

@@ -109,8 +109,7 @@ Obstacle describe(Search& search, const Objects::Guard& guard, const std::vector
   Obstacle obstacle{at.op == slice::Op::Sync, search.engine().model.texts[at.subject],
                     position_of(search.engine().model, guard.step)};
   for (const HoldingId id : obstacle.is_lock ? stuck : std::vector<HoldingId>()) {
-    if (const slice::Step taking = search.goroutines().find_taking(id, guard.place, guard.size);
-        taking != slice::none) {
+    if (const slice::Step taking = search.goroutines().find_taking(id, guard); taking != slice::none) {
       obstacle.holder = search.member(id).id;
       obstacle.holder_position = position_of(search.engine().model, taking);
     }

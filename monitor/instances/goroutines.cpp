@@ -144,8 +144,9 @@ void Goroutines::restart(const ObjectGraph::Holding& holding, const SourceLevel&
   bool is_found = false;
   for (const slice::FunctionId function : start.functions) {
     for (const slice::Step step : statement_at(code_, function, start.line)) {
-      if (code_.instructions[step].has(Instruction::Spawned)) {
-        is_found = true;
+      if (const Instruction& at = code_.instructions[step]; at.has(Instruction::Spawned)) {
+        // Code with no source, such as what makes a coroutine, has no arguments in the slice.
+        is_found = is_found || at.op != Op::Call || (code_.sites[at.x].flags & slice::Site::Blind) == 0;
         engine_.agenda.add(
             [this, &seeds, function, step] { engine_.machine.perform(function, step, seeds.uses_of(function, step)); });
       }
@@ -411,7 +412,7 @@ void Goroutines::run_defers(const Resumption& frame, slice::FunctionId id, bool 
   }
 }
 
-slice::Step Goroutines::find_taking(Waiters::HoldingId holding, const Reference& lock, std::uint32_t size) {
+slice::Step Goroutines::find_taking(Waiters::HoldingId holding, const Objects::Guard& lock) {
   const Levels& all = levels(holding);
   for (const SourceLevel& level : all.levels) {
     for (const slice::FunctionId id : level.functions) {
@@ -425,9 +426,11 @@ slice::Step Goroutines::find_taking(Waiters::HoldingId holding, const Reference&
         const Value taken =
             seeds_.emplace_back(engine_, level, neighbours(all, level), engine_.graph.holdings[holding].deferred)
                 .of(id, code_.uses(at)[0]);
-        if (std::ranges::any_of(engine_.sets.members(taken), [&](const Reference& each) {
-              return each.node == lock.node && may_overlap(each, at.y, lock, size);
-            })) {
+        // A frame that has no more use for the lock has forgotten which it was.
+        if (taken.set == 0 ? at.x == code_.instructions[lock.step].x
+                           : std::ranges::any_of(engine_.sets.members(taken), [&](const Reference& each) {
+                               return each.node == lock.place.node && may_overlap(each, at.y, lock.place, lock.size);
+                             })) {
           return step;
         }
       }

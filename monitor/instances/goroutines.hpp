@@ -14,7 +14,7 @@ class Goroutines {
   bool has_failed() const { return has_failed_; }  // One of them runs code that the model does not have.
 
   // The step at which a goroutine that is blocked may have taken this lock, which it has not given back since.
-  slice::Step find_taking(Waiters::HoldingId holding, const Reference& lock, std::uint32_t size);
+  slice::Step find_taking(Waiters::HoldingId holding, const Objects::Guard& lock);
 
  private:
   using Activations = std::vector<Machine::ActivationId>;  // By function of a level.

@@ -74,7 +74,10 @@ void Search::add_roots() {
     const std::uint32_t global = engine_.typing.global_of(node);
     if (!name.empty() && !name.starts_with("runtime.") && !name.starts_with("sync.") &&
         (global == slice::none || (engine_.code.globals[global].flags & slice::Global::Foreign) != 0)) {
-      engine_.objects.lose(node);
+      // Text lies among the unnamed data, and is no way to the rest of that.
+      const bool is_plain =
+          global != slice::none && engine_.typing.type(engine_.code.globals[global].type).kind == slice::Kind::Plain;
+      is_plain ? engine_.objects.note_escape(node) : engine_.objects.lose(node);
     }
   }
   for (const ObjectGraph::Holding& holding : graph_.holdings) {

@@ -16,11 +16,11 @@ slice::Operand Emitter::add_register(slice::TypeId type, std::uint32_t flags) {
   return slice::first_register + registers_.size() - 1;
 }
 
-Operands Emitter::add_registers(ir::TypeId type) {
+Operands Emitter::add_registers(ir::TypeId type, std::uint32_t flags) {
   Operands added;
   for (const slice::Cell& leaf : types_.leaves(type)) {
     added.push_back(
-        add_register(leaf.type, (leaf.stride != 0 ? slice::Register::Several : 0U) |
+        add_register(leaf.type, flags | (leaf.stride != 0 ? slice::Register::Several : 0U) |
                                     (types_.bytes().size(type) > largest_by_value ? slice::Register::Large : 0U)));
   }
   return added;

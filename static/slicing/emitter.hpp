@@ -14,7 +14,7 @@ class Emitter {
   Emitter(slice::Slice& code, TypeTable& types) : code_(code), types_(types) {}
 
   slice::Operand add_register(slice::TypeId type, std::uint32_t flags = 0);
-  Operands add_registers(ir::TypeId type);  // One for each leaf.
+  Operands add_registers(ir::TypeId type, std::uint32_t flags = 0);  // One for each leaf.
   std::uint32_t register_count() const { return registers_.size(); }
 
   void set_line(std::uint32_t line) { line_ = line; }

@@ -345,10 +345,14 @@ Operands FunctionSlicer::find_operands(ir::ValueId at) {
     case ir::Op::Range:
       return nothing;
     case ir::Op::Phi:
+      if (std::ranges::any_of(used.uses(), [&](ir::ValueId edge) { return is_declared(value(edge)); })) {
+        return {emitter_.add_register(TypeTable::id(used.type), slice::Register::Variable)};
+      }
       return is_followed(at) ? emitter_.add_registers(used.type) : nothing;
     case ir::Op::Alloc:
       if (storage(at) == Places::Storage::Local) {
-        return emitter_.add_registers(type_of(at).elem);
+        // The compiler's escape analysis ignores the order of statements, and may still move it to the heap.
+        return emitter_.add_registers(type_of(at).elem, slice::Register::Large);
       }
       return {emitter_.add_register(TypeTable::id(used.type),
                                     context_.places.has_no_alias(id_, at) ? slice::Register::Variable : 0U)};

@@ -242,11 +242,13 @@ void FunctionSlicer::emit_select(ir::ValueId at, std::span<const ir::SelectCase>
       for (std::size_t leaf = 0; leaf < types_.leaves(element).size(); ++leaf) {
         (cells.empty() ? numbers : results).push_back(given[next++]);
       }
+      const bool is_token = types_.kind(element) == slice::Kind::Interface ||
+                            ir::scalar_of(program_, element).kind == ir::Scalar::Kind::Bool;
       discards = types_.bytes().size(element) == 0 || program_.types[element].name == "error" ||
-                 std::ranges::none_of(function_.values, [&](const ir::Value& user) {
-                   const auto taken = ir::as_if<ir::Extract>(user);
-                   return ir::uses(user, at) && (!taken || taken->index == part);
-                 });
+                 (is_token && std::ranges::none_of(function_.values, [&](const ir::Value& user) {
+                    const auto taken = ir::as_if<ir::Extract>(user);
+                    return ir::uses(user, at) && (!taken || taken->index == part);
+                  }));
       ++part;
     }
     const ListId objects = context_.sites.objects(id_, option.channel);

@@ -13,8 +13,12 @@ std::vector<bool> compiled_blocks(const ir::Function& function) {
   ir::Edges next = ir::successors(function);
   for (ir::BlockId block = 0; block < std::ssize(next); ++block) {
     const auto test = ir::as_if<ir::If>(ir::terminator(function, block));
+    const auto comparison = test ? ir::as_if<ir::BinOp>(function.values[test->condition]) : std::nullopt;
     if (const auto known = test ? ir::as_if<ir::Const>(function.values[test->condition]) : std::nullopt) {
       next[block] = {function.blocks[block].next[known->boolean() == true ? 0 : 1]};
+    } else if (comparison && function.values[comparison->x].op == Op::Const &&
+               function.values[comparison->y].op == Op::Const) {
+      next[block].clear();  // A switch on a constant, any of whose cases may be left out.
     }
   }
   std::vector<bool> reached(next.size());
@@ -182,7 +186,9 @@ void Places::note_use(ir::FunctionId id, ir::ValueId at, const ir::Use& use) {
   } else if (const Name name = origin(id, root); name.first != ir::none) {
     Variable& variable = variables_[name];
     variable.aliased |= passes || operates;
-    variable.aliased_when_compiled |= (passes || operates) && compiled_[ir::block_of(function, at)];
+    variable.aliased_when_compiled |= (passes || operates) && name.first == id &&
+                                      compiled_[ir::block_of(function, at)] &&
+                                      !(user.op == Op::Phi && is_declared(used));
     variable.captured |= captures;
     // After a panic, a result is read whether or not it was set.
     const ir::BlockId block = ir::block_of(function, at);

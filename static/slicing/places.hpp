@@ -92,11 +92,17 @@ class Places {
   bool any_gets_errors_ = false;
 };
 
-// By block: whether it is left once the branches on constants have been decided.
+// By block: whether it is sure to be left once the branches on constants have been decided.
 std::vector<bool> compiled_blocks(const ir::Function& function);
 
 inline bool is_part_address(const ir::Value& value) {
   return value.op == ir::Op::FieldAddr || value.op == ir::Op::IndexAddr;
+}
+
+// A variable with a name. A Phi of these is a loop's variable, of which each iteration has its own.
+inline bool is_declared(const ir::Value& value) {
+  const auto alloc = ir::as_if<ir::Alloc>(value);
+  return alloc && alloc->name != "complit" && alloc->name != "new";
 }
 
 // The pointer or slice from which an address is worked out.

@@ -180,7 +180,8 @@ func parseReport(t *testing.T, text string) report {
 
 // counts says that chanwatch stands by the finding, or admits to a bug of its own.
 func (f finding) counts() bool {
-	return (f.Certainty != "suspected" && f.Persistence != "lingers") || f.Kind == "model-mismatch" || f.Kind == "retracted"
+	idles := f.Certainty == "proven" && f.Persistence == "lingers"
+	return (f.Certainty != "suspected" && !idles) || f.Kind == "model-mismatch" || f.Kind == "retracted"
 }
 
 func (f finding) wantRelated(t *testing.T, role string, line int) {
