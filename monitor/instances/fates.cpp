@@ -86,17 +86,26 @@ void judge(Search& search, const std::vector<HoldingId>& calm, Fates& fates) {
                                 : has_lost_counterpart(search, id)     ? Fate::Kind::Stranded
                                                                        : Fate::Kind::Live;
   }
-  for (HoldingId id = 0; id < search.engine().graph.holdings.size(); ++id) {
-    Fate& fate = fates.by_holding[id];
-    if (fate.kind != Fate::Kind::Stuck) {
-      continue;
+  std::vector<std::pair<HoldingId, Posture>> idle;
+  std::vector<NodeId> asked;
+  for (HoldingId id = 0; id < fates.by_holding.size(); ++id) {
+    if (fates.by_holding[id].kind == Fate::Kind::Stuck) {
+      const Posture posture = posture_of(search.engine().map, search.snapshot(), search.member(id));
+      is_idle(posture) ? void(idle.emplace_back(id, posture)) : search.add_waited(id, asked);
     }
-    const Posture posture = posture_of(search.engine().map, search.snapshot(), search.member(id));
+  }
+  const std::vector<bool> above_asked = reached_from(search.holders(), std::move(asked));
+  for (const auto& [id, posture] : idle) {
+    Fate& fate = fates.by_holding[id];
     std::vector<NodeId> nodes;
     search.add_waited(id, nodes);
-    if (!is_idle(posture) || nodes.empty()) {
+    if (nodes.empty()) {
       continue;
     }
+    fate.is_apart =
+        std::ranges::none_of(search.engine().graph.holdings[id].frames, [&](const ObjectGraph::Pointers& held) {
+          return std::ranges::any_of(held, [&](const ObjectGraph::Pointer& each) { return above_asked[each.node]; });
+        });
     const std::size_t held = std::ranges::count_if(nodes, [&](NodeId node) { return is_held(search, id, node); });
     fate.is_abandoned = held == 0 || (posture == Posture::Watching && held < nodes.size());
     fate.is_left_behind =

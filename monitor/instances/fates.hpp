@@ -23,6 +23,7 @@ struct Fate {
   Kind kind = Kind::Live;
   bool is_abandoned = false;    // Nothing else holds one of the objects that it waits on.
   bool is_left_behind = false;  // Its owner has been closed.
+  bool is_apart = false;        // It is idle, and its frames lead to nothing on which another kind is stuck.
   std::optional<Obstacle> obstacle;
 };
 

@@ -16,6 +16,7 @@ struct Traits {
   std::uint16_t flags = 0;
   std::uint32_t cases = 0;  // The flags that every case of its select has.
   bool fetches = false;
+  bool only_ticks = false;
 
   bool has(std::uint16_t any) const { return (flags & any) != 0; }
 };
@@ -32,7 +33,9 @@ Traits traits_of(const slice::Slice& code, const SourceLevel& level) {
       traits.flags |= at.flags;
       traits.cases = at.op == slice::Op::Select ? UINT32_MAX : 0;
       for (std::uint32_t index = 0; at.op == slice::Op::Select && index < at.y; ++index) {
-        traits.cases &= code.cases[at.x + index].flags;
+        const slice::Case& each = code.cases[at.x + index];
+        traits.cases &= each.flags;
+        traits.only_ticks = at.y == 1 && (code.types[each.element].flags & slice::Type::Time) != 0;
       }
     }
   }
@@ -101,6 +104,10 @@ Posture posture_of(const CodeMap& code, const Snapshot& snapshot, const Goroutin
 }
 
 bool has_closed_owner(Engine& engine, const Levels& stack, std::span<const NodeId> nodes) {
+  // A ticker's channel falls silent only when it is stopped.
+  if (!stack.levels.empty() && traits_of(engine.code, stack.levels.back()).only_ticks) {
+    return true;
+  }
   absl::flat_hash_set<slice::TypeId> owners;
   for (const SourceLevel& level : stack.levels) {
     for (const slice::FunctionId id : level.functions) {

@@ -101,7 +101,7 @@ const Sources& Seeds::sources() {
 void Seeds::note_functions(slice::TypeId type) {
   const slice::Slice& code = engine_.code;
   for (const slice::FunctionId id : sources().made) {
-    if (code.types[type].kind == Kind::Interface || code.functions[id].has(slice::Function::Wrapper) ||
+    if (code.types[type].kind != Kind::Function || code.functions[id].has(slice::Function::Wrapper) ||
         code.types[code.functions[id].signature].shape == code.types[type].shape) {
       engine_.evaluator.note_existing(id);
     }
@@ -150,7 +150,8 @@ Value Seeds::by_type(slice::TypeId type, bool made_here) {
   if (kind == Kind::Map && level_.is_loose && !held_.empty()) {
     add_maps(type, found);
   }
-  if (kind == Kind::Function || (kind == Kind::Interface && made_here && engine_.typing.may_hold_function(type))) {
+  if (kind == Kind::Function || (kind == Kind::Unsafe && made_here) ||
+      (kind == Kind::Interface && made_here && engine_.typing.may_hold_function(type))) {
     note_functions(type);
   }
   if (kind == Kind::Function && made_here) {

@@ -227,10 +227,10 @@ std::optional<Depth> Deadlocks::suspect(const Snapshot& snapshot, bool at_once) 
   }
   std::ranges::sort(ready);
   ready.erase(std::ranges::unique(ready).begin(), ready.end());
-  // Only its objects tell whether an idle goroutine has been left behind.
+  // Only the heap tells whether an idle goroutine has been left behind.
   pause_must_examine_ =
       pause_must_examine_ || (distrust_.empty() && std::ranges::any_of(ready, [&](std::uint32_t member) {
-                                return lingers(snapshot, verdict, member);
+                                return examiner_.is_idle(snapshot, snapshot.goroutines[member]);
                               }));
   suspect_standstill(snapshot, verdict);
   if (ready.empty()) {
@@ -322,7 +322,10 @@ void Deadlocks::report_groups(const Snapshot& snapshot, const Verdict& verdict, 
   std::vector<std::uint32_t> needed;  // By those that are not idle themselves.
   for (const Link& link : links) {
     if (!examiner_.is_idle(snapshot, snapshot.goroutines[verdict.groups[link.group].stuck.front()])) {
-      needed.insert(needed.end(), link.waits_for.begin(), link.waits_for.end());
+      std::ranges::copy_if(link.waits_for, std::back_inserter(needed), [&](std::uint32_t member) {
+        const instances::Fate* fate = examiner_.fate(snapshot, member);
+        return fate == nullptr || !fate->is_apart;
+      });
     }
   }
   for (const Link& link : links) {

@@ -362,6 +362,23 @@ Operands FunctionSlicer::find_operands(ir::ValueId at) {
                  : nothing;
     case ir::Op::UnOp:
       return ir::as<ir::UnOp>(used).op == ir::Operator::Not ? emitter_.add_registers(used.type) : nothing;
+    case ir::Op::Call: {
+      // A reflect.Value that is made from a reference of a known type points at nothing else.
+      const bool reflects = stdlib::callee(program_, function_, used).is(stdlib::Operation::ValueOf);
+      const ir::Value& given = reflects ? value(ir::as<ir::Call>(used).arguments[0]) : used;
+      const ir::TypeId held =
+          given.op == ir::Op::MakeInterface ? value(ir::as<ir::Conversion>(given).x).type : ir::none;
+      const slice::Kind kind = held == ir::none ? slice::Kind::Plain : types_.kind(held);
+      if (kind != slice::Kind::Pointer && kind != slice::Kind::Channel && kind != slice::Kind::Function) {
+        return emitter_.add_registers(used.type);
+      }
+      Operands leaves;
+      for (const slice::Cell& leaf : types_.leaves(used.type)) {
+        const bool is_address = context_.model.slice.types[leaf.type].kind == slice::Kind::Unsafe;
+        leaves.push_back(emitter_.add_register(is_address ? TypeTable::id(held) : leaf.type));
+      }
+      return leaves;
+    }
     case ir::Op::Builtin:
       return types_.kind(used.type) == slice::Kind::Scalar ? nothing : emitter_.add_registers(used.type);
     default:

@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// These have an idle worker whose owner is still held, which counts only on request.
+var lingeringCases = []string{"reachable_select_left_with_nil_cases", "reachable_stored_cancel_never_called"}
+
 // Long enough for a case's goroutines to have blocked before chanwatch comes.
 const attachDelay = 700 * time.Millisecond
 
@@ -45,6 +48,9 @@ func (c testCase) test(t *testing.T) {
 		"":       {"--model", model},
 		"_lossy": {"--model", model, "--drop-events", "2"},
 	} {
+		if slices.Contains(lingeringCases, c.name) {
+			options = append(options, "--lingering")
+		}
 		t.Run("run"+suffix, func(t *testing.T) { c.testRun(t, options) })
 		// A panic or a crash is over before attach can come.
 		if !c.in("unsafe") && !c.crashes() {

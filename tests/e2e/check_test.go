@@ -123,10 +123,20 @@ var beyondCheck = []string{
 	"unsafe_select_send_and_deferred_close", // The second fault follows a recovered one.
 }
 
+// The clean cases in which check takes a wait for a possible deadlock, as it does not follow the data that ends it.
+var doubtedByCheck = map[string]string{
+	"clean_flags_cleared_without_a_store":    "<-v.flow",
+	"clean_read_lock_released_from_registry": "t.mu.Lock()",
+}
+
 func TestCheckOnTheMonitorsCases(t *testing.T) {
 	t.Parallel()
 	eachProgram(t, "../cases/*", func(t *testing.T, p *program) {
 		c, wanted := checkInput(t, p.dir), p.wanted(t)
+		if wait, doubted := doubtedByCheck[filepath.Base(p.dir)]; doubted {
+			c.wantAtMost(t, p.claimAt(t, "partial-deadlock", wait))
+			return
+		}
 		if len(wanted) == 0 {
 			c.wantExactly(t)
 			return

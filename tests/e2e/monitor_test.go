@@ -41,7 +41,11 @@ func attach(t *testing.T, target *process, options ...string) *monitor {
 
 func (m *monitor) report() report {
 	m.t.Helper()
-	return parseReport(m.t, readFile(m.t, m.json))
+	r := parseReport(m.t, readFile(m.t, m.json))
+	for index := range r.findings {
+		r.findings[index].onRequest = slices.Contains(m.command.Args, "--lingering")
+	}
+	return r
 }
 
 // awaitFinding returns the first line that the test accepts.

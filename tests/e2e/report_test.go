@@ -33,6 +33,7 @@ type finding struct {
 
 	PredictedBy string `json:"predicted_by"`
 	Persistence string
+	onRequest   bool // Whether chanwatch was given --lingering.
 
 	Labels      map[string][]string
 	WaitedMS    int `json:"waited_ms"`
@@ -180,7 +181,7 @@ func parseReport(t *testing.T, text string) report {
 
 // counts says that chanwatch stands by the finding, or admits to a bug of its own.
 func (f finding) counts() bool {
-	idles := f.Certainty == "proven" && f.Persistence == "lingers"
+	idles := f.Certainty == "proven" && f.Persistence == "lingers" && !f.onRequest
 	return (f.Certainty != "suspected" && !idles) || f.Kind == "model-mismatch" || f.Kind == "retracted"
 }
 
