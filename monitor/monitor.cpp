@@ -312,7 +312,9 @@ const std::string& Monitor::distrust() const { return parts_->deadlocks.distrust
 void Monitor::on_end() {
   parts_->pile_ups.conclude(parts_->previous);
   std::vector<Fault>& sleepers = parts_->sleepers;
-  std::ranges::sort(sleepers, {}, &Fault::goroutine);
+  // Two threads may each find that nothing can run.
+  std::ranges::stable_sort(sleepers, {}, &Fault::goroutine);
+  sleepers.erase(std::ranges::unique(sleepers, {}, &Fault::goroutine).begin(), sleepers.end());
   if (!sleepers.empty()) {
     parts_->record(parts_->explainer.all_asleep(sleepers), sleepers.front().time);
   }

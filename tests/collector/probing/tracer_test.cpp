@@ -165,14 +165,16 @@ TEST_F(Tracing, ListsTheSleepersWhenGoGivesUp) {
     Traced target("asleep", {go, {.go = go}}, 100);
     EXPECT_EQ(target.run_to_exit(), W_EXITCODE(2, 0));
     EXPECT_THAT(testing::internal::GetCapturedStderr(), testing::HasSubstr("all goroutines are asleep"));
-    EXPECT_EQ(target.faults.size(), 101U) << go;
+    std::set<GoroutineId> sleepers;  // Two threads may each list them.
     for (const Fault& fault : target.faults) {
+      sleepers.insert(fault.goroutine);
       EXPECT_EQ(fault.kind, CW_ALL_ASLEEP);
       EXPECT_EQ(fault.channel, Address(target.fact("channel")));
       if (fault.goroutine == main_goroutine) continue;
       EXPECT_EQ(target.site(fault), "sleeper");
       EXPECT_EQ(target.caller(fault.created_at).function, "main.asleep");
     }
+    EXPECT_EQ(sleepers.size(), 101U) << go;
   }
 }
 
