@@ -28,7 +28,7 @@ Seeds::Seeds(Engine& engine, const SourceLevel& level, std::vector<slice::Functi
 }
 
 // A function may read its captures from its closure as it needs them. A go or defer statement keeps its arguments in
-// one.
+// one. The body of a loop over a function is made before the function is asked for, which is earlier than in the slice.
 void Seeds::open_closures() {
   absl::flat_hash_set<NodeId> opened;
   for (std::size_t next = 0; next < held_.size(); ++next) {
@@ -40,7 +40,12 @@ void Seeds::open_closures() {
     const std::vector<slice::FunctionId> functions = engine_.machine.functions_at(node.code);
     const std::vector<SourceFrame> frames = engine_.map.frames_of(StackFrame{node.code, true});
     const bool is_statement = frames.empty() || (frames.back().wrapper && !frames.back().function.ends_with("-fm"));
-    if (is_statement || functions.empty() || std::ranges::find_first_of(functions, neighbours_) != functions.end()) {
+    const bool is_body = std::ranges::any_of(neighbours_, [&](slice::FunctionId each) {
+      return std::ranges::find_first_of(functions, engine_.code.run(engine_.code.functions[each].bodies)) !=
+             functions.end();
+    });
+    if (is_statement || is_body || functions.empty() ||
+        std::ranges::find_first_of(functions, neighbours_) != functions.end()) {
       std::ranges::transform(node.edges, std::back_inserter(held_), &ObjectGraph::Edge::to);
     }
   }
