@@ -44,6 +44,9 @@ void Evaluator::escape_place(const Reference& place, slice::TypeId id) {
   if (objects_.is_frame(place.node) || (type.flags & slice::Type::Exposed) != 0) {
     return objects_.lose(place.node);
   }
+  if (type.kind == Kind::Scalar) {
+    return objects_.overwrite(place, type.size);
+  }
   objects_.note_escape(place.node);
   agenda_.add([this, place, id, &type] {
     for (const slice::CellId leaf : code_.run(type.leaves)) {

@@ -115,7 +115,7 @@ void Goroutines::start(Waiters::HoldingId id) {
     if (inner == nullptr && holding.waits.empty()) {
       fire_unlisted_timers(*level);
     }
-    // Such as the rest of a sync.Map, whose Range may have no more use for the map itself.
+    // Such as an entry on its way into or out of a sync.Map, or the rest of one whose Range is under way.
     for (const ObjectGraph::Pointer& pointer : is_in_container(*level) ? level->ranged : ObjectGraph::Pointers()) {
       engine_.objects.lose(pointer.node);
     }
@@ -246,7 +246,8 @@ bool Goroutines::is_in_container(const SourceLevel& level) const {
   return std::ranges::any_of(level.functions, [&](slice::FunctionId function) {
     return std::ranges::any_of(statement_at(code_, function, level.line), [&](slice::Step step) {
       const Instruction& at = code_.instructions[step];
-      return at.op == Op::Load && code_.types[code_.cells[at.x].type].kind == slice::Kind::Container;
+      return (at.op == Op::Load || at.op == Op::Store) &&
+             code_.types[code_.cells[at.x].type].kind == slice::Kind::Container;
     });
   });
 }

@@ -90,8 +90,9 @@ Levels read_levels(const CodeMap& code, const Snapshot& snapshot, const Goroutin
   }
   outer().is_loose = outer().is_loose || outer().is_calling;
   outer().is_calling = false;
+  add_pointers(passed, holding.others);
   add_pointers(outer().held, passed);
-  add_pointers(outer().held, holding.others);
+  outer().ranged = passed;
   if (goroutine.created_at == 0) {
     // Until main.main, the variables that are never nil are not set.
     found.is_known = found.is_known && (found.levels.empty() ? !stack.fresh && has_ended(code, stack)

@@ -16,7 +16,7 @@ struct SourceLevel {
   bool is_calling = false;  // The next level is its callee, with only wrappers between.
   bool is_in_runtime = false;
   ObjectGraph::Pointers held;
-  ObjectGraph::Pointers ranged;  // The part that is held by code with no source, which has called the next level.
+  ObjectGraph::Pointers ranged;  // The part that is held by the code with no source that it is in.
 };
 
 struct Levels {

@@ -56,8 +56,20 @@ Places::Storage FunctionSlicer::storage(ir::ValueId root) const {
   return is_read_later || types_.bytes().size(type_of(root).elem) > largest_local ? Places::Storage::Memory : found;
 }
 
+// The alias analysis knows nothing of memory that leads to no channel, lock or code. But such memory can lead to a
+// flag, or hold a reflect.Value, so reflection is taken to reach all of it that is not in an unexported field.
 FunctionSlicer::Flags FunctionSlicer::shared(ir::ValueId address) const {
-  return context_.sites.is_shared(id_, address) ? slice::Instruction::Shared : 0;
+  const ir::Type& type = type_of(address);
+  const alias::Layout& layout = context_.analysis.layout();
+  if (type.kind == ir::TypeKind::Chan || layout.width(type.elem) + layout.width(type.key) > 0) {
+    return context_.sites.is_shared(id_, address) ? slice::Instruction::Shared : 0;
+  }
+  const auto field = ir::as_if<ir::FieldAccess>(value(address));
+  const bool is_hidden = field && !program_.types[type_of(field->base).elem].fields[field->field].open &&
+                         !context_.places.is_aliased(context_.places.key_at(id_, address));
+  const bool has_numbers = type.elem != ir::none && types_.kind(type.elem) == slice::Kind::Slice &&
+                           types_.kind(program_.types[type.elem].elem) == slice::Kind::Scalar;
+  return is_hidden || has_numbers ? 0 : slice::Instruction::Shared;
 }
 
 FunctionSlicer::Flags FunctionSlicer::load_flags(ir::ValueId address, const slice::Cell& cell) const {

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "base/components.hpp"
-
 namespace chanwatch::slicing {
 
 Sites::Sites(Model& model, alias::Analysis& analysis, inference::Tables& tables)
@@ -116,34 +114,11 @@ ListId Sites::objects(ir::FunctionId function, ir::ValueId value) {
   return unite(std::move(lists));
 }
 
-bool Sites::leads_to_reflection(ir::TypeId type) {
-  if (leads_to_reflection_.empty()) {
-    std::vector<std::vector<ir::TypeId>> containers(program_.types.size());
-    std::vector<ir::TypeId> values;
-    for (ir::TypeId id = 0; id < std::ssize(program_.types); ++id) {
-      const ir::Type& each = program_.types[id];
-      if (stdlib::type_of(program_, id) == stdlib::Type::ReflectValue) {
-        values.push_back(each.underlying);
-      }
-      std::vector<ir::TypeId> parts{each.elem, each.key};
-      std::ranges::transform(each.fields, std::back_inserter(parts), &ir::Field::type);
-      std::erase(parts, ir::none);
-      std::ranges::for_each(parts, [&](ir::TypeId part) { containers[program_.types[part].underlying].push_back(id); });
-    }
-    leads_to_reflection_ = reached_from(containers, std::move(values));
-  }
-  return leads_to_reflection_[program_.types[type].underlying];
-}
-
 bool Sites::is_shared(ir::FunctionId function, ir::ValueId address) {
   const ir::Type& type = program_.types[program_.functions[function].values[address].type];
   alias::Layout& layout = analysis_.layout();
   const std::uint32_t width =
       layout.width(type.elem) + layout.width(type.key) + (type.kind == ir::TypeKind::Chan ? 1 : 0);
-  // The alias analysis knows nothing of memory that leads only to a reflect.Value, which can hold anything.
-  if (width == 0) {
-    return leads_to_reflection(program_.functions[function].values[address].type);
-  }
   return std::ranges::any_of(instances_[function], [&](alias::InstanceId id) {
     const alias::NodeId node = analysis_.graph().representative(analysis_.node(id, address));
     const auto [known, added] = shared_.try_emplace({node, width}, false);

@@ -28,7 +28,6 @@ class Sites {
   slice::Site merge(std::span<const alias::Targets* const> all);
   ListId unite(std::vector<ListId> lists);
   bool recovers(alias::InstanceId id, int depth);
-  bool leads_to_reflection(ir::TypeId type);
 
   Model& model_;
   alias::Analysis& analysis_;
@@ -43,7 +42,6 @@ class Sites {
   absl::flat_hash_map<std::pair<alias::NodeId, std::uint32_t>, bool> shared_;
   absl::flat_hash_map<std::vector<ListId>, ListId> unions_;
   absl::flat_hash_map<alias::InstanceId, bool> recovers_;
-  std::vector<bool> leads_to_reflection_;  // By underlying type.
 };
 
 }  // namespace chanwatch::slicing
