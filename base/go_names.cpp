@@ -3,6 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
+#include <algorithm>
+#include <array>
+
 namespace chanwatch {
 namespace {
 
@@ -49,6 +52,17 @@ std::string without_type_arguments(std::string_view function) {
 std::string_view package_of(std::string_view function) {
   function = function.substr(0, function.find('['));
   return function.substr(0, function.find('.', function.rfind('/') + 1));
+}
+
+bool is_standard_path(std::string_view path) {
+  // clang-format off
+  static constexpr std::array roots{
+      "archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto", "database", "debug", "embed",
+      "encoding", "errors", "expvar", "flag", "fmt", "go", "hash", "html", "image", "index", "internal", "io", "iter",
+      "log", "maps", "math", "mime", "net", "os", "path", "plugin", "reflect", "regexp", "runtime", "slices", "sort",
+      "strconv", "strings", "sync", "syscall", "testing", "text", "time", "unicode", "unique", "vendor", "weak"};
+  // clang-format on
+  return std::ranges::find(roots, path.substr(0, path.find('/'))) != roots.end();
 }
 
 std::string source_name(std::string_view function) {

@@ -15,6 +15,7 @@ std::string source_name(std::string_view function);
 
 std::string without_type_arguments(std::string_view function);
 std::string_view package_of(std::string_view function);
+bool is_standard_path(std::string_view path);  // Of a package, or of a file below the standard library's folder.
 
 // What is left of a path in every checkout.
 inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }

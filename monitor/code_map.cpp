@@ -9,17 +9,6 @@
 namespace chanwatch {
 namespace {
 
-bool is_standard_root(std::string_view directory) {
-  // clang-format off
-  static constexpr std::array roots{
-      "archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto", "database", "debug", "embed",
-      "encoding", "errors", "expvar", "flag", "fmt", "go", "hash", "html", "image", "index", "internal", "io", "iter",
-      "log", "maps", "math", "mime", "net", "os", "path", "plugin", "reflect", "regexp", "runtime", "slices", "sort",
-      "strconv", "strings", "sync", "syscall", "testing", "text", "time", "unicode", "unique", "vendor", "weak"};
-  // clang-format on
-  return std::ranges::find(roots, directory) != roots.end();
-}
-
 // Whether a call of this function of the runtime stands where the source has an operation.
 bool is_source_operation(std::string_view function) {
   static constexpr std::array operations{"chansend1", "chanrecv1", "chanrecv2", "selectnbsend", "selectnbrecv",
@@ -150,8 +139,7 @@ bool CodeMap::is_standard(const SourceFrame& frame) const {
   if (!frame.file.starts_with(subject_.standard_prefix)) {
     return false;
   }
-  const std::string_view relative = frame.file.substr(subject_.standard_prefix.size());
-  return is_standard_root(relative.substr(0, relative.find('/')));
+  return is_standard_path(frame.file.substr(subject_.standard_prefix.size()));
 }
 
 SourceFrame CodeMap::site_of(const std::vector<SourceFrame>& frames) const {

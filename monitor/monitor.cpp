@@ -11,6 +11,7 @@
 #include "monitor/proof/recording_pauses.hpp"
 #include "monitor/proof/schedule.hpp"
 #include "monitor/protocol/protocol_monitor.hpp"
+#include "monitor/triage/triage.hpp"
 #include "projection/automata/endpoint.hpp"
 
 namespace chanwatch {
@@ -80,6 +81,20 @@ struct Monitor::Parts {
         suspects.reset();
       }
       news.push_back(std::move(finding));
+    }
+  }
+
+  void add_holders(std::span<Finding> findings) const {
+    if (findings.empty() || previous.details == nullptr || previous.details->locks.empty()) {
+      return;
+    }
+    const triage::DetailsIndex index(code, previous);
+    for (Finding& finding : findings) {
+      const auto example = std::ranges::find(previous.goroutines, finding.example, &Goroutine::id);
+      if (example != previous.goroutines.end() && !finding.waits_on.empty() &&
+          addresses_of(*example) == finding.waits_on) {
+        triage::add_holders(finding, index, *example);
+      }
     }
   }
 
@@ -356,6 +371,7 @@ std::vector<Finding> Monitor::take_findings() {
     }
   }
   std::ranges::move(parts_->pile_ups.take_news(), std::back_inserter(news));
+  parts_->add_holders(news);
   return news;
 }
 
@@ -403,7 +419,7 @@ Summary Monitor::summary() {
     parts_->protocol_monitor->add_counts(summary);
   }
   summary.predictions = parts_->predictions.list();
-  summary.unproven = parts_->unproven.list(parts_->previous);
+  parts_->unproven.add_to(summary, parts_->previous);
   if (const Subject& subject = parts_->code.subject(); subject.model != nullptr) {
     parts_->stepper->add_counts(summary);
     summary.differing_functions = subject.match.differing.size();

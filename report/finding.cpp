@@ -30,6 +30,11 @@ constexpr std::array<std::string_view, 16> names_of_kinds{"partial-deadlock",
 
 std::string_view name_of(Kind kind) { return names_of_kinds.at(static_cast<std::size_t>(kind)); }
 
+std::string_view name_of(Unproven::Standing standing) {
+  constexpr std::array names{"suspect", "waiting", "idle", "server", "moving"};
+  return names.at(static_cast<std::size_t>(standing));
+}
+
 std::vector<std::string_view> kind_names() { return {names_of_kinds.begin(), names_of_kinds.end()}; }
 
 std::optional<Kind> kind_named(std::string_view name) {

@@ -58,7 +58,8 @@ inline std::string brief(const Position& position) {
 }
 
 struct Related {
-  // made, closed, last-counterpart, counterpart, blocked, cycle, guard, holder, possible-holder, shutdown or expected.
+  // made, closed, last-counterpart, counterpart, blocked, cycle, guard, holder, possible-holder, releaser, shutdown or
+  // expected.
   std::string role;
   Position position;
   std::string message;
@@ -93,6 +94,8 @@ struct StackGroup {
   std::vector<GoroutineId> goroutines;
 };
 
+using LabelValues = std::map<std::string, std::set<std::string>>;  // pprof's: some values of each key.
+
 struct Finding {
   std::string id;
   Kind kind = Kind::PartialDeadlock;
@@ -114,12 +117,13 @@ struct Finding {
   std::vector<GoroutineId> cycle;       // Each of these goroutines waits for the next, and the last for the first.
   std::optional<std::uint64_t> waited;  // At least this many nanoseconds, for the oldest.
   std::optional<std::uint64_t> pinned_bytes;
-  std::map<std::string, std::set<std::string>> labels;  // pprof's: some values of each key.
-  std::string predicted_by;                             // The id of the offline finding that foretold it, if one did.
-  GoroutineId example;                                  // The goroutine that its explanation is of.
-  std::vector<Address> waits_on;                        // The addresses of that one's channels or lock.
-  std::vector<StackGroup> newcomers;                    // The goroutines that it has gained since it was last given.
-  std::vector<TraceStep> trace;                         // What led to it.
+  LabelValues labels;
+  std::string chain;                  // Whom it waits for, and so on to the end, as a sentence.
+  std::string predicted_by;           // The id of the offline finding that foretold it, if one did.
+  GoroutineId example;                // The goroutine that its explanation is of.
+  std::vector<Address> waits_on;      // The addresses of that one's channels or lock.
+  std::vector<StackGroup> newcomers;  // The goroutines that it has gained since it was last given.
+  std::vector<TraceStep> trace;       // What led to it.
   std::optional<Breach> breach;
   std::string source_digest;  // Of the text of its site and its go statement, if the source could be read.
   std::string persistence;    // lingers or nothing. Offline, also piles-up or abandoned.
@@ -147,6 +151,9 @@ struct Prediction {
 
 // Goroutines that wait alike, and of which nothing is proved.
 struct Unproven {
+  // How likely it is to be the trouble. The terminal folds those from Idle on into a line.
+  enum class Standing : std::uint8_t { Suspect, Waiting, Idle, Server, Moving };
+
   std::uint64_t count = 0;
   std::int64_t growth = 0;  // Since the first look.
   std::string state;
@@ -154,6 +161,40 @@ struct Unproven {
   std::optional<Position> created_at;
   std::string why;
   std::vector<std::string> route;  // The calls by which live code may get to an operation that releases them.
+  Standing standing = Standing::Waiting;
+  std::string rank_reason;
+  std::vector<GoroutineId> goroutines;
+  std::vector<Position> stack;
+  std::vector<Related> related;
+  std::optional<std::uint64_t> waited;
+  LabelValues labels;
+  std::vector<std::string> peers;
+};
+
+std::string_view name_of(Unproven::Standing standing);
+
+// Waiters, the goroutine that they wait for, the one that it waits for, and so on.
+struct WaitChain {
+  struct Step {
+    GoroutineId goroutine;
+    std::uint64_t count = 1;  // Only the first step has more than one.
+    std::string state;
+    Position site;
+    std::string object;  // What it waits for, such as "hub.mu" or "10.0.0.7:5432". Or empty.
+    // Why the step before waits for it: holder, possible-holder, writer or releaser. The place is where it took the
+    // lock, or would release the wait.
+    std::string role;
+    std::optional<Position> role_at;
+  };
+
+  std::string text;
+  std::vector<Step> steps;
+  std::string end;  // cycle, unheld, socket, syscall, sleep, running or wait.
+  // A cycle's last step waits for an earlier one, which this repeats with its role.
+  std::optional<Step> back_to;
+  std::vector<Related> suspects;  // Of an unheld lock: the functions that may have left it held.
+  std::uint64_t waiting = 0;      // All whose waits lead to the same end, or to one like it.
+  bool is_proven = false;         // Its first goroutines are in a proven finding.
 };
 
 // A goroutine, as last heard of.
@@ -260,7 +301,8 @@ struct Summary {
   std::uint64_t differing_functions = 0;
   std::map<std::string, Entry> entries;  // By the function that a goroutine starts in.
   std::map<std::string, std::uint64_t> steps_by_function;
-  std::vector<Unproven> unproven;  // The largest groups.
+  std::vector<Unproven> unproven;  // The likeliest trouble first.
+  std::vector<WaitChain> chains;   // Likewise.
   double watched_seconds = 0;      // From the first look to the last.
   std::string inconclusive;        // Why a verdict that was needed could not be taken.
   std::vector<Prediction> predictions;

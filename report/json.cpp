@@ -10,6 +10,7 @@ namespace chanwatch {
 namespace {
 
 constexpr int schema = 1;
+constexpr std::size_t most_listed_of_a_group = 100;
 
 Json encode(const Position& position) {
   return {{"file", position.file}, {"line", position.line}, {"function", position.function}};
@@ -39,6 +40,65 @@ Json encode(const std::vector<Position>& stack) {
     frames.push_back(encode(frame));
   }
   return frames;
+}
+
+Json encode(const std::optional<Position>& position) { return position ? encode(*position) : Json(); }
+
+Json milliseconds(std::optional<std::uint64_t> time) { return time ? Json(*time / 1'000'000) : Json(); }
+
+Json encode(const std::vector<Related>& all) {
+  Json places = Json::array();
+  for (const Related& related : all) {
+    Json place{{"role", related.role}};
+    place.update(encode(related.position));
+    place["message"] = related.message;
+    place["goroutine"] = or_null(related.goroutine);
+    places.push_back(place);
+  }
+  return places;
+}
+
+Json encode(const Unproven& group) {
+  const auto listed = static_cast<std::ptrdiff_t>(std::min(group.goroutines.size(), most_listed_of_a_group));
+  return {{"count", group.count},
+          {"growth", group.growth},
+          {"state", group.state},
+          {"site", encode(group.site)},
+          {"created_at", encode(group.created_at)},
+          {"why", group.why},
+          {"route", group.route},
+          {"standing", name_of(group.standing)},
+          {"rank_reason", group.rank_reason},
+          {"goroutines", std::vector(group.goroutines.begin(), group.goroutines.begin() + listed)},
+          {"stack", encode(group.stack)},
+          {"related", encode(group.related)},
+          {"waited_ms", milliseconds(group.waited)},
+          {"labels", group.labels},
+          {"peers", group.peers}};
+}
+
+Json encode(const WaitChain::Step& step) {
+  return {{"goroutine", step.goroutine},
+          {"count", step.count},
+          {"state", step.state},
+          {"site", encode(step.site)},
+          {"object", or_null(step.object)},
+          {"role", or_null(step.role)},
+          {"role_at", encode(step.role_at)}};
+}
+
+Json encode(const WaitChain& chain) {
+  Json steps = Json::array();
+  for (const WaitChain::Step& step : chain.steps) {
+    steps.push_back(encode(step));
+  }
+  return {{"text", chain.text},
+          {"waiting", chain.waiting},
+          {"proven", chain.is_proven},
+          {"steps", steps},
+          {"end", chain.end},
+          {"back_to", chain.back_to ? encode(*chain.back_to) : Json()},
+          {"related", encode(chain.suspects)}};
 }
 
 Json with_origin(Json record, const std::optional<Origin>& origin) {
@@ -105,28 +165,21 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
               {"proof", finding.proof},
               {"operation", finding.operation},
               {"site", encode(finding.site)},
-              {"created_at", finding.created_at ? encode(*finding.created_at) : Json()},
+              {"created_at", encode(finding.created_at)},
               {"count", finding.goroutines.size()},
               {"goroutines", finding.goroutines},
               {"stack", encode(finding.stack)},
-              {"related", Json::array()},
+              {"related", encode(finding.related)},
               {"message", finding.message},
               {"time", timestamp(finding.time, wall_offset)},
               {"at_exit", finding.at_exit},
               {"root_cause", finding.root_cause},
               {"cycle", finding.cycle},
-              {"waited_ms", finding.waited ? Json(*finding.waited / 1'000'000) : Json()},
+              {"waited_ms", milliseconds(finding.waited)},
               {"pinned_bytes", finding.pinned_bytes ? Json(*finding.pinned_bytes) : Json()},
               {"labels", finding.labels},
               {"waits_on", address_texts(finding.waits_on)},
               {"source_digest", or_null(finding.source_digest)}};
-  for (const Related& related : finding.related) {
-    Json place{{"role", related.role}};
-    place.update(encode(related.position));
-    place["message"] = related.message;
-    place["goroutine"] = or_null(related.goroutine);
-    record["related"].push_back(place);
-  }
   if (const std::optional<Breach>& breach = finding.breach) {
     record.update({{"protocol", breach->protocol},
                    {"role", breach->role},
@@ -137,6 +190,7 @@ Json encode(const Finding& finding, std::int64_t wall_offset) {
   record["persistence"] = or_null(finding.persistence);
   if (finding.certainty != Certainty::Possible) {
     record["predicted_by"] = or_null(finding.predicted_by);
+    record["chain"] = or_null(finding.chain);
     record["gained"] = finding.gained;
     record["suppressed"] = or_null(finding.ignored.value_or(""));
     return record;
@@ -171,7 +225,7 @@ std::string json_line(const GoroutineState& goroutine, std::int64_t wall_offset)
                {"state", goroutine.state},
                {"time", timestamp(goroutine.time, wall_offset)},
                {"site", encode(goroutine.site)},
-               {"created_at", goroutine.created_at ? encode(*goroutine.created_at) : Json()},
+               {"created_at", encode(goroutine.created_at)},
                {"stack", encode(goroutine.stack)},
                {"waits_on", address_texts(goroutine.waits_on)},
                {"next", goroutine.next},
@@ -201,13 +255,11 @@ Json encode(const Summary& summary) {
   }
   Json unproven = Json::array();
   for (const Unproven& group : summary.unproven) {
-    unproven.push_back({{"count", group.count},
-                        {"growth", group.growth},
-                        {"state", group.state},
-                        {"site", encode(group.site)},
-                        {"created_at", group.created_at ? encode(*group.created_at) : Json()},
-                        {"why", group.why},
-                        {"route", group.route}});
+    unproven.push_back(encode(group));
+  }
+  Json chains = Json::array();
+  for (const WaitChain& chain : summary.chains) {
+    chains.push_back(encode(chain));
   }
   Json predictions = Json::array();
   for (const Prediction& each : summary.predictions) {
@@ -229,6 +281,7 @@ Json encode(const Summary& summary) {
           {"entries", entries},
           {"steps_by_function", summary.steps_by_function},
           {"unproven", unproven},
+          {"chains", chains},
           {"watched_seconds", summary.watched_seconds},
           {"inconclusive", or_null(summary.inconclusive)},
           {"predictions", predictions},

@@ -43,6 +43,19 @@ class Excerpts {
     }
   }
 
+  void add(const WaitChain& chain) {
+    for (const WaitChain::Step& step : chain.steps) {
+      add(step.site, 1);
+      add(step.role_at.value_or(step.site), 1);
+    }
+    if (chain.back_to && chain.back_to->role_at) {
+      add(*chain.back_to->role_at, 1);
+    }
+    for (const Related& suspect : chain.suspects) {
+      add(suspect.position, 1);
+    }
+  }
+
   // Unordered, as the ordered kind of object takes linear time to find a key.
   nlohmann::json read() const {
     nlohmann::json sources = nlohmann::json::object();
@@ -135,6 +148,9 @@ std::string html_page(const Page& page) {
     }
     for (const Unproven& group : page.summary->unproven) {
       excerpts.add(group.site, lines_of_context);
+    }
+    for (const WaitChain& chain : page.summary->chains) {
+      excerpts.add(chain);
     }
   }
   for (const ShownFinding* shown : ranked_by_harm(page.findings, page.end)) {

@@ -154,6 +154,14 @@ void Profile::add(const Finding& finding) {
   }
 }
 
+void Profile::add(const Unproven& group) {
+  const auto count = std::ranges::count_if(group.goroutines, [&](GoroutineId id) { return !goroutines_.contains(id); });
+  groups_.push_back({.count = static_cast<std::uint64_t>(count),
+                     .state = group.state,
+                     .standing = group.standing,
+                     .stack = group.stack.empty() ? std::vector{group.site} : group.stack});
+}
+
 std::string Profile::encode(std::string_view program, std::int64_t wall_time) const {
   std::vector<std::uint64_t> counts(samples_.size());
   for (const auto& [id, sample] : goroutines_) {
@@ -172,6 +180,12 @@ std::string Profile::encode(std::string_view program, std::int64_t wall_time) co
         tags.emplace("persistence", "lingers");
       }
       encoder.add_sample(stack, {counts[index], counts[index] * cause.bytes_each}, tags);
+    }
+  }
+  for (const Unproven& group : groups_) {
+    if (group.count > 0) {
+      encoder.add_sample(group.stack, {group.count, 0},
+                         {{"certainty", "unproven"}, {"standing", name_of(group.standing)}, {"state", group.state}});
     }
   }
   std::string compressed;

@@ -7,10 +7,11 @@
 
 namespace chanwatch {
 
-// The stuck goroutines as a pprof profile. Each counts once, under the surest finding that has it.
+// The goroutines as a pprof profile. Each counts once, under the surest finding that has it, or else under its group.
 class Profile {
  public:
   void add(const Finding& finding);
+  void add(const Unproven& group);  // After all findings, in the order of rank.
   std::string encode(std::string_view program, std::int64_t wall_time) const;
 
  private:
@@ -27,6 +28,7 @@ class Profile {
 
   std::map<Key, Cause> causes_;
   std::vector<Sample> samples_;
+  std::vector<Unproven> groups_;                             // Each counts only those in no finding.
   std::unordered_map<GoroutineId, std::size_t> goroutines_;  // Their samples.
 };
 

@@ -12,17 +12,11 @@
 namespace chanwatch {
 namespace {
 
-constexpr std::string_view alarm = "1;31";
-constexpr std::string_view caution = "1;33";
-constexpr std::string_view margin = "1;34";
-constexpr std::string_view strong = "1";
-
 constexpr std::size_t listed_goroutines = 8;
 constexpr std::size_t listed_callers = 4;
 constexpr std::size_t listed_steps = 40;
 constexpr std::size_t listed_unseen = 10;
 constexpr std::size_t longest_excerpt = 140;
-constexpr double shortest_trend_seconds = 0.5;  // Over less, a change in a count is only jitter.
 
 std::string source_line(const Position& position) {
   std::ifstream file = open_source(position.file);
@@ -272,6 +266,9 @@ std::string TextReport::describe(const Finding& finding, bool with_lingering) {
   text += note("who:", fmt::format("goroutine{} {}{}{}", listed.size() == 1 ? "" : "s", fmt::join(listed, ", "),
                                    listed.size() < finding.goroutines.size() ? ", ..." : "",
                                    finding.created_at ? ", started at " + place(*finding.created_at) : ""));
+  if (!finding.chain.empty()) {
+    text += note("chain:", printable(finding.chain));
+  }
   if (!finding.cycle.empty()) {
     text += note("cycle:", fmt::format("goroutine {} -> {}, each waiting for the next",
                                        fmt::join(finding.cycle, " -> "), finding.cycle.front()));
@@ -315,21 +312,6 @@ std::string TextReport::describe(const GoroutineState& goroutine, std::uint64_t 
     text += printable(fmt::format("        next: {}{}", fmt::join(listed, " | "),
                                   listed.size() < goroutine.next.size() ? " | ..." : "")) +
             '\n';
-  }
-  return text;
-}
-
-std::string TextReport::describe_unproven(const Summary& summary) const {
-  std::string text = summary.unproven.empty() ? "" : paint(strong, "Waiting, but not proven stuck:") + "\n";
-  for (const Unproven& group : summary.unproven) {
-    const bool trend = group.growth != 0 && summary.watched_seconds >= shortest_trend_seconds;
-    text += fmt::format(
-        "{:7} {} at {}{}\n", group.count, printable(group.state), place(group.site),
-        trend ? paint(caution, fmt::format(" ({:+} in {:.1f} s)", group.growth, summary.watched_seconds)) : "");
-    if (group.created_at) {
-      text += fmt::format("        started at {}\n", place(*group.created_at));
-    }
-    text += fmt::format("        {}\n", printable(group.why));
   }
   return text;
 }

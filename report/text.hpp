@@ -6,6 +6,8 @@
 
 namespace chanwatch {
 
+std::string short_name(const Position& position);  // Of its function, with only the last part of the import path.
+
 // Writes findings as compiler-style diagnostics, with the source lines where it can read them.
 class TextReport {
  public:
@@ -22,15 +24,23 @@ class TextReport {
   static std::string describe(const ProcessNews& news);
   std::string describe(const Summary& summary) const;
   std::string describe(const CheckSummary& summary) const;
-  std::string describe_unproven(const Summary& summary) const;
+  std::string describe_chains(const Summary& summary, bool all = false) const;
+  std::string describe_unproven(const Summary& summary, bool all = false) const;
 
  private:
+  static constexpr std::string_view alarm = "1;31";
+  static constexpr std::string_view caution = "1;33";
+  static constexpr std::string_view margin = "1;34";
+  static constexpr std::string_view strong = "1";
+
   std::string paint(std::string_view style, std::string_view text) const;
   std::string place(const Position& position) const;
   std::string excerpt(const Position& position, std::string_view style, char mark, std::string_view label) const;
   std::string note(std::string_view topic, const std::string& body) const;
   std::string callers(const Finding& finding) const;
   std::string describe(const std::optional<GateVerdict>& gate) const;
+  std::string describe(const WaitChain& chain) const;
+  std::string describe(const Unproven& group, double watched_seconds, bool in_full) const;
   std::string describe_lasso(const Finding& finding) const;
   std::string describe_possible(const Finding& finding) const;
   std::string describe(const std::vector<TraceStep>& trace) const;

@@ -59,6 +59,7 @@ struct WatchOptions {
   std::size_t ring_bytes = 0;  // 0 leaves it to the command.
   std::string metrics;
   bool lingering = false;
+  bool all = false;
   GateOptions gate;
   std::string protocol;
   RoleBindings bindings;

@@ -36,18 +36,18 @@ Access access_of(const X86Instruction& instruction) {
 // A function as a graph of instructions. The index past the last is no instruction.
 class Flow {
  public:
-  Flow(const GoBinary& binary, const CompiledFunction& function) : code_(disassemble(binary, function)) {
-    accesses_.reserve(code_.size());
-    for (std::size_t at = 0; at < code_.size(); ++at) {
-      accesses_.push_back(access_of(code_[at]));
-      if (!falls_through(at)) cases_.push_back(at + 1);
+  Flow(const GoBinary& binary, const CompiledFunction& function) {
+    for (InstructionReader reader(binary, function); const X86Instruction* instruction = reader.next();) {
+      code_.push_back({instruction->address, instruction->branch_target(), instruction->decoded.mnemonic});
+      accesses_.push_back(access_of(*instruction));
+      if (!falls_through(code_.size() - 1)) cases_.push_back(code_.size());
     }
   }
 
   const std::vector<Access>& accesses() const { return accesses_; }
 
   std::size_t index_of(Pc pc) const {
-    const auto found = std::ranges::lower_bound(code_, pc, {}, &X86Instruction::address);
+    const auto found = std::ranges::lower_bound(code_, pc, {}, &Step::address);
     return found != code_.end() && found->address == pc ? found - code_.begin() : code_.size();
   }
 
@@ -61,7 +61,7 @@ class Flow {
       if (accesses_[at].covers(word) && accesses_[at].reads) return true;
       if (accesses_[at].covers(word) && accesses_[at].writes) continue;
       if (falls_through(at)) open.push_back(at + 1);
-      if (const auto target = code_[at].branch_target(); target && mnemonic(at) != ZYDIS_MNEMONIC_CALL) {
+      if (const auto target = code_[at].target; target && mnemonic(at) != ZYDIS_MNEMONIC_CALL) {
         open.push_back(index_of(*target));
       } else if (mnemonic(at) == ZYDIS_MNEMONIC_JMP) {
         open.insert(open.end(), cases_.begin(), cases_.end());
@@ -71,12 +71,18 @@ class Flow {
   }
 
  private:
-  ZydisMnemonic mnemonic(std::size_t at) const { return code_[at].decoded.mnemonic; }
+  struct Step {
+    Pc address;
+    std::optional<Pc> target;
+    ZydisMnemonic mnemonic;
+  };
+
+  ZydisMnemonic mnemonic(std::size_t at) const { return code_[at].mnemonic; }
   bool falls_through(std::size_t at) const {
     return mnemonic(at) != ZYDIS_MNEMONIC_JMP && mnemonic(at) != ZYDIS_MNEMONIC_RET;
   }
 
-  std::vector<X86Instruction> code_;
+  std::vector<Step> code_;
   std::vector<Access> accesses_;
   std::vector<std::size_t> cases_;  // Where a jump through a table may lead.
 };

@@ -33,23 +33,26 @@ bool InstructionStarts::includes(std::size_t offset) {
   return next_ == offset;
 }
 
-std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function) {
-  const ZydisDecoder decoder = make_decoder();
-  const auto code = binary.code_of(function);
-
+InstructionReader::InstructionReader(const GoBinary& binary, const CompiledFunction& function)
+    : entry_(function.entry), code_(binary.code_of(function)), padding_(code_.size()), now_{.address = function.entry} {
   // The last instruction may itself end in INT3's byte, so the decoder still sees all of the code.
   constexpr std::uint8_t kInt3 = 0xcc;
-  std::size_t padding = code.size();
-  while (padding > 0 && code[padding - 1] == kInt3) --padding;
+  while (padding_ > 0 && code_[padding_ - 1] == kInt3) --padding_;
+}
 
+const X86Instruction* InstructionReader::at(Pc pc) {
+  const std::uint64_t offset = pc - entry_;
+  now_.address = pc;
+  const bool is_decoded =
+      offset < padding_ && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder_, &code_[offset], code_.size() - offset,
+                                                               &now_.decoded, now_.operands.data()));
+  return is_decoded ? &now_ : nullptr;
+}
+
+std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function) {
   std::vector<X86Instruction> instructions;
-  for (std::size_t at = 0; at < padding; at += instructions.back().decoded.length) {
-    X86Instruction instruction{.address = function.entry + at};
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, &code[at], code.size() - at, &instruction.decoded,
-                                           instruction.operands.data()))) {
-      break;
-    }
-    instructions.push_back(instruction);
+  for (InstructionReader reader(binary, function); const X86Instruction* instruction = reader.next();) {
+    instructions.push_back(*instruction);
   }
   return instructions;
 }

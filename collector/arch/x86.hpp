@@ -35,7 +35,23 @@ class InstructionStarts {
   std::size_t next_ = 0;
 };
 
-// Decodes a function up to its padding, or up to the first bytes that are no instruction.
+// Decodes a function up to its padding, or up to the first bytes that are no instruction. An instruction takes a
+// kilobyte, so this keeps only one.
+class InstructionReader {
+ public:
+  InstructionReader(const GoBinary& binary, const CompiledFunction& function);
+
+  const X86Instruction* at(Pc pc);  // Null if it has none there. It lasts until the next call.
+  const X86Instruction* next() { return at(now_.next()); }
+
+ private:
+  ZydisDecoder decoder_ = make_decoder();
+  Pc entry_;
+  std::span<const std::uint8_t> code_;
+  std::size_t padding_;
+  X86Instruction now_;
+};
+
 std::vector<X86Instruction> disassemble(const GoBinary& binary, const CompiledFunction& function);
 
 }  // namespace chanwatch

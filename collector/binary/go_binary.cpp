@@ -1,7 +1,8 @@
 #include "collector/binary/go_binary.hpp"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <mutex>
-#include <unordered_map>
 
 #include "collector/binary/build_info.hpp"
 #include "collector/binary/go_types.hpp"
@@ -23,7 +24,7 @@ struct GoBinary::Parts {
 
   // Filled on first use, so that opening a binary stays cheap.
   std::once_flag functions_indexed;
-  std::unordered_map<std::string_view, const CompiledFunction*> functions_by_name;
+  absl::flat_hash_map<std::string_view, const CompiledFunction*> functions_by_name;
   std::once_flag structs_read;
   std::map<std::string, StructLayout, std::less<>> structs;
 };

@@ -50,6 +50,7 @@ struct StructLayout {
   struct Field {
     std::uint64_t offset = 0;
     std::uint64_t size = 0;
+    std::uint64_t type = 0;  // Its descriptor.
   };
   std::uint64_t size = 0;
   std::map<std::string, Field, std::less<>> fields;

@@ -14,7 +14,7 @@ constexpr std::size_t kMaxFields = 4096;
 constexpr std::size_t kMaxNameSize = 256;
 
 bool is_core_package(std::string_view path) {
-  return path == "runtime" || path == "sync" || path == "time" || path.starts_with("runtime/") ||
+  return path == "runtime" || path == "sync" || path == "time" || path == "net" || path.starts_with("runtime/") ||
          path.starts_with("sync/") || path.starts_with("internal/");
 }
 
@@ -26,10 +26,10 @@ std::string_view read_go_name(const ElfImage& image, std::uint64_t address) {
 }
 
 // No table lists every descriptor, so this looks for their shape.
-std::map<std::string, std::uint64_t, std::less<>> find_runtime_structs(const ElfImage& image,
-                                                                       const ModuleData& module) {
+StructDescriptors find_structs(const ElfImage& image, const ModuleData& module,
+                               const std::function<bool(std::string_view)>& is_wanted_package) {
   constexpr unsigned kFlags = GoType::kUncommon | GoType::kNamed;
-  std::map<std::string, std::uint64_t, std::less<>> found;
+  StructDescriptors found;
   const bytes::Span types = image.bytes_at(module.types.begin, module.types.size());
   for (std::size_t at = -module.types.begin % 8; at + sizeof(GoStruct) <= types.size(); at += 8) {
     if ((types[at + offsetof(GoType, kind_bits)] & 0x1fU) != GoType::kStruct) continue;
@@ -40,7 +40,7 @@ std::map<std::string, std::uint64_t, std::less<>> find_runtime_structs(const Elf
     }
     // The name has only the last element of the path, and many modules have a package called runtime.
     const std::string_view package = read_go_name(image, module.types.begin + candidate.package);
-    if (package.size() > kMaxNameSize || !is_core_package(package)) continue;
+    if (package.size() > kMaxNameSize || !is_wanted_package(package)) continue;
     const std::string_view name = read_go_name(image, module.types.begin + candidate.type.name);
     if (name.size() > kMaxNameSize) continue;
     if (const std::size_t dot = name.find('.'); dot != std::string_view::npos) {
@@ -48,6 +48,10 @@ std::map<std::string, std::uint64_t, std::less<>> find_runtime_structs(const Elf
     }
   }
   return found;
+}
+
+StructDescriptors find_runtime_structs(const ElfImage& image, const ModuleData& module) {
+  return find_structs(image, module, is_core_package);
 }
 
 std::optional<StructLayout> read_struct_layout(const ElfImage& image, std::uint64_t descriptor) {
@@ -61,7 +65,7 @@ std::optional<StructLayout> read_struct_layout(const ElfImage& image, std::uint6
     if (name.empty() || name.size() > kMaxNameSize || field.offset > layout.size || size > layout.size - field.offset) {
       return std::nullopt;
     }
-    layout.fields.emplace(name, StructLayout::Field{field.offset, size});
+    layout.fields.emplace(name, StructLayout::Field{field.offset, size, field.type});
   }
   return layout;
 }

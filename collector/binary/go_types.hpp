@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -32,8 +33,11 @@ struct GoField {
 // The text of an abi.Name. Empty if there is none at `address`.
 std::string_view read_go_name(const ElfImage& image, std::uint64_t address);
 
-// The descriptors of the named struct types in the standard library's core, by "import/path.Name".
-std::map<std::string, std::uint64_t, std::less<>> find_runtime_structs(const ElfImage& image, const ModuleData& module);
+// The descriptors of the named struct types of some packages, by "import/path.Name".
+using StructDescriptors = std::map<std::string, std::uint64_t, std::less<>>;
+StructDescriptors find_structs(const ElfImage& image, const ModuleData& module,
+                               const std::function<bool(std::string_view)>& is_wanted_package);
+StructDescriptors find_runtime_structs(const ElfImage& image, const ModuleData& module);  // Of the library's core.
 
 std::optional<StructLayout> read_struct_layout(const ElfImage& image, std::uint64_t descriptor);
 

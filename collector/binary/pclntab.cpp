@@ -19,6 +19,11 @@ struct GoInlinedCall {
   std::uint32_t name, parent_pc, start_line;
 };
 
+struct GoStackObject {
+  std::int32_t offset, size, pointer_bytes, pointer_mask;
+};
+
+constexpr std::uint64_t kMaxStackObjects = 1 << 16;
 constexpr std::uint8_t kTopFrame = 1;
 constexpr std::uint8_t kWritesSp = 2;
 constexpr std::uint8_t kAssembly = 4;
@@ -132,6 +137,21 @@ bytes::Span Pclntab::data(const CompiledFunction& function, Data which) const {
 std::optional<std::uint32_t> Pclntab::argument_bytes(const CompiledFunction& function) const {
   const std::uint32_t size = record_of(module_, function).args;
   return size <= INT32_MAX ? std::optional(size) : std::nullopt;
+}
+
+std::optional<std::vector<StackObject>> Pclntab::stack_objects(const CompiledFunction& function) const {
+  const bytes::Span table = data(function, Data::kStackObjects);
+  const std::uint64_t count = bytes::load<std::uint64_t>(table).value_or(0);
+  if (count > kMaxStackObjects) return std::nullopt;
+  std::vector<StackObject> objects;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const auto record = bytes::load<GoStackObject>(table, 8 + i * sizeof(GoStackObject));
+    if (!record || record->offset % 8 != 0 || record->size < 0) return std::nullopt;
+    // Locals end at the saved frame pointer, and arguments begin after the return address.
+    const std::int64_t begin = std::int64_t{record->offset} + (record->offset < 0 ? -8 : 8);
+    objects.push_back({begin, begin + record->size});
+  }
+  return objects;
 }
 
 std::uint32_t Pclntab::start_line(const CompiledFunction& function) const {

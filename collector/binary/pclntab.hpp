@@ -28,6 +28,9 @@ class PcRuns {
   std::uint64_t end_ = 0;
 };
 
+// A variable with pointers whose address is taken, in bytes from its frame's return address.
+using StackObject = BasicRange<std::int64_t>;
+
 // The runtime's table of functions, lines and inlined calls.
 class Pclntab {
  public:
@@ -51,6 +54,7 @@ class Pclntab {
   PcRuns runs(const CompiledFunction& function, Table table) const;
   bytes::Span data(const CompiledFunction& function, Data which) const;  // To the end of its segment. Empty if absent.
   std::optional<std::uint32_t> argument_bytes(const CompiledFunction& function) const;  // Nothing if they vary.
+  std::optional<std::vector<StackObject>> stack_objects(const CompiledFunction& function) const;  // Unless damaged.
   std::uint32_t start_line(const CompiledFunction& function) const;
   std::string_view file_name(const CompiledFunction& function, std::int32_t index) const;
   std::optional<InlinedCall> inlined_call(const CompiledFunction& function, std::int32_t index) const;

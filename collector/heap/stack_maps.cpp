@@ -9,8 +9,6 @@
 namespace chanwatch {
 namespace {
 
-constexpr std::uint64_t max_stack_objects = 1 << 16;
-
 struct Bitmap {
   bytes::Span bits;
   std::int64_t size = 0;
@@ -117,16 +115,12 @@ std::optional<StackPlan> StackMaps::read_map(const CompiledFunction& function, P
     }
   }
 
-  const bytes::Span objects = table.data(function, Pclntab::Data::kStackObjects);
-  const std::uint64_t count = bytes::load<std::uint64_t>(objects).value_or(0);
-  if (count > max_stack_objects) return std::nullopt;
-  for (std::uint64_t i = 0; i < count; ++i) {
-    const auto record = bytes::load<std::array<std::int32_t, 2>>(objects, 8 + i * go_runtime::stack_object_size);
-    if (!record) return std::nullopt;
-    const auto [offset, size] = *record;
-    const std::int64_t begin = (offset < 0 ? locals_end : arguments) + offset / 8;
-    const std::int64_t end = begin + (std::int64_t{size} + 7) / 8;
-    if (offset % 8 != 0 || begin < 0 || size < 0 || end > arguments + *frame.arguments) return std::nullopt;
+  const std::optional<std::vector<StackObject>> objects = table.stack_objects(function);
+  if (!objects) return std::nullopt;
+  for (const StackObject object : *objects) {
+    const std::int64_t begin = frame.size + object.begin / 8;
+    const std::int64_t end = begin + (object.end - object.begin + 7) / 8;
+    if (begin < 0 || end > arguments + *frame.arguments) return std::nullopt;
     map.objects.push_back({begin, end});
   }
   return map;

@@ -11,9 +11,17 @@ namespace chanwatch {
 
 // The goroutines of a traceback that Go printed. Its code addresses are made up, and it knows no channel's address.
 struct Dump {
+  // Of a method's call, where Go is sure of it.
+  struct Receiver {
+    std::uint32_t goroutine = 0;  // An index.
+    Pc frame;
+    Address address;
+  };
+
   Snapshot snapshot;
   std::vector<std::uint32_t> minutes;  // By goroutine: how long Go says that it has waited.
   std::vector<SourceFrame> frames;     // By Pc. No frame knows where its function starts.
+  std::vector<Receiver> receivers;     // By goroutine, innermost first.
   std::string standard_prefix;
   std::string defect;  // Why it may not have every goroutine.
   std::size_t first_line = 0;

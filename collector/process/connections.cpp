@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+#include <arpa/inet.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/inet_diag.h>
@@ -30,7 +31,7 @@ namespace chanwatch {
 namespace {
 
 // The kernel's numbers. glibc's header has them too, but clashes with the one that has all of tcp_info.
-enum State : std::uint8_t { Established = 1, SynSent = 2, Listen = 10 };
+enum State : std::uint8_t { Established = 1, SynSent = 2, TimeWait = 6, Listen = 10 };
 
 constexpr std::size_t largest_reply = 32 << 10;
 constexpr int unix_connected = 3;
@@ -127,6 +128,10 @@ struct TcpSocket {
   bool has_received = false;
   bool owes_answer = false;  // And has for long.
   bool sent_last = true;
+  std::uint64_t inode = 0;
+  std::vector<std::uint8_t> peer;
+  std::uint32_t send_queue = 0;
+  std::uint32_t receive_queue = 0;
 };
 
 struct Sockets {
@@ -142,23 +147,28 @@ TcpSocket tcp_socket(const inet_diag_msg& record, const tcp_info& info) {
   const bool received = info.tcpi_data_segs_in > 0;
   const bool only_shook_hands = info.tcpi_data_segs_in == 3 && info.tcpi_data_segs_out == 1 &&
                                 info.tcpi_last_data_recv == info.tcpi_last_data_sent;
+  const auto* peer = reinterpret_cast<const std::uint8_t*>(record.id.idiag_dst);
   return {record.idiag_state,
-          record.id.idiag_sport,
-          record.id.idiag_dport,
+          ntohs(record.id.idiag_sport),
+          ntohs(record.id.idiag_dport),
           received,
           received && info.tcpi_last_data_recv >= long_wait_ms &&
               (!sent || only_shook_hands || info.tcpi_last_data_recv < info.tcpi_last_data_sent),
-          sent && (!received || info.tcpi_last_data_sent < info.tcpi_last_data_recv)};
+          sent && (!received || info.tcpi_last_data_sent < info.tcpi_last_data_recv),
+          record.idiag_inode,
+          {peer, peer + (record.idiag_family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr))},
+          record.idiag_wqueue,
+          record.idiag_rqueue};
 }
 
-std::optional<Sockets> ask_diagnostics(pid_t pid, const Inodes& own) {
+std::optional<Sockets> ask_diagnostics(pid_t pid, const Inodes& own, std::uint32_t tcp_states) {
   const Descriptor diagnostics = open_diagnostics(pid);
   Sockets sockets;
   const auto list_tcp = [&](std::uint8_t family) {
     const inet_diag_req_v2 query{.sdiag_family = family,
                                  .sdiag_protocol = IPPROTO_TCP,
                                  .idiag_ext = 1 << (INET_DIAG_INFO - 1),
-                                 .idiag_states = 1 << Established | 1 << SynSent | 1 << Listen};
+                                 .idiag_states = tcp_states};
     return list_sockets<inet_diag_msg>(
         diagnostics, query, [&](const inet_diag_msg& record, std::string_view attributes) {
           if (own.contains(record.idiag_inode)) {
@@ -185,8 +195,23 @@ std::optional<Sockets> ask_diagnostics(pid_t pid, const Inodes& own) {
 std::vector<std::string> columns_of(const std::string& line) { return absl::StrSplit(line, ' ', absl::SkipEmpty()); }
 
 // Such as "0A", or the port of "0100007F:1F90".
-std::uint16_t last_hex(const std::string& column) {
-  return static_cast<std::uint16_t>(std::strtoul(column.c_str() + column.find(':') + 1, nullptr, 16));
+std::uint32_t last_hex(const std::string& column) {
+  return std::strtoul(column.c_str() + column.find(':') + 1, nullptr, 16);
+}
+
+// An address is printed as numbers of 32 bits, each in the processor's order.
+TcpSocket tcp_socket(const std::vector<std::string>& columns) {
+  TcpSocket socket{.state = static_cast<std::uint8_t>(last_hex(columns[3])),
+                   .port = static_cast<std::uint16_t>(last_hex(columns[1])),
+                   .peer_port = static_cast<std::uint16_t>(last_hex(columns[2])),
+                   .inode = std::strtoull(columns[9].c_str(), nullptr, 10),
+                   .send_queue = last_hex(columns[4].substr(0, 8)),
+                   .receive_queue = last_hex(columns[4])};
+  for (std::size_t at = 0; at + 8 < columns[2].size(); at += 8) {
+    std::ranges::copy(std::bit_cast<std::array<std::uint8_t, 4>>(last_hex(columns[2].substr(at, 8))),
+                      std::back_inserter(socket.peer));
+  }
+  return socket;
 }
 
 // Anyone may read these, of any namespace.
@@ -201,8 +226,7 @@ Sockets read_tables(pid_t pid, const Inodes& own) {
     // sl local_address rem_address st tx_queue:rx_queue tr:tm->when retrnsmt uid timeout inode
     for (std::ifstream table(proc_path(pid, name)); std::getline(table, line);) {
       if (const std::vector<std::string> columns = columns_of(line); is_own(columns, 9)) {
-        sockets.tcp.push_back(
-            {static_cast<std::uint8_t>(last_hex(columns[3])), last_hex(columns[1]), last_hex(columns[2])});
+        sockets.tcp.push_back(tcp_socket(columns));
       }
     }
   }
@@ -247,8 +271,47 @@ Connections count(const Sockets& sockets, bool knows_who_sent_last) {
 std::optional<Connections> count_connections(pid_t pid) {
   const std::optional<Inodes> own = sockets_of(pid);
   if (!own) return std::nullopt;
-  const std::optional<Sockets> sockets = own->empty() ? Sockets{} : ask_diagnostics(pid, *own);
+  const std::optional<Sockets> sockets =
+      own->empty() ? Sockets{} : ask_diagnostics(pid, *own, 1 << Established | 1 << SynSent | 1 << Listen);
   return sockets ? count(*sockets, true) : count(read_tables(pid, *own), false);
+}
+
+std::string address_text(std::span<const std::uint8_t> address, std::uint16_t port) {
+  constexpr std::array<std::uint8_t, 12> mapped{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  if (address.size() == sizeof(in6_addr) && std::ranges::equal(address.first(mapped.size()), mapped)) {
+    address = address.subspan(mapped.size());
+  }
+  const bool is_short = address.size() == sizeof(in_addr);
+  if (!is_short && address.size() != sizeof(in6_addr)) return {};
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  ::inet_ntop(is_short ? AF_INET : AF_INET6, address.data(), text.data(), text.size());
+  return (is_short ? std::string(text.data()) : "[" + std::string(text.data()) + "]") + ":" + std::to_string(port);
+}
+
+std::vector<OpenFile> describe_descriptors(pid_t pid, std::span<const int> descriptors) {
+  constexpr std::array states{"",          "ESTAB",  "SYN-SENT",   "SYN-RECV", "FIN-WAIT-1", "FIN-WAIT-2",
+                              "TIME-WAIT", "UNCONN", "CLOSE-WAIT", "LAST-ACK", "LISTEN",     "CLOSING"};
+  constexpr std::string_view label = "socket:[";
+  std::vector<OpenFile> files;
+  std::vector<std::uint64_t> inodes;
+  for (const int descriptor : descriptors) {
+    std::error_code unreadable;
+    const std::string name =
+        std::filesystem::read_symlink(proc_path(pid, "fd/" + std::to_string(descriptor)), unreadable);
+    inodes.push_back(name.starts_with(label) ? std::strtoull(name.c_str() + label.size(), nullptr, 10) : 0);
+    files.push_back({name});
+  }
+  Inodes own(inodes.begin(), inodes.end());
+  own.erase(0);
+  const std::optional<Sockets> asked = own.empty() ? Sockets{} : ask_diagnostics(pid, own, ~(1U << TimeWait));
+  const Sockets sockets = asked ? *asked : read_tables(pid, own);
+  for (std::size_t index = 0; index < files.size(); ++index) {
+    const auto socket = std::ranges::find(sockets.tcp, inodes[index], &TcpSocket::inode);
+    if (socket == sockets.tcp.end() || socket->state >= states.size()) continue;
+    files[index] = {files[index].name, socket->peer_port == 0 ? "" : address_text(socket->peer, socket->peer_port),
+                    states[socket->state], socket->send_queue, socket->receive_queue};
+  }
+  return files;
 }
 
 }  // namespace chanwatch

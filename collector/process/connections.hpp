@@ -4,6 +4,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 namespace chanwatch {
 
@@ -21,5 +24,17 @@ struct Connections {
 // Asks the kernel, as `ss` does, and touches no socket. Nothing without the right to list the process's descriptors.
 // Who sent last is known in our own network namespace, and in one that we may enter.
 std::optional<Connections> count_connections(pid_t pid);
+
+// What one of a process's descriptors is open on. All is empty if that cannot be read.
+struct OpenFile {
+  std::string name;   // A path, or such as "pipe:[31337]".
+  std::string peer;   // The rest is for a TCP socket.
+  std::string state;  // As `ss` names it.
+  std::uint32_t send_queue = 0;
+  std::uint32_t receive_queue = 0;
+};
+std::vector<OpenFile> describe_descriptors(pid_t pid, std::span<const int> descriptors);
+
+std::string address_text(std::span<const std::uint8_t> address, std::uint16_t port);  // Of IPv4 or IPv6.
 
 }  // namespace chanwatch

@@ -2,6 +2,7 @@
 
 #include "collector/recording/record.hpp"
 #include "collector/recording/schema.hpp"
+#include "collector/snapshot/wait_details.hpp"
 
 // Between records and their messages. Readers throw Malformed or kj::Exception, and what they return is safe to index.
 namespace chanwatch::record {
@@ -26,6 +27,10 @@ std::uint64_t decoded_bytes(wire::Look::Reader in);  // At most.
 void write_objects(wire::ObjectGraph::Builder out, const ObjectGraph& graph);
 ObjectGraph read_objects(wire::ObjectGraph::Reader in, const Snapshot& snapshot);
 std::uint64_t decoded_bytes(wire::ObjectGraph::Reader in);
+
+void write_details(wire::WaitDetails::Builder out, const WaitDetails& details);
+WaitDetails read_details(wire::WaitDetails::Reader in);
+std::uint64_t decoded_bytes(wire::WaitDetails::Reader in);
 
 void write_opening(wire::Opening::Builder out, const Opening& opening);
 Opening read_opening(wire::Opening::Reader in);

@@ -166,6 +166,7 @@ void write_look(wire::Look::Builder out, const Look& look) {
     write_goroutines(out, snapshot.goroutines);
     write_reach(out, snapshot.reach);
     if (snapshot.consistent && snapshot.objects) write_objects(out.initObjects(), *snapshot.objects);
+    if (snapshot.details) write_details(out.initDetails(), *snapshot.details);
   }
 }
 
@@ -174,7 +175,7 @@ std::uint64_t decoded_bytes(wire::Look::Reader in) {
   return in.getGoroutineCount() * sizeof(Goroutine) + in.getObjectNodes().size() * sizeof(WaitedObject) +
          in.getStackCount() * sizeof(Stack) + in.getFrameMarks().size() * sizeof(StackFrame) +
          in.getNodeCount() * 2 * sizeof(std::uint64_t) + in.getEdges().size() * sizeof(ReachGraph::Node) +
-         decoded_bytes(in.getObjects());
+         decoded_bytes(in.getObjects()) + decoded_bytes(in.getDetails());
 }
 
 Look read_look(wire::Look::Reader in) {
@@ -198,6 +199,7 @@ Look read_look(wire::Look::Reader in) {
     require(snapshot.consistent, "a look that is not consistent has objects");
     snapshot.objects = std::make_shared<const ObjectGraph>(read_objects(in.getObjects(), snapshot));
   }
+  if (in.hasDetails()) snapshot.details = std::make_shared<const WaitDetails>(read_details(in.getDetails()));
   return {std::move(snapshot), static_cast<Look::Purpose>(in.getPurpose()),
           in.getHeap() ? Depth::Heap : Depth::Goroutines, read_text(in.getDistrust()),
           in.hasConnections() ? std::optional(read_connections(in.getConnections())) : std::nullopt};

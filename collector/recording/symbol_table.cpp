@@ -1,5 +1,7 @@
 #include "collector/recording/symbol_table.hpp"
 
+#include "collector/snapshot/wait_details.hpp"
+
 namespace chanwatch::record {
 namespace {
 
@@ -25,6 +27,7 @@ std::vector<Pc> SymbolWriter::take_new(std::span<const Record> records) {
       for (const Stack& stack : look->snapshot.stacks) {
         for (const StackFrame frame : stack.frames) add(frame.pc, frame.interrupted);
       }
+      for (const Pc pc : look->snapshot.details ? look->snapshot.details->places() : std::vector<Pc>()) add(pc);
       if (!look->snapshot.consistent || !look->snapshot.objects) continue;
       for (const ObjectGraph::Node& node : look->snapshot.objects->nodes) add(node.code, true);
       for (const Pc entry : look->snapshot.objects->function_values) add(entry, true);

@@ -160,6 +160,7 @@ struct Look {
   lastId @33 :UInt64;
   connections @34 :Connections;  # Absent unless they were counted.
   objects @35 :ObjectGraph;  # Only a consistent look may have one.
+  details @36 :WaitDetails;  # Only some looks have them.
 
   # collector/process/connections.hpp gives the meanings.
   struct Connections {
@@ -193,6 +194,65 @@ struct ObjectGraph {
   channelBuffer @11 :UInt32;
   channelClosed @12 :UInt32;
   swissMaps @13 :Bool;
+}
+
+# collector/snapshot/wait_details.hpp gives the meanings.
+struct WaitDetails {
+  locks @0 :List(Lock);
+  names @1 :List(Name);
+  counterparts @2 :List(Counterpart);
+  holdings @3 :List(Holding);
+  files @4 :List(File);
+  samples @5 :List(Sample);
+  loops @6 :List(UInt64);
+  stayed @7 :List(UInt64);
+
+  struct Holder {
+    evidence @0 :UInt8;
+    goroutine @1 :UInt64;
+    takenAt @2 :UInt64;
+    leftAt @3 :UInt64;
+  }
+
+  struct Lock {
+    address @0 :UInt64;
+    readers @1 :UInt32;
+    isSearched @2 :Bool;
+    holders @3 :List(Holder);
+  }
+
+  struct Name {
+    object @0 :UInt64;
+    text @1 :Text;
+  }
+
+  struct Counterpart {
+    object @0 :UInt64;
+    goroutine @1 :UInt64;
+    at @2 :UInt64;
+  }
+
+  struct Holding {
+    example @0 :UInt64;
+    takenAt @1 :UInt64;
+    name @2 :Text;
+  }
+
+  struct File {
+    goroutine @0 :UInt64;
+    use @1 :UInt8;
+    descriptor @2 :Int32;
+    peer @3 :Text;
+    name @4 :Text;
+    state @5 :Text;
+    sendQueue @6 :UInt32;
+    receiveQueue @7 :UInt32;
+  }
+
+  struct Sample {
+    goroutine @0 :UInt64;
+    frames @1 :List(UInt64);
+  }
 }
 
 struct Tracing {

@@ -176,7 +176,7 @@ void read_roots(const GoBinary& binary, RuntimeLayout& layout) {
   };
   layout.module = {module("next"), section("data"), section("bss"), section("noptrdata"), section("noptrbss")};
   const Struct defer(binary, "_defer");
-  layout.defer = {.function = defer("fn"), .link = defer("link")};
+  layout.defer = {.function = defer("fn"), .link = defer("link"), .sp = defer("sp")};
   const Struct p(binary, "p");
   layout.p.leftovers = {p.extent("wbBuf"), p.extent("gcw"), p.extent("pcache")};
   if (binary.build().go_minor >= 26) {

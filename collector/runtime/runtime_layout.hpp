@@ -68,7 +68,7 @@ struct RuntimeLayout {
     std::optional<Offset> status;  // Before Go 1.23.
   } timer{};
   struct {
-    Offset function, link;
+    Offset function, link, sp;
   } defer{};
   struct {
     Offset start, pages, object_size, objects, span_class, state, sweep_generation, specials;
@@ -126,7 +126,6 @@ constexpr std::uint8_t span_in_use = 1;        // The state of a span of objects
 constexpr std::uint8_t span_is_plain = 1;      // A bit of the span class: its objects hold no pointers.
 constexpr std::uint64_t heap_head_size = 512;  // The allocator's cursors end within this many bytes of mheap.sweepgen.
 constexpr std::uint64_t cleanup_queue_all = 128;
-constexpr std::uint64_t stack_object_size = 16;  // Its frame offset, size and bytes with pointers, as int32s.
 
 // A list of blocks outside the heap.
 struct BlockList {

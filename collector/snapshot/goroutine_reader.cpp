@@ -66,6 +66,7 @@ Snapshot GoroutineReader::take(std::span<const StoppedThread> threads, StackCopi
   stack_numbers_.clear();
   state_numbers_.clear();
   labels_.clear();
+  records_.clear();
   distinct_frames_ = 0;
   last_id_ = {};
   saw_bubble_ = false;
@@ -88,6 +89,7 @@ Snapshot GoroutineReader::take(std::span<const StoppedThread> threads, StackCopi
     for (std::size_t i = 0; i < batch_.size(); ++i) {
       snapshot.goroutines.push_back(describe(batch_[i], copies_[i].to, waits, snapshot));
       labels_.push_back(is_parked(batch_[i]) ? batch_[i].labels : Address());
+      records_.push_back(batch_[i].address);
       if (stack_copies != nullptr) {
         const bool unwound = snapshot.stacks[snapshot.goroutines.back().stack].complete;
         stack_copies->add(batch_[i], unwound, copies_[i].to, waits.sudogs());

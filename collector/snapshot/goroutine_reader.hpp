@@ -30,6 +30,7 @@ class GoroutineReader {
   std::span<const Address> labels() const { return labels_; }
 
   // Of the last snapshot.
+  std::span<const Address> records() const { return records_; }  // Each goroutine's g.
   const Timers& timers() const { return timers_; }
   bool saw_bubble() const { return saw_bubble_; }  // Of testing/synctest.
 
@@ -55,6 +56,7 @@ class GoroutineReader {
   std::vector<Target::Transfer> copies_;  // One for each of the batch.
   std::vector<std::byte> stack_bytes_;
   std::vector<Address> labels_;
+  std::vector<Address> records_;
   absl::flat_hash_map<std::string_view, std::uint16_t> state_numbers_;
   Stack stack_;
   absl::flat_hash_map<std::uint64_t, std::uint32_t> stack_numbers_;  // By hash; on a collision, the next value.

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <future>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/quiet_thread.hpp"
+#include "collector/details/detail_finder.hpp"
 #include "collector/heap/spare_memory.hpp"
 #include "collector/heap/walk.hpp"
 #include "collector/objects/object_finder.hpp"
@@ -65,13 +68,15 @@ Snapshot look_at(const Process& process, Read read) {
 // A look has two halves. The first copies, and is all that a pause has to cover. The second works on the copy.
 class Reader {
  public:
-  explicit Reader(const Target& target)
+  Reader(const Target& target, std::optional<pid_t> pid, std::span<const StoppedThread> stopped_threads = {})
       : target_(target),
         layout_(read_runtime_layout(target.binary())),
         goroutines_(target, layout_),
         memory_(target),
         stack_maps_(target.binary()),
-        finder_(target) {}
+        finder_(target),
+        details_(target, layout_, pid),
+        stopped_threads_(stopped_threads) {}
 
   // `stop` is given the first half, to run while the target is as still as it can be made.
   template <typename Stop>
@@ -105,6 +110,11 @@ class Reader {
     if (!timed.pause.defect.empty()) snapshot.defect = timed.pause.defect;
     snapshot.pause = timed.pause.nanoseconds;
     if (!snapshot.defect.empty()) return snapshot;
+    // Where details are sure to be wanted, somebody waits for the answer. They use nothing that the walk writes.
+    std::packaged_task<std::shared_ptr<WaitDetails>()> find_details(
+        [&] { return details_.find(snapshot, goroutines_.records(), stopped_threads_, wants_details_); });
+    std::future<std::shared_ptr<WaitDetails>> found = find_details.get_future();
+    std::jthread helper = wants_details_ ? start_quiet_thread([&] { find_details(); }) : std::jthread();
     read_labels(layout_, memory_, goroutines_.labels(), snapshot);
     if (heap && snapshot.reach_defect.empty()) {
       if (wants_objects_ && !goroutines_.saw_bubble()) {
@@ -114,8 +124,12 @@ class Reader {
       }
       snapshot.over_limit = snapshot.over_limit || heap->allowance.exceeded();
     }
+    helper.joinable() ? helper.join() : find_details();
+    snapshot.details = details_.finish(found.get(), snapshot, goroutines_.records());
     return snapshot;
   }
+
+  void want_details() { wants_details_ = true; }
 
   void set_limits(Inspector::Limits limits) {
     limits_ = limits;
@@ -131,6 +145,7 @@ class Reader {
     room_ = {};
     memory_.release();
     goroutines_.release_memory();
+    details_.release_memory();
   }
   Inspector::Limits& limits() { return limits_; }
   void set_variables(std::vector<ProgramVariable> variables) { finder_.set_variables(std::move(variables)); }
@@ -152,14 +167,17 @@ class Reader {
   Memory memory_;  // For what may fail without spoiling the goroutine reader.
   StackMaps stack_maps_;
   ObjectFinder finder_;
+  DetailFinder details_;
+  std::span<const StoppedThread> stopped_threads_;  // Of a core.
   bool wants_objects_ = false;
+  bool wants_details_ = false;
   CopyRoom room_;  // Kept only from one heap walk to a next that follows directly.
 };
 
 }  // namespace
 
 struct Inspector::Parts {
-  explicit Parts(const Process& target) : process(target), reader(target) {}
+  explicit Parts(const Process& target) : process(target), reader(target, target.pid()) {}
 
   Forecast& forecast(Depth depth) { return forecasts.at(static_cast<std::size_t>(depth)); }
 
@@ -181,6 +199,8 @@ void Inspector::set_variables(std::vector<ProgramVariable> variables) {
 }
 
 void Inspector::want_objects(bool wanted) { parts_->reader.want_objects(wanted); }
+
+void Inspector::want_details() { parts_->reader.want_details(); }
 
 void Inspector::lift_pause_limit() { parts_->reader.limits().pause = 0; }
 
@@ -215,7 +235,8 @@ Snapshot Inspector::stop_and_look(Depth depth) {
 
 Snapshot look_at_core(const Core& core, Depth depth, std::optional<std::vector<ProgramVariable>> variables) {
   const std::uint64_t started = monotonic_now();
-  Reader reader(core);
+  Reader reader(core, std::nullopt, core.threads());
+  reader.want_details();
   reader.want_objects(variables.has_value());
   if (variables) reader.set_variables(std::move(*variables));
   Snapshot snapshot = reader.look(depth, [&](const PauseWork& copy) {

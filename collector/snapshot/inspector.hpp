@@ -30,6 +30,9 @@ class Inspector {
   void set_variables(std::vector<ProgramVariable> variables);
   void want_objects(bool wanted);
 
+  // A look has Snapshot::details if a goroutine has stayed in a wait for a lock. From now on, each has them.
+  void want_details();
+
   // Leaves the target running, so the snapshot is never consistent, and running goroutines have no frames.
   Snapshot look(Depth depth = Depth::Goroutines);
 

@@ -12,6 +12,8 @@
 
 namespace chanwatch {
 
+struct WaitDetails;
+
 // What a goroutine is positively known to be blocked in. Anything else, half-finished parks and wake-ups included,
 // is None.
 enum class Wait : std::uint8_t {
@@ -99,6 +101,7 @@ struct Snapshot {
   ReachGraph reach;
   std::string reach_defect;  // Why the heap was not walked, though that was asked. The rest of the snapshot stands.
   std::shared_ptr<const ObjectGraph> objects;  // Null unless it was wanted and could be made whole.
+  std::shared_ptr<const WaitDetails> details;  // Only some looks have them. No proof rests on them.
 };
 
 }  // namespace chanwatch

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "monitor/dump/dump_details.hpp"
 #include "monitor/explain/explainer.hpp"
 #include "monitor/explain/predictions.hpp"
 #include "monitor/finding_store.hpp"
+#include "monitor/triage/triage.hpp"
 
 namespace chanwatch {
 namespace {
@@ -38,14 +40,51 @@ class DumpJudge {
     }
     report_other_waits();
     DumpVerdict verdict{store_.take_news(), {.goroutines = snapshot_.goroutines.size()}};
-    std::ranges::stable_sort(verdict.findings, std::greater(), [](const Finding& finding) {
-      return std::pair(is_deadlock(finding.kind), finding.goroutines.size());
-    });
+    rank(verdict);
     store_.add_counts(verdict.summary);
     return verdict;
   }
 
  private:
+  // Its findings have the waits, so they take the order and the reasons of their groups.
+  void rank(DumpVerdict& verdict) const {
+    const Snapshot detailed = with_details(dump_, code_);
+    absl::flat_hash_map<GoroutineId, Finding*> findings;
+    for (Finding& finding : verdict.findings) {
+      std::ranges::for_each(finding.goroutines, [&](GoroutineId id) { findings[id] = &finding; });
+    }
+    const auto is_stuck = [&](const Goroutine& each) {
+      return findings.contains(each.id) && is_deadlock(findings.at(each.id)->kind);
+    };
+    triage::Triage found = triage::triage(
+        code_, detailed,
+        {.is_proven = [](const Goroutine&) { return false; },
+         .is_steady = [](const Goroutine&) { return true; },
+         .waited = [&](const Goroutine& each) { return dump_.minutes[&each - detailed.goroutines.data()] * minute; },
+         .is_idle = [](const Goroutine&) { return std::nullopt; }});
+    const triage::DetailsIndex index(code_, detailed);
+    absl::flat_hash_map<std::string, std::size_t> ranks;
+    for (std::size_t at = 0; at < found.groups.size(); ++at) {
+      const Goroutine& example = detailed.goroutines[found.examples[at]];
+      Unproven& group = found.groups[at];
+      group.why = findings.contains(example.id) ? findings[example.id]->message
+                                                : "it is not in a wait that chanwatch can judge";
+      if (findings.contains(example.id) && ranks.try_emplace(findings[example.id]->id, at).second) {
+        triage::add_holders(*findings[example.id], index, example);
+      }
+      if (group.created_at && group.created_at->line == 0) {
+        group.created_at.reset();
+      }
+      if (!is_stuck(example) && !group.stack.empty()) {
+        verdict.summary.unproven.push_back(std::move(group));
+      }
+    }
+    verdict.summary.chains = std::move(found.chains);
+    std::ranges::stable_sort(verdict.findings, {}, [&](const Finding& finding) {
+      return std::pair(!is_deadlock(finding.kind), ranks.contains(finding.id) ? ranks.at(finding.id) : SIZE_MAX);
+    });
+  }
+
   bool is_timer(ObjectId id) const {
     const Model& model = *code_.subject().model;
     const std::uint32_t maker = model.objects[id].function;

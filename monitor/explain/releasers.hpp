@@ -1,5 +1,6 @@
 #pragma once
 
+#include "collector/snapshot/wait_details.hpp"
 #include "monitor/explain/release_analysis.hpp"
 
 namespace chanwatch {
@@ -38,7 +39,5 @@ class ReleaserIndex {
   absl::flat_hash_map<ReachGraph::Node, std::uint32_t> owners_;            // Of the stuck goroutines' own nodes.
   absl::flat_hash_map<std::uint32_t, std::size_t> taken_;                  // By group, for the present waiter.
 };
-
-inline bool is_lock_wait(Wait wait) { return wait == Wait::Lock || wait == Wait::ReadLock || wait == Wait::WriteLock; }
 
 }  // namespace chanwatch

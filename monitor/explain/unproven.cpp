@@ -5,13 +5,15 @@
 #include <algorithm>
 
 #include "base/go_names.hpp"
+#include "monitor/triage/triage.hpp"
 
 namespace chanwatch {
 namespace {
 
-constexpr std::size_t most_groups = 10;
-
 std::string why_not_blocked(const std::string& state) {
+  if (state == "running" || state == "runnable") {
+    return "it is not waiting";
+  }
   if (state == "sleep") {
     return "its sleep will end";
   }
@@ -24,22 +26,17 @@ std::string why_not_blocked(const std::string& state) {
 
 }  // namespace
 
-UnprovenGroups::UnprovenGroups(const CodeMap& code, Prover& prover, const Deadlocks& deadlocks)
+UnprovenGroups::UnprovenGroups(const CodeMap& code, Prover& prover, Deadlocks& deadlocks)
     : code_(code), prover_(prover), deadlocks_(deadlocks) {}
 
-template <typename Visit>
-void UnprovenGroups::for_each_waiter(const Snapshot& snapshot, Visit visit) const {
-  const std::vector<std::size_t> stacks = stack_hashes(snapshot);
-  for (std::uint32_t index = 0; index < snapshot.goroutines.size(); ++index) {
-    const Goroutine& goroutine = snapshot.goroutines[index];
+void UnprovenGroups::set_baseline(const Snapshot& first) {
+  first_look_ = first.finished;
+  const std::vector<std::size_t> stacks = stack_hashes(first);
+  for (const Goroutine& goroutine : first.goroutines) {
     if (goroutine.parked && !goroutine.system && !deadlocks_.is_settled(goroutine)) {
-      visit(Key{stacks[goroutine.stack], goroutine.created_at}, index);
+      baseline_[goroutine.id] = {stacks[goroutine.stack], goroutine.created_at};
     }
   }
-}
-
-void UnprovenGroups::set_baseline(const Snapshot& first) {
-  for_each_waiter(first, [&](Key key, std::uint32_t index) { baseline_[first.goroutines[index].id] = key; });
 }
 
 bool UnprovenGroups::was_waiting_at_first(GoroutineId id) const {
@@ -61,38 +58,36 @@ absl::flat_hash_map<UnprovenGroups::Key, std::int64_t> UnprovenGroups::first_cou
   return counts;
 }
 
-std::vector<Unproven> UnprovenGroups::list(const Snapshot& last) {
-  absl::flat_hash_map<Key, Tally> groups;
-  for_each_waiter(
-      last, [&](Key key, std::uint32_t index) { ++groups.try_emplace(key, Tally{0, index}).first->second.count; });
+void UnprovenGroups::add_to(Summary& summary, const Snapshot& last) {
   absl::flat_hash_map<Key, std::int64_t> before = first_counts(last);
-  std::vector<std::pair<Key, Tally>> largest(groups.begin(), groups.end());
-  // Among groups of one size, a leak is likelier to be blocked than asleep, and to have started late.
-  std::ranges::sort(largest, std::greater(), [&](const std::pair<Key, Tally>& group) {
-    const Goroutine& example = last.goroutines[group.second.example];
-    return std::tuple(group.second.count, example.wait != Wait::None, example.id);
-  });
-  largest.resize(std::min(largest.size(), most_groups));
+  const auto waited = [&](const Goroutine& each) { return deadlocks_.waited(each, last.finished); };
+  const auto stayed = [&](const Goroutine& each) {
+    return last.finished == first_look_ &&
+           (last.details == nullptr || std::ranges::binary_search(last.details->stayed, each.id));
+  };
+  triage::Triage found = triage::triage(
+      code_, last,
+      {.is_proven = [&](const Goroutine& each) { return deadlocks_.is_settled(each); },
+       .is_steady = [&](const Goroutine& each) { return waited(each) > 0 || stayed(each); },
+       .waited = waited,
+       .count_at_first =
+           [&](const Goroutine& each) { return before[{hash_of(last.stacks[each.stack]), each.created_at}]; },
+       .is_idle = [&](const Goroutine& each) { return deadlocks_.is_idle(last, each); }});
   const Verdict verdict = prover_.judge(last, {.model = deadlocks_.distrust().empty()});
-  std::vector<Unproven> listed;
-  for (const auto& [key, tallied] : largest) {
-    const Goroutine& goroutine = last.goroutines[tallied.example];
-    Unproven& group = listed.emplace_back(Unproven{.count = tallied.count,
-                                                   .growth = static_cast<std::int64_t>(tallied.count) - before[key],
-                                                   .state = last.states[goroutine.state],
-                                                   .site = code_.site(last.stacks[goroutine.stack])});
-    if (const auto creator = code_.frames_of(goroutine.created_at); !creator.empty()) {
-      group.created_at = code_.position(creator.front());
-    }
-    explain(group, last, verdict, tallied.example);
+  std::vector<const WaitingGroup*> waiting(last.goroutines.size());
+  for (const WaitingGroup& group : verdict.groups) {
+    std::ranges::for_each(group.members, [&](std::uint32_t member) { waiting[member] = &group; });
   }
-  return listed;
+  for (std::size_t index = 0; index < found.groups.size(); ++index) {
+    explain(found.groups[index], last, verdict, waiting[found.examples[index]], found.examples[index]);
+  }
+  summary.unproven = std::move(found.groups);
+  summary.chains = std::move(found.chains);
 }
 
-void UnprovenGroups::explain(Unproven& group, const Snapshot& snapshot, const Verdict& verdict, std::uint32_t example) {
-  const auto waiting = std::ranges::find_if(
-      verdict.groups, [&](const WaitingGroup& other) { return std::ranges::binary_search(other.members, example); });
-  if (waiting == verdict.groups.end()) {
+void UnprovenGroups::explain(Unproven& group, const Snapshot& snapshot, const Verdict& verdict,
+                             const WaitingGroup* waiting, std::uint32_t example) {
+  if (waiting == nullptr) {
     group.why = why_not_blocked(group.state);
   } else if (std::ranges::binary_search(waiting->stuck, example)) {
     group.why = "it looked stuck at the last look, but no pause has confirmed that";

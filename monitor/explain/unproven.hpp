@@ -4,31 +4,27 @@
 
 namespace chanwatch {
 
-// Lists the largest groups of waiting goroutines that have no proof, so that no proof does not read as no problem.
+// Lists the groups of goroutines that have no proof, and why, so that no proof does not read as no problem.
 class UnprovenGroups {
  public:
-  UnprovenGroups(const CodeMap& code, Prover& prover, const Deadlocks& deadlocks);
+  UnprovenGroups(const CodeMap& code, Prover& prover, Deadlocks& deadlocks);
 
   void set_baseline(const Snapshot& first);
   bool was_waiting_at_first(GoroutineId id) const;  // In the place where it has been reported, if it has.
-  std::vector<Unproven> list(const Snapshot& last);
+  void add_to(Summary& summary, const Snapshot& last);
 
  private:
   using Key = std::pair<std::size_t, Pc>;  // Stack and go statement.
-  struct Tally {
-    std::uint64_t count = 0;
-    std::uint32_t example = 0;
-  };
 
-  template <typename Visit>
-  void for_each_waiter(const Snapshot& snapshot, Visit visit) const;
   absl::flat_hash_map<Key, std::int64_t> first_counts(const Snapshot& last) const;
-  void explain(Unproven& group, const Snapshot& snapshot, const Verdict& verdict, std::uint32_t example);
+  void explain(Unproven& group, const Snapshot& snapshot, const Verdict& verdict, const WaitingGroup* waiting,
+               std::uint32_t example);
 
   const CodeMap& code_;
   Prover& prover_;
-  const Deadlocks& deadlocks_;
+  Deadlocks& deadlocks_;
   absl::flat_hash_map<GoroutineId, Key> baseline_;  // Who waited where at the first look.
+  std::uint64_t first_look_ = 0;
 };
 
 }  // namespace chanwatch

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "monitor/triage/triage.hpp"
+
 namespace chanwatch {
 namespace {
 
-constexpr std::size_t most_label_values = 8;
 constexpr std::uint32_t tolerated_failed_pauses = 3;
 constexpr std::uint32_t looks_to_suspect_standstill = 8;
 
@@ -513,11 +514,7 @@ void Deadlocks::record(Finding finding, const Snapshot& snapshot, std::span<cons
     if (const auto pinned = pinned_.find(goroutine.id); pinned != pinned_.end()) {
       finding.pinned_bytes = finding.pinned_bytes.value_or(0) + pinned->second;
     }
-    for (const auto& [key, value] : snapshot.label_sets[labelled[goroutine.labels] ? 0 : goroutine.labels]) {
-      if (finding.labels[key].size() < most_label_values) {
-        finding.labels[key].insert(value);
-      }
-    }
+    triage::add_labels(finding.labels, snapshot.label_sets[labelled[goroutine.labels] ? 0 : goroutine.labels]);
     labelled[goroutine.labels] = true;
     if (finding.kind != Kind::Stall && (finding.certainty == Certainty::Proven || !is_settled(goroutine))) {
       if (hashed.first != goroutine.stack) {

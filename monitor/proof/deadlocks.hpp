@@ -45,6 +45,9 @@ class Deadlocks {
   bool is_settled(const Goroutine& goroutine) const;  // Proven stuck, or parked on purpose.
   Concern concern(const Snapshot& last) const;        // The highest of any goroutine.
   std::uint64_t waited(const Goroutine& goroutine, std::uint64_t now) const { return suspects_.waited(goroutine, now); }
+  std::optional<bool> is_idle(const Snapshot& snapshot, const Goroutine& goroutine) {  // By the model.
+    return can_examine() ? std::optional(examiner_.is_idle(snapshot, goroutine)) : std::nullopt;
+  }
   std::optional<std::size_t> reported_stack(GoroutineId id) const;  // Its hash.
   // The goroutines of each finding, with those that the last walk showed stuck in the same place.
   std::map<std::string, std::vector<GoroutineId>> extents(const Snapshot& last) const;

@@ -27,7 +27,7 @@ interface Place {
 
 interface Related extends Place {
   role: "made" | "closed" | "last-counterpart" | "counterpart" | "blocked" | "cycle" | "expected" | "panic" | "seen" |
-    "guard" | "holder" | "possible-holder" | "shutdown";
+    "guard" | "holder" | "possible-holder" | "releaser" | "shutdown";
   message: string;
   goroutine: number | null;
 }
@@ -56,6 +56,7 @@ interface Finding {
   waited_ms: number | null;
   pinned_bytes: number | null;
   labels: Record<string, string[]>;
+  chain?: string | null;
   predicted_by?: string | null;
   persistence?: string | null;
   assuming?: string | null;
@@ -110,6 +111,33 @@ interface UnprovenGroup {
   created_at: Place | null;
   why: string;
   route: string[];
+  standing: "suspect" | "waiting" | "idle" | "server" | "moving";
+  rank_reason: string;
+  stack: Place[];
+  related: Related[];
+  waited_ms: number | null;
+  labels: Record<string, string[]>;
+  peers: string[];
+}
+
+interface ChainStep {
+  goroutine: number;
+  count: number;
+  state: string;
+  site: Place;
+  object: string | null;
+  role: "holder" | "possible-holder" | "writer" | "releaser" | null;
+  role_at: Place | null;
+}
+
+interface WaitChain {
+  text: string;
+  waiting: number;
+  proven: boolean;
+  steps: ChainStep[];
+  end: string;
+  back_to: ChainStep | null;
+  related: Related[];
 }
 
 interface Prediction {
@@ -131,6 +159,7 @@ interface LiveSummary {
   model: "none" | "matches" | "differs";
   differing_functions: number;
   unproven: UnprovenGroup[];
+  chains: WaitChain[];
   piling_up: string[];
   watched_seconds: number;
   inconclusive: string | null;

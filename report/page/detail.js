@@ -39,6 +39,7 @@ function drawHeading({ finding, rank }) {
       element("code", "id", `#${rank} · ${finding.id}`)),
     element("h2", "", capitalized(finding.headline)),
     element("p", "why", `Why: ${finding.message}. `, element("span", "hint", groundsOf(finding))),
+    finding.chain && element("p", "why", `${capitalized(finding.chain)}.`),
     definitions("facts", [
       ["Operation", finding.operation],
       ["Proof", finding.proof],
@@ -54,17 +55,17 @@ function drawHeading({ finding, rank }) {
 
 /**
  * @param {PageData} data
- * @param {Finding} finding
+ * @param {Place[]} stack
+ * @param {Place} site
  */
-function stackPanel(data, finding) {
+function drawStack(data, stack, site) {
   /** @param {Place} frame */
   const styleOf = (frame) => {
-    if (sameLine(frame, finding.site)) return "site";
+    if (sameLine(frame, site)) return "site";
     return pathWithin(data.goroot, frame.file) === null ? "" : "standard";
   };
-  return finding.stack.length > 0 && panel("stack", "Stack", paged(finding.stack, 30, (frames) =>
-    element("ol", "", ...frames.map((frame) => element("li", styleOf(frame),
-      element("code", "", frame.function), element("code", "hint", formatPlace(data, frame)))))));
+  return paged(stack, 30, (frames) => element("ol", "", ...frames.map((frame) => element("li", styleOf(frame),
+    element("code", "", frame.function), element("code", "hint", formatPlace(data, frame))))));
 }
 
 /** @param {Finding} finding */
@@ -112,13 +113,16 @@ function predictionPanel(catalogue, finding) {
 function drawDetail(catalogue, entry) {
   const { data } = catalogue;
   const { finding } = entry;
+  const isLasso = finding.kind === "property-violation" && finding.proof !== "future";
+  const automaton = !isLasso && automatonPanel(data, finding);
   /** @param {Child[]} panels */
   const band = (...panels) => panels.some(Boolean) && element("div", "band", ...panels);
   return element("div", finding.certainty,
     drawHeading(entry),
     band(sourcePanel(catalogue, finding), waitForPanel(catalogue, entry)),
-    finding.kind === "property-violation" && finding.proof !== "future" ? band(lassoPanel(data, finding))
-      : band(sequencePanel(data, finding), automatonPanel(data, finding)),
+    band(isLasso ? lassoPanel(data, finding) : sequencePanel(data, finding)),
     band(predictionPanel(catalogue, finding)),
-    band(stackPanel(data, finding), goroutinesPanel(finding)));
+    band(finding.stack.length > 0 && panel("stack", "Stack", drawStack(data, finding.stack, finding.site)),
+      goroutinesPanel(finding)),
+    automaton && expandable("automaton", "The automaton of each frame", () => automaton));
 }

@@ -94,6 +94,20 @@ function panel(className, title, ...children) {
 }
 
 /**
+ * @param {string} className
+ * @param {string} title
+ * @param {() => Node} draw Called when it is first opened.
+ */
+function expandable(className, title, draw) {
+  const made = element("details", className, element("summary", "", title));
+  made.addEventListener("toggle", () => {
+    made.append(draw());
+    scrollDiagramsToFocus(made);
+  }, { once: true });
+  return made;
+}
+
+/**
  * @param {string} text
  * @param {() => void} onClick
  */

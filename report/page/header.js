@@ -30,6 +30,10 @@ function liveVerdict(catalogue, summary) {
       detail: plural(proven.length, "proven finding") + (suspected > 0 ? `, ${formatNumber(suspected)} suspected` : ""),
     };
   }
+  if (summary.chains.length > 0) {
+    const held = summary.chains.reduce((sum, chain) => sum + chain.waiting, 0);
+    return { tone: "suspected", title: `${plural(held, "goroutine")} ${held === 1 ? "is" : "are"} held up`, detail: "Nothing was proven" };
+  }
   const piled = total(catalogue.live, (finding) =>
     (finding.kind === "pile-up" && summary.piling_up.includes(finding.id) ? finding.count : 0));
   if (piled > 0) {
@@ -41,7 +45,7 @@ function liveVerdict(catalogue, summary) {
   if (suspected > 0) {
     return { tone: "suspected", title: plural(suspected, "suspected finding"), detail: "Nothing was proven" };
   }
-  const waiting = summary.unproven.reduce((sum, group) => sum + group.count, 0);
+  const waiting = summary.unproven.reduce((sum, group) => sum + (group.standing === "moving" ? 0 : group.count), 0);
   return {
     // A note, such as that the trace is cut, means that something may have been missed.
     tone: catalogue.data.notes.length > 0 ? "plain" : "good",

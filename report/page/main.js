@@ -5,6 +5,10 @@ function viewsOf(catalogue) {
   const { data, live, offline } = catalogue;
   const findings = data.summary ? live : offline;
   const views = findings.length > 0 ? [listView(catalogue, "findings", findings)] : [];
+  const answer = data.summary && answerView(data, data.summary);
+  // A finding has its own chain drawn.
+  const leads = data.summary?.chains.some((chain) => !chain.proven) || !findings.some(({ finding }) => finding.counted);
+  if (answer) views.splice(leads ? 0 : views.length, 0, answer);
   views.push(verdictsView(catalogue));
   if (data.summary && offline.length > 0) views.push(listView(catalogue, "predictions", offline));
   if (data.summary?.unproven.length) views.push(unprovenView(data, data.summary.unproven));

@@ -10,7 +10,7 @@ const OBJECT_NOUNS = new Map([
 ]);
 
 /**
- * @param {WaitGraph} graph
+ * @param {Graph & {selected?: Entry}} graph
  * @param {string} style
  * @param {string[]} texts The first is the title. Empty ones are left out.
  * @param {Entry} [entry] Where a click leads.

@@ -170,10 +170,14 @@ std::string Looks::take_closing(bool has_gate, std::optional<Depth> leak) {
   const bool runs_on = !process_.replaced() && !took_last_look_ && !mode_.one_verdict;
   const bool follows_leak = runs_on && leak && shared_budget_ == nullptr;
   connections_due_ = 0;
+  const bool is_explained = runs_on && shared_budget_ == nullptr;
+  if (is_explained) {
+    inspector_.want_details();
+  }
   if (runs_on && has_gate) {
     return take_closing_verdict() ? "" : "the heap could not be read at the end";
   }
-  if (follows_leak || (mode_.budgeted && monotonic_now() > last_look_ + longest_staleness)) {
+  if (is_explained || (mode_.budgeted && monotonic_now() > last_look_ + longest_staleness)) {
     take({inspector_.look()});
   }
   // If this fails, the monitor's summary says what is left open.
@@ -197,6 +201,7 @@ void Looks::trim_if_due() {
 }
 
 void Looks::take_last(Child& child) {
+  inspector_.want_details();
   inspector_.lift_pause_limit();  // The program has ended, and serves nobody.
   Snapshot snapshot = read({.pause = true, .depth = Depth::Heap, .examines = true});
   child.finish();

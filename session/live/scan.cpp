@@ -80,7 +80,7 @@ Summary scan_dump(const WatchOptions& options, const ScanOptions& scan, Output& 
   for (const Finding& finding : verdict.findings) {
     output.write(finding);
   }
-  Summary summary = output.conclude(verdict.summary, false);
+  Summary summary = output.conclude(verdict.summary, true);
   output.write_documents(name, subject, summary, 0);
   return summary;
 }
@@ -95,6 +95,9 @@ int scan_command(WatchOptions options, const ScanOptions& scan) {
   refuse_shared_files(options, {{"the core", scan.core}, {"the executable", scan.executable}, {"the dump", scan.dump}});
   settle_trace_file(options, scan.pid.value_or(0));
   Output output(STDOUT_FILENO, "scan", options);
+  if (scan.duration.count() == 0) {
+    output.lead_with_answer();
+  }
   return output.exit_status(scan.pid            ? scan_process(options, scan, output)
                             : scan.dump.empty() ? scan_core(options, scan, output)
                                                 : scan_dump(options, scan, output));

@@ -76,6 +76,9 @@ Session::Session(const Process& process, const WatchOptions& options, MonitorOpt
       meter_(process, budget(), shared_budget),
       looks_(process, inspector_, monitor_, mode_, recording_, events_, meter_, shared_budget, opening_.time) {
   set_limits(0);
+  if (mode_.one_verdict) {
+    inspector_.want_details();
+  }
   inspector_.set_variables(variables_to_follow(knowledge_.subject).value_or(std::vector<ProgramVariable>()));
 }
 

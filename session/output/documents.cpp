@@ -97,6 +97,9 @@ bool Documents::write(const std::string& program, const Subject& subject, const 
     page.wall_offset = span.wall_offset;
     return html_page(page);
   });
+  for (const Unproven& group : pprof_ ? std::span(summary.unproven) : std::span<const Unproven>()) {
+    profile_.add(group);
+  }
   const auto wall_time = static_cast<std::int64_t>(span.end + static_cast<std::uint64_t>(span.wall_offset));
   return write_file(pprof_, [&] { return profile_.encode(program, wall_time); }) && wrote_page;
 }

@@ -30,12 +30,14 @@ struct Output::Shared {
   Shared(int text_descriptor, const WatchOptions& options)
       : rules(options.gate),
         with_lingering(options.lingering),
+        lists_all(options.all),
         gate(gate_of(rules)),
         server(options.metrics.empty() ? nullptr : std::make_unique<MetricsServer>(options.metrics)),
         streams(takes_standard_output(options) ? STDERR_FILENO : text_descriptor, options.json) {}
 
   GateOptions rules;
   bool with_lingering;
+  bool lists_all;
   std::mutex gate_mutex;
   std::optional<Gate> gate;
   std::unique_ptr<MetricsServer> server;
@@ -118,7 +120,11 @@ void Output::write(Finding finding) {
     shared_->server->metrics().update(*target_, finding, shared_->with_lingering);
   }
   shared_->streams.write_json(json_line(finding, wall_offset_, origin_));
-  write_text([&](TextReport& report) { return report.describe(finding, shared_->with_lingering); });
+  if (held_back_) {
+    held_back_->push_back(finding);
+  } else {
+    write_text([&](TextReport& report) { return report.describe(finding, shared_->with_lingering); });
+  }
   documents_.add(finding);
   if (const std::lock_guard lock(shared_->gate_mutex); shared_->gate) {
     shared_->gate->add(finding, shared_->with_lingering);
@@ -230,7 +236,13 @@ Summary Output::conclude(Summary summary, bool with_unproven) {
     shown.predictions.clear();
   }
   write_text([&](TextReport& report) {
-    return (with_unproven ? report.describe_unproven(shown) : "") + report.describe(shown);
+    const bool lists = with_unproven || shared_->lists_all;
+    std::string text = lists ? report.describe_chains(shown, shared_->lists_all) : "";
+    for (const Finding& finding : held_back_.value_or(std::vector<Finding>())) {
+      // A dump's waits are among its groups.
+      text += finding.proof == "dump" && !finding.ignored ? "" : report.describe(finding, shared_->with_lingering);
+    }
+    return text + (lists ? report.describe_unproven(shown, shared_->lists_all) : "") + report.describe(shown);
   });
   return summary;
 }

@@ -25,6 +25,7 @@ class Output {
   void copy_text_to(const std::string& path);
   void set_origin(Origin origin) { origin_ = std::move(origin); }
   void expect_work() { expects_work_ = true; }                // Against a baseline, an idle target shows nothing.
+  void lead_with_answer() { held_back_.emplace(); }           // The findings' text then waits for the summary.
   void begin(std::uint64_t start, std::int64_t wall_offset);  // On the clock of all that is written.
 
   void write(Finding finding);
@@ -75,6 +76,7 @@ class Output {
   std::set<std::string> unsuppressed_;                 // One goroutine that no rule covers is enough.
   std::map<std::string, std::string> source_digests_;  // By id.
   std::map<std::string, Standing> standings_;          // By id.
+  std::optional<std::vector<Finding>> held_back_;
   std::uint64_t start_ = 0;
   std::int64_t wall_offset_ = 0;
   bool expects_work_ = false;

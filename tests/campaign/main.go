@@ -15,6 +15,7 @@ const usage = `usage: campaign COMMAND [FLAGS]
   stdlib     monitor the standard library's tests, with and without a model
   suites     likewise, the tests of ten other modules
   verdicts   run generated programs, and compare what they do with what check and check --ltl say
+  holders    scan generated programs whose locks have known holders
   modules    run check and infer over the standard library and ten large modules
   generate   write one seed's program
 
@@ -29,7 +30,7 @@ func main() { os.Exit(campaign(os.Args[1:], os.Stdout)) }
 func campaign(args []string, out io.Writer) (status int) {
 	commands := map[string]func(*flag.FlagSet, []string, io.Writer) error{
 		"programs": programsCommand, "stdlib": stdlibCommand, "suites": suitesCommand, "generate": generateCommand,
-		"verdicts": verdictsCommand, "modules": modulesCommand,
+		"verdicts": verdictsCommand, "modules": modulesCommand, "holders": holdersCommand,
 	}
 	if len(args) == 0 || commands[args[0]] == nil {
 		fmt.Fprint(out, usage)

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -33,4 +34,14 @@ func TestNoFalseFindingAmongInstances(t *testing.T) {
 
 func TestPlantedLeakIsProven(t *testing.T) {
 	runPrograms(t, "-seed=8", "-seeds=1", "-duration=1s", "-plant")
+}
+
+func TestLockHoldersAreNamedAndNeverWrong(t *testing.T) {
+	for _, command := range append([]string{"go"}, filepath.SplitList(os.Getenv("CHANWATCH_TEST_GO"))...) {
+		var table strings.Builder
+		if status := campaign([]string{"holders", "-seeds=2", "-go", command}, &table); status != 0 {
+			t.Errorf("the campaign's status is %d", status)
+		}
+		t.Log("\n" + table.String())
+	}
 }

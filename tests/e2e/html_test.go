@@ -34,6 +34,12 @@ func (b *browser) choose(filter string) {
 	b.wantCount(selectedRow, 1)
 }
 
+func (b *browser) expand(details string) {
+	b.t.Helper()
+	b.click(details + " summary")
+	b.awaitTrue(fmt.Sprintf("document.querySelector(%q).children.length > 1", details))
+}
+
 func (b *browser) wantAddress(wanted string) {
 	b.t.Helper()
 	if got := evaluate[string](b, "location.hash"); got != wanted {
@@ -84,6 +90,8 @@ func wantThermostatPage(t *testing.T, file, command string) {
 	b.wantText(".sequence .step", "makes a channel", "starts goroutine")
 	b.wantText(".sequence .step.final", send)
 	b.wantText(".sequence .lane.object", "channel")
+	b.wantCount(".automata", 0)
+	b.expand(".automaton")
 	b.wantCount(".automata .state.stuck", 1)
 	b.wantText(".automata .awaited", "send", fmt.Sprintf(":%d", thermostat.line(t, thermostatSend)))
 	b.wantLegible()
@@ -93,6 +101,7 @@ func wantThermostatPage(t *testing.T, file, command string) {
 	b.wantText(selectedRow, lock)
 	b.wantText(".site .place", lock)
 	b.wantText(".sequence .lane.object", "lock")
+	b.expand(".automaton")
 	b.wantText(".automata figcaption", "current", "control")
 	b.wantCount(".automata .state.calling", 1)
 	b.wantLegible()
@@ -131,6 +140,7 @@ func TestPageOfAFault(t *testing.T) {
 	b.wantText(".wait-for .closer", "goroutine 1", dock.where(t, "close(d.boxes)"))
 	b.wantText(".sequence .step", "closes")
 	b.wantText(".sequence .step.final", "panics")
+	b.expand(".automaton")
 	b.wantText(".automata", "--src or --model")
 	b.wantLegible()
 }
@@ -155,6 +165,7 @@ func TestPageOfAnAttach(t *testing.T) {
 	b.wantText(".labels", "tenant=acme", `route=/up\x1bload`)
 	b.choose("partial-deadlock main.audit")
 	b.wantText(".wait-for .absent", "nobody")
+	b.expand(".automaton")
 	b.wantCount(".automata .state.stuck", 1)
 
 	b.fill("filter", "")
@@ -178,7 +189,7 @@ func TestPageOfAScan(t *testing.T) {
 	b.wantText(".ids", strings.Trim(fmt.Sprint(found.Goroutines), "[]"))
 	b.wantText(".sequence", "A scan sees no events")
 	b.click(`nav a[href="#waiting"]`)
-	b.wantText(".unproven tbody tr:first-child", "5", "chan receive", backlog.where(t, "at: idle"), "no model")
+	b.wantText(".unproven tbody tr", "5", "chan receive", backlog.where(t, "at: idle"), "no model")
 	b.click(`nav a[href="#verdicts"]`)
 	b.wantText(".properties", "channel-safetynot checkednot watched", "--src or --model")
 }
@@ -216,6 +227,7 @@ func TestPageOfACheck(t *testing.T) {
 	b.wantText(".sequence", "Counterexample", "sends on faults", "receives from faults")
 	b.wantText(".sequence .step.final", pumps.where(t, "faults <-"))
 	b.wantCount(".sequence .stroke:not(.dashed)", 1) // The two steps of the rendezvous share an arrow.
+	b.expand(".automaton")
 	b.wantCount(".automata .state.stuck", 1)
 	b.wantLegible()
 	b.click(`nav a[href="#verdicts"]`)
@@ -306,6 +318,7 @@ func TestPageUnfoldsLongRunsAndLargeAutomata(t *testing.T) {
 	b.click(".sequence button")
 	b.wantCount(".sequence .step", 3*rounds+2)
 	b.wantText(".sequence .lane.absent", "9 others")
+	b.expand(".automaton")
 	b.wantCount(".automata .state.stuck", 1)
 	b.wantCount(".automata .edge", 12)
 	b.click(".automata button")

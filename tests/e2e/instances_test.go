@@ -110,6 +110,18 @@ func TestReportedBugsOfRealLibraries(t *testing.T) {
 			model := subject.infer(t, "--no-check")
 			target.awaitLine("READY")
 
+			bare := scan(t, target.pid()).conclude()
+			var first []string
+			for _, f := range bare.findings {
+				first = append(first, f.Site.Function)
+			}
+			for _, group := range bare.summary.Unproven[:min(3, len(bare.summary.Unproven))] {
+				first = append(first, group.Site.Function)
+			}
+			if !slices.ContainsFunc(first, func(function string) bool { return slices.Contains(want["stuck"], function) }) {
+				t.Errorf("with no model, it leads with %q", first)
+			}
+
 			found := false
 			for _, f := range scan(t, target.pid(), "--model", model, anyPause).conclude().findings {
 				isStuck := slices.Contains(want["stuck"], f.Site.Function)

@@ -208,9 +208,9 @@ func TestGoToolPprofOpensTheProfile(t *testing.T) {
 		check(t, err)
 		return strings.Join(strings.Fields(string(output)), " ")
 	}
-	wantText(t, "the top", pprof("-top", "-cum", "-lines"), "Type: goroutines", "of 4 total",
+	wantText(t, "the top", pprof("-top", "-cum", "-lines", "-tagfocus=certainty=^proven", "-relative_percentages"), "Type: goroutines", "of 4 total",
 		fmt.Sprintf("3 75.00%% main.upload %s:%d", backlog.file(), backlog.line(t, "at: abandoned")), "1 25.00% main.audit")
-	wantText(t, "the tags", pprof("-tags"), "certainty: Total 4", "proven", "partial-deadlock")
+	wantText(t, "the tags", pprof("-tags"), "): proven", "): unproven", "partial-deadlock")
 	wantText(t, "the pinned memory", pprof("-top", "-sample_index=pinned", "-unit=MB"), "of 3.0")
 }
 

@@ -77,6 +77,12 @@ type unprovenGroup struct {
 	Site          place
 	CreatedAt     place `json:"created_at"`
 	Route         []string
+	Standing      string
+	RankReason    string `json:"rank_reason"`
+	Goroutines    []uint64
+	Stack         []place
+	Related       []relatedPlace
+	Peers         []string
 }
 
 type entry struct {
@@ -92,6 +98,7 @@ type summary struct {
 	Model              string
 	DifferingFunctions int `json:"differing_functions"`
 	Unproven           []unprovenGroup
+	Chains             []struct{ Text, End string }
 	Inconclusive       string
 	Predictions        []prediction
 	Tracing            *tracing

@@ -54,7 +54,7 @@ func TestScanDoesNotPauseAHealthyProcess(t *testing.T) {
 
 func TestScanListsWhatItCannotProve(t *testing.T) {
 	t.Parallel()
-	m := scan(t, startReady(t, backlog.binary(t)).pid())
+	m := scan(t, startReady(t, backlog.binary(t)).pid(), "--all")
 	r := m.conclude()
 	for _, want := range []struct {
 		mark, creator, state, why string
@@ -71,8 +71,8 @@ func TestScanListsWhatItCannotProve(t *testing.T) {
 		}
 	}
 	wantText(t, "why the sleeper is unproven", r.unprovenAt(t, "at: sleep").Why, "sleep will end")
-	if r.summary.Unproven[0].Count != 5 {
-		t.Error("the largest group is not the first")
+	if r.summary.Unproven[0].Count == 5 {
+		t.Error("the idle workers are the first")
 	}
 	wantText(t, "the report", m.stdout(), "Waiting, but not proven stuck:", "5 chan receive at", "4 IO wait at")
 }

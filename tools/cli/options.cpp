@@ -172,8 +172,8 @@ void add_verdict_options(CLI::App& command, WatchOptions& options) {
   command.add_option("--model", options.model, "Use the model that `infer` wrote")->type_name("FILE")->excludes(source);
   add_finding_options(command, options);
   command.add_option("--html", options.html, "Also write a report that a browser opens offline")->type_name("FILE");
-  command.add_option("--pprof", options.pprof, "Also write the stuck goroutines for `go tool pprof`")
-      ->type_name("FILE");
+  command.add_option("--pprof", options.pprof, "Also write the goroutines for `go tool pprof`")->type_name("FILE");
+  command.add_flag("--all", options.all, "List every group of goroutines, the idle ones too");
   add_gate_options(command, options.gate, true);
 }
 

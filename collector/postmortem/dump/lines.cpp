@@ -1,6 +1,7 @@
 #include "collector/postmortem/dump/lines.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 
 #include <algorithm>
 #include <array>
@@ -110,9 +111,15 @@ std::optional<Line> as_call(std::string_view text) {
   if (name != "panic" && name.find('.') == npos && !name.starts_with("_cgoexp_")) {
     return std::nullopt;
   }
+  // Go puts a question mark after a value that may be stale.
+  const std::string_view first = text.substr(open + 1, text.find_first_of(",)", open) - open - 1);
+  std::uint64_t receiver = 0;
+  const bool has_receiver =
+      name.find(".(*") != npos && first.starts_with("0x") && absl::SimpleHexAtoi(std::string(first), &receiver);
   return Line{.kind = Kind::Call,
               .prefix = before(text, name),
               .name = name == "panic" ? "runtime.gopanic" : name,
+              .number = has_receiver ? receiver : 0,
               .inlined = text.ends_with("(...)")};
 }
 

@@ -33,7 +33,7 @@ struct Line {
   std::string_view prefix;  // The logger's.
   std::string_view name;    // A function, a state or a profile. Of a sample, its addresses.
   std::string_view file;
-  std::uint64_t number = 0;  // A goroutine's id, a count of goroutines, or a code address.
+  std::uint64_t number = 0;  // A goroutine's id, a count of goroutines, a code address, or a receiver's address.
   std::uint32_t line = 0;
   std::uint32_t minutes = 0;
   bool inlined = false;     // Call.

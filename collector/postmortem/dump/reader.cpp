@@ -71,7 +71,7 @@ void Reader::take_call(const Line& line, std::size_t number) {
   }
   if (goroutine_) {
     goroutine_->damaged |= call_.has_value();
-    call_ = {names_.keep(line.name), line.inlined, is_creator};
+    call_ = {names_.keep(line.name), line.inlined, is_creator, Address(line.number)};
   } else if (is_creator && !in_ancestors_ && current_.size() > 0) {
     current_.note_defect(fmt::format("the goroutine that ends at line {} has lost its heading", number));
     ++current_.headless;
@@ -98,6 +98,7 @@ void Reader::take_location(const Line& line) {
     end_goroutine();
   } else if (goroutine_->frames.size() < most_frames) {
     goroutine_->frames.push_back(frame);
+    if (call.receiver != 0) goroutine_->receivers.emplace_back(frame, call.receiver);
   } else {
     goroutine_->is_elided = true;
   }

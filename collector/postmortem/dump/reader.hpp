@@ -22,6 +22,7 @@ class Reader {
     std::string_view function;
     bool inlined = false;
     bool is_creator = false;
+    Address receiver;
   };
 
   void take_call(const Line& line, std::size_t number);

@@ -193,6 +193,10 @@ void Traceback::record(Printed printed) {
   }
   Stack stack{.complete = complete};
   for (const SourceFrame& frame : frames) stack.frames.push_back({address_of(frame)});
+  for (const auto& [frame, address] : printed.receivers) {
+    dump_.receivers.push_back(
+        {static_cast<std::uint32_t>(dump_.snapshot.goroutines.size()), address_of(frame), address});
+  }
   dump_.snapshot.goroutines.push_back({.id = printed.id,
                                        .created_at = is_main ? Pc() : address_of(creator),
                                        .stack = index_of(std::move(stack)),

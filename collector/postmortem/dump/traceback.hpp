@@ -32,6 +32,7 @@ struct Printed {
   std::uint32_t minutes = 0;
   std::size_t line = 0;
   std::vector<SourceFrame> frames;
+  std::vector<std::pair<SourceFrame, Address>> receivers;
   std::optional<SourceFrame> creator;
   bool is_elided = false;  // Go left frames out.
   bool is_whole = false;   // Its last line is there, even if it names no creator.
