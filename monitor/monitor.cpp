@@ -356,6 +356,7 @@ std::optional<Request> Monitor::request() const {
   const Examiner::Need need = parts_->deadlocks.examination(next->time);
   next->pressing = need == Examiner::Need::Pressing;
   next->examines = next->pressing || (need == Examiner::Need::Routine && next->depth == Depth::Heap);
+  next->second_look = parts_->deadlocks.second_look_at();
   return next;
 }
 

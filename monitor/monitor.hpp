@@ -16,11 +16,12 @@ struct Request {
   bool pause = false;  // A look at the stopped process, rather than at the running one.
   Depth depth = Depth::Goroutines;
   std::uint64_t time = 0;
-  bool routine = false;        // Earlier walks of the heap have asked about the same waits.
-  bool urgent = false;         // The last look made a goroutine a suspect, and this one may agree.
-  bool for_recording = false;  // A pause that is only for the recording.
-  bool examines = false;       // It should have the objects that the proof about instances needs.
-  bool pressing = false;       // And that is for a new kind of wait, of a goroutine that is not idle.
+  bool routine = false;                    // Earlier walks of the heap have asked about the same waits.
+  bool urgent = false;                     // The last look made a goroutine a suspect, and this one may agree.
+  bool for_recording = false;              // A pause that is only for the recording.
+  bool examines = false;                   // It should have the objects that the proof about instances needs.
+  bool pressing = false;                   // And that is for a new kind of wait, of a goroutine that is not idle.
+  std::uint64_t second_look = UINT64_MAX;  // From then, a plain look would tell whether such a wait lasts.
 
   Look answered_by(Snapshot snapshot) const {
     return {std::move(snapshot),

@@ -32,7 +32,7 @@ void Pacer::looked(Depth depth, Clocks clocks, double own_cpu, bool examined) {
   const double cost = own_cpu - std::exchange(own_cpu_, own_cpu);
   if (depth == Depth::Heap) target_cpu_at_walk_ = last_.target_cpu;
   on_credit_ = for_looks_ >= 0 ? 0 : on_credit_ + (depth == Depth::Heap ? 0 : 1);
-  if (examined) examination_cost_ = cost;
+  if (examined && depth == Depth::Heap) examination_cost_ = cost;
   if (paced()) (examined ? for_examinations_ : depth == Depth::Heap ? for_walks_ : for_looks_) -= cost;
   advance(clocks, own_cpu);
   ++looks_;

@@ -26,6 +26,7 @@ class Deadlocks {
   // Whether the next look, at this time, should have the objects that the proof about instances needs.
   bool can_examine() const { return examiner_.is_possible() && distrust_.empty(); }
   Examiner::Need examination(std::uint64_t time) const { return examiner_.need(time); }
+  std::uint64_t second_look_at() const { return examiner_.second_look_at(); }
   bool wants_another_pause(const Snapshot& snapshot) const { return examiner_.wants_another_pause(snapshot); }
   bool pause_must_examine() const { return pause_must_examine_; }
   void plan_examinations(const Snapshot& snapshot);  // Once it has been judged.

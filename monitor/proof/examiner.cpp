@@ -7,8 +7,10 @@ namespace {
 
 constexpr std::uint64_t first_turn = 400'000'000;
 constexpr std::uint64_t longest_turn = 600'000'000'000;
-constexpr std::uint64_t pressing_wait = 350'000'000;
+// A saturated service has healthy waits of half a second, in ever new places.
+constexpr std::uint64_t pressing_wait = 700'000'000;
 constexpr std::uint32_t pressing_turns = 2;
+constexpr std::uint32_t most_sightings = 4;       // Of a short wait, that earn a second look.
 constexpr std::uint64_t rest_for_a_step = 1'000;  // Nanoseconds, about ten times what it takes.
 
 }  // namespace
@@ -81,20 +83,32 @@ void Examiner::plan(const Snapshot& snapshot, const Suspects& suspects, const Su
     }
   }
   pressing_at_ = routine_at_ = UINT64_MAX;
+  second_look_at_ = now < second_look_at_ ? second_look_at_ : UINT64_MAX;
+  if (snapshot.objects != nullptr && !snapshot.consistent) {
+    examined_at_ = {examined_at_[1], now};
+  }
   for (const auto& [place, wait] : longest) {
     const auto& [waited, goroutine] = wait;
     Turn& turn = turns_[{hash_of(snapshot.stacks[place.first]), place.second}];
+    const bool is_long = waited >= pressing_wait;
+    const bool is_news = turn.lasting < pressing_turns && now - waited >= examined_at_[0];
+    if (is_long && is_news && turn.lasting == 0) {
+      turn = {};
+    }
     if (snapshot.objects != nullptr && !snapshot.consistent && waited > 0 && now >= turn.due) {
       turn.delay = std::clamp(2 * turn.delay, first_turn, longest_turn);
       turn.due = now + turn.delay;
-      ++turn.lasting;
+      turn.lasting += is_long ? 1 : 0;
     }
-    if (waited > 0 || turn.lasting == 0) {
+    if (waited > 0 || turn.delay == 0) {
       routine_at_ =
           std::min(routine_at_, std::max({turn.due, rest_until_, waited > 0 || rest_until_ == 0 ? 0 : UINT64_MAX}));
     }
-    if (waited > 0 && turn.lasting < pressing_turns && !is_idle(snapshot, *goroutine)) {
-      pressing_at_ = std::min(pressing_at_, std::max(turn.due, now + pressing_wait - std::min(waited, pressing_wait)));
+    if (is_news && !is_idle(snapshot, *goroutine)) {
+      pressing_at_ = is_long ? std::min(pressing_at_, turn.due) : pressing_at_;
+      if (!is_long && ++turn.sightings <= most_sightings) {
+        second_look_at_ = std::min(second_look_at_, now + pressing_wait - waited);
+      }
     }
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "monitor/instances/fates.hpp"
 #include "monitor/instances/posture.hpp"
 #include "monitor/proof/suspects.hpp"
@@ -28,6 +30,7 @@ class Examiner {
 
   // After each look. `is_open` says whether an examination could still tell something of a goroutine.
   void plan(const Snapshot& snapshot, const Suspects& suspects, const Suspects::Settled& is_open);
+  std::uint64_t second_look_at() const { return second_look_at_; }
   Need need(std::uint64_t time) const {
     return time >= pressing_at_ ? Need::Pressing : time >= routine_at_ ? Need::Routine : Need::None;
   }
@@ -40,6 +43,7 @@ class Examiner {
     std::uint64_t due = 0;
     std::uint64_t delay = 0;
     std::uint32_t lasting = 0;  // How many examinations have met a wait that had lasted.
+    std::uint32_t sightings = 0;
   };
 
   bool is_of(const Snapshot& snapshot) const {
@@ -56,6 +60,8 @@ class Examiner {
   std::uint64_t pressing_at_ = UINT64_MAX;
   std::uint64_t routine_at_ = 0;
   std::uint64_t rest_until_ = 0;
+  std::array<std::uint64_t, 2> examined_at_{};  // The last two. A wait that was in both is no news.
+  std::uint64_t second_look_at_ = UINT64_MAX;
   std::uint32_t unlucky_pauses_ = 0;  // In a row.
 };
 

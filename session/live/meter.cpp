@@ -50,7 +50,12 @@ std::optional<Request> Meter::afford(Request request) {
     return request;
   }
   request.depth = Depth::Goroutines;
-  return pacer_.may_look(request.urgent) ? std::optional(request) : std::nullopt;
+  if (pacer_.may_look(request.urgent)) {
+    return request;
+  }
+  // A second look is paid for by the examinations that it saves.
+  examines_ = monotonic_now() >= request.second_look && pacer_.may_examine(true);
+  return examines_ ? std::optional(request) : std::nullopt;
 }
 
 void Meter::begin_look() { others_before_look_ = shared_budget_ == nullptr ? 0 : process_seconds() - thread_seconds(); }
