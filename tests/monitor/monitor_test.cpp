@@ -38,8 +38,8 @@ TEST_F(MonitorTest, NeverPausesAHealthyProcess) {
   EXPECT_TRUE(watch(60 * second).empty());
   const Summary summary = monitor_->summary();
   EXPECT_EQ(summary.pauses, 0U);
-  ASSERT_EQ(summary.unproven.size(), 1U);
-  EXPECT_THAT(summary.unproven[0].why, HasSubstr("there is no model"));
+  ASSERT_EQ(summary.unproven.size(), 2U);  // The main goroutine runs.
+  EXPECT_THAT(summary.unproven, testing::Contains(testing::Field(&Unproven::why, HasSubstr("there is no model"))));
 }
 
 TEST_F(MonitorTest, RecordsEachLongWaitOnceAndTheSamePlaceEverMoreRarely) {
