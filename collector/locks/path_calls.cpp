@@ -60,7 +60,7 @@ std::vector<Exit> Paths::exits_in_context(const Call& call, const CompiledFuncti
   Path start;
   if (const Future* future = options_.future) {
     start.facts.set({image_term, true, future->load_bias});
-    for (machine::Register name = 0; name < call.arguments.size(); ++name) {
+    for (machine::Register name = 0; name < std::tuple_size_v<Arguments>; ++name) {
       if (const auto known = terms_.evaluate(call.arguments[name], path.facts, future->memory)) {
         terms_.assume(terms_.argument(name), *known, true, start.facts);
       }

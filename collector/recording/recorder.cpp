@@ -23,8 +23,8 @@ std::size_t bytes_in(const ObjectGraph& graph) {
     bytes += sizeof node + std::span(node.edges).size_bytes() + std::span(node.contents.words).size_bytes();
   }
   for (const ObjectGraph::Holding& holding : graph.holdings) {
-    bytes += sizeof holding + std::span(holding.goroutines).size_bytes();
-    for (const ObjectGraph::Pointers& frame : holding.frames) bytes += sizeof frame + std::span(frame).size_bytes();
+    bytes += sizeof holding + std::span(holding.goroutines).size_bytes() + std::span(holding.frames).size_bytes();
+    for (const ObjectGraph::Pointers& frame : holding.frames) bytes += std::span(frame).size_bytes();
   }
   return bytes;
 }

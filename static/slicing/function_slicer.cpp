@@ -148,6 +148,7 @@ void FunctionSlicer::add_copies(ir::TypeId type, std::span<const slice::Operand>
 
 void FunctionSlicer::emit_replacement() {
   std::vector<LibraryCall::Argument> arguments;
+  arguments.reserve(function_.params);
   for (ir::ValueId at = 0; at < function_.params; ++at) {
     arguments.push_back({operands(at), value(at).type});
   }
@@ -336,7 +337,7 @@ Operands FunctionSlicer::leaves_of_part(ir::ValueId whole, std::size_t field, ir
 
 Operands FunctionSlicer::find_operands(ir::ValueId at) {
   const ir::Value& used = value(at);
-  const Operands nothing(types_.leaves(used.type).size(), slice::unknown);
+  Operands nothing(types_.leaves(used.type).size(), slice::unknown);
   switch (used.op) {
     case ir::Op::Extract:
       return leaves_of_part(ir::as<ir::Extract>(used).tuple, ir::as<ir::Extract>(used).index, used.type);
